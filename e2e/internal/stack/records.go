@@ -1,0 +1,121 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Keys is the number of distinct primary keys in each partition.
+const Keys = 10
+
+// Produce sends n uniquely numbered records to a partition.
+func (t *Table) Produce(ctx context.Context, partition, n int) error {
+	return t.produce(ctx, t.cluster.Kafka, partition, n)
+}
+
+func (t *Table) produce(ctx context.Context, client *kgo.Client, partition, n int) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		t.produced++
+		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`,
+			t.produced, partition*Keys+t.produced%Keys, time.Now().UnixMilli())
+		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value}
+	}
+	// A send that was cancelled half-way would leave the count in doubt.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return client.ProduceSync(ctx, records...).FirstErr()
+}
+
+// ProduceTransaction sends n records in one transaction, which leaves a marker behind them.
+func (t *Table) ProduceTransaction(ctx context.Context, partition, n int, end kgo.TransactionEndTry) error {
+	client, err := kgo.NewClient(append(t.cluster.kafkaOptions(), kgo.TransactionalID(t.Name))...)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := client.BeginTransaction(); err != nil {
+		return err
+	}
+	if err := t.produce(ctx, client, partition, n); err != nil {
+		return err
+	}
+	return client.EndTransaction(ctx, end)
+}
+
+// Feed sends that many records a second to each partition, for an hour at most.
+// The function that it returns stops it and reports any failure.
+func (t *Table) Feed(ctx context.Context, perSecond int) (stop func() error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	done := make(chan struct{})
+	var err error
+	go func() {
+		defer close(done)
+		for tick := time.Tick(time.Second); ctx.Err() == nil && err == nil; <-tick {
+			for partition := 0; partition < t.Partitions && err == nil; partition++ {
+				err = t.Produce(ctx, partition, perSecond)
+			}
+		}
+	}()
+	return func() error {
+		cancel()
+		<-done
+		return err
+	}
+}
+
+// Produced is the number of records sent so far.
+func (t *Table) Produced() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.produced
+}
+
+// Query runs SQL on the broker and returns its rows.
+func (c *Cluster) Query(ctx context.Context, sql string) ([][]float64, error) {
+	reply, err := Call(ctx, http.MethodPost, c.BrokerURL+"/query/sql", fmt.Sprintf(`{"sql": %q}`, sql))
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		Exceptions  []json.RawMessage
+		ResultTable struct{ Rows [][]float64 }
+	}
+	if err := json.Unmarshal(reply, &result); err != nil || len(result.Exceptions) > 0 || len(result.ResultTable.Rows) == 0 {
+		return nil, fmt.Errorf("%s: %.400s", sql, reply)
+	}
+	return result.ResultTable.Rows, nil
+}
+
+// Rows counts the table's rows.
+func (t *Table) Rows(ctx context.Context) (int, error) {
+	rows, err := t.cluster.Query(ctx, "SELECT COUNT(*) FROM "+t.Name)
+	if err != nil {
+		return 0, err
+	}
+	return int(rows[0][0]), nil
+}
+
+// AwaitExactlyOnce waits until Pinot holds each record produced, and no other. The broker
+// alternates between replicas, so several answers in a row must agree.
+func (t *Table) AwaitExactlyOnce(ctx context.Context) error {
+	return Await(ctx, 3*time.Minute, func() error {
+		for range 2 * t.Replicas {
+			rows, err := t.cluster.Query(ctx, "SELECT COUNT(*), DISTINCTCOUNT(id), MAX(id) FROM "+t.Name+" OPTION(skipUpsert=true)")
+			if err != nil {
+				return err
+			}
+			if got, want := rows[0], float64(t.Produced()); got[0] != want || got[1] != want || got[2] != want {
+				return fmt.Errorf("%s: produced %v records; Pinot has %v rows with %v distinct ids, up to %v", t.Name, want, got[0], got[1], got[2])
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,186 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+// A TableSpec describes a table and its topic. Zero values give two partitions,
+// two replicas and no commit during a test.
+type TableSpec struct {
+	Name       string // "db.name" outside the default database
+	Partitions int
+	Replicas   int
+	FlushRows  int
+	ViaProxy   bool              // reach Kafka through Cluster.KafkaProxy
+	Stream     map[string]string // more stream settings
+	Topic      map[string]*string
+	Filter     string // rows for which this is true are dropped
+	Upsert     string // FULL or PARTIAL
+	Dedup      bool
+	Pauseless  bool
+}
+
+// A Table is a real-time table with a topic of its own.
+type Table struct {
+	TableSpec
+	cluster *Cluster
+
+	mu       sync.Mutex
+	produced int // records are numbered from 1
+}
+
+type tableConfig struct {
+	TableName string `json:"tableName"`
+	TableType string `json:"tableType"`
+	Segments  struct {
+		SchemaName           string `json:"schemaName"`
+		TimeColumnName       string `json:"timeColumnName"`
+		Replication          string `json:"replication"`
+		ReplicasPerPartition string `json:"replicasPerPartition"`
+		PeerDownloadScheme   string `json:"peerSegmentDownloadScheme,omitempty"`
+	} `json:"segmentsConfig"`
+	Tenants   struct{}          `json:"tenants"`
+	Metadata  struct{}          `json:"metadata"`
+	Index     struct{}          `json:"tableIndexConfig"`
+	Routing   map[string]string `json:"routing,omitempty"`
+	Upsert    json.RawMessage   `json:"upsertConfig,omitempty"`
+	Dedup     json.RawMessage   `json:"dedupConfig,omitempty"`
+	Ingestion struct {
+		Filter map[string]string `json:"filterConfig,omitempty"`
+		Stream struct {
+			Maps      []map[string]string `json:"streamConfigMaps"`
+			Pauseless bool                `json:"pauselessConsumptionEnabled,omitempty"`
+		} `json:"streamIngestionConfig"`
+	} `json:"ingestionConfig"`
+}
+
+const schemaFormat = `{"schemaName": %q, "primaryKeyColumns": ["key"],
+  "dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "key", "dataType": "LONG"}],
+  "metricFieldSpecs": [{"name": "amount", "dataType": "LONG"}],
+  "dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH", "granularity": "1:MILLISECONDS"}]}`
+
+// CreateTable makes the topic, the schema and the table, and waits until every replica consumes.
+func (c *Cluster) CreateTable(ctx context.Context, spec TableSpec) (*Table, error) {
+	t := &Table{TableSpec: spec, cluster: c}
+	if t.Partitions == 0 {
+		t.Partitions = 2
+	}
+	if t.Replicas == 0 {
+		t.Replicas = 2
+	}
+	if t.FlushRows == 0 {
+		t.FlushRows = 100_000
+	}
+	if err := t.createTopic(ctx); err != nil {
+		return nil, err
+	}
+	config, err := json.Marshal(t.config())
+	if err != nil {
+		return nil, err
+	}
+	if err := t.call(ctx, http.MethodPost, "/schemas", fmt.Sprintf(schemaFormat, t.Name)); err != nil {
+		return nil, err
+	}
+	if err := t.call(ctx, http.MethodPost, "/tables", string(config)); err != nil {
+		return nil, err
+	}
+	return t, t.AwaitConsuming(ctx)
+}
+
+func (t *Table) createTopic(ctx context.Context) error {
+	admin := kadm.NewClient(t.cluster.Kafka)
+	// A topic that was just deleted lingers for a moment, and a new one has no leaders at first.
+	if err := Await(ctx, time.Minute, func() error {
+		_, err := admin.CreateTopic(ctx, int32(t.Partitions), 1, t.Topic, t.Name)
+		return err
+	}); err != nil {
+		return fmt.Errorf("create topic %s: %w", t.Name, err)
+	}
+	return Await(ctx, time.Minute, func() error {
+		offsets, err := admin.ListEndOffsets(ctx, t.Name)
+		return errors.Join(err, offsets.Error())
+	})
+}
+
+func (t *Table) config() tableConfig {
+	c := t.cluster
+	brokers, plugin := c.KafkaAddress, "kafka20"
+	if t.ViaProxy {
+		brokers = c.KafkaProxy.Address
+	}
+	if c.AtLeast(1, 3) {
+		plugin = "kafka30"
+	}
+	stream := map[string]string{
+		"streamType":                                   "kafka",
+		"stream.kafka.topic.name":                      t.Name,
+		"stream.kafka.broker.list":                     brokers,
+		"stream.kafka.consumer.type":                   "lowlevel",
+		"stream.kafka.consumer.factory.class.name":     "org.apache.pinot.plugin.stream." + plugin + ".KafkaConsumerFactory",
+		"stream.kafka.consumer.prop.auto.offset.reset": "smallest",
+		"stream.kafka.decoder.class.name":              "FaultyDecoder",
+		"stream.kafka.fetch.timeout.millis":            "1000",
+		"realtime.segment.flush.threshold.rows":        strconv.Itoa(t.FlushRows * t.partitionsPerServer()),
+		"realtime.segment.flush.threshold.time":        "6h",
+	}
+	maps.Copy(stream, t.Stream)
+
+	config := tableConfig{TableName: t.Name, TableType: "REALTIME"}
+	config.Segments.SchemaName, config.Segments.TimeColumnName = t.Name, "timestamp"
+	config.Segments.Replication, config.Segments.ReplicasPerPartition = strconv.Itoa(t.Replicas), strconv.Itoa(t.Replicas)
+	config.Ingestion.Stream.Maps, config.Ingestion.Stream.Pauseless = []map[string]string{stream}, t.Pauseless
+	if t.Pauseless {
+		config.Segments.PeerDownloadScheme = "http"
+	}
+	if t.Filter != "" {
+		config.Ingestion.Filter = map[string]string{"filterFunction": t.Filter}
+	}
+	switch {
+	case t.Upsert == "PARTIAL":
+		config.Upsert = json.RawMessage(`{"mode": "PARTIAL", "partialUpsertStrategies": {"amount": "INCREMENT"}}`)
+	case t.Upsert != "":
+		config.Upsert = json.RawMessage(fmt.Sprintf(`{"mode": %q}`, t.Upsert))
+	case t.Dedup:
+		config.Dedup = json.RawMessage(`{"dedupEnabled": true, "hashFunction": "NONE"}`)
+	}
+	if t.Upsert != "" || t.Dedup {
+		config.Routing = map[string]string{"instanceSelectorType": "strictReplicaGroup"}
+	}
+	return config
+}
+
+// Pinot divides the row threshold by the number of partitions that a server consumes.
+func (t *Table) partitionsPerServer() int {
+	servers := len(t.cluster.Servers)
+	return (t.Partitions*t.Replicas + servers - 1) / servers
+}
+
+func (t *Table) call(ctx context.Context, method, path, body string) error {
+	var headers []string
+	if database, _, ok := strings.Cut(t.Name, "."); ok {
+		headers = []string{"database", database}
+	}
+	_, err := Call(ctx, method, t.cluster.ControllerURL+path, body, headers...)
+	return err
+}
+
+// Post posts to one of the table's routes, such as "pauseConsumption".
+func (t *Table) Post(ctx context.Context, route string) error {
+	return t.call(ctx, http.MethodPost, "/tables/"+t.Name+"/"+route, "")
+}
+
+// Drop deletes the table. Its topic stays, so that consumers do not fail while they stop.
+func (t *Table) Drop(ctx context.Context) error {
+	return t.call(ctx, http.MethodDelete, "/tables/"+t.Name+"?type=realtime", "")
+}
