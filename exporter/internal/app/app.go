@@ -1,0 +1,104 @@
+// Package app is the exporter's command line.
+package app
+
+import (
+	"context"
+	"errors"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinot-guard/pinot-guard/exporter/internal/check"
+	"github.com/pinot-guard/pinot-guard/exporter/internal/metrics"
+	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+// Name is the program's name.
+const Name = "pinot-exporter"
+
+const description = "Tells stuck from idle in Apache Pinot's real-time ingestion, and says why. It never changes Pinot."
+
+// Run runs the exporter.
+func Run(ctx context.Context, args []string, streams cli.IO) error {
+	a := cli.New(Name, description, ":9780", streams)
+	var polling poll.Options
+	var exposing metrics.Options
+	cli.Duration(a.Flag("poll.interval", "How often each table is read."), 15*time.Second, &polling.Interval)
+	cli.Duration(a.Flag("query.interval", "How often each table's rows are counted."), time.Minute, &polling.QueryInterval)
+	a.Flag("shard", "Which part of the tables this exporter takes, from 0.").Default("0").UintVar(&exposing.Shard)
+	a.Flag("total-shards", "How many exporters share the tables.").Default("1").UintVar(&exposing.TotalShards)
+	a.Flag("metrics.per-replica", "Export a series for each replica. The alerts work without them.").Default("true").BoolVar(&exposing.PerReplica)
+	a.Command("serve", "Serve metrics.").Default()
+
+	var checking check.Options
+	checkCommand := a.Command("check", "Watch for a moment and report. Exits 0 if healthy, 1 on lag, 2 on a stall, 3 if unknown.")
+	checkCommand.Arg("table", "Only these tables.").StringsVar(&checking.Tables)
+	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
+	cli.Duration(checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog."), 10*time.Minute, &checking.MaxStall)
+	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default("50000").Int64Var(&checking.MaxLag)
+	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
+
+	polling.Includes = func(table string) bool {
+		return a.Includes(table) && shardOf(table, exposing.TotalShards) == exposing.Shard
+	}
+	command, err := a.Parse(args)
+	if err == nil && exposing.Shard >= exposing.TotalShards {
+		err = errors.New("--shard counts from 0, and must be less than --total-shards")
+	}
+	if err == nil && a.ConfigCheck {
+		return a.CheckConfig(func(*config.Config) error { return nil })
+	}
+	var runtime *cli.Runtime
+	if err == nil {
+		runtime, err = a.Start()
+	}
+	if err == nil {
+		defer runtime.Close()
+		if command != checkCommand.FullCommand() {
+			return serve(ctx, runtime, polling, exposing)
+		}
+		checking.Includes = polling.Includes
+		err = check.Run(ctx, runtime.Sources(), checking, streams)
+	}
+	// To a script, 1 and 2 are verdicts on Pinot.
+	if _, decided := errors.AsType[cli.Exit](err); err != nil && !decided && slices.Contains(args, checkCommand.FullCommand()) {
+		return cli.Exit{Code: check.ExitUnknown, Err: err}
+	}
+	return err
+}
+
+// shardOf must never change: exporters of two releases run side by side during an upgrade.
+func shardOf(table string, total uint) uint {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(table))
+	return uint(uint64(hash.Sum32()*2654435761) * uint64(total) >> 32)
+}
+
+func serve(ctx context.Context, runtime *cli.Runtime, polling poll.Options, exposing metrics.Options) error {
+	poller := poll.New(runtime.Sources, polling, runtime.Logger)
+	exposing.Interval = polling.Interval
+	runtime.Registry.MustRegister(metrics.NewCollector(poller.Snapshot, exposing))
+	landing, err := web.NewLandingPage(web.LandingConfig{
+		Name: "Pinot exporter", Description: description, Version: version.Info(), Profiling: "false",
+		Links: []web.LandingLinks{{Address: "/metrics", Text: "Metrics"}},
+	})
+	if err != nil {
+		return err
+	}
+	mux := runtime.Routes(poller.Ready)
+	mux.Handle("GET /{$}", landing)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return runtime.Serve(ctx, mux) })
+	group.Go(func() error {
+		poller.Run(ctx)
+		return nil
+	})
+	return group.Wait()
+}

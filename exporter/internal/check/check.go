@@ -1,0 +1,165 @@
+// Package check is the exporter's one-shot check, for people with no monitoring and for cron.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// The exit codes, which are those of Nagios plugins.
+const (
+	ExitLag     = 1
+	ExitStalled = 2
+	ExitUnknown = 3
+)
+
+// Options are the check's flags.
+type Options struct {
+	Tables   []string
+	Includes func(table string) bool
+	Window   time.Duration
+	MaxStall time.Duration
+	MaxLag   int64
+	Output   string
+}
+
+// A fault needs two sightings, and telling a frozen replica from a moving one needs a look before those.
+const (
+	leastLooks   = 3
+	longestPause = 15 * time.Second
+)
+
+// Run watches the tables, prints the report, and returns a cli.Exit unless all is well.
+func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO) error {
+	if o.MaxLag < 0 {
+		return errors.New("--max-lag must be 0 or more")
+	}
+	names, listErr := sources.Pinot.Tables(ctx)
+	names, err := choose(names, listErr, o)
+	if err != nil {
+		if o.Output == "json" {
+			_ = report{Tables: []tableReport{}, Error: err.Error()}.writeJSON(streams.Out) // the error below matters more
+		}
+		return err
+	}
+	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
+	stop := showProgress(streams.Err, len(names), o.Window)
+	r := newReport(names, watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o.Window))
+	stop()
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	if listErr != nil && len(o.Tables) == 0 {
+		r.Error = "some tables could not be listed: " + listErr.Error()
+	}
+	write := r.writeText
+	if o.Output == "json" {
+		write = r.writeJSON
+	}
+	if err := write(streams.Out); err != nil {
+		return err
+	}
+	if code := r.exitCode(); code != 0 {
+		return cli.Exit{Code: code}
+	}
+	return nil
+}
+
+func choose(all []string, listErr error, o Options) ([]string, error) {
+	if listErr != nil && len(all) == 0 {
+		return nil, listErr
+	}
+	var chosen []string
+	for _, name := range o.Tables {
+		if name = pinot.TableName(name); !slices.Contains(all, name) {
+			return nil, errors.Join(fmt.Errorf("there is no real-time table %q%s", name, suggest.DidYouMean(name, all)), listErr)
+		}
+		chosen = append(chosen, name)
+	}
+	if len(o.Tables) == 0 {
+		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !o.Includes(name) })
+	}
+	if len(chosen) == 0 && len(all) > 0 {
+		return nil, fmt.Errorf("the filters leave out all %d real-time tables, such as %s", len(all), all[0])
+	}
+	slices.Sort(chosen)
+	return slices.Compact(chosen), nil
+}
+
+func watch(ctx context.Context, cluster *observe.Cluster, names []string, window time.Duration) []*observe.Look {
+	pauses := max(leastLooks-1, int((window+longestPause-1)/longestPause))
+	looks := make([]*observe.Look, len(names))
+	var watching sync.WaitGroup
+	for i, name := range names {
+		watching.Go(func() {
+			w := cluster.Watch(name)
+			looks[i] = w.Look(ctx)
+			for range pauses {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(window / time.Duration(pauses)):
+					looks[i] = w.Look(ctx)
+				}
+			}
+		})
+	}
+	watching.Wait()
+	return looks
+}
+
+func showProgress(w io.Writer, tables int, window time.Duration) (stop func()) {
+	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return func() {}
+	}
+	const clearLine = "\r\x1b[K"
+	done := make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		defer fmt.Fprint(w, clearLine)
+		for started := time.Now(); ; {
+			fmt.Fprintf(w, "%sWatching %s: %s of %s", clearLine, plural(tables, "table"), cli.Short(time.Since(started).Truncate(time.Second)), cli.Short(window))
+			select {
+			case <-done:
+				return
+			case <-time.After(time.Second):
+			}
+		}
+	})
+	return func() {
+		close(done)
+		showing.Wait()
+	}
+}
+
+// worstFirst is the order of the report, with each status's exit code.
+var worstFirst = []struct {
+	status health.Status
+	code   int
+}{
+	{health.StalledCommit, ExitStalled}, {health.NoConsumingSegments, ExitStalled}, {health.CriticalLag, ExitLag},
+	{health.Unknown, ExitUnknown}, {health.Paused, 0}, {health.Healthy, 0},
+}
+
+func rank(status health.Status) int {
+	for i, entry := range worstFirst {
+		if entry.status == status {
+			return i
+		}
+	}
+	return len(worstFirst)
+}

@@ -1,0 +1,123 @@
+package check
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// A report is the check's JSON output. What is unknown is left out.
+type report struct {
+	Tables []tableReport `json:"tables"`
+	Error  string        `json:"error,omitempty"`
+}
+
+type tableReport struct {
+	Table      string            `json:"table"`
+	Status     health.Status     `json:"status"`
+	Partitions []partitionReport `json:"partitions"`
+	finding
+}
+
+type partitionReport struct {
+	Partition int           `json:"partition"`
+	Status    health.Status `json:"status"`
+	finding
+	Segment           string          `json:"segment,omitempty"`
+	ReplicasExpected  int             `json:"replicas_expected"`
+	ReplicasConsuming *int            `json:"replicas_consuming,omitempty"`
+	LagRecords        *int64          `json:"lag_records,omitempty"`
+	LagSeconds        *float64        `json:"lag_seconds,omitempty"`
+	CatchUpSeconds    *float64        `json:"catch_up_seconds,omitempty"`
+	RetentionLeft     *float64        `json:"retention_left_seconds,omitempty"`
+	Replicas          []replicaReport `json:"replicas"`
+}
+
+type replicaReport struct {
+	Server string        `json:"server"`
+	Status health.Status `json:"status"`
+	finding
+	Activity   health.Activity `json:"activity,omitempty"`
+	Offset     string          `json:"offset,omitempty"`
+	LagRecords *int64          `json:"lag_records,omitempty"`
+}
+
+type finding struct {
+	Cause        health.Cause  `json:"cause,omitempty"`
+	OrCause      health.Cause  `json:"or_cause,omitempty"`
+	Reason       health.Reason `json:"reason,omitempty"`
+	Summary      string        `json:"summary,omitempty"`
+	Evidence     string        `json:"evidence,omitempty"`
+	NextStep     string        `json:"next_step,omitempty"`
+	StallSeconds *float64      `json:"stall_seconds,omitempty"`
+}
+
+func seconds(d *time.Duration) *float64 {
+	if d == nil {
+		return nil
+	}
+	return new(d.Round(time.Millisecond).Seconds())
+}
+
+func newFinding(f health.Finding) finding {
+	result := finding{Cause: f.Cause, OrCause: f.Also, Reason: f.Reason, Summary: f.Explain().Summary, Evidence: f.Evidence, NextStep: f.Explain().NextStep}
+	if stall, known := f.Stall(); known {
+		result.StallSeconds = seconds(&stall)
+	}
+	return result
+}
+
+func newReport(names []string, looks []*observe.Look) report {
+	r := report{Tables: []tableReport{}}
+	for i, look := range looks {
+		if look.Gone {
+			continue
+		}
+		t := tableReport{Table: names[i], Status: look.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(look.Verdict.Finding)}
+		for _, p := range look.Verdict.Partitions {
+			t.Partitions = append(t.Partitions, newPartitionReport(p))
+		}
+		r.Tables = append(r.Tables, t)
+	}
+	slices.SortStableFunc(r.Tables, func(a, b tableReport) int { return cmp.Compare(rank(a.Status), rank(b.Status)) })
+	return r
+}
+
+func newPartitionReport(p health.Partition) partitionReport {
+	report := partitionReport{
+		Partition: p.ID, Status: p.Status, finding: newFinding(p.Finding), Segment: p.Segment,
+		ReplicasExpected: p.Expected, ReplicasConsuming: p.Consuming, Replicas: []replicaReport{},
+		LagRecords: p.Lag, LagSeconds: seconds(p.LagTime), RetentionLeft: seconds(p.RetentionLeft),
+	}
+	if left, ok := p.CatchUp(); ok {
+		report.CatchUpSeconds = seconds(&left)
+	}
+	for _, r := range p.Replicas {
+		replica := replicaReport{Server: r.Server, Status: r.Status, finding: newFinding(r.Finding), Activity: r.Activity, LagRecords: r.Lag}
+		if r.Consumer != nil {
+			replica.Offset = string(r.Consumer.Offset)
+		}
+		report.Replicas = append(report.Replicas, replica)
+	}
+	return report
+}
+
+func (r report) exitCode() int {
+	code := 0
+	if len(r.Tables) > 0 {
+		code = worstFirst[rank(r.Tables[0].Status)].code
+	}
+	if code == 0 && r.Error != "" {
+		return ExitUnknown
+	}
+	return code
+}
+
+func (r report) writeJSON(w io.Writer) error {
+	return json.NewEncoder(w).Encode(r)
+}

@@ -1,0 +1,133 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+const retentionWarning = time.Hour
+
+func (r report) writeText(w io.Writer) error {
+	var text strings.Builder
+	if len(r.Tables) == 0 {
+		text.WriteString("Pinot has no real-time tables.\n")
+	} else {
+		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(columns, "TABLE\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tCAUSE")
+		for _, t := range r.Tables {
+			fmt.Fprintf(columns, "%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Status, len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), "-"))
+		}
+		_ = columns.Flush() // a Builder takes everything
+	}
+	for _, t := range r.Tables {
+		t.writeProblems(&text)
+	}
+	if r.Error != "" {
+		fmt.Fprintf(&text, "\n%s\n", r.Error)
+	}
+	_, err := io.WriteString(w, cli.Printable(text.String()))
+	return err
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func (f finding) name() string {
+	if f.OrCause != "" {
+		return string(f.Cause) + " or " + string(f.OrCause)
+	}
+	return string(f.Cause) + string(f.Reason)
+}
+
+func (t tableReport) consuming() string {
+	consuming, expected := 0, 0
+	for _, p := range t.Partitions {
+		if p.ReplicasConsuming == nil {
+			return "-"
+		}
+		consuming, expected = consuming+*p.ReplicasConsuming, expected+p.ReplicasExpected
+	}
+	if expected == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%d/%d", consuming, expected)
+}
+
+func (t tableReport) lag() string {
+	worst := int64(-1)
+	for _, p := range t.Partitions {
+		if p.LagRecords != nil {
+			worst = max(worst, *p.LagRecords)
+		}
+	}
+	if worst < 0 {
+		return "-"
+	}
+	return strconv.FormatInt(worst, 10)
+}
+
+// writeProblems gives each cause once, with the partitions that have it.
+func (t tableReport) writeProblems(w io.Writer) {
+	if t.Status == health.NoConsumingSegments {
+		t.Summary, t.NextStep = "the table has no stream segments at all", "Check its stream settings and the controller's log, then resume it."
+	}
+	if len(t.Partitions) == 0 && t.Summary != "" {
+		t.write(w, t.Table)
+	}
+	partitions := slices.Clone(t.Partitions)
+	slices.SortStableFunc(partitions, func(a, b partitionReport) int { return cmp.Compare(rank(a.Status), rank(b.Status)) })
+	ids := map[string][]string{}
+	for _, p := range partitions {
+		ids[p.name()] = append(ids[p.name()], strconv.Itoa(p.Partition))
+	}
+	for _, p := range partitions {
+		if list := ids[p.name()]; p.name() != "" && list != nil {
+			p.write(w, t.Table+", "+listPartitions(list))
+			delete(ids, p.name())
+		}
+	}
+	for _, p := range partitions {
+		if p.RetentionLeft != nil && *p.RetentionLeft < retentionWarning.Seconds() && p.Status != health.Healthy {
+			fmt.Fprintf(w, "\n%s, partition %d: Kafka may delete uncommitted records in %s.\n", oneLine(t.Table), p.Partition, short(*p.RetentionLeft))
+		}
+	}
+}
+
+func listPartitions(ids []string) string {
+	const most = 8
+	switch {
+	case len(ids) == 1:
+		return "partition " + ids[0]
+	case len(ids) > most:
+		return fmt.Sprintf("partitions %s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
+	}
+	return "partitions " + strings.Join(ids, ", ")
+}
+
+func (f finding) write(w io.Writer, subject string) {
+	fmt.Fprintf(w, "\n%s: %s.\n", oneLine(subject), f.Summary)
+	if f.StallSeconds != nil && *f.StallSeconds > 0 {
+		fmt.Fprintf(w, "  For:      at least %s\n", short(*f.StallSeconds))
+	}
+	if f.Evidence != "" {
+		fmt.Fprintf(w, "  Evidence: %s\n", oneLine(f.Evidence))
+	}
+	fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
+}
+
+func short(seconds float64) string { return cli.Short(time.Duration(seconds * float64(time.Second))) }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,91 @@
+// Package metrics turns the poller's reports into Prometheus metrics. What is unknown has no series.
+package metrics
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// Options say what is exported.
+type Options struct {
+	PerReplica         bool
+	Shard, TotalShards uint
+	Interval           time.Duration
+}
+
+// A Collector exports the latest snapshot at each scrape.
+type Collector struct {
+	snapshot func() poll.Snapshot
+	options  Options
+}
+
+// NewCollector returns a collector.
+func NewCollector(snapshot func() poll.Snapshot, options Options) *Collector {
+	return &Collector{snapshot, options}
+}
+
+// Describe describes nothing, as the series come and go.
+func (*Collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends the metrics.
+func (c *Collector) Collect(ch chan<- prometheus.Metric) {
+	out := sink(ch)
+	s := c.snapshot()
+	if s.Up != nil {
+		out.flag(up, *s.Up)
+	}
+	out.gauge(shards, float64(c.options.TotalShards), strconv.FormatUint(uint64(c.options.Shard), 10))
+	out.gauge(pollInterval, c.options.Interval.Seconds())
+	for _, cause := range health.Causes() {
+		out.gauge(causeInfo, 1, string(cause), cause.Explain().Summary, cause.Explain().NextStep)
+	}
+	for _, reason := range health.Reasons() {
+		out.gauge(reasonInfo, 1, string(reason), reason.Explain().Summary, reason.Explain().NextStep)
+	}
+	out.servers(s.Tables)
+	out.streams(s.Tables)
+	for _, report := range s.Tables {
+		out.table(report)
+		for _, partition := range report.Verdict.Partitions {
+			out.partition(report.Name, partition, c.options.PerReplica)
+		}
+	}
+}
+
+type sink chan<- prometheus.Metric
+
+// Label values have been through a JSON decoder, so they are valid UTF-8.
+func (s sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(desc, value, labels...)
+}
+
+func (s sink) count(desc *prometheus.Desc, n *int64, labels ...string) {
+	if n != nil {
+		s.gauge(desc, float64(*n), labels...)
+	}
+}
+
+func (s sink) seconds(desc *prometheus.Desc, d *time.Duration, labels ...string) {
+	if d != nil {
+		s.gauge(desc, d.Seconds(), labels...)
+	}
+}
+
+func (s sink) timestamp(desc *prometheus.Desc, t time.Time, labels ...string) {
+	if !t.IsZero() {
+		s.gauge(desc, float64(t.UnixMilli())/1000, labels...)
+	}
+}

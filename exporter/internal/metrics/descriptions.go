@@ -1,0 +1,59 @@
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	up           = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
+	serverUp     = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
+	streamUp     = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
+	kafkaUp      = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")
+	shards       = describe("pinot_exporter_shards", "How many exporters share the tables. The label is this one's number.", "shard")
+	pollInterval = describe("pinot_exporter_poll_interval_seconds", "The poll interval that was asked for.")
+	causeInfo    = describe("pinot_cause_info", "What each cause means, for the text of alerts.", "cause", "summary", "next_step")
+	reasonInfo   = describe("pinot_unknown_reason_info", "What each reason for UNKNOWN means, for the text of alerts.", "reason", "summary", "next_step")
+
+	tableStatus   = describe("pinot_table_status", "1 for the table's status. CRITICAL_LAG is left to the alert rules.", "table", "status")
+	tableUnknown  = describe("pinot_table_unknown", "1 for each reason why the table, or part of it, cannot be judged.", "table", "reason")
+	tablePaused   = describe("pinot_table_paused", "Whether the table is paused or disabled.", "table")
+	pauseInfo     = describe("pinot_table_pause_info", "1 while the table is paused: by guard, operator or pinot, or disabled.", "table", "by", "reason")
+	pauseDeadline = describe("pinot_table_pause_deadline_timestamp_seconds", "When the remediator's pause of the table should be over.", "table")
+	pollSuccess   = describe("pinot_table_poll_success", "Whether the last poll of the table succeeded.", "table")
+	pollDuration  = describe("pinot_table_poll_duration_seconds", "How long the last poll took, with any wait for the request cap.", "table")
+	pollPeriod    = describe("pinot_table_poll_period_seconds", "Time between the last two polls. It grows when the request cap is reached.", "table")
+	pollTime      = describe("pinot_table_last_poll_success_timestamp_seconds", "When the table was last read.", "table")
+	querySuccess  = describe("pinot_table_query_success", "Whether the last row count succeeded.", "table")
+	tableRows     = describe("pinot_table_rows", "Rows in the real-time table, by the broker. Replaced upsert rows count.", "table")
+	latestEvent   = describe("pinot_table_latest_event_timestamp_seconds", "The greatest value of the table's time column.", "table")
+
+	replicasExpected  = partitionMetric("replicas_expected", "Replicas of the partition's newest segment in the ideal state.")
+	replicasConsuming = partitionMetric("replicas_consuming", "Replicas that are moving, idle or committing.")
+	partitionStall    = partitionMetric("stall_seconds", "The longest stall in the partition; 0 while all is moving or idle.")
+	partitionCause    = partitionMetric("cause_seconds", "How long a cause has lasted. Where two cannot be told apart, both are given.", "cause", "kind")
+	partitionLag      = partitionMetric("lag_records", "Records that the replica furthest behind has yet to read.")
+	partitionLagTime  = partitionMetric("lag_seconds", "Age of the record at which the replica furthest behind stands.")
+	partitionCatchUp  = partitionMetric("catch_up_seconds", "Time until the lag is gone at the recent pace. Absent unless it is shrinking.")
+	partitionOffset   = partitionMetric("current_offset", "The next offset that the replica furthest ahead will read.")
+	partitionUpstream = partitionMetric("upstream_offset", "The end of the stream partition.")
+	retentionLeft     = partitionMetric("retention_left_seconds", "Time until Kafka may delete a record that Pinot has not committed. Needs Kafka access.")
+	retention         = describe("pinot_table_stream_retention_seconds", "The shortest retention of the table's topics. Needs Kafka access.", "table")
+
+	segmentStall    = segmentMetric("stall_seconds", "How long the replica has had work and made no progress; 0 while moving or idle.")
+	segmentLag      = segmentMetric("lag_records", "Records that the replica has yet to read.")
+	segmentOffset   = segmentMetric("current_offset", "The next offset that the replica will read.")
+	segmentUpstream = segmentMetric("upstream_offset", "The end of the stream partition.")
+	segmentState    = segmentMetric("consuming", "Pinot's consumerState: 1 for CONSUMING, which a frozen consumer says too, 0 for NOT_CONSUMING.")
+	segmentLastRow  = segmentMetric("last_row_timestamp_seconds", "When the replica last indexed a row, by its server's clock.")
+	segmentAvailLag = segmentMetric("availability_lag_seconds", "How old the last row was when it was indexed. It freezes when consumption stops.")
+)
+
+func partitionMetric(name, help string, more ...string) *prometheus.Desc {
+	return describe("pinot_partition_"+name, help, append([]string{"table", "partition"}, more...)...)
+}
+
+func segmentMetric(name, help string) *prometheus.Desc {
+	return describe("pinot_segment_"+name, help, "table", "partition", "segment", "server")
+}

@@ -1,0 +1,151 @@
+package metrics
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
+	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (s sink) table(r poll.Report) {
+	s.gauge(tableStatus, 1, r.Name, string(r.Verdict.Status))
+	reasons := map[health.Reason]bool{r.Verdict.Reason: true}
+	var shortest *time.Duration
+	for _, p := range r.Verdict.Partitions {
+		reasons[p.Reason] = true
+		if p.Retention > 0 && (shortest == nil || p.Retention < *shortest) {
+			shortest = &p.Retention
+		}
+	}
+	for reason := range reasons {
+		if reason != "" {
+			s.gauge(tableUnknown, 1, r.Name, string(reason))
+		}
+	}
+	s.seconds(retention, shortest, r.Name)
+	if r.Queried {
+		s.flag(querySuccess, r.Contents != nil, r.Name)
+	}
+	if r.Contents != nil {
+		s.count(tableRows, &r.Contents.Rows, r.Name)
+		s.timestamp(latestEvent, r.Contents.Latest, r.Name)
+	}
+	if !r.Polled {
+		return
+	}
+	s.flag(pollSuccess, r.Failure == "", r.Name)
+	s.seconds(pollDuration, &r.Took, r.Name)
+	s.timestamp(pollTime, r.LastSuccess, r.Name)
+	if r.Period > 0 {
+		s.seconds(pollPeriod, &r.Period, r.Name)
+	}
+	if r.Failure == "" {
+		s.pause(r)
+	}
+}
+
+func (s sink) pause(r poll.Report) {
+	paused := r.Verdict.Status == health.Paused
+	if s.flag(tablePaused, paused, r.Name); !paused {
+		return
+	}
+	by := "operator"
+	if note, ours := pausenote.Of(r.Pause); ours {
+		by = "guard"
+		s.timestamp(pauseDeadline, note.Deadline, r.Name)
+	} else if r.Pause.Disabled {
+		by = "disabled"
+	} else if r.Pause.Reason != "" && r.Pause.Reason != pinot.ReasonAdministrative {
+		by = "pinot"
+	}
+	s.gauge(pauseInfo, 1, r.Name, by, r.Pause.Reason)
+}
+
+func (s sink) partition(table string, p health.Partition, perReplica bool) {
+	id := strconv.Itoa(p.ID)
+	if p.Segment != "" {
+		s.gauge(replicasExpected, float64(p.Expected), table, id)
+	}
+	if p.Consuming != nil {
+		s.gauge(replicasConsuming, float64(*p.Consuming), table, id)
+	}
+	s.count(partitionLag, p.Lag, table, id)
+	s.seconds(partitionLagTime, p.LagTime, table, id)
+	s.seconds(retentionLeft, p.RetentionLeft, table, id)
+	if left, ok := p.CatchUp(); ok {
+		s.seconds(partitionCatchUp, &left, table, id)
+	}
+	s.causes(table, id, p)
+
+	var offset, upstream *int64
+	for _, r := range p.Replicas {
+		if r.Upstream != nil {
+			upstream = r.Upstream
+		}
+		if r.Consumer != nil {
+			if n, ok := r.Consumer.Offset.Number(); ok && (offset == nil || n > *offset) {
+				offset = &n
+			}
+		}
+		if perReplica {
+			s.replica(table, id, p.Segment, r)
+		}
+	}
+	s.count(partitionOffset, offset, table, id)
+	s.count(partitionUpstream, upstream, table, id)
+}
+
+// causes gives every replica's cause, since each kind has its own threshold.
+func (s sink) causes(table, id string, p health.Partition) {
+	stall, known := p.Stall()
+	var lasted map[health.Cause]time.Duration
+	note := func(f health.Finding) {
+		for _, cause := range [...]health.Cause{f.Cause, f.Also} {
+			if cause == "" {
+				continue
+			}
+			if lasted == nil {
+				lasted = map[health.Cause]time.Duration{}
+			}
+			lasted[cause] = max(lasted[cause], f.For)
+		}
+		if d, ok := f.Stall(); ok {
+			stall = max(stall, d)
+		}
+	}
+	note(p.Finding)
+	for _, r := range p.Replicas {
+		note(r.Finding)
+	}
+	if known {
+		s.seconds(partitionStall, &stall, table, id)
+	}
+	for cause, d := range lasted {
+		s.seconds(partitionCause, &d, table, id, string(cause), string(cause.Explain().Kind))
+	}
+}
+
+func (s sink) replica(table, id, segment string, r health.Replica) {
+	c := r.Consumer
+	if c != nil {
+		segment = c.Segment
+	}
+	labels := []string{table, id, segment, r.Server}
+	if stall, known := r.Stall(); known {
+		s.seconds(segmentStall, &stall, labels...)
+	}
+	if c == nil {
+		return
+	}
+	s.flag(segmentState, !c.Dead, labels...)
+	s.count(segmentLag, r.Lag, labels...)
+	s.count(segmentUpstream, r.Upstream, labels...)
+	s.timestamp(segmentLastRow, c.LastRow, labels...)
+	s.seconds(segmentAvailLag, c.AvailabilityLag, labels...)
+	if offset, ok := c.Offset.Number(); ok {
+		s.count(segmentOffset, &offset, labels...)
+	}
+}

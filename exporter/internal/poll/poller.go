@@ -1,0 +1,122 @@
+// Package poll reads every table in the background, and keeps the latest verdicts for scrapes to take.
+package poll
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+)
+
+// Options say what is read, and how often.
+type Options struct {
+	Interval      time.Duration
+	QueryInterval time.Duration
+	Includes      func(table string) bool
+}
+
+// A Poller follows the tables as they come and go.
+type Poller struct {
+	options Options
+	cluster *observe.Cluster
+	logger  log.Logger
+
+	mu      sync.Mutex
+	tried   bool
+	failure error // of the last listing of the tables
+	up      bool
+	tables  map[string]*table
+}
+
+// A Snapshot is what is known at one moment.
+type Snapshot struct {
+	// Up says whether the tables could be listed. It is nil until the first attempt has ended.
+	Up     *bool
+	Tables []Report
+}
+
+// New returns a poller that has not started.
+func New(sources func() observe.Sources, options Options, logger log.Logger) *Poller {
+	return &Poller{options: options, cluster: &observe.Cluster{Sources: sources}, logger: logger, tables: map[string]*table{}}
+}
+
+// Run polls until ctx ends. Each table has a goroutine of its own, so one that hangs delays no other.
+func (p *Poller) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for tick := time.Tick(p.options.Interval); ; {
+		names, err := p.cluster.Sources().Pinot.Tables(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		p.follow(ctx, &running, names, err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}
+
+func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil && p.failure == nil {
+		level.Error(p.logger).Log("msg", "Cannot list the tables", "err", err)
+	} else if err == nil && p.failure != nil {
+		level.Info(p.logger).Log("msg", "Listed the tables again")
+	}
+	first := !p.tried
+	p.tried, p.failure, p.up = true, err, err == nil || len(names) > 0
+
+	for name, t := range p.tables {
+		// A list with an error may lack a whole database.
+		if _, listed := slices.BinarySearch(names, name); !listed && (err == nil || t.report().Gone) {
+			t.stop()
+			delete(p.tables, name)
+		}
+	}
+	for _, name := range names {
+		if p.tables[name] == nil && p.options.Includes(name) {
+			t := newTable(name, p)
+			ctx, stop := context.WithCancel(ctx)
+			t.stop, p.tables[name] = stop, t
+			running.Go(func() { t.poll(ctx) })
+			running.Go(func() { t.query(ctx) })
+		}
+	}
+	if first && err == nil && len(p.tables) == 0 {
+		level.Warn(p.logger).Log("msg", "No real-time table to watch yet", "tables_left_out_by_filters_or_shard", len(names))
+	}
+}
+
+// Ready fails until Pinot has been tried once. A Pinot that is down leaves the exporter ready, so that it is scraped and says so.
+func (p *Poller) Ready() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.tried {
+		return errors.New("the first request to Pinot has not ended")
+	}
+	return nil
+}
+
+// Snapshot returns the latest reports. It sends nothing to Pinot.
+func (p *Poller) Snapshot() Snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var s Snapshot
+	if p.tried {
+		s.Up = new(p.up)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.tables)) {
+		s.Tables = append(s.Tables, p.tables[name].report())
+	}
+	return s
+}

@@ -1,0 +1,163 @@
+package poll
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	maxBackoff      = 4 // intervals between polls of a table that keeps failing
+	timeColumnEvery = time.Hour
+)
+
+// A Report is the latest that is known of one table.
+type Report struct {
+	Name string
+	*observe.Look
+	// Polled is false until the first poll has ended.
+	Polled      bool
+	Took        time.Duration
+	Period      time.Duration // between the last two polls
+	LastSuccess time.Time
+
+	Queried  bool
+	Contents *pinot.Contents // nil if the last query failed
+}
+
+type table struct {
+	poller *Poller
+	logger log.Logger
+	stop   context.CancelFunc
+	// configured is closed once a poll has told query the time column.
+	configured chan struct{}
+
+	mu         sync.Mutex
+	latest     Report
+	timeColumn string
+}
+
+func newTable(name string, p *Poller) *table {
+	unseen := &observe.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
+	return &table{poller: p, logger: log.With(p.logger, "table", name), configured: make(chan struct{}), latest: Report{Name: name, Look: unseen}}
+}
+
+func (t *table) report() Report {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.latest
+}
+
+// every calls do at once, and then at a random phase of the interval, so that tables do not march in step.
+// do returns how many intervals to wait.
+func every(ctx context.Context, interval time.Duration, do func() int) {
+	// Between a half and one and a half intervals: two looks close together could both fall within one commit.
+	next := time.Now().Add(rand.N(interval) - interval/2)
+	for ctx.Err() == nil {
+		next = next.Add(time.Duration(do()) * interval)
+		if earliest := time.Now().Add(interval / 2); next.Before(earliest) {
+			next = earliest
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(next)):
+		}
+	}
+}
+
+func (t *table) poll(ctx context.Context) {
+	watch := t.poller.cluster.Watch(t.report().Name)
+	configure := sync.OnceFunc(func() { close(t.configured) })
+	failures := 0
+	every(ctx, t.poller.options.Interval, func() int {
+		started := time.Now()
+		look := watch.Look(ctx)
+		if ctx.Err() != nil {
+			return 1
+		}
+		t.logChange(t.publish(look, time.Since(started)), look)
+		if look.Failure == "" {
+			configure()
+			failures = 0
+		} else {
+			failures++
+		}
+		return min(1+failures/3, maxBackoff)
+	})
+}
+
+func (t *table) publish(look *observe.Look, took time.Duration) (previous *observe.Look) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	previous = t.latest.Look
+	if t.latest.Polled {
+		t.latest.Period = look.Time.Sub(previous.Time)
+	}
+	t.latest.Look, t.latest.Polled, t.latest.Took = look, true, took
+	if look.Failure == "" {
+		t.latest.LastSuccess, t.timeColumn = look.Time, look.Config.TimeColumn
+	}
+	return previous
+}
+
+func (t *table) logChange(previous, look *observe.Look) {
+	was, now := previous.Verdict, look.Verdict
+	if now.Status != was.Status || now.Cause != was.Cause || now.Reason != was.Reason {
+		severity := level.Info
+		switch {
+		case now.Reason == health.TooEarly, was.Reason == health.TooEarly && now.Status == health.Healthy && now.Cause == "":
+			severity = level.Debug
+		case now.Status != health.Healthy && now.Status != health.Paused:
+			severity = level.Warn
+		}
+		severity(t.logger).Log("msg", "Status changed", "status", now.Status, "cause", now.Cause, "reason", now.Reason, "evidence", now.Evidence)
+	}
+	if failure := look.KafkaError(); failure != "" && previous.KafkaError() == "" {
+		level.Warn(t.logger).Log("msg", "Cannot read Kafka", "err", failure)
+	}
+	if look.Gap != nil && previous.Gap == nil {
+		level.Warn(t.logger).Log("msg", "Judging without some detail", "err", look.Gap)
+	}
+}
+
+// query runs apart from poll, so that a slow broker delays no verdict.
+func (t *table) query(ctx context.Context) {
+	select {
+	case <-t.configured:
+	case <-ctx.Done():
+		return
+	}
+	var column pinot.TimeColumn
+	var columnRead time.Time
+	every(ctx, t.poller.options.QueryInterval, func() int {
+		client := t.poller.cluster.Sources().Pinot.Routine()
+		t.mu.Lock()
+		before, name := t.latest, t.timeColumn
+		t.mu.Unlock()
+		if name != "" && (name != column.Name || time.Since(columnRead) >= timeColumnEvery) {
+			var err error
+			if column, err = client.TimeColumn(ctx, before.Name, name); err != nil {
+				level.Debug(t.logger).Log("msg", "Cannot read the schema; counting rows only", "err", err)
+			}
+			columnRead = time.Now()
+		}
+		contents, err := client.Contents(ctx, before.Name, column)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.latest.Queried, t.latest.Contents = true, &contents; err != nil {
+			t.latest.Contents, columnRead = nil, time.Time{}
+			if ctx.Err() == nil && (before.Contents != nil || !before.Queried) {
+				level.Warn(t.logger).Log("msg", "Cannot count the rows", "err", err)
+			}
+		}
+		return 1
+	})
+}

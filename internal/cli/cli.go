@@ -1,0 +1,188 @@
+// Package cli is what the two programs' command lines have in common: flags, logging, config reload and the listener.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// IO is a program's standard streams.
+type IO struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// An Exit ends the program with that code. Err, if any, is printed.
+type Exit struct {
+	Code int
+	Err  error
+}
+
+func (e Exit) Error() string {
+	if e.Err == nil {
+		return fmt.Sprintf("exit code %d", e.Code)
+	}
+	return e.Err.Error()
+}
+
+// Main runs a program until it ends or is told to stop, and exits.
+func Main(name string, run func(context.Context, []string, IO) error) {
+	// Further signals are ignored too: the remediator may be lifting its pause.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(syscall.SIGPIPE)
+	err := run(ctx, os.Args[1:], IO{os.Stdin, os.Stdout, os.Stderr})
+	exit, ok := errors.AsType[Exit](err)
+	if !ok && err != nil {
+		exit = Exit{1, err}
+	}
+	if exit.Err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(exit.Err.Error()))
+	}
+	os.Exit(exit.Code)
+}
+
+// Printable keeps text from elsewhere from steering a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' && r != '\n' || r >= 0x7f && r < 0xa0 {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// An App is a command line with the flags that both programs have.
+type App struct {
+	*kingpin.Application
+	IO          IO
+	ConfigCheck bool
+
+	controllers      []*url.URL
+	broker           []*url.URL
+	include, exclude []config.Pattern
+	timeout          time.Duration
+	maxRequests      float64
+	kafka            bool
+	configFile       string
+	web              *web.FlagConfig
+	log              promslog.Config
+}
+
+// New returns the command line of a program.
+func New(name, help, listenAddress string, streams IO) *App {
+	a := &App{Application: kingpin.New(name, help), IO: streams, log: promslog.Config{Style: promslog.GoKitStyle, Writer: streams.Err}}
+	a.UsageWriter(streams.Out).ErrorWriter(streams.Err).Version(version.Print(name)).HelpFlag.Short('h')
+	a.Flag("pinot.controller-url", "Address of a Pinot controller. Repeat it for failover.").PlaceHolder("URL").SetValue(addresses(&a.controllers))
+	a.Flag("pinot.broker-url", "Address of a Pinot broker. By default, queries go through the controller.").PlaceHolder("URL").SetValue(addresses(&a.broker))
+	a.Flag("pinot.table-include", "Only the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.include))
+	a.Flag("pinot.table-exclude", "Not the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.exclude))
+	a.Flag("pinot.max-requests-per-second", "Cap on requests to Pinot; 0 is none.").Default("50").Float64Var(&a.maxRequests)
+	Duration(a.Flag("pinot.timeout", "Limit on one request to Pinot."), pinot.DefaultTimeout, &a.timeout)
+	a.Flag("kafka.enabled", "Also read offsets and record times from the tables' Kafka brokers.").BoolVar(&a.kafka)
+	a.Flag("config.file", "Optional config file, read again on SIGHUP and when it changes.").PlaceHolder("FILE").StringVar(&a.configFile)
+	a.Flag("config.check", "Check the config file and the files that it names, then exit.").BoolVar(&a.ConfigCheck)
+	a.web = kingpinflag.AddFlags(a.Application, listenAddress)
+	promslogflag.AddFlags(a.Application, &a.log)
+	return a
+}
+
+// Parse reads the arguments and returns the subcommand. After --help or --version it returns Exit{0}.
+func (a *App) Parse(args []string) (command string, err error) {
+	// Kingpin goes on parsing if its terminate function returns.
+	a.Terminate(func(code int) { panic(Exit{Code: code}) })
+	defer func() {
+		if r := recover(); r != nil {
+			exit, ok := r.(Exit)
+			if !ok {
+				panic(r)
+			}
+			err = exit
+		}
+	}()
+	if command, err = a.Application.Parse(args); err != nil {
+		return "", fmt.Errorf("%w (try --help)", err)
+	}
+	switch {
+	case len(a.broker) > 1:
+		return "", errors.New("--pinot.broker-url takes one address")
+	case !(a.maxRequests >= 0):
+		return "", errors.New("--pinot.max-requests-per-second must be 0 or more")
+	}
+	return command, nil
+}
+
+// ListenAddress is the first address that the program listens on.
+func (a *App) ListenAddress() string { return (*a.web.WebListenAddresses)[0] }
+
+// Includes reports whether the table filters let a table through.
+func (a *App) Includes(table string) bool {
+	matches := func(p config.Pattern) bool { return p.MatchesTable(table) }
+	return (len(a.include) == 0 || slices.ContainsFunc(a.include, matches)) && !slices.ContainsFunc(a.exclude, matches)
+}
+
+// A value is a flag that a function sets.
+type value struct {
+	set        func(string) error
+	repeatable bool
+}
+
+func (v value) Set(text string) error { return v.set(text) }
+func (v value) String() string        { return "" }
+func (v value) IsCumulative() bool    { return v.repeatable }
+
+func addresses(into *[]*url.URL) value {
+	return value{func(list string) error {
+		for text := range strings.SplitSeq(list, ",") {
+			address, err := pinot.ParseAddress(text)
+			if err != nil {
+				return fmt.Errorf("a Pinot address: %w", err)
+			}
+			*into = append(*into, address)
+		}
+		return nil
+	}, true}
+}
+
+func patterns(into *[]config.Pattern) value {
+	return value{func(text string) error {
+		if strings.TrimSpace(text) == "" { // an unset variable in a unit file or a manifest
+			return nil
+		}
+		var p config.Pattern
+		err := p.UnmarshalText([]byte(text))
+		*into = append(*into, p)
+		return err
+	}, true}
+}
+
+// Duration makes a flag take a duration above zero, and say what is wrong with anything else.
+func Duration(flag *kingpin.FlagClause, initial time.Duration, into *time.Duration) {
+	flag.Default(Short(initial)).SetValue(value{set: func(text string) (err error) {
+		if *into, err = config.ParseDuration(text); err == nil && *into <= 0 {
+			err = errors.New("must be more than 0")
+		}
+		if err != nil {
+			return fmt.Errorf("--%s: %w", flag.Model().Name, err)
+		}
+		return nil
+	}})
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/go-kit/log/level"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web"
+)
+
+const checkConfigEvery = 5 * time.Second
+
+// Routes returns the routes that both programs have. ready says why the program is not ready.
+func (r *Runtime) Routes(ready func() error) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(r.Registry, promhttp.HandlerOpts{MaxRequestsInFlight: 10}))
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Healthy\n") })
+	mux.HandleFunc("GET /-/ready", func(w http.ResponseWriter, _ *http.Request) {
+		if err := ready(); err != nil {
+			http.Error(w, "Not ready: "+err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "Ready\n")
+	})
+	return mux
+}
+
+// Serve listens, and keeps the config current, until ctx ends.
+func (r *Runtime) Serve(ctx context.Context, handler http.Handler) error {
+	level.Info(r.Logger).Log("msg", "Starting "+r.app.Name, "version", version.Info())
+	// The limits keep slow or idle clients from holding connections.
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	hangup := make(chan os.Signal, 1)
+	signal.Notify(hangup, syscall.SIGHUP)
+	failed := make(chan error, 1)
+	go func() { failed <- web.ListenAndServe(server, r.app.web, r.slog) }()
+
+	// Comparing the text also catches Kubernetes' way of swapping a link.
+	known, _ := os.ReadFile(r.app.configFile)
+	for tick := time.Tick(checkConfigEvery); ; {
+		select {
+		case err := <-failed:
+			return err
+		case <-hangup:
+			r.reload()
+		case <-tick:
+			// An editor may leave the file empty for a moment, and an empty config allows every remedy.
+			if text, err := os.ReadFile(r.app.configFile); err == nil && len(text) > 0 && !bytes.Equal(text, known) {
+				known = text
+				r.reload()
+			}
+		case <-ctx.Done():
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+			defer cancel()
+			if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+			return server.Close()
+		}
+	}
+}
+
+func (r *Runtime) reload() {
+	if err := r.load(); err != nil {
+		level.Error(r.Logger).Log("msg", "The new config is bad; keeping the old one", "err", err)
+		return
+	}
+	level.Info(r.Logger).Log("msg", "Loaded the config", "file", r.app.configFile)
+}

@@ -1,0 +1,81 @@
+// Package observe reads Pinot and Kafka for the judge in package health. Both programs look through it, so they agree.
+package observe
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// Kafka is what a stream.Pool offers.
+type Kafka interface {
+	Topic(ctx context.Context, brokers, name string) (stream.Topic, error)
+	NextRecord(ctx context.Context, at stream.Position) (stream.Record, error)
+}
+
+// Sources are what a look uses. A reload replaces them between looks.
+type Sources struct {
+	Pinot  *pinot.Client
+	Kafka  Kafka // nil: no Kafka access
+	Limits health.Limits
+}
+
+// A Cluster holds what the looks at its tables share.
+type Cluster struct {
+	Sources func() Sources
+
+	live       brief[[]string]
+	restarting brief[bool]
+}
+
+// When a server fails, every table asks about it at once.
+const shareServerStateFor = 2 * time.Second
+
+// A brief shares each answer among the callers of a moment.
+type brief[T any] struct {
+	flights singleflight.Group
+	answers sync.Map // of T, by key
+}
+
+func (b *brief[T]) get(key string, read func() (T, error)) (T, error) {
+	answer, ok := b.answers.Load(key)
+	var err error
+	if !ok {
+		answer, err, _ = b.flights.Do(key, func() (any, error) {
+			answer, err := read()
+			if err == nil {
+				b.answers.Store(key, answer)
+				time.AfterFunc(shareServerStateFor, func() { b.answers.Delete(key) })
+			}
+			return answer, err
+		})
+	}
+	typed, _ := answer.(T)
+	return typed, err
+}
+
+// serverStates leaves a server out if nothing is known of it. Before 1.2 only the /zk routes
+// tell which are live, and those may be closed to us, so that failure is no error.
+func (c *Cluster) serverStates(ctx context.Context, client *pinot.Client, servers []string) (map[string]health.ServerState, error) {
+	live, liveErr := c.live.get("", func() ([]string, error) { return client.LiveInstances(ctx) })
+	states := map[string]health.ServerState{}
+	var failure error
+	for _, server := range servers {
+		restarting, err := c.restarting.get(server, func() (bool, error) { return client.Restarting(ctx, server) })
+		if err != nil && !errors.Is(err, pinot.ErrNotFound) {
+			failure = err
+		}
+		if liveErr == nil || restarting {
+			states[server] = health.ServerState{Down: liveErr == nil && !slices.Contains(live, server), Restarting: restarting}
+		}
+	}
+	return states, failure
+}

@@ -1,0 +1,190 @@
+package config
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+)
+
+const nullTag = "!!null"
+
+// A mistake is an error at a known place in the file.
+type mistake struct {
+	line int
+	text string
+}
+
+func (m *mistake) Error() string { return m.text }
+
+func mistakeAt(node *yaml.Node, path, format string, args ...any) error {
+	return &mistake{node.Line, strings.TrimPrefix(path+": ", ": ") + fmt.Sprintf(format, args...)}
+}
+
+// check holds a node against the type that it will be decoded into, so that a mistake gets a line and
+// advice. It also rewrites what is plainly meant: a quoted number, or one item in place of a list.
+func check(node *yaml.Node, t reflect.Type, path string) error {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	value := reflect.New(t).Interface()
+	_, isText := value.(encoding.TextUnmarshaler)
+	_, decodesItself := value.(interface{ UnmarshalYAML(func(any) error) error })
+	switch kind := t.Kind(); {
+	case node.ShortTag() == nullTag && kind == reflect.Slice && strings.HasSuffix(path, "remedies"):
+		return mistakeAt(node, path, "is empty; write [] for none, or leave the key out for all")
+	case node.ShortTag() == nullTag:
+		return nil
+	case kind == reflect.Slice:
+		return checkList(node, t, path)
+	case kind == reflect.Map:
+		return nil
+	case kind == reflect.Struct && !isText && t.Name() != "URL":
+		return checkStruct(node, t, path)
+	case node.Kind != yaml.ScalarNode:
+		return mistakeAt(node, path, "takes a single value")
+	case t == reflect.TypeFor[model.Duration]():
+		d, err := ParseDuration(node.Value)
+		if err != nil {
+			return mistakeAt(node, path, "%v", err)
+		}
+		node.SetString(model.Duration(d).String())
+	case isText || decodesItself && kind != reflect.Struct:
+		if err := node.Decode(value); err != nil {
+			return mistakeAt(node, path, "%v", err)
+		}
+	case kind == reflect.Bool:
+		node.Tag, node.Style, node.Value = "", 0, strings.TrimSpace(node.Value)
+		if node.Decode(value) != nil {
+			return mistakeAt(node, path, "takes true or false")
+		}
+	case kind == reflect.Int || kind == reflect.Int64:
+		n, err := strconv.ParseUint(strings.ReplaceAll(strings.TrimSpace(node.Value), "_", ""), 10, 31)
+		if err != nil {
+			return mistakeAt(node, path, "takes a whole number, 0 or more")
+		}
+		node.Tag, node.Style, node.Value = "!!int", 0, strconv.FormatUint(n, 10)
+	}
+	return nil
+}
+
+func checkList(node *yaml.Node, t reflect.Type, path string) error {
+	if node.Kind != yaml.SequenceNode {
+		item := *node
+		*node = yaml.Node{Kind: yaml.SequenceNode, Line: item.Line, Content: []*yaml.Node{&item}}
+	}
+	for _, item := range node.Content {
+		if item.ShortTag() == nullTag {
+			return mistakeAt(item, path, "has an empty item")
+		}
+		if err := check(item, t.Elem(), path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
+	if err := checkKeys(node, t, path); err != nil {
+		return err
+	}
+	value := reflect.New(t).Interface()
+	if r, ok := value.(*Remediation); ok {
+		*r = defaultRemediation()
+	}
+	err := node.Decode(value) // runs the checks of Prometheus's own types
+	if v, ok := value.(interface{ validate() error }); ok && err == nil {
+		err = v.validate()
+	}
+	if err != nil {
+		return mistakeAt(node, path, "%v", err)
+	}
+	return nil
+}
+
+func checkKeys(node *yaml.Node, t reflect.Type, path string) error {
+	fields := fieldsOf(t)
+	names := slices.Sorted(maps.Keys(fields))
+	if t.Name() == "Headers" { // its keys are the user's
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return mistakeAt(node, path, "takes keys, such as %s", strings.Join(names[:min(len(names), 4)], ", "))
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		var err error
+		switch field, known := fields[key.Value]; {
+		case key.ShortTag() == "!!merge":
+			for _, merged := range mergedMaps(value) {
+				err = cmp.Or(err, checkKeys(merged, t, path))
+			}
+		case !known:
+			advice := cmp.Or(suggest.DidYouMean(key.Value, names), "; the keys here are "+strings.Join(names, ", "))
+			// With no space after the colon, the value is part of the key, and may be a secret.
+			name, _, _ := strings.Cut(key.Value, ":")
+			err = mistakeAt(key, path, "unknown key %q%s", name, advice)
+		default:
+			err = check(value, field, strings.TrimPrefix(path+"."+key.Value, "."))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func mergedMaps(node *yaml.Node) []*yaml.Node {
+	switch node.Kind {
+	case yaml.AliasNode:
+		return mergedMaps(node.Alias)
+	case yaml.SequenceNode:
+		var all []*yaml.Node
+		for _, item := range node.Content {
+			all = append(all, mergedMaps(item)...)
+		}
+		return all
+	}
+	return []*yaml.Node{node}
+}
+
+func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if strings.Contains(options, "inline") && field.Type.Kind() == reflect.Struct {
+			maps.Copy(fields, fieldsOf(field.Type))
+		} else if name != "" && name != "-" {
+			fields[name] = field.Type
+		}
+	}
+	return fields
+}
+
+// ParseDuration takes Prometheus's durations, such as 1d12h, and Go's, such as 1.5h.
+func ParseDuration(text string) (time.Duration, error) {
+	text = strings.ReplaceAll(text, " ", "")
+	if d, err := model.ParseDuration(text); err == nil {
+		return time.Duration(d), nil
+	}
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return d, nil
+	}
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+		return 0, fmt.Errorf("%s has no unit; did you mean %[1]ss or %[1]sm?", text)
+	}
+	return 0, fmt.Errorf("%q is not a duration; write it like 30s, 15m or 6h", text)
+}

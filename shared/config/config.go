@@ -1,0 +1,150 @@
+// Package config reads the one config file that the exporter and the remediator share. Every key is optional.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+	"github.com/prometheus/common/model"
+
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// Config is the config file.
+type Config struct {
+	Controller  promconfig.HTTPClientConfig `yaml:"controller"`
+	Broker      promconfig.HTTPClientConfig `yaml:"broker"`
+	Kafka       Kafka                       `yaml:"kafka"`
+	Diagnosis   Diagnosis                   `yaml:"diagnosis"`
+	Remediation Remediation                 `yaml:"remediation"`
+	Webhook     Webhook                     `yaml:"webhook"`
+	Slack       Slack                       `yaml:"slack"`
+}
+
+// Kafka says how to reach the streams, if they are to be read at all.
+type Kafka struct {
+	Enabled  bool           `yaml:"enabled"`
+	Clusters []KafkaCluster `yaml:"clusters"`
+}
+
+// KafkaCluster applies to the tables whose broker list matches.
+type KafkaCluster struct {
+	Match     Pattern               `yaml:"match"`
+	Brokers   []string              `yaml:"brokers"`
+	TLS       bool                  `yaml:"tls"`
+	TLSConfig *promconfig.TLSConfig `yaml:"tls_config"` // implies TLS
+	SASL      *SASL                 `yaml:"sasl"`
+}
+
+// SASL is a Kafka login.
+type SASL struct {
+	Mechanism    Mechanism `yaml:"mechanism"`
+	Username     string    `yaml:"username"`
+	PasswordFile string    `yaml:"password_file"`
+}
+
+// Diagnosis holds the judge's allowances.
+type Diagnosis struct {
+	CommitGrace  model.Duration `yaml:"commit_grace"`
+	RestartGrace model.Duration `yaml:"restart_grace"`
+	ResumeGrace  model.Duration `yaml:"resume_grace"`
+	MarkerLag    int64          `yaml:"marker_lag"`
+}
+
+// Limits returns the allowances in the judge's form.
+func (d Diagnosis) Limits() health.Limits {
+	return health.Limits{
+		CommitGrace: time.Duration(d.CommitGrace), RestartGrace: time.Duration(d.RestartGrace),
+		ResumeGrace: time.Duration(d.ResumeGrace), MarkerLag: d.MarkerLag,
+	}
+}
+
+// Webhook says where the remediator's key is.
+type Webhook struct {
+	KeyFile string `yaml:"key_file"`
+}
+
+// Slack says where the address of the remediator's notices is.
+type Slack struct {
+	WebhookURLFile string `yaml:"webhook_url_file"`
+}
+
+// Default returns the config of an empty file.
+func Default() *Config {
+	limits := health.DefaultLimits()
+	return &Config{
+		Controller: promconfig.DefaultHTTPClientConfig,
+		Broker:     promconfig.DefaultHTTPClientConfig,
+		Diagnosis: Diagnosis{
+			CommitGrace: model.Duration(limits.CommitGrace), RestartGrace: model.Duration(limits.RestartGrace),
+			ResumeGrace: model.Duration(limits.ResumeGrace), MarkerLag: limits.MarkerLag,
+		},
+		Remediation: defaultRemediation(),
+	}
+}
+
+// A Pattern is a regular expression that must match the whole of a name. The zero Pattern matches every name.
+type Pattern struct{ re *regexp.Regexp }
+
+// UnmarshalText compiles the pattern.
+func (p *Pattern) UnmarshalText(text []byte) error {
+	expression := strings.TrimSpace(string(text))
+	if _, err := regexp.Compile(expression); err != nil {
+		return fmt.Errorf("%w; this is a regular expression, in which .* stands for anything", err)
+	}
+	// orders_* is valid, and would quietly match next to nothing.
+	if regexp.MustCompile(`^[\w-]+(\.[\w-]+)?[_-]\*$`).MatchString(expression) {
+		return fmt.Errorf("%q looks like a glob, but is read as a regular expression; did you mean %s.*?", expression, strings.TrimSuffix(expression, "*"))
+	}
+	var err error
+	p.re, err = regexp.Compile("^(?:" + expression + ")$")
+	return err
+}
+
+// MatchesTable takes patterns that were written with or without _REALTIME, or the default database.
+func (p Pattern) MatchesTable(name string) bool {
+	if p.re == nil || p.re.MatchString(name) || p.re.MatchString(name+"_REALTIME") {
+		return true
+	}
+	return strings.HasPrefix(p.re.String(), "^(?:default") && !strings.Contains(name, ".") && p.MatchesTable("default."+name)
+}
+
+// A Mechanism is a way to log in to Kafka.
+type Mechanism string
+
+// The mechanisms.
+const (
+	Plain       Mechanism = "PLAIN"
+	ScramSHA256 Mechanism = "SCRAM-SHA-256"
+	ScramSHA512 Mechanism = "SCRAM-SHA-512"
+)
+
+// UnmarshalText takes a mechanism in either case.
+func (m *Mechanism) UnmarshalText(text []byte) (err error) {
+	*m, err = oneOf(strings.ToUpper(string(text)), Plain, ScramSHA256, ScramSHA512)
+	return err
+}
+
+func oneOf[T ~string](given string, choices ...T) (T, error) {
+	if slices.Contains(choices, T(given)) {
+		return T(given), nil
+	}
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
+	return "", fmt.Errorf("%q is not one of %s%s", given, strings.Join(names, ", "), suggest.DidYouMean(given, names))
+}
+
+func (s *SASL) validate() error {
+	if s.Mechanism == "" || s.Username == "" || s.PasswordFile == "" {
+		return errors.New("needs mechanism, username and password_file")
+	}
+	return nil
+}

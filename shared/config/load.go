@@ -1,0 +1,97 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Load reads a config file. Paths in it are relative to its folder. An error gives the file and the line, and quotes no secret.
+func Load(path string) (*Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the config file: %w", err)
+	}
+	config, err := parse(text)
+	if mistake, ok := errors.AsType[*mistake](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", path, mistake.line, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	config.setDirectory(filepath.Dir(path))
+	return config, nil
+}
+
+func parse(text []byte) (*Config, error) {
+	config := Default()
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var root yaml.Node
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return config, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for {
+		var more yaml.Node
+		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if more.Content[0].ShortTag() != nullTag {
+			return nil, mistakeAt(&more, "", "a second YAML document starts here; merge it with the first")
+		}
+	}
+	// The library finds duplicate keys and runaway aliases, before check follows them.
+	if err := root.Decode(new(any)); err != nil {
+		return nil, err
+	}
+	if err := check(root.Content[0], reflect.TypeFor[Config](), ""); err != nil {
+		return nil, err
+	}
+	if err := root.Decode(config); err != nil {
+		return nil, err
+	}
+	return config, config.inherit(&root)
+}
+
+// inherit decodes each table rule again, on top of the general settings.
+func (c *Config) inherit(root *yaml.Node) error {
+	var raw struct {
+		Remediation struct{ Tables []yaml.Node }
+	}
+	if err := root.Decode(&raw); err != nil {
+		return err
+	}
+	for i, node := range raw.Remediation.Tables {
+		c.Remediation.Tables[i] = TableRule{TableSettings: c.Remediation.TableSettings}
+		if err := node.Decode(&c.Remediation.Tables[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) setDirectory(dir string) {
+	join := func(path *string) {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(dir, *path)
+		}
+	}
+	c.Controller.SetDirectory(dir)
+	c.Broker.SetDirectory(dir)
+	join(&c.Webhook.KeyFile)
+	join(&c.Slack.WebhookURLFile)
+	for _, cluster := range c.Kafka.Clusters {
+		cluster.TLSConfig.SetDirectory(dir)
+		if cluster.SASL != nil {
+			join(&cluster.SASL.PasswordFile)
+		}
+	}
+}

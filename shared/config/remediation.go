@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
+
+// A Remedy is one way to change Pinot.
+type Remedy string
+
+// The remedies, from the narrowest to the widest.
+const (
+	Reset         Remedy = "reset"
+	ForceCommit   Remedy = "force-commit"
+	Validate      Remedy = "validate"
+	Resume        Remedy = "resume"
+	PauseResume   Remedy = "pause-resume"
+	FillPartition Remedy = "fill-partition" // can repeat records, so only a person may ask for it
+)
+
+func automaticRemedies() []Remedy { return []Remedy{Reset, ForceCommit, Validate, Resume, PauseResume} }
+
+// UnmarshalText takes the name of a remedy.
+func (r *Remedy) UnmarshalText(text []byte) (err error) {
+	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition)...)
+	return err
+}
+
+// Remediation narrows what the remediator may do, and sets its brakes.
+type Remediation struct {
+	TableSettings `yaml:",inline"`
+	MaxConcurrent int            `yaml:"max_concurrent"`
+	StormTables   int            `yaml:"storm_tables"`
+	StormWindow   model.Duration `yaml:"storm_window"`
+	KeepIncidents int            `yaml:"keep_incidents"`
+	Tables        []TableRule    `yaml:"tables"`
+}
+
+// TableSettings are the settings that a table may have of its own.
+type TableSettings struct {
+	Remedies     []Remedy       `yaml:"remedies"`
+	Cooldown     model.Duration `yaml:"cooldown"`
+	Budget       int            `yaml:"budget"`
+	BudgetWindow model.Duration `yaml:"budget_window"`
+	// MaxReplayAge bounds the age of a segment that may be read again when there is no Kafka access to check.
+	MaxReplayAge        model.Duration `yaml:"max_replay_age"`
+	ReplayDedup         bool           `yaml:"replay_dedup"`
+	PauseWithoutComment bool           `yaml:"pause_without_comment"`
+}
+
+// A TableRule gives the matching tables other settings. Load fills those that it leaves out from the general ones.
+type TableRule struct {
+	Match         Pattern `yaml:"match"`
+	TableSettings `yaml:",inline"`
+}
+
+func defaultRemediation() Remediation {
+	return Remediation{
+		TableSettings: TableSettings{
+			Remedies: automaticRemedies(), Cooldown: model.Duration(15 * time.Minute),
+			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour),
+		},
+		MaxConcurrent: 2, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
+	}
+}
+
+// For returns a table's settings: those of the first rule that matches, or else the general ones.
+func (r Remediation) For(table string) TableSettings {
+	for _, rule := range r.Tables {
+		if rule.Match.MatchesTable(table) {
+			return rule.TableSettings
+		}
+	}
+	return r.TableSettings
+}
+
+func (s *TableSettings) validate() error {
+	if slices.Contains(s.Remedies, FillPartition) {
+		return errors.New("remedies: fill-partition can repeat records, so it runs only from heal")
+	}
+	return nil
+}
+
+func (r *TableRule) validate() error {
+	if r.Match.re == nil {
+		return errors.New("needs match, the tables that it is for")
+	}
+	return r.TableSettings.validate()
+}
+
+func (r *Remediation) validate() error {
+	if r.MaxConcurrent < 1 || r.StormTables < 2 || r.KeepIncidents < 1 {
+		return errors.New("max_concurrent and keep_incidents must be at least 1, and storm_tables at least 2")
+	}
+	return r.TableSettings.validate()
+}

@@ -1,0 +1,191 @@
+package health
+
+import "slices"
+
+// A Status sums up a replica, a partition or a table.
+type Status string
+
+// The statuses.
+const (
+	Paused              Status = "PAUSED"
+	StalledCommit       Status = "STALLED_COMMIT"
+	NoConsumingSegments Status = "NO_CONSUMING_SEGMENTS"
+	CriticalLag         Status = "CRITICAL_LAG"
+	Unknown             Status = "UNKNOWN"
+	Healthy             Status = "HEALTHY"
+)
+
+var precedence = []Status{Paused, StalledCommit, NoConsumingSegments, CriticalLag, Unknown, Healthy}
+
+func (s Status) before(other Status) bool {
+	return slices.Index(precedence, s) < slices.Index(precedence, other)
+}
+
+// A Cause says why something does not consume as it should.
+type Cause string
+
+// The causes.
+const (
+	ConsumerDead          Cause = "consumer_dead"
+	ReplicaError          Cause = "replica_error"
+	AllReplicasOffline    Cause = "all_replicas_offline"
+	SomeReplicasOffline   Cause = "some_replicas_offline"
+	NoSuccessor           Cause = "no_successor"
+	CommitsBlocked        Cause = "commits_blocked"
+	CommitHalfFinished    Cause = "commit_half_finished"
+	PauselessCommitStuck  Cause = "pauseless_commit_stuck"
+	CommitFailing         Cause = "commit_failing"
+	OffsetAheadOfStream   Cause = "offset_ahead_of_stream"
+	OffsetBehindRetention Cause = "offset_behind_retention"
+	BlockedByErrorSegment Cause = "blocked_by_error_segment"
+	ConsumerFrozen        Cause = "consumer_frozen"
+	ConsumerNotStarted    Cause = "consumer_not_started"
+	PartitionMissing      Cause = "partition_missing"
+	ServerDown            Cause = "server_down"
+	Lagging               Cause = "lagging"
+	RowsDropped           Cause = "rows_dropped"
+)
+
+// A Kind groups causes by how long one should wait before believing them.
+type Kind string
+
+// The kinds.
+const (
+	Dead   Kind = "dead"   // will not pass by itself, so there is no point in waiting
+	Stuck  Kind = "stuck"  // only time tells it from a slow moment
+	Outage Kind = "outage" // one event that many tables share
+	Notice Kind = "notice" // not a stall
+)
+
+// An Explanation puts a cause, or a reason for not knowing, in plain words.
+type Explanation struct {
+	Kind     Kind // empty for a Reason
+	Summary  string
+	NextStep string
+}
+
+type explainedCause struct {
+	cause Cause
+	Explanation
+}
+
+// causes are in order of precedence: a partition or a table is given the first that it has.
+var causes = []explainedCause{
+	{AllReplicasOffline, Explanation{Dead, "every replica gave up consuming, and Pinot took them OFFLINE",
+		"Find the exception in the servers' logs, then run Pinot's validation for the table."}},
+	{ConsumerDead, Explanation{Dead, "the consumer thread has died, most often in a failed segment build",
+		"Check the server's disk and memory, then reset that replica."}},
+	{ReplicaError, Explanation{Dead, "the replica is in ERROR, so its consumer never started",
+		"Find the failed state transition in the server's log, then reset that replica."}},
+	{NoSuccessor, Explanation{Dead, "the newest segment is sealed and no new one was started",
+		"Run Pinot's validation for the table, or resume it."}},
+	{SomeReplicasOffline, Explanation{Dead, "a replica gave up consuming and is OFFLINE while its peers go on",
+		"Force-commit the segment: the next one starts on every replica."}},
+	{CommitsBlocked, Explanation{Stuck, "many partitions are waiting to commit at once",
+		"Look for slow stream calls in the controller's log, and check the deep store. Do not pause, resume or run validation."}},
+	{CommitHalfFinished, Explanation{Stuck, "the segment is recorded as committed, but the ideal state still has it consuming",
+		"Run Pinot's validation for the table once the commit is five minutes old. Do not pause or reset."}},
+	{PauselessCommitStuck, Explanation{Stuck, "a pauseless segment is still not in the deep store",
+		"Check the deep store, then run Pinot's segment-level validation for the table. Do not reset."}},
+	{CommitFailing, Explanation{Stuck, "the segment is full and its commit does not finish",
+		"Check the deep store and the controller's log. Do not pause or reset."}},
+	{OffsetAheadOfStream, Explanation{Stuck, "the offset is past the end of the stream, as when a topic is recreated",
+		"Decide where to restart: pause, wait for the drain, then resume with consumeFrom."}},
+	{OffsetBehindRetention, Explanation{Stuck, "the stream no longer holds the records at the consumer's offset",
+		"Records are lost to Pinot. Force-commit the segment to keep what it holds. Do not reset."}},
+	{BlockedByErrorSegment, Explanation{Stuck, "the consumer waits for an older segment that is in ERROR on its server",
+		"Reset the older segment on that server."}},
+	{ConsumerFrozen, Explanation{Stuck, "the consumer says that it is consuming, but does not read the records that wait",
+		"Take a thread dump of the server, then reset that replica. If that does not help, restart the server."}},
+	{ConsumerNotStarted, Explanation{Stuck, "the server has not started a consumer for the segment",
+		"Look in the server's log for a state transition that hangs, and restart the server if one does."}},
+	{PartitionMissing, Explanation{Stuck, "the stream has a partition for which Pinot has no segment",
+		"Run Pinot's validation for the table. If the partition stays missing, use heal with --remedy=fill-partition."}},
+	{ServerDown, Explanation{Outage, "the replica's server is down",
+		"Start the server, or rebalance the table onto others."}},
+	{Lagging, Explanation{Notice, "the consumer is moving, but is far behind",
+		"If it is not catching up, check the rate limit and the server's load, or add partitions."}},
+	{RowsDropped, Explanation{Notice, "offsets move but no row is indexed: all records are filtered out or cannot be decoded",
+		"If that is not intended, check the table's filter and decoder against the producer's format."}},
+}
+
+func (c Cause) rank() int {
+	if i := slices.IndexFunc(causes, func(e explainedCause) bool { return e.cause == c }); i >= 0 {
+		return i
+	}
+	return len(causes)
+}
+
+// Explain describes the cause.
+func (c Cause) Explain() Explanation {
+	if c == "" || c.rank() == len(causes) {
+		return Explanation{}
+	}
+	return causes[c.rank()].Explanation
+}
+
+// Causes lists every cause, the gravest first.
+func Causes() []Cause {
+	all := make([]Cause, len(causes))
+	for i, e := range causes {
+		all[i] = e.cause
+	}
+	return all
+}
+
+// A Reason says why a status is UNKNOWN.
+type Reason string
+
+// The reasons.
+const (
+	ControllerUnreachable Reason = "controller_unreachable"
+	AccessDenied          Reason = "access_denied"
+	ReadFailed            Reason = "read_failed"
+	StreamUnreachable     Reason = "stream_unreachable"
+	ServersNotAnswering   Reason = "servers_not_answering"
+	NoStreamOffsets       Reason = "no_stream_offsets"
+	BacklogUnconfirmed    Reason = "backlog_unconfirmed"
+	TooEarly              Reason = "too_early"
+)
+
+type explainedReason struct {
+	reason Reason
+	Explanation
+}
+
+var reasons = []explainedReason{
+	{ControllerUnreachable, Explanation{"", "no controller answers", "Check the controllers and the network path to them."}},
+	{AccessDenied, Explanation{"", "the controller refuses our credentials for this table", "Give the principal READ on the table."}},
+	{ReadFailed, Explanation{"", "a read of this table failed", "Look up the error in the log."}},
+	{StreamUnreachable, Explanation{"", "neither Pinot's servers nor we can reach the stream", "Check Kafka and the network path to it."}},
+	{ServersNotAnswering, Explanation{"", "a live server does not report its consumers: it hangs, or cannot reach the stream",
+		"Check the stream first, then the server."}},
+	{NoStreamOffsets, Explanation{"", "Pinot does not say where this stream ends, so idle and stuck look alike",
+		"For Kafka, turn on Kafka access. For other streams, watch the table's newest event time."}},
+	{BacklogUnconfirmed, Explanation{"", "no replica reads a backlog that may be only aborted or open transactions", "Turn on Kafka access."}},
+	{TooEarly, Explanation{"", "it has not been watched for long enough to tell", "Wait, or check with a longer window."}},
+}
+
+func (r Reason) rank() int {
+	if i := slices.IndexFunc(reasons, func(e explainedReason) bool { return e.reason == r }); i >= 0 {
+		return i
+	}
+	return len(reasons)
+}
+
+// Explain describes the reason.
+func (r Reason) Explain() Explanation {
+	if r.rank() == len(reasons) {
+		return Explanation{}
+	}
+	return reasons[r.rank()].Explanation
+}
+
+// Reasons lists every reason.
+func Reasons() []Reason {
+	all := make([]Reason, len(reasons))
+	for i, e := range reasons {
+		all[i] = e.reason
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A History is all that the judge remembers of one table. Its size does not grow with time. The zero value is ready for use.
+type History struct {
+	previous   time.Time // of the last observation, whether or not it failed
+	empty      episode   // of the table having no segments
+	partitions map[int]*partitionTrack
+	// lastPause is when the table was last seen paused, and sealing has the segments that the pause told to commit.
+	lastPause time.Time
+	sealing   []string
+	outages   map[string]outage // by server
+	// clocks has, for each server, the last row time that we saw change: a recent reading of that server's clock.
+	clocks map[string]time.Time
+}
+
+// An outage is a stretch in which a server was seen down or restarting.
+type outage struct {
+	began, last time.Time
+	over        bool
+}
+
+type partitionTrack struct {
+	episode
+	committing string // the pauseless segment that the episode is about
+	lastPause  time.Time
+	replicas   map[string]*replicaTrack
+	// The lag's growth is taken from the older of two samples, which take turns.
+	older, newer lagSample
+}
+
+type lagSample struct {
+	at  time.Time
+	lag int64
+}
+
+type replicaTrack struct {
+	episode
+	consumers []pinot.Consumer // as last reported
+	// hadWork means that the replica was moving, with a backlog, at the last look.
+	hadWork  bool
+	dropping int // reports in a row in which the offset moved and no row was indexed
+}
+
+// An episode times one unbroken run of trouble.
+type episode struct {
+	sightings int
+	lasted    time.Duration
+	seen      time.Time
+	// wasClear means that all was seen to be well before, so that lasted is the whole of it.
+	wasClear bool
+}
+
+// sight adds the time since the previous observation only if the trouble was seen in that one too.
+func (e *episode) sight(now, previous time.Time) {
+	if e.sightings > 0 && e.seen.Equal(previous) {
+		e.lasted += max(0, now.Sub(previous))
+	}
+	e.sightings++
+	e.seen = now
+}
+
+func (e *episode) clear() { *e = episode{wasClear: true} }
+
+// confirmed asks for two sightings, since the reads that make up one observation can straddle a commit.
+func (e *episode) confirmed() bool { return e.sightings >= 2 }
+
+func (h *History) partition(id int) *partitionTrack {
+	if h.partitions == nil {
+		h.partitions = map[int]*partitionTrack{}
+	}
+	if h.partitions[id] == nil {
+		h.partitions[id] = &partitionTrack{replicas: map[string]*replicaTrack{}}
+	}
+	return h.partitions[id]
+}
+
+func (t *partitionTrack) replica(server string) *replicaTrack {
+	if t.replicas[server] == nil {
+		t.replicas[server] = &replicaTrack{}
+	}
+	return t.replicas[server]
+}
+
+func (h *History) reported(id int, server string) []pinot.Consumer {
+	if t := h.partitions[id]; t != nil && t.replicas[server] != nil {
+		return t.replicas[server].consumers
+	}
+	return nil
+}
+
+// progressed compares two reports of one server. A blocked server is still given consumers
+// for new segments, which wait behind the old one, so a new consumer alone is no progress.
+func progressed(before, now []pinot.Consumer) bool {
+	if len(before) == 0 {
+		return false
+	}
+	for i, c := range now {
+		if was := find(before, c.Segment); was != nil {
+			if was.Offset != c.Offset {
+				return true
+			}
+		} else if i == 0 || !c.LastRow.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+func find(consumers []pinot.Consumer, segment string) *pinot.Consumer {
+	if i := slices.IndexFunc(consumers, func(c pinot.Consumer) bool { return c.Segment == segment }); i >= 0 {
+		return &consumers[i]
+	}
+	return nil
+}
+
+// working picks the consumer that should be reading: the newest that has read a row, or else the oldest.
+// On a pauseless table an older one has ended by design, and is only being built.
+func working(consumers []pinot.Consumer, pauseless bool) *pinot.Consumer {
+	for i := len(consumers) - 1; i >= 0; i-- {
+		if i == 0 || pauseless || !consumers[i].LastRow.IsZero() {
+			return &consumers[i]
+		}
+	}
+	return nil
+}
+
+func (h *History) noteServers(o *Observation, grace time.Duration) {
+	for server, was := range h.outages {
+		if o.Servers[server] != (ServerState{}) {
+			continue
+		}
+		was.over = true
+		if h.outages[server] = was; o.Time.Sub(was.last) > grace {
+			delete(h.outages, server)
+		}
+	}
+	for server, state := range o.Servers {
+		if !state.Down && !state.Restarting {
+			continue
+		}
+		if h.outages == nil {
+			h.outages = map[string]outage{}
+		}
+		was, ok := h.outages[server]
+		if !ok || was.over {
+			was.began = o.Time
+		}
+		h.outages[server] = outage{began: was.began, last: o.Time}
+	}
+}
+
+func (h *History) noteClocks(o *Observation) {
+	h.clocks = map[string]time.Time{}
+	for _, c := range o.Consumers.List {
+		was := find(h.reported(c.Partition, c.Server), c.Segment)
+		if was != nil && c.LastRow.After(was.LastRow) && c.LastRow.After(h.clocks[c.Server]) {
+			h.clocks[c.Server] = c.LastRow
+		}
+	}
+}
+
+const lagSampleEvery = 150 * time.Second
+
+func (t *partitionTrack) lagGrowth(now time.Time, lag int64) *float64 {
+	if t.newer.at.IsZero() || now.Sub(t.newer.at) > 2*lagSampleEvery {
+		t.older, t.newer = lagSample{now, lag}, lagSample{now, lag}
+	} else if now.Sub(t.newer.at) >= lagSampleEvery {
+		t.older, t.newer = t.newer, lagSample{now, lag}
+	}
+	if !now.After(t.older.at) {
+		return nil
+	}
+	return new(float64(lag-t.older.lag) / now.Sub(t.older.at).Seconds())
+}

@@ -1,0 +1,151 @@
+// Package health judges a table's ingestion from observations over time. It does no I/O and reads no clock:
+// the same observations always give the same verdicts.
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// An Observation is one look at a table.
+type Observation struct {
+	Time time.Time
+	// Failure is set if the table could not be read, and Error says why. The fields below are then void.
+	Failure Reason
+	Error   string
+
+	Config     pinot.TableConfig
+	Pause      pinot.Pause
+	Ideal      pinot.View
+	Consumers  pinot.Consumers
+	Committing map[int][]string // on pauseless tables
+
+	// The details are read only when History.Doubts names a partition.
+	External pinot.View
+	Servers  map[string]ServerState
+	Segments map[string]pinot.SegmentMetadata
+	Jobs     pinot.Jobs
+	// PausedTopics has the positions in Config.Streams of topics that are paused by themselves. Nil is unknown.
+	PausedTopics map[int]bool
+
+	// With Kafka access, Topics has an entry for each of Config.Streams.
+	Topics []Topic
+	// Records holds what Kafka has at the positions that History.Probes named.
+	Records map[Probe]stream.Record
+}
+
+// A Topic is what Kafka says of one of the table's streams. It has no partitions if it is not Kafka's, or on Error.
+type Topic struct {
+	stream.Topic
+	Error string
+}
+
+// A Probe is a position in a partition, by Pinot's id, whose next record is of interest.
+type Probe struct {
+	Partition int
+	Offset    int64
+}
+
+// ServerState is what the controller knows of a server.
+type ServerState struct {
+	Down       bool
+	Restarting bool
+}
+
+// Limits are the judge's allowances. The exporter leaves MaxStall and MaxLag at 0, as those thresholds are the alert rules'.
+type Limits struct {
+	CommitGrace  time.Duration // how long a commit may take
+	RestartGrace time.Duration // how long a restarting server is excused while a peer is current
+	ResumeGrace  time.Duration // how long partitions may take to come back after a pause
+	MarkerLag    int64         // a lag up to this may be only transaction markers
+	MaxStall     time.Duration // a Stuck cause that has lasted less is not yet a stall
+	MaxLag       int64         // more than this is CRITICAL_LAG; 0 is no limit
+	// Backdate dates a freeze that began before the first observation from Pinot's timestamps. It is for short looks.
+	Backdate bool
+}
+
+// DefaultLimits returns the allowances that suit Pinot's default settings.
+func DefaultLimits() Limits {
+	return Limits{CommitGrace: 5 * time.Minute, RestartGrace: 10 * time.Minute, ResumeGrace: 2 * time.Minute, MarkerLag: 10}
+}
+
+// Pinot itself gives up on a rebalance that has been silent for this long.
+const rebalanceTimeout = time.Hour
+
+// Rebalancing reports whether a rebalance is moving the table's replicas.
+func (o *Observation) Rebalancing() bool {
+	return !o.Jobs.RebalanceHeartbeat.IsZero() && o.Time.Sub(o.Jobs.RebalanceHeartbeat) < rebalanceTimeout
+}
+
+// Held returns the offsets that Kafka holds of a partition, if that is known.
+func (o *Observation) Held(id int) (stream.Range, bool) {
+	_, partition := o.Config.Locate(id)
+	held, ok := o.topic(id).Partitions[partition]
+	return held, ok
+}
+
+func (o *Observation) topic(id int) Topic {
+	if index, _ := o.Config.Locate(id); index < len(o.Topics) {
+		return o.Topics[index]
+	}
+	return Topic{}
+}
+
+// reportedBy returns what one server reads of a partition, oldest segment first.
+func (o *Observation) reportedBy(id int, server string) []pinot.Consumer {
+	list := o.Consumers.List
+	first, _ := slices.BinarySearchFunc(list, id, func(c pinot.Consumer, id int) int {
+		return cmp.Or(cmp.Compare(c.Partition, id), cmp.Compare(c.Server, server))
+	})
+	end := first
+	for end < len(list) && list[end].Partition == id && list[end].Server == server {
+		end++
+	}
+	return list[first:end]
+}
+
+// retired reports whether a partition that has segments is no longer meant to be read.
+func (o *Observation) retired(id int) bool {
+	s := o.Config.StreamOf(id)
+	_, partition := o.Config.Locate(id)
+	_, held := o.Held(id)
+	return s.Type == "" ||
+		s.Type == "kinesis" || // a closed shard
+		s.Partitions != nil && !slices.Contains(s.Partitions, partition) ||
+		o.topic(id).Partitions != nil && !held
+}
+
+// missing returns the ids of the partitions that the stream has, and for which Pinot has no segment.
+func (o *Observation) missing() []int {
+	const maxID = 100_000 // a segment's name is whatever its uploader chose
+	var ids []int
+	for index, s := range o.Config.Streams {
+		if !s.IsKafka() { // only Kafka's ids are known to leave no gaps
+			continue
+		}
+		count := len(o.topic(o.Config.PartitionID(index, 0)).Partitions)
+		if count == 0 {
+			for id := range o.Ideal.Newest {
+				if of, partition := o.Config.Locate(id); of == index && partition < maxID {
+					count = max(count, partition+1)
+				}
+			}
+			for _, partition := range s.Partitions {
+				count = max(count, partition+1)
+			}
+		}
+		for partition := range count {
+			id := o.Config.PartitionID(index, partition)
+			held, known := o.Held(id)
+			_, present := o.Ideal.Newest[id]
+			if !present && (s.Partitions == nil || slices.Contains(s.Partitions, partition)) && (!known || held.End > held.Start) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}

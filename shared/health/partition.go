@@ -1,0 +1,140 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (h *History) judgePartition(o *Observation, limits Limits, id int) Partition {
+	segment, present := o.Ideal.Newest[id]
+	track := h.partition(id)
+	p := Partition{Finding: Finding{Status: Healthy}, ID: id, Segment: segment.Name, Sequence: segment.Sequence, Expected: len(segment.Replicas)}
+	p.Retention, p.RetentionLeft = o.topic(id).Retention, o.retentionLeft(id, limits)
+
+	stream, _ := o.Config.Locate(id)
+	if o.Pause.Active || o.PausedTopics[stream] {
+		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time, replicas: map[string]*replicaTrack{}}
+		p.Status = Paused
+		return p
+	}
+	if present && segment.Count(pinot.Online) < len(segment.Replicas) {
+		h.judgeReplicas(o, limits, segment, &p)
+	} else {
+		clear(track.replicas)
+	}
+	own := h.ownFinding(o, limits, id)
+	if own.graverThan(p.Finding) {
+		p.Finding = own
+	}
+	if len(p.Replicas) == 0 && own.Status == StalledCommit {
+		p.Consuming = new(0)
+	}
+	if p.Lag != nil {
+		p.LagGrowth = track.lagGrowth(o.Time, *p.Lag)
+	}
+	if p.Cause == Lagging {
+		p.Evidence = p.lagEvidence()
+	}
+	return p
+}
+
+// ownFinding looks for the faults that are no one replica's.
+func (h *History) ownFinding(o *Observation, limits Limits, id int) Finding {
+	segment, present := o.Ideal.Newest[id]
+	track := h.partition(id)
+	f := Finding{Status: StalledCommit}
+	var grace time.Duration
+	switch {
+	case !present:
+		f.Cause, f.Evidence = PartitionMissing, fmt.Sprintf("Pinot has no segment of partition %d", id)
+	case segment.Count(pinot.Online) == len(segment.Replicas) && o.Time.Sub(track.lastPause) >= limits.ResumeGrace:
+		if o.PausedTopics == nil && len(o.Config.Streams) > 1 {
+			return Finding{Status: Unknown, Reason: ReadFailed, Evidence: "its topic may be paused, which only the /zk routes show"}
+		}
+		f.Cause, f.Evidence = NoSuccessor, segment.Name+" is ONLINE, and no segment follows it"
+	case len(o.Committing[id]) > 0:
+		if !slices.Contains(o.Committing[id], track.committing) {
+			if track.committing != "" {
+				track.clear()
+			}
+			track.committing = o.Committing[id][0]
+		}
+		f.Cause, f.Evidence, grace = PauselessCommitStuck, track.committing+" is still COMMITTING", limits.CommitGrace
+	default:
+		track.clear()
+		return Finding{Status: Healthy}
+	}
+	track.sight(o.Time, h.previous)
+	f.For = track.lasted
+	dated := track.wasClear
+	// A pauseless commit starts the successor first, so it is at least as old as the newest segment.
+	if created := o.Segments[segment.Name].Created; f.Cause == PauselessCommitStuck && limits.Backdate && !dated && !created.IsZero() {
+		f.For, dated = max(f.For, o.Time.Sub(created)), true
+	}
+	if f.Cause == PartitionMissing && limits.Backdate {
+		limits.MaxStall = 0 // nothing dates it, and it is as certain after a short look as after a long one
+	}
+	return limits.weigh(f, &track.episode, grace, dated)
+}
+
+func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Segment, p *Partition) {
+	track := h.partition(p.ID)
+	maps.DeleteFunc(track.replicas, func(server string, _ *replicaTrack) bool { return segment.Replicas[server] == "" })
+	subjects := make([]subject, 0, len(segment.Replicas))
+	for _, server := range slices.Sorted(maps.Keys(segment.Replicas)) {
+		subjects = append(subjects, subject{h.read(o, p.ID, server), o, limits, h, track.replica(server), segment})
+	}
+	consuming, uncertain := 0, false
+	for _, s := range subjects {
+		r := s.judge()
+		p.Replicas = append(p.Replicas, r)
+		if r.graverThan(p.Finding) {
+			p.Finding = r.Finding
+		}
+		excused := r.Activity == Restarting || r.Activity == Rebalancing
+		if (r.Status == Healthy || r.Status == CriticalLag) && r.Activity != Restarting {
+			consuming++
+		}
+		uncertain = uncertain || r.Status == Unknown
+		if r.Lag != nil && !excused && (p.Lag == nil || *r.Lag > *p.Lag) {
+			p.Lag, p.LagTime = r.Lag, r.LagTime
+		}
+	}
+	if consuming > 0 || !uncertain {
+		p.Consuming = &consuming
+	}
+	// Only now, since each replica was compared with its peers' previous reports.
+	for _, s := range subjects {
+		s.track.hadWork = s.moved && s.work(o, limits)
+		if s.consumer != nil {
+			s.track.consumers = s.consumers
+		}
+	}
+}
+
+func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {
+	from, known := o.uncommitted(id)
+	held, ok := o.Held(id)
+	if !known || !ok {
+		return nil
+	}
+	if held.Start-from > limits.MarkerLag {
+		return new(time.Duration(0))
+	}
+	if record, retention := o.Records[Probe{id, from}], o.topic(id).Retention; retention > 0 && !record.Time.IsZero() {
+		return new(max(0, record.Time.Add(retention).Sub(o.Time)))
+	}
+	return nil
+}
+
+func (p Partition) lagEvidence() string {
+	behind := fmt.Sprintf("partition %d is %d records behind", p.ID, *p.Lag)
+	if left, ok := p.CatchUp(); ok {
+		return fmt.Sprintf("%s, and will catch up in about %s", behind, left.Round(time.Second))
+	}
+	return behind + ", and is not catching up"
+}

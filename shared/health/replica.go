@@ -1,0 +1,257 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A subject is one replica under judgement.
+type subject struct {
+	reading
+	*Observation
+	limits  Limits
+	history *History
+	track   *replicaTrack
+	segment pinot.Segment // the newest, as the ideal state has it
+}
+
+// replicaRules run in order; the first that has something to say wins.
+var replicaRules = []func(subject) (Replica, bool){
+	offline,
+	serverDown,
+	inError,
+	halfCommitted,
+	unreported,
+	threadDead,
+	moving,
+	outOfRange,
+	nothingToRead,
+	waitingToCommit,
+	onlyTransactions,
+	waitingForErrorSegment,
+	frozen,
+}
+
+func found(cause Cause, format string, args ...any) (Replica, bool) {
+	return Replica{Finding: Finding{Status: StalledCommit, Cause: cause, Evidence: fmt.Sprintf(format, args...)}}, true
+}
+
+func unknown(reason Reason, format string, args ...any) (Replica, bool) {
+	return Replica{Finding: Finding{Status: Unknown, Reason: reason, Evidence: fmt.Sprintf(format, args...)}}, true
+}
+
+func well(activity Activity) (Replica, bool) {
+	return Replica{Finding: Finding{Status: Healthy}, Activity: activity}, true
+}
+
+func pass() (Replica, bool) { return Replica{}, false }
+
+// A server whose consume loop throws asks the controller to take its replica OFFLINE.
+func offline(s subject) (Replica, bool) {
+	switch {
+	case s.segment.Replicas[s.server] != pinot.Offline:
+		return pass()
+	case s.segment.Count(pinot.Consuming) == 0:
+		return found(AllReplicasOffline, "%s is OFFLINE on every server", s.segment.Name)
+	}
+	return found(SomeReplicasOffline, "%s is OFFLINE on %s", s.segment.Name, s.server)
+}
+
+func serverDown(s subject) (Replica, bool) {
+	if s.consumer != nil || !s.Servers[s.server].Down {
+		return pass()
+	}
+	return found(ServerDown, "%s is not connected to ZooKeeper", s.server)
+}
+
+// externalState is empty if the server has not taken the newest segment up.
+func (s subject) externalState() pinot.State {
+	if external := s.External.Newest[s.id]; external.Name == s.segment.Name {
+		return external.Replicas[s.server]
+	}
+	return ""
+}
+
+func inError(s subject) (Replica, bool) {
+	if s.externalState() != pinot.Error || s.moved {
+		return pass()
+	}
+	return found(ReplicaError, "%s is in ERROR on %s", s.segment.Name, s.server)
+}
+
+// A commit writes the segment's metadata first and the ideal state last.
+func halfCommitted(s subject) (Replica, bool) {
+	status := s.Segments[s.segment.Name].Status
+	if s.moved || status != pinot.Done && status != pinot.Committing {
+		return pass()
+	}
+	return found(CommitHalfFinished, "%s is %s in its metadata and CONSUMING in the ideal state", s.segment.Name, status)
+}
+
+// A server that cannot get one offset from the stream reports none of its consumers.
+func unreported(s subject) (Replica, bool) {
+	switch kind := s.Config.StreamOf(s.id).Type; {
+	case s.consumer != nil:
+		return pass()
+	case s.topic(s.id).Error != "":
+		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
+	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
+		return unknown(NoStreamOffsets, "Pinot reports no consumers of this %s stream", kind)
+	case s.externalState() == pinot.Consuming:
+		return unknown(ServersNotAnswering, "%s has %s CONSUMING, but does not report it", s.server, s.segment.Name)
+	}
+	r, _ := found(ConsumerNotStarted, "%s has not taken up %s", s.server, s.segment.Name)
+	if _, known := s.Servers[s.server]; !known {
+		r.Also = ServerDown
+	}
+	return r, true
+}
+
+func threadDead(s subject) (Replica, bool) {
+	if !s.consumer.Dead {
+		return pass()
+	}
+	return found(ConsumerDead, "%s on %s is NOT_CONSUMING at offset %s", s.consumer.Segment, s.server, s.consumer.Offset)
+}
+
+func moving(s subject) (Replica, bool) {
+	if !s.moved {
+		return pass()
+	}
+	return well(Moving)
+}
+
+func outOfRange(s subject) (Replica, bool) {
+	if s.lag != nil && *s.lag < 0 {
+		return found(OffsetAheadOfStream, "%s is at offset %d, and the stream ends at %d", s.server, s.offset, *s.upstream)
+	}
+	// Retention takes a quiet partition's last marker too, which leaves an idle consumer just short of the start.
+	if held, ok := s.Held(s.id); ok && s.lag != nil && held.Start-s.offset > s.limits.MarkerLag {
+		return found(OffsetBehindRetention, "%s is at offset %d, and the stream starts at %d", s.server, s.offset, held.Start)
+	}
+	return pass()
+}
+
+func nothingToRead(s subject) (Replica, bool) {
+	switch {
+	case s.work(s.Observation, s.limits):
+		return pass()
+	case s.lag != nil:
+		return well(Idle)
+	case s.topic(s.id).Error != "":
+		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
+	case s.first:
+		return unknown(TooEarly, "")
+	}
+	return unknown(NoStreamOffsets, "%s stands at offset %s", s.server, s.consumer.Offset)
+}
+
+func (s subject) standing() string {
+	waiting := s.behindPeer
+	if s.lag != nil {
+		waiting = *s.lag
+	}
+	return fmt.Sprintf("%s on %s stands at offset %d with %d records waiting", s.consumer.Segment, s.server, s.offset, waiting)
+}
+
+// Replicas stop reading when their segment is due, and say CONSUMING for as long as its commit takes or fails.
+// They all stop, so a replica whose peer has read on is not committing.
+func waitingToCommit(s subject) (Replica, bool) {
+	metadata, known := s.Segments[s.segment.Name]
+	start, _ := metadata.Start.Number()
+	read := s.offset - start // more than the rows, if some records were dropped
+	if s.consumer.Segment != s.segment.Name || s.peerReadsOn() {
+		return pass()
+	}
+	var why string
+	certain := false
+	switch {
+	case !known:
+		why = "its metadata could not be read"
+	case metadata.FlushRows > 0 && read >= metadata.FlushRows:
+		why, certain = fmt.Sprintf("it has reached its flush threshold of %d rows", metadata.FlushRows), read == metadata.FlushRows
+	case slices.Contains(s.Jobs.ForceCommitted, s.segment.Name) || slices.Contains(s.history.sealing, s.segment.Name):
+		why = "it has been told to commit"
+	case read > 0 && !metadata.Created.IsZero() && s.Time.Sub(metadata.Created) >= s.Config.StreamOf(s.id).FlushTime:
+		why = "its flush time has passed"
+	default:
+		return pass()
+	}
+	r, _ := found(CommitFailing, "%s; %s", s.standing(), why)
+	if !certain {
+		r.Also = ConsumerFrozen
+	}
+	return r, true
+}
+
+// peerReadsOn looks for a peer that is ahead of us, and moving or at the stream's end.
+func (s subject) peerReadsOn() bool {
+	for server := range s.segment.Replicas {
+		peer := s.history.read(s.Observation, s.id, server)
+		if peer.consumer != nil && peer.offset > s.offset && (peer.moved || peer.lag != nil && !peer.work(s.Observation, s.limits)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Pinot's offset does not step over aborted records until a committed one follows them.
+func onlyTransactions(s subject) (Replica, bool) {
+	_, probed := s.Records[Probe{s.id, s.offset}]
+	if probed || !s.Config.StreamOf(s.id).ReadCommitted || s.behindPeer > s.limits.MarkerLag {
+		return pass()
+	}
+	return unknown(BacklogUnconfirmed, "%s", s.standing())
+}
+
+// Dedup and partial-upsert consumers do not start until all the table's older segments have loaded on their server.
+func waitingForErrorSegment(s subject) (Replica, bool) {
+	if !s.Config.Dedup && !s.Config.OrderSensitive || !s.consumer.LastRow.IsZero() {
+		return pass()
+	}
+	for _, segment := range s.External.Errors {
+		if segment.Replicas[s.server] == pinot.Error && !s.isNewest(segment.Name) {
+			r, _ := found(BlockedByErrorSegment, "%s; %s is in ERROR there", s.standing(), segment.Name)
+			r.ErrorSegment = segment.Name
+			return r, true
+		}
+	}
+	return pass()
+}
+
+func (o *Observation) isNewest(name string) bool {
+	for _, segment := range o.Ideal.Newest {
+		if segment.Name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// Kafka's client jumps to the end of the log when its offset has expired, and Pinot goes on showing the old one.
+func frozen(s subject) (Replica, bool) {
+	r, _ := found(ConsumerFrozen, "%s", s.standing())
+	if _, known := s.Held(s.id); !known && s.behindPeer <= 0 {
+		r.Also = OffsetBehindRetention
+	}
+	return r, true
+}
+
+// frozenFor dates a freeze from Pinot's timestamps. It prefers the server's own clock, which skew cannot upset.
+func (s subject) frozenFor() (time.Duration, bool) {
+	if !s.limits.Backdate || s.consumer == nil || s.consumer.LastRow.IsZero() {
+		return 0, false
+	}
+	now, ok := s.history.clocks[s.server]
+	if !ok {
+		now = s.Time
+	}
+	age := now.Sub(s.consumer.LastRow)
+	if record := s.Records[Probe{s.id, s.offset}]; !record.Time.IsZero() {
+		age = min(age, s.Time.Sub(record.Time)) // before that record came, it was idle
+	}
+	return age, age >= 0
+}

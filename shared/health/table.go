@@ -1,0 +1,101 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// From this many partitions stuck in a commit, the fault is taken to be the table's.
+const manyPartitions = 3
+
+// Judge adds an observation to the history and gives the verdict. Observations must come in order of time.
+func (h *History) Judge(o *Observation, limits Limits) Table {
+	defer func() { h.previous = o.Time }()
+	switch {
+	case o.Failure != "":
+		return Table{Finding: Finding{Status: Unknown, Reason: o.Failure, Evidence: o.Error}}
+	case o.Pause.Disabled:
+		*h = History{lastPause: o.Time}
+		return Table{Finding: Finding{Status: Paused, Evidence: "the table is disabled"}}
+	case o.Pause.Active:
+		h.lastPause, h.sealing = o.Time, o.Pause.Consuming
+	case len(o.Ideal.Newest) == 0:
+		return h.judgeEmpty(o, limits)
+	}
+	h.empty.clear()
+	h.noteServers(o, limits.RestartGrace)
+	if limits.Backdate {
+		h.noteClocks(o)
+	}
+
+	ids := o.missing()
+	for id, segment := range o.Ideal.Newest {
+		if segment.Count(pinot.Online) < len(segment.Replicas) || !o.retired(id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	maps.DeleteFunc(h.partitions, func(id int, _ *partitionTrack) bool {
+		_, current := slices.BinarySearch(ids, id)
+		return !current
+	})
+	t := Table{Partitions: make([]Partition, len(ids))}
+	for i, id := range ids {
+		t.Partitions[i] = h.judgePartition(o, limits, id)
+	}
+	t.joinBlockedCommits()
+	t.sumUp(o.Pause)
+	return t
+}
+
+func (h *History) judgeEmpty(o *Observation, limits Limits) Table {
+	h.partitions = nil
+	if h.empty.sight(o.Time, h.previous); !h.empty.confirmed() || o.Time.Sub(h.lastPause) < limits.ResumeGrace {
+		return Table{Finding: Finding{Status: Unknown, Reason: TooEarly}}
+	}
+	return Table{Finding: Finding{Status: NoConsumingSegments, For: h.empty.lasted, Evidence: "the ideal state has no stream segments"}}
+}
+
+// Commits queue for the table's ideal-state lock after they have reached the deep store. So if none
+// has got that far, a failing deep store explains them as well.
+func (t *Table) joinBlockedCommits() {
+	var waiting []*Partition
+	also := CommitFailing
+	for i := range t.Partitions {
+		if p := &t.Partitions[i]; p.Cause == CommitFailing || p.Cause == CommitHalfFinished {
+			waiting = append(waiting, p)
+			if p.Cause == CommitHalfFinished {
+				also = CommitHalfFinished
+			}
+		}
+	}
+	if len(waiting) < manyPartitions {
+		return
+	}
+	for _, p := range waiting {
+		p.Cause, p.Also = CommitsBlocked, also
+		p.Evidence = fmt.Sprintf("%d of %d partitions wait to commit; %s", len(waiting), len(t.Partitions), p.Evidence)
+	}
+}
+
+func (t *Table) sumUp(pause pinot.Pause) {
+	if pause.Active {
+		t.Finding = Finding{Status: Paused, Evidence: pause.Comment}
+		return
+	}
+	t.Finding = Finding{Status: Healthy}
+	paused := 0
+	for _, p := range t.Partitions {
+		if p.Status == Paused {
+			paused++
+		} else if p.graverThan(t.Finding) {
+			t.Finding = p.Finding
+		}
+	}
+	if paused > 0 && paused == len(t.Partitions) {
+		t.Finding = Finding{Status: Paused, Evidence: "every topic is paused"}
+	}
+}

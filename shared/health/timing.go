@@ -1,0 +1,139 @@
+package health
+
+import (
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// judge applies the rules, and then weighs what they found against time.
+func (s subject) judge() Replica {
+	var r Replica
+	for _, rule := range replicaRules {
+		var decided bool
+		if r, decided = rule(s); decided {
+			break
+		}
+	}
+	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream
+	if s.lag != nil {
+		r.Lag, r.LagTime = new(max(*s.lag, 0)), s.lagTime()
+	}
+	if activity := s.excuse(r); activity != "" {
+		s.track.clear()
+		r.Finding, r.Activity = Finding{Status: Healthy}, activity
+		return r
+	}
+	switch r.Status {
+	case StalledCommit:
+		s.time(&r)
+	case Healthy:
+		s.track.clear()
+		s.notices(&r)
+		if r.Activity == Moving && s.work(s.Observation, s.limits) {
+			s.track.sight(s.Time, s.history.previous) // if it stands here next time, the freeze began now
+		}
+	}
+	return r
+}
+
+func (s subject) time(r *Replica) {
+	e := &s.track.episode
+	// A backlog behind a moving replica starts a freeze's clock, but is no first sighting of another fault.
+	if e.wasClear && s.track.hadWork && (s.consumer == nil || s.consumer.Dead) {
+		e.clear()
+	}
+	e.sight(s.Time, s.history.previous)
+	r.For = e.lasted
+	dated := e.wasClear
+	if age, ok := s.frozenFor(); ok && !e.wasClear {
+		r.For, dated = max(r.For, age), true
+	}
+	var grace time.Duration
+	if r.Cause == CommitFailing || r.Cause == CommitHalfFinished {
+		if grace = s.limits.CommitGrace; r.For < grace {
+			r.Activity = Committing
+		}
+	}
+	r.Finding = s.limits.weigh(r.Finding, e, grace, dated)
+}
+
+// weigh holds a cause back until it is confirmed and has outlasted its grace. Until then all is well if we
+// know when it began. If we do not, it may be hours old, and calling it healthy would resolve a true alert.
+func (l Limits) weigh(f Finding, e *episode, grace time.Duration, dated bool) Finding {
+	if f.Cause.Explain().Kind == Stuck {
+		grace = max(grace, l.MaxStall)
+	}
+	switch {
+	case e.confirmed() && f.For >= grace:
+		return f
+	case e.wasClear || dated && e.confirmed():
+		return Finding{Status: Healthy}
+	}
+	return Finding{Status: Unknown, Reason: TooEarly, Evidence: f.Evidence}
+}
+
+// excuse names the routine event, if any, that accounts for a replica not being current.
+func (s subject) excuse(r Replica) Activity {
+	if r.Status == Healthy && !s.work(s.Observation, s.limits) || r.Cause == SomeReplicasOffline || r.Cause == AllReplicasOffline {
+		return ""
+	}
+	was, out := s.history.outages[s.server]
+	state := s.Servers[s.server]
+	shuttingDown := state.Restarting && s.Time.Sub(was.began) < s.limits.RestartGrace
+	// A consumer that died after its server came back has not died of the restart.
+	back := out && !state.Down && !state.Restarting && r.Cause.Explain().Kind != Dead
+	if (shuttingDown || back) && s.peerIsCurrent() {
+		return Restarting
+	}
+	if s.Rebalancing() && r.Status == StalledCommit && r.Cause.Explain().Kind == Stuck && (s.consumer == nil || s.consumer.NoRowYet) {
+		return Rebalancing
+	}
+	return ""
+}
+
+// peerIsCurrent counts a peer that has stopped to commit, which takes longer while a replica is away.
+func (s subject) peerIsCurrent() bool {
+	for server, state := range s.segment.Replicas {
+		peer := s.history.read(s.Observation, s.id, server)
+		if server == s.server || state != pinot.Consuming || peer.consumer == nil || peer.consumer.Dead {
+			continue
+		}
+		if t := s.history.partition(s.id).replicas[server]; peer.moved || !peer.work(s.Observation, s.limits) || t == nil || t.lasted < s.limits.CommitGrace {
+			return true
+		}
+	}
+	return false
+}
+
+const droppingReports = 3
+
+func (s subject) notices(r *Replica) {
+	if r.Activity == Moving {
+		s.track.dropping++
+		was := find(s.track.consumers, s.consumer.Segment)
+		sameRow := was != nil && !s.consumer.LastRow.IsZero() && s.consumer.LastRow.Equal(was.LastRow)
+		if was == nil || !sameRow && !s.consumer.NoRowYet {
+			s.track.dropping = 0
+		}
+	}
+	switch {
+	case s.limits.MaxLag > 0 && r.Activity == Moving && r.Lag != nil && *r.Lag > s.limits.MaxLag:
+		r.Status, r.Cause = CriticalLag, Lagging
+	case s.track.dropping >= droppingReports && r.Activity == Moving:
+		r.Cause, r.Evidence = RowsDropped, s.consumer.Segment+" on "+s.server+" reads records and indexes no row"
+	}
+}
+
+func (s subject) lagTime() *time.Duration {
+	record, probed := s.Records[Probe{s.id, s.offset}]
+	switch {
+	case *s.lag == 0 || probed && !record.Found:
+		return new(time.Duration(0))
+	case !record.Time.IsZero():
+		return new(max(0, s.Time.Sub(record.Time)))
+	case s.moved && s.consumer.AvailabilityLag != nil:
+		return new(max(0, *s.consumer.AvailabilityLag))
+	}
+	return nil
+}

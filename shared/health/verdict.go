@@ -1,0 +1,113 @@
+package health
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A Finding is what is so of a replica, a partition or a table.
+type Finding struct {
+	Status Status
+	Cause  Cause
+	// Also is a second cause, which the evidence cannot tell from the first.
+	Also   Cause
+	Reason Reason // with Unknown
+	// For is how long the cause has lasted, leaving out any time in which it could not be seen.
+	For      time.Duration
+	Evidence string
+}
+
+// Explain puts the finding in plain words. It is empty if there is nothing to say.
+func (f Finding) Explain() Explanation {
+	if f.Status == Unknown {
+		return f.Reason.Explain()
+	}
+	e := f.Cause.Explain()
+	if f.Also != "" {
+		e.Summary += "; or else " + f.Also.Explain().Summary
+	}
+	return e
+}
+
+func (f Finding) graverThan(other Finding) bool {
+	if f.Status != other.Status {
+		return f.Status.before(other.Status)
+	}
+	if f.Cause == other.Cause && f.Reason == other.Reason {
+		return f.For > other.For
+	}
+	return cmp.Or(cmp.Compare(f.Cause.rank(), other.Cause.rank()), cmp.Compare(f.Reason.rank(), other.Reason.rank())) < 0
+}
+
+// Stall returns how long there has been work and no progress. It is not known while the status is Unknown.
+func (f Finding) Stall() (time.Duration, bool) {
+	if f.Status == StalledCommit {
+		return f.For, true
+	}
+	return 0, f.Status != Unknown
+}
+
+// An Activity says what a replica is doing, where that is not a fault.
+type Activity string
+
+// The activities.
+const (
+	Moving      Activity = "moving"
+	Idle        Activity = "idle"
+	Committing  Activity = "committing"
+	Restarting  Activity = "restarting"
+	Rebalancing Activity = "rebalancing"
+)
+
+// A Table is the verdict on a table. Its Finding is the gravest of its partitions'.
+type Table struct {
+	Finding
+	Partitions []Partition // by id
+}
+
+// A Partition is the verdict on one stream partition. A nil field is unknown.
+type Partition struct {
+	Finding
+	ID int
+	// Segment is the newest, and is empty if the partition is missing from Pinot.
+	Segment  string
+	Sequence int
+	Replicas []Replica // by server
+
+	Expected  int
+	Consuming *int
+	// Lag and LagTime are those of the replica that is furthest behind.
+	Lag     *int64
+	LagTime *time.Duration
+	// LagGrowth is in records a second over the last few minutes, and negative while catching up.
+	LagGrowth *float64
+	// RetentionLeft is the time until the stream deletes the oldest record that Pinot has not committed.
+	RetentionLeft *time.Duration
+	Retention     time.Duration
+}
+
+// CatchUp returns how long the lag will take to clear, if it is shrinking.
+func (p Partition) CatchUp() (time.Duration, bool) {
+	const year = 365 * 24 * 3600
+	if p.Lag == nil || p.LagGrowth == nil || *p.LagGrowth >= 0 {
+		return 0, false
+	}
+	seconds := float64(*p.Lag) / -*p.LagGrowth
+	return time.Duration(seconds * float64(time.Second)), seconds < year
+}
+
+// A Replica is the verdict on one server's part in a partition. A nil field is unknown.
+type Replica struct {
+	Finding
+	Server   string
+	Activity Activity
+	// Consumer is the one that the server should be getting on with. It may be of an older segment than the newest.
+	Consumer *pinot.Consumer
+	Upstream *int64
+	Lag      *int64
+	LagTime  *time.Duration
+	// ErrorSegment is the older segment behind BlockedByErrorSegment.
+	ErrorSegment string
+}

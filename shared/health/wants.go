@@ -1,0 +1,124 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// Probes names the positions whose next record would help: where a replica stands still
+// before a backlog, and where the records that Pinot has not committed begin.
+func (h *History) Probes(o *Observation, limits Limits) []Probe {
+	var probes []Probe
+	add := func(p Probe) {
+		if !slices.Contains(probes, p) {
+			probes = append(probes, p)
+		}
+	}
+	for id, segment := range o.Ideal.Newest {
+		held, ok := o.Held(id)
+		if !ok {
+			continue
+		}
+		if from, ok := o.uncommitted(id); ok && o.topic(id).Retention > 0 && held.Start <= from && from < held.End {
+			add(Probe{id, from})
+		}
+		for server := range segment.Replicas {
+			r := h.read(o, id, server)
+			if r.lag == nil || *r.lag <= 0 || r.offset < held.Start {
+				continue
+			}
+			if !r.moved || r.consumer.AvailabilityLag == nil && *r.lag > limits.MarkerLag {
+				add(Probe{id, r.offset})
+			}
+		}
+	}
+	return probes
+}
+
+// Doubts names the partitions that cannot be judged without the details. For a healthy table there are none.
+func (h *History) Doubts(o *Observation, limits Limits) []int {
+	var ids []int
+	for id, segment := range o.Ideal.Newest {
+		doubt := len(o.Committing[id]) > 0
+		for server, state := range segment.Replicas {
+			if state != pinot.Consuming {
+				doubt = doubt || state == pinot.Offline || !o.retired(id)
+				continue
+			}
+			r := h.read(o, id, server)
+			doubt = doubt || r.consumer == nil || r.consumer.Dead || !r.moved && !r.first && (r.work(o, limits) || r.lag != nil && *r.lag < 0)
+		}
+		if doubt {
+			ids = append(ids, id)
+		}
+	}
+	return append(ids, o.missing()...)
+}
+
+// uncommitted returns the offset from which Pinot has nothing durable of a partition.
+func (o *Observation) uncommitted(id int) (int64, bool) {
+	newest, ok := o.Segments[o.Ideal.Newest[id].Name]
+	from, known := newest.Start.Number()
+	if newest.Status == pinot.Done {
+		from, known = newest.End.Number()
+	}
+	for _, segment := range o.Committing[id] {
+		if start, ok := o.Segments[segment].Start.Number(); ok {
+			from = min(from, start)
+		}
+	}
+	return from, ok && known
+}
+
+// A reading is what the numbers say of one replica, before any judgement.
+type reading struct {
+	id        int
+	server    string
+	consumers []pinot.Consumer
+	consumer  *pinot.Consumer
+	first     bool // there is no earlier report to compare with
+	moved     bool
+	offset    int64
+	upstream  *int64
+	lag       *int64
+	// behindPeer is how much further the most advanced peer has read.
+	behindPeer int64
+}
+
+func (h *History) read(o *Observation, id int, server string) reading {
+	r := reading{id: id, server: server, consumers: o.reportedBy(id, server)}
+	if r.consumer = working(r.consumers, o.Config.Pauseless); r.consumer == nil {
+		return r
+	}
+	before := h.reported(id, server)
+	r.first, r.moved = len(before) == 0, progressed(before, r.consumers)
+	var numeric bool
+	if r.offset, numeric = r.consumer.Offset.Number(); !numeric {
+		return r
+	}
+	if end, ok := r.consumer.Upstream.Number(); ok {
+		r.upstream = &end
+	} else if held, ok := o.Held(id); ok {
+		r.upstream = &held.End
+	}
+	if r.upstream != nil {
+		r.lag = new(*r.upstream - r.offset)
+	}
+	for peer := range o.Ideal.Newest[id].Replicas {
+		if c := working(o.reportedBy(id, peer), o.Config.Pauseless); c != nil {
+			if offset, ok := c.Offset.Number(); ok {
+				r.behindPeer = max(r.behindPeer, offset-r.offset)
+			}
+		}
+	}
+	return r
+}
+
+// work reports whether records wait for the replica. Kafka's word is exact; a lag alone may be transaction markers.
+func (r reading) work(o *Observation, limits Limits) bool {
+	if record, probed := o.Records[Probe{r.id, r.offset}]; probed && r.lag != nil {
+		return record.Found
+	}
+	return r.behindPeer > limits.MarkerLag || r.lag != nil && *r.lag > limits.MarkerLag
+}

@@ -1,0 +1,82 @@
+package pinot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Tables lists the real-time tables of every database. With an error it may still return some,
+// so that one database that cannot be read does not hide the rest.
+func (c *Client) Tables(ctx context.Context) ([]string, error) {
+	var databases []string
+	err := c.readJSON(ctx, get("databases", "/databases"), &databases)
+	// Databases came in 1.2, and a principal may be confined to the default one.
+	if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrDenied) {
+		return nil, err
+	}
+	databases = append([]string{""}, slices.DeleteFunc(databases, func(d string) bool { return d == "default" })...)
+	var tables []string
+	var failures []error
+	for _, database := range databases {
+		var reply struct {
+			Tables *[]string `json:"tables"`
+		}
+		r := get("tables", "/tables?type=realtime")
+		r.database = database
+		err := c.readJSON(ctx, r, &reply)
+		switch {
+		case errors.Is(err, ErrNotFound) || err == nil && reply.Tables == nil:
+			failures = append(failures, errors.New("GET /tables gave no list of tables: this is not a Pinot controller. "+
+				"Is it a broker's port (8099) in place of the controller's (9000), or a wrong path?"))
+		case err != nil:
+			failures = append(failures, err)
+		default:
+			for _, name := range *reply.Tables {
+				tables = append(tables, TableName(name))
+			}
+		}
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables), errors.Join(failures...)
+}
+
+// LiveInstances lists the instances that are connected to ZooKeeper.
+func (c *Client) LiveInstances(ctx context.Context) ([]string, error) {
+	var reply struct {
+		Instances []string `json:"instances"`
+	}
+	err := c.readJSON(ctx, get("live_instances", "/liveinstances"), &reply)
+	if !errors.Is(err, ErrNotFound) {
+		return reply.Instances, err
+	}
+	// The route came in 1.2.
+	path, err := c.znode(ctx, "LIVEINSTANCES")
+	if err != nil {
+		return nil, err
+	}
+	err = c.readJSON(ctx, get("zk", "/zk/ls?path="+path), &reply.Instances)
+	return reply.Instances, err
+}
+
+func (c *Client) znode(ctx context.Context, path ...string) (string, error) {
+	var reply struct {
+		ClusterName string `json:"clusterName"`
+	}
+	if err := c.readJSON(ctx, get("cluster_info", "/cluster/info"), &reply); err != nil {
+		return "", err
+	}
+	return url.QueryEscape(fmt.Sprintf("/%s/%s", reply.ClusterName, strings.Join(path, "/"))), nil
+}
+
+// Restarting reports whether a server has said that it is shutting down, and has not yet finished starting again.
+func (c *Client) Restarting(ctx context.Context, server string) (bool, error) {
+	var reply struct {
+		ShutdownInProgress bool `json:"shutdownInProgress"`
+	}
+	err := c.readJSON(ctx, get("instance", "/instances/"+url.PathEscape(server)), &reply)
+	return reply.ShutdownInProgress, err
+}

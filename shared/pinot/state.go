@@ -1,0 +1,182 @@
+package pinot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// ReasonAdministrative is the reason of a pause that came through the API. Pinot's own pauses have others.
+const ReasonAdministrative = "ADMINISTRATIVE"
+
+// Pause says whether a table is meant to consume.
+type Pause struct {
+	Active   bool
+	Disabled bool // the whole table is off; nothing else is known
+	Reason   string
+	Comment  string
+	// KeepsComments is false before Pinot 1.3, where nothing shows whose a pause is.
+	KeepsComments bool
+	// Consuming lists the segments that the ideal state still has consuming. A pause has drained when there are none.
+	Consuming []string
+}
+
+// Pause reads the table's pause status.
+func (c *Client) Pause(ctx context.Context, table string) (Pause, error) {
+	var reply struct {
+		PauseFlag         *bool    `json:"pauseFlag"`
+		ConsumingSegments []string `json:"consumingSegments"`
+		ReasonCode        string   `json:"reasonCode"`
+		Comment           string   `json:"comment"`
+	}
+	err := c.readJSON(ctx, get("pause_status", tablePath(table, "/pauseStatus")), &reply)
+	if hasStatus(err, http.StatusBadRequest) {
+		var state struct {
+			State string `json:"state"`
+		}
+		if c.readJSON(ctx, get("table_state", tablePath(table, "/state?type=realtime")), &state) == nil && state.State == "disabled" {
+			return Pause{Disabled: true}, nil
+		}
+	}
+	if err != nil {
+		return Pause{}, err
+	}
+	if reply.PauseFlag == nil {
+		return Pause{}, errors.New("the pause status has no pauseFlag")
+	}
+	pause := Pause{Active: *reply.PauseFlag, KeepsComments: reply.ReasonCode != "", Consuming: reply.ConsumingSegments}
+	if pause.Active { // a running table has a reason and a comment too
+		pause.Reason, pause.Comment = reply.ReasonCode, reply.Comment
+	}
+	return pause, nil
+}
+
+// PausedTopics returns the positions in TableConfig.Streams of the topics that are paused one by one.
+// Pinot 1.5 shows them only in the ideal state's znode.
+func (c *Client) PausedTopics(ctx context.Context, table string) ([]int, error) {
+	path, err := c.znode(ctx, "IDEALSTATES", TableName(table)+realtimeSuffix)
+	if err != nil {
+		return nil, err
+	}
+	var state struct {
+		Topics []int `json:"indexOfInactiveTopics"`
+	}
+	r := get("zk", "/zk/get?path="+path)
+	r.maxBytes = maxViewBytes
+	err = c.read(ctx, c.controller, r, func(d *json.Decoder) error {
+		var znode struct {
+			SimpleFields struct {
+				PauseState string `json:"pauseState"`
+			} `json:"simpleFields"`
+		}
+		if err := d.Decode(&znode); err != nil || znode.SimpleFields.PauseState == "" {
+			return err
+		}
+		return json.Unmarshal([]byte(znode.SimpleFields.PauseState), &state)
+	})
+	return state.Topics, err
+}
+
+// A SegmentStatus is how far a segment's commit has come.
+type SegmentStatus string
+
+// The statuses of a stream segment.
+const (
+	InProgress SegmentStatus = "IN_PROGRESS"
+	Committing SegmentStatus = "COMMITTING" // on pauseless tables only
+	Done       SegmentStatus = "DONE"
+)
+
+// SegmentMetadata is the controller's record of a segment.
+type SegmentMetadata struct {
+	Status     SegmentStatus
+	Start, End Offset // End is exclusive, and empty until the commit
+	Created    time.Time
+	FlushRows  int64 // 0 if unknown
+}
+
+// SegmentMetadata reads one segment's record.
+func (c *Client) SegmentMetadata(ctx context.Context, table, segment string) (SegmentMetadata, error) {
+	var reply struct {
+		Status    SegmentStatus `json:"segment.realtime.status"`
+		Start     Offset        `json:"segment.realtime.startOffset"`
+		End       Offset        `json:"segment.realtime.endOffset"`
+		Created   string        `json:"segment.creation.time"`
+		FlushRows string        `json:"segment.flush.threshold.size"`
+	}
+	if err := c.readJSON(ctx, get("segment_metadata", segmentPath(table, segment, "/metadata")), &reply); err != nil {
+		return SegmentMetadata{}, err
+	}
+	m := SegmentMetadata{Status: reply.Status, Start: reply.Start}
+	if m.Status != InProgress { // old releases write the largest int64 there
+		m.End = reply.End
+	}
+	if ms, err := strconv.ParseInt(reply.Created, 10, 64); err == nil && ms > 0 {
+		m.Created = time.UnixMilli(ms)
+	}
+	if rows, err := strconv.ParseInt(reply.FlushRows, 10, 64); err == nil && rows > 0 {
+		m.FlushRows = rows
+	}
+	return m, nil
+}
+
+func segmentPath(table, segment, rest string) string {
+	return "/segments/" + url.PathEscape(TableName(table)+realtimeSuffix) + "/" + url.PathEscape(segment) + rest
+}
+
+// CommittingSegments lists, by partition, the segments of a pauseless table that have a successor but are not yet durable.
+func (c *Client) CommittingSegments(ctx context.Context, table string) (map[int][]string, error) {
+	var reply struct {
+		Segments []string `json:"committingSegments"`
+	}
+	if err := c.readJSON(ctx, get("pauseless_debug_info", tablePath(table, "/pauselessDebugInfo")), &reply); err != nil {
+		return nil, err
+	}
+	byPartition := map[int][]string{}
+	for _, segment := range reply.Segments {
+		if partition, _, ok := parseSegmentName(segment); ok {
+			byPartition[partition] = append(byPartition[partition], segment)
+		}
+	}
+	return byPartition, nil
+}
+
+// Jobs is what the controller has been asked to do to a table.
+type Jobs struct {
+	// RebalanceHeartbeat is the last sign of life of a rebalance in progress, or zero.
+	RebalanceHeartbeat time.Time
+	ForceCommitted     []string // segments
+}
+
+// Jobs reads the table's jobs.
+func (c *Client) Jobs(ctx context.Context, table string) (Jobs, error) {
+	var reply map[string]struct {
+		Submitted string `json:"submissionTimeMs"`
+		Progress  string `json:"REBALANCE_PROGRESS_STATS"`
+		Segments  string `json:"segmentsForceCommitted"`
+	}
+	err := c.readJSON(ctx, get("jobs", "/table/"+url.PathEscape(TableName(table))+"/jobs?type=REALTIME"), &reply)
+	if err != nil {
+		return Jobs{}, err
+	}
+	var jobs Jobs
+	for _, job := range reply { // each kind of job fills other fields, with JSON inside a string
+		var segments []string
+		if json.Unmarshal([]byte(job.Segments), &segments) == nil {
+			jobs.ForceCommitted = append(jobs.ForceCommitted, segments...)
+		}
+		var progress struct {
+			Status string `json:"status"`
+		}
+		if json.Unmarshal([]byte(job.Progress), &progress) == nil && progress.Status == "IN_PROGRESS" {
+			if ms, err := strconv.ParseInt(job.Submitted, 10, 64); err == nil && time.UnixMilli(ms).After(jobs.RebalanceHeartbeat) {
+				jobs.RebalanceHeartbeat = time.UnixMilli(ms)
+			}
+		}
+	}
+	return jobs, nil
+}

@@ -1,0 +1,152 @@
+package pinot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
+
+// With several topics, Pinot's partition id is the topic's position times this, plus the stream's partition.
+const partitionsPerTopic = 10000
+
+const defaultFlushTime = 6 * time.Hour
+
+// TableConfig is what matters here of a table's config. Pinot's own holds stream passwords; this does not.
+type TableConfig struct {
+	Streams    []Stream
+	TimeColumn string
+	Pauseless  bool
+	Upsert     bool
+	// OrderSensitive is set for partial upsert and the out-of-order options, where a row's value
+	// depends on the rows before it, so that reading a record twice gives another result.
+	OrderSensitive bool
+	Dedup          bool
+}
+
+// A Stream is one topic that a table reads.
+type Stream struct {
+	Type          string // kafka, kinesis, pulsar...
+	Topic         string
+	Brokers       string // as written, so it may hold ${VAR}
+	Partitions    []int  // nil: all
+	ReadCommitted bool
+	FromSmallest  bool // where a consumer with no offset starts
+	FlushTime     time.Duration
+}
+
+// IsKafka reports whether the stream is a Kafka topic.
+func (s Stream) IsKafka() bool { return s.Type == "kafka" }
+
+// Locate turns Pinot's partition id into a position in Streams and that stream's partition.
+func (c TableConfig) Locate(id int) (stream, partition int) {
+	if len(c.Streams) > 1 {
+		return id / partitionsPerTopic, id % partitionsPerTopic
+	}
+	return 0, id
+}
+
+// PartitionID is the reverse of Locate.
+func (TableConfig) PartitionID(stream, partition int) int {
+	return stream*partitionsPerTopic + partition
+}
+
+// StreamOf returns the stream behind a partition id, or the zero Stream if the config no longer has it.
+func (c TableConfig) StreamOf(id int) Stream {
+	if stream, _ := c.Locate(id); stream < len(c.Streams) {
+		return c.Streams[stream]
+	}
+	return Stream{}
+}
+
+type tableConfigJSON struct {
+	Segments struct {
+		TimeColumnName string `json:"timeColumnName"`
+	} `json:"segmentsConfig"`
+	Index struct {
+		StreamConfigs map[string]string `json:"streamConfigs"`
+	} `json:"tableIndexConfig"`
+	Ingestion struct {
+		Stream struct {
+			Maps      []map[string]string `json:"streamConfigMaps"`
+			Pauseless bool                `json:"pauselessConsumptionEnabled"`
+		} `json:"streamIngestionConfig"`
+	} `json:"ingestionConfig"`
+	Upsert *struct {
+		Mode             string `json:"mode"`
+		DropOutOfOrder   bool   `json:"dropOutOfOrderRecord"`
+		OutOfOrderColumn string `json:"outOfOrderRecordColumn"`
+	} `json:"upsertConfig"`
+	Dedup *struct {
+		Enabled *bool `json:"dedupEnabled"`
+	} `json:"dedupConfig"`
+}
+
+// TableConfig reads the table's config.
+func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, error) {
+	var reply struct {
+		Realtime *tableConfigJSON `json:"REALTIME"`
+	}
+	if err := c.readJSON(ctx, get("table_config", tablePath(table, "?type=realtime")), &reply); err != nil {
+		return TableConfig{}, err
+	}
+	j := reply.Realtime
+	if j == nil { // up to 1.3 a missing table is 200 {}
+		return TableConfig{}, fmt.Errorf("real-time table %q: %w", table, ErrNotFound)
+	}
+	config := TableConfig{
+		TimeColumn: j.Segments.TimeColumnName,
+		Pauseless:  j.Ingestion.Stream.Pauseless,
+		Upsert:     j.Upsert != nil && !strings.EqualFold(j.Upsert.Mode, "NONE"),
+		Dedup:      j.Dedup != nil && (j.Dedup.Enabled == nil || *j.Dedup.Enabled),
+	}
+	config.OrderSensitive = config.Upsert &&
+		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
+	streams := j.Ingestion.Stream.Maps
+	if len(streams) == 0 && j.Index.StreamConfigs != nil {
+		streams = append(streams, j.Index.StreamConfigs)
+	}
+	for _, settings := range streams {
+		config.Streams = append(config.Streams, parseStream(settings))
+	}
+	return config, nil
+}
+
+func parseStream(settings map[string]string) Stream {
+	own := func(key string) string { return strings.TrimSpace(settings["stream."+settings["streamType"]+"."+key]) }
+	s := Stream{
+		Type:          strings.ToLower(settings["streamType"]),
+		Topic:         own("topic.name"),
+		Brokers:       cmp.Or(own("broker.list"), settings["bootstrap.servers"]),
+		ReadCommitted: cmp.Or(own("isolation.level"), settings["isolation.level"]) == "read_committed",
+		FromSmallest:  strings.EqualFold(own("consumer.prop.auto.offset.reset"), "smallest"),
+		FlushTime:     parseFlushTime(cmp.Or(settings["realtime.segment.flush.threshold.time"], settings["realtime.segment.flush.threshold.time.llc"])),
+	}
+	for item := range strings.SplitSeq(own("partition.ids"), ",") {
+		from, to, isRange := strings.Cut(item, "-")
+		if !isRange {
+			to = from
+		}
+		first, err1 := strconv.Atoi(strings.TrimSpace(from))
+		last, err2 := strconv.Atoi(strings.TrimSpace(to))
+		for id := first; err1 == nil && err2 == nil && id <= min(last, partitionsPerTopic); id++ {
+			s.Partitions = append(s.Partitions, id)
+		}
+	}
+	return s
+}
+
+// Pinot takes a period such as 1d12h, or milliseconds.
+func parseFlushTime(text string) time.Duration {
+	if d, err := model.ParseDuration(strings.ToLower(text)); err == nil && d > 0 {
+		return time.Duration(d)
+	}
+	if d, err := time.ParseDuration(text + "ms"); err == nil && d > 0 {
+		return d
+	}
+	return defaultFlushTime
+}

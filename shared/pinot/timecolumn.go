@@ -1,0 +1,78 @@
+package pinot
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A TimeColumn is a table's event-time column.
+type TimeColumn struct {
+	Name string
+	// Unit is the time that a value of 1 stands for. It is 0 for dates written as text, which have no maximum in SQL.
+	Unit time.Duration
+}
+
+var timeUnits = map[string]time.Duration{
+	"NANOSECONDS": time.Nanosecond, "MICROSECONDS": time.Microsecond, "MILLISECONDS": time.Millisecond,
+	"SECONDS": time.Second, "MINUTES": time.Minute, "HOURS": time.Hour, "DAYS": 24 * time.Hour,
+}
+
+// TimeColumn looks up, in the table's schema, the unit of the column that TableConfig names.
+func (c *Client) TimeColumn(ctx context.Context, table, column string) (TimeColumn, error) {
+	type granularity struct {
+		Name   string `json:"name"`
+		Unit   string `json:"timeType"`
+		Size   int    `json:"timeUnitSize"`
+		Format string `json:"timeFormat"`
+	}
+	var schema struct {
+		Fields []struct {
+			Name     string `json:"name"`
+			DataType string `json:"dataType"`
+			Format   string `json:"format"`
+		} `json:"dateTimeFieldSpecs"`
+		Legacy struct {
+			Incoming *granularity `json:"incomingGranularitySpec"`
+			Outgoing *granularity `json:"outgoingGranularitySpec"`
+		} `json:"timeFieldSpec"`
+	}
+	if err := c.readJSON(ctx, get("schema", tablePath(table, "/schema")), &schema); err != nil {
+		return TimeColumn{}, err
+	}
+	result := TimeColumn{Name: column}
+	if g := cmp.Or(schema.Legacy.Outgoing, schema.Legacy.Incoming); g != nil && g.Name == column {
+		result.Unit = parseTimeFormat(strconv.Itoa(max(g.Size, 1)) + ":" + g.Unit + ":" + cmp.Or(g.Format, "EPOCH"))
+	}
+	for _, field := range schema.Fields {
+		switch {
+		case field.Name != column || field.DataType == "STRING":
+		case field.DataType == "TIMESTAMP":
+			result.Unit = time.Millisecond
+		default:
+			result.Unit = parseTimeFormat(field.Format)
+		}
+	}
+	return result, nil
+}
+
+// parseTimeFormat reads size:UNIT:KIND or KIND|UNIT|size.
+func parseTimeFormat(format string) time.Duration {
+	var kind, unit, size string
+	if parts := strings.Split(format, ":"); len(parts) >= 3 && format[0] >= '0' && format[0] <= '9' {
+		size, unit, kind = parts[0], parts[1], parts[2]
+	} else {
+		parts := append(strings.Split(format, "|"), "", "")
+		kind, unit, size = parts[0], cmp.Or(parts[1], "MILLISECONDS"), cmp.Or(parts[2], "1")
+	}
+	n, err := strconv.ParseUint(size, 10, 16)
+	switch {
+	case kind == "TIMESTAMP":
+		return time.Millisecond
+	case kind != "EPOCH" || err != nil:
+		return 0
+	}
+	return time.Duration(n) * timeUnits[strings.ToUpper(unit)]
+}
