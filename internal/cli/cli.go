@@ -133,6 +133,22 @@ func (a *App) Parse(args []string) (command string, err error) {
 // ListenAddress is the first address that the program listens on.
 func (a *App) ListenAddress() string { return (*a.web.WebListenAddresses)[0] }
 
+// Controllers returns the controllers' addresses.
+func (a *App) Controllers() []string {
+	var all []string
+	for _, address := range a.controllers {
+		all = append(all, address.String())
+	}
+	return all
+}
+
+// Quieten leaves only errors in the log, unless more than the default was asked for. It is for commands that print their own progress.
+func (a *App) Quieten() {
+	if a.log.Level.String() == "info" {
+		_ = a.log.Level.Set("error") // a valid level
+	}
+}
+
 // Includes reports whether the table filters let a table through.
 func (a *App) Includes(table string) bool {
 	matches := func(p config.Pattern) bool { return p.MatchesTable(table) }

@@ -27,12 +27,11 @@ import (
 type Runtime struct {
 	Logger   log.Logger
 	Registry *prometheus.Registry
-	// Validate, if set, may reject a config that the program cannot run with.
-	Validate func(*config.Config) error
 
-	app     *App
-	slog    *slog.Logger
-	current atomic.Pointer[setup]
+	validate func(*config.Config) error
+	app      *App
+	slog     *slog.Logger
+	current  atomic.Pointer[setup]
 
 	requests    *prometheus.CounterVec
 	requestTime *prometheus.CounterVec
@@ -76,11 +75,12 @@ func (a *App) CheckConfig(validate func(*config.Config) error) error {
 }
 
 // Start loads the config and makes the clients. It contacts nothing yet.
-func (a *App) Start() (*Runtime, error) {
+// validate may reject a config, now or at a reload, that the program cannot run with.
+func (a *App) Start(validate func(*config.Config) error) (*Runtime, error) {
 	if len(a.controllers) == 0 {
 		return nil, errors.New("give Pinot's address with --pinot.controller-url, such as --pinot.controller-url=http://localhost:9000")
 	}
-	r := &Runtime{app: a, Registry: prometheus.NewRegistry(), slog: promslog.New(&a.log)}
+	r := &Runtime{app: a, validate: validate, Registry: prometheus.NewRegistry(), slog: promslog.New(&a.log)}
 	r.Logger = kitLogger{r.slog.Handler()}
 
 	prefix := strings.ReplaceAll(a.Name, "-", "_")
@@ -132,8 +132,8 @@ func (r *Runtime) load() error {
 func (r *Runtime) newSetup() (*setup, error) {
 	a := r.app
 	c, err := a.Config()
-	if err == nil && r.Validate != nil {
-		err = r.Validate(c)
+	if err == nil {
+		err = r.validate(c)
 	}
 	if err != nil {
 		return nil, err

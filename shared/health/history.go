@@ -44,8 +44,10 @@ type replicaTrack struct {
 	episode
 	consumers []pinot.Consumer // as last reported
 	// hadWork means that the replica was moving, with a backlog, at the last look.
-	hadWork  bool
-	dropping int // reports in a row in which the offset moved and no row was indexed
+	hadWork bool
+	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
+	leftBehindIn string
+	dropping     int // reports in a row in which the offset moved and no row was indexed
 }
 
 // An episode times one unbroken run of trouble.

@@ -158,19 +158,16 @@ func (s subject) standing() string {
 }
 
 // Replicas stop reading when their segment is due, and say CONSUMING for as long as its commit takes or fails.
-// They all stop, so a replica whose peer has read on is not committing.
 func waitingToCommit(s subject) (Replica, bool) {
-	metadata, known := s.Segments[s.segment.Name]
+	metadata := s.Segments[s.segment.Name]
 	start, _ := metadata.Start.Number()
 	read := s.offset - start // more than the rows, if some records were dropped
-	if s.consumer.Segment != s.segment.Name || s.peerReadsOn() {
+	if s.consumer.Segment != s.segment.Name || s.peerLeftUs() {
 		return pass()
 	}
 	var why string
 	certain := false
 	switch {
-	case !known:
-		why = "its metadata could not be read"
 	case metadata.FlushRows > 0 && read >= metadata.FlushRows:
 		why, certain = fmt.Sprintf("it has reached its flush threshold of %d rows", metadata.FlushRows), read == metadata.FlushRows
 	case slices.Contains(s.Jobs.ForceCommitted, s.segment.Name) || slices.Contains(s.history.sealing, s.segment.Name):
@@ -187,15 +184,16 @@ func waitingToCommit(s subject) (Replica, bool) {
 	return r, true
 }
 
-// peerReadsOn looks for a peer that is ahead of us, and moving or at the stream's end.
-func (s subject) peerReadsOn() bool {
+// peerLeftUs rules a commit out: for one, every replica stops, and those behind are told to catch up.
+// A peer on a later segment does not, since a replica that lost the commit still has to build or download its copy.
+func (s subject) peerLeftUs() bool {
 	for server := range s.segment.Replicas {
 		peer := s.history.read(s.Observation, s.id, server)
-		if peer.consumer != nil && peer.offset > s.offset && (peer.moved || peer.lag != nil && !peer.work(s.Observation, s.limits)) {
+		if peer.moved && peer.consumer.Segment == s.consumer.Segment && peer.offset > s.offset {
 			return true
 		}
 	}
-	return false
+	return s.track.leftBehindIn == s.consumer.Segment
 }
 
 // Pinot's offset does not step over aborted records until a committed one follows them.
@@ -236,6 +234,9 @@ func frozen(s subject) (Replica, bool) {
 	r, _ := found(ConsumerFrozen, "%s", s.standing())
 	if _, known := s.Held(s.id); !known && s.behindPeer <= 0 {
 		r.Also = OffsetBehindRetention
+	}
+	if _, known := s.Segments[s.segment.Name]; !known && !s.peerLeftUs() {
+		r.Also = CommitFailing
 	}
 	return r, true
 }

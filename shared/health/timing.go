@@ -29,6 +29,7 @@ func (s subject) judge() Replica {
 		s.time(&r)
 	case Healthy:
 		s.track.clear()
+		s.track.leftBehindIn = ""
 		s.notices(&r)
 		if r.Activity == Moving && s.work(s.Observation, s.limits) {
 			s.track.sight(s.Time, s.history.previous) // if it stands here next time, the freeze began now
@@ -49,10 +50,14 @@ func (s subject) time(r *Replica) {
 	if age, ok := s.frozenFor(); ok && !e.wasClear {
 		r.For, dated = max(r.For, age), true
 	}
+	if r.Cause == ConsumerFrozen && s.peerLeftUs() && e.sightings > 2 {
+		s.track.leftBehindIn = s.consumer.Segment
+	}
 	var grace time.Duration
-	if r.Cause == CommitFailing || r.Cause == CommitHalfFinished {
+	// Some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls.
+	if r.Cause == CommitFailing || r.Cause == CommitHalfFinished || r.Cause == ConsumerFrozen && !s.peerLeftUs() {
 		if grace = s.limits.CommitGrace; r.For < grace {
-			r.Activity = Committing
+			r.Activity, r.Standing = Committing, r.For
 		}
 	}
 	r.Finding = s.limits.weigh(r.Finding, e, grace, dated)

@@ -108,6 +108,8 @@ type Replica struct {
 	Upstream *int64
 	Lag      *int64
 	LagTime  *time.Duration
+	// Standing is how long a replica that is Committing has stood still.
+	Standing time.Duration
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string
 }

@@ -1,0 +1,70 @@
+package pinottest
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+var accepted = []byte(`{"status": "accepted"}`)
+
+func (t *Table) pauseCall(r *http.Request) any {
+	if !t.disabled {
+		t.pause(pinot.ReasonAdministrative, cmp.Or(r.URL.Query().Get("comment"), "Table is paused."))
+	}
+	return t.pauseReply(r)
+}
+
+func (t *Table) resumeCall(r *http.Request) any {
+	if !t.disabled {
+		t.resume(r.URL.Query().Get("consumeFrom") == "smallest")
+	}
+	return t.pauseReply(r)
+}
+
+func (t *Table) forceCommitCall(r *http.Request) any {
+	wanted := r.URL.Query().Get("segments")
+	for _, p := range t.partitions {
+		if name := t.segmentName(p, p.sequence); name == wanted || wanted == "" || t.cluster.Old {
+			t.force(p)
+			t.forceCommitted = append(t.forceCommitted, name)
+		}
+	}
+	return accepted
+}
+
+// A reset of a replica that is OFFLINE, or that the server does not host, is answered 200 and does nothing.
+func (t *Table) resetCall(r *http.Request) any {
+	p, sequence := t.findSegment(r.PathValue("segment"))
+	if p == nil {
+		return notFound
+	}
+	for server, replica := range p.replicas {
+		switch {
+		case Server(server) != r.URL.Query().Get("targetInstance"):
+		case !t.cluster.servers[server].live():
+			return failure{http.StatusInternalServerError, Server(server) + " is not alive"}
+		case sequence < p.sequence:
+			t.oldSegmentError[server] = false
+		default:
+			replica.failed, replica.consumer, p.forced = false, nil, false
+		}
+	}
+	return accepted
+}
+
+func (t *Table) validationCall(r *http.Request) any {
+	var options struct{ RunSegmentLevelValidation string }
+	if r.Method == http.MethodPost && json.NewDecoder(r.Body).Decode(&options) != nil {
+		return failure{http.StatusBadRequest, "the body is not JSON"}
+	}
+	t.validate(false, false)
+	if options.RunSegmentLevelValidation == "true" && !t.deepStoreBroken {
+		for _, p := range t.partitions {
+			p.uploadStuck = -1
+		}
+	}
+	return accepted
+}

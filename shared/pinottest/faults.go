@@ -1,0 +1,186 @@
+package pinottest
+
+import (
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (t *Table) change(do func()) {
+	t.cluster.mu.Lock()
+	defer t.cluster.mu.Unlock()
+	t.advance()
+	do()
+}
+
+// onReplicas takes no servers to mean all.
+func (t *Table) onReplicas(partition int, servers []int, do func(*replica)) {
+	t.change(func() {
+		p := t.partition(partition)
+		if len(servers) == 0 {
+			servers = []int{0, 1}
+		}
+		for _, server := range servers {
+			if r := p.replica(server); r != nil && !p.sealed {
+				do(r)
+			}
+		}
+	})
+}
+
+// Produce adds records to a partition at once.
+func (t *Table) Produce(partition int, n int64) {
+	t.change(func() {
+		l := &t.partition(partition).log
+		rate := l.rate()
+		l.setRate(t.clock, 0)
+		l.append(n)
+		l.setRate(t.clock, rate)
+	})
+}
+
+// ProduceInvisible takes up offsets as transaction markers and aborted records do.
+func (t *Table) ProduceInvisible(partition int, n int64) {
+	t.change(func() { t.partition(partition).log.end += n })
+}
+
+// SetRate changes how many records each partition gets in a second.
+func (t *Table) SetRate(rate int64) {
+	t.change(func() {
+		for _, p := range t.partitions {
+			p.log.setRate(t.clock, rate)
+		}
+	})
+}
+
+// DeleteRecords does what retention does.
+func (t *Table) DeleteRecords(partition int, below int64) {
+	t.change(func() {
+		l := &t.partition(partition).log
+		l.start = min(below, l.end)
+	})
+}
+
+// RecreateTopic empties the stream and stops its producers.
+func (t *Table) RecreateTopic() {
+	t.change(func() {
+		for _, p := range t.partitions {
+			p.log = log{runs: []run{{at: t.clock}}}
+		}
+	})
+}
+
+// AddPartition grows the first topic. Pinot notices at its next validation.
+func (t *Table) AddPartition() {
+	t.change(func() {
+		t.addPartition(t.spec.Partitions)
+		t.spec.Partitions++
+	})
+}
+
+// TakeOffline is what follows an exception in the consume loop. Here and below, naming no server means every server.
+func (t *Table) TakeOffline(partition int, servers ...int) {
+	t.onReplicas(partition, servers, func(r *replica) { *r = replica{offline: true} })
+}
+
+// FailStart leaves replicas in ERROR, with no consumer.
+func (t *Table) FailStart(partition int, servers ...int) {
+	t.onReplicas(partition, servers, func(r *replica) { r.failed, r.consumer = !r.offline, nil })
+}
+
+// KillConsumers ends consumer threads, as a failed segment build does.
+func (t *Table) KillConsumers(partition int, servers ...int) {
+	t.onReplicas(partition, servers, func(r *replica) {
+		if r.consumer != nil {
+			r.consumer.dead = true
+		}
+	})
+}
+
+// Freeze blocks consumer threads until they are reset.
+func (t *Table) Freeze(partition int, servers ...int) {
+	t.onReplicas(partition, servers, func(r *replica) {
+		if r.consumer != nil {
+			r.consumer.frozen = true
+		}
+	})
+}
+
+// Poison makes the partition's next record freeze every consumer that reaches it, now or after a repair.
+func (t *Table) Poison(partition int) {
+	t.change(func() { t.partition(partition).poison = t.partition(partition).log.end })
+}
+
+// FailOldSegment puts a finished segment in ERROR on a server, and restarts that server's consumers. The table needs a History.
+func (t *Table) FailOldSegment(server int) {
+	t.change(func() {
+		t.oldSegmentError[server] = true
+		for _, p := range t.partitions {
+			if r := p.replica(server); r != nil {
+				r.consumer = nil
+			}
+		}
+	})
+}
+
+// BreakDeepStore makes commits fail, or lets them succeed again.
+func (t *Table) BreakDeepStore(broken bool) { t.change(func() { t.deepStoreBroken = broken }) }
+
+// LockIdealState makes commits stop half-way, until a validation finishes them.
+func (t *Table) LockIdealState(locked bool) { t.change(func() { t.locked = locked }) }
+
+// Seal commits a partition's segment and starts no other.
+func (t *Table) Seal(partition int) {
+	t.change(func() {
+		p := t.partition(partition)
+		t.seal(p, p.log.lastRecord)
+	})
+}
+
+// DeleteSegments removes a partition from Pinot.
+func (t *Table) DeleteSegments(partition int) {
+	t.change(func() {
+		p := t.partition(partition)
+		p.sequence, p.replicas, p.rows = -1, nil, 0
+	})
+}
+
+// Pause pauses the table as a person, or Pinot itself, would.
+func (t *Table) Pause(reason, comment string) { t.change(func() { t.pause(reason, comment) }) }
+
+func (t *Table) pause(reason, comment string) {
+	t.paused, t.pauseReason, t.pauseComment = true, reason, comment
+	for _, p := range t.partitions {
+		t.force(p)
+	}
+}
+
+// Resume resumes the table as a person would.
+func (t *Table) Resume() { t.change(func() { t.resume(false) }) }
+
+func (t *Table) resume(fromSmallest bool) {
+	t.paused, t.pauseReason, t.pauseComment = false, pinot.ReasonAdministrative, ""
+	t.validate(true, fromSmallest)
+}
+
+// Paused returns the pause flag and its comment.
+func (t *Table) Paused() (paused bool, comment string) {
+	t.change(func() { paused, comment = t.paused, t.pauseComment })
+	return paused, comment
+}
+
+// PauseTopic pauses one of the table's topics.
+func (t *Table) PauseTopic(index int) {
+	t.change(func() {
+		t.pausedTopics = append(t.pausedTopics, index)
+		for _, p := range t.partitions {
+			if p.topic() == index {
+				t.force(p)
+			}
+		}
+	})
+}
+
+// Disable turns the table off.
+func (t *Table) Disable() { t.change(func() { t.disabled = true }) }
+
+// Rebalance starts or ends a rebalance job.
+func (t *Table) Rebalance(running bool) { t.change(func() { t.rebalancing = running }) }

@@ -1,0 +1,91 @@
+package pinottest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// A log is a stream partition. The offsets from lastRecord up to end hold nothing that a consumer gets.
+type log struct {
+	start, lastRecord, end int64
+	runs                   []run
+}
+
+// A run is records that came at a steady rate, or all at once if the rate is 0.
+type run struct {
+	from int64
+	at   time.Time
+	rate int64
+}
+
+func (l *log) rate() int64 { return l.runs[len(l.runs)-1].rate }
+
+func (l *log) setRate(now time.Time, rate int64) { l.runs = append(l.runs, run{l.end, now, rate}) }
+
+func (l *log) append(n int64) {
+	if n > 0 {
+		l.end += n
+		l.lastRecord = l.end
+	}
+}
+
+func (l *log) timeOf(offset int64) time.Time {
+	for _, r := range slices.Backward(l.runs) {
+		if r.from <= offset && r.rate > 0 {
+			return r.at.Add(time.Duration((offset-r.from)/r.rate+1) * time.Second)
+		} else if r.from <= offset {
+			return r.at
+		}
+	}
+	return time.Time{}
+}
+
+func (t *Table) topicName(index int) string { return t.spec.Name + "/" + strconv.Itoa(index) }
+
+func (c *Cluster) topic(name string) (*Table, int, error) {
+	table, position, _ := strings.Cut(name, "/")
+	index, _ := strconv.Atoi(position)
+	t := c.tables[table]
+	if t == nil || c.streamCut {
+		return nil, 0, errors.New("kafka: unable to dial")
+	}
+	t.advance()
+	return t, index, nil
+}
+
+// Topic answers as stream.Pool does.
+func (c *Cluster) Topic(_ context.Context, _, name string) (stream.Topic, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t, index, err := c.topic(name)
+	if err != nil {
+		return stream.Topic{}, err
+	}
+	topic := stream.Topic{Partitions: map[int]stream.Range{}, Retention: t.spec.Retention}
+	for _, p := range t.partitions {
+		if p.topic() == index {
+			topic.Partitions[p.id%10000] = stream.Range{Start: p.log.start, End: p.log.end}
+		}
+	}
+	return topic, nil
+}
+
+// NextRecord answers as stream.Pool does.
+func (c *Cluster) NextRecord(_ context.Context, at stream.Position) (stream.Record, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t, index, err := c.topic(at.Topic)
+	if err != nil {
+		return stream.Record{}, err
+	}
+	if l := t.partition(index*10000 + at.Partition).log; at.Offset < l.lastRecord {
+		return stream.Record{Found: true, Time: l.timeOf(at.Offset)}, nil
+	}
+	return stream.Record{}, nil
+}

@@ -1,0 +1,252 @@
+package pinottest
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (t *Table) configReply(*http.Request) any {
+	kind := t.spec.StreamType
+	var streams []map[string]string
+	for i := range t.spec.Topics {
+		settings := map[string]string{"streamType": kind, "sasl.jaas.config": "password=stream-secret"}
+		own := func(key, value string) { settings["stream."+kind+"."+key] = value }
+		own("topic.name", t.topicName(i))
+		own("broker.list", "kafka.test:9092")
+		if !t.spec.FromLargest {
+			own("consumer.prop.auto.offset.reset", "smallest")
+		}
+		if t.spec.ReadCommitted {
+			own("isolation.level", "read_committed")
+		}
+		if t.spec.Subset != nil {
+			own("partition.ids", strings.Trim(jsonText(t.spec.Subset), "[]"))
+		}
+		streams = append(streams, settings)
+	}
+	upsert := "null"
+	if t.spec.Upsert != "" {
+		upsert = fmt.Sprintf(`{"mode": %q}`, t.spec.Upsert)
+	}
+	return fmt.Appendf(nil, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
+		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
+		upsert, t.spec.Dedup, jsonText(streams), t.spec.Pauseless)
+}
+
+func (t *Table) schemaReply(*http.Request) any {
+	return []byte(`{"dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH"}]}`)
+}
+
+func (t *Table) stateReply(*http.Request) any {
+	if t.disabled {
+		return []byte(`{"state": "disabled"}`)
+	}
+	return []byte(`{"state": "enabled"}`)
+}
+
+func (t *Table) pauseReply(*http.Request) any {
+	if t.disabled {
+		return failure{http.StatusBadRequest, "Table " + t.spec.Name + "_REALTIME is disabled!"}
+	}
+	reply := struct {
+		PauseFlag bool     `json:"pauseFlag"`
+		Consuming []string `json:"consumingSegments"`
+		Reason    string   `json:"reasonCode,omitempty"`
+		Comment   string   `json:"comment,omitempty"`
+	}{PauseFlag: t.paused, Consuming: []string{}}
+	for _, p := range t.partitions {
+		if p.consuming() {
+			reply.Consuming = append(reply.Consuming, t.segmentName(p, p.sequence))
+		}
+	}
+	if !t.cluster.Old {
+		if reply.Reason, reply.Comment = pinot.ReasonAdministrative, t.pauseComment; t.paused {
+			reply.Reason = t.pauseReason
+		}
+	}
+	return reply
+}
+
+// answers is false for a server that cannot get its stream's end offset, as it then reports nothing.
+func (t *Table) answers(server int) bool {
+	c := t.cluster
+	return c.servers[server].state == Up && (c.Old || !c.streamCut && t.spec.StreamType == "kafka")
+}
+
+// The two large replies are written by hand, so that a benchmark's time is not spent here.
+func (t *Table) consumersReply(*http.Request) any {
+	var b bytes.Buffer
+	b.WriteString("{")
+	if !t.cluster.Old {
+		failing := 0
+		for server := range t.cluster.servers {
+			if !t.answers(server) {
+				failing++
+			}
+		}
+		fmt.Fprintf(&b, `"serversFailingToRespond":%d,"serversUnparsableRespond":0,`, failing)
+	}
+	b.WriteString(`"_segmentToConsumingInfoMap":{`)
+	for _, p := range t.partitions {
+		if !p.consuming() {
+			continue
+		}
+		fmt.Fprintf(&b, `%s:[`, jsonText(t.segmentName(p, p.sequence)))
+		for server, r := range p.replicas {
+			if r.consumer != nil && t.answers(server) && !t.disabled {
+				t.writeConsumer(&b, p, server, r.consumer)
+			}
+		}
+		closeList(&b, "],")
+	}
+	closeList(&b, "}}")
+	return b.Bytes()
+}
+
+func closeList(b *bytes.Buffer, closing string) {
+	b.Truncate(len(bytes.TrimSuffix(b.Bytes(), []byte(","))))
+	b.WriteString(closing)
+}
+
+func (t *Table) writeConsumer(b *bytes.Buffer, p *partition, server int, c *consumer) {
+	state, lastRow, age := "CONSUMING", int64(-1), "UNKNOWN"
+	if c.dead {
+		state = "NOT_CONSUMING"
+	}
+	if t.cluster.Old {
+		lastRow = 0
+	} else if !c.lastRow.IsZero() {
+		lastRow, age = c.lastRow.UnixMilli(), strconv.FormatInt(c.lastRowAge.Milliseconds(), 10)
+	}
+	fmt.Fprintf(b, `{"serverName":%q,"consumerState":%q,"lastConsumedTimestamp":%d,"partitionToOffsetMap":{"%d":"%d"}`, Server(server), state, lastRow, p.id, c.offset)
+	if !t.cluster.Old {
+		fmt.Fprintf(b, `,"partitionOffsetInfo":{"currentOffsetsMap":{"%[1]d":"%[2]d"},"latestUpstreamOffsetMap":{"%[1]d":"%[3]d"},`+
+			`"recordsLagMap":{"%[1]d":"%[4]d"},"availabilityLagMsMap":{"%[1]d":%[5]q}}`, p.id, c.offset, p.log.end, p.log.end-c.offset, age)
+	}
+	b.WriteString("},")
+}
+
+func (t *Table) view(external bool) []byte {
+	var b bytes.Buffer
+	b.WriteString(`{"OFFLINE":null,"REALTIME":{`)
+	servers := [...]string{`"` + Server(0) + `":"`, `"` + Server(1) + `":"`}
+	for _, p := range t.partitions {
+		for sequence := range p.sequence + 1 {
+			b.WriteString(jsonText(t.segmentName(p, sequence)) + ":{")
+			for server, key := range servers {
+				if state := t.stateOf(p, sequence, server, external); state != "" {
+					b.WriteString(key + string(state) + `",`)
+				}
+			}
+			closeList(&b, "},")
+		}
+	}
+	closeList(&b, "}}")
+	return b.Bytes()
+}
+
+func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot.State {
+	r, state := p.replica(server), t.cluster.servers[server].state
+	switch {
+	case r == nil, external && state != Up && state != Hung:
+		return ""
+	case external && t.oldSegmentError[server] && p.id == 0 && sequence == 0:
+		return pinot.Error
+	case sequence < p.sequence || p.sealed:
+		return pinot.Online
+	case r.offline:
+		return pinot.Offline
+	case external && r.failed:
+		return pinot.Error
+	case external && r.consumer == nil:
+		return ""
+	}
+	return pinot.Consuming
+}
+
+func (t *Table) findSegment(name string) (*partition, int) {
+	for _, p := range t.partitions {
+		for _, sequence := range []int{p.sequence, p.uploadStuck, 0} {
+			if p.sequence >= 0 && t.segmentName(p, sequence) == name {
+				return p, sequence
+			}
+		}
+	}
+	return nil, 0
+}
+
+func (t *Table) metadataReply(r *http.Request) any {
+	p, sequence := t.findSegment(r.PathValue("segment"))
+	if p == nil {
+		return notFound
+	}
+	status, start, end := p.status, p.start, p.end
+	if sequence < p.sequence {
+		if status, start, end = pinot.Done, 0, p.start; sequence == p.uploadStuck {
+			status = pinot.Committing
+		}
+	}
+	reply := map[string]string{
+		"segment.realtime.status":      string(status),
+		"segment.realtime.startOffset": strconv.FormatInt(start, 10),
+		"segment.creation.time":        strconv.FormatInt(p.created.UnixMilli(), 10),
+		"segment.flush.threshold.size": strconv.FormatInt(t.spec.FlushRows, 10),
+	}
+	if status != pinot.InProgress {
+		reply["segment.realtime.endOffset"] = strconv.FormatInt(end, 10)
+	}
+	return reply
+}
+
+func (t *Table) pauselessReply(*http.Request) any {
+	segments := []string{}
+	for _, p := range t.partitions {
+		if p.uploadStuck >= 0 {
+			segments = append(segments, t.segmentName(p, p.uploadStuck))
+		}
+	}
+	return map[string][]string{"committingSegments": segments}
+}
+
+func (t *Table) jobsReply(*http.Request) any {
+	jobs := map[string]map[string]string{}
+	now := strconv.FormatInt(t.clock.UnixMilli(), 10)
+	if t.rebalancing {
+		jobs["1"] = map[string]string{"jobType": "TABLE_REBALANCE", "submissionTimeMs": now, "REBALANCE_PROGRESS_STATS": `{"status":"IN_PROGRESS"}`}
+	}
+	if len(t.forceCommitted) > 0 && !t.cluster.Old {
+		jobs["2"] = map[string]string{"jobType": "FORCE_COMMIT", "submissionTimeMs": now, "segmentsForceCommitted": jsonText(t.forceCommitted)}
+	}
+	return jobs
+}
+
+func (t *Table) queryReply(withLatest bool) []byte {
+	var rows int64
+	var latest time.Time
+	for _, p := range t.partitions {
+		read := int64(0)
+		for _, r := range p.replicas {
+			if r.consumer != nil {
+				read = max(read, r.consumer.offset-p.start)
+			}
+		}
+		if at := p.log.timeOf(p.rows + read - 1); !t.spec.DropAllRows && p.rows+read > 0 {
+			if rows += p.rows + read; at.After(latest) {
+				latest = at
+			}
+		}
+	}
+	row := strconv.FormatInt(rows, 10)
+	if withLatest && rows == 0 {
+		row += `,"-Infinity"`
+	} else if withLatest {
+		row += "," + strconv.FormatFloat(float64(latest.UnixMilli()), 'E', -1, 64)
+	}
+	return fmt.Appendf(nil, `{"resultTable":{"rows":[[%s]]},"exceptions":[],"numServersQueried":1,"numServersResponded":1}`, row)
+}

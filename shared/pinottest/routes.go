@@ -1,0 +1,167 @@
+package pinottest
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A failure is a reply other than 200.
+type failure struct {
+	Code  int    `json:"code"`
+	Error string `json:"error"`
+}
+
+var notFound = failure{http.StatusNotFound, "HTTP 404 Not Found"}
+
+func (c *Cluster) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	route := func(pattern string, reply func(*http.Request) any) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			c.mu.Lock()
+			body := reply(r)
+			c.mu.Unlock()
+			w.Header().Set("Content-Type", "application/json")
+			if f, failed := body.(failure); failed {
+				w.WriteHeader(f.Code)
+			}
+			if text, ready := body.([]byte); ready {
+				_, _ = w.Write(text)
+			} else {
+				_ = json.NewEncoder(w).Encode(body)
+			}
+		})
+	}
+	onTable := func(missing any, reply func(*Table, *http.Request) any) func(*http.Request) any {
+		return func(r *http.Request) any {
+			t := c.tables[pinot.TableName(r.PathValue("table")+r.URL.Query().Get("tableName"))]
+			if t == nil {
+				return missing
+			}
+			t.advance()
+			return reply(t, r)
+		}
+	}
+	read := func(path string, reply func(*Table, *http.Request) any) { route("GET "+path, onTable(notFound, reply)) }
+	change := func(pattern string, reply func(*Table, *http.Request) any) {
+		route(pattern, func(r *http.Request) any {
+			if c.Old && r.Pattern == "POST /periodictask/run" {
+				return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
+			}
+			c.changes = append(c.changes, r.Method+" "+r.URL.RequestURI())
+			return onTable(notFound, reply)(r)
+		})
+	}
+
+	route("/", func(*http.Request) any { return notFound })
+	route("GET /databases", c.databases)
+	route("GET /tables", c.tableList)
+	route("GET /liveinstances", c.liveInstances)
+	route("GET /instances/{name}", c.instance)
+	route("GET /cluster/info", func(*http.Request) any { return map[string]string{"clusterName": "sim"} })
+	route("GET /zk/ls", func(*http.Request) any { return c.liveServers() })
+	route("GET /zk/get", c.idealStateZnode)
+	route("POST /sql", c.query)
+	route("GET /tables/{table}/consumingSegmentsInfo", onTable(failure{http.StatusInternalServerError, "Ideal state does not exist"}, (*Table).consumersReply))
+	read("/tables/{table}", (*Table).configReply)
+	read("/tables/{table}/schema", (*Table).schemaReply)
+	read("/tables/{table}/state", (*Table).stateReply)
+	read("/tables/{table}/pauseStatus", (*Table).pauseReply)
+	read("/tables/{table}/idealstate", func(t *Table, _ *http.Request) any { return t.view(false) })
+	read("/tables/{table}/externalview", func(t *Table, _ *http.Request) any { return t.view(true) })
+	read("/tables/{table}/pauselessDebugInfo", (*Table).pauselessReply)
+	read("/segments/{table}/{segment}/metadata", (*Table).metadataReply)
+	read("/table/{table}/jobs", (*Table).jobsReply)
+	change("POST /tables/{table}/pauseConsumption", (*Table).pauseCall)
+	change("POST /tables/{table}/resumeConsumption", (*Table).resumeCall)
+	change("POST /tables/{table}/forceCommit", (*Table).forceCommitCall)
+	change("POST /segments/{table}/{segment}/reset", (*Table).resetCall)
+	change("POST /periodictask/run", (*Table).validationCall)
+	change("GET /periodictask/run", (*Table).validationCall)
+	return mux
+}
+
+func databaseOf(table string) string {
+	if database, _, ok := strings.Cut(table, "."); ok {
+		return database
+	}
+	return "default"
+}
+
+func (c *Cluster) databases(*http.Request) any {
+	if c.Old {
+		return notFound
+	}
+	names := []string{"default"}
+	for name := range c.tables {
+		names = append(names, databaseOf(name))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c *Cluster) tableList(r *http.Request) any {
+	names := []string{}
+	for name := range c.tables {
+		if database := r.Header.Get("database"); databaseOf(name) == database || database == "" && !strings.Contains(name, ".") {
+			names = append(names, name+"_REALTIME")
+		}
+	}
+	return map[string][]string{"tables": names}
+}
+
+func (c *Cluster) liveServers() []string {
+	names := []string{}
+	for i, s := range c.servers {
+		if s.live() {
+			names = append(names, Server(i))
+		}
+	}
+	return names
+}
+
+func (c *Cluster) liveInstances(*http.Request) any {
+	if c.Old {
+		return notFound
+	}
+	return map[string][]string{"instances": c.liveServers()}
+}
+
+func (c *Cluster) instance(r *http.Request) any {
+	for i, s := range c.servers {
+		if Server(i) == r.PathValue("name") {
+			return map[string]bool{"enabled": true, "shutdownInProgress": !c.Old && (s.state == Stopped || s.state == Starting)}
+		}
+	}
+	return notFound
+}
+
+func jsonText(value any) string {
+	text, _ := json.Marshal(value) // only plain values come here
+	return string(text)
+}
+
+func (c *Cluster) idealStateZnode(r *http.Request) any {
+	t := c.tables[pinot.TableName(strings.TrimPrefix(r.URL.Query().Get("path"), "/sim/IDEALSTATES/"))]
+	if t == nil {
+		return notFound
+	}
+	return map[string]map[string]string{"simpleFields": {"pauseState": jsonText(map[string][]int{"indexOfInactiveTopics": t.pausedTopics})}}
+}
+
+func (c *Cluster) query(r *http.Request) any {
+	var query struct{ SQL string }
+	if err := json.NewDecoder(r.Body).Decode(&query); err != nil {
+		return failure{http.StatusInternalServerError, err.Error()}
+	}
+	_, from, _ := strings.Cut(query.SQL, " FROM ")
+	t := c.tables[pinot.TableName(strings.ReplaceAll(from, `"`, ""))]
+	if t == nil {
+		return json.RawMessage(`{"exceptions": [{"errorCode": 190, "message": "TableDoesNotExistError"}]}`)
+	}
+	t.advance()
+	return t.queryReply(strings.Contains(query.SQL, "MAX("))
+}

@@ -1,0 +1,146 @@
+package pinottest
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A TableSpec describes a table. Zero values give one idle Kafka topic of two partitions, with two replicas.
+type TableSpec struct {
+	Name       string
+	Partitions int   // of each topic
+	Subset     []int // the only partitions that the table reads
+	Topics     int
+	Replicas   int
+	StreamType string
+
+	Rate       int64 // records a second, to each partition
+	Speed      int64 // the most that a consumer reads in a second
+	FlushRows  int64
+	CommitTime time.Duration
+	History    int // finished segments in each partition
+	Retention  time.Duration
+
+	Upsert        string // FULL or PARTIAL
+	Dedup         bool
+	Pauseless     bool
+	ReadCommitted bool
+	FromLargest   bool
+	DropAllRows   bool
+}
+
+// A Table is a real-time table and its stream.
+type Table struct {
+	spec       TableSpec
+	cluster    *Cluster
+	clock      time.Time // how far it has been simulated
+	partitions []*partition
+
+	paused, disabled          bool
+	pauseReason, pauseComment string
+	pausedTopics              []int
+	forceCommitted            []string
+	rebalancing               bool
+	deepStoreBroken, locked   bool
+	oldSegmentError           [2]bool // by server, of partition 0's first segment
+}
+
+type partition struct {
+	id  int
+	log log
+	// sequence is that of the newest segment, or -1 if Pinot has none. Older segments are ONLINE, and need no state.
+	sequence   int
+	start, end int64
+	created    time.Time
+	status     pinot.SegmentStatus
+	sealed     bool // ONLINE in the ideal state
+	replicas   map[int]*replica
+
+	forced      bool
+	dueSince    time.Time
+	halfSince   time.Time
+	uploadStuck int // the sequence of a pauseless segment that is COMMITTING, or -1
+	poison      int64
+	rows        int64 // in finished segments
+}
+
+type replica struct {
+	offline  bool // in the ideal state
+	failed   bool // ERROR in the external view
+	consumer *consumer
+}
+
+type consumer struct {
+	offset       int64
+	lastRow      time.Time
+	lastRowAge   time.Duration
+	dead, frozen bool
+}
+
+// AddTable creates a table that is already consuming.
+func (c *Cluster) AddTable(spec TableSpec) *Table {
+	spec.Partitions, spec.Replicas, spec.Topics = cmp.Or(spec.Partitions, 2), cmp.Or(spec.Replicas, 2), cmp.Or(spec.Topics, 1)
+	spec.Speed, spec.FlushRows = cmp.Or(spec.Speed, 100_000), cmp.Or(spec.FlushRows, 5_000_000)
+	spec.StreamType, spec.Retention = cmp.Or(spec.StreamType, "kafka"), cmp.Or(spec.Retention, 7*24*time.Hour)
+	t := &Table{spec: spec, cluster: c, clock: time.Now()}
+	for topic := range spec.Topics {
+		for i := range spec.Partitions {
+			if p := t.addPartition(pinot.TableConfig{}.PartitionID(topic, i)); t.reads(p) {
+				p.sequence = spec.History - 1
+				t.openSegment(p, 0)
+			}
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tables[spec.Name] = t
+	return t
+}
+
+func (t *Table) addPartition(id int) *partition {
+	p := &partition{id: id, sequence: -1, uploadStuck: -1, poison: -1}
+	p.log.setRate(t.clock, t.spec.Rate)
+	t.partitions = append(t.partitions, p)
+	return p
+}
+
+func (t *Table) partition(id int) *partition {
+	for _, p := range t.partitions {
+		if p.id == id {
+			return p
+		}
+	}
+	panic(fmt.Sprintf("pinottest: table %s has no partition %d", t.spec.Name, id))
+}
+
+func (p *partition) topic() int { return p.id / 10000 }
+
+func (p *partition) replica(server int) *replica { return p.replicas[server] }
+
+func (p *partition) consuming() bool {
+	for _, r := range p.replicas {
+		if !p.sealed && !r.offline {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Table) segmentName(p *partition, sequence int) string {
+	return fmt.Sprintf("%s__%d__%d__20260101T0000Z", t.spec.Name, p.id, sequence)
+}
+
+func (t *Table) openSegment(p *partition, start int64) {
+	p.sequence++
+	p.start, p.created, p.status = start, t.clock, pinot.InProgress
+	p.sealed, p.forced, p.dueSince = false, false, time.Time{}
+	p.replicas = map[int]*replica{}
+	for i := range t.spec.Replicas {
+		server := (p.id + i) % len(t.cluster.servers)
+		p.replicas[server] = &replica{}
+		t.startConsumer(p, server)
+	}
+}
