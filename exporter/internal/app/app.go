@@ -52,11 +52,11 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		err = errors.New("--shard counts from 0, and must be less than --total-shards")
 	}
 	if err == nil && a.ConfigCheck {
-		return a.CheckConfig(func(*config.Config) error { return nil })
+		return a.CheckConfig(anyConfig)
 	}
 	var runtime *cli.Runtime
 	if err == nil {
-		runtime, err = a.Start()
+		runtime, err = a.Start(anyConfig)
 	}
 	if err == nil {
 		defer runtime.Close()
@@ -72,6 +72,8 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	}
 	return err
 }
+
+func anyConfig(*config.Config) error { return nil }
 
 // shardOf must never change: exporters of two releases run side by side during an upgrade.
 func shardOf(table string, total uint) uint {

@@ -1,0 +1,107 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+)
+
+// ErrNoService means that nothing listens at the address.
+var ErrNoService = errors.New("no remediator answers")
+
+// A Client calls a running remediator.
+type Client struct {
+	URL string
+	Key string
+}
+
+// A redirected POST would arrive as a GET.
+var httpClient = &http.Client{Timeout: 10 * time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+func call[Answer any](ctx context.Context, c Client, method, path string, request any) (answer Answer, err error) {
+	var body bytes.Buffer
+	if request != nil {
+		if err := json.NewEncoder(&body).Encode(request); err != nil {
+			return answer, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.URL+root+path, &body)
+	if err != nil {
+		return answer, err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.Key)
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := httpClient.Do(req)
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
+		return answer, fmt.Errorf("%w at %s (%w): start it, or give its address with --remediator.url", ErrNoService, c.URL, e.Err)
+	} else if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	var f failure
+	switch {
+	case resp.StatusCode == http.StatusUnauthorized:
+		return answer, fmt.Errorf("the remediator at %s wants its key: set PINOT_GUARD_WEBHOOK_KEY, or webhook.key_file in the config file, to the one that it runs with", c.URL)
+	case resp.StatusCode == http.StatusOK && json.NewDecoder(resp.Body).Decode(&answer) == nil:
+		return answer, nil
+	case json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes)).Decode(&f) == nil && f.Error != "":
+		return answer, errors.New(f.Error)
+	}
+	return answer, fmt.Errorf("%s answered %s, and not as a remediator does: check --remediator.url", c.URL, resp.Status)
+}
+
+// Status reads the state of the gates and brakes.
+func (c Client) Status(ctx context.Context) (engine.Status, error) {
+	return call[engine.Status](ctx, c, http.MethodGet, "/status", nil)
+}
+
+// History lists incidents. The filter takes table, since and limit.
+func (c Client) History(ctx context.Context, filter url.Values) (History, error) {
+	return call[History](ctx, c, http.MethodGet, "/incidents?"+filter.Encode(), nil)
+}
+
+// Summary totals incidents. The filter takes table and since.
+func (c Client) Summary(ctx context.Context, filter url.Values) (Summary, error) {
+	return call[Summary](ctx, c, http.MethodGet, "/summary?"+filter.Encode(), nil)
+}
+
+// Incident reads one incident.
+func (c Client) Incident(ctx context.Context, id uint64) (journal.Incident, error) {
+	return call[journal.Incident](ctx, c, http.MethodGet, fmt.Sprint("/incidents/", id), nil)
+}
+
+// Hold stops all repairs.
+func (c Client) Hold(ctx context.Context, reason string) (engine.Status, error) {
+	return call[engine.Status](ctx, c, http.MethodPost, "/hold", holdRequest{reason})
+}
+
+// Release ends the hold.
+func (c Client) Release(ctx context.Context) (engine.Status, error) {
+	return call[engine.Status](ctx, c, http.MethodPost, "/release", nil)
+}
+
+// Ack restores a table's budget.
+func (c Client) Ack(ctx context.Context, table string) (Ack, error) {
+	return call[Ack](ctx, c, http.MethodPost, "/ack", tableRequest{Table: table})
+}
+
+// Plan is Engine.Plan.
+func (c Client) Plan(ctx context.Context, table string, request policy.Request) (engine.Plan, error) {
+	return call[engine.Plan](ctx, c, http.MethodPost, "/plan", tableRequest{table, request})
+}
+
+// Heal is Engine.Heal.
+func (c Client) Heal(ctx context.Context, table string, request policy.Request) (journal.Incident, error) {
+	return call[journal.Incident](ctx, c, http.MethodPost, "/heal", tableRequest{table, request})
+}

@@ -1,0 +1,193 @@
+// Package api is the remediator's JSON API, both ends of it.
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	root         = "/api/v1"
+	maxBodyBytes = 1 << 20
+	defaultLimit = 100
+)
+
+type tableRequest struct {
+	Table string `json:"table"`
+	policy.Request
+}
+
+type holdRequest struct {
+	Reason string `json:"reason"`
+}
+
+// History is the answer of /incidents.
+type History struct {
+	Incidents []journal.Incident `json:"incidents"`
+}
+
+// Summary is the answer of /summary.
+type Summary struct {
+	Tables []journal.Summary `json:"tables"`
+}
+
+// Ack is the answer of /ack.
+type Ack struct {
+	Table             string `json:"table"`
+	AttemptsForgotten int    `json:"attempts_forgotten"`
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+var errBadRequest = errors.New("bad request")
+
+// Guard lets through only requests that carry the key, as a Bearer token or a Basic password.
+// A browser repeats a Basic password by itself, so changes from another site's page are refused too.
+func Guard(key func() (string, error), next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		want, err := key()
+		if err != nil {
+			http.Error(w, "the remediator cannot read its key", http.StatusServiceUnavailable)
+			return
+		}
+		_, given, _ := r.BasicAuth()
+		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			given = strings.TrimSpace(token)
+		}
+		if a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want)); subtle.ConstantTimeCompare(a[:], b[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", `Basic realm="Pinot remediator: any user name, and the key as the password"`)
+			http.Error(w, "the key is missing or wrong", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// Register adds the API's routes.
+func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
+	handle("GET "+root+"/status", answer(func(*http.Request) (engine.Status, error) { return e.Status(), nil }))
+	handle("GET "+root+"/incidents", answer(func(r *http.Request) (History, error) {
+		incidents, err := selected(e, r)
+		limit := defaultLimit
+		if text := r.URL.Query().Get("limit"); text != "" && err == nil {
+			if limit, err = strconv.Atoi(text); err != nil || limit < 1 {
+				return History{}, fmt.Errorf("%w: limit must be a whole number, 1 or more", errBadRequest)
+			}
+		}
+		return History{incidents[:min(len(incidents), limit)]}, err
+	}))
+	handle("GET "+root+"/incidents/{id}", answer(func(r *http.Request) (journal.Incident, error) {
+		id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // there is no incident 0
+		return e.Incident(r.Context(), id)
+	}))
+	handle("GET "+root+"/summary", answer(func(r *http.Request) (Summary, error) {
+		incidents, err := selected(e, r)
+		return Summary{journal.Summarise(incidents, time.Now())}, err
+	}))
+	handle("POST "+root+"/hold", answer(func(r *http.Request) (engine.Status, error) {
+		var request holdRequest
+		err := decode(r, &request)
+		if err == nil {
+			err = e.SetHold(&policy.Hold{Since: time.Now(), Reason: fmt.Sprintf("%.500s", request.Reason)})
+		}
+		return e.Status(), err
+	}))
+	handle("POST "+root+"/release", answer(func(*http.Request) (engine.Status, error) {
+		err := e.SetHold(nil)
+		return e.Status(), err
+	}))
+	handle("POST "+root+"/ack", onTable(func(_ *http.Request, t tableRequest) (Ack, error) {
+		forgotten, err := e.Ack(t.Table)
+		return Ack{t.Table, forgotten}, err
+	}))
+	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (engine.Plan, error) {
+		return e.Plan(r.Context(), t.Table, t.Request)
+	}))
+	handle("POST "+root+"/heal", onTable(func(r *http.Request, t tableRequest) (journal.Incident, error) {
+		if len(t.Confirmed) == 0 {
+			return journal.Incident{}, fmt.Errorf("%w: confirmed must hold the actions that /plan gave", errBadRequest)
+		}
+		return e.Heal(r.Context(), t.Table, t.Request)
+	}))
+}
+
+func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
+	incidents := e.Incidents(pinot.TableName(r.URL.Query().Get("table")))
+	if !r.URL.Query().Has("since") {
+		return incidents, nil
+	}
+	age, err := config.ParseDuration(r.URL.Query().Get("since"))
+	if err != nil {
+		return nil, fmt.Errorf("%w: since: %w", errBadRequest, err)
+	}
+	return slices.DeleteFunc(incidents, func(i journal.Incident) bool { return !i.Open() && time.Since(i.Closed) > age }), nil
+}
+
+func decode[T tableRequest | holdRequest](r *http.Request, into *T) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return nil
+}
+
+func onTable[T any](do func(*http.Request, tableRequest) (T, error)) http.Handler {
+	return answer(func(r *http.Request) (nothing T, err error) {
+		var request tableRequest
+		if err := decode(r, &request); err != nil {
+			return nothing, err
+		}
+		request.Table = pinot.TableName(request.Table)
+		if err := webhook.CheckTable(request.Table); err != nil {
+			return nothing, fmt.Errorf("%w: %w", errBadRequest, err)
+		}
+		return do(r, request)
+	})
+}
+
+func answer[T any](do func(*http.Request) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := do(r)
+		// A plan takes as long as the observation window, which may be more than the server allows a reply.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
+		w.Header().Set("Content-Type", "application/json")
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(result) // it fails only if the client has gone
+			return
+		}
+		w.WriteHeader(statusOf(err))
+		_ = json.NewEncoder(w).Encode(failure{err.Error()})
+	})
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, errBadRequest):
+		return http.StatusBadRequest
+	case errors.Is(err, engine.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, engine.ErrBusy):
+		return http.StatusConflict
+	}
+	return http.StatusServiceUnavailable
+}

@@ -1,0 +1,151 @@
+// Package app is the remediator's command line.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// Name is the program's name.
+const Name = "pinot-remediator"
+
+const autoRemedy = "auto"
+
+type program struct {
+	*cli.App
+	engine      engine.Options
+	remedy      config.Remedy // empty: by cause
+	storagePath string
+	cluster     string
+	externalURL string
+	serviceURL  string
+
+	table   string
+	healing healOptions
+	listing historyOptions
+	reason  string
+}
+
+// Run runs the remediator.
+func Run(ctx context.Context, args []string, streams cli.IO) error {
+	p := &program{App: cli.New(Name, "Repairs stalled real-time ingestion in Apache Pinot, and proves that it resumed.", ":9781", streams)}
+	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.engine.AutoRemediate)
+	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.engine.DryRun)
+	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
+		"heal also takes reset, force-commit, validate, resume and fill-partition.").Default(autoRemedy).String()
+	p.Flag("storage.path", "Folder of the journal.").Default("data").StringVar(&p.storagePath)
+	cli.Duration(p.Flag("observe.window", "How long a table is watched before a decision."), 20*time.Second, &p.engine.Window)
+	cli.Duration(p.Flag("drain.timeout", "How long a pause may wait for its commits."), 3*time.Minute, &p.engine.DrainTimeout)
+	cli.Duration(p.Flag("verify.timeout", "How long a cure may show no progress before it counts as failed."), 3*time.Minute, &p.engine.VerifyTimeout)
+	p.Flag("installation", "This remediator's name, in the comments of its pauses.").Default("default").StringVar(&p.engine.Installation)
+	p.Flag("cluster", "Ignore alerts whose cluster label has another value.").StringVar(&p.cluster)
+	p.Flag("web.external-url", "Where people reach the incident page, for the links in notices.").PlaceHolder("URL").StringVar(&p.externalURL)
+	p.Flag("remediator.url", "Where the other commands find the running service. By default, at --web.listen-address on this host.").PlaceHolder("URL").StringVar(&p.serviceURL)
+
+	p.Command("serve", "Take notifications.").Default()
+	heal := p.Command("heal", "Show the diagnosis and a plan, ask, and repair a table. Exits 0 if healed or healthy, 1 on an error, 2 if not repaired.")
+	heal.Arg("table", "The table.").Required().StringVar(&p.table)
+	heal.Flag("partition", "Only this partition, whether it is stalled or not.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
+	heal.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
+	history := p.Command("history", "List incidents, newest first.")
+	history.Arg("table", "Only this table.").StringVar(&p.table)
+	history.Flag("summary", "Total, per table, what was or would have been done or refused, and how long stalls lasted unaided.").BoolVar(&p.listing.summary)
+	history.Flag("since", "Only this far back, such as 7d.").PlaceHolder("DURATION").StringVar(&p.listing.since)
+	history.Flag("limit", "At most this many incidents.").Default("50").IntVar(&p.listing.limit)
+	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
+	p.Command("ack", "Restore a table's budget, and forget its cooldown and where it stuck.").Arg("table", "The table.").Required().StringVar(&p.table)
+	p.Command("hold", "Stop all repairs, until release.").Flag("reason", "Why, for the page and the notices.").StringVar(&p.reason)
+	p.Command("release", "End the hold.")
+
+	command, err := p.Parse(args)
+	if err == nil {
+		err = p.settle(command, *remedy)
+	}
+	if err != nil {
+		return err
+	}
+	if p.ConfigCheck {
+		return p.CheckConfig(func(c *config.Config) error {
+			if c.Webhook.KeyFile == "" { // the environment of a check need not be the service's
+				return checkSlack(c)
+			}
+			return checkSecrets(c)
+		})
+	}
+	commands := map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history, "ack": p.ack, "hold": p.hold, "release": p.release}
+	return commands[command](ctx)
+}
+
+// settle checks the flags that kingpin cannot.
+func (p *program) settle(command, remedy string) error {
+	if remedy != autoRemedy {
+		if err := p.remedy.UnmarshalText([]byte(remedy)); err != nil {
+			return fmt.Errorf("--remedy takes auto, or a remedy: %w", err)
+		}
+		if p.engine.OnlyCycle = p.remedy == config.PauseResume; !p.engine.OnlyCycle && command != "heal" {
+			return fmt.Errorf("--remedy=%s is for heal. The service takes auto or pause-resume, and remediation.remedies in the config narrows auto", remedy)
+		}
+	}
+	if !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(p.engine.Installation) {
+		return errors.New("--installation takes up to 64 letters, digits, dots, dashes and underscores")
+	}
+	for flag, text := range map[string]*string{"--web.external-url": &p.externalURL, "--remediator.url": &p.serviceURL} {
+		if *text != "" {
+			address, err := pinot.ParseAddress(*text)
+			if err != nil {
+				return fmt.Errorf("%s is not an http or https address without credentials", flag)
+			}
+			*text = address.String()
+		}
+	}
+	p.table, p.engine.Controllers = pinot.TableName(p.table), p.Controllers()
+	return nil
+}
+
+func checkSlack(c *config.Config) error {
+	_, err := c.Slack.URL()
+	return err
+}
+
+func checkSecrets(c *config.Config) error {
+	_, err := c.Webhook.Key()
+	return errors.Join(err, checkSlack(c))
+}
+
+// service returns a client of the running remediator. A missing key shows when that answers.
+func (p *program) service() (api.Client, error) {
+	c, err := p.Config()
+	if err != nil {
+		return api.Client{}, err
+	}
+	client := api.Client{URL: p.serviceURL}
+	if client.Key, err = c.Webhook.Key(); err != nil && c.Webhook.KeyFile != "" {
+		return client, err
+	}
+	if client.URL == "" {
+		client.URL = p.listenURL("localhost")
+	}
+	return client, nil
+}
+
+func (p *program) listenURL(anyHost string) string {
+	host, port, _ := net.SplitHostPort(p.ListenAddress()) // the listener reports a bad address
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = anyHost
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+func (p *program) printf(format string, args ...any) {
+	fmt.Fprint(p.IO.Out, cli.Printable(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,118 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+type historyOptions struct {
+	summary bool
+	since   string
+	limit   int
+	output  string
+}
+
+func (p *program) history(ctx context.Context) error {
+	service, err := p.service()
+	if err != nil {
+		return err
+	}
+	filter := url.Values{"table": {p.table}, "limit": {strconv.Itoa(p.listing.limit)}}
+	if p.listing.since != "" {
+		filter.Set("since", p.listing.since)
+	}
+	if p.listing.summary {
+		summary, err := service.Summary(ctx, filter)
+		return show(p, summary, summaryRows(summary.Tables), err)
+	}
+	history, err := service.History(ctx, filter)
+	return show(p, history, incidentRows(history.Incidents), err)
+}
+
+func show[Answer any](p *program, answer Answer, rows [][]string, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case p.listing.output == "json":
+		return json.NewEncoder(p.IO.Out).Encode(answer)
+	case len(rows) == 1:
+		p.printf("No incidents.\n")
+		return nil
+	}
+	columns := tabwriter.NewWriter(p.IO.Out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(cli.Printable(cell), "-")
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	return columns.Flush()
+}
+
+// stallTime marks with a plus a stall that has not been seen to end.
+func stallTime(d time.Duration, over bool) string {
+	if over {
+		return cli.Short(d.Round(time.Second))
+	}
+	return cli.Short(d.Round(time.Second)) + "+"
+}
+
+func incidentRows(incidents []journal.Incident) [][]string {
+	rows := [][]string{{"ID", "OPENED (UTC)", "TABLE", "CAUSE", "OUTCOME", "REMEDIES", "REFUSAL", "STALL LASTED"}}
+	for _, i := range incidents {
+		var remedies []string
+		for _, action := range i.Actions {
+			remedies = append(remedies, string(action.Remedy))
+		}
+		lasted := ""
+		if i.Outcome != journal.NotStalled {
+			lasted = stallTime(i.Lasted(time.Now()), i.Recovered)
+		}
+		rows = append(rows, []string{
+			fmt.Sprint(i.ID), i.Opened.UTC().Format(time.DateTime), i.Table, string(i.Cause), string(i.Outcome),
+			strings.Join(slices.Compact(remedies), ", "), string(i.Refusal), lasted,
+		})
+	}
+	return rows
+}
+
+func summaryRows(summaries []journal.Summary) [][]string {
+	rows := [][]string{{"TABLE", "INCIDENTS", "HEALED", "FAILED", "DID", "WOULD DO", "REFUSED", "STALLS WITHOUT US"}}
+	for _, s := range summaries {
+		var stalls []string
+		var total time.Duration
+		for _, stall := range s.Unaided {
+			d := time.Duration(stall.Seconds) * time.Second
+			stalls, total = append(stalls, stallTime(d, stall.Over)), total+d
+		}
+		unaided := strings.Join(stalls, ", ")
+		if len(stalls) > 1 {
+			unaided = cli.Short(total) + " in all: " + unaided
+		}
+		rows = append(rows, []string{
+			s.Table, fmt.Sprint(s.Incidents), fmt.Sprint(s.Outcomes[journal.Healed]), fmt.Sprint(s.Outcomes[journal.Failed]),
+			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided,
+		})
+	}
+	return rows
+}
+
+func counts[Name ~string](byName map[Name]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		parts = append(parts, fmt.Sprintf("%d %s", byName[name], name))
+	}
+	return strings.Join(parts, ", ")
+}

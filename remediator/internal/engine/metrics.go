@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+const prefix = "pinot_remediator_"
+
+var (
+	liveDesc      = prometheus.NewDesc(prefix+"live", "Whether both gates are open.", nil, nil)
+	holdDesc      = prometheus.NewDesc(prefix+"hold", "Whether a person has put repairs on hold.", nil, nil)
+	stormDesc     = prometheus.NewDesc(prefix+"storm", "Whether the storm brake is on.", nil, nil)
+	journalDesc   = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
+	repairingDesc = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
+	incidentDesc  = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
+)
+
+type metrics struct {
+	outcomes, refusals, actions *prometheus.CounterVec
+	timeToHeal                  prometheus.Histogram
+	pinotUp                     *prometheus.GaugeVec
+}
+
+func newMetrics() *metrics {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	m := &metrics{
+		outcomes: counter("outcomes_total", "Notifications and requests that were worked through, by outcome.", "outcome"),
+		refusals: counter("refusals_total", "Refusals, by name.", "refusal"),
+		actions:  counter("actions_total", "Actions taken, by whether they were proved to work: healed or failed.", "table", "remedy", "result"),
+		timeToHeal: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: prefix + "time_to_heal_seconds", Help: "From the first notification to the proof.", Buckets: prometheus.ExponentialBuckets(15, 2, 9),
+		}),
+		pinotUp: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pinot_up", Help: "Whether a controller listed the tables at the remediator's last attempt."}, nil),
+	}
+	// A counter that starts at 1 shows no increase.
+	for _, outcome := range []journal.Outcome{journal.Healed, journal.Failed, journal.Refused, journal.DryRun, journal.NotStalled} {
+		m.outcomes.WithLabelValues(string(outcome))
+	}
+	for _, refusal := range policy.Refusals() {
+		m.refusals.WithLabelValues(string(refusal))
+	}
+	return m
+}
+
+func (m *metrics) concluded(i journal.Incident) {
+	m.outcomes.WithLabelValues(string(i.Outcome)).Inc()
+	if i.Refusal != "" {
+		m.refusals.WithLabelValues(string(i.Refusal)).Inc()
+	}
+	if i.Outcome == journal.Healed {
+		m.timeToHeal.Observe(time.Since(i.Opened).Seconds())
+	}
+}
+
+func (m *metrics) acted(table string, remedy config.Remedy, healed bool) {
+	result := journal.Failed
+	if healed {
+		result = journal.Healed
+	}
+	m.actions.WithLabelValues(table, string(remedy), string(result)).Inc()
+}
+
+func (m *metrics) reachedPinot(reached bool) { m.pinotUp.WithLabelValues().Set(number(reached)) }
+
+func number(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// Describe describes nothing, as the series come and go.
+func (*Engine) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends the engine's metrics.
+func (e *Engine) Collect(ch chan<- prometheus.Metric) {
+	m := e.metrics
+	for _, collector := range []prometheus.Collector{m.outcomes, m.refusals, m.actions, m.timeToHeal, m.pinotUp} {
+		collector.Collect(ch)
+	}
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	s := e.Status()
+	gauge(liveDesc, number(s.Live))
+	gauge(holdDesc, number(s.Hold != nil))
+	gauge(stormDesc, number(!s.StormUntil.IsZero()))
+	gauge(journalDesc, number(s.JournalWritable))
+	gauge(repairingDesc, float64(s.Repairing))
+	for _, incident := range e.Incidents("") {
+		if incident.Open() {
+			gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// An Outcome is what came of the latest look at an incident.
+type Outcome string
+
+// The outcomes.
+const (
+	Observing  Outcome = "observing"
+	Repairing  Outcome = "repairing"
+	Healed     Outcome = "healed"
+	Failed     Outcome = "failed"
+	Refused    Outcome = "refused"
+	DryRun     Outcome = "dry_run"
+	NotStalled Outcome = "not_stalled"
+)
+
+// An Incident is one table's trouble, from the first notification until the table consumes again.
+// This is both the stored form and that of the JSON API.
+type Incident struct {
+	ID    uint64 `json:"id"`
+	Table string `json:"table"`
+	// Began is when the stall began, as far as is known. Opened is when we were told.
+	Began  time.Time `json:"began"`
+	Opened time.Time `json:"opened"`
+	// Closed is zero while the incident is open. Recovered says whether the table was then seen consuming.
+	Closed    time.Time `json:"closed,omitzero"`
+	Recovered bool      `json:"recovered"`
+
+	Notifications int       `json:"notifications"`
+	LastNotified  time.Time `json:"last_notified,omitzero"`
+
+	Outcome Outcome      `json:"outcome"`
+	Decided time.Time    `json:"decided,omitzero"`
+	Cause   health.Cause `json:"cause,omitempty"`
+	policy.Objection
+	// Actions and Calls are those of the latest repair. If Rehearsed, it was a dry run, and none was made.
+	Rehearsed  bool            `json:"rehearsed,omitempty"`
+	Actions    []policy.Action `json:"actions,omitempty"`
+	Calls      []string        `json:"calls,omitempty"`
+	Proof      string          `json:"proof,omitempty"`
+	RowsBefore *int64          `json:"rows_before,omitempty"`
+	RowsAfter  *int64          `json:"rows_after,omitempty"`
+
+	// Step is the action under way. It is written before the call, so that a restart can finish the work.
+	Step     *Step   `json:"step,omitempty"`
+	Timeline []Event `json:"timeline"`
+}
+
+// A Step is the intent to take an action.
+type Step struct {
+	Action policy.Action `json:"action"`
+	Goals  []policy.Goal `json:"goals"`
+	// Pause is set for as long as a pause of ours may be on the table.
+	Pause *pausenote.Note `json:"pause,omitempty"`
+}
+
+// Open reports whether the incident has not been closed.
+func (i Incident) Open() bool { return i.Closed.IsZero() }
+
+// Busy reports whether the remediator is at work on the incident.
+func (i Incident) Busy() bool { return i.Outcome == Observing || i.Outcome == Repairing }
+
+// Lasted is how long the stall went on, or has so far.
+func (i Incident) Lasted(now time.Time) time.Duration {
+	if !i.Open() {
+		now = i.Closed
+	}
+	return now.Sub(i.Began)
+}
+
+// Account says in a sentence or two how the incident stands.
+func (i Incident) Account() string {
+	var actions []string
+	for _, action := range i.Actions {
+		actions = append(actions, action.String())
+	}
+	switch i.Outcome {
+	case Observing:
+		return "Looking at the table."
+	case Repairing:
+		return "Repairing: " + strings.Join(actions, ", then ") + "."
+	case Healed:
+		return "Healed by " + strings.Join(actions, ", then ") + "."
+	case DryRun:
+		return "Dry run: nothing was changed. A live run would send " + strings.Join(i.Calls, ", then ")
+	case Refused:
+		return "Refused (" + string(i.Refusal) + "). " + i.Detail
+	case Failed:
+		return "Failed. " + i.Detail
+	}
+	return cmp.Or(i.Detail, "Nothing is stalled, so nothing was changed.")
+}
+
+// An EventKind sorts the entries of a timeline.
+type EventKind string
+
+// The kinds of event.
+const (
+	AlertEvent    EventKind = "alert"
+	EvidenceEvent EventKind = "evidence"
+	CallEvent     EventKind = "call"
+	NoteEvent     EventKind = "note"
+	ProofEvent    EventKind = "proof"
+	OutcomeEvent  EventKind = "outcome"
+)
+
+// An Event is one entry of a timeline. Seq counts from 1, and has gaps where entries were dropped.
+type Event struct {
+	Seq  int       `json:"seq"`
+	Time time.Time `json:"time"`
+	Kind EventKind `json:"kind"`
+	Text string    `json:"text"`
+}
+
+const (
+	maxEvents  = 200
+	keptAtHead = 50
+)
+
+// Add appends an event. A timeline that is full loses the middle, and keeps how it began and how it stands.
+func (i *Incident) Add(now time.Time, kind EventKind, text string) {
+	seq := 1
+	if n := len(i.Timeline); n > 0 {
+		seq = i.Timeline[n-1].Seq + 1
+	}
+	timeline := slices.Clone(i.Timeline) // copies of the incident share the old one
+	if len(timeline) >= maxEvents {
+		timeline = slices.Delete(timeline, keptAtHead, keptAtHead+1)
+	}
+	i.Timeline = append(timeline, Event{seq, now, kind, text})
+}
+
+// Brakes is the state of the brakes. It is kept apart from the incidents, so that trimming the history restores no budget.
+type Brakes struct {
+	Hold     *policy.Hold                `json:"hold,omitempty"`
+	Storm    policy.StormBrake           `json:"storm"`
+	Attempts map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
+}

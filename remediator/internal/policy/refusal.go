@@ -1,0 +1,63 @@
+package policy
+
+import "fmt"
+
+// A Refusal names why nothing is changed.
+type Refusal string
+
+// The refusals that protect data.
+const (
+	EvidenceIncomplete Refusal = "evidence_incomplete"
+	PausedByOthers     Refusal = "paused_by_others"
+	TableDisabled      Refusal = "table_disabled"
+	Rebalancing        Refusal = "rebalancing"
+	NoSafeCure         Refusal = "no_safe_cure"
+	NoCureLeft         Refusal = "no_cure_left"
+	NotApplicable      Refusal = "not_applicable"
+	ServerRestarting   Refusal = "server_restarting"
+	CommitPending      Refusal = "commit_pending"
+	OrderSensitive     Refusal = "order_sensitive_upsert"
+	DedupNotOptedIn    Refusal = "dedup_not_opted_in"
+	RecordsExpired     Refusal = "records_expired"
+	SegmentTooOld      Refusal = "segment_too_old"
+	ErrorSegments      Refusal = "error_segments"
+	StreamSlow         Refusal = "stream_slow"
+	MaySkipRecords     Refusal = "may_skip_records"
+	MayRepeatRecords   Refusal = "may_repeat_records"
+	CannotDrain        Refusal = "cannot_drain"
+	PauseNotOptedIn    Refusal = "pause_not_opted_in"
+)
+
+// The refusals that are brakes.
+const (
+	RemedyNotAllowed Refusal = "remedy_not_allowed"
+	TableExcluded    Refusal = "table_excluded"
+	OnHold           Refusal = "on_hold"
+	Storm            Refusal = "storm"
+	SameOffset       Refusal = "same_offset"
+	BudgetSpent      Refusal = "budget_spent"
+	Cooldown         Refusal = "cooldown"
+	TooManyRepairs   Refusal = "too_many_repairs"
+)
+
+// Refusals lists every refusal.
+func Refusals() []Refusal {
+	return []Refusal{
+		EvidenceIncomplete, PausedByOthers, TableDisabled, Rebalancing, NoSafeCure, NoCureLeft, NotApplicable, ServerRestarting,
+		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, ErrorSegments, StreamSlow, MaySkipRecords,
+		MayRepeatRecords, CannotDrain, PauseNotOptedIn,
+		RemedyNotAllowed, TableExcluded, OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs,
+	}
+}
+
+// An Objection is a refusal, and what a person should know or do about it. The zero value is none.
+type Objection struct {
+	Refusal Refusal `json:"refusal,omitempty"`
+	Detail  string  `json:"detail,omitempty"`
+}
+
+var none Objection
+
+func (r Refusal) because(format string, args ...any) Objection {
+	return Objection{r, fmt.Sprintf(format, args...)}
+}

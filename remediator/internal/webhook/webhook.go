@@ -1,0 +1,168 @@
+// Package webhook takes Alertmanager's notifications.
+package webhook
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	maxBodyBytes = 4 << 20
+	maxTableName = 512
+
+	stallAlert     = "PinotStalledCommit"
+	heartbeatAlert = "PinotGuardHeartbeat"
+)
+
+// A Handler answers as soon as a notification is recorded. Alertmanager retries only a 5xx, so that is kept for "not recorded".
+type Handler struct {
+	notify  func([]engine.Alert) error
+	cluster string
+	logger  log.Logger
+
+	requests  *prometheus.CounterVec
+	heartbeat prometheus.Gauge
+}
+
+// New returns a handler. If cluster is set, alerts that name another are ignored.
+func New(notify func([]engine.Alert) error, cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
+	metrics := promauto.With(registry)
+	h := &Handler{
+		notify: notify, cluster: cluster, logger: logger,
+		requests: metrics.NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_webhooks_total",
+			Help: "Authenticated webhook requests, by status code."}, []string{"code"}),
+		heartbeat: metrics.NewGauge(prometheus.GaugeOpts{Name: "pinot_remediator_last_heartbeat_timestamp_seconds",
+			Help: "When the heartbeat alert last came through Alertmanager, or else when the remediator started."}),
+	}
+	h.heartbeat.SetToCurrentTime()
+	return h
+}
+
+type message struct {
+	Status    string `json:"status"`
+	Truncated int    `json:"truncatedAlerts"`
+	Alerts    []struct {
+		Status      string            `json:"status"`
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+		StartsAt    time.Time         `json:"startsAt"`
+	} `json:"alerts"`
+}
+
+// A notification is what a message means to us.
+type notification struct {
+	alerts    []engine.Alert
+	heartbeat bool
+	truncated int
+	ignored   int
+	// unusable has what is wrong with stall alerts that name no table. They do not hold back the others.
+	unusable error
+}
+
+func parse(body []byte, cluster string) (notification, error) {
+	var m message
+	if err := json.Unmarshal(body, &m); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return notification{}, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the body"), wrong.Value)
+		}
+		return notification{}, fmt.Errorf("the body is not Alertmanager's JSON: %w", err)
+	}
+	if m.Alerts == nil {
+		return notification{}, errors.New(`the body has no "alerts" list`)
+	}
+	n := notification{truncated: m.Truncated}
+	for i, alert := range m.Alerts {
+		// The message's own status says nothing of one alert among several.
+		status, name, table := cmp.Or(alert.Status, m.Status, "firing"), alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
+		elsewhere := cluster != "" && alert.Labels["cluster"] != "" && alert.Labels["cluster"] != cluster
+		switch {
+		case name == "":
+			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
+		case status != "firing" || elsewhere || name != stallAlert && name != heartbeatAlert:
+			n.ignored++
+		case name == heartbeatAlert:
+			n.heartbeat = true
+		case CheckTable(table) != nil:
+			n.unusable = fmt.Errorf("alerts[%d], label table: %w", i, CheckTable(table))
+		default:
+			text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
+			n.alerts = append(n.alerts, engine.Alert{Table: table, StartsAt: plausible(alert.StartsAt), Text: text})
+		}
+	}
+	if len(n.alerts) == 0 && !n.heartbeat {
+		return n, n.unusable
+	}
+	return n, nil
+}
+
+func plausible(t time.Time) time.Time {
+	if t.Unix() <= 0 {
+		return time.Time{}
+	}
+	return t
+}
+
+// CheckTable rejects what cannot be a Pinot table's name. A proxy may decode a path and resolve its dots, so escaping is not enough.
+func CheckTable(name string) error {
+	switch {
+	case name == "":
+		return errors.New("the table's name is missing")
+	case len(name) > maxTableName || strings.Trim(name, ".") == "" || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("%.80q is not a table's name", name)
+	}
+	return nil
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, text := h.handle(w, r)
+	h.requests.WithLabelValues(fmt.Sprint(status)).Inc()
+	if status != http.StatusOK {
+		level.Warn(h.logger).Log("msg", "Rejected a webhook", "code", status, "err", text)
+	}
+	http.Error(w, text, status) // plain text that no browser sniffs, whatever the status
+}
+
+func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return http.StatusRequestEntityTooLarge, "the body is over 4 MiB: group the remediator's route by table"
+	} else if err != nil {
+		return http.StatusBadRequest, "read the body: " + err.Error()
+	}
+	n, err := parse(body, h.cluster)
+	if err != nil {
+		return http.StatusBadRequest, err.Error()
+	}
+	if n.truncated > 0 {
+		level.Warn(h.logger).Log("msg", "Alertmanager left alerts out; set max_alerts to 0", "truncated", n.truncated)
+	}
+	if n.heartbeat {
+		h.heartbeat.SetToCurrentTime()
+	}
+	if len(n.alerts) > 0 {
+		if err := h.notify(n.alerts); err != nil {
+			return http.StatusServiceUnavailable, "not recorded: " + err.Error()
+		}
+	}
+	text := fmt.Sprintf("recorded %d, ignored %d", len(n.alerts), n.ignored)
+	if n.unusable != nil {
+		level.Warn(h.logger).Log("msg", "Skipped an alert", "err", n.unusable)
+		text += "; " + n.unusable.Error()
+	}
+	return http.StatusOK, text
+}
