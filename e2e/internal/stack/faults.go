@@ -52,6 +52,11 @@ func (t *Table) BlockConsumers(servers ...*Server) (Undo, error) {
 	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".block") })
 }
 
+// HangConsumers is like BlockConsumers, but a thread that has been caught stays so after the Undo, until it is interrupted.
+func (t *Table) HangConsumers(servers ...*Server) (Undo, error) {
+	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".hang") })
+}
+
 // BreakDeepStore makes the table's commits fail.
 func (t *Table) BreakDeepStore() (Undo, error) {
 	return plainFile(filepath.Join(t.cluster.deepStore(), t.Name))
@@ -108,13 +113,16 @@ func (t *Table) PauseAndDrain(ctx context.Context) error {
 	return nil
 }
 
-// DeleteSegments deletes every segment of a partition.
-func (t *Table) DeleteSegments(ctx context.Context, partition int) error {
+// DeleteSegments deletes a partition's segments from a sequence number on.
+func (t *Table) DeleteSegments(ctx context.Context, partition, from int) error {
 	ideal, err := t.IdealState(ctx)
 	if err != nil {
 		return err
 	}
-	for _, segment := range ideal.Segments(partition) {
+	for sequence, segment := range ideal.Segments(partition) {
+		if sequence < from {
+			continue
+		}
 		if err := t.call(ctx, http.MethodDelete, "/segments/"+t.Name+"_REALTIME/"+segment, ""); err != nil {
 			return err
 		}

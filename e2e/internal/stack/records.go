@@ -24,8 +24,9 @@ func (t *Table) produce(ctx context.Context, client *kgo.Client, partition, n in
 	records := make([]*kgo.Record, n)
 	for i := range records {
 		t.produced++
-		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`,
-			t.produced, partition*Keys+t.produced%Keys, time.Now().UnixMilli())
+		key := partition*Keys + t.produced%Keys
+		t.latest[key] = t.produced
+		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`, t.produced, key, time.Now().UnixMilli())
 		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value}
 	}
 	// A send that was cancelled half-way would leave the count in doubt.
@@ -115,7 +116,29 @@ func (t *Table) AwaitExactlyOnce(ctx context.Context) error {
 			if got, want := rows[0], float64(t.Produced()); got[0] != want || got[1] != want || got[2] != want {
 				return fmt.Errorf("%s: produced %v records; Pinot has %v rows with %v distinct ids, up to %v", t.Name, want, got[0], got[1], got[2])
 			}
+			if err := t.checkKeys(ctx); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
+}
+
+// checkKeys looks, on an upsert table, for each key's latest record and no other.
+func (t *Table) checkKeys(ctx context.Context) error {
+	if t.Upsert == "" {
+		return nil
+	}
+	rows, err := t.cluster.Query(ctx, `SELECT "key", id FROM `+t.Name+" LIMIT 10000")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err == nil && len(rows) != len(t.latest) {
+		return fmt.Errorf("%s: %d rows for %d keys", t.Name, len(rows), len(t.latest))
+	}
+	for _, row := range rows {
+		if want := t.latest[int(row[0])]; int(row[1]) != want {
+			return fmt.Errorf("%s: key %v has record %v, not %d", t.Name, row[0], row[1], want)
+		}
+	}
+	return err
 }

@@ -37,7 +37,8 @@ type Table struct {
 	cluster *Cluster
 
 	mu       sync.Mutex
-	produced int // records are numbered from 1
+	produced int         // records are numbered from 1
+	latest   map[int]int // the last record of each key
 }
 
 type tableConfig struct {
@@ -72,7 +73,7 @@ const schemaFormat = `{"schemaName": %q, "primaryKeyColumns": ["key"],
 
 // CreateTable makes the topic, the schema and the table, and waits until every replica consumes.
 func (c *Cluster) CreateTable(ctx context.Context, spec TableSpec) (*Table, error) {
-	t := &Table{TableSpec: spec, cluster: c}
+	t := &Table{TableSpec: spec, cluster: c, latest: map[int]int{}}
 	if t.Partitions == 0 {
 		t.Partitions = 2
 	}

@@ -64,13 +64,3 @@ func unpackDeb(ctx context.Context, dir, pkg string) error {
 	}
 	return run(ctx, dir, nil, "dpkg", "-x", debs[0], dir)
 }
-
-// AlertmanagerShare is the folder of default templates that Debian's Alertmanager reads from
-// a fixed path. It is empty unless the program came from our cache.
-func AlertmanagerShare(program string) string {
-	share := filepath.Join(filepath.Dir(program), "..", "share", "prometheus", "alertmanager")
-	if !exists(share) {
-		return ""
-	}
-	return share
-}

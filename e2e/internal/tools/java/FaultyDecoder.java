@@ -5,12 +5,13 @@ import org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder;
 import org.apache.pinot.spi.data.readers.GenericRow;
 
 /**
- * Pinot's JSON decoder, with two faults that a test switches on by making a file in the server's
- * fault folder: TOPIC.fail-init and TOPIC.block.
+ * Pinot's JSON decoder, with three faults that a test switches on by making a file in the server's
+ * fault folder: TOPIC.fail-init, TOPIC.block (while the file is there) and TOPIC.hang (until interrupted).
  */
 public final class FaultyDecoder extends JSONMessageDecoder {
   private static final String FOLDER = System.getProperty("faults.dir");
   private File _block;
+  private File _hang;
 
   @Override
   public void init(Map<String, String> props, Set<String> fields, String topic) throws Exception {
@@ -18,6 +19,7 @@ public final class FaultyDecoder extends JSONMessageDecoder {
       throw new IllegalStateException("injected fault: the decoder cannot start");
     }
     _block = new File(FOLDER, topic + ".block");
+    _hang = new File(FOLDER, topic + ".hang");
     super.init(props, fields, topic);
   }
 
@@ -34,7 +36,8 @@ public final class FaultyDecoder extends JSONMessageDecoder {
   }
 
   private void waitWhileBlocked() {
-    while (_block.exists()) {
+    boolean hung = _hang.exists();
+    while (hung || _block.exists()) {
       try {
         Thread.sleep(100);
       } catch (InterruptedException e) {

@@ -1,0 +1,58 @@
+global:
+  slack_api_url_file: /run/secrets/slack_webhook_url
+
+templates:
+  - slack.tmpl
+
+route:
+  receiver: chat
+  group_by: [alertname, cluster, namespace]
+  group_wait: 30s
+  group_interval: 5m
+  repeat_interval: 4h
+  routes:
+    # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
+    - receiver: remediator
+      matchers: ['alertname =~ "PinotStalledCommit|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat"']
+      group_by: [alertname, cluster, namespace, table]
+      group_wait: 1s
+      group_interval: 15s
+      repeat_interval: 2m
+      continue: true
+    - receiver: nobody
+      matchers: ['alertname = "PinotGuardHeartbeat"']
+    - receiver: pager
+      matchers: ['alertname = "PinotPartitionDown"']
+      group_wait: 10s
+      repeat_interval: 1h
+    # Without this, an alert that matched the first route would go nowhere else.
+    - receiver: chat
+
+inhibit_rules:
+  - source_matchers: ['alertname = "PinotStalledCommit"']
+    target_matchers: ['alertname = "PinotCriticalLag"']
+    equal: [cluster, namespace, table]
+
+receivers:
+  - name: nobody
+  - name: remediator
+    webhook_configs:
+      - url: http://pinot-remediator:9781/webhook
+        send_resolved: false
+        http_config:
+          authorization:
+            credentials_file: /run/secrets/webhook_key
+  - name: chat
+    slack_configs:
+      - send_resolved: true
+        title: '{{ template "pinot.title" . }}'
+        fallback: '{{ template "pinot.title" . }}'
+        text: '{{ template "pinot.text" . }}'
+  # Put your paging service here.
+  - name: pager
+    slack_configs:
+      - send_resolved: true
+        pretext: '{{ if eq .Status "firing" }}<!channel>{{ end }}'
+        title: '{{ template "pinot.title" . }}'
+        fallback: '{{ template "pinot.title" . }}'
+        text: '{{ template "pinot.text" . }}'

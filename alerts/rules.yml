@@ -1,0 +1,382 @@
+# Recording and alerting rules for Pinot Guard. They need Prometheus 2.42 or later, and a scrape interval of 30 s or less.
+# Give the exporter's and the remediator's targets the same `cluster` label. docs/alerts.md explains each rule.
+groups:
+  # One group, because each rule reads what those above it have just recorded.
+  - name: pinot-guard
+    interval: 15s
+    rules:
+      # Present while every shard's exporter can list the tables. Only then does a missing series mean that a table is gone.
+      - record: pinot_guard:sighted
+        expr: |
+          count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
+            >= max by (cluster, namespace) (pinot_exporter_shards)
+      # When each table was last seen. It is remembered for a day while the exporter is down or blind.
+      - record: pinot_guard:tables
+        expr: |
+          max by (cluster, namespace, table) (pinot_table_status) * time()
+          or ((pinot_guard:tables > time() - 86400) unless on (cluster, namespace) pinot_guard:sighted)
+
+      # THE THRESHOLDS. Change them here for all tables, or in overrides.yml for one.
+      # How long a replica may have work and make no progress.
+      - record: pinot_guard:default
+        labels: {threshold: stall_seconds}
+        expr: pinot_guard:tables * 0 + 600
+      # The same, for a replica that is known to be dead.
+      - record: pinot_guard:default
+        labels: {threshold: dead_seconds}
+        expr: pinot_guard:tables * 0 + 10
+      - record: pinot_guard:default
+        labels: {threshold: lag_records}
+        expr: pinot_guard:tables * 0 + 50000
+      # How long the remediator has, before a partition with no consuming replica pages.
+      - record: pinot_guard:default
+        labels: {threshold: repair_seconds}
+        expr: pinot_guard:tables * 0 + 900
+      # How long before retention takes uncommitted records to warn. For short retentions, half of the retention.
+      - record: pinot_guard:default
+        labels: {threshold: retention_seconds}
+        expr: pinot_guard:tables * 0 + 21600
+
+      - record: pinot_guard:overrides
+        expr: max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
+      - record: pinot_guard:threshold
+        expr: |
+          pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
+          or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
+          or pinot_guard:default
+
+      # Tables that are known to be well, or stopped on purpose. The remediator's own pause settles nothing.
+      - record: pinot_guard:settled
+        expr: |
+          max by (cluster, namespace, table) (pinot_table_status{status=~"HEALTHY|PAUSED"})
+          unless on (cluster, namespace, table) pinot_table_status{status="STALLED_COMMIT"}
+          unless on (cluster, namespace, table) pinot_table_pause_info{by="guard"}
+      # Since when a partition has been over its threshold, or 0 once it has recovered. Only good news ends it:
+      # a missed scrape, an UNKNOWN, or an exporter that restarts and counts from 0 does not.
+      - record: pinot_guard:stalled_since
+        expr: |
+          (
+            (last_over_time(pinot_guard:stalled_since[1h]) > 0)
+            and on (cluster, namespace, table) pinot_guard:tables
+            unless on (cluster, namespace, table) pinot_guard:settled
+            unless on (cluster, namespace, table, partition) (
+              max by (cluster, namespace, table, partition) (pinot_partition_stall_seconds) == 0
+              unless on (cluster, namespace, table) pinot_table_pause_info{by="guard"}
+            )
+          )
+          or max by (cluster, namespace, table, partition) (
+            pinot_partition_cause_seconds{kind=~"dead|stuck"}
+              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="stall_seconds"}
+            or pinot_partition_cause_seconds{kind="dead"}
+              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
+          ) * 0 + time()
+          or (last_over_time(pinot_guard:stalled_since[1h]) > 0) * 0
+      # Likewise, since when a stalled partition has had no consuming replica.
+      - record: pinot_guard:down_since
+        expr: |
+          (
+            (last_over_time(pinot_guard:down_since[1h]) > 0)
+            and pinot_guard:stalled_since > 0
+            unless on (cluster, namespace, table, partition) pinot_partition_replicas_consuming > 0
+          )
+          or (max by (cluster, namespace, table, partition) (pinot_partition_replicas_consuming) == 0 and pinot_guard:stalled_since > 0) + time()
+          or (last_over_time(pinot_guard:down_since[1h]) > 0) * 0
+      # The other alerts that fire for a table which cannot be judged just now. They go on firing.
+      - record: pinot_guard:held
+        expr: |
+          max by (alertname, cluster, namespace, table) (ALERTS{alertname=~"Pinot.+", alertstate="firing"})
+          and on (cluster, namespace, table) pinot_guard:tables
+          unless on (cluster, namespace, table) pinot_table_status{status!="UNKNOWN"}
+      # Present while a remediator would act. The two minutes ride out its restart.
+      - record: pinot_guard:repair_on
+        expr: |
+          max by (cluster, namespace) (
+            last_over_time(pinot_remediator_live[2m]) == 1
+            unless last_over_time(pinot_remediator_hold[2m]) == 1
+            unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
+          )
+
+      - alert: PinotStalledCommit
+        expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
+          partitions: &partitions >-
+            {{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
+            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+          cause: &cause >-
+            {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
+          check: &check >-
+            {{ range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}
+          threshold: >-
+            {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, or
+            {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
+          broker_rows: &rows >-
+            {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
+          remediation: &remediation >-
+            {{ if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
+            {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
+            {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
+            {{- else }}off{{ end }}
+            {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
+          runbook: docs/runbooks.md#pinotstalledcommit
+
+      # The one alert that pages.
+      - alert: PinotPartitionDown
+        expr: |
+          max by (cluster, namespace, table) (
+            (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair_on
+            or (pinot_guard:down_since > 0) and on (cluster, namespace, table) last_over_time(pinot_remediator_open_incident{outcome=~"refused|failed"}[1m])
+            or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}
+            or pinot_table_pause_deadline_timestamp_seconds < time()
+            or pinot_guard:held{alertname="PinotPartitionDown"}
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
+          partitions: *partitions
+          servers: >-
+            {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q}) > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
+            {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
+          cause: *cause
+          # On such a table the usual next step, validation, corrupts values.
+          check: >-
+            {{ if printf "pinot_remediator_open_incident{refusal='order_sensitive_upsert', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
+            This is a partial or out-of-order upsert table. Restart the servers named here now, before Pinot's hourly validation replays the segment.
+            {{- else -}}
+            Read the remediator's incident, or run pinot-remediator heal for a diagnosis and a plan.
+            {{- end }}
+          broker_rows: *rows
+          remediation: *remediation
+          runbook: docs/runbooks.md#pinotpartitiondown
+      # No repair brings a server back. This is one alert, however many tables have lost their only replica.
+      - alert: PinotPartitionDown
+        expr: |
+          count by (cluster, namespace) (
+            max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_replicas_consuming[1m])) == 0
+            and on (cluster, namespace, table, partition) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[1m])
+          )
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: critical, scope: cluster}
+        annotations:
+          summary: "{{ $value }} partitions have no consuming replica, because their servers are down"
+          check: Start the servers that PinotServerDown names.
+          runbook: docs/runbooks.md#pinotpartitiondown
+
+      - alert: PinotCriticalLag
+        expr: |
+          max by (cluster, namespace, table) (last_over_time(pinot_partition_lag_records[1m]))
+            > on (cluster, namespace, table) pinot_guard:threshold{threshold="lag_records"}
+          or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotCriticalLag"})
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} is far behind its stream"
+          cause: >-
+            {{ range printf "topk(1, pinot_partition_lag_records{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
+            lagging: partition {{ .Labels.partition }} is {{ printf "%.0f" .Value }} records behind, and
+            {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}}
+            will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}
+          check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
+          threshold: >-
+            {{ range printf "pinot_guard:threshold{threshold='lag_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records
+          broker_rows: *rows
+          remediation: *remediation
+          runbook: docs/runbooks.md#pinotcriticallag
+
+      - alert: PinotNoConsumingSegments
+        expr: |
+          max by (cluster, namespace, table) (
+            last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
+            or pinot_guard:held{alertname="PinotNoConsumingSegments"}
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} has no stream segments at all"
+          check: Check the table's stream settings and the controller's log, then resume the table.
+          broker_rows: *rows
+          remediation: *remediation
+          runbook: docs/runbooks.md#pinotnoconsumingsegments
+
+      - alert: PinotRetentionAtRisk
+        expr: |
+          min by (cluster, namespace, table) (last_over_time(pinot_partition_retention_left_seconds[1m]))
+            < on (cluster, namespace, table) min by (cluster, namespace, table) (
+              pinot_guard:threshold{threshold="retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
+            )
+          or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotRetentionAtRisk"})
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Kafka may delete records that {{ $labels.table }} has not committed
+            {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
+          check: Raise the topic's retention now. Then get the partition to commit, or shorten the table's flush time.
+          runbook: docs/runbooks.md#pinotretentionatrisk
+
+      - alert: PinotRowsDropped
+        expr: max by (cluster, namespace, table) (last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m]))
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.table }} reads records and indexes no row"
+          check: If that is not intended, check the table's filter and decoder against the producer's format.
+          runbook: docs/runbooks.md#pinotrowsdropped
+
+      - alert: PinotPausedByPinot
+        expr: |
+          max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Pinot has paused {{ $labels.table }}
+            {{- range printf "max by (reason) (pinot_table_pause_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}: {{ .Labels.reason }}{{ end }}
+          check: Free storage or raise the quota, and Pinot resumes by itself. Do not pause on top of it.
+          runbook: docs/runbooks.md#pinotpausedbypinot
+
+      - alert: PinotGuardPauseOverdue
+        expr: |
+          max by (cluster, namespace, table) (
+            pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "The remediator paused {{ $labels.table }} and has not resumed it"
+          check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
+          runbook: docs/runbooks.md#pinotguardpauseoverdue
+
+      # An outage that many tables share is one alert. PinotIngestionUnknown has what is left.
+      - alert: PinotControllerUnreachable
+        expr: max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
+        for: 2m
+        keep_firing_for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The exporter cannot list Pinot's tables, so it sees nothing
+          check: The exporter's log names the cause. Check the controllers, the network path and the credentials.
+          runbook: docs/runbooks.md#pinotcontrollerunreachable
+      - alert: PinotServerDown
+        expr: max by (cluster, namespace, server) (max_over_time(pinot_server_up[3m])) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.server }} is down, and its replicas do not consume"
+          check: Start the server, or rebalance its tables onto others.
+          runbook: docs/runbooks.md#pinotserverdown
+      - alert: PinotStreamUnreachable
+        expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
+        for: 2m
+        keep_firing_for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Neither Pinot nor the exporter can reach Kafka at {{ $labels.stream }}"
+          check: Check Kafka and the network path to it. Do not resume or validate tables meanwhile.
+          runbook: docs/runbooks.md#pinotstreamunreachable
+      - record: pinot_guard:tables_not_answering
+        expr: count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m])))
+      - alert: PinotServersNotAnswering
+        expr: pinot_guard:tables_not_answering > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Live servers do not report the consumers of {{ $value }} tables"
+          check: Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.
+          runbook: docs/runbooks.md#pinotserversnotanswering
+      - alert: PinotIngestionUnknown
+        expr: |
+          max by (cluster, namespace, table) (
+            last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|no_stream_offsets|backlog_unconfirmed|too_early"}[1m])
+            or last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m]) unless on (cluster, namespace) pinot_guard:tables_not_answering > 1
+            or last_over_time(pinot_table_unknown{reason="stream_unreachable"}[1m]) unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0
+            or last_over_time(pinot_table_unknown{reason="controller_unreachable"}[1m])
+          )
+          unless on (cluster, namespace) max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
+          or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotIngestionUnknown"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The guard cannot tell whether {{ $labels.table }} is ingesting"
+          cause: >-
+            {{ range $i, $r := printf "max by (reason, summary) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }}
+            {{- if $i }}; {{ end }}{{ $r.Labels.reason }}: {{ $r.Labels.summary }}{{ end }}
+          check: >-
+            {{ range $i, $r := printf "max by (reason, next_step) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }}
+            {{- if $i }} {{ end }}{{ $r.Labels.next_step }}{{ end }}
+          runbook: docs/runbooks.md#pinotingestionunknown
+
+      # The guard's own health.
+      - alert: PinotExporterDown
+        expr: |
+          max by (cluster, namespace) (up{job=~".*pinot-exporter.*"} or last_over_time(pinot_exporter_shards[1h]))
+            unless on (cluster, namespace) pinot_exporter_shards
+          or max by (cluster, namespace) (pinot_exporter_shards)
+            > count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards))
+          or absent_over_time(pinot_exporter_shards[1h]) unless on () up{job=~".*pinot-exporter.*"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A Pinot exporter is not being scraped, so new stalls go unseen
+          check: Check the exporter's process, and its target in Prometheus.
+          runbook: docs/runbooks.md#pinotexporterdown
+      - alert: PinotKafkaAccessFailing
+        expr: |
+          min by (cluster, namespace, stream) (last_over_time(pinot_exporter_kafka_up[1m])) == 0
+          unless max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The exporter cannot read some topic at {{ $labels.stream }}"
+          check: The exporter's log names the cause. Check kafka.clusters in its config, and its Kafka permissions.
+          runbook: docs/runbooks.md#pinotkafkaaccessfailing
+      - alert: PinotRemediatorDown
+        expr: |
+          max by (cluster, namespace) (up{job=~".*pinot-remediator.*"} or last_over_time(pinot_remediator_live[1h]))
+          unless on (cluster, namespace) pinot_remediator_live
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The Pinot remediator is not being scraped, so nothing is repaired
+          check: Check the remediator's process, and its target in Prometheus.
+          runbook: docs/runbooks.md#pinotremediatordown
+      - alert: PinotGuardImpaired
+        expr: |
+          max by (cluster, namespace, problem) (
+            label_replace(last_over_time(pinot_remediator_journal_writable[1m]) == 0, "problem", "journal_not_writable", "", "")
+            or label_replace(last_over_time(pinot_remediator_pinot_up[1m]) == 0, "problem", "remediator_cannot_reach_pinot", "", "")
+              unless on (cluster, namespace) last_over_time(pinot_up[1m]) == 0
+            or label_replace(time() - last_over_time(pinot_remediator_last_heartbeat_timestamp_seconds[1m]) > 600, "problem", "no_heartbeat", "", "")
+            or label_replace(increase(pinot_remediator_notices_total{result!="sent"}[15m]) > 0, "problem", "slack_failing", "", "")
+            or label_replace(last_over_time(pinot_exporter_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
+            or label_replace(last_over_time(pinot_remediator_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pinot Guard has a problem of its own: {{ $labels.problem }}"
+          check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key.
+          runbook: docs/runbooks.md#pinotguardimpaired
+      - alert: PinotRepairFailed
+        expr: |
+          max by (cluster, namespace, table) (
+            last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
+            or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "A repair of {{ $labels.table }} did not work, or did not last"
+          cause: *cause
+          check: *check
+          broker_rows: *rows
+          remediation: *remediation
+          runbook: docs/runbooks.md#pinotrepairfailed
+      # It always fires, and goes to the remediator alone. PinotGuardImpaired says when it stops arriving.
+      - alert: PinotGuardHeartbeat
+        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
+        labels: {severity: none}
+        annotations:
+          summary: Proves the route from Prometheus through Alertmanager to the remediator
+          runbook: docs/runbooks.md#pinotguardheartbeat

@@ -1,0 +1,186 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+)
+
+const (
+	reset       = "/reset?targetInstance="
+	validation  = "/periodictask/run"
+	forceCommit = "/forceCommit?segments="
+	resume      = "/resumeConsumption"
+)
+
+// A healing is a fault, and either the calls that cure it or the refusal that it gets.
+type healing struct {
+	fault
+	calls   []string
+	refusal string
+}
+
+func healings() []healing {
+	single, upsert := stack.TableSpec{Partitions: 1}, stack.TableSpec{FlushRows: 5000, Upsert: "FULL"}
+	newSuccessor := validation
+	if !cluster.AtLeast(1, 3) {
+		newSuccessor = resume
+	}
+	interrupts := [2]int{1, 2} // before that, a reset waits ten minutes for a blocked thread
+	return []healing{
+		{fault{name: "dead_thread", table: small, inject: killThread, quick: true}, []string{reset}, ""},
+		{fault{name: "dead_only_replica", table: stack.TableSpec{FlushRows: 5000, Replicas: 1}, inject: killThread}, []string{reset}, ""},
+		{fault{name: "dead_on_upsert", table: upsert, inject: killThread}, []string{reset}, ""},
+		{fault{name: "error_at_start", table: small, inject: failStart}, []string{reset, reset}, ""},
+		{fault{name: "frozen", table: single, inject: hangThread, since: interrupts}, []string{reset}, ""},
+		{fault{name: "upsert_frozen", table: stack.TableSpec{Partitions: 1, Upsert: "FULL"}, inject: hangThread, since: interrupts}, []string{forceCommit}, ""},
+		{fault{name: "all_offline", inject: takeAllOffline, quick: true}, []string{validation}, ""},
+		{fault{name: "upsert_offline", table: upsert, inject: takeAllOffline}, []string{validation}, ""},
+		{fault{name: "some_offline", inject: takeOneOffline, quick: true}, []string{forceCommit}, ""},
+		{fault{name: "no_successor", table: small, inject: removeSuccessor}, []string{newSuccessor}, ""},
+		{fault{name: "last_partition_missing", inject: addPartition, quiet: true}, []string{validation}, ""},
+		{fault{name: "pauseless_commit", table: stack.TableSpec{FlushRows: 5000, Pauseless: true}, inject: failPauselessBuild, since: [2]int{1, 4}}, []string{validation}, ""},
+
+		{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"},
+		{fault{name: "topic_recreated", inject: recreateTopic, quiet: true}, nil, "no_safe_cure"},
+		{fault{name: "records_expired", inject: expireRecords, quiet: true}, nil, "no_safe_cure"},
+		{fault{name: "last_copy_in_memory", table: small, inject: killThreadAndExpire}, nil, "records_expired"},
+		{fault{name: "dedup", table: stack.TableSpec{Dedup: true}, inject: takeAllOffline}, nil, "dedup_not_opted_in"},
+		{fault{name: "partial_upsert", table: stack.TableSpec{Upsert: "PARTIAL"}, inject: takeAllOffline, quick: true}, nil, "order_sensitive_upsert"},
+	}
+}
+
+func killThreadAndExpire(t testing.TB, table *stack.Table) {
+	killThread(t, table)
+	must(t, table.DeleteRecords(t.Context(), 0, 100))
+}
+
+func TestHeal(t *testing.T) {
+	g := startGuard(t, stack.GuardSpec{Tables: "heal_.*", Live: true, Kafka: true, Config: noBrakes})
+	t.Run("table", func(t *testing.T) {
+		for _, h := range healings() {
+			if h.runs() {
+				t.Run(h.name, func(t *testing.T) { t.Parallel(); testHealing(t, g, h) })
+			}
+		}
+		if !testing.Short() {
+			t.Run("middle_partition_missing", func(t *testing.T) { t.Parallel(); testFillPartition(t, g) })
+			t.Run("by_hand", func(t *testing.T) { t.Parallel(); testHealByHand(t, g) })
+			t.Run("lag", func(t *testing.T) { t.Parallel(); testLagIsLeftAlone(t, g) })
+		}
+	})
+	if !testing.Short() {
+		t.Run("half_finished_commit", func(t *testing.T) { testHalfFinishedCommit(t, g) })
+		t.Run("rolling_restart", func(t *testing.T) { testRollingRestart(t) })
+	}
+}
+
+func testHealing(t *testing.T, g *stack.Guard, h healing) {
+	table, stop := h.start(t, g, "heal_")
+	bystander := newestSegment(t, table, 1)
+	h.inject(t, table)
+	if h.refusal != "" {
+		incident := got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", h.refusal))(t)
+		t.Log(incident.Detail)
+		awaitSlack(t, g, table.Name+" needs a person", h.refusal)
+		if h.refusal == "order_sensitive_upsert" {
+			awaitSlack(t, g, "PinotPartitionDown", "Servers: ", cluster.Servers[0].Instance, cluster.Servers[1].Instance, "Restart the servers named here")
+		}
+		sent(t, g, table)
+		return
+	}
+	t.Log(got(g.AwaitOutcome(t.Context(), 3*stack.Patience, table.Name, "healed", ""))(t).Proof)
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table, h.calls...)
+	neverFired(t, g, "PinotPartitionDown", table.Name)
+	// Before 1.1, a forced commit takes every partition.
+	if now := newestSegment(t, table, 1); now != bystander && (h.calls[0] != forceCommit || cluster.AtLeast(1, 1)) {
+		t.Errorf("the healthy partition went from %s to %s", bystander, now)
+	}
+}
+
+func heal(t *testing.T, g *stack.Guard, args ...string) {
+	cmd := g.Command(t.Context(), "pinot-remediator", append([]string{"heal"}, args...)...)
+	cmd.Stdin = strings.NewReader("y\n")
+	out, err := cmd.CombinedOutput()
+	t.Logf("%s", out)
+	must(t, err)
+}
+
+func testFillPartition(t *testing.T, g *stack.Guard) {
+	table, stop := fault{name: "middle_partition_missing", table: stack.TableSpec{Partitions: 3}}.start(t, g, "heal_")
+	removeMiddlePartition(t, table)
+	// Validation is tried, and misses a hole in the middle.
+	got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "failed", "no_cure_left"))(t)
+	sent(t, g, table, validation)
+	eventually(t, func() error { // it is busy for a moment at each notification
+		return g.Command(t.Context(), "pinot-remediator", "heal", table.Name, "--remedy=fill-partition", "--yes").Run()
+	})
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table, resume+"?consumeFrom=smallest", validation)
+}
+
+func testHealByHand(t *testing.T, g *stack.Guard) {
+	table, stop := fault{name: "by_hand"}.start(t, g, "heal_")
+	heal(t, g, table.Name+"_REALTIME", "--partition=1")
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	segment := newestSegment(t, table, 1)
+	sent(t, g, table, segment+reset, segment+reset)
+}
+
+func testLagIsLeftAlone(t *testing.T, g *stack.Guard) {
+	table := newTable(t, stack.TableSpec{Name: "heal_lag", Partitions: 1, Stream: slowConsumer})
+	burst(t, table)
+	awaitSlack(t, g, "PinotCriticalLag", table.Name)
+	must(t, stack.Await(t.Context(), 2*stack.Patience, func() error { return table.AwaitExactlyOnce(t.Context()) }))
+	sent(t, g, table)
+}
+
+// Pinot's validation leaves such a commit alone for five minutes, which the shipped commit grace and threshold outlast.
+func testHalfFinishedCommit(t *testing.T, g *stack.Guard) {
+	table := newTable(t, stack.TableSpec{Name: "heal_half_finished", Partitions: 1, ViaProxy: true})
+	awaitHealthy(t, g, table)
+	must(t, g.Command(t.Context(), "pinot-remediator", "hold").Run())
+	halfFinishCommit(t, table)
+	got(g.AwaitAlert(t.Context(), "PinotStalledCommit", table.Name, "commit_half_finished"))(t)
+	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", "on_hold"))(t)
+	must(t, g.AwaitSeries(t.Context(), `pinot_partition_stall_seconds{table=%q} > 290`, table.Name))
+	sent(t, g, table)
+	must(t, g.Command(t.Context(), "pinot-remediator", "release").Run())
+	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "healed", ""))(t)
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table, validation)
+}
+
+func testRollingRestart(t *testing.T) {
+	steady, committing := newTable(t, stack.TableSpec{Name: "rolling_steady"}), newTable(t, stack.TableSpec{Name: "rolling_commits", FlushRows: 500})
+	g := startGuard(t, stack.GuardSpec{Tables: "rolling_.*", Live: true, Kafka: !givesOffsets(), Shipped: true, Config: noBrakes})
+	stops := []func(){feed(t, steady, 50), feed(t, committing, 50)}
+	for _, p := range []*stack.Process{cluster.Servers[0].Process, cluster.Servers[1].Process, cluster.Controller, nil} {
+		for _, table := range []*stack.Table{steady, committing} {
+			must(t, g.AwaitSeries(t.Context(), `pinot_table_status{table=%q, status="HEALTHY"} and on (table) pinot_table_last_poll_success_timestamp_seconds > %d`,
+				table.Name, time.Now().Unix()))
+		}
+		if p != nil {
+			p.Stop(syscall.SIGTERM)
+			time.Sleep(40 * time.Second) // long enough for two polls to find it gone
+			must(t, p.Start())
+			must(t, cluster.AwaitController(t.Context()))
+			must(t, cluster.AwaitReady(t.Context()))
+		}
+	}
+	for i, table := range []*stack.Table{steady, committing} {
+		stops[i]()
+		must(t, table.AwaitExactlyOnce(t.Context()))
+		sent(t, g, table)
+	}
+	neverFired(t, g, "PinotPartitionDown|PinotStalledCommit", ".*")
+}

@@ -1,0 +1,156 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+)
+
+// One cluster serves the whole run. Top-level tests run one after another, as some of them stop its servers.
+var cluster *stack.Cluster
+
+// guards are stopped on Ctrl-C, when no test's cleanup runs.
+var guards sync.Map
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if cluster, err = stack.StartCluster(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "FAIL: the real cluster did not start:", err)
+		os.Exit(1)
+	}
+	fmt.Println("Running against Pinot", cluster.Version, "in", cluster.Dir())
+	result := make(chan int, 1)
+	go func() { result <- m.Run() }()
+	code := 1
+	select {
+	case code = <-result:
+	case <-ctx.Done():
+	}
+	for g := range guards.Range {
+		g.(*stack.Guard).Stop()
+	}
+	if code != 0 {
+		fmt.Println(cluster.Logs(15))
+	}
+	cluster.Stop()
+	stop()
+	os.Exit(code)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// got is for calls with a result: got(f())(t).
+func got[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		must(t, err)
+		return value
+	}
+}
+
+func eventually(t testing.TB, check func() error) {
+	t.Helper()
+	must(t, stack.Await(t.Context(), stack.Patience, check))
+}
+
+// givesOffsets is whether Pinot says where a stream ends. Where it does not, the guard needs Kafka access.
+func givesOffsets() bool { return cluster.AtLeast(0, 12) }
+
+// noBrakes lets many tables fail side by side.
+const noBrakes = "remediation: {max_concurrent: 50, storm_tables: 50, pause_without_comment: true}"
+
+func startGuard(t testing.TB, spec stack.GuardSpec) *stack.Guard {
+	t.Helper()
+	g := got(stack.StartGuard(t.Context(), cluster.ControllerURL, spec))(t)
+	guards.Store(g, nil)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(g.Logs(60))
+		}
+		guards.Delete(g)
+		g.Stop()
+	})
+	return g
+}
+
+func newTable(t testing.TB, spec stack.TableSpec) *stack.Table {
+	t.Helper()
+	table := got(cluster.CreateTable(t.Context(), spec))(t)
+	t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if err := table.Drop(ctx); err != nil {
+			t.Log(err)
+		}
+	})
+	return table
+}
+
+// feed produces records until the function that it returns is called, or the test ends.
+func feed(t testing.TB, table *stack.Table, perSecond int) func() {
+	stop := table.Feed(t.Context(), perSecond)
+	t.Cleanup(func() { _ = stop() })
+	return func() { must(t, stop()) }
+}
+
+func awaitHealthy(t testing.TB, g *stack.Guard, table *stack.Table) {
+	t.Helper()
+	must(t, g.AwaitSeries(t.Context(), `pinot_table_status{table=%q, status="HEALTHY"}`, table.Name))
+}
+
+func neverFired(t testing.TB, g *stack.Guard, alerts, tables string) {
+	t.Helper()
+	query := fmt.Sprintf(`max_over_time(ALERTS{alertname=~%q, table=~%q, alertstate="firing"}[2h])`, alerts, tables)
+	if series := got(g.Series(t.Context(), query))(t); len(series) > 0 {
+		t.Errorf("false alarms: %v", series)
+	}
+}
+
+func awaitSlack(t testing.TB, g *stack.Guard, texts ...string) {
+	t.Helper()
+	eventually(t, func() error {
+		if len(g.Slack.Messages(texts...)) == 0 {
+			return fmt.Errorf("no Slack message has %q; have %s", texts, g.Slack.Messages())
+		}
+		return nil
+	})
+}
+
+// sent checks the changing calls that named a table, by a text that each must hold.
+func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
+	t.Helper()
+	var calls []string
+	for _, after := range []string{"/", "_REALTIME/", "&"} {
+		calls = append(calls, g.Tap.Changes(table.Name+after)...)
+	}
+	ok := len(calls) == len(want)
+	for i := 0; ok && i < len(want); i++ {
+		ok = strings.Contains(calls[i], want[i])
+	}
+	if !ok {
+		t.Errorf("want calls with %q, have %q", want, calls)
+	}
+}
+
+func newestSegment(t testing.TB, table *stack.Table, partition int) string {
+	segment, _ := got(table.IdealState(t.Context()))(t).Newest(partition)
+	return segment
+}
