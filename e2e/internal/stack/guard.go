@@ -200,6 +200,9 @@ func (g *Guard) startMonitoring(ctx context.Context) error {
 		return err
 	}
 	alertmanager, err := tools.Program(ctx, "alertmanager")
+	if err == nil {
+		err = tools.LinkShare(alertmanager, g.dir)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -62,5 +63,24 @@ func unpackDeb(ctx context.Context, dir, pkg string) error {
 	if len(debs) != 1 {
 		return fmt.Errorf("apt-get download %s left %d packages, not one", pkg, len(debs))
 	}
-	return run(ctx, dir, nil, "dpkg", "-x", debs[0], dir)
+	if err := run(ctx, dir, nil, "dpkg", "-x", debs[0], dir); err != nil || pkg != debianPrograms["alertmanager"].pkg {
+		return err
+	}
+	return relocate(filepath.Join(dir, "usr", "bin", pkg))
+}
+
+// Debian's Alertmanager reads its default templates from a fixed path, where only root can put them.
+// relocate makes that path, in our copy, relative to the working folder, where LinkShare puts it.
+func relocate(program string) error {
+	binary, err := os.ReadFile(program)
+	if err != nil {
+		return err
+	}
+	const fixed, sameLength = "/usr/share/prometheus/alertmanager", "usr//share/prometheus/alertmanager"
+	return os.WriteFile(program, bytes.ReplaceAll(binary, []byte(fixed), []byte(sameLength)), 0o755)
+}
+
+// LinkShare prepares the folder in which an Alertmanager will run.
+func LinkShare(program, workDir string) error {
+	return os.Symlink(filepath.Dir(filepath.Dir(program)), filepath.Join(workDir, "usr"))
 }

@@ -45,7 +45,7 @@ func (c Case) cureFor(p health.Partition) (*Action, Objection) {
 	}
 	advice := p.Explain().NextStep
 	switch {
-	case len(candidates) > 0 && c.Request != nil:
+	case c.Request != nil && (len(candidates) > 0 || c.underWay()):
 		return nil, none
 	case len(candidates) > 0:
 		return nil, NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, advice)

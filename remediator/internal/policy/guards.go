@@ -148,7 +148,8 @@ func noCommitPending(c Case, a Action) Objection {
 		if a.Remedy == config.Validate && (p.Cause == health.CommitHalfFinished || p.Cause == health.PauselessCommitStuck) {
 			continue
 		}
-		waiting := p.Cause == health.PauselessCommitStuck || p.Cause == health.CommitsBlocked
+		uploading := len(c.Committing[p.ID]) > 0 && p.ID == a.Partition && a.Remedy != config.Validate
+		waiting := uploading || p.Cause == health.PauselessCommitStuck || p.Cause == health.CommitsBlocked
 		dead := false
 		for _, r := range p.Replicas {
 			// Among many partitions one is always committing. That matters only where the action would meet it.

@@ -1,0 +1,322 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-kit/log"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+type spec = pinottest.TableSpec
+
+var (
+	busy    = spec{Rate: 100}
+	filling = spec{Rate: 100, FlushRows: 9000}
+)
+
+// A world is a simulated cluster with the table "orders", a disk, and a remediator that can be killed and started again.
+type world struct {
+	*testing.T
+	*pinottest.Table
+	cluster  *pinottest.Cluster
+	options  engine.Options
+	settings config.Remediation
+	kafka    bool
+	disk     *disk
+	process  *process
+
+	mu sync.Mutex
+	// network stands between the remediator and Pinot. deliver has Pinot handle the request.
+	network  func(r *http.Request, deliver func() *http.Response) (*http.Response, error)
+	notices  []journal.Incident
+	troubles []string
+}
+
+type option func(*world)
+
+func withKafka(w *world)  { w.kafka = true }
+func onOldPinot(w *world) { w.cluster.Old = true }
+func onlyCycle(w *world)  { w.options.OnlyCycle = true }
+
+func run(t *testing.T, name string, table spec, story func(*world), options ...option) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, disk: &disk{}, options: engine.Options{
+				AutoRemediate: true, Installation: "test", Window: 20 * time.Second, DrainTimeout: 3 * time.Minute, VerifyTimeout: 3 * time.Minute,
+			}}
+			for _, o := range options {
+				o(w)
+			}
+			table.Name = "orders"
+			w.Table = w.cluster.AddTable(table)
+			w.start()
+			time.Sleep(time.Minute)
+			story(w)
+		})
+	})
+}
+
+// A process is one life of the remediator. Once killed, it reaches neither Pinot nor the disk.
+type process struct {
+	*engine.Engine
+	world     *world
+	killed    atomic.Bool
+	terminate func()
+}
+
+func (w *world) start() {
+	p := &process{world: w}
+	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: health.DefaultLimits()}
+	if w.kafka {
+		sources.Kafka = w.cluster
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	w.mu.Lock()
+	w.process = p
+	w.mu.Unlock()
+	var err error
+	p.Engine, err = engine.Start(ctx, w.options, engine.World{
+		Sources: func() observe.Sources { return sources }, Settings: func() config.Remediation { return w.settings },
+		Includes: func(table string) bool { return table != "excluded" }, Store: p, Notifier: p, Logger: log.NewNopLogger(),
+	})
+	if err != nil {
+		w.Fatal(err)
+	}
+	p.terminate = sync.OnceFunc(func() {
+		cancel()
+		p.Wait()
+	})
+	w.Cleanup(p.terminate)
+}
+
+func (w *world) kill() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.process.killed.Store(true)
+}
+
+func (w *world) restart() {
+	w.kill()
+	w.process.terminate()
+	w.start()
+}
+
+var errLost = errors.New("connection reset by peer")
+
+func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
+	p.world.mu.Lock()
+	network := p.world.network
+	p.world.mu.Unlock()
+	switch {
+	case p.killed.Load() || r.Context().Err() != nil:
+		return nil, errLost
+	case network == nil:
+		return p.world.cluster.RoundTrip(r)
+	}
+	return network(r, func() *http.Response {
+		resp, _ := p.world.cluster.RoundTrip(r.WithContext(context.Background()))
+		return resp
+	})
+}
+
+func (w *world) setNetwork(network func(*http.Request, func() *http.Response) (*http.Response, error)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.network = network
+}
+
+// once gives the first request whose path holds the text to handle. The others are delivered.
+func (w *world) once(text string, handle func(deliver func() *http.Response) (*http.Response, error)) {
+	var done atomic.Bool
+	w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, text) && !done.Swap(true) {
+			return handle(deliver)
+		}
+		return deliver(), nil
+	})
+}
+
+// after runs do when Pinot has handled the first request whose path holds the text.
+func (w *world) after(text string, do func()) {
+	w.once(text, func(deliver func() *http.Response) (*http.Response, error) {
+		defer do()
+		return deliver(), nil
+	})
+}
+
+func status(code int) *http.Response {
+	return &http.Response{StatusCode: code, Header: http.Header{}, Body: http.NoBody}
+}
+
+type disk struct {
+	mu        sync.Mutex
+	full      bool
+	incidents map[uint64]journal.Incident
+	brakes    journal.Brakes
+}
+
+func (d *disk) fill(full bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.full = full
+}
+
+func copyBrakes(b journal.Brakes) journal.Brakes {
+	b.Attempts = maps.Clone(b.Attempts)
+	for table, attempts := range b.Attempts {
+		b.Attempts[table] = slices.Clone(attempts)
+	}
+	return b
+}
+
+func (p *process) Load() (journal.State, error) {
+	d := p.world.disk
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	state := journal.State{Brakes: copyBrakes(d.brakes)}
+	for _, id := range slices.Sorted(maps.Keys(d.incidents)) {
+		state.Incidents = append(state.Incidents, d.incidents[id])
+	}
+	return state, nil
+}
+
+func (p *process) Save(change journal.Change) error {
+	if p.killed.Load() {
+		return errLost
+	}
+	d := p.world.disk
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.full {
+		return errors.New("no space left on device")
+	}
+	if d.incidents == nil {
+		d.incidents = map[uint64]journal.Incident{}
+	}
+	for _, incident := range change.Put {
+		d.incidents[incident.ID] = incident
+	}
+	for _, id := range change.Delete {
+		delete(d.incidents, id)
+	}
+	if change.Brakes != nil {
+		d.brakes = copyBrakes(*change.Brakes)
+	}
+	return nil
+}
+
+func (p *process) Incident(i journal.Incident) {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	p.world.notices = append(p.world.notices, i)
+}
+
+func (p *process) Trouble(text string) {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	p.world.troubles = append(p.world.troubles, text)
+}
+
+func (w *world) told() ([]journal.Incident, string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.notices), strings.Join(w.troubles, "\n")
+}
+
+func (w *world) notify(tables ...string) {
+	w.Helper()
+	var alerts []engine.Alert
+	for _, table := range tables {
+		alerts = append(alerts, engine.Alert{Table: table, Text: "PinotStalledCommit fired"})
+	}
+	if err := w.process.Notify(alerts); err != nil {
+		w.Fatal(err)
+	}
+}
+
+// settle waits until the remediator has dealt with what it was given.
+func (w *world) settle() *world {
+	time.Sleep(time.Minute)
+	for range 600 {
+		if !slices.ContainsFunc(w.process.Incidents(""), journal.Incident.Busy) {
+			return w
+		}
+		time.Sleep(10 * time.Second)
+	}
+	w.Fatalf("still at work: %+v", w.latest())
+	return w
+}
+
+func (w *world) alert() *world {
+	w.Helper()
+	w.notify("orders")
+	return w.settle()
+}
+
+func (w *world) wait(d time.Duration) *world {
+	time.Sleep(d)
+	return w
+}
+
+func (w *world) latest() journal.Incident { return w.process.Incidents("orders")[0] }
+
+func (w *world) ends(outcome journal.Outcome, refusal policy.Refusal) *world {
+	w.Helper()
+	if i := w.latest(); i.Outcome != outcome || i.Refusal != refusal {
+		w.Fatalf("want %s %s, have %s %s\n%+v", outcome, refusal, i.Outcome, i.Refusal, i.Timeline)
+	}
+	return w
+}
+
+func (w *world) healed() *world {
+	w.Helper()
+	return w.ends(journal.Healed, "").running()
+}
+
+func (w *world) refused(refusal policy.Refusal) *world {
+	w.Helper()
+	return w.ends(journal.Refused, refusal)
+}
+
+func (w *world) running() *world {
+	w.Helper()
+	if paused, comment := w.Paused(); paused {
+		w.Fatalf("the table is paused: %q", comment)
+	}
+	return w
+}
+
+// sent checks all the changing calls so far, by a text that each must hold.
+func (w *world) sent(want ...string) *world {
+	w.Helper()
+	if calls := w.cluster.Changes(); !slices.EqualFunc(calls, want, strings.Contains) {
+		w.Fatalf("want calls with %q, have %q\n%+v", want, calls, w.latest().Timeline)
+	}
+	return w
+}
+
+const (
+	reset0      = "/reset?targetInstance=Server_pinot-0"
+	reset1      = "/reset?targetInstance=Server_pinot-1"
+	forceCommit = "/forceCommit?segments=orders__0__"
+	validation  = "/periodictask/run?tableName=orders"
+	pause       = "/pauseConsumption"
+	resume      = "/resumeConsumption"
+)
