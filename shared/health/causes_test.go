@@ -182,7 +182,10 @@ func TestLag(t *testing.T) {
 	limit := func(s *story) { s.sources.Limits.MaxLag = 50_000 }
 	tell(t, "catching up", spec{Rate: 100, Speed: 200}, func(s *story) {
 		s.Produce(0, 360_000)
-		left, ok := s.neverStalls(10 * time.Minute).is(health.CriticalLag).verdict.Partitions[0].CatchUp()
+		if _, ok := s.after(time.Minute).verdict.Partitions[0].CatchUp(); !ok {
+			s.Error("the burst hides that the lag has been falling since")
+		}
+		left, ok := s.neverStalls(9 * time.Minute).is(health.CriticalLag).verdict.Partitions[0].CatchUp()
 		if s.near("time to catch up", left, 50*time.Minute); !ok || !strings.Contains(s.verdict.Evidence, "will catch up in about 50m") {
 			s.Errorf("evidence: %s", s.verdict.Evidence)
 		}

@@ -33,6 +33,9 @@ type partitionTrack struct {
 	replicas   map[string]*replicaTrack
 	// The lag's growth is taken from the older of two samples, which take turns.
 	older, newer lagSample
+	// A burst would hide, for minutes, that the lag has fallen ever since. So the current fall is timed too.
+	peak, last lagSample
+	falls      int
 }
 
 type lagSample struct {
@@ -168,7 +171,10 @@ func (h *History) noteClocks(o *Observation) {
 	}
 }
 
-const lagSampleEvery = 150 * time.Second
+const (
+	lagSampleEvery = 150 * time.Second
+	fallsToBelieve = 3
+)
 
 func (t *partitionTrack) lagGrowth(now time.Time, lag int64) *float64 {
 	if t.newer.at.IsZero() || now.Sub(t.newer.at) > 2*lagSampleEvery {
@@ -176,8 +182,16 @@ func (t *partitionTrack) lagGrowth(now time.Time, lag int64) *float64 {
 	} else if now.Sub(t.newer.at) >= lagSampleEvery {
 		t.older, t.newer = t.newer, lagSample{now, lag}
 	}
-	if !now.After(t.older.at) {
+	if t.falls++; lag >= t.last.lag {
+		t.peak, t.falls = lagSample{now, lag}, 0
+	}
+	t.last = lagSample{now, lag}
+	from := t.older
+	if t.falls >= fallsToBelieve && t.peak.at.After(from.at) && lag >= from.lag {
+		from = t.peak
+	}
+	if !now.After(from.at) {
 		return nil
 	}
-	return new(float64(lag-t.older.lag) / now.Sub(t.older.at).Seconds())
+	return new(float64(lag-from.lag) / now.Sub(from.at).Seconds())
 }

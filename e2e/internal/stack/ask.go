@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -73,7 +74,7 @@ func (g *Guard) AwaitAlert(ctx context.Context, name, table string, texts ...str
 				return nil
 			}
 		}
-		return fmt.Errorf("no %s for %q with %q; have %v (%w)", name, table, texts, alerts, err)
+		return errors.Join(err, fmt.Errorf("no %s for %q with %q; have %v", name, table, texts, alerts))
 	})
 	return alert, err
 }
@@ -109,7 +110,7 @@ func (g *Guard) AwaitOutcome(ctx context.Context, limit time.Duration, table, ou
 				return nil
 			}
 		}
-		return fmt.Errorf("no incident of %s is %s %s; have %+v (%w)", table, outcome, refusal, incidents, err)
+		return errors.Join(err, fmt.Errorf("no incident of %s is %s %s; have %+v", table, outcome, refusal, incidents))
 	})
 	return latest, err
 }

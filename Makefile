@@ -1,0 +1,58 @@
+# PINOT_VERSION picks the Pinot release of the real-cluster targets, and PINOT_CLASSPATH names one that is already there.
+export PINOT_VERSION PINOT_CLASSPATH
+
+RUN ?= .
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+PROGRAMS := ./exporter/cmd/pinot-exporter ./remediator/cmd/pinot-remediator
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/prometheus/common/version.Version=$(VERSION)'
+TOOL := go run ./e2e/cmd/tool
+# The real-cluster cases mostly wait, so many run side by side.
+E2E := go test -tags e2e -v -count=1 -parallel 32
+
+.PHONY: build install demo test test-short test-rules lint e2e bench prerequisites
+
+build:
+	$(BUILD) -o bin/ $(PROGRAMS)
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/pinot-guard/alerts"
+	install -m 755 bin/pinot-exporter bin/pinot-remediator "$(DESTDIR)$(PREFIX)/bin"
+	install -m 644 alerts/*.yml alerts/*.tmpl "$(DESTDIR)$(PREFIX)/share/pinot-guard/alerts"
+
+demo: prerequisites
+	go build -o bin/demo ./e2e/cmd/demo
+	@bin/demo
+
+test: prerequisites lint test-rules
+	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
+	CGO_ENABLED=1 go test -race ./...
+	$(E2E) -short -timeout 15m -run 'TestContract|TestCycle|TestFault|TestHeal|TestRouting' ./e2e
+
+test-short:
+	go test ./...
+
+test-rules:
+	$(TOOL) promtool check config alerts/prometheus.yml
+	$(TOOL) promtool test rules alerts/tests/*.yml
+	$(TOOL) amtool check-config alerts/alertmanager.yml
+
+lint:
+	go build ./...
+	go vet -tags e2e ./...
+	$(TOOL) golangci-lint run
+
+e2e: prerequisites
+	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
+	@if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
+		go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000 > bin/simulation.log; \
+		status=$$?; grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)' bin/simulation.log; exit $$status; fi
+
+bench: prerequisites
+	$(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e
+
+prerequisites:
+	@command -v go >/dev/null || { echo "go is not on PATH: install Go 1.26 or later" >&2; exit 1; }
+	@command -v javac >/dev/null || { echo "javac is not on PATH: install a JDK, version 17" >&2; exit 1; }
+	@command -v mvn >/dev/null || { echo "mvn is not on PATH: install Maven" >&2; exit 1; }

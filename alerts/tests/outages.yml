@@ -1,0 +1,92 @@
+rule_files: [../rules.yml]
+evaluation_interval: 15s
+tests:
+  - name: a table that cannot be judged for long
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up', values: 1x200}
+      - {series: 'pinot_exporter_shards{shard="0"}', values: 1x200}
+      - {series: 'pinot_table_unknown{table="denied", reason="access_denied"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="alone", reason="servers_not_answering"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="brief", reason="read_failed"}', values: 1x20 stale}
+    promql_expr_test:
+      - eval_time: 9m45s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples: []
+      - eval_time: 10m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples:
+          - {labels: '{alertname="PinotIngestionUnknown", table="denied"}', value: 1}
+          - {labels: '{alertname="PinotIngestionUnknown", table="alone"}', value: 1}
+      - eval_time: 10m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname=~"PinotServersNotAnswering|PinotControllerUnreachable|PinotExporterDown"})
+        exp_samples: []
+
+  - name: an unreachable controller is one alert
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up', values: 0x60}
+      - {series: 'pinot_table_unknown{table="a", reason="controller_unreachable"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="b", reason="controller_unreachable"}', values: 1x60}
+    promql_expr_test:
+      - eval_time: 1m45s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotControllerUnreachable"})
+        exp_samples: []
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotControllerUnreachable"})
+        exp_samples:
+          - {labels: '{alertname="PinotControllerUnreachable"}', value: 1}
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples: []
+
+  - name: an unreachable stream is one alert, and our own failure to read one is another
+    interval: 15s
+    input_series:
+      - {series: 'pinot_stream_up{stream="down"}', values: 0x60}
+      - {series: 'pinot_exporter_kafka_up{stream="down"}', values: 0x60}
+      - {series: 'pinot_stream_up{stream="locked"}', values: 1x60}
+      - {series: 'pinot_exporter_kafka_up{stream="locked"}', values: 0x60}
+      - {series: 'pinot_exporter_kafka_up{stream="fine"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="a", reason="stream_unreachable"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="b", reason="stream_unreachable"}', values: 1x60}
+    promql_expr_test:
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStreamUnreachable"})
+        exp_samples:
+          - {labels: '{alertname="PinotStreamUnreachable", stream="down"}', value: 1}
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotKafkaAccessFailing"})
+        exp_samples:
+          - {labels: '{alertname="PinotKafkaAccessFailing", stream="locked"}', value: 1}
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples: []
+
+  - name: servers that do not answer for many tables are one alert
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_unknown{table="a", reason="servers_not_answering"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="b", reason="servers_not_answering"}', values: 1x60}
+    promql_expr_test:
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotServersNotAnswering"})
+        exp_samples:
+          - {labels: '{alertname="PinotServersNotAnswering"}', value: 1}
+      - eval_time: 12m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples: []
+
+  - name: a server that stays down, and one that restarts
+    interval: 15s
+    input_series:
+      - {series: 'pinot_server_up{server="down"}', values: 1 0x60}
+      - {series: 'pinot_server_up{server="restarted"}', values: 1 0x15 1x40}
+    promql_expr_test:
+      - eval_time: 4m30s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotServerDown"})
+        exp_samples: []
+      - eval_time: 5m30s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotServerDown"})
+        exp_samples:
+          - {labels: '{alertname="PinotServerDown", server="down"}', value: 1}

@@ -1,0 +1,162 @@
+# The rules take a time of 0 to mean "not stalled", so faults here begin at 15 s or later.
+rule_files: [../rules.yml]
+evaluation_interval: 15s
+tests:
+  - name: a stuck replica fires at 600 s, and an idle or briefly frozen one never
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="stuck", status="STALLED_COMMIT"}', values: 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="stuck", partition="0", cause="consumer_frozen", kind="stuck"}', values: 0+15x60}
+      - {series: 'pinot_table_status{table="idle", status="HEALTHY"}', values: 1x60}
+      - {series: 'pinot_partition_stall_seconds{table="idle", partition="0"}', values: 0x60}
+      - {series: 'pinot_table_status{table="brief", status="STALLED_COMMIT"}', values: 1x38 stale}
+      - {series: 'pinot_partition_cause_seconds{table="brief", partition="0", cause="consumer_frozen", kind="stuck"}', values: 0+15x38 stale}
+    promql_expr_test:
+      - eval_time: 9m45s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []
+      - eval_time: 10m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="stuck"}', value: 1}
+
+  - name: a dead replica fires at the first evaluation that sees it, and a server that is down does not
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="dead", status="STALLED_COMMIT"}', values: _ 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="dead", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15+15x60}
+      - {series: 'pinot_table_status{table="unserved", status="STALLED_COMMIT"}', values: _ 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="unserved", partition="0", cause="server_down", kind="outage"}', values: _ 15+15x60}
+    promql_expr_test:
+      - eval_time: 15s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="dead"}', value: 1}
+      - eval_time: 15m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="dead"}', value: 1}
+
+  - name: thresholds of one table, and of one table in one cluster
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="quick", status="STALLED_COMMIT", cluster="a"}', values: 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="quick", partition="0", cause="consumer_frozen", kind="stuck", cluster="a"}', values: 0+15x60}
+      - {series: 'pinot_table_status{table="slow", status="STALLED_COMMIT", cluster="a"}', values: 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="slow", partition="0", cause="consumer_frozen", kind="stuck", cluster="a"}', values: 0+15x60}
+      - {series: 'pinot_table_status{table="slow", status="STALLED_COMMIT", cluster="b"}', values: 1x60}
+      - {series: 'pinot_partition_cause_seconds{table="slow", partition="0", cause="consumer_frozen", kind="stuck", cluster="b"}', values: 0+15x60}
+      - {series: 'pinot_guard:override{table="quick_REALTIME", threshold="stall_seconds"}', values: 60x60}
+      - {series: 'pinot_guard:override{table="slow", cluster="a", threshold="stall_seconds"}', values: 3600x60}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", cluster="a", table="quick"}', value: 1}
+      - eval_time: 15m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", cluster="a", table="quick"}', value: 1}
+          - {labels: '{alertname="PinotStalledCommit", cluster="b", table="slow"}', value: 1}
+
+  - name: a missed scrape, a long UNKNOWN and an exporter that counts from 0 again do not resolve it; recovery does
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up', values: _ 1 stale 1x200}
+      - {series: 'pinot_exporter_shards{shard="0"}', values: _ 1 stale 1x200}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1 stale 1 stale _x79 1x3 stale}
+      - {series: 'pinot_table_status{table="t", status="UNKNOWN"}', values: _ _x3 1x79 stale}
+      - {series: 'pinot_table_status{table="t", status="HEALTHY"}', values: _ _x87 1x3 stale}
+      - {series: 'pinot_table_status{table="t", status="UNKNOWN", instance="b"}', values: _ _x91 1x9}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_frozen", kind="stuck"}', values: _ 600 stale 630 stale _x79 15+15x3 stale}
+      - {series: 'pinot_partition_stall_seconds{table="t", partition="0"}', values: _ 600 stale 630 stale _x79 15+15x3 0x3 stale}
+    promql_expr_test:
+      - eval_time: 30s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
+      - eval_time: 20m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
+      - eval_time: 21m45s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
+      - eval_time: 22m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []
+      - eval_time: 24m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []
+
+  - name: a dropped table resolves it, but not while a shard is away
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up{instance="a"}', values: _ 1x60}
+      - {series: 'pinot_exporter_shards{instance="a", shard="0"}', values: _ 2x60}
+      - {series: 'pinot_up{instance="b"}', values: _ 1 stale _x38 1x20}
+      - {series: 'pinot_exporter_shards{instance="b", shard="1"}', values: _ 2 stale _x38 2x20}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1 stale}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15 stale}
+    promql_expr_test:
+      - eval_time: 9m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
+      - eval_time: 10m15s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []
+
+  - name: a person's pause resolves it, and the remediator's does not
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="ours", status="STALLED_COMMIT"}', values: _ 1 stale}
+      - {series: 'pinot_table_status{table="ours", status="PAUSED"}', values: _ _ 1x9}
+      - {series: 'pinot_partition_cause_seconds{table="ours", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15 stale}
+      - {series: 'pinot_partition_stall_seconds{table="ours", partition="0"}', values: _ 15 0x9}
+      - {series: 'pinot_table_pause_info{table="ours", by="guard"}', values: _ _ 1x9}
+      - {series: 'pinot_table_status{table="theirs", status="STALLED_COMMIT"}', values: _ 1 stale}
+      - {series: 'pinot_table_status{table="theirs", status="PAUSED"}', values: _ _ 1x9}
+      - {series: 'pinot_partition_cause_seconds{table="theirs", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15 stale}
+      - {series: 'pinot_partition_stall_seconds{table="theirs", partition="0"}', values: _ 15 0x9}
+      - {series: 'pinot_table_pause_info{table="theirs", by="operator"}', values: _ _ 1x9}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="ours"}', value: 1}
+
+  - name: two exporters and two partitions give one alert, whose text says why
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT", instance="a"}', values: 1x9}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead", instance="a"}', values: 15x9}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="3", cause="consumer_dead", kind="dead", instance="a"}', values: 15x9}
+      - {series: 'pinot_table_rows{table="t", instance="a"}', values: 12345678x9}
+      - {series: 'pinot_cause_info{instance="a", cause="consumer_dead", summary="it died", next_step="Reset it."}', values: 1x9}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT", instance="b"}', values: 1x9}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead", instance="b"}', values: 15x9}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="3", cause="consumer_dead", kind="dead", instance="b"}', values: 15x9}
+      - {series: 'pinot_table_rows{table="t", instance="b"}', values: 12345678x9}
+      - {series: 'pinot_cause_info{instance="b", cause="consumer_dead", summary="it died", next_step="Reset it."}', values: 1x9}
+      - {series: 'pinot_remediator_live', values: 0x9}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: PinotStalledCommit
+        exp_alerts:
+          - exp_labels: {severity: warning, table: t}
+            exp_annotations:
+              summary: t has stopped ingesting on some replica or partition
+              partitions: 0, 3
+              cause: "consumer_dead: it died"
+              check: Reset it.
+              threshold: 600 s without progress, or 10 s if known to be dead
+              broker_rows: "12345678"
+              remediation: dry run
+              runbook: docs/runbooks.md#pinotstalledcommit

@@ -1,0 +1,174 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+const contractTable = "orders"
+
+// A pinotUnderTest is the real cluster or the simulator, with a table of two partitions and two replicas.
+type pinotUnderTest struct {
+	*testing.T
+	client      *pinot.Client
+	produce     func(partition, n int)
+	takeOffline func(partition int)
+	// scene marks a moment whose replies are worth keeping as fixtures.
+	scene func(name string)
+}
+
+// TestContract holds the simulator to the real cluster, by asking the same of both.
+func TestContract(t *testing.T) {
+	t.Run("real", func(t *testing.T) {
+		t.Parallel()
+		table := newTable(t, stack.TableSpec{Name: contractTable})
+		controllers := []*url.URL{got(pinot.ParseAddress(cluster.ControllerURL))(t)}
+		pinotUnderTest{
+			t, got(pinot.NewClient(pinot.Options{Controllers: controllers}))(t),
+			func(partition, n int) { must(t, table.Produce(t.Context(), partition, n)) },
+			func(partition int) { must(t, table.TakeOffline(t.Context(), partition, cluster.Servers...)) },
+			func(name string) { recordScene(t, table, name) },
+		}.check()
+
+		direct := got(pinot.NewClient(pinot.Options{Controllers: controllers, Broker: got(pinot.ParseAddress(cluster.BrokerURL))(t)}))(t)
+		eventually(t, func() error {
+			contents, err := direct.Contents(t.Context(), contractTable, pinot.TimeColumn{})
+			return errors.Join(err, same("rows by the broker", contents.Rows, 30))
+		})
+	})
+	t.Run("simulator", func(t *testing.T) {
+		t.Parallel()
+		simulator := pinottest.New()
+		simulator.Old = !givesOffsets()
+		table := simulator.AddTable(pinottest.TableSpec{Name: contractTable})
+		pinotUnderTest{
+			t, pinottest.NewClient(simulator),
+			func(partition, n int) { table.Produce(partition, int64(n)) }, func(partition int) { table.TakeOffline(partition) }, func(string) {},
+		}.check()
+	})
+}
+
+func same[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%s: want %v, have %v", what, want, got)
+	}
+	return nil
+}
+
+// consumersAre takes partition/sequence@offset for each consumer.
+func (p pinotUnderTest) consumersAre(want string) []pinot.Consumer {
+	p.Helper()
+	var consumers pinot.Consumers
+	eventually(p, func() (err error) {
+		consumers, err = p.client.Consumers(p.Context(), contractTable)
+		var all []string
+		for _, c := range consumers.List {
+			all = append(all, fmt.Sprintf("%d/%d@%s", c.Partition, c.Sequence, c.Offset))
+		}
+		return errors.Join(err, same("consumers", fmt.Sprint(all), want))
+	})
+	return consumers.List
+}
+
+func (p pinotUnderTest) newest(partition int) pinot.Segment {
+	return got(p.client.IdealState(p.Context(), contractTable))(p).Newest[partition]
+}
+
+func (p pinotUnderTest) apply(change pinot.Change) {
+	p.Helper()
+	must(p, p.client.Apply(p.Context(), change))
+}
+
+func (p pinotUnderTest) check() {
+	p.checkReads()
+	p.checkOffline()
+	p.checkCommitAndPause()
+}
+
+func (p pinotUnderTest) checkReads() {
+	ctx := p.Context()
+	config := got(p.client.TableConfig(ctx, contractTable+"_REALTIME"))(p)
+	column := got(p.client.TimeColumn(ctx, contractTable, config.TimeColumn))(p)
+	_, noConfig := p.client.TableConfig(ctx, "absent")
+	_, noConsumers := p.client.Consumers(ctx, "absent")
+	must(p, errors.Join(
+		same("listed", slices.Contains(got(p.client.Tables(ctx))(p), contractTable), true),
+		same("one Kafka stream from the smallest offset", len(config.Streams) == 1 && config.Streams[0].IsKafka() && config.Streams[0].FromSmallest, true),
+		same("time column", column, pinot.TimeColumn{Name: "timestamp", Unit: time.Millisecond}),
+		same("an absent table's config is not found", errors.Is(noConfig, pinot.ErrNotFound), true),
+		same("an absent table's consumers fail otherwise", noConsumers != nil && !errors.Is(noConsumers, pinot.ErrNotFound), true),
+	))
+
+	p.produce(0, 25)
+	consumers := p.consumersAre("[0/0@25 0/0@25 1/0@0 1/0@0]")
+	busy, idle := consumers[0], consumers[2]
+	eventually(p, func() error {
+		contents, err := p.client.Contents(ctx, contractTable, column)
+		return errors.Join(err, same("rows", contents.Rows, 25), same("a recent event", time.Since(contents.Latest).Abs() < time.Hour, true))
+	})
+	must(p, errors.Join(
+		same("Pinot gives the stream's end", busy.Upstream == "25", givesOffsets()),
+		same("and the last row's time", !busy.LastRow.IsZero() && busy.AvailabilityLag != nil && idle.NoRowYet, givesOffsets()),
+		same("the server is live", slices.Contains(got(p.client.LiveInstances(ctx))(p), busy.Server), true),
+		same("it is restarting", got(p.client.Restarting(ctx, busy.Server))(p), false),
+		same("a rebalance", got(p.client.Jobs(ctx, contractTable))(p).RebalanceHeartbeat.IsZero(), true),
+		same("paused topics", len(got(p.client.PausedTopics(ctx, contractTable))(p)), 0),
+	))
+	p.scene("consuming")
+}
+
+func (p pinotUnderTest) checkOffline() {
+	p.takeOffline(0)
+	p.consumersAre("[1/0@0 1/0@0]")
+	dead := p.newest(0)
+	eventually(p, func() error {
+		external, err := p.client.ExternalView(p.Context(), contractTable)
+		return errors.Join(err, same("OFFLINE in both views", dead.Count(pinot.Offline)+external.Newest[0].Count(pinot.Offline), 4))
+	})
+	p.scene("offline")
+	for server := range dead.Replicas { // accepted, and to no effect
+		p.apply(pinot.ResetReplica(contractTable, dead.Name, server))
+	}
+	must(p, same("still OFFLINE", p.newest(0).Count(pinot.Offline), 2))
+
+	p.apply(pinot.RunValidation(contractTable, false))
+	p.consumersAre("[0/1@25 0/1@25 1/0@0 1/0@0]")
+	metadata := got(p.client.SegmentMetadata(p.Context(), contractTable, p.newest(0).Name))(p)
+	must(p, same("the successor starts where the dead segment did", fmt.Sprint(metadata.Status, " ", metadata.Start, metadata.End), "IN_PROGRESS 0"))
+}
+
+func (p pinotUnderTest) checkCommitAndPause() {
+	ctx, committed := p.Context(), p.newest(0).Name
+	p.apply(pinot.ForceCommit(contractTable, committed))
+	other := 0
+	if !cluster.AtLeast(1, 1) {
+		other++
+	}
+	p.consumersAre(fmt.Sprintf("[0/2@25 0/2@25 1/%d@0 1/%[1]d@0]", other))
+
+	p.apply(pinot.PauseTable(contractTable, "a & b"))
+	p.consumersAre("[]")
+	pause := got(p.client.Pause(ctx, contractTable))(p)
+	metadata := got(p.client.SegmentMetadata(ctx, contractTable, p.newest(0).Name))(p)
+	must(p, errors.Join(
+		same("drained", pause.Active && len(pause.Consuming) == 0 && p.newest(0).Count(pinot.Online) == 2, true),
+		same("sealed", fmt.Sprint(metadata.Status, " ", metadata.End), "DONE 25"),
+		same("comments are kept", pause.KeepsComments && pause.Comment == "a & b" && pause.Reason == pinot.ReasonAdministrative, cluster.AtLeast(1, 3)),
+	))
+	p.scene("paused")
+
+	p.produce(0, 5)
+	p.apply(pinot.ResumeTable(contractTable))
+	p.consumersAre(fmt.Sprintf("[0/3@30 0/3@30 1/%d@0 1/%[1]d@0]", other+1))
+	must(p, same("paused", got(p.client.Pause(ctx, contractTable))(p).Active, false))
+}

@@ -1,0 +1,60 @@
+package webhook
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/go-kit/log"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+)
+
+func tables(t *testing.T, body, cluster string) string {
+	n, err := parse([]byte(body), cluster)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, alert := range n.alerts {
+		names = append(names, alert.Table)
+	}
+	return fmt.Sprint(names)
+}
+
+// The files are bodies that Alertmanager sent, with the alert renamed.
+func TestAlertmanagersBodies(t *testing.T) {
+	for file, want := range map[string]string{"am0.25-mixed": "[orders users]", "am0.35-mixed": "[orders users]", "am0.35-truncated-status-resolved": "[]"} {
+		body, err := os.ReadFile("testdata/" + file + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for cluster, want := range map[string]string{"": want, "demo": want, "another": "[]"} {
+			if got := tables(t, string(body), cluster); got != want {
+				t.Errorf("%s for cluster %q: have %s, want %s", file, cluster, got, want)
+			}
+		}
+	}
+}
+
+const smallest = `{"alerts":[{"labels":{"alertname":"PinotStalledCommit","table":"orders"}}]}`
+
+func TestOneUnusableAlertDoesNotHoldBackTheOthers(t *testing.T) {
+	if got := tables(t, strings.Replace(smallest, "[", `[{"labels":{"alertname":"PinotStalledCommit"}},`, 1), "prod"); got != "[orders]" {
+		t.Error(got)
+	}
+}
+
+func TestWhatIsNotRecordedIsRetried(t *testing.T) {
+	answer := httptest.NewRecorder()
+	New(func([]engine.Alert) error { return errors.New("disk full") }, "", prometheus.NewRegistry(), log.NewNopLogger()).
+		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(smallest)))
+	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "disk full") {
+		t.Error(answer.Code, answer.Body)
+	}
+}

@@ -1,0 +1,119 @@
+package stream
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fakeKafka(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, string) {
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1))...)
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster, cluster.ListenAddrs()[0]
+}
+
+func pool(t *testing.T, clusters ...Cluster) *Pool {
+	p := NewPool(clusters)
+	t.Cleanup(p.Close)
+	return p
+}
+
+func TestOffsetsRetentionAndRecords(t *testing.T) {
+	_, brokers := fakeKafka(t)
+	ctx, written := t.Context(), time.Now().Add(-time.Minute).Truncate(time.Millisecond)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers), kgo.TransactionalID("t"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	must(t, err)
+	defer producer.Close()
+	for name, policy := range map[string]string{"orders": "delete", "compacted": "compact"} {
+		_, err = kadm.NewClient(producer).CreateTopic(ctx, 2, 1, map[string]*string{"retention.ms": new("3600000"), "cleanup.policy": &policy}, name)
+		must(t, err)
+	}
+	for _, end := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort} { // a record and a marker each
+		must(t, producer.BeginTransaction())
+		must(t, producer.ProduceSync(ctx, &kgo.Record{Topic: "orders", Timestamp: written}).FirstErr())
+		must(t, producer.EndTransaction(ctx, end))
+	}
+
+	p := pool(t)
+	topic, err := p.Topic(ctx, "PLAINTEXT://"+brokers, "orders")
+	if diff := cmp.Diff(Topic{map[int]Range{0: {0, 4}, 1: {0, 0}}, time.Hour}, topic); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if topic, err := p.Topic(ctx, brokers, "compacted"); err != nil || topic.Retention != 0 {
+		t.Errorf("a compacted topic's records do not expire: %+v, %v", topic, err)
+	}
+	for at, want := range map[Position]Record{
+		{Offset: 0, ReadCommitted: true}: {true, written}, {Offset: 1, ReadCommitted: true}: {}, {Offset: 1}: {true, written}, {Offset: 3}: {}, {Offset: 4}: {},
+	} {
+		at.Brokers, at.Topic = brokers, "orders"
+		if got, err := p.NextRecord(ctx, at); err != nil || !cmp.Equal(got, want) {
+			t.Errorf("%+v: have %+v (%v), want %+v", at, got, err, want)
+		}
+	}
+}
+
+func TestTopicsShareRequestsButNotFailures(t *testing.T) {
+	const topics = 100
+	var names []string
+	for i := range topics {
+		names = append(names, fmt.Sprint("t", i))
+	}
+	cluster, brokers := fakeKafka(t, kfake.SeedTopics(1, names...))
+	var requests atomic.Int64
+	cluster.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
+		requests.Add(1)
+		return nil, nil, false
+	})
+	p := pool(t)
+	var asking sync.WaitGroup
+	for _, name := range append(names, "absent") {
+		asking.Go(func() {
+			if _, err := p.Topic(t.Context(), brokers, name); (err != nil) != (name == "absent") {
+				t.Errorf("%s: %v", name, err)
+			}
+		})
+	}
+	if asking.Wait(); requests.Load() < 2 || requests.Load() > topics/5 {
+		t.Errorf("%d requests for %d topics", requests.Load(), topics)
+	}
+}
+
+func TestOverriddenBrokersWithTLSAndSASL(t *testing.T) {
+	certified := httptest.NewTLSServer(nil) // only for its certificate
+	defer certified.Close()
+	roots := x509.NewCertPool()
+	roots.AddCert(certified.Certificate())
+	_, brokers := fakeKafka(t, kfake.SeedTopics(1, "orders"), kfake.TLS(&tls.Config{Certificates: certified.TLS.Certificates}),
+		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "guard", "right"))
+	for _, password := range []string{"right", "wrong"} {
+		p := pool(t, Cluster{regexp.MustCompile("SECURE"), []string{brokers}, &tls.Config{RootCAs: roots}, scram.Auth{User: "guard", Pass: password}.AsSha256Mechanism()})
+		if _, err := p.Topic(t.Context(), "${SECURE}", "orders"); (err == nil) != (password == "right") {
+			t.Errorf("with the %s password: %v", password, err)
+		}
+		if _, err := p.Topic(t.Context(), "${OTHER}", "orders"); err == nil || !strings.Contains(err.Error(), "kafka.clusters") {
+			t.Errorf("want advice on an unresolved variable, have %v", err)
+		}
+	}
+}
