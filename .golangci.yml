@@ -13,6 +13,9 @@ linters:
       ignore-rules: [cancelled]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These tests make replies for the code under test, which closes them.
+      - {path: remediator/internal/engine/.*_test\.go, linters: [bodyclose]}
 formatters:
   enable: [gofmt]
 issues:

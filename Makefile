@@ -46,8 +46,8 @@ lint:
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
 	@if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
-		go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000 > bin/simulation.log; \
-		status=$$?; grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)' bin/simulation.log; exit $$status; fi
+		log=$$(go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000); \
+		status=$$?; echo "$$log" | grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)'; exit $$status; fi
 
 bench: prerequisites
 	$(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e

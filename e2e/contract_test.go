@@ -80,8 +80,9 @@ func (p pinotUnderTest) consumersAre(want string) []pinot.Consumer {
 	return consumers.List
 }
 
-func (p pinotUnderTest) newest(partition int) pinot.Segment {
-	return got(p.client.IdealState(p.Context(), contractTable))(p).Newest[partition]
+// newest is of partition 0.
+func (p pinotUnderTest) newest() pinot.Segment {
+	return got(p.client.IdealState(p.Context(), contractTable))(p).Newest[0]
 }
 
 func (p pinotUnderTest) apply(change pinot.Change) {
@@ -130,7 +131,7 @@ func (p pinotUnderTest) checkReads() {
 func (p pinotUnderTest) checkOffline() {
 	p.takeOffline(0)
 	p.consumersAre("[1/0@0 1/0@0]")
-	dead := p.newest(0)
+	dead := p.newest()
 	eventually(p, func() error {
 		external, err := p.client.ExternalView(p.Context(), contractTable)
 		return errors.Join(err, same("OFFLINE in both views", dead.Count(pinot.Offline)+external.Newest[0].Count(pinot.Offline), 4))
@@ -139,16 +140,16 @@ func (p pinotUnderTest) checkOffline() {
 	for server := range dead.Replicas { // accepted, and to no effect
 		p.apply(pinot.ResetReplica(contractTable, dead.Name, server))
 	}
-	must(p, same("still OFFLINE", p.newest(0).Count(pinot.Offline), 2))
+	must(p, same("still OFFLINE", p.newest().Count(pinot.Offline), 2))
 
 	p.apply(pinot.RunValidation(contractTable, false))
 	p.consumersAre("[0/1@25 0/1@25 1/0@0 1/0@0]")
-	metadata := got(p.client.SegmentMetadata(p.Context(), contractTable, p.newest(0).Name))(p)
+	metadata := got(p.client.SegmentMetadata(p.Context(), contractTable, p.newest().Name))(p)
 	must(p, same("the successor starts where the dead segment did", fmt.Sprint(metadata.Status, " ", metadata.Start, metadata.End), "IN_PROGRESS 0"))
 }
 
 func (p pinotUnderTest) checkCommitAndPause() {
-	ctx, committed := p.Context(), p.newest(0).Name
+	ctx, committed := p.Context(), p.newest().Name
 	p.apply(pinot.ForceCommit(contractTable, committed))
 	other := 0
 	if !cluster.AtLeast(1, 1) {
@@ -159,9 +160,9 @@ func (p pinotUnderTest) checkCommitAndPause() {
 	p.apply(pinot.PauseTable(contractTable, "a & b"))
 	p.consumersAre("[]")
 	pause := got(p.client.Pause(ctx, contractTable))(p)
-	metadata := got(p.client.SegmentMetadata(ctx, contractTable, p.newest(0).Name))(p)
+	metadata := got(p.client.SegmentMetadata(ctx, contractTable, p.newest().Name))(p)
 	must(p, errors.Join(
-		same("drained", pause.Active && len(pause.Consuming) == 0 && p.newest(0).Count(pinot.Online) == 2, true),
+		same("drained", pause.Active && len(pause.Consuming) == 0 && p.newest().Count(pinot.Online) == 2, true),
 		same("sealed", fmt.Sprint(metadata.Status, " ", metadata.End), "DONE 25"),
 		same("comments are kept", pause.KeepsComments && pause.Comment == "a & b" && pause.Reason == pinot.ReasonAdministrative, cluster.AtLeast(1, 3)),
 	))

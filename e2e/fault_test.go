@@ -173,7 +173,7 @@ func testRestarts(t *testing.T, g *stack.Guard) {
 }
 
 func testCommitsBlocked(t *testing.T, g *stack.Guard) {
-	table := newTable(t, stack.TableSpec{Name: "fault_commits_blocked", Partitions: 8, Replicas: 1, FlushRows: 100, ViaProxy: true})
+	table := newTable(t, stack.TableSpec{Name: "fault_commits_blocked", Partitions: 16, Replicas: 1, FlushRows: 100, ViaProxy: true})
 	awaitHealthy(t, g, table)
 	takeOffline := got(table.IdealState(t.Context()))(t)
 	segment, _ := takeOffline.Newest(7)
@@ -182,7 +182,7 @@ func testCommitsBlocked(t *testing.T, g *stack.Guard) {
 			must(t, table.TakeOffline(t.Context(), 7, s)) // so that validation has a segment to create
 		}
 	}
-	cluster.KafkaProxy.Delay(3 * time.Second)
+	cluster.KafkaProxy.Delay(1200 * time.Millisecond)
 	defer cluster.KafkaProxy.Delay(0)
 	must(t, table.RunValidation(t.Context()))
 	for partition := range 4 {

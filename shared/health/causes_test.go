@@ -116,8 +116,8 @@ func TestStuckCommits(t *testing.T) {
 }
 
 func TestOutages(t *testing.T) {
-	for name, options := range map[string][]option{"": nil, " on old Pinot": {onOldPinot}} {
-		tell(t, "a killed server"+name, busy, func(s *story) {
+	for name, options := range map[string][]option{"new Pinot": nil, "old Pinot": {onOldPinot}} {
+		tell(t, "a killed server on "+name, busy, func(s *story) {
 			s.cluster.SetServer(1, pinottest.Killed)
 			s.after(2*poll).stalledBy(health.ServerDown).consuming(0, 1)
 		}, options...)

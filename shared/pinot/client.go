@@ -142,13 +142,11 @@ func (c *Client) read(ctx context.Context, s *service, r request, decode func(*j
 // Pinot's own 500 is an answer, and would be the same again. A request that timed out may
 // still be running there, so it is repeated only at another address.
 func (s *service) worthRetrying(ctx context.Context, resp *http.Response, err error) (bool, error) {
-	switch {
-	case ctx.Err() != nil:
-		return false, nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return len(s.addresses) > 1, nil
+	worth := err != nil || isGatewayStatus(resp.StatusCode) || resp.StatusCode == http.StatusTooManyRequests
+	if errors.Is(err, context.DeadlineExceeded) {
+		worth = len(s.addresses) > 1
 	}
-	return err != nil || isGatewayStatus(resp.StatusCode) || resp.StatusCode == http.StatusTooManyRequests, nil
+	return worth && ctx.Err() == nil, ctx.Err()
 }
 
 func isGatewayStatus(status int) bool {

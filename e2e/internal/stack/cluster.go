@@ -126,7 +126,8 @@ func (c *Cluster) startPinot(name, starter string, properties ...string) (*Proce
 		return nil, err
 	}
 	// ZooKeeper 3.5's SASL set-up cannot parse the addresses of Java 14 and later.
-	return c.start(name, nil, java("1g", c.classPath, "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
+	// Pinot has two HTTP threads for each core, and each commit that waits holds one.
+	return c.start(name, nil, java("1g", c.classPath, "-XX:ActiveProcessorCount=12", "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
 		"-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
 }
 

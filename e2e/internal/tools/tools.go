@@ -14,10 +14,11 @@ import (
 
 // prerequisites are the programs that we cannot fetch, with what provides them.
 var prerequisites = map[string]string{
-	"go":    "Go",
-	"java":  "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
-	"javac": "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
-	"mvn":   "Maven (Debian: maven)",
+	"go":       "Go",
+	"java":     "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
+	"javac":    "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
+	"chromium": "Chromium (Debian: chromium)",
+	"mvn":      "Maven (Debian: maven)",
 }
 
 // Require fails, naming what to install, unless every program is on PATH.

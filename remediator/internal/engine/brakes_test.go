@@ -34,7 +34,8 @@ func (w *world) ack() *world {
 }
 
 // failMany adds that many tables, each with a dead thread.
-func (w *world) failMany(n int) (names []string, tables []*pinottest.Table) {
+func (w *world) failMany(n int) (names []string) {
+	var tables []*pinottest.Table
 	for i := range n {
 		names = append(names, fmt.Sprint("t", i))
 		tables = append(tables, w.cluster.AddTable(spec{Name: names[i], Rate: 10}))
@@ -43,7 +44,7 @@ func (w *world) failMany(n int) (names []string, tables []*pinottest.Table) {
 	for _, table := range tables {
 		table.KillConsumers(0, 0)
 	}
-	return names, tables
+	return names
 }
 
 func (w *world) tally(want string) {
@@ -91,14 +92,14 @@ func TestBrakes(t *testing.T) {
 		w.alert().refused(policy.OnHold).sent(reset0)
 	})
 	run(t, "repairs at once", busy, func(w *world) {
-		names, _ := w.failMany(4)
+		names := w.failMany(4)
 		w.notify(names...)
 		w.settle().tally("map[healed:2 refusedtoo_many_repairs:2]")
 		w.notify(names...)
 		w.settle().tally("map[healed:4]")
 	})
 	run(t, "a storm releases by itself, and one table goes first", busy, func(w *world) {
-		names, _ := w.failMany(6)
+		names := w.failMany(6)
 		for _, name := range names {
 			w.notify(name)
 		}
@@ -111,7 +112,7 @@ func TestBrakes(t *testing.T) {
 		w.settle().tally("map[healed:3 refusedtoo_many_repairs:3]")
 	})
 	run(t, "if that table's repair fails, the storm goes on", busy, func(w *world) {
-		names, _ := w.failMany(5)
+		names := w.failMany(5)
 		w.setNetwork(ignoring("/reset"))
 		w.notify(names...)
 		w.wait(11 * time.Minute).notify(names[0])

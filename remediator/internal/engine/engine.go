@@ -108,7 +108,7 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 	return e, nil
 }
 
-// Wait, which is called once, returns when the engine has stopped. It has then lifted its pauses, unless no controller would answer.
+// Wait returns when the engine has stopped, and may be called once. The engine has then lifted its pauses, unless no controller would answer.
 func (e *Engine) Wait() {
 	<-e.ctx.Done()
 	e.mu.Lock()

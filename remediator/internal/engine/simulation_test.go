@@ -83,13 +83,13 @@ func (c *chaos) network(r *http.Request, deliver func() *http.Response) (*http.R
 		c.attempts++
 	}
 	resp := deliver()
-	switch {
-	case c.chance(risk):
+	switch killed, lost, failed := c.chance(risk), c.chance(risk), c.chance(risk); {
+	case killed:
 		c.kill()
 		c.score.kills++
-	case c.chance(risk):
+	case lost:
 		c.score.lostReplies++
-	case c.chance(risk):
+	case failed:
 		return status(http.StatusInternalServerError), nil
 	default:
 		c.unseen = c.unseen && !strings.HasSuffix(path, "/pauseStatus")

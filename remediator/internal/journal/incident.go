@@ -134,11 +134,10 @@ func (i *Incident) Add(now time.Time, kind EventKind, text string) {
 	if n := len(i.Timeline); n > 0 {
 		seq = i.Timeline[n-1].Seq + 1
 	}
-	timeline := slices.Clone(i.Timeline) // copies of the incident share the old one
-	if len(timeline) >= maxEvents {
-		timeline = slices.Delete(timeline, keptAtHead, keptAtHead+1)
+	i.Timeline = append(slices.Clone(i.Timeline), Event{seq, now, kind, text}) // copies of the incident share the old one
+	if len(i.Timeline) > maxEvents {
+		i.Timeline = slices.Delete(i.Timeline, keptAtHead, keptAtHead+1)
 	}
-	i.Timeline = append(timeline, Event{seq, now, kind, text})
 }
 
 // Brakes is the state of the brakes. It is kept apart from the incidents, so that trimming the history restores no budget.

@@ -59,7 +59,7 @@ func Register(handle func(pattern string, h http.Handler), source Source, cluste
 		v := view{Root: "./", Title: "Incidents", Cluster: cluster, Status: source.Status(), Refresh: true, Table: pinot.TableName(r.URL.Query().Get("table"))}
 		incidents := source.Incidents(v.Table)
 		open := slices.DeleteFunc(slices.Clone(incidents), func(i journal.Incident) bool { return !i.Open() })
-		incidents = append(open, slices.DeleteFunc(incidents, journal.Incident.Open)...)
+		incidents = slices.Concat(open, slices.DeleteFunc(incidents, journal.Incident.Open))
 		v.Page, _ = strconv.Atoi(r.URL.Query().Get("page"))
 		v.Page = min(max(v.Page, 1), (max(len(incidents), 1)-1)/perPage+1)
 		if v.Incidents = incidents[(v.Page-1)*perPage:]; len(v.Incidents) > perPage {
