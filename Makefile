@@ -3,23 +3,39 @@ export PINOT_VERSION PINOT_CLASSPATH
 
 RUN ?= .
 PREFIX ?= /usr/local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 PROGRAMS := ./exporter/cmd/pinot-exporter ./remediator/cmd/pinot-remediator
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/prometheus/common/version.Version=$(VERSION)'
+SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md alerts dashboards deploy docs
+comma := ,
 TOOL := go run ./e2e/cmd/tool
 # The real-cluster cases mostly wait, so many run side by side.
 E2E := go test -tags e2e -v -count=1 -parallel 32
 
-.PHONY: build install demo test test-short test-rules lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
 
 install: build
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/pinot-guard/alerts"
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/pinot-guard"
 	install -m 755 bin/pinot-exporter bin/pinot-remediator "$(DESTDIR)$(PREFIX)/bin"
-	install -m 644 alerts/*.yml alerts/*.tmpl "$(DESTDIR)$(PREFIX)/share/pinot-guard/alerts"
+	$(SHARED) | tar -xof - -C "$(DESTDIR)$(PREFIX)/share/pinot-guard"
+
+dist:
+	rm -rf dist
+	@set -e; for platform in $(subst $(comma), ,$(PLATFORMS)); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=pinot-guard-$(VERSION).$$os-$$arch; echo "dist/$$name.tar.gz"; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o "dist/$$name/" $(PROGRAMS); \
+		$(SHARED) | tar -xof - -C "dist/$$name"; \
+		tar -czf "dist/$$name.tar.gz" -C dist $$name; rm -r "dist/$$name"; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > sha256sums.txt
+
+generate:
+	go test ./deploy -run TestPrometheusRule -update
 
 demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo

@@ -81,7 +81,7 @@ services:
   grafana:
     image: grafana/grafana:11.3.0
     restart: unless-stopped
-    volumes: ["./dashboards/provisioning:/etc/grafana/provisioning:ro"]
+    volumes: ["./dashboards/provisioning:/etc/grafana/provisioning:ro", "./dashboards:/etc/grafana/dashboards:ro"]
     ports: ["127.0.0.1:3000:3000"]
 
 secrets:

@@ -46,9 +46,16 @@ groups:
           or pinot_guard:default
 
       # Tables that are known to be well, or stopped on purpose. The remediator's own pause settles nothing.
+      # Where Pinot cannot show that a quiet partition is idle, having no fault in sight is as good as it gets.
       - record: pinot_guard:settled
         expr: |
-          max by (cluster, namespace, table) (pinot_table_status{status=~"HEALTHY|PAUSED"})
+          max by (cluster, namespace, table) (
+            pinot_table_status{status=~"HEALTHY|PAUSED"}
+            or (
+              pinot_table_unknown{reason="no_stream_offsets"}
+              or pinot_table_unknown{reason="backlog_unconfirmed"} unless on (cluster, namespace) pinot_exporter_kafka_up
+            ) unless on (cluster, namespace, table) pinot_table_unknown{reason!~"no_stream_offsets|backlog_unconfirmed"}
+          )
           unless on (cluster, namespace, table) pinot_table_status{status="STALLED_COMMIT"}
           unless on (cluster, namespace, table) pinot_table_pause_info{by="guard"}
       # Since when a partition has been over its threshold, or 0 once it has recovered. Only good news ends it:
@@ -86,7 +93,7 @@ groups:
         expr: |
           max by (alertname, cluster, namespace, table) (ALERTS{alertname=~"Pinot.+", alertstate="firing"})
           and on (cluster, namespace, table) pinot_guard:tables
-          unless on (cluster, namespace, table) pinot_table_status{status!="UNKNOWN"}
+          unless on (cluster, namespace, table) (pinot_table_status{status!="UNKNOWN"} or pinot_guard:settled)
       # Present while a remediator would act. The two minutes ride out its restart.
       - record: pinot_guard:repair_on
         expr: |
@@ -131,7 +138,7 @@ groups:
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) last_over_time(pinot_remediator_open_incident{outcome=~"refused|failed"}[1m])
             or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}
             or pinot_table_pause_deadline_timestamp_seconds < time()
-            or pinot_guard:held{alertname="PinotPartitionDown"}
+            or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
           )
         labels: {severity: critical}
         annotations:

@@ -31,6 +31,8 @@ func healings() []healing {
 	if !cluster.AtLeast(1, 3) {
 		newSuccessor = resume
 	}
+	// Replicas wait ten minutes by default for a copy to download, before they go to ERROR and can be ingested again.
+	pauseless := stack.TableSpec{FlushRows: 5000, Pauseless: true, Stream: map[string]string{"realtime.segment.pauseless.download.timeoutSeconds": "20"}}
 	interrupts := [2]int{1, 2} // before that, a reset waits ten minutes for a blocked thread
 	return []healing{
 		{fault{name: "dead_thread", table: small, inject: killThread, quick: true}, []string{reset}, ""},
@@ -44,7 +46,7 @@ func healings() []healing {
 		{fault{name: "some_offline", inject: takeOneOffline, quick: true}, []string{forceCommit}, ""},
 		{fault{name: "no_successor", table: small, inject: removeSuccessor}, []string{newSuccessor}, ""},
 		{fault{name: "last_partition_missing", inject: addPartition, quiet: true}, []string{validation}, ""},
-		{fault{name: "pauseless_commit", table: stack.TableSpec{FlushRows: 5000, Pauseless: true}, inject: failPauselessBuild, since: [2]int{1, 4}}, []string{validation}, ""},
+		{fault{name: "pauseless_commit", table: pauseless, inject: failPauselessBuild, since: [2]int{1, 4}}, []string{validation}, ""},
 
 		{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"},
 		{fault{name: "topic_recreated", inject: recreateTopic, quiet: true}, nil, "no_safe_cure"},
@@ -63,6 +65,11 @@ func killThreadAndExpire(t testing.TB, table *stack.Table) {
 func TestHeal(t *testing.T) {
 	g := startGuard(t, stack.GuardSpec{Tables: "heal_.*", Live: true, Kafka: true, Config: noBrakes})
 	t.Run("table", func(t *testing.T) {
+		if !testing.Short() {
+			table := newTable(t, stack.TableSpec{Name: "heal_half_finished", Partitions: 1, ViaProxy: true})
+			halfFinishCommit(t, table) // before the others start, as it kills the controller
+			t.Run("half_finished_commit", func(t *testing.T) { t.Parallel(); testHalfFinishedCommit(t, g, table) })
+		}
 		for _, h := range healings() {
 			if h.runs() {
 				t.Run(h.name, func(t *testing.T) { t.Parallel(); testHealing(t, g, h) })
@@ -75,7 +82,7 @@ func TestHeal(t *testing.T) {
 		}
 	})
 	if !testing.Short() {
-		t.Run("half_finished_commit", func(t *testing.T) { testHalfFinishedCommit(t, g) })
+		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "guard") })
 		t.Run("rolling_restart", func(t *testing.T) { testRollingRestart(t) })
 	}
 }
@@ -94,7 +101,7 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 		sent(t, g, table)
 		return
 	}
-	t.Log(got(g.AwaitOutcome(t.Context(), 3*stack.Patience, table.Name, "healed", ""))(t).Proof)
+	t.Log(got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t).Proof)
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	sent(t, g, table, h.calls...)
@@ -144,18 +151,11 @@ func testLagIsLeftAlone(t *testing.T, g *stack.Guard) {
 	sent(t, g, table)
 }
 
-// Pinot's validation leaves such a commit alone for five minutes, which the shipped commit grace and threshold outlast.
-func testHalfFinishedCommit(t *testing.T, g *stack.Guard) {
-	table := newTable(t, stack.TableSpec{Name: "heal_half_finished", Partitions: 1, ViaProxy: true})
-	awaitHealthy(t, g, table)
-	must(t, g.Command(t.Context(), "pinot-remediator", "hold").Run())
-	halfFinishCommit(t, table)
+// Pinot's validation leaves such a commit alone for five minutes, and so does the remediator.
+func testHalfFinishedCommit(t *testing.T, g *stack.Guard, table *stack.Table) {
 	got(g.AwaitAlert(t.Context(), "PinotStalledCommit", table.Name, "commit_half_finished"))(t)
-	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", "on_hold"))(t)
-	must(t, g.AwaitSeries(t.Context(), `pinot_partition_stall_seconds{table=%q} > 290`, table.Name))
-	sent(t, g, table)
-	must(t, g.Command(t.Context(), "pinot-remediator", "release").Run())
-	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "healed", ""))(t)
+	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", "commit_pending"))(t)
+	got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t)
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	sent(t, g, table, validation)
 }
@@ -171,7 +171,7 @@ func testRollingRestart(t *testing.T) {
 		}
 		if p != nil {
 			p.Stop(syscall.SIGTERM)
-			time.Sleep(40 * time.Second) // long enough for two polls to find it gone
+			time.Sleep(31 * time.Second) // long enough for two polls to find it gone
 			must(t, p.Start())
 			must(t, cluster.AwaitController(t.Context()))
 			must(t, cluster.AwaitReady(t.Context()))

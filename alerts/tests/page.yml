@@ -126,3 +126,18 @@ tests:
         expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotPartitionDown"})
         exp_samples:
           - {labels: '{alertname="PinotPartitionDown", cluster="single", scope="cluster"}', value: 1}
+
+  - name: it ends when its partition recovers, though another cannot be judged
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1x3 stale}
+      - {series: 'pinot_table_status{table="t", status="UNKNOWN"}', values: _x5 1x20}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="replica_error", kind="dead"}', values: _ 15+15x3 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _ 0x3 2x20}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count(ALERTS{alertstate="firing", alertname="PinotPartitionDown"})
+        exp_samples: [{labels: '{}', value: 1}]
+      - eval_time: 2m
+        expr: count(ALERTS{alertstate="firing", alertname="PinotPartitionDown"})
+        exp_samples: []

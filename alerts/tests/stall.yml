@@ -160,3 +160,19 @@ tests:
               broker_rows: "12345678"
               remediation: dry run
               runbook: docs/runbooks.md#pinotstalledcommit
+
+  - name: on a stream with no offsets it resolves when the fault is gone, but not while an exporter is still finding out
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1 stale}
+      - {series: 'pinot_table_status{table="t", status="UNKNOWN"}', values: _ _ 1x20}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="replica_error", kind="dead"}', values: _ 15 stale}
+      - {series: 'pinot_table_unknown{table="t", reason="no_stream_offsets"}', values: 1x20}
+      - {series: 'pinot_table_unknown{table="t", reason="too_early"}', values: _ _ 1x3 stale}
+    promql_expr_test:
+      - eval_time: 1m15s
+        expr: count(ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: [{labels: '{}', value: 1}]
+      - eval_time: 1m30s
+        expr: count(ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []

@@ -145,6 +145,7 @@ const (
 	ServersNotAnswering   Reason = "servers_not_answering"
 	NoStreamOffsets       Reason = "no_stream_offsets"
 	BacklogUnconfirmed    Reason = "backlog_unconfirmed"
+	Replaying             Reason = "replaying"
 	TooEarly              Reason = "too_early"
 )
 
@@ -163,6 +164,7 @@ var reasons = []explainedReason{
 	{NoStreamOffsets, Explanation{"", "Pinot does not say where this stream ends, so idle and stuck look alike",
 		"For Kafka, turn on Kafka access. For other streams, watch the table's newest event time."}},
 	{BacklogUnconfirmed, Explanation{"", "no replica reads a backlog that may be only aborted or open transactions", "Turn on Kafka access."}},
+	{Replaying, Explanation{"", "a replica is reading its segment again, and has yet to pass the offset where it stuck", "Wait."}},
 	{TooEarly, Explanation{"", "it has not been watched for long enough to tell", "Wait, or check with a longer window."}},
 }
 

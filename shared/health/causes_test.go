@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -221,6 +222,73 @@ func TestWhatCannotBeSeen(t *testing.T) {
 				}
 			})
 			s.is(health.StalledCommit)
+		})
+	}
+}
+
+func (s *story) neverHealthy(d time.Duration) *story {
+	s.Helper()
+	s.during(d, func() {
+		s.Helper()
+		if s.verdict.Status == health.Healthy {
+			s.Fatalf("a stall was called healthy: %+v", s.verdict.Partitions)
+		}
+	})
+	return s
+}
+
+func TestOneFailedReadResolvesNothing(t *testing.T) {
+	tell(t, "the list of pauseless commits", spec{Rate: 100, FlushRows: 9000, Pauseless: true}, func(s *story) {
+		s.BreakDeepStore(true)
+		s.after(20 * time.Minute).refuse = "/pauselessDebugInfo"
+		s.neverHealthy(poll).refuse = ""
+		s.neverHealthy(poll).stalledBy(health.PauselessCommitStuck).lasting(19*time.Minute + 30*time.Second)
+	})
+	tell(t, "Kafka, for a partition that only it shows", busy, func(s *story) {
+		s.AddPartition()
+		s.after(20 * time.Minute).cluster.CutStream(true)
+		s.neverHealthy(poll).cluster.CutStream(false)
+		s.neverHealthy(poll).stalledBy(health.PartitionMissing).lasting(20 * time.Minute)
+	}, withKafka)
+	tell(t, "the list of live servers", busy, func(s *story) {
+		s.cluster.SetServer(0, pinottest.Killed)
+		s.after(20 * time.Minute).refuse = "/liveinstances"
+		s.neverHealthy(poll).unknownFor(health.ReadFailed).refuse = ""
+		s.neverHealthy(poll).stalledBy(health.ServerDown).lasting(20 * time.Minute)
+	})
+}
+
+func TestComingBack(t *testing.T) {
+	tell(t, "a server has the whole grace to load, however long it was away", busy, func(s *story) {
+		s.cluster.SetServer(0, pinottest.Stopped)
+		s.after(time.Hour).stalledBy(health.ServerDown).cluster.SetServer(0, pinottest.Starting)
+		s.neverStalls(9 * time.Minute)
+	})
+	tell(t, "without a peer, its time away is not counted as time stuck", spec{Rate: 100, Replicas: 1, Partitions: 1}, func(s *story) {
+		s.cluster.SetServer(0, pinottest.Killed)
+		s.after(time.Hour).cluster.SetServer(0, pinottest.Starting)
+		s.after(time.Minute).stalledBy(health.ConsumerNotStarted).lasting(time.Minute)
+	})
+	tell(t, "a restarted exporter gives a server no new grace", busy, func(s *story) {
+		s.cluster.SetServer(0, pinottest.Stopped)
+		s.cluster.SetServer(0, pinottest.Starting)
+		s.after(40 * time.Minute).restartExporter()
+		s.neverHealthy(11 * time.Minute).stalledBy(health.ConsumerNotStarted)
+	})
+	for name, poisoned := range map[string]bool{"reading up to the same record again is no recovery": true, "getting past it is": false} {
+		tell(t, name, spec{Rate: 100, Speed: 150, Replicas: 1, Partitions: 1}, func(s *story) {
+			if s.Freeze(0); poisoned {
+				s.Poison(0)
+			}
+			segment := s.after(20 * time.Minute).verdict.Partitions[0].Segment
+			if err := s.sources.Pinot.Apply(s.Context(), pinot.ResetReplica("orders", segment, pinottest.Server(0))); err != nil {
+				s.Fatal(err)
+			}
+			if s.after(2*poll).unknownFor(health.Replaying).consuming(0, 1); poisoned {
+				s.neverHealthy(2 * poll).is(health.StalledCommit).lasting(20 * time.Minute)
+			} else {
+				s.after(poll).is(health.Healthy)
+			}
 		})
 	}
 }

@@ -23,7 +23,7 @@ type History struct {
 // An outage is a stretch in which a server was seen down or restarting.
 type outage struct {
 	began, last time.Time
-	over        bool
+	down, over  bool
 }
 
 type partitionTrack struct {
@@ -50,7 +50,9 @@ type replicaTrack struct {
 	hadWork bool
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
 	leftBehindIn string
-	dropping     int // reports in a row in which the offset moved and no row was indexed
+	stuck        pinot.Consumer // as it last stalled, until it has got past there
+	away         bool           // its last cause was ServerDown
+	dropping     int            // reports in a row in which the offset moved and no row was indexed
 }
 
 // An episode times one unbroken run of trouble.
@@ -138,26 +140,28 @@ func working(consumers []pinot.Consumer, pauseless bool) *pinot.Consumer {
 
 func (h *History) noteServers(o *Observation, grace time.Duration) {
 	for server, was := range h.outages {
-		if o.Servers[server] != (ServerState{}) {
-			continue
+		state, known := o.Servers[server]
+		reports := slices.ContainsFunc(o.Consumers.List, func(c pinot.Consumer) bool { return c.Server == server })
+		if state == (ServerState{}) && (known || reports) {
+			was.over = true
 		}
-		was.over = true
-		if h.outages[server] = was; o.Time.Sub(was.last) > grace {
+		if h.outages[server] = was; state == (ServerState{}) && o.Time.Sub(was.last) > grace {
 			delete(h.outages, server)
 		}
 	}
 	for server, state := range o.Servers {
-		if !state.Down && !state.Restarting {
+		if state == (ServerState{}) {
 			continue
 		}
 		if h.outages == nil {
 			h.outages = map[string]outage{}
 		}
+		// However long a server was away, it has the whole of the grace to load.
 		was, ok := h.outages[server]
-		if !ok || was.over {
+		if !ok || was.over || was.down && !state.Down {
 			was.began = o.Time
 		}
-		h.outages[server] = outage{began: was.began, last: o.Time}
+		h.outages[server] = outage{began: was.began, last: o.Time, down: state.Down}
 	}
 }
 

@@ -22,7 +22,7 @@ type Observation struct {
 	Pause      pinot.Pause
 	Ideal      pinot.View
 	Consumers  pinot.Consumers
-	Committing map[int][]string // on pauseless tables
+	Committing map[int][]string // on pauseless tables; nil is unknown
 
 	// The details are read only when History.Doubts names a partition.
 	External pinot.View

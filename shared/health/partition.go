@@ -9,7 +9,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (h *History) judgePartition(o *Observation, limits Limits, id int) Partition {
+func (h *History) judgePartition(o *Observation, limits Limits, id int, missing []int) Partition {
 	segment, present := o.Ideal.Newest[id]
 	track := h.partition(id)
 	p := Partition{Finding: Finding{Status: Healthy}, ID: id, Segment: segment.Name, Sequence: segment.Sequence, Expected: len(segment.Replicas)}
@@ -26,7 +26,7 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int) Partitio
 	} else {
 		clear(track.replicas)
 	}
-	own := h.ownFinding(o, limits, id)
+	own := h.ownFinding(o, limits, id, missing)
 	if own.graverThan(p.Finding) {
 		p.Finding = own
 	}
@@ -43,12 +43,16 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int) Partitio
 }
 
 // ownFinding looks for the faults that are no one replica's.
-func (h *History) ownFinding(o *Observation, limits Limits, id int) Finding {
+func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []int) Finding {
 	segment, present := o.Ideal.Newest[id]
 	track := h.partition(id)
 	f := Finding{Status: StalledCommit}
 	var grace time.Duration
 	switch {
+	case !present && !slices.Contains(missing, id):
+		return Finding{Status: Unknown, Reason: StreamUnreachable, Evidence: o.topic(id).Error}
+	case track.committing != "" && track.sightings > 0 && o.Committing == nil:
+		return Finding{Status: Unknown, Reason: ReadFailed, Evidence: "the segments that are COMMITTING could not be listed"}
 	case !present:
 		f.Cause, f.Evidence = PartitionMissing, fmt.Sprintf("Pinot has no segment of partition %d", id)
 	case segment.Count(pinot.Online) == len(segment.Replicas) && o.Time.Sub(track.lastPause) >= limits.ResumeGrace:
@@ -96,7 +100,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 			p.Finding = r.Finding
 		}
 		excused := r.Activity == Restarting || r.Activity == Rebalancing
-		if (r.Status == Healthy || r.Status == CriticalLag) && r.Activity != Restarting {
+		if (r.Status == Healthy || r.Activity == Moving) && r.Activity != Restarting {
 			consuming++
 		}
 		uncertain = uncertain || r.Status == Unknown

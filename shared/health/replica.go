@@ -103,8 +103,12 @@ func unreported(s subject) (Replica, bool) {
 	case s.externalState() == pinot.Consuming:
 		return unknown(ServersNotAnswering, "%s has %s CONSUMING, but does not report it", s.server, s.segment.Name)
 	}
+	_, known := s.Servers[s.server]
+	if was := s.history.outages[s.server]; !known && was.down && !was.over {
+		return unknown(ReadFailed, "%s was down, and the live servers could not be listed", s.server)
+	}
 	r, _ := found(ConsumerNotStarted, "%s has not taken up %s", s.server, s.segment.Name)
-	if _, known := s.Servers[s.server]; !known {
+	if !known {
 		r.Also = ServerDown
 	}
 	return r, true

@@ -31,7 +31,13 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 		h.noteClocks(o)
 	}
 
-	ids := o.missing()
+	missing := o.missing()
+	ids := slices.Clone(missing)
+	for id := range h.partitions { // one that only Kafka showed is not forgotten when Kafka fails
+		if _, present := o.Ideal.Newest[id]; !present && o.topic(id).Error != "" && !slices.Contains(missing, id) {
+			ids = append(ids, id)
+		}
+	}
 	for id, segment := range o.Ideal.Newest {
 		if segment.Count(pinot.Online) < len(segment.Replicas) || !o.retired(id) {
 			ids = append(ids, id)
@@ -44,7 +50,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	})
 	t := Table{Partitions: make([]Partition, len(ids))}
 	for i, id := range ids {
-		t.Partitions[i] = h.judgePartition(o, limits, id)
+		t.Partitions[i] = h.judgePartition(o, limits, id, missing)
 	}
 	t.joinBlockedCommits()
 	t.sumUp(o.Pause)

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -19,17 +20,24 @@ func (s subject) judge() Replica {
 	if s.lag != nil {
 		r.Lag, r.LagTime = new(max(*s.lag, 0)), s.lagTime()
 	}
-	if activity := s.excuse(r); activity != "" {
+	stuck := s.track.stuck
+	stuckAt, _ := stuck.Offset.Number()
+	switch excuse := s.excuse(r); {
+	case excuse == Restarting && r.Status != Healthy && !s.track.wasClear: // it may have been restarting for hours
+		r.Finding, r.Activity = Finding{Status: Unknown, Reason: TooEarly, Evidence: s.server + " is restarting"}, excuse
+	case excuse != "":
 		s.track.clear()
-		r.Finding, r.Activity = Finding{Status: Healthy}, activity
-		return r
-	}
-	switch r.Status {
-	case StalledCommit:
-		s.time(&r)
-	case Healthy:
+		r.Finding, r.Activity = Finding{Status: Healthy}, excuse
+	case r.Status == StalledCommit:
+		if s.time(&r); r.Cause == ConsumerFrozen || r.Cause == ConsumerDead {
+			s.track.stuck = *s.consumer
+		}
+	// A reset rewinds to the segment's start, and the same record may stop the replica again.
+	case r.Activity == Moving && s.consumer.Segment == stuck.Segment && s.offset <= stuckAt && s.work(s.Observation, s.limits):
+		r.Finding = Finding{Status: Unknown, Reason: Replaying, Evidence: fmt.Sprintf("%s is at offset %d, and stuck at %d", s.server, s.offset, stuckAt)}
+	case r.Status == Healthy:
 		s.track.clear()
-		s.track.leftBehindIn = ""
+		s.track.leftBehindIn, s.track.stuck = "", pinot.Consumer{}
 		s.notices(&r)
 		if r.Activity == Moving && s.work(s.Observation, s.limits) {
 			s.track.sight(s.Time, s.history.previous) // if it stands here next time, the freeze began now
@@ -44,6 +52,11 @@ func (s subject) time(r *Replica) {
 	if e.wasClear && s.track.hadWork && (s.consumer == nil || s.consumer.Dead) {
 		e.clear()
 	}
+	// The time for which a server was away is not time for which its consumer was stuck.
+	if s.track.away && r.Cause != ServerDown {
+		e.clear()
+	}
+	s.track.away = r.Cause == ServerDown
 	e.sight(s.Time, s.history.previous)
 	r.For = e.lasted
 	dated := e.wasClear
@@ -60,7 +73,10 @@ func (s subject) time(r *Replica) {
 			r.Activity, r.Standing = Committing, r.For
 		}
 	}
-	r.Finding = s.limits.weigh(r.Finding, e, grace, dated)
+	// By now any skew has shown. The date is kept, as a replay up to the same record would give a fresh last row.
+	if r.Finding = s.limits.weigh(r.Finding, e, grace, dated); r.Status == StalledCommit && e.sightings > 2 {
+		e.lasted = r.For
+	}
 }
 
 // weigh holds a cause back until it is confirmed and has outlasted its grace. Until then all is well if we
@@ -87,7 +103,7 @@ func (s subject) excuse(r Replica) Activity {
 	state := s.Servers[s.server]
 	shuttingDown := state.Restarting && s.Time.Sub(was.began) < s.limits.RestartGrace
 	// A consumer that died after its server came back has not died of the restart.
-	back := out && !state.Down && !state.Restarting && r.Cause.Explain().Kind != Dead
+	back := out && was.over && r.Cause.Explain().Kind != Dead
 	if (shuttingDown || back) && s.peerIsCurrent() {
 		return Restarting
 	}

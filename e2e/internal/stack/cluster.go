@@ -205,6 +205,8 @@ func (c *Cluster) startServer(context.Context) (err error) {
 		"pinot.server.netty.host="+loopback,
 		fmt.Sprintf("pinot.server.netty.port=%d", port),
 		"pinot.server.grpc.enable=false",
+		"pinot.server.segment.uploader.auth.token="+adminLogin,
+		"pinot.server.segment.fetcher.auth.token="+adminLogin,
 		"pinot.server.instance.dataDir="+filepath.Join(s.dir, "data"),
 		"pinot.server.instance.segmentTarDir="+filepath.Join(s.dir, "tar"),
 		"pinot.server.startup.serviceStatusCheckIntervalMs=1000",
@@ -233,11 +235,5 @@ func (c *Cluster) AwaitReady(ctx context.Context) error {
 
 // Get reads a path of the controller.
 func (c *Cluster) Get(ctx context.Context, path string) ([]byte, error) {
-	return Call(ctx, http.MethodGet, c.ControllerURL+path, "")
-}
-
-// Post posts to a path of the controller.
-func (c *Cluster) Post(ctx context.Context, path, body string) error {
-	_, err := Call(ctx, http.MethodPost, c.ControllerURL+path, body)
-	return err
+	return Call(ctx, http.MethodGet, c.ControllerURL+path, "", "Authorization", adminLogin)
 }

@@ -81,7 +81,7 @@ func (t *Table) Produced() int {
 
 // Query runs SQL on the broker and returns its rows.
 func (c *Cluster) Query(ctx context.Context, sql string) ([][]float64, error) {
-	reply, err := Call(ctx, http.MethodPost, c.BrokerURL+"/query/sql", fmt.Sprintf(`{"sql": %q}`, sql))
+	reply, err := Call(ctx, http.MethodPost, c.BrokerURL+"/query/sql", fmt.Sprintf(`{"sql": %q}`, sql), "Authorization", adminLogin)
 	if err != nil {
 		return nil, err
 	}

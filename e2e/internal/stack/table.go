@@ -51,9 +51,11 @@ type tableConfig struct {
 		ReplicasPerPartition string `json:"replicasPerPartition"`
 		PeerDownloadScheme   string `json:"peerSegmentDownloadScheme,omitempty"`
 	} `json:"segmentsConfig"`
-	Tenants   struct{}          `json:"tenants"`
-	Metadata  struct{}          `json:"metadata"`
-	Index     struct{}          `json:"tableIndexConfig"`
+	Tenants  struct{} `json:"tenants"`
+	Metadata struct{} `json:"metadata"`
+	Index    struct {
+		NullHandling bool `json:"nullHandlingEnabled"`
+	} `json:"tableIndexConfig"`
 	Routing   map[string]string `json:"routing,omitempty"`
 	Upsert    json.RawMessage   `json:"upsertConfig,omitempty"`
 	Dedup     json.RawMessage   `json:"dedupConfig,omitempty"`
@@ -149,6 +151,7 @@ func (t *Table) config() tableConfig {
 	}
 	switch {
 	case t.Upsert == "PARTIAL":
+		config.Index.NullHandling = true
 		config.Upsert = json.RawMessage(`{"mode": "PARTIAL", "partialUpsertStrategies": {"amount": "INCREMENT"}}`)
 	case t.Upsert != "":
 		config.Upsert = json.RawMessage(fmt.Sprintf(`{"mode": %q}`, t.Upsert))
@@ -168,9 +171,9 @@ func (t *Table) partitionsPerServer() int {
 }
 
 func (t *Table) call(ctx context.Context, method, path, body string) error {
-	var headers []string
+	headers := []string{"Authorization", adminLogin}
 	if database, _, ok := strings.Cut(t.Name, "."); ok {
-		headers = []string{"database", database}
+		headers = append(headers, "database", database)
 	}
 	_, err := Call(ctx, method, t.cluster.ControllerURL+path, body, headers...)
 	return err

@@ -7,9 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
-const golangciLint = "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0"
+// goPrograms are built from source, outside our go.mod.
+var goPrograms = map[string]string{
+	"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0",
+	"kustomize":     "sigs.k8s.io/kustomize/kustomize/v5@v5.8.2",
+}
 
 // debianProgram says where Debian keeps a program.
 type debianProgram struct{ pkg, file string }
@@ -21,14 +26,15 @@ var debianPrograms = map[string]debianProgram{
 	"amtool":       {"prometheus-alertmanager", "amtool"},
 }
 
-// Program returns the path of prometheus, promtool, alertmanager, amtool or golangci-lint.
+// Program returns the path of prometheus, promtool, alertmanager, amtool, golangci-lint or kustomize.
 func Program(ctx context.Context, name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	if name == "golangci-lint" {
-		dir, err := cached(filepath.Base(golangciLint), func(dir string) error {
-			return run(ctx, dir, []string{"GOBIN=" + dir}, "go", "install", golangciLint)
+	if pkg, ok := goPrograms[name]; ok {
+		_, version, _ := strings.Cut(pkg, "@")
+		dir, err := cached(name+"@"+version, func(dir string) error {
+			return run(ctx, dir, []string{"GOBIN=" + dir}, "go", "install", pkg)
 		})
 		return filepath.Join(dir, name), err
 	}

@@ -16,6 +16,9 @@ func (s sink) table(r poll.Report) {
 	var shortest *time.Duration
 	for _, p := range r.Verdict.Partitions {
 		reasons[p.Reason] = true
+		for _, replica := range p.Replicas {
+			reasons[replica.Reason] = true
+		}
 		if p.Retention > 0 && (shortest == nil || p.Retention < *shortest) {
 			shortest = &p.Retention
 		}

@@ -67,7 +67,9 @@ func (b *book) trim(keep int) {
 }
 
 func (e *Engine) save() error {
-	e.trim(e.world.Settings().KeepIncidents)
+	if e.writeFailure == nil { // or each notification that is turned away would cost an old incident
+		e.trim(e.world.Settings().KeepIncidents)
+	}
 	change := journal.Change{Delete: e.dropped}
 	for _, incident := range e.changed {
 		change.Put = append(change.Put, *incident)

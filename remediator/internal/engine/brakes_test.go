@@ -165,6 +165,10 @@ func TestHealOnRequest(t *testing.T) {
 		w.after("/reset", func() { w.FailStart(0, 0) })
 		w.heal(first).ends(journal.Failed, "").sent(reset0)
 	})
+	run(t, "does not take a replica that was well anyway for proof", busy, func(w *world) {
+		w.once("/reset", loseReply)
+		w.heal(first).ends(journal.Failed, "").sent(reset0)
+	})
 	run(t, "obeys the guards", spec{Rate: 100, Upsert: "PARTIAL"}, func(w *world) {
 		for _, remedy := range []config.Remedy{"", config.Reset, config.ForceCommit, config.PauseResume} {
 			refuses(w, policy.Request{Partition: new(0), Remedy: remedy}, policy.OrderSensitive)

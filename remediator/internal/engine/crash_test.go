@@ -130,6 +130,46 @@ func TestOthersPausesStay(t *testing.T) {
 	})
 }
 
+func TestASecondResumeIsGuarded(t *testing.T) {
+	run(t, "none is sent if we never paused", busy, func(w *world) {
+		w.Seal(0)
+		w.once(pause, func(func() *http.Response) (*http.Response, error) {
+			w.kill()
+			return nil, errLost
+		})
+		w.notify("orders")
+		w.wait(time.Minute).options.DryRun = true
+		w.restart()
+		w.settle().ends(journal.Failed, "").sent()
+	}, onlyCycle)
+	run(t, "none replays what the guards protect", spec{Rate: 100, Dedup: true}, func(w *world) {
+		w.Seal(0)
+		w.after(resume, func() { w.Seal(0); w.TakeOffline(1) })
+		w.alert().sent(pause, resume)
+	}, onlyCycle)
+}
+
+func TestPausesWithNoComment(t *testing.T) {
+	options := []option{onlyCycle, onOldPinot, func(w *world) { w.settings.PauseWithoutComment = true }}
+	run(t, "ours is lifted however late the restart", busy, func(w *world) {
+		w.TakeOffline(0)
+		w.after(pause, w.kill)
+		w.notify("orders")
+		w.wait(24 * time.Hour).restart()
+		w.settle().running().sent(pause, resume)
+	}, options...)
+	run(t, "one that may be a person's, after our resume, is reported and left", busy, func(w *world) {
+		w.TakeOffline(0)
+		w.after(resume, w.kill)
+		w.notify("orders")
+		w.wait(24*time.Hour).Pause(pinot.ReasonAdministrative, "mine")
+		w.restart()
+		if _, trouble := w.settle().pausedWith("mine").sent(pause, resume).told(); !strings.Contains(trouble, "keeps no comment") {
+			w.Errorf("told %q", trouble)
+		}
+	}, options...)
+}
+
 func TestSIGKILLAtEveryRequest(t *testing.T) {
 	for name, options := range map[string][]option{"validation": nil, "cycle": {onlyCycle}} {
 		for n, reached := int64(1), true; reached; n++ {
@@ -170,6 +210,19 @@ func TestAJournalThatCannotBeWritten(t *testing.T) {
 		w.disk.fill(false)
 		w.alert().healed().sent(pause, resume)
 	})
+	run(t, "leaves nothing behind when the history is full", busy, func(w *world) {
+		w.alert().wait(time.Hour).disk.fill(true)
+		for range 3 {
+			_ = w.process.Notify([]engine.Alert{{Table: "orders"}})
+		}
+		w.disk.fill(false)
+		w.TakeOffline(0)
+		w.notify("orders")
+		w.restart()
+		if incidents := w.settle().healed().process.Incidents(""); len(incidents) != 1 {
+			w.Errorf("%+v", incidents)
+		}
+	}, func(w *world) { w.settings.KeepIncidents = 1 })
 	cycle(t, "starts no repair", func(w *world) {
 		w.notify("orders")
 		w.disk.fill(true)

@@ -127,7 +127,7 @@ func TestProofAndEscalation(t *testing.T) {
 	})
 	run(t, "reading up to the same record again is no cure", spec{Rate: 100, Replicas: 1}, func(w *world) {
 		w.Poison(0)
-		w.wait(10*time.Minute).alert().ends(journal.Failed, "").sent(reset0)
+		w.wait(10*time.Minute).alert().ends(journal.Failed, policy.CannotDrain).sent(reset0)
 		w.wait(time.Hour).alert().refused(policy.SameOffset).sent(reset0)
 	})
 	run(t, "an OFFLINE partition must get to where the stream ended", spec{Rate: 100, Speed: 1000}, func(w *world) {

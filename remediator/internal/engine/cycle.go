@@ -14,6 +14,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -87,12 +88,16 @@ func (w *worker) drain(note pausenote.Note) (seen bool) {
 	return seen
 }
 
-var errTakenOver = errors.New("someone else has taken the pause over, so it stays")
+var (
+	errTakenOver  = errors.New("someone else has taken the pause over, so it stays")
+	errCannotTell = errors.New("our resume may have gone through, and this Pinot keeps no comment to tell our pause from a later one")
+)
 
 // lift ends our pause, and nobody else's. It is exempt from every gate and brake, and tries until ctx ends.
 // inDoubt means that the pause may still be on its way to Pinot.
 func (w *worker) lift(ctx context.Context, note pausenote.Note, inDoubt bool) error {
 	started, warned := time.Now(), false
+	mayBeLifted := inDoubt && w.current().Step.Resuming && started.After(note.Deadline) // by an earlier process, long ago
 	for wait := pausePollTime; ; wait = min(2*wait, longestRetry) {
 		pause, err := w.client().Pause(ctx, w.table)
 		switch {
@@ -102,8 +107,13 @@ func (w *worker) lift(ctx context.Context, note pausenote.Note, inDoubt bool) er
 		case err != nil:
 		case pause.Disabled:
 			err = errors.New("the table is disabled, and cannot be resumed until it is enabled")
+		case pause.Active && !pause.KeepsComments && mayBeLifted:
+			w.forgetPause()
+			w.warnOfPause(errCannotTell)
+			return errCannotTell
 		case isOurs(pause, note):
 			inDoubt = false
+			w.editStep(func(s *journal.Step) { s.Resuming = true })
 			if err = w.send(ctx, pinot.ResumeTable(w.table)); err == nil {
 				w.forgetPause()
 				return nil
@@ -137,12 +147,15 @@ func (w *worker) warnOfPause(err error) {
 	w.world.Notifier.Trouble(fmt.Sprintf("%s may still be paused by the remediator (%v). To resume it by hand: %s", w.table, err, resume))
 }
 
-func (w *worker) forgetPause() {
+func (w *worker) editStep(change func(*journal.Step)) {
 	w.edit(func(i *journal.Incident) {
-		step := *i.Step
-		step.Pause, i.Step = nil, &step
+		step := *i.Step // copies of the incident share the old one
+		change(&step)
+		i.Step = &step
 	})
 }
+
+func (w *worker) forgetPause() { w.editStep(func(s *journal.Step) { s.Pause = nil }) }
 
 // A commit that saw the pause flag, but ends after the resume, leaves its partition with no successor. Another resume starts one.
 type stragglers struct {
@@ -150,15 +163,19 @@ type stragglers struct {
 	resumes    int
 }
 
-func (s *stragglers) needResume(look *observe.Look, goals []policy.Goal) bool {
-	sealed := slices.ContainsFunc(goals, func(g policy.Goal) bool {
+// catchUp is part of lifting our pause, so no gate or brake holds it. But a resume also replays whatever has gone OFFLINE since.
+func (s *stragglers) catchUp(ctx context.Context, w *worker, look *observe.Look, goals []policy.Goal) {
+	i := slices.IndexFunc(goals, func(g policy.Goal) bool {
 		segment := look.Ideal.Newest[g.Partition]
 		return len(segment.Replicas) > 0 && segment.Count(pinot.Online) == len(segment.Replicas)
 	})
-	if !sealed || s.resumes == mostExtraResumes || time.Since(s.lastResume) < resumeAgainAfter<<(2*s.resumes) {
-		return false
+	if i < 0 || !w.current().Step.Resuming || s.resumes == mostExtraResumes || time.Since(s.lastResume) < resumeAgainAfter<<(2*s.resumes) {
+		return
 	}
-	s.lastResume = time.Now()
-	s.resumes++
-	return true
+	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+	if policy.Safe(c, policy.Action{Remedy: config.Resume, Partition: goals[i].Partition}) {
+		s.lastResume = time.Now()
+		s.resumes++
+		_ = w.sendUnlessPaused(ctx, pinot.ResumeTable(w.table)) // the next look shows whether it worked
+	}
 }

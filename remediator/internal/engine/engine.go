@@ -134,13 +134,17 @@ func (e *Engine) Notify(alerts []Alert) error {
 	if e.ctx.Err() != nil {
 		return ErrStopping
 	}
-	now, before, storm := time.Now(), len(e.incidents), e.brakes.Storm
+	now, storm := time.Now(), e.brakes.Storm
+	var opened []*journal.Incident
 	notified := map[string]*journal.Incident{}
 	for _, alert := range alerts {
 		if notified[alert.Table] != nil {
 			continue
 		}
 		incident := e.openIncident(alert.Table, now)
+		if e.workers[alert.Table] == nil {
+			opened = append(opened, incident)
+		}
 		if incident.Notifications++; incident.Notifications == 1 {
 			incident.Add(now, journal.AlertEvent, alert.Text)
 			if !alert.StartsAt.IsZero() && alert.StartsAt.Before(incident.Began) {
@@ -150,12 +154,12 @@ func (e *Engine) Notify(alerts []Alert) error {
 		incident.LastNotified, notified[alert.Table] = now, incident
 		e.touch(incident)
 	}
-	if settings := e.world.Settings(); len(e.incidents) > before && e.failingTogether(now, settings) >= settings.StormTables {
+	if settings := e.world.Settings(); len(opened) > 0 && e.failingTogether(now, settings) >= settings.StormTables {
 		e.brakes.Storm.Engage(now, time.Duration(settings.StormWindow))
 		e.brakesChanged = true
 	}
 	if err := e.save(); err != nil {
-		e.forget(slices.Clone(e.incidents[before:])...)
+		e.forget(opened...)
 		e.brakes.Storm = storm
 		return err
 	}

@@ -79,6 +79,8 @@ func TestGuards(t *testing.T) {
 		{"reset beside a pauseless commit that is stuck", spec{Rate: 100, FlushRows: 9000, Pauseless: true, Partitions: 1},
 			then(brokenDeepStore, waiting(time.Minute), func(w *world) { w.KillConsumers(0) }), policy.CommitPending, nil},
 		{"a pause on a half-finished commit", filling, then(func(w *world) { w.LockIdealState(true) }, waiting(10*time.Minute)), policy.NoSafeCure, []option{onlyCycle}},
+		{"validation of a commit that Pinot still waits for", filling, then(func(w *world) { w.LockIdealState(true) }, waiting(2*time.Minute)), policy.CommitPending,
+			[]option{func(w *world) { w.limits.CommitGrace = time.Second }}},
 		{"a recreated topic", busy, func(w *world) { w.RecreateTopic() }, policy.NoSafeCure, nil},
 		{"validation beside a finished upsert segment in ERROR", spec{Rate: 100, Upsert: "FULL", History: 2},
 			then(offline, func(w *world) { w.FailOldSegment(0) }), policy.ErrorSegments, nil},

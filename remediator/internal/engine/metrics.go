@@ -24,7 +24,7 @@ var (
 type metrics struct {
 	outcomes, refusals, actions *prometheus.CounterVec
 	timeToHeal                  prometheus.Histogram
-	pinotUp                     *prometheus.GaugeVec
+	lastAction, pinotUp         *prometheus.GaugeVec
 }
 
 func newMetrics() *metrics {
@@ -38,7 +38,8 @@ func newMetrics() *metrics {
 		timeToHeal: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: prefix + "time_to_heal_seconds", Help: "From the first notification to the proof.", Buckets: prometheus.ExponentialBuckets(15, 2, 9),
 		}),
-		pinotUp: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pinot_up", Help: "Whether a controller listed the tables at the remediator's last attempt."}, nil),
+		lastAction: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "last_action_timestamp_seconds", Help: "When a remedy was last started on a table."}, []string{"table", "remedy"}),
+		pinotUp:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pinot_up", Help: "Whether a controller listed the tables at the remediator's last attempt."}, nil),
 	}
 	// A counter that starts at 1 shows no increase.
 	for _, outcome := range []journal.Outcome{journal.Healed, journal.Failed, journal.Refused, journal.DryRun, journal.NotStalled} {
@@ -57,6 +58,14 @@ func (m *metrics) concluded(i journal.Incident) {
 	}
 	if i.Outcome == journal.Healed {
 		m.timeToHeal.Observe(time.Since(i.Opened).Seconds())
+	}
+}
+
+// starting also makes the counters, so that a scrape can see them at 0.
+func (m *metrics) starting(table string, remedy config.Remedy) {
+	m.lastAction.WithLabelValues(table, string(remedy)).SetToCurrentTime()
+	for _, result := range []journal.Outcome{journal.Healed, journal.Failed} {
+		m.actions.WithLabelValues(table, string(remedy), string(result))
 	}
 }
 
@@ -83,7 +92,7 @@ func (*Engine) Describe(chan<- *prometheus.Desc) {}
 // Collect sends the engine's metrics.
 func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 	m := e.metrics
-	for _, collector := range []prometheus.Collector{m.outcomes, m.refusals, m.actions, m.timeToHeal, m.pinotUp} {
+	for _, collector := range []prometheus.Collector{m.outcomes, m.refusals, m.actions, m.timeToHeal, m.lastAction, m.pinotUp} {
 		collector.Collect(ch)
 	}
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {

@@ -19,6 +19,7 @@ func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 
 // take performs a step that is in the journal, and waits for its proof. After an error the attempt must not go on.
 func (w *worker) take(step journal.Step, c policy.Case) (progress policy.Progress, err error) {
+	w.metrics.starting(w.table, step.Action.Remedy)
 	ctx := w.ctx
 	var sendErr error
 	if step.Pause != nil {
@@ -30,9 +31,14 @@ func (w *worker) take(step journal.Step, c policy.Case) (progress policy.Progres
 		sendErr = w.sendUnlessPaused(ctx, step.Action.Calls(w.table, "")[0])
 	}
 	// A call whose outcome is unknown is never sent again: what follows reads the state.
-	if sendErr != nil && !errors.Is(sendErr, pinot.ErrOutcomeUnknown) {
+	// A replica that was well looks the same whether or not it has been reset, so there only Pinot's answer can tell.
+	restart := step.Action.Remedy == config.Reset && step.Action.Cause == ""
+	if sendErr != nil && (restart || !errors.Is(sendErr, pinot.ErrOutcomeUnknown)) {
 		w.metrics.acted(w.table, step.Action.Remedy, false)
-		return progress, fmt.Errorf("%s was not carried out: %w", step.Action, sendErr)
+		return progress, fmt.Errorf("%s did not go through: %w", step.Action, sendErr)
+	}
+	if restart {
+		sleep(ctx, w.Window) // for the reset to reach its server, before the peer's is sent
 	}
 	progress = w.verify(ctx, step)
 	w.metrics.acted(w.table, step.Action.Remedy, progress.Healed)
@@ -96,9 +102,7 @@ func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress 
 		if !progress.Healed && time.Now().After(deadline) {
 			break
 		}
-		if step.Action.Remedy == config.PauseResume && stragglers.needResume(look, goals) {
-			_ = w.sendUnlessPaused(ctx, pinot.ResumeTable(w.table)) // the next look shows whether it worked
-		}
+		stragglers.catchUp(ctx, w, look, goals)
 	}
 	progress.Healed = false
 	if ctx.Err() == nil {

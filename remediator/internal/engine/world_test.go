@@ -38,6 +38,7 @@ type world struct {
 	cluster  *pinottest.Cluster
 	options  engine.Options
 	settings config.Remediation
+	limits   health.Limits
 	kafka    bool
 	disk     *disk
 	process  *process
@@ -58,7 +59,7 @@ func onlyCycle(w *world)  { w.options.OnlyCycle = true }
 func run(t *testing.T, name string, table spec, story func(*world), options ...option) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, disk: &disk{}, options: engine.Options{
+			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, limits: health.DefaultLimits(), disk: &disk{}, options: engine.Options{
 				AutoRemediate: true, Installation: "test", Window: 20 * time.Second, DrainTimeout: 3 * time.Minute, VerifyTimeout: 3 * time.Minute,
 			}}
 			for _, o := range options {
@@ -83,7 +84,7 @@ type process struct {
 
 func (w *world) start() {
 	p := &process{world: w}
-	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: health.DefaultLimits()}
+	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: w.limits}
 	if w.kafka {
 		sources.Kafka = w.cluster
 	}

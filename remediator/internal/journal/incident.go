@@ -63,6 +63,8 @@ type Step struct {
 	Goals  []policy.Goal `json:"goals"`
 	// Pause is set for as long as a pause of ours may be on the table.
 	Pause *pausenote.Note `json:"pause,omitempty"`
+	// Resuming means that our pause was seen on the table, and that a resume has been, or was about to be, sent.
+	Resuming bool `json:"resuming,omitempty"`
 }
 
 // Open reports whether the incident has not been closed.

@@ -89,7 +89,7 @@ func (c Case) PlaceOf(a Action) (Place, bool) {
 			}
 		}
 	}
-	return place, place.Offset != ""
+	return place, place.Offset != "" && a.Cause != health.PauselessCommitStuck // its consumers are not stuck
 }
 
 // The brakes from here on decide whether an attempt starts. They do not cut one short.

@@ -15,7 +15,8 @@ const (
 	// ErrorSettleTime is how long a replica in ERROR is watched before it is cured.
 	ErrorSettleTime = 35 * time.Second
 	// slowStream is how long the reads that reach the stream may take before validation is held back.
-	slowStream = 3 * time.Second
+	slowStream        = 3 * time.Second
+	maxCompletionTime = 5 * time.Minute
 	// retentionMargin is the time that a replay is given to get ahead of retention.
 	retentionMargin = 10 * time.Minute
 )
@@ -144,8 +145,11 @@ func HasFreshError(t health.Table) bool {
 // would stop one more partition, and validation would take the lock that waiting commits need.
 func noCommitPending(c Case, a Action) Objection {
 	for _, p := range c.Verdict.Partitions {
-		// Those two are what validation is for.
+		// Those two are what validation is for, once Pinot no longer thinks that the commit may finish.
 		if a.Remedy == config.Validate && (p.Cause == health.CommitHalfFinished || p.Cause == health.PauselessCommitStuck) {
+			if p.ID == a.Partition && p.For < maxCompletionTime {
+				return CommitPending.because("Pinot's validation leaves partition %d alone until its commit is five minutes old.", p.ID)
+			}
 			continue
 		}
 		uploading := len(c.Committing[p.ID]) > 0 && p.ID == a.Partition && a.Remedy != config.Validate

@@ -98,6 +98,12 @@ func Decide(c Case) Decision {
 	return Decision{Objection: first}
 }
 
+// Safe reports whether the guards allow an action, whatever the brakes say.
+func Safe(c Case, action Action) bool {
+	return !slices.ContainsFunc(tableGuards, func(guard func(Case) Objection) bool { return guard(c) != none }) &&
+		!slices.ContainsFunc(cureGuards, func(guard func(Case, Action) Objection) bool { return guard(c, action) != none })
+}
+
 func (c Case) objectTo(action Action) Objection {
 	for _, guard := range cureGuards {
 		if objection := guard(c, action); objection != none {

@@ -152,6 +152,8 @@ func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool)
 	}
 	offset, numeric := r.Consumer.Offset.Number()
 	switch {
+	case r.Status == health.StalledCommit && r.Cause != health.CommitFailing:
+		return fmt.Sprintf("stands at offset %s on %s (%s)", r.Consumer.Offset, r.Server, r.Cause), false
 	case r.Activity == health.Idle:
 		return fmt.Sprintf("%s is at offset %s with nothing left to read", r.Server, r.Consumer.Offset), true
 	case numeric && g.Offset != nil && offset > *g.Offset:

@@ -1,0 +1,64 @@
+package dashboards_test
+
+import (
+	"image"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pinot-guard/pinot-guard/internal/dashboard"
+)
+
+func TestStructure(t *testing.T) {
+	files, _ := filepath.Glob("*.json")
+	if len(files) != 3 {
+		t.Fatalf("dashboards: %q", files)
+	}
+	for _, file := range files {
+		d, text, err := dashboard.Read(file)
+		if err != nil || d.UID != "pinot-guard-"+strings.TrimSuffix(file, ".json") {
+			t.Fatalf("%s: uid %q, %v", file, d.UID, err)
+		}
+		checkPanels(t, file, d.Panels)
+
+		variables := []string{"__rate_interval", "__range", "__value", "__all", "__url_time_range"} // Grafana's own
+		for _, v := range d.Templating.List {
+			variables = append(variables, v.Name)
+		}
+		for _, use := range regexp.MustCompile(`(?:\$\{?|var-)([a-z_]+)`).FindAllStringSubmatch(text+"$datasource $cluster $table", -1) {
+			if !slices.Contains(variables, use[1]) {
+				t.Errorf("%s has no variable %s", file, use[1])
+			}
+		}
+		for _, link := range regexp.MustCompile(`"url": "([^?"]*)`).FindAllStringSubmatch(text, -1) {
+			if !slices.Contains(files, strings.TrimPrefix(link[1], "/d/pinot-guard-")+".json") {
+				t.Errorf("%s links to %s, which is none of the dashboards", file, link[1])
+			}
+		}
+	}
+}
+
+func checkPanels(t *testing.T, file string, panels []dashboard.Panel) {
+	area := func(p dashboard.Panel) image.Rectangle {
+		return image.Rect(p.GridPos.X, p.GridPos.Y, p.GridPos.X+p.GridPos.W, p.GridPos.Y+p.GridPos.H)
+	}
+	for i, p := range panels {
+		if p.Description == "" || p.FieldConfig.Defaults.Unit == "" || len(p.Targets) == 0 || p.Datasource.UID != "${datasource}" || area(p).Empty() || area(p).Max.X > 24 {
+			t.Errorf("%s, %s: it lacks a description, a unit, a query, the data source or a place on the grid", file, p.Title)
+		}
+		for _, earlier := range panels[:i] {
+			if area(p).Overlaps(area(earlier)) || p.ID == earlier.ID {
+				t.Errorf("%s: %s overlaps %s, or has its id", file, p.Title, earlier.Title)
+			}
+		}
+		for _, query := range p.Targets {
+			for _, selector := range regexp.MustCompile(`(?:pinot_[\w:]+|ALERTS)(\{[^}]*\})?`).FindAllStringSubmatch(query.Expr, -1) {
+				if !strings.Contains(selector[1], `cluster="$cluster"`) {
+					t.Errorf("%s, %s: %s would mix clusters", file, p.Title, selector[0])
+				}
+			}
+		}
+	}
+}

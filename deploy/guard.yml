@@ -1,0 +1,29 @@
+# The config file of both programs, with every default. All of it is optional; docs/configuration.md explains each key.
+
+# controller:
+#   authorization: {credentials_file: controller-token}
+#   tls_config: {ca_file: ca.pem}
+# broker:
+#   basic_auth: {username: guard, password_file: broker-password}
+
+kafka:
+  enabled: false
+
+diagnosis:
+  commit_grace: 5m
+  restart_grace: 10m
+  resume_grace: 2m
+  marker_lag: 10
+
+remediation:
+  remedies: [reset, force-commit, validate, resume, pause-resume]
+  cooldown: 15m
+  budget: 3
+  budget_window: 24h
+  max_replay_age: 6h
+  replay_dedup: false
+  pause_without_comment: false
+  max_concurrent: 2
+  storm_tables: 5
+  storm_window: 10m
+  keep_incidents: 5000

@@ -1,0 +1,45 @@
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: pinot-guard
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: pinot-guard}
+  endpoints:
+    - port: exporter
+      interval: 15s
+      relabelings:
+        - {action: replace, targetLabel: job, replacement: pinot-exporter}
+        - {action: replace, targetLabel: cluster, replacement: PINOT_CLUSTER}
+    - port: remediator
+      interval: 15s
+      relabelings:
+        - {action: replace, targetLabel: job, replacement: pinot-remediator}
+        - {action: replace, targetLabel: cluster, replacement: PINOT_CLUSTER}
+---
+# The operator confines this to alerts of its namespace, and lets them go on to your own routes, for chat and paging.
+apiVersion: monitoring.coreos.com/v1alpha1
+kind: AlertmanagerConfig
+metadata:
+  name: pinot-guard
+spec:
+  route:
+    receiver: remediator
+    matchers:
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat}
+    groupBy: [alertname, cluster, namespace, table]
+    groupWait: 1s
+    groupInterval: 15s
+    repeatInterval: 2m
+  inhibitRules:
+    - sourceMatch: [{name: alertname, matchType: "=", value: PinotStalledCommit}]
+      targetMatch: [{name: alertname, matchType: "=", value: PinotCriticalLag}]
+      equal: [cluster, namespace, table]
+  receivers:
+    - name: remediator
+      webhookConfigs:
+        - url: http://pinot-guard.NAMESPACE.svc:9781/webhook
+          sendResolved: false
+          httpConfig:
+            authorization:
+              credentials: {name: pinot-guard, key: PINOT_GUARD_WEBHOOK_KEY}
