@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -174,21 +173,7 @@ func testRestarts(t *testing.T, g *stack.Guard) {
 }
 
 func testCommitsBlocked(t *testing.T, g *stack.Guard) {
-	table := newTable(t, stack.TableSpec{Name: "fault_commits_blocked", Partitions: 16, Replicas: 1, FlushRows: 100, ViaProxy: true})
-	awaitHealthy(t, g, table)
-	takeOffline := got(table.IdealState(t.Context()))(t)
-	segment, _ := takeOffline.Newest(7)
-	for _, s := range cluster.Servers {
-		if takeOffline[segment][s.Instance] != "" {
-			must(t, table.TakeOffline(t.Context(), 7, s)) // so that validation has a segment to create
-		}
-	}
-	cluster.KafkaProxy.Delay(1200 * time.Millisecond)
-	defer cluster.KafkaProxy.Delay(0)
-	must(t, table.RunValidation(t.Context()))
-	for partition := range 4 {
-		fill(t, table, partition)
-	}
+	table := blockCommits(t, g, "fault_commits_blocked")
 	must(t, g.AwaitSeries(t.Context(), `count(pinot_partition_cause_seconds{table=%q, cause="commits_blocked"}) >= 3`, table.Name))
 	got(g.AwaitAlert(t.Context(), "PinotStalledCommit", table.Name, "commits_blocked"))(t)
 }

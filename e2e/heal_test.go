@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -78,11 +80,27 @@ func TestHeal(t *testing.T) {
 		if !testing.Short() {
 			t.Run("middle_partition_missing", func(t *testing.T) { t.Parallel(); testFillPartition(t, g) })
 			t.Run("by_hand", func(t *testing.T) { t.Parallel(); testHealByHand(t, g) })
+			t.Run("escalation", func(t *testing.T) { t.Parallel(); testEscalation(t) })
 			t.Run("lag", func(t *testing.T) { t.Parallel(); testLagIsLeftAlone(t, g) })
 		}
 	})
 	if !testing.Short() {
 		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "guard") })
+		t.Run("commits_blocked", func(t *testing.T) { isRefused(t, g, blockCommits(t, g, "heal_commits_blocked")) })
+		t.Run("stream_unreachable", func(t *testing.T) {
+			table := newTable(t, stack.TableSpec{Name: "heal_stream_unreachable", ViaProxy: true})
+			cluster.KafkaProxy.Cut(true)
+			defer cluster.KafkaProxy.Cut(false)
+			takeAllOffline(t, table)
+			isRefused(t, g, table)
+		})
+		t.Run("server_down", func(t *testing.T) {
+			table := newTable(t, stack.TableSpec{Name: "heal_server_down"})
+			whileDown(t, cluster.Servers[1].Process, func() {
+				must(t, g.AwaitSeries(t.Context(), `pinot_partition_cause_seconds{table=%q, cause="server_down"}`, table.Name))
+				isRefused(t, g, table)
+			})
+		})
 		t.Run("rolling_restart", func(t *testing.T) { testRollingRestart(t) })
 	}
 }
@@ -110,6 +128,28 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 	if now := newestSegment(t, table, 1); now != bystander && (h.calls[0] != forceCommit || cluster.AtLeast(1, 1)) {
 		t.Errorf("the healthy partition went from %s to %s", bystander, now)
 	}
+}
+
+// isRefused asks for a repair itself, as some outages raise no alert for the table.
+func isRefused(t *testing.T, g *stack.Guard, table *stack.Table) {
+	got(stack.Call(t.Context(), http.MethodPost, g.RemediatorURL+"/webhook",
+		fmt.Sprintf(`{"alerts": [{"labels": {"alertname": "PinotStalledCommit", "table": %q}}]}`, table.Name), "Authorization", "Bearer "+stack.Key))(t)
+	must(t, g.AwaitSeries(t.Context(), `pinot_remediator_open_incident{table=%q, outcome="refused"}`, table.Name))
+	t.Log(got(g.Incidents(t.Context(), table.Name))(t)[0].Detail)
+	sent(t, g, table)
+}
+
+func testEscalation(t *testing.T) {
+	g := startGuard(t, stack.GuardSpec{Tables: "escalated_.*", Live: true, Kafka: !givesOffsets(), Config: noBrakes, Args: []string{"--verify.timeout=40s"}})
+	g.Tap.Swallow(validation)
+	table, stop := fault{name: "offline"}.start(t, g, "escalated_")
+	takeAllOffline(t, table)
+	if calls := got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "healed", ""))(t).Calls; !strings.Contains(calls[0], validation) {
+		t.Errorf("validation was not tried first: %q", calls)
+	}
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table, "/pauseConsumption", resume)
 }
 
 func heal(t *testing.T, g *stack.Guard, args ...string) {

@@ -140,3 +140,23 @@ func halfFinishCommit(t testing.TB, table *stack.Table) {
 	must(t, cluster.AwaitController(t.Context()))
 	must(t, table.Produce(t.Context(), 0, 50))
 }
+
+// blockCommits makes a table whose commits queue behind a validation run that waits for a slow stream.
+func blockCommits(t testing.TB, g *stack.Guard, name string) *stack.Table {
+	table := newTable(t, stack.TableSpec{Name: name, Partitions: 16, Replicas: 1, FlushRows: 100, ViaProxy: true})
+	awaitHealthy(t, g, table)
+	ideal := got(table.IdealState(t.Context()))(t)
+	segment, _ := ideal.Newest(7)
+	for _, s := range cluster.Servers {
+		if ideal[segment][s.Instance] != "" {
+			must(t, table.TakeOffline(t.Context(), 7, s)) // so that validation has a segment to create
+		}
+	}
+	cluster.KafkaProxy.Delay(1200 * time.Millisecond)
+	t.Cleanup(func() { cluster.KafkaProxy.Delay(0) })
+	must(t, table.RunValidation(t.Context()))
+	for partition := range 4 {
+		fill(t, table, partition)
+	}
+	return table
+}

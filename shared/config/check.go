@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 
@@ -106,6 +108,9 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 		*r = defaultRemediation()
 	}
 	err := node.Decode(value) // runs the checks of Prometheus's own types
+	if login, ok := value.(*promconfig.BasicAuth); ok && login.Username == "" && login.UsernameFile == "" {
+		err = errors.New("needs username")
+	}
 	if v, ok := value.(interface{ validate() error }); ok && err == nil {
 		err = v.validate()
 	}

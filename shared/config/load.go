@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -22,10 +23,25 @@ func Load(path string) (*Config, error) {
 	if mistake, ok := errors.AsType[*mistake](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", path, mistake.line, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w%s", path, err, syntaxHint(string(text)))
 	}
 	config.setDirectory(filepath.Dir(path))
 	return config, nil
+}
+
+// syntaxHint looks for what comes along when YAML is pasted, and is hard to see.
+func syntaxHint(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		switch rest := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(rest, "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab, and YAML takes only spaces", i+1)
+		case strings.HasPrefix(rest, "```"):
+			return fmt.Sprintf("; remove the Markdown fence on line %d", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf("; line %d has a non-breaking space", i+1)
+		}
+	}
+	return ""
 }
 
 func parse(text []byte) (*Config, error) {

@@ -59,6 +59,7 @@ type Tap struct {
 	mu      sync.Mutex
 	changes []string
 	after   func(call string)
+	swallow string
 }
 
 // NewTap starts a tap.
@@ -83,7 +84,14 @@ func NewTap(controllerURL string) *Tap {
 		}
 		return nil
 	}
-	t.Server = httptest.NewServer(proxy)
+	t.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.mu.Lock()
+		swallowed := r.URL.Path == t.swallow
+		t.mu.Unlock()
+		if !swallowed {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
 	return t
 }
 
@@ -92,6 +100,13 @@ func (t *Tap) AfterChange(do func(call string)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.after = do
+}
+
+// Swallow answers 200 to the requests for a path, and does not pass them on.
+func (t *Tap) Swallow(path string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.swallow = path
 }
 
 // Changes returns the changing calls, as method and path, that hold every one of the texts.
