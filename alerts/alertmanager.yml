@@ -13,7 +13,7 @@ route:
   routes:
     # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
     - receiver: remediator
-      matchers: ['alertname =~ "PinotStalledCommit|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat"']
+      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat"']
       group_by: [alertname, cluster, namespace, table]
       group_wait: 1s
       group_interval: 15s
@@ -29,7 +29,7 @@ route:
     - receiver: chat
 
 inhibit_rules:
-  - source_matchers: ['alertname = "PinotStalledCommit"']
+  - source_matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached"']
     target_matchers: ['alertname = "PinotCriticalLag"']
     equal: [cluster, namespace, table]
 

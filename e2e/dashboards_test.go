@@ -14,14 +14,20 @@ import (
 )
 
 // testDashboards wants each query to have given data, for some table, at some time since the guard started.
+// The name backfill stands for those panels of the table's dashboard, which only a run with gaps can fill.
 func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 	tables := got(g.Series(t.Context(), `max by (table) (max_over_time(pinot_table_status[1h]))`))(t)
 	for _, name := range names {
-		d, _, err := dashboard.Read(filepath.Join(stack.Root(), "dashboards", name+".json"))
+		d, _, err := dashboard.Read(filepath.Join(stack.Root(), "dashboards", strings.Replace(name, "backfill", "table", 1)+".json"))
 		must(t, err)
 		var queries []dashboard.Query
 		for _, panel := range d.Panels {
-			queries = append(queries, panel.Targets...)
+			if strings.HasPrefix(panel.Title, "Backfill") == (name == "backfill") {
+				queries = append(queries, panel.Targets...)
+			}
+		}
+		if len(queries) == 0 {
+			t.Errorf("%s has no queries", name)
 		}
 		if name == "guard" { // the run that has repairs to show
 			table, _, err := dashboard.Read(filepath.Join(stack.Root(), "dashboards", "table.json"))

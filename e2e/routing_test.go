@@ -18,7 +18,7 @@ func TestRouting(t *testing.T) {
 	amtool := got(tools.Program(t.Context(), "amtool"))(t)
 	for alert, want := range map[string]string{
 		"PinotStalledCommit": "remediator,chat", "PinotCriticalLag": "remediator,chat", "PinotNoConsumingSegments": "remediator,chat",
-		"PinotPartitionDown": "pager", "PinotGuardHeartbeat": "remediator,nobody", "PinotExporterDown": "chat",
+		"PinotFreshnessBreached": "remediator,chat", "PinotPartitionDown": "pager", "PinotGuardHeartbeat": "remediator,nobody", "PinotExporterDown": "chat",
 	} {
 		out := got(exec.Command(amtool, "config", "routes", "test", "--config.file", filepath.Join(stack.Root(), "alerts", "alertmanager.yml"), "alertname="+alert).Output())(t)
 		if receivers := strings.TrimSpace(string(out)); receivers != want {

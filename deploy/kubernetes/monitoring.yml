@@ -26,13 +26,13 @@ spec:
   route:
     receiver: remediator
     matchers:
-      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat}
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat}
     groupBy: [alertname, cluster, namespace, table]
     groupWait: 1s
     groupInterval: 15s
     repeatInterval: 2m
   inhibitRules:
-    - sourceMatch: [{name: alertname, matchType: "=", value: PinotStalledCommit}]
+    - sourceMatch: [{name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached}]
       targetMatch: [{name: alertname, matchType: "=", value: PinotCriticalLag}]
       equal: [cluster, namespace, table]
   receivers:

@@ -36,6 +36,18 @@ spec:
         - record: pinot_guard:default
           labels: {threshold: retention_seconds}
           expr: pinot_guard:tables * 0 + 21600
+        - record: pinot_guard:default
+          labels: {threshold: freshness_seconds}
+          expr: pinot_guard:tables * 0 + 900
+        - record: pinot_guard:default
+          labels: {threshold: freshness_records}
+          expr: pinot_guard:tables * 0 + 10000000
+        - record: pinot_guard:default
+          labels: {threshold: catch_up_seconds}
+          expr: pinot_guard:tables * 0 + 300
+        - record: pinot_guard:default
+          labels: {threshold: gap_seconds}
+          expr: pinot_guard:tables * 0 + 1200
         - record: pinot_guard:overrides
           expr: max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
         - record: pinot_guard:threshold
@@ -178,6 +190,45 @@ spec:
             broker_rows: *rows
             remediation: *remediation
             runbook: docs/runbooks.md#pinotcriticallag
+        - record: pinot_guard:stale_partitions
+          expr: |
+            (
+              max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_seconds[45s]))
+                > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_seconds"}
+              or max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_records[45s]))
+                > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_records"}
+            )
+            and on (cluster, namespace, table) last_over_time(pinot_table_backfill_stream[45s])
+            unless max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_catch_up_seconds[45s]))
+              <= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="catch_up_seconds"}
+            unless on (cluster, namespace, table) (pinot_guard:stalled_since > 0 or pinot_table_status{status="PAUSED"})
+        - alert: PinotFreshnessBreached
+          expr: count by (cluster, namespace, table) (pinot_guard:stale_partitions)
+          for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.table }} is too far behind, and will not catch up in time by itself"
+            partitions: >-
+              {{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
+              {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+            check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip says why.
+            threshold: >-
+              {{ range printf "pinot_guard:threshold{threshold='freshness_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or
+              {{ range printf "pinot_guard:threshold{threshold='freshness_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind
+            broker_rows: *rows
+            remediation: *remediation
+            runbook: docs/runbooks.md#pinotfreshnessbreached
+        - alert: PinotGapNotClosing
+          expr: |
+            time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
+            and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}"
+            check: pinot-remediator freshness gaps says what it waits for. The records are lost when Kafka's retention reaches them.
+            remediation: *remediation
+            runbook: docs/runbooks.md#pinotgapnotclosing
         - alert: PinotNoConsumingSegments
           expr: |
             max by (cluster, namespace, table) (
@@ -235,6 +286,16 @@ spec:
             summary: "The remediator paused {{ $labels.table }} and has not resumed it"
             check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
             runbook: docs/runbooks.md#pinotguardpauseoverdue
+        - alert: PinotGuardSkipOverdue
+          expr: |
+            max by (cluster, namespace, table) (
+              pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
+            )
+          labels: {severity: warning}
+          annotations:
+            summary: "The remediator left Pinot's offset auto reset on for {{ $labels.table }}, so Pinot may skip records by itself"
+            check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
+            runbook: docs/runbooks.md#pinotguardskipoverdue
         - alert: PinotControllerUnreachable
           expr: max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
           for: 2m

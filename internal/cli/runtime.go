@@ -103,6 +103,9 @@ func (r *Runtime) Config() *config.Config { return r.current.Load().config }
 // Sources returns the clients in use.
 func (r *Runtime) Sources() observe.Sources { return r.current.Load().sources }
 
+// Kafka returns the pool in use, or nil without Kafka access.
+func (r *Runtime) Kafka() *stream.Pool { return r.current.Load().kafka }
+
 // Close closes the clients.
 func (r *Runtime) Close() { r.current.Load().close() }
 

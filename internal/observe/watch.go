@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -84,13 +85,10 @@ func reasonFor(err error) health.Reason {
 }
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
-	if w.Thorough || time.Since(w.configRead) >= configEvery {
-		if w.config, err = s.Pinot.TableConfig(ctx, w.table); errors.Is(err, pinot.ErrNotFound) {
-			return errGone
-		} else if err != nil {
+	if _, skipping := pausenote.OfSkip(w.config); skipping || w.Thorough || time.Since(w.configRead) >= configEvery {
+		if err := w.readConfig(ctx, s.Pinot); err != nil {
 			return err
 		}
-		w.configRead = time.Now()
 	}
 	l.Config = w.config
 	if l.Consumers, err = s.Pinot.Consumers(ctx, w.table); err != nil {
@@ -126,6 +124,15 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 		}
 	}
 	return w.readDetails(ctx, s.Pinot, l, doubts)
+}
+
+func (w *Watch) readConfig(ctx context.Context, client *pinot.Client) (err error) {
+	if w.config, err = client.TableConfig(ctx, w.table); errors.Is(err, pinot.ErrNotFound) {
+		return errGone
+	} else if err == nil {
+		w.configRead = time.Now()
+	}
+	return err
 }
 
 // inferIdealState brings the last ideal state up to date without reading it, which it can if exactly the
@@ -165,6 +172,13 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 		if l.Ideal, err = client.IdealState(ctx, w.table); err != nil {
 			return err
 		}
+	}
+	// New partitions may be those of a new topic. By the old config, their ids would leave thousands missing in between.
+	if len(l.Ideal.Newest) > len(w.ideal.Newest) && slices.Max(slices.Collect(maps.Keys(l.Ideal.Newest))) >= w.config.PartitionID(len(w.config.Streams), 0) {
+		if err := w.readConfig(ctx, client); err != nil {
+			return err
+		}
+		l.Config = w.config
 	}
 	w.ideal, w.pause, w.idealRead, w.calm = l.Ideal, l.Pause, time.Now(), false
 	return nil

@@ -1,5 +1,5 @@
-// Package pausenote is the comment that the remediator leaves on a pause. It says whose the pause is and when it
-// should be over, to a person, to the exporter, and to a remediator that has lost its journal.
+// Package pausenote is the comment that the remediator leaves on a pause, or beside Pinot's auto reset during a skip.
+// It says whose doing that is and when it should be over: to a person, to the exporter, and to a remediator that has lost its journal.
 package pausenote
 
 import (
@@ -25,14 +25,26 @@ func (n Note) String() string {
 
 // Of returns the note on a pause, if a remediator made the pause and nobody has added to the comment.
 func Of(pause pinot.Pause) (Note, bool) {
+	if !pause.Active || pause.Reason != pinot.ReasonAdministrative {
+		return Note{}, false
+	}
+	return parse(pause.Comment)
+}
+
+// OfSkip returns the note that a remediator leaves in a table's config for as long as it has Pinot's auto reset on.
+func OfSkip(config pinot.TableConfig) (Note, bool) {
+	if len(config.Streams) == 0 || config.Streams[0].AutoResetNote == "" {
+		return Note{}, false
+	}
+	return parse(config.Streams[0].AutoResetNote)
+}
+
+func parse(text string) (Note, bool) {
 	var n Note
 	var deadline string
-	if !pause.Active || pause.Reason != pinot.ReasonAdministrative {
-		return n, false
-	}
-	_, err := fmt.Sscanf(pause.Comment, format, &n.Installation, &n.Token, &deadline)
+	_, err := fmt.Sscanf(text, format, &n.Installation, &n.Token, &deadline)
 	if err == nil {
 		n.Deadline, err = time.Parse(time.RFC3339, deadline)
 	}
-	return n, err == nil && n.String() == pause.Comment
+	return n, err == nil && n.String() == text
 }

@@ -19,13 +19,14 @@ const (
 	Resume        Remedy = "resume"
 	PauseResume   Remedy = "pause-resume"
 	FillPartition Remedy = "fill-partition" // can repeat records, so only a person may ask for it
+	Skip          Remedy = "skip"           // jumps to the end of the stream, on tables with Freshness
 )
 
 func automaticRemedies() []Remedy { return []Remedy{Reset, ForceCommit, Validate, Resume, PauseResume} }
 
 // UnmarshalText takes the name of a remedy.
 func (r *Remedy) UnmarshalText(text []byte) (err error) {
-	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition)...)
+	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition, Skip)...)
 	return err
 }
 
@@ -49,6 +50,9 @@ type TableSettings struct {
 	MaxReplayAge        model.Duration `yaml:"max_replay_age"`
 	ReplayDedup         bool           `yaml:"replay_dedup"`
 	PauseWithoutComment bool           `yaml:"pause_without_comment"`
+	// Freshness allows skips, and has gaps copied to the backfill stream, at no more than BackfillRate records a second.
+	Freshness    bool `yaml:"freshness"`
+	BackfillRate int  `yaml:"backfill_rate"`
 }
 
 // A TableRule gives the matching tables other settings. Load fills those that it leaves out from the general ones.
@@ -61,7 +65,7 @@ func defaultRemediation() Remediation {
 	return Remediation{
 		TableSettings: TableSettings{
 			Remedies: automaticRemedies(), Cooldown: model.Duration(15 * time.Minute),
-			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour),
+			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour), BackfillRate: 5000,
 		},
 		MaxConcurrent: 2, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
 	}
@@ -78,8 +82,13 @@ func (r Remediation) For(table string) TableSettings {
 }
 
 func (s *TableSettings) validate() error {
-	if slices.Contains(s.Remedies, FillPartition) {
+	switch {
+	case slices.Contains(s.Remedies, FillPartition):
 		return errors.New("remedies: fill-partition can repeat records, so it runs only from heal")
+	case slices.Contains(s.Remedies, Skip):
+		return errors.New("remedies: skip is no cure for a stall; allow it with freshness: true")
+	case s.BackfillRate < 1:
+		return errors.New("backfill_rate must be at least 1 record a second")
 	}
 	return nil
 }

@@ -14,6 +14,9 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 	track := h.partition(id)
 	p := Partition{Finding: Finding{Status: Healthy}, ID: id, Segment: segment.Name, Sequence: segment.Sequence, Expected: len(segment.Replicas)}
 	p.Retention, p.RetentionLeft = o.topic(id).Retention, o.retentionLeft(id, limits)
+	if p.Backfill = o.Config.StreamOf(id).Backfill; p.Backfill {
+		limits.MaxLag = 0
+	}
 
 	stream, _ := o.Config.Locate(id)
 	if o.Pause.Active || o.PausedTopics[stream] {
@@ -104,7 +107,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 			consuming++
 		}
 		uncertain = uncertain || r.Status == Unknown
-		if r.Lag != nil && !excused && (p.Lag == nil || *r.Lag > *p.Lag) {
+		if r.Lag != nil && !excused && !p.Backfill && (p.Lag == nil || *r.Lag > *p.Lag) {
 			p.Lag, p.LagTime = r.Lag, r.LagTime
 		}
 	}

@@ -71,6 +71,8 @@ type Table struct {
 type Partition struct {
 	Finding
 	ID int
+	// Backfill marks a partition of a backfill stream. It is fed in bursts, with old records, so its lag says nothing of freshness.
+	Backfill bool
 	// Segment is the newest, and is empty if the partition is missing from Pinot.
 	Segment  string
 	Sequence int
@@ -78,7 +80,7 @@ type Partition struct {
 
 	Expected  int
 	Consuming *int
-	// Lag and LagTime are those of the replica that is furthest behind.
+	// Lag and LagTime are those of the replica that is furthest behind. A Backfill partition has neither.
 	Lag     *int64
 	LagTime *time.Duration
 	// LagGrowth is in records a second over the last few minutes, and negative while catching up.

@@ -14,18 +14,26 @@ import (
 const routeValidation = "validation"
 
 // A Change is one call that changes Pinot. It is a value so that a dry run can show exactly what a live run sends.
-type Change struct{ request request }
+type Change struct {
+	request request
+	// patch, if set, makes the body out of the table's config.
+	table, patch string
+}
 
-// String gives the method, the path and any body.
+// String gives the method, the path and any body. Of a table's config it gives only what changes.
 func (c Change) String() string {
-	return strings.TrimSpace(c.request.method + " " + c.request.path + " " + c.request.body)
+	body := c.request.body
+	if c.patch != "" {
+		body = "with the patch " + strings.NewReplacer("\n  ", "", "\n", "").Replace(c.patch)
+	}
+	return strings.TrimSpace(c.request.method + " " + c.request.path + " " + body)
 }
 
 func post(route, path string, query url.Values) Change {
 	if len(query) > 0 {
 		path += "?" + query.Encode()
 	}
-	return Change{request{route: route, method: http.MethodPost, path: path}}
+	return Change{request: request{route: route, method: http.MethodPost, path: path}}
 }
 
 // PauseTable stops consumption and commits every consuming segment. It replaces any earlier pause's reason and comment.
@@ -44,9 +52,9 @@ func ResumeFromSmallest(table string) Change {
 	return post("resume", tablePath(table, "/resumeConsumption"), url.Values{"consumeFrom": {"smallest"}})
 }
 
-// ForceCommit commits one segment now. Releases before 1.1 ignore the name, and commit all of the table's.
-func ForceCommit(table, segment string) Change {
-	return post("force_commit", tablePath(table, "/forceCommit"), url.Values{"segments": {segment}})
+// ForceCommit commits segments now. Releases before 1.1 ignore the names, and commit all of the table's.
+func ForceCommit(table string, segments ...string) Change {
+	return post("force_commit", tablePath(table, "/forceCommit"), url.Values{"segments": {strings.Join(segments, ",")}})
 }
 
 // ResetReplica makes one server drop what it holds of a segment and start on it again.
@@ -69,6 +77,9 @@ func RunValidation(table string, segmentLevel bool) Change {
 // Apply sends a change once. Success means only that Pinot has accepted it.
 // An error that is ErrOutcomeUnknown means that it may have been applied all the same.
 func (c *Client) Apply(ctx context.Context, change Change) error {
+	if change.patch != "" {
+		return c.applyPatch(ctx, change)
+	}
 	r := change.request
 	err := c.sendOnce(ctx, r)
 	if r.route == routeValidation && hasStatus(err, http.StatusMethodNotAllowed) {

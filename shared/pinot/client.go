@@ -212,7 +212,7 @@ func (r request) build(ctx context.Context, base *url.URL) (*http.Request, error
 	if err != nil {
 		return nil, fmt.Errorf("build the request: %w", err)
 	}
-	if r.method == http.MethodPost {
+	if r.method != http.MethodGet {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	if r.database != "" {

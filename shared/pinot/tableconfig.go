@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +27,21 @@ type TableConfig struct {
 	// depends on the rows before it, so that reading a record twice gives another result.
 	OrderSensitive bool
 	Dedup          bool
+	// Partitioned means that segments say which keys they hold, so that queries can leave the others out.
+	Partitioned bool
+	Layout      Layout
 }
+
+// A Layout says what a config lacks of the place for several streams. One that lacks any of it has its stream in tableIndexConfig.
+type Layout int
+
+// The layouts.
+const (
+	StreamList Layout = iota
+	NoStreamList
+	NoStreamIngestionConfig
+	NoIngestionConfig
+)
 
 // A Stream is one topic that a table reads.
 type Stream struct {
@@ -37,6 +52,13 @@ type Stream struct {
 	ReadCommitted bool
 	FromSmallest  bool // where a consumer with no offset starts
 	FlushTime     time.Duration
+	// Unshared has the keys of those of its settings that a backfill stream must not inherit.
+	Unshared []string
+	// Backfill marks a stream that holds records which another one skipped.
+	Backfill bool
+	// AutoReset means that it has a setting of Pinot's offset auto reset. AutoResetNote is that of AutoResetOn.
+	AutoReset     bool
+	AutoResetNote string
 }
 
 // IsKafka reports whether the stream is a Kafka topic.
@@ -69,9 +91,12 @@ type tableConfigJSON struct {
 	} `json:"segmentsConfig"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
+		Partitioning  struct {
+			Columns map[string]struct{} `json:"columnPartitionMap"`
+		} `json:"segmentPartitionConfig"`
 	} `json:"tableIndexConfig"`
-	Ingestion struct {
-		Stream struct {
+	Ingestion *struct {
+		Stream *struct {
 			Maps      []map[string]string `json:"streamConfigMaps"`
 			Pauseless bool                `json:"pauselessConsumptionEnabled"`
 		} `json:"streamIngestionConfig"`
@@ -86,12 +111,38 @@ type tableConfigJSON struct {
 	} `json:"dedupConfig"`
 }
 
+func (j *tableConfigJSON) layout() Layout {
+	switch {
+	case j.Ingestion == nil:
+		return NoIngestionConfig
+	case j.Ingestion.Stream == nil:
+		return NoStreamIngestionConfig
+	case len(j.Ingestion.Stream.Maps) == 0:
+		return NoStreamList
+	}
+	return StreamList
+}
+
+func (j *tableConfigJSON) streams() []map[string]string {
+	switch {
+	case j.layout() == StreamList:
+		return j.Ingestion.Stream.Maps
+	case j.Index.StreamConfigs != nil:
+		return []map[string]string{j.Index.StreamConfigs}
+	}
+	return nil
+}
+
+func tableConfigRequest(table string) request {
+	return get("table_config", tablePath(table, "?type=realtime"))
+}
+
 // TableConfig reads the table's config.
 func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, error) {
 	var reply struct {
 		Realtime *tableConfigJSON `json:"REALTIME"`
 	}
-	if err := c.readJSON(ctx, get("table_config", tablePath(table, "?type=realtime")), &reply); err != nil {
+	if err := c.readJSON(ctx, tableConfigRequest(table), &reply); err != nil {
 		return TableConfig{}, err
 	}
 	j := reply.Realtime
@@ -99,18 +150,16 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		return TableConfig{}, fmt.Errorf("real-time table %q: %w", table, ErrNotFound)
 	}
 	config := TableConfig{
-		TimeColumn: j.Segments.TimeColumnName,
-		Pauseless:  j.Ingestion.Stream.Pauseless,
-		Upsert:     j.Upsert != nil && !strings.EqualFold(j.Upsert.Mode, "NONE"),
-		Dedup:      j.Dedup != nil && (j.Dedup.Enabled == nil || *j.Dedup.Enabled),
+		TimeColumn:  j.Segments.TimeColumnName,
+		Layout:      j.layout(),
+		Pauseless:   j.layout() <= NoStreamList && j.Ingestion.Stream.Pauseless,
+		Partitioned: len(j.Index.Partitioning.Columns) > 0,
+		Upsert:      j.Upsert != nil && !strings.EqualFold(j.Upsert.Mode, "NONE"),
+		Dedup:       j.Dedup != nil && (j.Dedup.Enabled == nil || *j.Dedup.Enabled),
 	}
 	config.OrderSensitive = config.Upsert &&
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
-	streams := j.Ingestion.Stream.Maps
-	if len(streams) == 0 && j.Index.StreamConfigs != nil {
-		streams = append(streams, j.Index.StreamConfigs)
-	}
-	for _, settings := range streams {
+	for _, settings := range j.streams() {
 		config.Streams = append(config.Streams, parseStream(settings))
 	}
 	return config, nil
@@ -125,7 +174,15 @@ func parseStream(settings map[string]string) Stream {
 		ReadCommitted: cmp.Or(own("isolation.level"), settings["isolation.level"]) == "read_committed",
 		FromSmallest:  strings.EqualFold(own("consumer.prop.auto.offset.reset"), "smallest"),
 		FlushTime:     parseFlushTime(cmp.Or(settings["realtime.segment.flush.threshold.time"], settings["realtime.segment.flush.threshold.time.llc"])),
+		Backfill:      strings.EqualFold(settings[backfillKey], "true"),
+		AutoResetNote: settings[autoResetNoteKey],
 	}
+	for key := range settings {
+		if s.AutoReset = s.AutoReset || strings.HasPrefix(key, autoResetPrefix); notForBackfill.MatchString(key) {
+			s.Unshared = append(s.Unshared, key)
+		}
+	}
+	slices.Sort(s.Unshared)
 	for item := range strings.SplitSeq(own("partition.ids"), ",") {
 		from, to, isRange := strings.Cut(item, "-")
 		if !isRange {

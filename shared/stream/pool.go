@@ -58,6 +58,20 @@ func (p *Pool) client(brokers string) (*client, error) {
 	if c, ok := p.clients[brokers]; ok {
 		return c, nil
 	}
+	options, err := p.Options(brokers)
+	if err != nil {
+		return nil, err
+	}
+	kafka, err := kgo.NewClient(append(options, kgo.RequestRetries(1))...)
+	if err != nil {
+		return nil, fmt.Errorf("kafka %s: %w", brokers, err)
+	}
+	p.clients[brokers] = &client{kafka: kafka, retention: map[string]retention{}}
+	return p.clients[brokers], nil
+}
+
+// Options returns what a client of one's own needs to reach the cluster behind a table's broker list.
+func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
 	var cluster Cluster
 	for _, candidate := range p.clusters {
 		if candidate.Match == nil || candidate.Match.MatchString(brokers) {
@@ -77,19 +91,14 @@ func (p *Pool) client(brokers string) (*client, error) {
 			seeds = append(seeds, strings.TrimSpace(seed))
 		}
 	}
-	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID("pinot-guard"), kgo.RequestRetries(1), kgo.MetadataMinAge(time.Second)}
+	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID("pinot-guard"), kgo.MetadataMinAge(time.Second)}
 	if cluster.TLS != nil {
 		options = append(options, kgo.DialTLSConfig(cluster.TLS))
 	}
 	if cluster.SASL != nil {
 		options = append(options, kgo.SASL(cluster.SASL))
 	}
-	kafka, err := kgo.NewClient(options...)
-	if err != nil {
-		return nil, fmt.Errorf("kafka %s: %w", brokers, err)
-	}
-	p.clients[brokers] = &client{kafka: kafka, retention: map[string]retention{}}
-	return p.clients[brokers], nil
+	return options, nil
 }
 
 // A Topic is a topic's partitions at one moment.

@@ -114,3 +114,15 @@ func (g *Guard) AwaitOutcome(ctx context.Context, limit time.Duration, table, ou
 	})
 	return latest, err
 }
+
+// A Gap is what the remediator's API says of one.
+type Gap struct {
+	Partition, From, To int
+	State, Waiting      string
+}
+
+// Gaps has the remediator search a table, and returns its gaps, newest first.
+func (g *Guard) Gaps(ctx context.Context, table string) ([]Gap, error) {
+	reply, err := getJSON[struct{ Gaps []Gap }](ctx, g.RemediatorURL+"/api/v1/gaps?table="+url.QueryEscape(table))
+	return reply.Gaps, err
+}

@@ -25,6 +25,7 @@ var shortenings = []string{
 	"* 0 + 600\n", "* 0 + 30\n",
 	"* 0 + 10\n", "* 0 + 4\n",
 	"* 0 + 50000\n", "* 0 + 5000\n",
+	"* 0 + 1200\n", "* 0 + 30\n",
 	" for: 2m", " for: 6s",
 	" for: 10m", " for: 30s",
 	" for: 15m", " for: 6s",
@@ -37,12 +38,13 @@ var shortenings = []string{
 
 // A GuardSpec says how Pinot Guard is run.
 type GuardSpec struct {
-	Tables  string // a regular expression
-	Live    bool
-	Kafka   bool
-	Shipped bool   // keep the shipped intervals and thresholds
-	Config  string // more of the config file
-	Args    []string
+	Tables    string // a regular expression
+	Live      bool
+	Kafka     bool
+	Shipped   bool   // keep the shipped intervals and thresholds
+	Config    string // more of the config file
+	Overrides string // more rules for overrides.yml
+	Args      []string
 }
 
 // A Guard is the exporter, Prometheus, Alertmanager and the remediator, with the config files of alerts/ and a stand-in for Slack.
@@ -145,6 +147,7 @@ func (g *Guard) writeConfigs(spec GuardSpec) error {
 		all.Write(text)
 		files[name] = strings.NewReplacer(replacements...).Replace(string(text))
 	}
+	files["overrides.yml"] += spec.Overrides
 	for i := 0; i < len(replacements); i += 2 {
 		if !strings.Contains(all.String(), replacements[i]) {
 			return fmt.Errorf("the files in alerts/ no longer hold %q, which the stack replaces", replacements[i])

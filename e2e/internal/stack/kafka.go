@@ -28,7 +28,8 @@ offsets.topic.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
-log.cleaner.enable=false
+log.cleaner.dedupe.buffer.size=4194304
+log.cleaner.backoff.ms=1000
 `
 
 func (c *Cluster) startKafka(ctx context.Context) error {

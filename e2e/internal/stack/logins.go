@@ -37,9 +37,13 @@ func (c *Cluster) RequireLogins(ctx context.Context, on bool) error {
 		if err != nil {
 			return err
 		}
-		settings := strings.TrimSuffix(string(text), logins[p.name])
+		login := logins[p.name]
+		if !c.AtLeast(1, 5) { // these take any POST to a table for a creation
+			login = strings.Replace(login, "READ,UPDATE", "READ,UPDATE,CREATE", 1)
+		}
+		settings := strings.TrimSuffix(string(text), login)
 		if on {
-			settings += logins[p.name]
+			settings += login
 		}
 		p.Stop(syscall.SIGTERM)
 		if err := errors.Join(os.WriteFile(file, []byte(settings), 0o644), p.Start()); err != nil {

@@ -15,12 +15,22 @@ const Keys = 10
 
 // Produce sends n uniquely numbered records to a partition.
 func (t *Table) Produce(ctx context.Context, partition, n int) error {
-	return t.produce(ctx, t.cluster.Kafka, partition, n)
-}
-
-func (t *Table) produce(ctx context.Context, client *kgo.Client, partition, n int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// A send that was cancelled half-way would leave the count in doubt.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return t.cluster.Kafka.ProduceSync(ctx, t.nextRecords(partition, n)...).FirstErr()
+}
+
+// ProduceTransaction sends them in one transaction.
+func (t *Table) ProduceTransaction(ctx context.Context, partition, n int, end kgo.TransactionEndTry) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.cluster.Transact(ctx, t.nextRecords(partition, n), end)
+}
+
+func (t *Table) nextRecords(partition, n int) []*kgo.Record {
 	records := make([]*kgo.Record, n)
 	for i := range records {
 		t.produced++
@@ -29,26 +39,7 @@ func (t *Table) produce(ctx context.Context, client *kgo.Client, partition, n in
 		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`, t.produced, key, time.Now().UnixMilli())
 		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value}
 	}
-	// A send that was cancelled half-way would leave the count in doubt.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	return client.ProduceSync(ctx, records...).FirstErr()
-}
-
-// ProduceTransaction sends n records in one transaction, which leaves a marker behind them.
-func (t *Table) ProduceTransaction(ctx context.Context, partition, n int, end kgo.TransactionEndTry) error {
-	client, err := kgo.NewClient(append(t.cluster.kafkaOptions(), kgo.TransactionalID(t.Name))...)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err := client.BeginTransaction(); err != nil {
-		return err
-	}
-	if err := t.produce(ctx, client, partition, n); err != nil {
-		return err
-	}
-	return client.EndTransaction(ctx, end)
+	return records
 }
 
 // Feed sends that many records a second to each partition, for an hour at most.

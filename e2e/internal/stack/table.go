@@ -18,17 +18,19 @@ import (
 // A TableSpec describes a table and its topic. Zero values give two partitions,
 // two replicas and no commit during a test.
 type TableSpec struct {
-	Name       string // "db.name" outside the default database
-	Partitions int
-	Replicas   int
-	FlushRows  int
-	ViaProxy   bool              // reach Kafka through Cluster.KafkaProxy
-	Stream     map[string]string // more stream settings
-	Topic      map[string]*string
-	Filter     string // rows for which this is true are dropped
-	Upsert     string // FULL or PARTIAL
-	Dedup      bool
-	Pauseless  bool
+	Name        string // "db.name" outside the default database
+	Partitions  int
+	Replicas    int
+	FlushRows   int
+	ViaProxy    bool              // reach Kafka through Cluster.KafkaProxy
+	Stream      map[string]string // more stream settings
+	Topic       map[string]*string
+	Filter      string // rows for which this is true are dropped
+	Upsert      string // FULL or PARTIAL
+	Dedup       bool
+	Pauseless   bool
+	Partitioned bool
+	OldLayout   bool // the stream is in tableIndexConfig
 }
 
 // A Table is a real-time table with a topic of its own.
@@ -54,7 +56,9 @@ type tableConfig struct {
 	Tenants  struct{} `json:"tenants"`
 	Metadata struct{} `json:"metadata"`
 	Index    struct {
-		NullHandling bool `json:"nullHandlingEnabled"`
+		NullHandling bool              `json:"nullHandlingEnabled"`
+		Stream       map[string]string `json:"streamConfigs,omitempty"`
+		Partitioning json.RawMessage   `json:"segmentPartitionConfig,omitempty"`
 	} `json:"tableIndexConfig"`
 	Routing   map[string]string `json:"routing,omitempty"`
 	Upsert    json.RawMessage   `json:"upsertConfig,omitempty"`
@@ -64,8 +68,8 @@ type tableConfig struct {
 		Stream struct {
 			Maps      []map[string]string `json:"streamConfigMaps"`
 			Pauseless bool                `json:"pauselessConsumptionEnabled,omitempty"`
-		} `json:"streamIngestionConfig"`
-	} `json:"ingestionConfig"`
+		} `json:"streamIngestionConfig,omitzero"`
+	} `json:"ingestionConfig,omitzero"`
 }
 
 const schemaFormat = `{"schemaName": %q, "primaryKeyColumns": ["key"],
@@ -143,6 +147,12 @@ func (t *Table) config() tableConfig {
 	config.Segments.SchemaName, config.Segments.TimeColumnName = t.Name, "timestamp"
 	config.Segments.Replication, config.Segments.ReplicasPerPartition = strconv.Itoa(t.Replicas), strconv.Itoa(t.Replicas)
 	config.Ingestion.Stream.Maps, config.Ingestion.Stream.Pauseless = []map[string]string{stream}, t.Pauseless
+	if t.OldLayout {
+		config.Ingestion.Stream.Maps, config.Index.Stream = nil, stream
+	}
+	if t.Partitioned {
+		config.Index.Partitioning = fmt.Appendf(nil, `{"columnPartitionMap": {"key": {"functionName": "Modulo", "numPartitions": %d}}}`, t.Partitions)
+	}
 	if t.Pauseless {
 		config.Segments.PeerDownloadScheme = "http"
 	}
@@ -182,6 +192,26 @@ func (t *Table) call(ctx context.Context, method, path, body string) error {
 // Post posts to one of the table's routes, such as "pauseConsumption".
 func (t *Table) Post(ctx context.Context, route string) error {
 	return t.call(ctx, http.MethodPost, "/tables/"+t.Name+"/"+route, "")
+}
+
+// Config returns the table's config as Pinot has it, with the keys in order.
+func (t *Table) Config(ctx context.Context) (string, error) {
+	text, err := t.cluster.Get(ctx, "/tables/"+t.Name+"?type=realtime")
+	var reply struct{ Realtime any }
+	if err := errors.Join(err, json.Unmarshal(text, &reply)); err != nil {
+		return "", err
+	}
+	text, err = json.Marshal(reply.Realtime)
+	return string(text), err
+}
+
+// EditConfig replaces the first occurrence of a text in the table's config.
+func (t *Table) EditConfig(ctx context.Context, old, with string) error {
+	config, err := t.Config(ctx)
+	if err != nil {
+		return err
+	}
+	return t.call(ctx, http.MethodPut, "/tables/"+t.Name, strings.Replace(config, old, with, 1))
 }
 
 // Drop deletes the table. Its topic stays, so that consumers do not fail while they stop.

@@ -21,6 +21,8 @@ var (
 	tablePaused   = describe("pinot_table_paused", "Whether the table is paused or disabled.", "table")
 	pauseInfo     = describe("pinot_table_pause_info", "1 while the table is paused: by guard, operator or pinot, or disabled.", "table", "by", "reason")
 	pauseDeadline = describe("pinot_table_pause_deadline_timestamp_seconds", "When the remediator's pause of the table should be over.", "table")
+	backfill      = describe("pinot_table_backfill_stream", "1 if the table has a backfill stream, as freshness setup gives it.", "table")
+	skipDeadline  = describe("pinot_table_skip_deadline_timestamp_seconds", "When the remediator should have turned Pinot's offset auto reset off again.", "table")
 	pollSuccess   = describe("pinot_table_poll_success", "Whether the last poll of the table succeeded.", "table")
 	pollDuration  = describe("pinot_table_poll_duration_seconds", "How long the last poll took, with any wait for the request cap.", "table")
 	pollPeriod    = describe("pinot_table_poll_period_seconds", "Time between the last two polls. It grows when the request cap is reached.", "table")

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,6 +48,16 @@ func (s sink) table(r poll.Report) {
 	}
 	if r.Failure == "" {
 		s.pause(r)
+		s.freshness(r.Name, r.Config)
+	}
+}
+
+func (s sink) freshness(table string, config pinot.TableConfig) {
+	if slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return s.Backfill }) {
+		s.gauge(backfill, 1, table)
+	}
+	if note, ours := pausenote.OfSkip(config); ours {
+		s.timestamp(skipDeadline, note.Deadline, table)
 	}
 }
 

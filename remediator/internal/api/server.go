@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
@@ -142,7 +143,11 @@ func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
 	return slices.DeleteFunc(incidents, func(i journal.Incident) bool { return !i.Open() && time.Since(i.Closed) > age }), nil
 }
 
-func decode[T tableRequest | holdRequest](r *http.Request, into *T) error {
+type body interface {
+	tableRequest | holdRequest | gapRequest | freshness.SetupRequest
+}
+
+func decode[T body](r *http.Request, into *T) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
@@ -151,15 +156,27 @@ func decode[T tableRequest | holdRequest](r *http.Request, into *T) error {
 	return nil
 }
 
+// decodeFor reads a body, in which table is a field.
+func decodeFor[T body](r *http.Request, into *T, table *string) error {
+	if err := decode(r, into); err != nil {
+		return err
+	}
+	return tidyTable(table)
+}
+
+func tidyTable(table *string) error {
+	*table = pinot.TableName(*table)
+	if err := webhook.CheckTable(*table); err != nil {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return nil
+}
+
 func onTable[T any](do func(*http.Request, tableRequest) (T, error)) http.Handler {
 	return answer(func(r *http.Request) (nothing T, err error) {
 		var request tableRequest
-		if err := decode(r, &request); err != nil {
+		if err := decodeFor(r, &request, &request.Table); err != nil {
 			return nothing, err
-		}
-		request.Table = pinot.TableName(request.Table)
-		if err := webhook.CheckTable(request.Table); err != nil {
-			return nothing, fmt.Errorf("%w: %w", errBadRequest, err)
 		}
 		return do(r, request)
 	})
@@ -184,9 +201,9 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errBadRequest):
 		return http.StatusBadRequest
-	case errors.Is(err, engine.ErrNotFound):
+	case errors.Is(err, engine.ErrNotFound), errors.Is(err, freshness.ErrNoSuchGap):
 		return http.StatusNotFound
-	case errors.Is(err, engine.ErrBusy):
+	case errors.Is(err, engine.ErrBusy), errors.Is(err, freshness.ErrRefused):
 		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable

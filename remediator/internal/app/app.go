@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"regexp"
 	"time"
@@ -33,6 +34,7 @@ type program struct {
 	table   string
 	healing healOptions
 	listing historyOptions
+	fresh   freshnessOptions
 	reason  string
 }
 
@@ -66,6 +68,8 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p.Command("ack", "Restore a table's budget, and forget its cooldown and where it stuck.").Arg("table", "The table.").Required().StringVar(&p.table)
 	p.Command("hold", "Stop all repairs, until release.").Flag("reason", "Why, for the page and the notices.").StringVar(&p.reason)
 	p.Command("release", "End the hold.")
+	commands := p.addFreshnessCommands()
+	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history, "ack": p.ack, "hold": p.hold, "release": p.release})
 
 	command, err := p.Parse(args)
 	if err == nil {
@@ -82,7 +86,6 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			return checkSecrets(c)
 		})
 	}
-	commands := map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history, "ack": p.ack, "hold": p.hold, "release": p.release}
 	return commands[command](ctx)
 }
 

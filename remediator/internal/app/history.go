@@ -35,20 +35,20 @@ func (p *program) history(ctx context.Context) error {
 	}
 	if p.listing.summary {
 		summary, err := service.Summary(ctx, filter)
-		return show(p, summary, summaryRows(summary.Tables), err)
+		return show(p, summary, summaryRows(summary.Tables), "No incidents.", err)
 	}
 	history, err := service.History(ctx, filter)
-	return show(p, history, incidentRows(history.Incidents), err)
+	return show(p, history, incidentRows(history.Incidents), "No incidents.", err)
 }
 
-func show[Answer any](p *program, answer Answer, rows [][]string, err error) error {
+func show[Answer any](p *program, answer Answer, rows [][]string, ifNone string, err error) error {
 	switch {
 	case err != nil:
 		return err
 	case p.listing.output == "json":
 		return json.NewEncoder(p.IO.Out).Encode(answer)
 	case len(rows) == 1:
-		p.printf("No incidents.\n")
+		p.printf("%s\n", ifNone)
 		return nil
 	}
 	columns := tabwriter.NewWriter(p.IO.Out, 0, 0, 2, ' ', 0)

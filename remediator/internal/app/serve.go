@@ -6,12 +6,14 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"sync"
 
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/notice"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/page"
@@ -19,8 +21,12 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-// withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses.
-func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine) error) error {
+func settings(runtime *cli.Runtime) func() config.Remediation {
+	return func() config.Remediation { return runtime.Config().Remediation }
+}
+
+// withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one has no ledger.
+func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *freshness.Keeper) error) error {
 	store, err := journal.Open(p.storagePath)
 	if err != nil {
 		return err
@@ -30,16 +36,27 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	defer slack.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	e, err := engine.Start(ctx, p.engine, engine.World{
-		Sources: runtime.Sources, Settings: func() config.Remediation { return runtime.Config().Remediation },
-		Includes: p.Includes, Store: store, Notifier: slack, Logger: runtime.Logger,
-	})
+	world := engine.World{Sources: runtime.Sources, Settings: settings(runtime), Includes: p.Includes, Store: store, Notifier: slack, Logger: runtime.Logger}
+	var keeper *freshness.Keeper
+	if !p.engine.Attended {
+		if keeper, err = freshness.Open(freshness.World{
+			Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
+		}); err != nil {
+			return err
+		}
+		world.Ledger = keeper
+	}
+	e, err := engine.Start(ctx, p.engine, world)
 	if err != nil {
 		return err
 	}
-	defer e.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer stop()
-	return use(e)
+	if running.Go(e.Wait); keeper != nil {
+		running.Go(func() { keeper.Run(ctx, e.CopyObjection) })
+	}
+	return use(e, keeper)
 }
 
 func (p *program) serve(ctx context.Context) error {
@@ -49,13 +66,13 @@ func (p *program) serve(ctx context.Context) error {
 	}
 	defer runtime.Close()
 	hostname, _ := os.Hostname()
-	return p.withEngine(ctx, runtime, cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost"))), func(e *engine.Engine) error {
+	return p.withEngine(ctx, runtime, cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost"))), func(e *engine.Engine, keeper *freshness.Keeper) error {
 		if e.Live() {
 			level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot")
 		} else {
 			level.Info(runtime.Logger).Log("msg", "Dry run: Pinot is changed only with both --auto-remediate and --no-dry-run")
 		}
-		runtime.Registry.MustRegister(e)
+		runtime.Registry.MustRegister(e, keeper)
 		mux := runtime.Routes(func() error {
 			if !e.Status().JournalWritable {
 				return errors.New("the journal cannot be written")
@@ -67,7 +84,8 @@ func (p *program) serve(ctx context.Context) error {
 		}
 		handle("POST /webhook", webhook.New(e.Notify, p.cluster, runtime.Registry, runtime.Logger))
 		api.Register(handle, e)
-		page.Register(handle, e, p.cluster)
+		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
+		page.Register(handle, e, keeper.Reports, p.cluster)
 		return runtime.Serve(ctx, mux)
 	})
 }

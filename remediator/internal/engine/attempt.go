@@ -43,9 +43,9 @@ func (w *worker) attempt(request *policy.Request) {
 		w.conclude(result{outcome: journal.NotStalled, Objection: policy.Objection{Detail: "Pinot has no such real-time table."}}, false)
 		return
 	}
+	c := w.newCase(w.ctx, w.table, look, request, w.current().Freshness)
 	w.mu.Lock()
 	w.noteEvidence(look)
-	c := w.newCase(w.table, look, request)
 	w.mu.Unlock()
 	if !w.Live() {
 		plan, objection := policy.Plan(c)
@@ -70,11 +70,16 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 
 var excluded = policy.Objection{Refusal: policy.TableExcluded, Detail: "The remediator's table filters leave this table out."}
 
-func (e *Engine) newCase(table string, look *observe.Look, request *policy.Request) policy.Case {
-	return policy.Case{
-		Look: look, Settings: e.world.Settings().For(table), OnlyCycle: e.OnlyCycle, Window: e.Window,
-		Attempts: slices.Clone(e.brakes.Attempts[table]), Fleet: e.fleet(e.workers[table]), Request: request,
+func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, request *policy.Request, freshness bool) policy.Case {
+	c := policy.Case{Look: look, Settings: e.world.Settings().For(table), OnlyCycle: e.OnlyCycle, Window: e.Window, Request: request, Freshness: freshness}
+	if freshness && c.Settings.Freshness && look.Failure == "" {
+		c.Backfill = e.survey(ctx, table, look)
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c.Attempts = slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Skip != freshness })
+	c.Fleet = e.fleet(e.workers[table])
+	return c
 }
 
 func withoutAction(objection policy.Objection, plan []policy.Action, request *policy.Request) result {
@@ -82,7 +87,7 @@ func withoutAction(objection policy.Objection, plan []policy.Action, request *po
 	case len(plan) > 0:
 		return result{outcome: journal.DryRun, plan: plan}
 	case objection.Refusal == "" && request != nil:
-		objection = policy.Objection{Refusal: policy.NotApplicable, Detail: "The table has changed since the plan was made. Run heal again."}
+		objection = policy.Objection{Refusal: policy.NotApplicable, Detail: "The table has changed since the plan was made. Run the command again."}
 	case objection.Refusal == "":
 		return result{outcome: journal.NotStalled}
 	}
@@ -116,7 +121,9 @@ func (w *worker) repair(c policy.Case) result {
 		} else if c.Request != nil { // the next replica is not reset while this one is down
 			return result{outcome: journal.Failed, Objection: policy.Objection{Detail: "The cure did not work: " + progress.Text + "."}}
 		}
-		c.Tried = append(c.Tried, step.Action)
+		if c.Tried = append(c.Tried, step.Action); c.Freshness {
+			continue
+		}
 		if c.Look = w.watch.Look(w.ctx); c.Stalled() {
 			// What is left gets as long a look as the first fault did: the cure may still be spreading.
 			c.Look = cmp.Or(w.observe(w.ctx, w.watch), c.Look)
@@ -140,8 +147,12 @@ func (w *worker) begin(c *policy.Case) (*journal.Step, policy.Objection, error) 
 	}
 	now := time.Now()
 	step := &journal.Step{Action: *decision.Action, Goals: policy.Goals(*c, *decision.Action)}
-	if step.Action.Remedy == config.PauseResume {
-		step.Pause = &pausenote.Note{Installation: w.Installation, Token: rand.Text(), Deadline: now.Add(w.DrainTimeout + liftTime).Truncate(time.Second)}
+	note := &pausenote.Note{Installation: w.Installation, Token: rand.Text(), Deadline: now.Add(w.DrainTimeout + liftTime).Truncate(time.Second)}
+	switch step.Action.Remedy {
+	case config.PauseResume:
+		step.Pause = note
+	case config.Skip:
+		step.AutoReset = note
 	}
 	before, attempts := *w.incident, w.brakes.Attempts[w.table]
 	i := w.incident
@@ -153,7 +164,7 @@ func (w *worker) begin(c *policy.Case) (*journal.Step, policy.Objection, error) 
 	if first && c.Request == nil {
 		keep := time.Duration(max(c.Settings.BudgetWindow, c.Settings.Cooldown))
 		recent := slices.DeleteFunc(slices.Clone(attempts), func(a policy.Attempt) bool { return now.Sub(a.Started) > keep })
-		w.brakes.Attempts[w.table], w.brakesChanged = append(recent, policy.Attempt{Started: now}), true
+		w.brakes.Attempts[w.table], w.brakesChanged = append(recent, policy.Attempt{Started: now, Skip: c.Freshness}), true
 	}
 	w.touch(i)
 	if err := w.save(); err != nil {
@@ -205,7 +216,7 @@ func (w *worker) conclude(r result, unattended bool) {
 	defer func() { _ = w.save() }()
 
 	if r.outcome == journal.NotStalled && !i.Busy() { // it was stalled at an earlier look
-		w.close(r.Detail == "", cmp.Or(r.Detail, "The table is consuming again."))
+		w.close(r.Detail == "", cmp.Or(r.Detail, "The table is "+i.Well()+" again."))
 		w.world.Notifier.Incident(*i)
 		return
 	}

@@ -57,6 +57,7 @@ type World struct {
 	Settings func() config.Remediation
 	Includes func(table string) bool
 	Store    Store
+	Ledger   Ledger // nil: no skips
 	Notifier Notifier
 	Logger   log.Logger
 }
@@ -117,11 +118,12 @@ func (e *Engine) Wait() {
 	e.running.Wait()
 }
 
-// An Alert says that a table may be stalled.
+// An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
 type Alert struct {
-	Table    string
-	StartsAt time.Time
-	Text     string
+	Table     string
+	Freshness bool
+	StartsAt  time.Time
+	Text      string
 }
 
 // ErrStopping is the answer to any request during shutdown.
@@ -137,15 +139,19 @@ func (e *Engine) Notify(alerts []Alert) error {
 	now, storm := time.Now(), e.brakes.Storm
 	var opened []*journal.Incident
 	notified := map[string]*journal.Incident{}
-	for _, alert := range alerts {
-		if notified[alert.Table] != nil {
+	// A stall comes first: it takes a table's incident over, and a skip waits until that has closed.
+	stalls := slices.DeleteFunc(slices.Clone(alerts), func(a Alert) bool { return a.Freshness })
+	for _, alert := range append(stalls, alerts...) {
+		w := e.workers[alert.Table]
+		if notified[alert.Table] != nil || w != nil && w.incident.Freshness != alert.Freshness && (alert.Freshness || w.busy) {
 			continue
 		}
 		incident := e.openIncident(alert.Table, now)
-		if e.workers[alert.Table] == nil {
+		if w == nil {
 			opened = append(opened, incident)
 		}
-		if incident.Notifications++; incident.Notifications == 1 {
+		if incident.Notifications++; incident.Notifications == 1 || incident.Freshness != alert.Freshness {
+			incident.Freshness = alert.Freshness
 			incident.Add(now, journal.AlertEvent, alert.Text)
 			if !alert.StartsAt.IsZero() && alert.StartsAt.Before(incident.Began) {
 				incident.Began = alert.StartsAt

@@ -9,9 +9,11 @@ import (
 
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -32,25 +34,40 @@ type Plan struct {
 	Live bool `json:"live"`
 }
 
-// Plan watches a table for the window, and says what a person's request would lead to. It changes nothing.
-func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
+// Observe watches a table that a person has named, for the window.
+func (e *Engine) Observe(ctx context.Context, table string) (*observe.Look, error) {
 	look := e.observe(ctx, e.newWatch(table))
 	if look == nil {
-		return Plan{}, ctx.Err()
+		return nil, ctx.Err()
 	}
 	if look.Gone {
-		tables, _ := e.client().Tables(ctx) // only for the suggestion
-		return Plan{}, fmt.Errorf("real-time table %q %w%s", table, ErrNotFound, suggest.DidYouMean(table, tables))
+		return nil, e.NoSuchTable(ctx, table)
+	}
+	return look, nil
+}
+
+// NoSuchTable returns the error for a table that Pinot does not have, with the names that are close.
+func (e *Engine) NoSuchTable(ctx context.Context, table string) error {
+	tables, _ := e.client().Tables(ctx) // only for the suggestion
+	return fmt.Errorf("real-time table %q %w%s", table, ErrNotFound, suggest.DidYouMean(table, tables))
+}
+
+// Plan watches a table for the window, and says what a person's request would lead to. It changes nothing.
+func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
+	look, err := e.Observe(ctx, table)
+	if err != nil {
+		return Plan{}, err
 	}
 	wanted := func(p health.Partition) bool { return request.Partition == nil || p.ID == *request.Partition }
 	if partitions := look.Verdict.Partitions; len(partitions) > 0 && !slices.ContainsFunc(partitions, wanted) {
 		return Plan{}, fmt.Errorf("partition %d %w: those of %s go from %d to %d", *request.Partition, ErrNotFound, table, partitions[0].ID, partitions[len(partitions)-1].ID)
 	}
-	e.mu.Lock()
-	c := e.newCase(table, look, &request)
-	e.mu.Unlock()
-	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: Diagnosis(look.Verdict), Objection: excluded, Live: e.Live()}
+	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: diagnosis(look.Verdict), Objection: excluded, Live: e.Live()}
 	if e.world.Includes(table) {
+		c := e.newCase(ctx, table, look, &request, request.Remedy == config.Skip)
+		if lines := lagDiagnosis(look); c.Freshness && len(lines) > 0 && plan.Status == health.Healthy {
+			plan.Status, plan.Diagnosis = health.CriticalLag, lines
+		}
 		plan.Actions, plan.Objection = policy.Plan(c)
 		plan.Calls = e.calls(table, plan.Actions)
 	}
@@ -70,8 +87,12 @@ func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (
 	}
 	incident := e.openIncident(table, time.Now())
 	before := *incident
-	incident.Outcome, incident.Objection = journal.Observing, policy.Objection{}
-	incident.Add(time.Now(), journal.AlertEvent, "A person asked for a repair.")
+	incident.Outcome, incident.Objection, incident.Freshness = journal.Observing, policy.Objection{}, request.Remedy == config.Skip
+	wish := "a repair"
+	if incident.Freshness {
+		wish = "a skip"
+	}
+	incident.Add(time.Now(), journal.AlertEvent, "A person asked for "+wish+".")
 	e.touch(incident)
 	if err := e.save(); err != nil {
 		if *incident = before; e.workers[table] == nil {

@@ -22,12 +22,17 @@ func (w *worker) take(step journal.Step, c policy.Case) (progress policy.Progres
 	w.metrics.starting(w.table, step.Action.Remedy)
 	ctx := w.ctx
 	var sendErr error
-	if step.Pause != nil {
+	if step.NeedsUndoing() {
 		var done func()
 		ctx, done = w.outlastShutdown()
 		defer done()
+	}
+	switch {
+	case step.Pause != nil:
 		sendErr = w.cycle(ctx, *step.Pause)
-	} else {
+	case step.AutoReset != nil:
+		sendErr = w.skip(ctx, step)
+	default:
 		sendErr = w.sendUnlessPaused(ctx, step.Action.Calls(w.table, "")[0])
 	}
 	// A call whose outcome is unknown is never sent again: what follows reads the state.
@@ -111,15 +116,24 @@ func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress 
 	return progress
 }
 
-// recover finishes a step that an earlier process began. It lifts our pause whatever the gates say, and starts nothing new.
+// recover finishes a step that an earlier process began. It lifts our pause, or turns our auto reset off, whatever the gates say, and starts nothing new.
 func (w *worker) recover(step journal.Step) {
 	w.tell(journal.NoteEvent, "Finishing the %s that was left unfinished.", step.Action.Remedy)
 	ctx := w.ctx
-	if step.Pause != nil {
+	if step.NeedsUndoing() {
 		var done func()
 		ctx, done = w.outlastShutdown()
 		defer done()
-		if err := w.lift(ctx, *step.Pause, true); ctx.Err() != nil && err != nil {
+	}
+	if step.Pause != nil && w.lift(ctx, *step.Pause, true) != nil && ctx.Err() != nil {
+		return
+	}
+	if step.AutoReset != nil {
+		if w.switchOff(ctx, *step.AutoReset, true) != nil {
+			return
+		}
+		if w.noteGaps(ctx); len(step.Goals) == 0 { // the sweep found it
+			w.conclude(result{outcome: journal.Failed, Objection: policy.Objection{Detail: "A skip had left Pinot's auto reset on. It is off now."}}, false)
 			return
 		}
 	}

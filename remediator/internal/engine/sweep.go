@@ -17,7 +17,7 @@ const (
 	sweepRetryAfter = 30 * time.Second
 )
 
-// sweepForever looks for pauses of this installation's that the journal does not know of:
+// sweepForever looks for pauses and auto resets of this installation's that the journal does not know of:
 // the journal was lost, or the call reached Pinot long after we had given up on it.
 func (e *Engine) sweepForever() {
 	for sleep(e.ctx, e.sweep()) {
@@ -42,23 +42,32 @@ func (e *Engine) sweep() time.Duration {
 		if !e.world.Includes(table) || e.ctx.Err() != nil {
 			continue
 		}
-		pause, err := client.Pause(e.ctx, table)
+		pause, _ := client.Pause(e.ctx, table) // what cannot be read shows no note, and is read again next time
 		note, ours := pausenote.Of(pause)
-		if err != nil || !ours || note.Installation != e.Installation {
+		adopt := e.adoptPause
+		if !ours {
+			config, _ := client.TableConfig(e.ctx, table)
+			note, ours = pausenote.OfSkip(config)
+			adopt = e.adoptAutoReset
+		}
+		if !ours || note.Installation != e.Installation {
 			continue
 		}
-		// Until its deadline, the pause may be that of another process with our name, such as a heal.
+		// Until its deadline, it may be the work of another process with our name, such as a heal.
 		if wait := time.Until(note.Deadline); wait > 0 {
 			next = min(next, wait)
-		} else if !e.adopt(table, note) {
+		} else if !adopt(table, note) {
 			next = min(next, sweepRetryAfter)
 		}
 	}
 	return next
 }
 
-// adopt hands a stray pause to a worker, as if it had been in the journal. It fails if the table's worker is busy.
-func (e *Engine) adopt(table string, note pausenote.Note) bool {
+func (e *Engine) adoptAutoReset(table string, note pausenote.Note) bool {
+	return e.adopt(table, &journal.Step{Action: policy.Action{Remedy: config.Skip}, AutoReset: &note}, "an auto reset", note)
+}
+
+func (e *Engine) adoptPause(table string, note pausenote.Note) bool {
 	step := &journal.Step{Action: policy.Action{Remedy: config.PauseResume}, Pause: &note}
 	ideal, _ := e.client().IdealState(e.ctx, table) // without it the pause is lifted all the same
 	for id, segment := range ideal.Newest {
@@ -68,6 +77,11 @@ func (e *Engine) adopt(table string, note pausenote.Note) bool {
 		}
 		step.Goals = append(step.Goals, goal)
 	}
+	return e.adopt(table, step, "a pause", note)
+}
+
+// adopt hands a stray step to a worker, as if it had been in the journal. It fails if the table's worker is busy.
+func (e *Engine) adopt(table string, step *journal.Step, what string, note pausenote.Note) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if w := e.workers[table]; w != nil && w.busy || e.ctx.Err() != nil {
@@ -76,9 +90,10 @@ func (e *Engine) adopt(table string, note pausenote.Note) bool {
 	now := time.Now()
 	incident := e.openIncident(table, now)
 	incident.Outcome, incident.Step, incident.Actions = journal.Repairing, step, []policy.Action{step.Action}
-	incident.Add(now, journal.EvidenceEvent, "The table has a pause of ours that is past its deadline, and not in the journal: "+note.String())
+	incident.Freshness = step.AutoReset != nil
+	incident.Add(now, journal.EvidenceEvent, "The table has "+what+" of ours that is past its deadline, and not in the journal: "+note.String())
 	e.touch(incident)
-	_ = e.save() // lifting our own pause does not wait for the journal
+	_ = e.save() // undoing our own work does not wait for the journal
 	e.hire(incident).assign(nil)
 	return true
 }

@@ -158,8 +158,8 @@ func (w *worker) keepWatch() {
 		return
 	case look != nil && look.Gone:
 		w.close(false, "The table no longer exists.")
-	case look != nil && policy.Recovered(look.Verdict):
-		w.close(true, "The table is consuming again, after "+cli.Short(incident.Lasted(time.Now()))+".")
+	case look != nil && policy.Recovered(look.Verdict) && (!w.incident.Freshness || len(policy.Case{Look: look}.Behind()) == 0):
+		w.close(true, "The table is "+w.incident.Well()+" again, after "+cli.Short(incident.Lasted(time.Now()))+".")
 		w.world.Notifier.Incident(*w.incident)
 	case quiet >= expireAfter || !w.world.Includes(w.table) && quiet >= echoTime:
 		w.close(false, "No notification has come for "+cli.Short(quiet)+".")
@@ -203,6 +203,12 @@ func (w *worker) foldEcho() {
 // noteEvidence writes down what a look shows, unless the incident already has it.
 func (w *worker) noteEvidence(look *observe.Look) {
 	v, incident := look.Verdict, w.incident
+	if lines := lagDiagnosis(look); incident.Freshness && incident.Cause == "" && len(lines) > 0 {
+		incident.Cause = health.Lagging
+		for _, line := range lines {
+			incident.Add(look.Time, journal.EvidenceEvent, line)
+		}
+	}
 	if v.Status != health.StalledCommit || v.Cause == incident.Cause {
 		return
 	}
@@ -210,26 +216,7 @@ func (w *worker) noteEvidence(look *observe.Look) {
 		incident.Began = began
 	}
 	incident.Cause = v.Cause
-	for _, line := range Diagnosis(v) {
+	for _, line := range diagnosis(v) {
 		incident.Add(look.Time, journal.EvidenceEvent, line)
 	}
-}
-
-// Diagnosis puts a verdict in a few lines.
-func Diagnosis(v health.Table) []string {
-	const most = 10
-	var lines []string
-	for _, p := range v.Partitions {
-		if p.Status == health.StalledCommit || p.Status == health.Unknown {
-			line := fmt.Sprintf("Partition %d, %s%s: %s.", p.ID, p.Cause, p.Reason, p.Explain().Summary)
-			if p.Evidence != "" {
-				line += " " + p.Evidence + "."
-			}
-			lines = append(lines, line)
-		}
-	}
-	if len(lines) > most {
-		return append(lines[:most], fmt.Sprintf("And %d more partitions.", len(lines)-most))
-	}
-	return lines
 }

@@ -30,6 +30,8 @@ const (
 type Incident struct {
 	ID    uint64 `json:"id"`
 	Table string `json:"table"`
+	// Freshness marks an incident about a table that moves, but is too far behind.
+	Freshness bool `json:"freshness,omitempty"`
 	// Began is when the stall began, as far as is known. Opened is when we were told.
 	Began  time.Time `json:"began"`
 	Opened time.Time `json:"opened"`
@@ -65,13 +67,26 @@ type Step struct {
 	Pause *pausenote.Note `json:"pause,omitempty"`
 	// Resuming means that our pause was seen on the table, and that a resume has been, or was about to be, sent.
 	Resuming bool `json:"resuming,omitempty"`
+	// AutoReset is set for as long as a skip of ours may have Pinot's offset auto reset on.
+	AutoReset *pausenote.Note `json:"auto_reset,omitempty"`
 }
+
+// NeedsUndoing reports whether the step may have left something on the table that must not stay.
+func (s Step) NeedsUndoing() bool { return s.Pause != nil || s.AutoReset != nil }
 
 // Open reports whether the incident has not been closed.
 func (i Incident) Open() bool { return i.Closed.IsZero() }
 
 // Busy reports whether the remediator is at work on the incident.
 func (i Incident) Busy() bool { return i.Outcome == Observing || i.Outcome == Repairing }
+
+// Well is what the table is once the incident is over.
+func (i Incident) Well() string {
+	if i.Freshness {
+		return "current"
+	}
+	return "consuming"
+}
 
 // Lasted is how long the stall went on, or has so far.
 func (i Incident) Lasted(now time.Time) time.Duration {
@@ -100,6 +115,9 @@ func (i Incident) Account() string {
 		return "Refused (" + string(i.Refusal) + "). " + i.Detail
 	case Failed:
 		return "Failed. " + i.Detail
+	}
+	if i.Freshness {
+		return cmp.Or(i.Detail, "No partition is far behind, so nothing was changed.")
 	}
 	return cmp.Or(i.Detail, "Nothing is stalled, so nothing was changed.")
 }

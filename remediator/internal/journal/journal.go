@@ -1,4 +1,4 @@
-// Package journal stores the remediator's incidents and brakes. Save returns only once they are on disk.
+// Package journal stores the remediator's incidents, brakes and ledgers. A write returns only once it is on disk.
 package journal
 
 import (
@@ -20,6 +20,7 @@ const formatVersion = "1"
 var (
 	metaBucket      = []byte("meta")
 	incidentsBucket = []byte("incidents")
+	ledgersBucket   = []byte("ledgers")
 	versionKey      = []byte("format_version")
 	brakesKey       = []byte("brakes")
 )
@@ -30,7 +31,7 @@ var ErrLocked = errors.New("another pinot-remediator is using it")
 // A Journal is an open journal. It holds a lock that keeps other processes out.
 type Journal struct{ db *bolt.DB }
 
-// State is all that a journal holds.
+// State is the incidents and the brakes.
 type State struct {
 	Incidents []Incident // oldest first
 	Brakes    Brakes
@@ -75,8 +76,10 @@ func initialise(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.CreateBucket(incidentsBucket); err != nil {
-		return err
+	for _, name := range [][]byte{incidentsBucket, ledgersBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
 	}
 	return meta.Put(versionKey, []byte(formatVersion))
 }
@@ -84,7 +87,7 @@ func initialise(tx *bolt.Tx) error {
 // Close releases the journal.
 func (j *Journal) Close() error { return j.db.Close() }
 
-// Load reads everything.
+// Load reads the incidents and the brakes.
 func (j *Journal) Load() (State, error) {
 	var state State
 	err := j.db.View(func(tx *bolt.Tx) error {
@@ -125,9 +128,40 @@ func (j *Journal) Save(change Change) error {
 	return nil
 }
 
+// Ledgers reads every table's ledger.
+func (j *Journal) Ledgers() (map[string]Ledger, error) {
+	ledgers := map[string]Ledger{}
+	err := j.db.View(func(tx *bolt.Tx) error {
+		return tx.Bucket(ledgersBucket).ForEach(func(table, text []byte) error {
+			var ledger Ledger
+			err := json.Unmarshal(text, &ledger)
+			ledgers[string(table)] = ledger
+			return err
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the journal %s: %w", j.db.Path(), err)
+	}
+	return ledgers, nil
+}
+
+// SaveLedger writes a table's ledger, or with nil deletes it.
+func (j *Journal) SaveLedger(table string, ledger *Ledger) error {
+	err := j.db.Update(func(tx *bolt.Tx) error {
+		if ledger == nil {
+			return tx.Bucket(ledgersBucket).Delete([]byte(table))
+		}
+		return put(tx.Bucket(ledgersBucket), []byte(table), *ledger)
+	})
+	if err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+	return nil
+}
+
 func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
 
-func put[T Incident | Brakes](bucket *bolt.Bucket, key []byte, value T) error {
+func put[T Incident | Brakes | Ledger](bucket *bolt.Bucket, key []byte, value T) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err

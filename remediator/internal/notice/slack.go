@@ -73,6 +73,16 @@ func (s *Slack) Incident(i journal.Incident) {
 	s.enqueue(newMessage(s.prefix+headline, body, link))
 }
 
+// Gaps reports gaps of one table that have just come to the same state.
+func (s *Slack) Gaps(gaps []journal.Gap) {
+	headline, body := describeGaps(gaps)
+	link := ""
+	if s.externalURL != "" {
+		link = s.externalURL + "/?table=" + url.QueryEscape(gaps[0].Table)
+	}
+	s.enqueue(newMessage(s.prefix+headline, body, link))
+}
+
 // Trouble reports a failure of the remediator's own.
 func (s *Slack) Trouble(text string) {
 	s.enqueue(newMessage(s.prefix+"The Pinot remediator is in trouble", text, ""))

@@ -51,7 +51,6 @@ func newMessage(headline, body, link string) message {
 }
 
 var headlines = map[journal.Outcome]string{
-	journal.Healed:  "%s is consuming again",
 	journal.Failed:  "%s could not be repaired",
 	journal.Refused: "%s needs a person",
 	journal.DryRun:  "%s would have been repaired (dry run)",
@@ -62,7 +61,11 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		if !i.Recovered {
 			return i.Table + " no longer exists", "Its incident is closed."
 		}
-		return i.Table + " is consuming again", "The stall lasted " + cli.Short(i.Lasted(now)) + ", and the remediator did not end it."
+		trouble := "stall"
+		if i.Freshness {
+			trouble = "lag"
+		}
+		return i.Table + " is " + i.Well() + " again", "The " + trouble + " lasted " + cli.Short(i.Lasted(now)) + ", and the remediator did not end it."
 	}
 	lines := []string{i.Account()}
 	if i.Cause != "" {
@@ -76,6 +79,30 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 	}
 	if i.Outcome == journal.Healed {
 		lines = append(lines, "Time to heal: "+cli.Short(i.Closed.Sub(i.Opened))+".")
+		return i.Table + " is " + i.Well() + " again", strings.Join(lines, "\n")
 	}
 	return fmt.Sprintf(headlines[i.Outcome], i.Table), strings.Join(lines, "\n")
+}
+
+var gapHeadlines = map[journal.GapState]string{
+	journal.GapReported: "%s has skipped records that nothing backfills",
+	journal.GapOpen:     "%s has skipped records, which will be backfilled",
+	journal.GapClosed:   "%s has its skipped records back",
+	journal.GapLost:     "%s has lost records to Kafka's retention",
+}
+
+// describeGaps takes gaps of one table that have just come to the same state.
+func describeGaps(gaps []journal.Gap) (headline, body string) {
+	var lines []string
+	for _, g := range gaps {
+		line := fmt.Sprintf("Gap %d: %s.", g.ID, g.Words())
+		if g.Settled() {
+			line += fmt.Sprintf(" Pinot has consumed the %d records that were copied.", g.Records)
+		}
+		for _, lost := range g.Lost {
+			line += " Lost: " + lost.Words() + "."
+		}
+		lines = append(lines, line)
+	}
+	return fmt.Sprintf(gapHeadlines[gaps[0].State], gaps[0].Table), strings.Join(lines, "\n")
 }

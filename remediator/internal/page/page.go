@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -28,6 +29,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"between": func(from, to time.Time) string { return cli.Short(max(0, to.Sub(from)).Round(time.Second)) },
 	"lasted":  func(i journal.Incident) string { return cli.Short(i.Lasted(time.Now()).Round(time.Second)) },
+	"seconds": func(s *float64) string { return cli.Short(time.Duration(*s) * time.Second) },
 	"words":   func(o journal.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") },
 }).Parse(source))
 
@@ -51,10 +53,24 @@ type view struct {
 	NextPage  int // 0 if this is the last
 	Incident  journal.Incident
 	Error     string
+	Gaps      []freshness.Report
+	MoreGaps  int
+}
+
+func (v *view) showGaps(gaps []freshness.Report, wanted func(freshness.Report) bool) {
+	for _, g := range gaps {
+		switch {
+		case !wanted(g):
+		case len(v.Gaps) == perPage:
+			v.MoreGaps++
+		default:
+			v.Gaps, v.Refresh = append(v.Gaps, g), v.Refresh || g.State == journal.GapOpen
+		}
+	}
 }
 
 // Register adds the page's routes.
-func Register(handle func(pattern string, h http.Handler), source Source, cluster string) {
+func Register(handle func(pattern string, h http.Handler), source Source, gaps func(table string) []freshness.Report, cluster string) {
 	handle("GET /{$}", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := view{Root: "./", Title: "Incidents", Cluster: cluster, Status: source.Status(), Refresh: true, Table: pinot.TableName(r.URL.Query().Get("table"))}
 		incidents := source.Incidents(v.Table)
@@ -64,6 +80,9 @@ func Register(handle func(pattern string, h http.Handler), source Source, cluste
 		v.Page = min(max(v.Page, 1), (max(len(incidents), 1)-1)/perPage+1)
 		if v.Incidents = incidents[(v.Page-1)*perPage:]; len(v.Incidents) > perPage {
 			v.Incidents, v.NextPage = v.Incidents[:perPage], v.Page+1
+		}
+		if v.Page == 1 {
+			v.showGaps(gaps(v.Table), func(g freshness.Report) bool { return v.Table != "" || !g.Settled() })
 		}
 		render(w, http.StatusOK, "list", v)
 	}))
@@ -77,6 +96,9 @@ func Register(handle func(pattern string, h http.Handler), source Source, cluste
 			return
 		}
 		v.Title, v.Refresh = v.Incident.Table+", incident "+strconv.FormatUint(id, 10), v.Incident.Open()
+		v.showGaps(gaps(v.Incident.Table), func(g freshness.Report) bool {
+			return g.Found.After(v.Incident.Opened) && (v.Incident.Open() || g.Found.Before(v.Incident.Closed))
+		})
 		render(w, http.StatusOK, "incident", v)
 	}))
 }

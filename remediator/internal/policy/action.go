@@ -2,6 +2,8 @@ package policy
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -15,9 +17,21 @@ type Action struct {
 	Partition int           `json:"partition"`
 	Segment   string        `json:"segment,omitempty"`
 	Server    string        `json:"server,omitempty"` // of a reset
+
+	// A skip moves all of Partitions, whose newest segments are Segments. Each is at least Lag records behind.
+	Partitions []int    `json:"partitions,omitempty"`
+	Segments   []string `json:"segments,omitempty"`
+	Lag        int64    `json:"lag,omitempty"`
+}
+
+func (a Action) aims(partition int) bool {
+	return a.Partition == partition || slices.Contains(a.Partitions, partition)
 }
 
 func (a Action) String() string {
+	if len(a.Partitions) > 1 {
+		return fmt.Sprintf("%s for partitions %s", a.Remedy, strings.ReplaceAll(strings.Trim(fmt.Sprint(a.Partitions), "[]"), " ", ", "))
+	}
 	if a.Server != "" {
 		return fmt.Sprintf("%s of %s on %s", a.Remedy, a.Segment, a.Server)
 	}
@@ -29,7 +43,7 @@ func (a Action) same(b Action) bool {
 	return a.Remedy == b.Remedy && a.Server == b.Server && (a.Partition == b.Partition || a.Remedy == config.PauseResume)
 }
 
-// Calls returns what the action sends, in order. comment is for a pause.
+// Calls returns what the action sends, in order. comment is for a pause or a skip.
 func (a Action) Calls(table, comment string) []pinot.Change {
 	switch a.Remedy {
 	case config.Reset:
@@ -44,14 +58,18 @@ func (a Action) Calls(table, comment string) []pinot.Change {
 		return []pinot.Change{pinot.PauseTable(table, comment), pinot.ResumeTable(table)}
 	case config.FillPartition:
 		return []pinot.Change{pinot.ResumeFromSmallest(table)}
+	case config.Skip: // the threshold allows for catching up meanwhile, and spares other partitions that happen to commit
+		return []pinot.Change{pinot.AutoResetOn(table, a.Lag/2, comment), pinot.ForceCommit(table, a.Segments...), pinot.AutoResetOff(table)}
 	}
 	return nil
 }
 
 // validates reports whether the action makes Pinot run its validation, which works on the whole table. Every resume does.
-func (a Action) validates() bool { return a.Remedy != config.Reset && a.Remedy != config.ForceCommit }
+func (a Action) validates() bool {
+	return a.Remedy != config.Reset && a.Remedy != config.ForceCommit && a.Remedy != config.Skip
+}
 
 // commits reports whether the action makes consumers commit.
 func (a Action) commits() bool {
-	return a.Remedy == config.ForceCommit || a.Remedy == config.PauseResume
+	return a.Remedy == config.ForceCommit || a.Remedy == config.PauseResume || a.Remedy == config.Skip
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -13,6 +14,8 @@ type Attempt struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Stuck   []Place   `json:"stuck,omitempty"`
+	// Skip marks a skip. Those have a budget and a cooldown of their own, so that a spike leaves the table its repairs.
+	Skip bool `json:"skip,omitempty"`
 }
 
 // A Place is where a partition stuck.
@@ -89,7 +92,7 @@ func (c Case) PlaceOf(a Action) (Place, bool) {
 			}
 		}
 	}
-	return place, place.Offset != "" && a.Cause != health.PauselessCommitStuck // its consumers are not stuck
+	return place, place.Offset != "" && a.Cause != health.PauselessCommitStuck && a.Remedy != config.Skip // their consumers are not stuck
 }
 
 // The brakes from here on decide whether an attempt starts. They do not cut one short.
@@ -100,7 +103,7 @@ func (c Case) recentAttempts() []Attempt {
 }
 
 func remedyAllowed(c Case, a Action) Objection {
-	if !slices.Contains(c.Settings.Remedies, a.Remedy) {
+	if a.Remedy != config.Skip && !slices.Contains(c.Settings.Remedies, a.Remedy) {
 		return RemedyNotAllowed.because("The cure would be %s, which the config does not allow for this table.", a)
 	}
 	return none

@@ -50,7 +50,7 @@ func notRebalancing(c Case) Objection {
 // reach returns the partitions that an action may touch.
 func (c Case) reach(a Action) []health.Partition {
 	return slices.DeleteFunc(slices.Clone(c.Verdict.Partitions), func(p health.Partition) bool {
-		return p.Status == health.Paused || !a.validates() && p.ID != a.Partition
+		return p.Status == health.Paused || !a.validates() && !a.aims(p.ID)
 	})
 }
 
@@ -157,7 +157,7 @@ func noCommitPending(c Case, a Action) Objection {
 		dead := false
 		for _, r := range p.Replicas {
 			// Among many partitions one is always committing. That matters only where the action would meet it.
-			committing := r.Activity == health.Committing && (r.Standing >= c.Window || p.ID == a.Partition || a.Remedy == config.PauseResume)
+			committing := r.Activity == health.Committing && (r.Standing >= c.Window || a.aims(p.ID) || a.Remedy == config.PauseResume)
 			waiting = waiting || committing || r.Cause == health.CommitFailing || r.Also == health.CommitFailing || r.Cause == health.CommitHalfFinished
 			dead = dead || r.Cause == health.ConsumerDead
 		}
@@ -220,14 +220,14 @@ func noErrorSegmentsAtRisk(c Case, a Action) Objection {
 	return none
 }
 
-// Validation holds the table's ideal-state lock while it calls the stream, and commits wait behind it.
+// Validation holds the table's ideal-state lock while it calls the stream, and commits wait behind it. A skip's commits call it too.
 func streamIsQuick(c Case, a Action) Objection {
 	switch {
-	case !a.validates():
+	case !a.validates() && a.Remedy != config.Skip:
 	case c.KafkaError() != "":
 		return StreamSlow.because("The stream cannot be read: %s", c.KafkaError())
 	case c.StreamLatency > slowStream:
-		return StreamSlow.because("Asking the stream for offsets takes %s, and validation would block the table's commits meanwhile.", c.StreamLatency.Round(time.Second))
+		return StreamSlow.because("Asking the stream for offsets takes %s, and %s would block the table's commits meanwhile.", c.StreamLatency.Round(time.Second), a.Remedy)
 	}
 	return none
 }

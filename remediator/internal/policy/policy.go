@@ -58,6 +58,9 @@ type Case struct {
 	Attempts []Attempt // the table's earlier ones, oldest first
 	Fleet    Fleet
 	Request  *Request // nil unless a person asks
+	// Freshness asks for a skip, and for no cure. Only then is Backfill known.
+	Freshness bool
+	Backfill  Backfill
 }
 
 // A Request is what a person asks of heal.
@@ -80,6 +83,9 @@ func Decide(c Case) Decision {
 		if objection := guard(c); objection != none {
 			return Decision{Objection: objection}
 		}
+	}
+	if c.Freshness {
+		return c.decideSkip()
 	}
 	var first Objection
 	for _, p := range c.patients() {
@@ -105,7 +111,11 @@ func Safe(c Case, action Action) bool {
 }
 
 func (c Case) objectTo(action Action) Objection {
-	for _, guard := range cureGuards {
+	guards := cureGuards
+	if action.Remedy == config.Skip {
+		guards = skipGuards
+	}
+	for _, guard := range guards {
 		if objection := guard(c, action); objection != none {
 			return objection
 		}
@@ -127,7 +137,7 @@ func Plan(c Case) ([]Action, Objection) {
 	if first.Action == nil {
 		return nil, first.Objection
 	}
-	if first.Action.validates() {
+	if first.Action.validates() || c.Freshness {
 		return []Action{*first.Action}, none
 	}
 	var plan []Action

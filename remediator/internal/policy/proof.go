@@ -22,6 +22,8 @@ type Goal struct {
 	// ToEnd means that nobody knows where the replica stuck, so Offset becomes the stream's end as first seen afterwards.
 	ToEnd   bool     `json:"to_end,omitempty"`
 	Durable []string `json:"durable,omitempty"` // pauseless segments that must reach the deep store
+	// Jump means that Offset is to be reached at once, so reading towards it is no progress.
+	Jump bool `json:"jump,omitempty"`
 }
 
 // Goals says how to tell whether an action worked.
@@ -30,7 +32,9 @@ func Goals(c Case, a Action) []Goal {
 	for _, p := range c.reach(a) {
 		alsoCured := a.Remedy == config.PauseResume && p.Segment != "" && (p.Status != health.StalledCommit || cures[p.Cause].cycle) ||
 			p.Cause == health.AllReplicasOffline
-		if p.ID == a.Partition || alsoCured {
+		if a.Remedy == config.Skip {
+			goals = append(goals, skipGoal(p))
+		} else if p.ID == a.Partition || alsoCured {
 			goals = append(goals, c.goal(a, p))
 		}
 	}
@@ -123,7 +127,7 @@ func (g *Goal) check(look *observe.Look) Progress {
 	for _, r := range replicas {
 		proof, met := g.checkReplica(p, r)
 		// A peer that was never stuck goes on moving whether or not the cure works.
-		result.Advancing = result.Advancing || !met && r.Activity == health.Moving && (p.Sequence >= g.Sequence || g.Server != "" && g.behind(r))
+		result.Advancing = result.Advancing || !met && !g.Jump && r.Activity == health.Moving && (p.Sequence >= g.Sequence || g.Server != "" && g.behind(r))
 		if !met && result.Healed {
 			result.Healed, result.Text = false, missing("%s", proof).Text
 		}

@@ -28,6 +28,22 @@ const (
 	PauseNotOptedIn    Refusal = "pause_not_opted_in"
 )
 
+// The refusals of a skip.
+const (
+	FreshnessOff      Refusal = "freshness_off"
+	UpsertTable       Refusal = "upsert_table"
+	DedupTable        Refusal = "dedup_table"
+	PartitionedTable  Refusal = "partitioned_table"
+	PauselessTable    Refusal = "pauseless_table"
+	UnsupportedStream Refusal = "unsupported_stream"
+	NoKafkaAccess     Refusal = "no_kafka_access"
+	PinotTooOld       Refusal = "pinot_too_old"
+	BackfillNotReady  Refusal = "backfill_not_ready"
+	AutoResetSet      Refusal = "auto_reset_set"
+	TableStalled      Refusal = "table_stalled"
+	RetentionTooShort Refusal = "retention_too_short"
+)
+
 // The refusals that are brakes.
 const (
 	RemedyNotAllowed Refusal = "remedy_not_allowed"
@@ -46,6 +62,8 @@ func Refusals() []Refusal {
 		EvidenceIncomplete, PausedByOthers, TableDisabled, Rebalancing, NoSafeCure, NoCureLeft, NotApplicable, ServerRestarting,
 		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, ErrorSegments, StreamSlow, MaySkipRecords,
 		MayRepeatRecords, CannotDrain, PauseNotOptedIn,
+		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, PinotTooOld,
+		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		RemedyNotAllowed, TableExcluded, OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs,
 	}
 }

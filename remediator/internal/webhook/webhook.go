@@ -26,6 +26,7 @@ const (
 	maxTableName = 512
 
 	stallAlert     = "PinotStalledCommit"
+	freshnessAlert = "PinotFreshnessBreached"
 	heartbeatAlert = "PinotGuardHeartbeat"
 )
 
@@ -70,7 +71,7 @@ type notification struct {
 	heartbeat bool
 	truncated int
 	ignored   int
-	// unusable has what is wrong with stall alerts that name no table. They do not hold back the others.
+	// unusable has what is wrong with alerts that name no table. They do not hold back the others.
 	unusable error
 }
 
@@ -93,7 +94,7 @@ func parse(body []byte, cluster string) (notification, error) {
 		switch {
 		case name == "":
 			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
-		case status != "firing" || elsewhere || name != stallAlert && name != heartbeatAlert:
+		case status != "firing" || elsewhere || name != stallAlert && name != freshnessAlert && name != heartbeatAlert:
 			n.ignored++
 		case name == heartbeatAlert:
 			n.heartbeat = true
@@ -101,7 +102,7 @@ func parse(body []byte, cluster string) (notification, error) {
 			n.unusable = fmt.Errorf("alerts[%d], label table: %w", i, CheckTable(table))
 		default:
 			text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
-			n.alerts = append(n.alerts, engine.Alert{Table: table, StartsAt: plausible(alert.StartsAt), Text: text})
+			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, StartsAt: plausible(alert.StartsAt), Text: text})
 		}
 	}
 	if len(n.alerts) == 0 && !n.heartbeat {

@@ -1,0 +1,76 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// Gaps is the answer of /gaps.
+type Gaps struct {
+	Gaps []freshness.Report `json:"gaps"`
+}
+
+type gapRequest struct {
+	Table string `json:"table"`
+	Gap   int    `json:"gap"`
+}
+
+// RegisterFreshness adds the routes of the ledger and of setup.
+func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.Engine, keeper *freshness.Keeper, installer freshness.Installer) {
+	handle("GET "+root+"/gaps", answer(func(r *http.Request) (Gaps, error) {
+		table := r.URL.Query().Get("table")
+		if table == "" {
+			return Gaps{keeper.Reports("")}, nil
+		}
+		if err := tidyTable(&table); err != nil {
+			return Gaps{}, err
+		}
+		// What the ledger has is worth showing even while Pinot is down.
+		switch gaps, err := keeper.Scan(r.Context(), table); {
+		case len(gaps) == 0 && errors.Is(err, pinot.ErrNotFound):
+			return Gaps{}, e.NoSuchTable(r.Context(), table)
+		case len(gaps) == 0 && err != nil:
+			return Gaps{}, fmt.Errorf("search for gaps: %w", err)
+		}
+		return Gaps{keeper.Reports(table)}, nil
+	}))
+	for decision, decide := range map[string]func(context.Context, string, int) (journal.Gap, error){"backfill": keeper.Backfill, "dismiss": keeper.Dismiss} {
+		handle("POST "+root+"/gaps/"+decision, answer(func(r *http.Request) (journal.Gap, error) {
+			var request gapRequest
+			if err := decodeFor(r, &request, &request.Table); err != nil {
+				return journal.Gap{}, err
+			}
+			return decide(r.Context(), request.Table, request.Gap)
+		}))
+	}
+	handle("POST "+root+"/setup", answer(func(r *http.Request) (freshness.SetupPlan, error) {
+		var request freshness.SetupRequest
+		if err := decodeFor(r, &request, &request.Table); err != nil {
+			return freshness.SetupPlan{}, err
+		}
+		return installer.Setup(r.Context(), request)
+	}))
+}
+
+// Gaps lists a table's gaps, or with "" those of all.
+func (c Client) Gaps(ctx context.Context, table string) (Gaps, error) {
+	return call[Gaps](ctx, c, http.MethodGet, "/gaps?table="+url.QueryEscape(table), nil)
+}
+
+// DecideGap takes backfill or dismiss.
+func (c Client) DecideGap(ctx context.Context, decision, table string, gap int) (journal.Gap, error) {
+	return call[journal.Gap](ctx, c, http.MethodPost, "/gaps/"+decision, gapRequest{table, gap})
+}
+
+// Setup is Installer.Setup.
+func (c Client) Setup(ctx context.Context, request freshness.SetupRequest) (freshness.SetupPlan, error) {
+	return call[freshness.SetupPlan](ctx, c, http.MethodPost, "/setup", request)
+}

@@ -1,0 +1,78 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
+)
+
+type healer interface {
+	Plan(context.Context, string, policy.Request) (engine.Plan, error)
+	Heal(context.Context, string, policy.Request) (journal.Incident, error)
+	Incident(context.Context, uint64) (journal.Incident, error)
+}
+
+// A backend is the running service, or an engine of our own.
+type backend struct {
+	healer
+	Setup func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
+
+	gatesClosed, ifInterrupted string
+}
+
+func (p *program) withBackend(ctx context.Context, use func(backend) error) error {
+	if err := webhook.CheckTable(p.table); err != nil {
+		return err
+	}
+	service, err := p.service()
+	if err != nil {
+		return err
+	}
+	status, err := service.Status(ctx)
+	ours := p.Controllers()
+	switch {
+	case errors.Is(err, api.ErrNoService) && p.serviceURL == "" && len(ours) > 0:
+		return p.alone(ctx, use)
+	case errors.Is(err, api.ErrNoService) && p.serviceURL == "":
+		return fmt.Errorf("%w. To work without a service, give --pinot.controller-url", err)
+	case err != nil:
+		return err
+	// Going through it could repair the wrong cluster, and going round it could pass its hold.
+	case len(ours) > 0 && !slices.ContainsFunc(ours, func(c string) bool { return slices.Contains(status.Controllers, c) }):
+		return fmt.Errorf("the remediator at %s guards %s, not %s. Leave --pinot.controller-url out to use it, or name another with --remediator.url",
+			service.URL, strings.Join(status.Controllers, ", "), strings.Join(ours, ", "))
+	}
+	return use(backend{service, service.Setup,
+		"The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.", "the service goes on with the repair"})
+}
+
+func (p *program) alone(ctx context.Context, use func(backend) error) error {
+	p.Quieten()
+	runtime, err := p.Start(checkSlack)
+	if err != nil {
+		return err
+	}
+	defer runtime.Close()
+	p.engine.Attended = true
+	return p.withEngine(ctx, runtime, p.externalURL, func(e *engine.Engine, _ *freshness.Keeper) error {
+		for _, incident := range e.Incidents("") {
+			if incident.Step != nil {
+				p.printf("First finishing the repair of %s that was left unfinished.\n", incident.Table)
+				if _, err := p.follow(ctx, e, incident); err != nil {
+					return err
+				}
+			}
+		}
+		return use(backend{e, installer(runtime, e).Setup,
+			"This was a dry run. Add --auto-remediate and --no-dry-run to change Pinot.", "any pause of ours is lifted first"})
+	})
+}

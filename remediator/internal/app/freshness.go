@@ -1,0 +1,186 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+type freshnessOptions struct {
+	topic      string
+	printPatch bool
+	gap        int
+}
+
+func (p *program) addFreshnessCommands() map[string]func(context.Context) error {
+	parent := p.Command("freshness", "Keep a table current: jump to the end of its stream, and backfill what was skipped.")
+	setup := parent.Command("setup", "Give a table its backfill stream and topic. Shows both, and asks.")
+	setup.Flag("topic", "The backfill topic. By default, the table's name and -backfill.").StringVar(&p.fresh.topic)
+	setup.Flag("print-patch", "Change nothing, and print the JSON Patch for the table's config.").BoolVar(&p.fresh.printPatch)
+	skip := parent.Command("skip", "Move the partitions that are behind to the end of the stream. Shows the plan, asks, and exits as heal does.")
+	skip.Flag("partition", "Only this partition.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
+	backfill := parent.Command("backfill", "Copy a gap that was only reported. If someone has backfilled it by other means, its records will be there twice.")
+	dismiss := parent.Command("dismiss", "Give a gap up.")
+	for _, command := range []*kingpin.CmdClause{setup, skip, backfill, dismiss} {
+		command.Arg("table", "The table.").Required().StringVar(&p.table)
+		if command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes); command == backfill || command == dismiss {
+			command.Arg("gap", "The gap's number.").Required().IntVar(&p.fresh.gap)
+		}
+	}
+	gaps := parent.Command("gaps", "List the gaps, with their progress and the time left.")
+	gaps.Arg("table", "Only this table, searched afresh.").StringVar(&p.table)
+	gaps.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
+	return map[string]func(context.Context) error{
+		setup.FullCommand(): p.setup, skip.FullCommand(): p.skip, gaps.FullCommand(): p.gaps,
+		backfill.FullCommand(): func(ctx context.Context) error {
+			return p.decideGap(ctx, "backfill", "Any of its records that Pinot already has will be there twice.")
+		},
+		dismiss.FullCommand(): func(ctx context.Context) error {
+			return p.decideGap(ctx, "dismiss", "What has not been copied stays missing from Pinot.")
+		},
+	}
+}
+
+func clients(runtime *cli.Runtime) func() freshness.Clients {
+	return func() freshness.Clients {
+		return freshness.Clients{Pinot: runtime.Sources().Pinot, Kafka: freshness.Through(runtime.Kafka())}
+	}
+}
+
+func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
+	return freshness.Installer{Clients: clients(runtime), Settings: settings(runtime), Observe: e.Observe, Window: e.Window, Live: e.Live()}
+}
+
+func (p *program) skip(ctx context.Context) error {
+	p.remedy = config.Skip
+	return p.heal(ctx)
+}
+
+func (p *program) setup(ctx context.Context) error {
+	return p.withBackend(ctx, func(r backend) error {
+		request := freshness.SetupRequest{Table: p.table, Topic: p.fresh.topic}
+		fmt.Fprintf(p.IO.Err, "Watching %s...\n", cli.Printable(p.table))
+		plan, err := r.Setup(ctx, request)
+		switch {
+		case err != nil:
+			return err
+		case plan.Refusal != "":
+			fmt.Fprintln(p.IO.Err, cli.Printable(fmt.Sprintf("Refused (%s). %s", plan.Refusal, plan.Detail)))
+			return notRepaired
+		case p.fresh.printPatch:
+			fmt.Fprint(p.IO.Err, cli.Printable(topicText(plan.Topic)+"Once the topic exists and the patch is applied, run freshness setup again, which starts the stream.\n"))
+			p.printf("%s", patchText(plan.Patch))
+			return nil
+		case len(plan.Calls) > 0:
+			if err := p.applySetup(ctx, r, request, plan); err != nil {
+				return err
+			}
+		}
+		p.printf("%s is set up.\n", plan.Table)
+		if !plan.OptedIn {
+			p.printf("To allow skips and backfill, add this to the remediator's config:\n  remediation:\n    tables:\n      - match: %q\n        freshness: true\n", regexp.QuoteMeta(plan.Table))
+		}
+		return nil
+	})
+}
+
+func (p *program) applySetup(ctx context.Context, r backend, request freshness.SetupRequest, plan freshness.SetupPlan) error {
+	p.printf("\n%s", topicText(plan.Topic))
+	if plan.Patch != nil {
+		p.printf("The table's config gets this JSON Patch, which adds the backfill stream:\n%s", patchText(plan.Patch))
+	}
+	p.printf("Then the backfill stream is started, by %s\n", plan.Calls[len(plan.Calls)-1])
+	switch {
+	case plan.NotNow != "":
+		p.printf("\nNot now. %s\n", plan.NotNow)
+	case !plan.Live:
+		p.printf("\n%s\n", r.gatesClosed)
+	case p.healing.yes || p.confirm(ctx):
+		request.Confirmed = plan.Calls
+		_, err := r.Setup(ctx, request)
+		return err
+	default:
+		p.printf("Nothing was changed.\n")
+	}
+	return notRepaired
+}
+
+func topicText(topic *freshness.Topic) string {
+	if topic == nil {
+		return ""
+	}
+	text := fmt.Sprintf("Kafka needs the topic %s, with %d partition, replication factor %d, and:\n", topic.Name, topic.Partitions, topic.Replicas)
+	for _, key := range slices.Sorted(maps.Keys(topic.Config)) {
+		text += "  " + key + "=" + topic.Config[key] + "\n"
+	}
+	return text
+}
+
+// patchText gives each operation a line.
+func patchText(patch json.RawMessage) string {
+	var operations []json.RawMessage
+	if json.Unmarshal(patch, &operations) != nil {
+		return "[]\n"
+	}
+	lines := make([]string, len(operations))
+	for i, operation := range operations {
+		lines[i] = "  " + string(operation)
+	}
+	return "[\n" + strings.Join(lines, ",\n") + "\n]\n"
+}
+
+func (p *program) gaps(ctx context.Context) error {
+	service, err := p.service()
+	if err != nil {
+		return err
+	}
+	answer, err := service.Gaps(ctx, p.table)
+	return show(p, answer, gapRows(answer.Gaps), "No gaps.", err)
+}
+
+func gapRows(reports []freshness.Report) [][]string {
+	rows := [][]string{{"TABLE", "GAP", "PARTITION", "OFFSETS", "FOUND (UTC)", "STATE", "DONE", "TIME LEFT", "NOTE"}}
+	for _, r := range reports {
+		left := ""
+		if r.SecondsLeft != nil {
+			left = cli.Short(time.Duration(*r.SecondsLeft) * time.Second)
+		}
+		rows = append(rows, []string{
+			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), fmt.Sprintf("%d-%d", r.From, r.To-1), r.Found.UTC().Format("2006-01-02 15:04"),
+			string(r.State), fmt.Sprintf("%d%%", r.Percent()), left, r.Note(),
+		})
+	}
+	return rows
+}
+
+func (p *program) decideGap(ctx context.Context, decision, warning string) error {
+	service, err := p.service()
+	if err != nil {
+		return err
+	}
+	if !p.healing.yes {
+		if p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning); !p.confirm(ctx) {
+			p.printf("Nothing was changed.\n")
+			return notRepaired
+		}
+	}
+	var gap journal.Gap
+	if gap, err = service.DecideGap(ctx, decision, p.table, p.fresh.gap); err == nil {
+		p.printf("Gap %d of %s (%s) is now %s.\n", gap.ID, gap.Table, gap.Words(), gap.State)
+	}
+	return err
+}

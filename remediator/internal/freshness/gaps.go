@@ -1,0 +1,147 @@
+package freshness
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	// firstLookBack is how many of a table's newest segments are searched when it is first seen. Each costs a request.
+	firstLookBack = 64
+	// keptGaps bounds the gaps of a table that are not open.
+	keptGaps = 200
+)
+
+// A seam is where a partition's segment meets the next. One that was deleted or merged leaves none, as nothing says what it held.
+type seam struct {
+	partition   int
+	left, right pinot.Segment
+	// old means that it was there before the ledger began, so someone may have backfilled it already.
+	old bool
+	// start is where the right segment begins, once that has been read.
+	start pinot.Offset
+}
+
+// newSeams returns the seams that the ledger has not searched. segments go back to the one before each partition's mark.
+func newSeams(ledger journal.Ledger, segments map[int][]pinot.Segment) []seam {
+	var seams []seam
+	for partition, list := range segments {
+		mark, known := ledger.Seen[partition]
+		first := ledger.Seen == nil
+		if first {
+			list = list[max(0, len(list)-max(2, firstLookBack/len(segments))):]
+		}
+		for i := 1; i < len(list); i++ {
+			left, right := list[i-1], list[i]
+			twins := i > 1 && list[i-2].Sequence == left.Sequence || i+1 < len(list) && list[i+1].Sequence == right.Sequence
+			searched := known && (right.Sequence < mark.Sequence || right.Name == mark.Segment)
+			if right.Sequence == left.Sequence+1 && !twins && !searched {
+				seams = append(seams, seam{partition: partition, left: left, right: right, old: first})
+			}
+		}
+	}
+	slices.SortFunc(seams, func(a, b seam) int {
+		return cmp.Or(a.partition-b.partition, a.right.Sequence-b.right.Sequence)
+	})
+	return seams
+}
+
+// between returns the offsets that neither segment of a seam holds. A segment that went OFFLINE holds none.
+func (s seam) between(left, right pinot.SegmentMetadata) (journal.Range, bool) {
+	end := left.End
+	if left.Status == pinot.InProgress && s.left.Count(pinot.Offline) == len(s.left.Replicas) {
+		end = left.Start
+	}
+	from, ok1 := end.Number()
+	to, ok2 := right.Start.Number()
+	return journal.Range{From: from, To: to}, ok1 && ok2 && from < to
+}
+
+// record adds a gap, less what an earlier one at the same seam covers: a consuming segment can be deleted, and made again further on.
+func record(ledger *journal.Ledger, gap journal.Gap) bool {
+	for _, earlier := range ledger.Gaps {
+		if earlier.Partition == gap.Partition && earlier.Before.Sequence == gap.Before.Sequence && earlier.Overlaps(gap.Range) {
+			gap.From = earlier.To
+		}
+	}
+	if gap.Size() <= 0 {
+		return false
+	}
+	ledger.LastID++
+	gap.ID, gap.Next, gap.Progressed = ledger.LastID, gap.From, gap.Found
+	ledger.Gaps = append(ledger.Gaps, gap)
+	if len(ledger.Gaps) > keptGaps {
+		if i := slices.IndexFunc(ledger.Gaps, func(g journal.Gap) bool { return g.State != journal.GapOpen }); i >= 0 {
+			ledger.Gaps = slices.Delete(ledger.Gaps, i, i+1)
+		}
+	}
+	return true
+}
+
+// rereads reports whether Pinot has gone back to read a gap itself, so that a copy would repeat its records.
+func (s seam) rereads(g journal.Gap) bool {
+	start, ok := s.start.Number()
+	return ok && s.partition == g.Partition && s.right.Sequence >= g.Before.Sequence && start < g.To
+}
+
+// lose gives up what the stream no longer holds of a gap. A stream that ends before the gap does is a new one of the same name.
+func lose(g *journal.Gap, held journal.Range, now time.Time) {
+	lost := journal.Range{From: g.Next, To: min(held.From, g.To)}
+	if held.To < g.To {
+		lost.To = g.To
+	}
+	if lost.Size() <= 0 {
+		return
+	}
+	if n := len(g.Lost); n > 0 && g.Lost[n-1].To == lost.From {
+		g.Lost[n-1].To = lost.To
+	} else {
+		g.Lost = append(g.Lost, lost)
+	}
+	g.Next, g.Progressed = lost.To, now
+}
+
+// settle ends a gap's pending batch.
+func settle(g *journal.Gap, committed bool, now time.Time) {
+	if batch := g.Pending; committed {
+		if g.Copy.Size() == 0 {
+			g.Copy = batch.Copy
+		}
+		g.Next, g.Records, g.Copy.To, g.Progressed = batch.Next, g.Records+batch.Records, max(g.Copy.To, batch.Copy.To), now
+	}
+	g.Pending = nil
+}
+
+// consumed reports whether Pinot, whose replicas have all reached offset in the backfill topic, has read all of a gap's copy.
+// It may have got there by a jump, which leaves a gap in the backfill stream itself.
+func consumed(g journal.Gap, offset int64, all []journal.Gap) bool {
+	jumped := slices.ContainsFunc(all, func(other journal.Gap) bool {
+		return other.Partition == policy.BackfillPartition() && !other.Settled() && other.Overlaps(g.Copy)
+	})
+	return g.Next == g.To && g.Pending == nil && offset >= g.Copy.To && !jumped
+}
+
+// finalState is how a consumed gap ends. What was lost of its copy is lost of it too.
+func finalState(g journal.Gap, all []journal.Gap) journal.GapState {
+	if len(g.Lost) > 0 || slices.ContainsFunc(all, func(other journal.Gap) bool {
+		return other.Partition == policy.BackfillPartition() && other.State != journal.GapClosed && other.Overlaps(g.Copy)
+	}) {
+		return journal.GapLost
+	}
+	return journal.GapClosed
+}
+
+// owed is the offsets that are still to be copied.
+func owed(gaps []journal.Gap) (offsets int64) {
+	for _, g := range gaps {
+		if g.State == journal.GapOpen {
+			offsets += g.To - g.Next
+		}
+	}
+	return offsets
+}

@@ -1,0 +1,77 @@
+package freshness
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+func metric(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("pinot_remediator_"+name, help, append([]string{"table"}, labels...), nil)
+}
+
+var (
+	gapsDesc     = metric("gaps", "Gaps in the ledger, by state.", "state")
+	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took count as lost.", "state")
+	leftDesc     = metric("backfill_left_seconds", "Time until the open gaps close. Absent unless the copy is moving.")
+	progressDesc = metric("backfill_last_progress_timestamp_seconds", "When an open gap last came nearer to closing, or the oldest was opened.")
+)
+
+// Describe describes nothing, as the series come and go.
+func (*Keeper) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends the metrics of the tables that have gaps.
+func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
+	byTable := map[string][]Report{}
+	for _, r := range k.Reports("") {
+		byTable[r.Table] = append(byTable[r.Table], r)
+	}
+	for table, reports := range byTable {
+		gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+			ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{table}, labels...)...)
+		}
+		t := total(reports)
+		for _, state := range []journal.GapState{journal.GapReported, journal.GapOpen, journal.GapClosed, journal.GapLost, journal.GapDismissed} {
+			if gauge(gapsDesc, t.gaps[state], string(state)); state != journal.GapClosed {
+				gauge(missingDesc, t.missing[state], string(state))
+			}
+		}
+		if t.left != nil {
+			gauge(leftDesc, *t.left)
+		}
+		if t.gaps[journal.GapOpen] > 0 {
+			gauge(progressDesc, float64(t.progressed))
+		}
+	}
+}
+
+type totals struct {
+	gaps, missing map[journal.GapState]float64
+	left          *float64
+	progressed    int64
+}
+
+// total takes the newest gap first.
+func total(reports []Report) totals {
+	t := totals{gaps: map[journal.GapState]float64{}, missing: map[journal.GapState]float64{}}
+	var oldestOpened int64
+	for _, r := range reports {
+		t.gaps[r.State]++
+		t.missing[r.State] += math.Round((1 - r.Done) * float64(r.Size()))
+		for _, lost := range r.Lost {
+			t.missing[journal.GapLost] += float64(lost.Size())
+		}
+		if !isOpen(r.Gap) {
+			continue
+		}
+		// A gap that has only been opened is no progress, or each new skip would hide a copy that is stuck.
+		if t.left, oldestOpened = cmp.Or(t.left, r.SecondsLeft), r.Progressed.Unix(); r.Next > r.From {
+			t.progressed = max(t.progressed, r.Progressed.Unix())
+		}
+	}
+	t.progressed = max(t.progressed, oldestOpened)
+	return t
+}

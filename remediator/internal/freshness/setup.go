@@ -1,0 +1,188 @@
+package freshness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	// Copies keep their timestamps, so they may already be as old as the source's retention when they arrive.
+	extraRetention = 7 * 24 * time.Hour
+	startTimeout   = 2 * time.Minute
+)
+
+var topicName = regexp.MustCompile(`^[\w.-]{1,200}$`)
+
+// A SetupRequest asks what a table needs for skips.
+type SetupRequest struct {
+	Table string `json:"table"`
+	Topic string `json:"topic,omitempty"` // by default the table's name and -backfill
+	// Confirmed has the calls of a plan that a person has seen. If the plan is still the same, it is carried out.
+	Confirmed []string `json:"confirmed,omitempty"`
+}
+
+// A SetupPlan is what a table still needs. With no calls and no refusal, it is set up.
+type SetupPlan struct {
+	Table string          `json:"table"`
+	Topic *Topic          `json:"topic,omitempty"` // to be made
+	Patch json.RawMessage `json:"patch,omitempty"` // of the table's config
+	Calls []string        `json:"calls,omitempty"`
+	policy.Objection
+	// NotNow says why the plan cannot be carried out at the moment.
+	NotNow  string `json:"not_now,omitempty"`
+	OptedIn bool   `json:"opted_in"`
+	Live    bool   `json:"live"`
+}
+
+// An Installer gives tables their backfill streams.
+type Installer struct {
+	Clients  func() Clients
+	Settings func() config.Remediation
+	// Observe watches a table for the window. It fails if there is no such table.
+	Observe func(ctx context.Context, table string) (*observe.Look, error)
+	Window  time.Duration
+	Live    bool
+}
+
+type job struct {
+	SetupPlan
+	brokers string
+	changes []pinot.Change
+}
+
+// Setup plans, and carries out a plan that has been confirmed. Each step is safe to repeat after a failure.
+func (i Installer) Setup(ctx context.Context, request SetupRequest) (SetupPlan, error) {
+	j, err := i.plan(ctx, request)
+	switch {
+	case err != nil || request.Confirmed == nil || j.Refusal != "":
+		return j.SetupPlan, err
+	case !i.Live:
+		return j.SetupPlan, fmt.Errorf("%w: the remediator is in dry run", ErrRefused)
+	case j.NotNow != "":
+		return j.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, j.NotNow)
+	case !slices.Equal(j.Calls, request.Confirmed):
+		return j.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run freshness setup again", ErrRefused)
+	}
+	clients := i.Clients()
+	if j.Topic != nil {
+		if err := clients.Kafka.Create(ctx, j.brokers, *j.Topic); err != nil {
+			return j.SetupPlan, err
+		}
+	}
+	for _, change := range j.changes {
+		if err := clients.Pinot.Apply(ctx, change); err != nil && !errors.Is(err, pinot.ErrOutcomeUnknown) {
+			return j.SetupPlan, err
+		} else if err != nil {
+			return j.SetupPlan, fmt.Errorf("%w; run freshness setup again, which does what is left", err)
+		}
+	}
+	return j.SetupPlan, awaitBackfillStream(ctx, clients.Pinot, request.Table)
+}
+
+func (i Installer) plan(ctx context.Context, request SetupRequest) (j job, err error) {
+	table, clients, settings := request.Table, i.Clients(), i.Settings().For(request.Table)
+	j.Table, j.OptedIn, j.Live = table, settings.Freshness, i.Live
+	if request.Topic != "" && !topicName.MatchString(request.Topic) {
+		return j, fmt.Errorf("%w: %.80q is not a topic's name, which has up to 200 letters, digits, dots, dashes and underscores", ErrRefused, request.Topic)
+	}
+	look, err := i.Observe(ctx, table)
+	if err != nil {
+		return j, err
+	}
+	if look.Failure != "" {
+		return j, errors.New(look.Error)
+	}
+	hasAutoReset, err := clients.Pinot.HasAutoReset(ctx, table)
+	switch j.Objection = policy.Backfillable(look.Config); {
+	case j.Refusal != "" || err != nil:
+		return j, err
+	case !hasAutoReset:
+		j.Objection = policy.OldPinot
+		return j, nil
+	case clients.Kafka == nil:
+		j.Objection = policy.WithoutKafka
+		return j, nil
+	}
+	streams := look.Config.Streams
+	backfill := pinot.Stream{Brokers: streams[0].Brokers, Topic: cmp.Or(request.Topic, table+"-backfill")}
+	if len(streams) == 1 {
+		change := pinot.AddBackfillStream(table, look.Config, backfill.Topic)
+		j.Patch, j.changes = json.RawMessage(change.Patch()), append(j.changes, change)
+	} else if backfill, j.Objection = policy.ConfiguredBackfill(look.Config); j.Refusal != "" {
+		return j, nil
+	}
+	if err := j.planTopic(ctx, clients.Kafka, streams[0], backfill); err != nil || j.Refusal != "" {
+		return j, err
+	}
+	if _, started := look.Ideal.Newest[policy.BackfillPartition()]; !started {
+		j.changes = append(j.changes, pinot.RunValidation(table, false))
+		j.NotNow = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
+	}
+	for _, change := range j.changes {
+		j.Calls = append(j.Calls, change.String())
+	}
+	return j, nil
+}
+
+func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot.Stream) error {
+	unfit := func(err error) error {
+		j.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The backfill topic will not do: " + err.Error() + "."}
+		return nil
+	}
+	existing, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
+	switch {
+	case errors.Is(err, errNoTopic):
+		model, err := kafka.Describe(ctx, source.Brokers, source.Topic)
+		j.brokers, j.Topic = backfill.Brokers, backfillTopic(backfill.Topic, model)
+		j.Calls = append(j.Calls, "Create the Kafka topic "+backfill.Topic)
+		return err
+	case err != nil:
+		return err
+	case existing.fitForBackfill() != nil:
+		return unfit(existing.fitForBackfill())
+	case backfill.Backfill:
+		return nil
+	}
+	held, err := kafka.Topic(ctx, backfill.Brokers, backfill.Topic)
+	for _, offsets := range held.Partitions {
+		if offsets.End > 0 {
+			return unfit(fmt.Errorf("topic %s has been written to, so it may be another table's, and Pinot would ingest its records: name a new one with --topic", backfill.Topic))
+		}
+	}
+	return err
+}
+
+func backfillTopic(name string, source Description) *Topic {
+	topic := &Topic{Name: name, Partitions: 1, Replicas: source.Replicas, Config: map[string]string{
+		"cleanup.policy": "delete", "message.timestamp.type": "CreateTime", "retention.bytes": "-1",
+		"retention.ms": strconv.FormatInt((source.Retention + extraRetention).Milliseconds(), 10),
+	}}
+	if source.MaxMessageBytes != "" {
+		topic.Config["max.message.bytes"] = source.MaxMessageBytes
+	}
+	return topic
+}
+
+func awaitBackfillStream(ctx context.Context, client *pinot.Client, table string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for ; ctx.Err() == nil; sleep(ctx, time.Second) {
+		consumers, _ := client.Consumers(ctx, table) // a failure shows none
+		if slices.ContainsFunc(consumers.List, func(c pinot.Consumer) bool { return c.Partition == policy.BackfillPartition() }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("the table has its backfill stream, but Pinot has not begun to consume it within %s; the controller's log says why", startTimeout)
+}

@@ -1,0 +1,171 @@
+package pinot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+)
+
+// Stream settings. Pinot ignores the note, and keeps it.
+const (
+	topicKey          = "stream.kafka.topic.name"
+	criterionKey      = "stream.kafka.consumer.prop.auto.offset.reset"
+	isolationKey      = "stream.kafka.isolation.level"
+	backfillKey       = "realtime.segment.isBackfillTopic"
+	autoResetPrefix   = "realtime.segment.offsetAutoReset."
+	autoResetKey      = autoResetPrefix + "enable"
+	autoResetLagKey   = autoResetPrefix + "offsetThreshold"
+	autoResetNoteKey  = "pinot.guard.skip"
+	streamIngestion   = "/ingestionConfig/streamIngestionConfig"
+	legacyStreamsPath = "/tableIndexConfig/streamConfigs"
+)
+
+// notForBackfill matches the settings of a stream that its backfill stream must not inherit.
+// A bare isolation.level would outrank ours, and the copy has a throttle of its own.
+var notForBackfill = regexp.MustCompile(`^(isolation\.level|(topic|partition)\.consumption\.rate\.limit|realtime\.segment\.offsetAutoReset\..*)$`)
+
+// An edit is one operation of a JSON Patch. It never holds a value from the config, as those may be passwords.
+type edit struct {
+	Op    string          `json:"op"`
+	From  string          `json:"from,omitempty"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+func streamPath(index int) string { return fmt.Sprint(streamIngestion, "/streamConfigMaps/", index) }
+
+func setting(op string, stream int, key, value string) edit {
+	e := edit{Op: op, Path: streamPath(stream) + "/" + pointerEscapes.Replace(key)}
+	if op != "remove" {
+		e.Value, _ = json.Marshal(value) // a string cannot fail
+	}
+	return e
+}
+
+func editConfig(table string, edits ...edit) Change {
+	lines := make([]string, len(edits))
+	for i, e := range edits {
+		line, _ := json.Marshal(e) // strings cannot fail
+		lines[i] = "  " + string(line)
+	}
+	return Change{
+		request: request{route: "update_table_config", method: http.MethodPut, path: tablePath(table, realtimeSuffix)},
+		table:   table, patch: "[\n" + strings.Join(lines, ",\n") + "\n]",
+	}
+}
+
+// Patch returns the JSON Patch (RFC 6902) that the change makes to the table's config, or "" if it makes none.
+func (c Change) Patch() string { return c.patch }
+
+// AddBackfillStream gives a table with one Kafka stream a second, which reads another topic in the same way.
+// With several streams, a resume starts all but the last no earlier than the first one's offset criterion, so that becomes smallest.
+func AddBackfillStream(table string, config TableConfig, topic string) Change {
+	var edits []edit
+	switch config.Layout {
+	case NoIngestionConfig:
+		edits = append(edits, edit{Op: "add", Path: "/ingestionConfig", Value: []byte(`{}`)})
+		fallthrough
+	case NoStreamIngestionConfig:
+		edits = append(edits, edit{Op: "add", Path: streamIngestion, Value: []byte(`{}`)})
+		fallthrough
+	case NoStreamList:
+		edits = append(edits, edit{Op: "add", Path: streamIngestion + "/streamConfigMaps", Value: []byte(`[]`)},
+			edit{Op: "move", From: legacyStreamsPath, Path: streamPath(0)})
+	}
+	if !config.Streams[0].FromSmallest {
+		edits = append(edits, setting("add", 0, criterionKey, "smallest"))
+	}
+	edits = append(edits, edit{Op: "copy", From: streamPath(0), Path: streamPath(1)},
+		setting("add", 1, topicKey, topic), setting("add", 1, backfillKey, "true"), setting("add", 1, isolationKey, "read_committed"))
+	for _, key := range config.Streams[0].Unshared {
+		edits = append(edits, setting("remove", 1, key, ""))
+	}
+	return editConfig(table, edits...)
+}
+
+// AutoResetOn makes each new segment of the first stream start at the end of its partition, if it would be more than lag records behind.
+// Pinot does that at every commit, resume and repair, until AutoResetOff. The note says whose doing it is.
+func AutoResetOn(table string, lag int64, note string) Change {
+	threshold := strconv.FormatInt(min(max(lag, 1), math.MaxInt32), 10)
+	return editConfig(table, setting("add", 0, autoResetNoteKey, note), setting("add", 0, autoResetLagKey, threshold), setting("add", 0, autoResetKey, "true"))
+}
+
+// AutoResetOff removes what AutoResetOn added.
+func AutoResetOff(table string) Change {
+	return editConfig(table, setting("remove", 0, autoResetKey, ""), setting("remove", 0, autoResetLagKey, ""), setting("remove", 0, autoResetNoteKey, ""))
+}
+
+// HasAutoReset reports whether this Pinot knows AutoResetOn. An older one would accept the settings and ignore them,
+// so the sign is the route that pauses one topic, which came in the same release. It takes only a POST.
+func (c *Client) HasAutoReset(ctx context.Context, table string) (bool, error) {
+	err := c.readJSON(ctx, get("features", tablePath(table, "/pauseTopicConsumption")), &struct{}{})
+	if has := hasStatus(err, http.StatusMethodNotAllowed); has || errors.Is(err, ErrNotFound) {
+		return has, nil
+	}
+	return false, err
+}
+
+var (
+	masked    = regexp.MustCompile(`(?i):\s*"(\*{3,}|[<\[]?(redacted|hidden)[>\]]?)"`)
+	secretKey = regexp.MustCompile(`(?i)password|secret|jaas|token|credential|user\.info|\.key$`)
+)
+
+// applyPatch reads the config just before it writes it. Pinot has no compare-and-set, so an edit of a person's in between is lost.
+func (c *Client) applyPatch(ctx context.Context, change Change) error {
+	var reply struct {
+		Realtime json.RawMessage `json:"REALTIME"`
+	}
+	if err := c.readJSON(ctx, tableConfigRequest(change.table), &reply); err != nil {
+		return err
+	}
+	var parsed *tableConfigJSON
+	if json.Unmarshal(reply.Realtime, &parsed) != nil || parsed == nil {
+		return fmt.Errorf("real-time table %q: %w", change.table, ErrNotFound)
+	}
+	if masked.Match(reply.Realtime) {
+		return errors.New("the table's config came with masked values, and writing it back would destroy them")
+	}
+	patch, err := jsonpatch.DecodePatch([]byte(change.patch))
+	if err != nil {
+		return err
+	}
+	options := jsonpatch.NewApplyOptions()
+	options.AllowMissingPathOnRemove = true
+	body, err := patch.ApplyWithOptions(reply.Realtime, options)
+	if err != nil {
+		return errors.New("the table's stream settings have changed, and the edit no longer fits them")
+	}
+	r := change.request
+	r.body = string(body)
+	err = c.sendOnce(ctx, r)
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		return withoutSecrets(refused, parsed.streams(), errors.Is(err, ErrOutcomeUnknown))
+	}
+	return err
+}
+
+// Pinot's complaints about a config may quote it.
+func withoutSecrets(e *statusError, streams []map[string]string, outcomeUnknown bool) error {
+	text, _, _ := strings.Cut(e.text, "{")
+	for _, settings := range streams {
+		for key, value := range settings {
+			if value != "" && secretKey.MatchString(key) {
+				text = strings.ReplaceAll(text, value, "(secret)")
+			}
+		}
+	}
+	if outcomeUnknown {
+		return fmt.Errorf("%w (%w)", &statusError{e.status, text}, ErrOutcomeUnknown)
+	}
+	return &statusError{e.status, text}
+}

@@ -1,0 +1,44 @@
+package pinot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Segments lists the stream segments of the ideal state that are wanted: by partition, oldest first.
+// A partition of which none is wanted still has its newest.
+func (c *Client) Segments(ctx context.Context, table string, wanted func(partition, sequence int) bool) (map[int][]Segment, error) {
+	r := get("ideal_state", tablePath(table, "/idealstate?tableType=realtime"))
+	r.maxBytes = maxViewBytes
+	byPartition, newest := map[int][]Segment{}, map[int]Segment{}
+	replicas := map[string]State{}
+	err := c.read(ctx, c.controller, r, func(d *json.Decoder) error {
+		return eachKey(d, func(tableType string) error {
+			return eachKey(d, func(name string) error {
+				clear(replicas)
+				err := d.Decode(&replicas)
+				partition, sequence, fromStream := parseSegmentName(name)
+				switch last, seen := newest[partition]; {
+				case !fromStream || tableType != "REALTIME":
+				case wanted(partition, sequence):
+					byPartition[partition] = append(byPartition[partition], Segment{name, sequence, maps.Clone(replicas)})
+				case !seen || sequence > last.Sequence:
+					newest[partition] = Segment{name, sequence, maps.Clone(replicas)}
+				}
+				return err
+			})
+		})
+	})
+	for _, segments := range byPartition {
+		slices.SortFunc(segments, func(a, b Segment) int { return cmp.Or(a.Sequence-b.Sequence, cmp.Compare(a.Name, b.Name)) })
+	}
+	for partition, segment := range newest {
+		if byPartition[partition] == nil {
+			byPartition[partition] = []Segment{segment}
+		}
+	}
+	return byPartition, err
+}
