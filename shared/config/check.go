@@ -104,8 +104,11 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 		return err
 	}
 	value := reflect.New(t).Interface()
-	if r, ok := value.(*Remediation); ok {
-		*r = defaultRemediation()
+	switch v := value.(type) {
+	case *Remediation:
+		*v = defaultRemediation()
+	case *TableRule:
+		v.TableSettings = defaultRemediation().TableSettings
 	}
 	err := node.Decode(value) // runs the checks of Prometheus's own types
 	if login, ok := value.(*promconfig.BasicAuth); ok && login.Username == "" && login.UsernameFile == "" {

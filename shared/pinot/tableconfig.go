@@ -56,9 +56,9 @@ type Stream struct {
 	Unshared []string
 	// Backfill marks a stream that holds records which another one skipped.
 	Backfill bool
-	// AutoReset means that it has a setting of Pinot's offset auto reset. AutoResetNote is that of AutoResetOn.
-	AutoReset     bool
-	AutoResetNote string
+	// AutoResetSet means that it has some setting of Pinot's offset auto reset, and AutoReset that this is on.
+	AutoResetSet, AutoReset bool
+	AutoResetNote           string // that of AutoResetOn
 }
 
 // IsKafka reports whether the stream is a Kafka topic.
@@ -175,10 +175,11 @@ func parseStream(settings map[string]string) Stream {
 		FromSmallest:  strings.EqualFold(own("consumer.prop.auto.offset.reset"), "smallest"),
 		FlushTime:     parseFlushTime(cmp.Or(settings["realtime.segment.flush.threshold.time"], settings["realtime.segment.flush.threshold.time.llc"])),
 		Backfill:      strings.EqualFold(settings[backfillKey], "true"),
+		AutoReset:     strings.EqualFold(settings[autoResetKey], "true"),
 		AutoResetNote: settings[autoResetNoteKey],
 	}
 	for key := range settings {
-		if s.AutoReset = s.AutoReset || strings.HasPrefix(key, autoResetPrefix); notForBackfill.MatchString(key) {
+		if s.AutoResetSet = s.AutoResetSet || strings.HasPrefix(key, autoResetPrefix); notForBackfill.MatchString(key) {
 			s.Unshared = append(s.Unshared, key)
 		}
 	}

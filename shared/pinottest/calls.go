@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -27,7 +29,7 @@ func (t *Table) resumeCall(r *http.Request) any {
 func (t *Table) forceCommitCall(r *http.Request) any {
 	wanted := r.URL.Query().Get("segments")
 	for _, p := range t.partitions {
-		if name := t.segmentName(p, p.sequence); name == wanted || wanted == "" || t.cluster.Old {
+		if name := t.segmentName(p, p.sequence); slices.Contains(strings.Split(wanted, ","), name) || wanted == "" || t.cluster.Old {
 			t.force(p)
 			t.forceCommitted = append(t.forceCommitted, name)
 		}

@@ -103,7 +103,7 @@ func (t *Table) commit(p *partition) {
 		}
 		t.seal(p, end)
 		if !t.paused && !slices.Contains(t.pausedTopics, p.topic()) {
-			t.openSegment(p, end)
+			t.openSegment(p, t.startAfter(p, end))
 		}
 	}
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (t *Table) configReply(*http.Request) any {
+func (t *Table) streamSettings() []map[string]string {
+	if t.streams != nil {
+		return t.streams
+	}
 	kind := t.spec.StreamType
 	var streams []map[string]string
 	for i := range t.spec.Topics {
@@ -30,13 +33,17 @@ func (t *Table) configReply(*http.Request) any {
 		}
 		streams = append(streams, settings)
 	}
+	return streams
+}
+
+func (t *Table) configReply(*http.Request) any {
 	upsert := "null"
 	if t.spec.Upsert != "" {
 		upsert = fmt.Sprintf(`{"mode": %q}`, t.spec.Upsert)
 	}
 	return fmt.Appendf(nil, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
 		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
-		upsert, t.spec.Dedup, jsonText(streams), t.spec.Pauseless)
+		upsert, t.spec.Dedup, jsonText(t.streamSettings()), t.spec.Pauseless)
 }
 
 func (t *Table) schemaReply(*http.Request) any {
@@ -171,11 +178,11 @@ func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot
 }
 
 func (t *Table) findSegment(name string) (*partition, int) {
+	var id, sequence int
+	_, _ = fmt.Sscanf(strings.TrimPrefix(name, t.spec.Name), "__%d__%d__", &id, &sequence) // the name is compared below
 	for _, p := range t.partitions {
-		for _, sequence := range []int{p.sequence, p.uploadStuck, 0} {
-			if p.sequence >= 0 && t.segmentName(p, sequence) == name {
-				return p, sequence
-			}
+		if p.id == id && sequence <= p.sequence && t.segmentName(p, sequence) == name {
+			return p, sequence
 		}
 	}
 	return nil, 0
@@ -188,8 +195,10 @@ func (t *Table) metadataReply(r *http.Request) any {
 	}
 	status, start, end := p.status, p.start, p.end
 	if sequence < p.sequence {
-		if status, start, end = pinot.Done, 0, p.start; sequence == p.uploadStuck {
+		if status, start, end = pinot.Done, 0, p.seam(sequence+1).from; sequence == p.uploadStuck {
 			status = pinot.Committing
+		} else if sequence > 0 {
+			start = p.seam(sequence).to
 		}
 	}
 	reply := map[string]string{

@@ -75,6 +75,13 @@ func (c *Cluster) routes() *http.ServeMux {
 	read("/tables/{table}/pauselessDebugInfo", (*Table).pauselessReply)
 	read("/segments/{table}/{segment}/metadata", (*Table).metadataReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
+	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
+		if c.Old {
+			return notFound
+		}
+		return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
+	})
+	change("PUT /tables/{table}", (*Table).updateConfigCall)
 	change("POST /tables/{table}/pauseConsumption", (*Table).pauseCall)
 	change("POST /tables/{table}/resumeConsumption", (*Table).resumeCall)
 	change("POST /tables/{table}/forceCommit", (*Table).forceCommitCall)

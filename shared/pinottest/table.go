@@ -38,6 +38,7 @@ type Table struct {
 	cluster    *Cluster
 	clock      time.Time // how far it has been simulated
 	partitions []*partition
+	streams    []map[string]string // nil until the config is changed
 
 	paused, disabled          bool
 	pauseReason, pauseComment string
@@ -64,7 +65,8 @@ type partition struct {
 	halfSince   time.Time
 	uploadStuck int // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
-	rows        int64 // in finished segments
+	rows        int64        // in finished segments
+	jumps       map[int]jump // by the sequence of the segment after
 }
 
 type replica struct {
@@ -135,6 +137,7 @@ func (t *Table) segmentName(p *partition, sequence int) string {
 
 func (t *Table) openSegment(p *partition, start int64) {
 	p.sequence++
+	p.noteStart(start)
 	p.start, p.created, p.status = start, t.clock, pinot.InProgress
 	p.sealed, p.forced, p.dueSince = false, false, time.Time{}
 	p.replicas = map[int]*replica{}

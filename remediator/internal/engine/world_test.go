@@ -40,6 +40,7 @@ type world struct {
 	settings config.Remediation
 	limits   health.Limits
 	kafka    bool
+	ledger   engine.Ledger
 	disk     *disk
 	process  *process
 
@@ -95,7 +96,7 @@ func (w *world) start() {
 	var err error
 	p.Engine, err = engine.Start(ctx, w.options, engine.World{
 		Sources: func() observe.Sources { return sources }, Settings: func() config.Remediation { return w.settings },
-		Includes: func(table string) bool { return table != "excluded" }, Store: p, Notifier: p, Logger: log.NewNopLogger(),
+		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, Notifier: p, Logger: log.NewNopLogger(),
 	})
 	if err != nil {
 		w.Fatal(err)

@@ -68,6 +68,7 @@ func MayValidate(c Case) Objection {
 	if c.Stalled() {
 		return TableStalled.because("The table is stalled (%s). Heal it first.", c.Verdict.Cause)
 	}
-	c.Request = &Request{}
+	c.Request, c.Config.Streams = &Request{}, slices.Clone(c.Config.Streams)
+	c.Config.Streams[0].AutoReset = false // it acts on partitions that have stopped, and none has
 	return c.objectTo(Action{Remedy: config.Validate, Partition: BackfillPartition()})
 }

@@ -237,6 +237,11 @@ func skipsNothing(c Case, a Action) Objection {
 	if a.validates() && len(c.Config.Streams) > 1 && !c.Config.Streams[0].FromSmallest {
 		return MaySkipRecords.because("With several topics, a resume or a validation can jump to the end of one. Set auto.offset.reset to smallest on the first stream.")
 	}
+	// Every cure but a reset starts a segment, which is when Pinot's auto reset jumps.
+	jumps := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
+	if _, objection := BackfillStream(c.Config, c.Settings); jumps && a.Remedy != config.Reset && (objection != none || c.Topics == nil) {
+		return MaySkipRecords.because("Pinot's offset auto reset is on, so %s could jump to the end of the stream, and nothing would backfill the gap. Turn it off first.", a.Remedy)
+	}
 	return none
 }
 

@@ -137,7 +137,7 @@ func backfillIsReady(c Case) Objection {
 
 // A skip ends by removing these settings, so it would take a person's with it.
 func autoResetIsOurs(c Case) Objection {
-	if source := c.Config.Streams[0]; source.AutoReset || source.AutoResetNote != "" {
+	if source := c.Config.Streams[0]; source.AutoResetSet || source.AutoResetNote != "" {
 		return AutoResetSet.because("The stream already has realtime.segment.offsetAutoReset settings. Remove them to skip from here; Pinot's own jumps are backfilled either way.")
 	}
 	return none
