@@ -45,9 +45,18 @@ func exported(t *testing.T) []string {
 		remediator.Call(t, http.MethodPost, "/webhook", body, "Authorization", "Bearer key")
 	}
 	names := find(t, `# TYPE (\S+)`, "../exporter/internal/metrics/testdata/metrics.txt")
+	names = append(names, ledgerMetrics(t)...)
 	text := exporter.AwaitMetrics(t, "pinot_up 1") + remediator.AwaitMetrics(t, "time_to_heal_seconds_count 1")
 	for _, match := range regexp.MustCompile(`# TYPE (pinot_\S+)`).FindAllStringSubmatch(text, -1) {
 		names = append(names, match[1])
+	}
+	return names
+}
+
+// Those of the ledger need Kafka and a gap, so their names come from where they are declared.
+func ledgerMetrics(t *testing.T) (names []string) {
+	for _, name := range find(t, `= metric\("(\w+)"`, "../remediator/internal/freshness/metrics.go") {
+		names = append(names, "pinot_remediator_"+name)
 	}
 	return names
 }

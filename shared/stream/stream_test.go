@@ -72,6 +72,15 @@ func TestOffsetsRetentionAndRecords(t *testing.T) {
 			t.Errorf("%+v: have %+v (%v), want %+v", at, got, err, want)
 		}
 	}
+	for _, c := range []struct {
+		committed             bool
+		to, most, count, next int64
+	}{{true, 4, 9, 1, 4}, {false, 4, 9, 2, 4}, {false, 4, 1, 1, 2}, {false, 2, 9, 1, 2}, {false, 1, 9, 1, 1}} {
+		records, next, err := p.Read(ctx, Position{Brokers: brokers, Topic: "orders", ReadCommitted: c.committed}, c.to, int(c.most))
+		if err != nil || len(records) != int(c.count) || next != c.next {
+			t.Errorf("%+v: have %d records up to %d (%v)", c, len(records), next, err)
+		}
+	}
 }
 
 func TestTopicsShareRequestsButNotFailures(t *testing.T) {

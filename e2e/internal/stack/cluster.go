@@ -209,6 +209,7 @@ func (c *Cluster) startServer(context.Context) (err error) {
 		"pinot.server.segment.fetcher.auth.token="+adminLogin,
 		"pinot.server.instance.dataDir="+filepath.Join(s.dir, "data"),
 		"pinot.server.instance.segmentTarDir="+filepath.Join(s.dir, "tar"),
+		"pinot.server.instance.segment.store.uri=file://"+c.deepStore(), // a pauseless segment is not ingested again without it
 		"pinot.server.startup.serviceStatusCheckIntervalMs=1000",
 		"pinot.server.shutdown.noQueryThresholdMs=1000",
 		"pinot.server.shutdown.timeoutMs=10000",

@@ -51,12 +51,15 @@ func TestWholeOutput(t *testing.T) {
 		cluster.AddTable(pinottest.TableSpec{Name: "full", Partitions: 1}).Pause("STORAGE_QUOTA_EXCEEDED", "")
 		cluster.AddTable(pinottest.TableSpec{Name: "ours", Partitions: 1}).Pause("ADMINISTRATIVE", "pinot-guard installation=a token=b deadline=2000-01-01T00:04:00Z")
 		cluster.AddTable(pinottest.TableSpec{Name: "kinesis", Partitions: 1, StreamType: "kinesis"})
+		skipping := cluster.AddTable(pinottest.TableSpec{Name: "skipping", Partitions: 1, Topics: 2})
+		skipping.Configure(0, "pinot.guard.skip", "pinot-guard installation=a token=b deadline=2000-01-01T00:04:00Z")
+		skipping.Configure(1, "realtime.segment.isBackfillTopic", "true")
 		time.Sleep(time.Minute)
 		orders.TakeOffline(0)
 		orders.Freeze(1, 0)
 
 		snapshot := poll.Snapshot{Up: new(true)}
-		for _, name := range []string{"full", "ours", "kinesis", "orders"} {
+		for _, name := range []string{"full", "ours", "kinesis", "orders", "skipping"} {
 			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(name)
 			report := poll.Report{Name: name, Polled: true, Period: 15 * time.Second, Queried: true}
 			for range 3 {
