@@ -23,7 +23,7 @@ func testRefusals(t *testing.T, g *stack.Guard) {
 	current := [2]int{1, 5}
 	cases := map[string]refusal{"upsert_table": {spec: stack.TableSpec{Upsert: "FULL"}}}
 	if !cluster.AtLeast(1, 5) {
-		cases["pinot_too_old"] = refusal{}
+		cases["release_too_old"] = refusal{}
 	}
 	if !testing.Short() {
 		cases["dedup_table"] = refusal{spec: stack.TableSpec{Dedup: true}}

@@ -141,7 +141,7 @@ func TestSkipRefusals(t *testing.T) {
 		"several topics": {policy.UnsupportedStream, spec{Topics: 2}, nil},
 		"a subset":       {policy.UnsupportedStream, spec{Subset: []int{1}}, nil},
 		"Kinesis":        {policy.UnsupportedStream, spec{StreamType: "kinesis"}, nil},
-		"old Pinot":      {policy.PinotTooOld, slow, func(w *world) { w.facts().HasAutoReset = false }},
+		"old Pinot":      {policy.ReleaseTooOld, slow, func(w *world) { w.facts().HasAutoReset = false }},
 		"no Kafka":       {policy.NoKafkaAccess, slow, func(w *world) { w.kafka = false; w.restart() }},
 		"no service":     {policy.BackfillNotReady, slow, func(w *world) { w.ledger = nil; w.restart() }},
 		"not set up":     {policy.BackfillNotReady, slow, nil},

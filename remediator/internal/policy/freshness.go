@@ -55,7 +55,7 @@ func BackfillPartition() int { return pinot.TableConfig{}.PartitionID(1, 0) }
 // Objections that the ledger shares with the policy.
 var (
 	WithoutKafka = NoKafkaAccess.because("Only Kafka has the records of a gap. Turn on --kafka.enabled.")
-	OldPinot     = PinotTooOld.because("This Pinot cannot move one partition to the end of its stream. That came in 1.5.")
+	OldPinot     = ReleaseTooOld.because("This Pinot cannot move one partition to the end of its stream. That came in 1.5.")
 )
 
 // MayValidate says why a table should not be validated now, to start its new backfill stream. Validation would also repair it unasked.

@@ -37,7 +37,7 @@ const (
 	PauselessTable    Refusal = "pauseless_table"
 	UnsupportedStream Refusal = "unsupported_stream"
 	NoKafkaAccess     Refusal = "no_kafka_access"
-	PinotTooOld       Refusal = "pinot_too_old"
+	ReleaseTooOld     Refusal = "release_too_old"
 	BackfillNotReady  Refusal = "backfill_not_ready"
 	AutoResetSet      Refusal = "auto_reset_set"
 	TableStalled      Refusal = "table_stalled"
@@ -62,7 +62,7 @@ func Refusals() []Refusal {
 		EvidenceIncomplete, PausedByOthers, TableDisabled, Rebalancing, NoSafeCure, NoCureLeft, NotApplicable, ServerRestarting,
 		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, ErrorSegments, StreamSlow, MaySkipRecords,
 		MayRepeatRecords, CannotDrain, PauseNotOptedIn,
-		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, PinotTooOld,
+		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		RemedyNotAllowed, TableExcluded, OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs,
 	}
