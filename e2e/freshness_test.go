@@ -76,11 +76,11 @@ func ownGuard(t *testing.T, table string) *stack.Guard {
 	return startGuard(t, stack.GuardSpec{Tables: table, Live: true, Kafka: true, Config: optedIn})
 }
 
-// fallBehind returns once the table is far enough behind, in time too, for a skip.
-func fallBehind(t *testing.T, g *stack.Guard, table *stack.Table, partition, records int) {
+// fallBehind returns once partition 0 is far enough behind, in time too, for a skip.
+func fallBehind(t *testing.T, g *stack.Guard, table *stack.Table, records int) {
 	t.Helper()
-	must(t, table.Produce(t.Context(), partition, records))
-	must(t, g.AwaitSeries(t.Context(), `pinot_partition_lag_seconds{table=%q, partition="%d"} > 10 and pinot_partition_lag_records > %d`, table.Name, partition, records/2))
+	must(t, table.Produce(t.Context(), 0, records))
+	must(t, g.AwaitSeries(t.Context(), `pinot_partition_lag_seconds{table=%q, partition="0"} > 10 and pinot_partition_lag_records > %d`, table.Name, records/2))
 }
 
 // awaitCurrent wants a record that is produced now to be served within 60 s of the trigger.
@@ -185,10 +185,10 @@ func testTwoSkips(t *testing.T) {
 	g := startGuard(t, stack.GuardSpec{Tables: "twice", Live: true, Kafka: true, Config: strings.Replace(optedIn, "3000", "1000", 1)})
 	table := setUp(t, g, stack.TableSpec{Name: "twice", Stream: slowConsumer})
 	stop := feed(t, table, 5)
-	fallBehind(t, g, table, 0, spike)
+	fallBehind(t, g, table, spike)
 	freshness(t, g, "skip --yes twice", "Healed by skip for partition 0", "exit 0")
 	must(t, table.Produce(t.Context(), 1, 20_000))
-	fallBehind(t, g, table, 0, 20_000)
+	fallBehind(t, g, table, 20_000)
 	freshness(t, g, "skip --yes twice", "Healed by skip for partitions 0, 1", "exit 0")
 	awaitGaps(t, g, table, "open", "open", "open")
 
@@ -231,7 +231,7 @@ func testKillDuringSkip(t *testing.T) {
 	table := setUp(t, g, stack.TableSpec{Name: "killed", Stream: slowConsumer})
 	config := got(table.Config(t.Context()))(t)
 	stop := feed(t, table, 5)
-	fallBehind(t, g, table, 0, spike)
+	fallBehind(t, g, table, spike)
 	for _, crash := range []struct{ after, outcome string }{{editConfig, "failed"}, {forceCommit, "healed"}} {
 		g.Tap.AfterChange(func(call string) {
 			if strings.Contains(call, crash.after) {

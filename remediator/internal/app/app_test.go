@@ -105,6 +105,7 @@ func TestEverythingButMetricsAndHealthNeedsTheKey(t *testing.T) {
 	for _, route := range []string{
 		"POST /webhook", "GET /", "GET /incidents/1", "GET /api/v1/status", "GET /api/v1/incidents", "GET /api/v1/incidents/1", "GET /api/v1/summary",
 		"POST /api/v1/hold", "POST /api/v1/release", "POST /api/v1/ack", "POST /api/v1/plan", "POST /api/v1/heal",
+		"GET /api/v1/gaps", "POST /api/v1/gaps/backfill", "POST /api/v1/gaps/dismiss", "POST /api/v1/setup",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for header, passes := range map[string]bool{"": false, "Bearer ": false, "Bearer wrong": false, basic(key + ":"): false, "bearer " + key: true, basic("anyone:" + key): true} {

@@ -64,12 +64,12 @@ func (w *world) breach() *world {
 	return w.settle()
 }
 
-func (w *world) sentSinceSetup(want ...string) *world {
+func (w *world) sentSinceSetup(want ...string) {
 	w.Helper()
 	if w.AutoReset() {
 		w.Fatal("auto reset is still on")
 	}
-	return w.sent(append(setUp[:len(setUp):len(setUp)], want...)...)
+	w.sent(append(setUp[:len(setUp):len(setUp)], want...)...)
 }
 
 func TestSkip(t *testing.T) {

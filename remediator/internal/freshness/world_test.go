@@ -225,10 +225,10 @@ func (w *world) wait(d time.Duration) *world {
 	return w
 }
 
-// skip has Pinot jump over n records of a partition, and the keeper see it.
-func (w *world) skip(partition int, n int64) *world {
-	w.Produce(partition, n)
-	w.Jump(partition)
+// skip has Pinot jump over n records of partition 0, and the keeper see it.
+func (w *world) skip(n int64) *world {
+	w.Produce(0, n)
+	w.Jump(0)
 	_, _ = w.keeper.Scan(w.Context(), "orders") // or else the next scan does
 	return w
 }

@@ -1,0 +1,141 @@
+package freshness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fakeKafka stands for whatever brokers a table names, and has a topic "source" with a retention of one hour.
+func fakeKafka(t *testing.T) Kafka {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	pool := stream.NewPool([]stream.Cluster{{Brokers: cluster.ListenAddrs()}})
+	t.Cleanup(pool.Close)
+	kafka := Through(pool)
+	must(t, kafka.Create(t.Context(), "", Topic{Name: "source", Partitions: 1, Replicas: 1, Config: map[string]string{"retention.ms": "3600000"}}))
+	return kafka
+}
+
+func TestWriterTellsWhatBecameOfAnEarlierOnesBatch(t *testing.T) {
+	kafka, ctx := fakeKafka(t), t.Context()
+	records := []*kgo.Record{
+		{Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("1")}, {Key: "h"}}, Timestamp: time.Now().Add(-time.Minute).Truncate(time.Millisecond)},
+		{Key: []byte{}, Timestamp: time.Now().Truncate(time.Millisecond)},
+	}
+	var batches []journal.Range
+	old, err := kafka.Writer(ctx, "", "source")
+	must(t, err)
+	defer old.Close()
+	must(t, old.Write(ctx, records, func(written journal.Range) error {
+		batches = append(batches, written)
+		return nil
+	}))
+	var successor Writer
+	if old.Write(ctx, records, func(written journal.Range) error {
+		batches = append(batches, written)
+		successor, err = kafka.Writer(ctx, "", "source")
+		return nil
+	}) == nil {
+		t.Error("a writer that had been replaced could still commit")
+	}
+	must(t, err)
+	defer successor.Close()
+	for i, want := range []bool{true, false} {
+		if committed, err := successor.Committed(ctx, batches[i].To-1); err != nil || committed != want {
+			t.Errorf("batch %v: committed is %t (%v)", batches[i], committed, err)
+		}
+	}
+	copies, _, err := kafka.Read(ctx, stream.Position{Topic: "source", ReadCommitted: true}, 100, 100)
+	kept := cmp.Transformer("kept", func(r *kgo.Record) []any { return []any{r.Key, r.Value, r.Headers, r.Timestamp} })
+	if diff := cmp.Diff(records, copies, kept); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestSetup(t *testing.T) {
+	kafka, cluster := fakeKafka(t), pinottest.New()
+	cluster.AddTable(pinottest.TableSpec{Name: "orders", FromLargest: true}).Configure(0, "stream.kafka.topic.name", "source")
+	sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Limits: health.DefaultLimits()}
+	installer := Installer{
+		Clients:  func() Clients { return Clients{sources.Pinot, kafka} },
+		Settings: func() config.Remediation { return config.Default().Remediation },
+		Observe: func(ctx context.Context, table string) (*observe.Look, error) {
+			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(table)
+			watch.Thorough = true
+			return watch.Look(ctx), nil
+		},
+	}
+	setup := func(topic string, confirmed ...string) (SetupPlan, error) {
+		return installer.Setup(t.Context(), SetupRequest{Table: "orders", Topic: topic, Confirmed: confirmed})
+	}
+
+	writer, err := kafka.Writer(t.Context(), "", "source")
+	must(t, err)
+	defer writer.Close()
+	must(t, writer.Write(t.Context(), []*kgo.Record{{}}, func(journal.Range) error { return nil }))
+	if plan, err := setup("source"); err != nil || plan.Refusal != policy.BackfillNotReady {
+		t.Errorf("a topic that has records was taken: %+v, %v", plan, err)
+	}
+	plan, err := setup("")
+	if text := fmt.Sprint(plan.Topic, plan.Calls); err != nil || !strings.Contains(text, "retention.ms:608400000") || strings.Contains(text, "stream-secret") {
+		t.Fatal(text, err)
+	}
+	_, inDryRun := setup("", plan.Calls...)
+	installer.Live = true
+	_, otherPlan := setup("other", plan.Calls...)
+	_, badName := setup("no/name")
+	if slices.ContainsFunc([]error{inDryRun, otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
+		t.Fatal(inDryRun, otherPlan, badName, cluster.Changes())
+	}
+
+	_, err = setup("", plan.Calls...)
+	must(t, err)
+	if plan, err := setup(""); err != nil || plan.Refusal != "" || len(plan.Calls) > 0 || len(cluster.Changes()) != 2 {
+		t.Errorf("want nothing left to do after two calls, have %+v, %v, %q", plan, err, cluster.Changes())
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	for settings, want := range map[string]string{
+		"retention.ms=3600000":                                                  "1h0m0s false <nil>",
+		"retention.ms=-1 retention.bytes=1000":                                  "0s true <nil>",
+		"cleanup.policy=compact retention.ms=1 retention.bytes=1":               "0s false topic t is compacted",
+		"cleanup.policy=compact,delete retention.ms=1000":                       "1s false topic t is compacted",
+		"retention.ms=9223372036854775807 message.timestamp.type=LogAppendTime": "0s false topic t would replace",
+	} {
+		config := map[string]string{}
+		for setting := range strings.FieldsSeq(settings) {
+			key, value, _ := strings.Cut(setting, "=")
+			config[key] = value
+		}
+		d := describe("t", 1, config)
+		if have := fmt.Sprint(d.Retention, " ", d.BySize, " ", d.fitForBackfill()); !strings.HasPrefix(have, want) {
+			t.Errorf("%s: have %s, want %s", settings, have, want)
+		}
+	}
+}
