@@ -79,7 +79,11 @@ func (p *program) setup(ctx context.Context) error {
 		case err != nil:
 			return err
 		case plan.Refusal != "":
-			fmt.Fprintln(p.IO.Err, cli.Printable(fmt.Sprintf("Refused (%s). %s", plan.Refusal, plan.Detail)))
+			out := p.IO.Out
+			if p.fresh.printPatch { // it may be going to a file
+				out = p.IO.Err
+			}
+			fmt.Fprintln(out, cli.Printable(fmt.Sprintf("Refused (%s). %s", plan.Refusal, plan.Detail)))
 			return notRepaired
 		case p.fresh.printPatch:
 			fmt.Fprint(p.IO.Err, cli.Printable(topicText(plan.Topic)+"Once the topic exists and the patch is applied, run freshness setup again, which starts the stream.\n"))

@@ -18,7 +18,7 @@ func TestFreshnessCommands(t *testing.T) {
 	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "Skipped records", "partition 1, offsets 0 to 499") != nil {
 		t.Error(page)
 	}
-	s.command("", "freshness gaps ordres", 1, `did you mean "orders"`)
+	s.command("", "freshness gaps ordres", 1, "did you mean orders?")
 	s.command("y\n", "freshness backfill orders 1", 1, "will be there twice", "freshness_off")
 	s.command("n\n", "freshness dismiss orders 1", 2, "Nothing was changed.")
 	s.command("y\n", "freshness dismiss orders 7", 1, "orders has no gap 7")
