@@ -2,6 +2,7 @@
 export PINOT_VERSION PINOT_CLASSPATH
 
 RUN ?= .
+SOAK_TABLES ?= 100
 PREFIX ?= /usr/local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
@@ -65,8 +66,11 @@ e2e: prerequisites
 		log=$$(go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000); \
 		status=$$?; echo "$$log" | grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)'; exit $$status; fi
 
-bench: prerequisites
-	$(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e
+# The fleet needs only Go, so the real cluster is started only if RUN names one of its benchmarks.
+bench:
+	go test -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e/fleet -soak-tables $(SOAK_TABLES)
+	@if grep -Eho '^func Benchmark[A-Za-z]+' e2e/*_test.go | cut -c 6- | grep -Eq -- '$(RUN)'; then \
+		$(MAKE) --no-print-directory prerequisites && $(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e; fi
 
 prerequisites:
 	@command -v go >/dev/null || { echo "go is not on PATH: install Go 1.26 or later" >&2; exit 1; }

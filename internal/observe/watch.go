@@ -12,11 +12,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
-// While all is well, these are read again only this often.
-const (
-	configEvery     = 10 * time.Minute
-	idealStateEvery = 10 * time.Minute
-)
+// RereadEvery is how often a healthy table's config, pause status and ideal state are read.
+const RereadEvery = 10 * time.Minute
 
 // A Watch follows one table. It is not safe for concurrent use, so two looks at a table never overlap.
 type Watch struct {
@@ -84,7 +81,7 @@ func reasonFor(err error) health.Reason {
 }
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
-	if w.Thorough || time.Since(w.configRead) >= configEvery {
+	if w.Thorough || time.Since(w.configRead) >= RereadEvery {
 		if w.config, err = s.Pinot.TableConfig(ctx, w.table); errors.Is(err, pinot.ErrNotFound) {
 			return errGone
 		} else if err != nil {
@@ -98,7 +95,7 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	}
 	l.Time, l.StreamLatency = time.Now(), l.Consumers.Took
 
-	inferred := !w.Thorough && w.calm && time.Since(w.idealRead) < idealStateEvery && w.inferIdealState(l.Consumers)
+	inferred := !w.Thorough && w.calm && time.Since(w.idealRead) < RereadEvery && w.inferIdealState(l.Consumers)
 	if l.Ideal, l.Pause = w.ideal, w.pause; !inferred {
 		if err := w.readIdealState(ctx, s.Pinot, l); err != nil || l.Pause.Disabled {
 			return err

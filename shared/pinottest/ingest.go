@@ -13,8 +13,13 @@ const (
 	flushTime         = 6 * time.Hour
 )
 
-func (t *Table) advance() {
-	for now := time.Now(); now.Sub(t.clock) >= time.Second; {
+// Advance simulates that much more time at once, which puts the table's clock ahead of time.Now.
+func (t *Table) Advance(by time.Duration) { t.change(func() { t.advanceTo(t.clock.Add(by)) }) }
+
+func (t *Table) advance() { t.advanceTo(time.Now()) }
+
+func (t *Table) advanceTo(now time.Time) {
+	for now.Sub(t.clock) >= time.Second {
 		t.clock = t.clock.Add(time.Second)
 		for _, p := range t.partitions {
 			p.log.append(p.log.rate())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -133,8 +134,12 @@ func (t *Table) writeConsumer(b *bytes.Buffer, p *partition, server int, c *cons
 }
 
 func (t *Table) view(external bool) []byte {
+	return slices.Concat([]byte(`{"OFFLINE":null,"REALTIME":`), t.segments(external), []byte("}"))
+}
+
+func (t *Table) segments(external bool) []byte {
 	var b bytes.Buffer
-	b.WriteString(`{"OFFLINE":null,"REALTIME":{`)
+	b.WriteString("{")
 	servers := [...]string{`"` + Server(0) + `":"`, `"` + Server(1) + `":"`}
 	for _, p := range t.partitions {
 		for sequence := range p.sequence + 1 {
@@ -147,7 +152,7 @@ func (t *Table) view(external bool) []byte {
 			closeList(&b, "},")
 		}
 	}
-	closeList(&b, "}}")
+	closeList(&b, "}")
 	return b.Bytes()
 }
 

@@ -2,6 +2,7 @@ package pinottest
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -149,7 +150,8 @@ func (c *Cluster) idealStateZnode(r *http.Request) any {
 	if t == nil {
 		return notFound
 	}
-	return map[string]map[string]string{"simpleFields": {"pauseState": jsonText(map[string][]int{"indexOfInactiveTopics": t.pausedTopics})}}
+	pauseState := jsonText(map[string][]int{"indexOfInactiveTopics": t.pausedTopics})
+	return fmt.Appendf(nil, `{"id":%s,"simpleFields":{"pauseState":%s},"mapFields":%s,"listFields":{}}`, jsonText(t.spec.Name), jsonText(pauseState), t.segments(false))
 }
 
 func (c *Cluster) query(r *http.Request) any {

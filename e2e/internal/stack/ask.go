@@ -81,7 +81,7 @@ func (g *Guard) AwaitAlert(ctx context.Context, name, table string, texts ...str
 
 // An Incident is what the remediator's API says of one.
 type Incident struct {
-	ID                                     int
+	ID, Notifications                      int
 	Outcome, Cause, Refusal, Detail, Proof string
 	Calls                                  []string
 	RowsBefore                             *int `json:"rows_before"`

@@ -159,12 +159,14 @@ func (g *Guard) writeConfigs(spec GuardSpec) error {
 }
 
 // The programs take secrets from the environment, and must not pick up those of whoever runs the tests.
-func (g *Guard) env() []string {
+func environment(slackURL string) []string {
 	return []string{
-		"PINOT_GUARD_WEBHOOK_KEY=" + Key, "SLACK_WEBHOOK_URL=" + g.Slack.server.URL,
+		"PINOT_GUARD_WEBHOOK_KEY=" + Key, "SLACK_WEBHOOK_URL=" + slackURL,
 		"PINOT_CONTROLLER_AUTH_TOKEN=", "PINOT_BROKER_USER=", "PINOT_BROKER_PASSWORD=",
 	}
 }
+
+func (g *Guard) env() []string { return environment(g.Slack.server.URL) }
 
 func (g *Guard) startOurs(controllerURL string, spec GuardSpec) (err error) {
 	command := func(name, controller, listen string) []string {

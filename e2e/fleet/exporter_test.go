@@ -1,0 +1,112 @@
+package fleet
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var soakTables = flag.Int("soak-tables", 100, "how many tables are followed for 1,000 rounds")
+
+func BenchmarkFleetPolling(b *testing.B) {
+	ours := profileOf(b, reference).round()
+
+	pinot := startController(b, reference)
+	baseline := startRole(b, "baseline", pinot.URL)
+	before := read(baseline, pinot)
+	baseline.scrape()
+	plain := read(baseline, pinot).perRoundSince(before, reference)
+
+	report("Polling CPU per round", "at most 0.2 of the baseline", ours.cpu <= plain.cpu/5,
+		"%.3f (%.2f s against %.2f s)", ours.cpu/plain.cpu, ours.cpu, plain.cpu)
+	report("Bytes read per round", "at most 0.2 of the baseline", ours.bytes <= plain.bytes/5,
+		"%.3f (%.1f MiB against %.1f MiB)", ours.bytes/plain.bytes, mib(uint64(ours.bytes)), mib(uint64(plain.bytes)))
+	requests := ours.requests / float64(reference.Tables)
+	report("Requests per healthy table per poll", "at most 1.5", requests <= 1.5, "%.2f", requests)
+}
+
+func BenchmarkFleetMemory(b *testing.B) {
+	peak := func(what string, limit float64, p profile) {
+		report(what, fmt.Sprintf("at most %.0f MiB", limit), mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), countSeries(p.scrape))
+	}
+	peak("Peak memory", 512, profileOf(b, reference))
+	peak("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
+}
+
+func BenchmarkFleetSoak(b *testing.B) {
+	const rounds, roundsPerScrape, turnovers = 1000, 20, 2
+	f := reference
+	f.Tables, f.ReplaceEvery = *soakTables, rounds/turnovers
+	pinot := startController(b, f)
+	exporter := startExporter(pinot, f.interval()/3)
+	var samples []uint64
+	for round := roundsPerScrape; round <= rounds; round += roundsPerScrape {
+		await(b, "polls", func() bool { return pinot.traffic().Polls >= round*f.Tables })
+		// A table that has just come or gone is not HEALTHY.
+		if healthy := countHealthy(exporter.scrape()); healthy < f.Tables*9/10 {
+			b.Fatalf("in round %d, %d of %d tables are HEALTHY", round, healthy, f.Tables)
+		}
+		samples = append(samples, exporter.usage().Memory)
+	}
+	median := func(of []uint64) float64 { return mib(slices.Sorted(slices.Values(of))[len(of)/2]) }
+	tenth := len(samples) / 10
+	early, late, peak := median(samples[tenth:3*tenth]), median(samples[8*tenth:]), mib(exporter.usage().PeakMemory)
+	report(fmt.Sprintf("Memory over %d rounds, on %d tables", rounds, f.Tables), "flat: at most 10% more", late <= 1.1*early && peak <= 512,
+		"%+.0f%% (%.0f to %.0f MiB, peak %.0f; %d tables replaced)", 100*(late/early-1), early, late, peak, pinot.traffic().Replaced)
+}
+
+func BenchmarkFleetScrape(b *testing.B) {
+	ours, saved := profileOf(b, reference), filepath.Join(b.TempDir(), "scrape.txt")
+	must(b, os.WriteFile(saved, []byte(ours.scrape), 0o600))
+	bare := startRole(b, "bare", saved)
+	// It leaves out the few counters of requests.
+	if have, want := countSeries(bare.scrape()), countSeries(ours.scrape); have < want-want/1000 {
+		b.Fatalf("the bare collector has %d series of %d", have, want)
+	}
+	plain := bare.scrapeCPU(measuredScrapes)
+	report("CPU of a scrape", "at most 1.5 of a bare collector", ours.scrapeCPU <= 1.5*plain,
+		"%.2f (%.2f s against %.2f s)", ours.scrapeCPU/plain, ours.scrapeCPU, plain)
+	report("Requests to Pinot during scrapes", "none", ours.scrapeRequests == 0, "%d", ours.scrapeRequests)
+}
+
+func BenchmarkFleetGrowth(b *testing.B) {
+	small := reference
+	small.Tables /= 10
+	wide := small
+	wide.Partitions *= 10
+	from := profileOf(b, small)
+	growth := func(what string, to profile) {
+		polling, scraping, memory := to.round().cpu/from.round().cpu, to.scrapeCPU/from.scrapeCPU, mib(to.peakMemory)/mib(from.peakMemory)
+		report(what, "each at most 12 times", max(polling, scraping, memory) <= 12, "polling CPU %.1f, scrape CPU %.1f, memory %.1f times", polling, scraping, memory)
+	}
+	growth(fmt.Sprintf("From %d to %d tables", small.Tables, reference.Tables), profileOf(b, reference))
+	growth(fmt.Sprintf("From %d to %d partitions", small.Partitions, wide.Partitions), profileOf(b, wide))
+}
+
+func BenchmarkFleetGiantTable(b *testing.B) {
+	want := []string{"1000 all_replicas_offline", "3 consumer_frozen", "500 no_successor"}
+	f := fleet{Tables: 1, Partitions: 1024, History: 98, Fault: "three"}
+	pinot := startController(b, f)
+	exporter := startExporter(pinot, f.interval())
+	var scrape string
+	for range measuredRounds {
+		pinot.awaitRounds(1)
+		scrape = exporter.scrape()
+	}
+	var causes []string
+	for _, found := range regexp.MustCompile(`pinot_partition_cause_seconds\{cause="(\w+)",kind="\w+",partition="(\d+)"`).FindAllStringSubmatch(scrape, -1) {
+		causes = append(causes, found[2]+" "+found[1])
+	}
+	right := slices.Equal(causes, want) && strings.Contains(scrape, `pinot_table_status{status="STALLED_COMMIT"`)
+	verdict, peak := "its three faults named", mib(exporter.usage().PeakMemory)
+	if !right {
+		verdict = fmt.Sprintf("wrong verdict %.200s", fmt.Sprint(causes))
+	}
+	report(fmt.Sprintf("One table: %d partitions, %d segments", f.Partitions, f.Partitions*f.History), "right verdict, at most 100 MiB",
+		right && peak <= 100, "%s, %.0f MiB", verdict, peak)
+}

@@ -1,0 +1,150 @@
+package fleet
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+// A fleet is a set of like tables, with two replicas.
+type fleet struct {
+	Tables, Partitions int
+	History            int // finished segments in each partition
+	// ReplaceEvery is the number of polls after which the oldest table is dropped and a new one made. 0 is never.
+	ReplaceEvery int
+	Fault        string // a key of faults, for every table
+}
+
+var reference = fleet{Tables: 1000, Partitions: 16, History: 125}
+
+func (f fleet) String() string {
+	return fmt.Sprintf("%d tables x %d partitions x 2 replicas, %d finished segments a table", f.Tables, f.Partitions, f.Partitions*f.History)
+}
+
+var faults = map[string]func(*pinottest.Table){
+	"":        func(*pinottest.Table) {},
+	"offline": func(t *pinottest.Table) { t.TakeOffline(0) },
+	"three": func(t *pinottest.Table) {
+		t.Freeze(3, 0)
+		t.Seal(500)
+		t.TakeOffline(1000)
+	},
+}
+
+const (
+	recordsPerPoll  = 1000
+	pollsPerSegment = 40
+)
+
+// Traffic is what a simulator has served.
+type traffic struct {
+	Requests, Polls, Queries, Changes int
+	Bytes                             int // of the replies' bodies
+	Replaced                          int // tables
+}
+
+// A simulator moves a table on at each poll, so that offsets move and segments roll however short the interval is.
+type simulator struct {
+	fleet
+	cluster *pinottest.Cluster
+
+	mu     sync.Mutex
+	tables map[string]*pinottest.Table
+	served traffic
+}
+
+func tableName(i int) string { return fmt.Sprintf("events_%04d", i) }
+
+func newSimulator(input string) (http.Handler, error) {
+	s := &simulator{cluster: pinottest.New(), tables: map[string]*pinottest.Table{}}
+	if err := json.Unmarshal([]byte(input), &s.fleet); err != nil {
+		return nil, err
+	}
+	for i := range s.Tables {
+		s.addTable(i)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", s.serve)
+	mux.HandleFunc("GET /tables/{table}/consumingSegmentsInfo", s.servePoll)
+	mux.HandleFunc("GET /traffic", s.serveTraffic)
+	return mux, nil
+}
+
+func (s *simulator) addTable(i int) {
+	t := s.cluster.AddTable(pinottest.TableSpec{
+		Name: tableName(i), Partitions: s.Partitions, History: s.History, Rate: recordsPerPoll, FlushRows: recordsPerPoll * pollsPerSegment,
+	})
+	t.Advance(time.Duration(i%pollsPerSegment) * time.Second) // so that the tables commit in turn
+	faults[s.Fault](t)
+	s.tables[tableName(i)] = t
+}
+
+func (s *simulator) servePoll(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	if s.served.Polls++; s.ReplaceEvery > 0 && s.served.Polls%s.ReplaceEvery == 0 {
+		oldest := s.served.Replaced
+		s.cluster.DropTable(tableName(oldest))
+		delete(s.tables, tableName(oldest))
+		s.addTable(oldest + s.Tables)
+		s.served.Replaced++
+	}
+	if t := s.tables[r.PathValue("table")]; t != nil {
+		t.Advance(time.Second)
+	}
+	s.mu.Unlock()
+	s.serve(w, r)
+}
+
+type countingWriter struct {
+	http.ResponseWriter
+	bytes int
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.bytes += len(p)
+	return w.ResponseWriter.Write(p)
+}
+
+func (s *simulator) serve(w http.ResponseWriter, r *http.Request) {
+	counted := &countingWriter{ResponseWriter: w}
+	s.cluster.ServeHTTP(counted, r)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.served.Requests++
+	s.served.Bytes += counted.bytes
+	if r.URL.Path == "/sql" {
+		s.served.Queries++
+	}
+}
+
+func (s *simulator) serveTraffic(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.served.Changes = len(s.cluster.Changes())
+	_ = json.NewEncoder(w).Encode(s.served) // the reader will notice
+}
+
+// A controller is a simulator's process.
+type controller struct {
+	service
+	fleet
+}
+
+func startController(b *testing.B, f fleet) controller {
+	input, err := json.Marshal(f)
+	must(b, err)
+	return controller{startRole(b, "simulator", string(input)), f}
+}
+
+func (c controller) traffic() traffic { return getJSON[traffic](c.service, "/traffic") }
+
+// awaitRounds waits until the tables have been polled that many more times, on average.
+func (c controller) awaitRounds(n int) {
+	goal := c.traffic().Polls + n*c.Tables
+	await(c.b, "polls", func() bool { return c.traffic().Polls >= goal })
+}
