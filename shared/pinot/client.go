@@ -107,8 +107,12 @@ func (c *Client) readJSON(ctx context.Context, r request, into any) error {
 	return c.read(ctx, c.controller, r, func(d *json.Decoder) error { return d.Decode(into) })
 }
 
-// read sends a request that changes nothing, so it may be sent again, to the next address.
 func (c *Client) read(ctx context.Context, s *service, r request, decode func(*json.Decoder) error) error {
+	return c.readBody(ctx, s, r, func(body io.Reader) error { return decode(json.NewDecoder(body)) })
+}
+
+// readBody sends a request that changes nothing, so it may be sent again, to the next address.
+func (c *Client) readBody(ctx context.Context, s *service, r request, decode func(io.Reader) error) error {
 	retrying := retryablehttp.Client{
 		HTTPClient:   &http.Client{Transport: attempt{s, c.lane, r}},
 		RetryMax:     max(2, len(s.addresses)-1),
@@ -132,7 +136,7 @@ func (c *Client) read(ctx context.Context, s *service, r request, decode func(*j
 	if err := s.checkReply(r, resp); err != nil {
 		return err
 	}
-	if err := decode(json.NewDecoder(http.MaxBytesReader(nil, resp.Body, r.maxBytes))); err != nil {
+	if err := decode(http.MaxBytesReader(nil, resp.Body, r.maxBytes)); err != nil {
 		return s.unreadable(r, err)
 	}
 	_, _ = io.CopyN(io.Discard, resp.Body, 512) // reaching the end lets the connection be used again

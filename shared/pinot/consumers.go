@@ -3,11 +3,14 @@ package pinot
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Consumer is one server's reader of one segment.
@@ -46,16 +49,27 @@ type consumerJSON struct {
 	} `json:"partitionOffsetInfo"`
 }
 
-// An onlyValue is a map from a partition id to text, which has one entry.
-type onlyValue map[string]string
+// An onlyValue is the text in a map from a partition id, which has one entry. It is empty if Pinot does not know.
+type onlyValue string
 
-func (m onlyValue) get() string {
-	for _, value := range m {
-		if value != "UNKNOWN" && value != "NOT_CALCULATED" {
-			return value
+// UnmarshalJSONFrom saves making four maps for each replica at each poll.
+func (v *onlyValue) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return each(d, '{', '}', func() error {
+		if err := d.SkipValue(); err != nil {
+			return err
 		}
-	}
-	return ""
+		value, err := d.ReadToken()
+		switch {
+		case err != nil || value.Kind() == 'n':
+			return err
+		case value.Kind() != '"':
+			return fmt.Errorf("found %s where a string should be", value.Kind())
+		}
+		if text := value.String(); text != "UNKNOWN" && text != "NOT_CALCULATED" {
+			*v = onlyValue(text)
+		}
+		return nil
+	})
 }
 
 // Consumers asks the table's servers what they are reading. Each call makes every server ask the stream once per replica.
@@ -63,7 +77,7 @@ func (c *Client) Consumers(ctx context.Context, table string) (result Consumers,
 	r := get("consuming_segments", tablePath(table, "/consumingSegmentsInfo"))
 	var took time.Duration
 	r.took = &took
-	err = c.read(ctx, c.controller, r, func(d *json.Decoder) error {
+	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
 		result, err = decodeConsumers(d)
 		return err
 	})
@@ -71,33 +85,30 @@ func (c *Client) Consumers(ctx context.Context, table string) (result Consumers,
 	return result, err
 }
 
-func decodeConsumers(d *json.Decoder) (Consumers, error) {
-	var reply struct {
-		Segments      map[string][]consumerJSON `json:"_segmentToConsumingInfoMap"`
-		PlainSpelling map[string][]consumerJSON `json:"segmentToConsumingInfoMap"`
-		Failing       int                       `json:"serversFailingToRespond"`
-		Unparsable    int                       `json:"serversUnparsableRespond"`
-	}
-	if err := d.Decode(&reply); err != nil {
+func decodeConsumers(d *jsontext.Decoder) (Consumers, error) {
+	var result Consumers
+	found := false
+	err := eachKey(d, func(key string) error {
+		switch key {
+		case "_segmentToConsumingInfoMap", "segmentToConsumingInfoMap":
+			if found || d.PeekKind() == 'n' {
+				break
+			}
+			found = true
+			return eachKey(d, func(segment string) error { return result.decodeSegment(d, segment) })
+		case "serversFailingToRespond", "serversUnparsableRespond":
+			var servers int
+			err := json.UnmarshalDecode(d, &servers)
+			result.ServersFailing += servers
+			return err
+		}
+		return d.SkipValue()
+	})
+	if err != nil {
 		return Consumers{}, err
 	}
-	if reply.Segments == nil {
-		reply.Segments = reply.PlainSpelling
-	}
-	if reply.Segments == nil {
+	if !found {
 		return Consumers{}, errors.New("it has no map of consuming segments")
-	}
-	result := Consumers{List: make([]Consumer, 0, 2*len(reply.Segments)), ServersFailing: reply.Failing + reply.Unparsable}
-	for segment, replicas := range reply.Segments {
-		partition, sequence, ok := parseSegmentName(segment)
-		if !ok {
-			continue
-		}
-		for _, replica := range replicas {
-			consumer := replica.consumer()
-			consumer.Segment, consumer.Partition, consumer.Sequence = segment, partition, sequence
-			result.List = append(result.List, consumer)
-		}
 	}
 	slices.SortFunc(result.List, func(a, b Consumer) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Sequence, b.Sequence))
@@ -105,20 +116,40 @@ func decodeConsumers(d *json.Decoder) (Consumers, error) {
 	return result, nil
 }
 
+func (c *Consumers) decodeSegment(d *jsontext.Decoder, segment string) error {
+	partition, sequence, ok := parseSegmentName(segment)
+	if !ok {
+		return d.SkipValue()
+	}
+	return each(d, '[', ']', func() error {
+		if len(c.List) == maxReplicas {
+			return errTooManyReplicas
+		}
+		var replica consumerJSON
+		if err := json.UnmarshalDecode(d, &replica); err != nil {
+			return err
+		}
+		consumer := replica.consumer()
+		consumer.Segment, consumer.Partition, consumer.Sequence = segment, partition, sequence
+		c.List = append(c.List, consumer)
+		return nil
+	})
+}
+
 func (j consumerJSON) consumer() Consumer {
-	c := Consumer{Server: j.ServerName, Dead: j.ConsumerState == "NOT_CONSUMING", Offset: Offset(j.PartitionToOffsetMap.get())}
+	c := Consumer{Server: j.ServerName, Dead: j.ConsumerState == "NOT_CONSUMING", Offset: Offset(j.PartitionToOffsetMap)}
 	info := j.PartitionOffsetInfo
 	if info == nil {
 		// The releases that lack this block also send the time of a log line as lastConsumedTimestamp.
 		return c
 	}
-	c.Offset, c.Upstream = cmp.Or(Offset(info.Current.get()), c.Offset), Offset(info.Upstream.get())
+	c.Offset, c.Upstream = cmp.Or(Offset(info.Current), c.Offset), Offset(info.Upstream)
 	if c.NoRowYet = j.LastConsumedTimestamp <= 0; c.NoRowYet {
 		return c
 	}
 	c.LastRow = time.UnixMilli(j.LastConsumedTimestamp)
 	// For a record with no timestamp, Pinot subtracts 0 or -1 from the time of day.
-	if ms, err := strconv.ParseInt(info.AvailabilityLag.get(), 10, 64); err == nil && ms < j.LastConsumedTimestamp {
+	if ms, err := strconv.ParseInt(string(info.AvailabilityLag), 10, 64); err == nil && ms < j.LastConsumedTimestamp {
 		c.AvailabilityLag = new(time.Duration(ms) * time.Millisecond)
 	}
 	return c

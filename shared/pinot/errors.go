@@ -98,7 +98,10 @@ func clip(text string) string {
 
 func (s *service) unreadable(r request, err error) error {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	limit, overLimit := errors.AsType[limitError](err)
 	switch {
+	case overLimit:
+		return fmt.Errorf("%s: the %s's reply is over the limit of %s", r, s.role, limit)
 	case tooLarge:
 		return fmt.Errorf("%s: the %s's reply is over the limit of %d MiB", r, s.role, r.maxBytes>>20)
 	case errors.Is(err, context.DeadlineExceeded):
@@ -106,5 +109,5 @@ func (s *service) unreadable(r request, err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return fmt.Errorf("%s: the %s's reply was cut short", r, s.role)
 	}
-	return fmt.Errorf("%s: the %s's reply is not Pinot's JSON: %w", r, s.role, err)
+	return fmt.Errorf("%s: the %s's reply is not Pinot's JSON: %s", r, s.role, clip(err.Error()))
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ReasonAdministrative is the reason of a pause that came through the API. Pinot's own pauses have others.
@@ -67,16 +69,16 @@ func (c *Client) PausedTopics(ctx context.Context, table string) ([]int, error) 
 	}
 	r := get("zk", "/zk/get?path="+path)
 	r.maxBytes = maxViewBytes
-	err = c.read(ctx, c.controller, r, func(d *json.Decoder) error {
-		var znode struct {
-			SimpleFields struct {
-				PauseState string `json:"pauseState"`
-			} `json:"simpleFields"`
-		}
-		if err := d.Decode(&znode); err != nil || znode.SimpleFields.PauseState == "" {
-			return err
-		}
-		return json.Unmarshal([]byte(znode.SimpleFields.PauseState), &state)
+	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
+		return atKey(d, "simpleFields", func() error {
+			return atKey(d, "pauseState", func() error {
+				text, err := d.ReadToken()
+				if err != nil || text.String() == "" {
+					return err
+				}
+				return json.Unmarshal([]byte(text.String()), &state)
+			})
+		})
 	})
 	return state.Topics, err
 }

@@ -1,10 +1,13 @@
 package pinot
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A State is a replica's state in the ideal state or the external view.
@@ -42,7 +45,12 @@ type View struct {
 	Errors []Segment       // with a replica in ERROR; at most maxErrorSegments
 }
 
-const maxErrorSegments = 1000
+const (
+	maxErrorSegments = 1000
+	maxKeptBytes     = 8 << 20 // of a view's text
+)
+
+var errKeptTooMuch = limitError(fmt.Sprintf("%d MiB for the newest and the failed segments", maxKeptBytes>>20))
 
 // IdealState reads what the controller wants each server to do.
 func (c *Client) IdealState(ctx context.Context, table string) (View, error) {
@@ -54,67 +62,98 @@ func (c *Client) ExternalView(ctx context.Context, table string) (View, error) {
 	return c.view(ctx, get("external_view", tablePath(table, "/externalview?tableType=realtime")))
 }
 
-func (c *Client) view(ctx context.Context, r request) (View, error) {
+func (c *Client) view(ctx context.Context, r request) (view View, err error) {
 	r.maxBytes = maxViewBytes
-	view := View{Newest: map[int]Segment{}}
-	replicas := map[string]State{}
-	found := false
-	err := c.read(ctx, c.controller, r, func(d *json.Decoder) error {
-		err := eachKey(d, func(tableType string) error {
-			realtime := tableType == "REALTIME"
-			found = found || realtime
-			return eachKey(d, func(segment string) error {
-				clear(replicas)
-				err := d.Decode(&replicas)
-				if realtime {
-					view.add(segment, replicas)
-				}
-				return err
-			})
-		})
-		if err == nil && !found {
-			return fmt.Errorf("it has no REALTIME key")
-		}
+	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
+		view, err = decodeView(d)
 		return err
 	})
 	return view, err
 }
 
-func (v *View) add(name string, replicas map[string]State) {
-	partition, sequence, fromStream := parseSegmentName(name)
-	segment := Segment{name, sequence, replicas}
-	failed := segment.Count(Error) > 0 && len(v.Errors) < maxErrorSegments
-	newest, seen := v.Newest[partition]
-	newer := fromStream && (!seen || sequence > newest.Sequence)
-	if failed || newer {
-		segment.Replicas = maps.Clone(replicas)
+func decodeView(d *jsontext.Decoder) (View, error) {
+	b := viewBuilder{newest: map[int]*rawSegment{}}
+	found := false
+	err := atKey(d, "REALTIME", func() error {
+		found = true
+		return eachKey(d, func(segment string) error {
+			replicas, err := d.ReadValue()
+			if err != nil {
+				return err
+			}
+			return b.add(segment, replicas)
+		})
+	})
+	if err != nil {
+		return View{}, err
 	}
-	if failed {
-		v.Errors = append(v.Errors, segment)
+	if !found {
+		return View{}, errors.New("it has no REALTIME key")
 	}
-	if newer {
-		v.Newest[partition] = segment
-	}
+	return b.view()
 }
 
-// eachKey walks an object, or null. visit must read the key's value.
-func eachKey(d *json.Decoder, visit func(key string) error) error {
-	token, err := d.Token()
-	if err != nil || token == nil {
-		return err
-	}
-	if token != json.Delim('{') {
-		return fmt.Errorf("found %.40q where an object should be", fmt.Sprint(token))
-	}
-	for d.More() {
-		if token, err = d.Token(); err != nil {
+// A rawSegment has its replicas still as text. Nearly every segment gives way to a newer one, and is never decoded.
+type rawSegment struct {
+	name     string
+	sequence int
+	replicas []byte
+}
+
+func (r rawSegment) size() int { return len(r.name) + cap(r.replicas) }
+
+func (r rawSegment) decode() (Segment, error) {
+	s := Segment{Name: r.name, Sequence: r.sequence}
+	err := json.Unmarshal(r.replicas, &s.Replicas, jsontext.AllowInvalidUTF8(true))
+	return s, err
+}
+
+type viewBuilder struct {
+	newest map[int]*rawSegment
+	errors []Segment
+	kept   int // bytes
+}
+
+func (b *viewBuilder) add(name string, replicas []byte) error {
+	partition, sequence, fromStream := parseSegmentName(name)
+	if len(b.errors) < maxErrorSegments && bytes.Contains(replicas, []byte(Error)) {
+		segment, err := rawSegment{name, sequence, replicas}.decode()
+		if err != nil {
 			return err
 		}
-		key, _ := token.(string) // the decoder lets only strings through as keys
-		if err := visit(key); err != nil {
-			return err
+		if segment.Count(Error) > 0 {
+			b.errors, b.kept = append(b.errors, segment), b.kept+len(name)+len(replicas)
 		}
 	}
-	_, err = d.Token()
-	return err
+	if newest := b.newest[partition]; fromStream && (newest == nil || sequence > newest.sequence) {
+		if newest == nil {
+			newest = &rawSegment{}
+			b.newest[partition] = newest
+		}
+		b.kept -= newest.size()
+		*newest = rawSegment{name, sequence, append(newest.replicas[:0], replicas...)}
+		b.kept += newest.size()
+	}
+	switch {
+	case len(b.newest) > maxReplicas:
+		return errTooManyReplicas
+	case b.kept > maxKeptBytes:
+		return errKeptTooMuch
+	}
+	return nil
+}
+
+func (b *viewBuilder) view() (View, error) {
+	view, replicas := View{make(map[int]Segment, len(b.newest)), b.errors}, 0
+	for partition, raw := range b.newest {
+		segment, err := raw.decode()
+		if err != nil {
+			return View{}, err
+		}
+		if replicas += len(segment.Replicas); replicas > maxReplicas {
+			return View{}, errTooManyReplicas
+		}
+		view.Newest[partition] = segment
+	}
+	return view, nil
 }

@@ -34,7 +34,7 @@ func (*Collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect sends the metrics.
 func (c *Collector) Collect(ch chan<- prometheus.Metric) {
-	out := sink(ch)
+	out := sink{ch, &labelSet{}}
 	s := c.snapshot()
 	if s.Up != nil {
 		out.flag(up, *s.Up)
@@ -57,14 +57,16 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
-type sink chan<- prometheus.Metric
-
-// Label values have been through a JSON decoder, so they are valid UTF-8.
-func (s sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+type sink struct {
+	out  chan<- prometheus.Metric
+	last *labelSet
 }
 
-func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
+func (s sink) gauge(desc *description, value float64, labels ...string) {
+	s.out <- &gauge{desc.Desc, s.last.pairsFor(desc, labels), value}
+}
+
+func (s sink) flag(desc *description, set bool, labels ...string) {
 	value := 0.0
 	if set {
 		value = 1
@@ -72,19 +74,19 @@ func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
 	s.gauge(desc, value, labels...)
 }
 
-func (s sink) count(desc *prometheus.Desc, n *int64, labels ...string) {
+func (s sink) count(desc *description, n *int64, labels ...string) {
 	if n != nil {
 		s.gauge(desc, float64(*n), labels...)
 	}
 }
 
-func (s sink) seconds(desc *prometheus.Desc, d *time.Duration, labels ...string) {
+func (s sink) seconds(desc *description, d *time.Duration, labels ...string) {
 	if d != nil {
 		s.gauge(desc, d.Seconds(), labels...)
 	}
 }
 
-func (s sink) timestamp(desc *prometheus.Desc, t time.Time, labels ...string) {
+func (s sink) timestamp(desc *description, t time.Time, labels ...string) {
 	if !t.IsZero() {
 		s.gauge(desc, float64(t.UnixMilli())/1000, labels...)
 	}

@@ -2,8 +2,13 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, labels, nil)
+type description struct {
+	*prometheus.Desc
+	labels []string
+}
+
+func describe(name, help string, labels ...string) *description {
+	return &description{prometheus.NewDesc(name, help, labels, nil), labels}
 }
 
 var (
@@ -50,10 +55,10 @@ var (
 	segmentAvailLag = segmentMetric("availability_lag_seconds", "How old the last row was when it was indexed. It freezes when consumption stops.")
 )
 
-func partitionMetric(name, help string, more ...string) *prometheus.Desc {
+func partitionMetric(name, help string, more ...string) *description {
 	return describe("pinot_partition_"+name, help, append([]string{"table", "partition"}, more...)...)
 }
 
-func segmentMetric(name, help string) *prometheus.Desc {
+func segmentMetric(name, help string) *description {
 	return describe("pinot_segment_"+name, help, "table", "partition", "segment", "server")
 }
