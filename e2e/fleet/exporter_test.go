@@ -89,7 +89,7 @@ func BenchmarkFleetGrowth(b *testing.B) {
 }
 
 func BenchmarkFleetGiantTable(b *testing.B) {
-	want := []string{"1000 all_replicas_offline", "3 consumer_frozen", "500 no_successor"}
+	want := []string{"3 consumer_frozen", "500 no_successor", "1000 all_replicas_offline"}
 	f := fleet{Tables: 1, Partitions: 1024, History: 98, Fault: "three"}
 	pinot := startController(b, f)
 	exporter := startExporter(pinot, f.interval())

@@ -2,8 +2,17 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/pinot-guard/pinot-guard/exporter/internal/app"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 )
 
-func main() { cli.Main(app.Name, app.Run) }
+func main() {
+	// The heap is mostly long-lived history, and memory runs out before CPU does. Go's default of 100 would double it.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	cli.Main(app.Name, app.Run)
+}

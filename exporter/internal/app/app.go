@@ -85,7 +85,6 @@ func shardOf(table string, total uint) uint {
 func serve(ctx context.Context, runtime *cli.Runtime, polling poll.Options, exposing metrics.Options) error {
 	poller := poll.New(runtime.Sources, polling, runtime.Logger)
 	exposing.Interval = polling.Interval
-	runtime.Registry.MustRegister(metrics.NewCollector(poller.Snapshot, exposing))
 	landing, err := web.NewLandingPage(web.LandingConfig{
 		Name: "Pinot exporter", Description: description, Version: version.Info(), Profiling: "false",
 		Links: []web.LandingLinks{{Address: "/metrics", Text: "Metrics"}},
@@ -93,7 +92,7 @@ func serve(ctx context.Context, runtime *cli.Runtime, polling poll.Options, expo
 	if err != nil {
 		return err
 	}
-	mux := runtime.Routes(poller.Ready)
+	mux := runtime.Routes(poller.Ready, metrics.NewCollector(poller.Snapshot, exposing))
 	mux.Handle("GET /{$}", landing)
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -29,12 +29,9 @@ func NewCollector(snapshot func() poll.Snapshot, options Options) *Collector {
 	return &Collector{snapshot, options}
 }
 
-// Describe describes nothing, as the series come and go.
-func (*Collector) Describe(chan<- *prometheus.Desc) {}
-
-// Collect sends the metrics.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) {
-	out := sink{ch, &labelSet{}}
+// Gather makes the Collector a prometheus.Gatherer. It never fails.
+func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
+	out := sink{newFamilies()}
 	s := c.snapshot()
 	if s.Up != nil {
 		out.flag(up, *s.Up)
@@ -55,16 +52,12 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 			out.partition(report.Name, partition, c.options.PerReplica)
 		}
 	}
+	return out.list(), nil
 }
 
-type sink struct {
-	out  chan<- prometheus.Metric
-	last *labelSet
-}
+type sink struct{ *families }
 
-func (s sink) gauge(desc *description, value float64, labels ...string) {
-	s.out <- &gauge{desc.Desc, s.last.pairsFor(desc, labels), value}
-}
+func (s sink) gauge(desc *description, value float64, labels ...string) { s.add(desc, value, labels) }
 
 func (s sink) flag(desc *description, set bool, labels ...string) {
 	value := 0.0

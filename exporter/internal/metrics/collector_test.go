@@ -26,9 +26,8 @@ import (
 var update = flag.Bool("update", false, "rewrite testdata/metrics.txt")
 
 func scrape(t *testing.T, snapshot poll.Snapshot, perReplica bool) string {
-	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(NewCollector(func() poll.Snapshot { return snapshot }, Options{PerReplica: perReplica, TotalShards: 1, Interval: 15 * time.Second}))
-	families, err := registry.Gather()
+	collector := NewCollector(func() poll.Snapshot { return snapshot }, Options{PerReplica: perReplica, TotalShards: 1, Interval: 15 * time.Second})
+	families, err := prometheus.Gatherers{collector}.Gather() // which sorts, and rejects bad labels and repeated series
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,7 @@
 package metrics
 
-import "github.com/prometheus/client_golang/prometheus"
-
-type description struct {
-	*prometheus.Desc
-	labels []string
-}
-
 func describe(name, help string, labels ...string) *description {
-	return &description{prometheus.NewDesc(name, help, labels, nil), labels}
+	return &description{name, help, labels}
 }
 
 var (
