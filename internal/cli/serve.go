@@ -48,11 +48,7 @@ func (r *Runtime) Routes(ready func() error, more ...prometheus.Gatherer) *http.
 // Serve listens, and keeps the config current, until ctx ends.
 func (r *Runtime) Serve(ctx context.Context, handler http.Handler) error {
 	level.Info(r.Logger).Log("msg", "Starting "+r.app.Name, "version", version.Info())
-	// The limits keep slow or idle clients from holding connections.
-	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
-	}
+	server := newServer(handler, maxConnections)
 	hangup := make(chan os.Signal, 1)
 	signal.Notify(hangup, syscall.SIGHUP)
 	failed := make(chan error, 1)
