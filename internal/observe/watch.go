@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
@@ -55,9 +56,6 @@ func (c *Cluster) Watch(table string) *Watch {
 // Look observes the table and judges it. A failure is part of the verdict.
 func (w *Watch) Look(ctx context.Context) *Look {
 	sources := w.cluster.Sources()
-	if !w.suspicious && !w.Thorough {
-		sources.Pinot = sources.Pinot.Routine()
-	}
 	look := &Look{}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm, w.configRead = false, time.Time{}
@@ -66,6 +64,22 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	}
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
 	return look
+}
+
+// lane makes a table that gave no doubt wait its turn at the request cap, up to the read of its consumers. What
+// follows goes first: it may be a new fault's evidence, and reads that are far apart in time do not fit together.
+func (w *Watch) lane(client *pinot.Client) *pinot.Client {
+	if w.suspicious || w.Thorough {
+		return client
+	}
+	return client.Routine()
+}
+
+// due reports whether something has been read too long ago. Each table has its own
+// moment in the period, or all would read their ideal states together, as they did at the start.
+func (w *Watch) due(read time.Time) bool {
+	phase := time.Duration(crc32.ChecksumIEEE([]byte(w.table))) * time.Millisecond
+	return !time.Now().Add(phase).Truncate(RereadEvery).Equal(read.Add(phase).Truncate(RereadEvery))
 }
 
 var errGone = errors.New("the table does not exist")
@@ -81,8 +95,8 @@ func reasonFor(err error) health.Reason {
 }
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
-	if w.Thorough || time.Since(w.configRead) >= RereadEvery {
-		if w.config, err = s.Pinot.TableConfig(ctx, w.table); errors.Is(err, pinot.ErrNotFound) {
+	if w.Thorough || w.due(w.configRead) {
+		if w.config, err = w.lane(s.Pinot).TableConfig(ctx, w.table); errors.Is(err, pinot.ErrNotFound) {
 			return errGone
 		} else if err != nil {
 			return err
@@ -90,12 +104,12 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 		w.configRead = time.Now()
 	}
 	l.Config = w.config
-	if l.Consumers, err = s.Pinot.Consumers(ctx, w.table); err != nil {
+	if l.Consumers, err = w.lane(s.Pinot).Consumers(ctx, w.table); err != nil {
 		return err
 	}
 	l.Time, l.StreamLatency = time.Now(), l.Consumers.Took
 
-	inferred := !w.Thorough && w.calm && time.Since(w.idealRead) < RereadEvery && w.inferIdealState(l.Consumers)
+	inferred := !w.Thorough && w.calm && !w.due(w.idealRead) && w.inferIdealState(l.Consumers)
 	if l.Ideal, l.Pause = w.ideal, w.pause; !inferred {
 		if err := w.readIdealState(ctx, s.Pinot, l); err != nil || l.Pause.Disabled {
 			return err
@@ -122,7 +136,7 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 			return err
 		}
 	}
-	return w.readDetails(ctx, s.Pinot, l, doubts)
+	return w.readDetails(ctx, s.Pinot, l, doubts, s.Limits)
 }
 
 // inferIdealState brings the last ideal state up to date without reading it, which it can if exactly the
@@ -167,7 +181,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 	return nil
 }
 
-func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int) (err error) {
+func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, limits health.Limits) (err error) {
 	// A table that no server has taken up yet has no external view.
 	if l.External, err = client.ExternalView(ctx, w.table); err != nil && !errors.Is(err, pinot.ErrNotFound) {
 		return err
@@ -188,6 +202,9 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	if l.Jobs, err = client.Jobs(ctx, w.table); err != nil && !errors.Is(err, pinot.ErrNotFound) {
 		l.Gap = err
 	}
+	if !w.Thorough {
+		doubts = w.beyondDownServers(l.Observation, doubts, limits)
+	}
 	w.readSegments(ctx, client, l, w.Thorough, doubts)
 	if sealed && !l.Pause.Active {
 		if topics, err := client.PausedTopics(ctx, w.table); err == nil {
@@ -198,6 +215,21 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 		}
 	}
 	return nil
+}
+
+// beyondDownServers leaves out the doubts that a server which is down accounts for.
+// Otherwise its loss would cost a request for each of its partitions, of every table, at every poll.
+func (w *Watch) beyondDownServers(o health.Observation, doubts []int, limits health.Limits) []int {
+	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
+	for id, segment := range o.Ideal.Newest {
+		segment.Replicas = maps.Clone(segment.Replicas)
+		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
+			return state == pinot.Consuming && o.Servers[server].Down
+		})
+		o.Ideal.Newest[id] = segment
+	}
+	left := w.history.Doubts(&o, limits)
+	return slices.DeleteFunc(left, func(id int) bool { return !slices.Contains(doubts, id) })
 }
 
 // readSegments reads the metadata of the doubted partitions' segments afresh, and with all set, any other that is not yet known.

@@ -193,7 +193,9 @@ func (a attempt) send(ctx context.Context) (*http.Response, error) {
 	if err != nil || isGatewayStatus(status) {
 		s.current.CompareAndSwap(index, (index+1)%int64(len(s.addresses)))
 	}
-	a.lane.pace.adapt(status)
+	if r.route != routeQuery { // a broker's trouble must not delay verdicts
+		a.lane.pace.adapt(showsStrain(status, time.Since(started), err))
+	}
 	if r.took != nil {
 		*r.took = time.Since(started)
 	}

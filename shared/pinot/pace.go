@@ -2,6 +2,7 @@ package pinot
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -34,33 +35,46 @@ func (l *lane) wait(ctx context.Context) error {
 	}
 }
 
-// A pace halves the request rate while Pinot says that it is overloaded, and wins it back step by step.
+// A pace halves the request rate while the controller struggles, and wins it back step by step.
+// It goes by the share of replies that show strain, so that a few hung tables do not slow the others.
 type pace struct {
 	ceiling rate.Limit
 	limiter *rate.Limiter
 
-	mu      sync.Mutex
-	changed time.Time
+	mu                sync.Mutex
+	weighed           time.Time
+	replies, strained int // since then
 }
 
 const (
 	paceChangeEvery = time.Second
 	paceSteps       = 10 // from the floor to the ceiling; the floor is one step
+	// A slow reply has held, or waited for, one of the few threads with which the controller also commits segments.
+	slowReply = 5 * time.Second
 )
 
-func (p *pace) adapt(status int) {
-	if p.ceiling == 0 || status == 0 {
+func showsStrain(status int, took time.Duration, err error) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout ||
+		took >= slowReply || errors.Is(err, context.DeadlineExceeded)
+}
+
+func (p *pace) adapt(strained bool) {
+	if p.ceiling == 0 {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.replies++; strained {
+		p.strained++
+	}
+	if time.Since(p.weighed) < paceChangeEvery {
+		return
+	}
 	step, limit := p.ceiling/paceSteps, p.limiter.Limit()
-	next := min(limit+step, p.ceiling)
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout {
-		next = max(limit/2, step)
+	if p.strained*4 > p.replies {
+		p.limiter.SetLimit(max(limit/2, step))
+	} else {
+		p.limiter.SetLimit(min(limit+step, p.ceiling))
 	}
-	if next != limit && time.Since(p.changed) >= paceChangeEvery {
-		p.changed = time.Now()
-		p.limiter.SetLimit(next)
-	}
+	p.weighed, p.replies, p.strained = time.Now(), 0, 0
 }

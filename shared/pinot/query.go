@@ -11,6 +11,8 @@ import (
 	"time"
 )
 
+const routeQuery = "query"
+
 // Contents is what a broker says a table holds.
 type Contents struct {
 	Rows   int64
@@ -48,7 +50,7 @@ func (c *Client) Contents(ctx context.Context, table string, column TimeColumn) 
 	if err != nil {
 		return Contents{}, err
 	}
-	service, r := c.controller, get("query", "/sql")
+	service, r := c.controller, get(routeQuery, "/sql")
 	r.method, r.body, r.database = http.MethodPost, string(body), databaseOf(table)
 	if c.broker != nil {
 		service, r.path = c.broker, "/query/sql"
