@@ -133,7 +133,7 @@ func parseStream(settings map[string]string) Stream {
 		}
 		first, err1 := strconv.Atoi(strings.TrimSpace(from))
 		last, err2 := strconv.Atoi(strings.TrimSpace(to))
-		for id := first; err1 == nil && err2 == nil && id <= min(last, partitionsPerTopic); id++ {
+		for id := first; err1 == nil && err2 == nil && id <= min(last, partitionsPerTopic) && len(s.Partitions) <= partitionsPerTopic; id++ {
 			s.Partitions = append(s.Partitions, id)
 		}
 	}
