@@ -50,7 +50,7 @@ func notRebalancing(c Case) Objection {
 // reach returns the partitions that an action may touch.
 func (c Case) reach(a Action) []health.Partition {
 	return slices.DeleteFunc(slices.Clone(c.Verdict.Partitions), func(p health.Partition) bool {
-		return p.Status == health.Paused || !a.validates() && p.ID != a.Partition
+		return p.Status == health.Paused || !a.validates() && !a.aims(p.ID)
 	})
 }
 
@@ -157,7 +157,7 @@ func noCommitPending(c Case, a Action) Objection {
 		dead := false
 		for _, r := range p.Replicas {
 			// Among many partitions one is always committing. That matters only where the action would meet it.
-			committing := r.Activity == health.Committing && (r.Standing >= c.Window || p.ID == a.Partition || a.Remedy == config.PauseResume)
+			committing := r.Activity == health.Committing && (r.Standing >= c.Window || a.aims(p.ID) || a.Remedy == config.PauseResume)
 			waiting = waiting || committing || r.Cause == health.CommitFailing || r.Also == health.CommitFailing || r.Cause == health.CommitHalfFinished
 			dead = dead || r.Cause == health.ConsumerDead
 		}
@@ -220,14 +220,14 @@ func noErrorSegmentsAtRisk(c Case, a Action) Objection {
 	return none
 }
 
-// Validation holds the table's ideal-state lock while it calls the stream, and commits wait behind it.
+// Validation holds the table's ideal-state lock while it calls the stream, and commits wait behind it. A skip's commits call it too.
 func streamIsQuick(c Case, a Action) Objection {
 	switch {
-	case !a.validates():
+	case !a.validates() && a.Remedy != config.Skip:
 	case c.KafkaError() != "":
 		return StreamSlow.because("The stream cannot be read: %s", c.KafkaError())
 	case c.StreamLatency > slowStream:
-		return StreamSlow.because("Asking the stream for offsets takes %s, and validation would block the table's commits meanwhile.", c.StreamLatency.Round(time.Second))
+		return StreamSlow.because("Asking the stream for offsets takes %s, and %s would block the table's commits meanwhile.", c.StreamLatency.Round(time.Second), a.Remedy)
 	}
 	return none
 }
@@ -236,6 +236,11 @@ func streamIsQuick(c Case, a Action) Objection {
 func skipsNothing(c Case, a Action) Objection {
 	if a.validates() && len(c.Config.Streams) > 1 && !c.Config.Streams[0].FromSmallest {
 		return MaySkipRecords.because("With several topics, a resume or a validation can jump to the end of one. Set auto.offset.reset to smallest on the first stream.")
+	}
+	// Every cure but a reset starts a segment, which is when Pinot's auto reset jumps.
+	jumps := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
+	if _, objection := BackfillStream(c.Config, c.Settings); jumps && a.Remedy != config.Reset && (objection != none || c.Topics == nil) {
+		return MaySkipRecords.because("Pinot's offset auto reset is on, so %s could jump to the end of the stream, and nothing would backfill the gap. Turn it off first.", a.Remedy)
 	}
 	return none
 }
