@@ -23,7 +23,11 @@ func FuzzWebhook(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	for _, body := range []string{string(sent), smallest, strings.Replace(smallest, "orders", "default..._REALTIME", 1), `{"alerts":[null]}`, strings.Repeat("[", 20_000)} {
+	for _, body := range []string{
+		string(sent), smallest, `{"alerts":[null]}`, strings.Repeat("[", 20_000),
+		strings.Replace(smallest, "orders", ".._REALTIME_REALTIME", 1),
+		strings.Replace(smallest, `{"labels"`, `{"startsAt":"2020-01-01T00:00:00+24:00","labels"`, 1),
+	} {
 		f.Add(body)
 	}
 	var alerts []engine.Alert

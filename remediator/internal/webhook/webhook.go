@@ -111,8 +111,9 @@ func parse(body []byte, cluster string) (notification, error) {
 	return n, nil
 }
 
+// Go reads some times, such as those in zone +24:00, that it cannot write to the journal.
 func plausible(t time.Time) time.Time {
-	if t.Unix() <= 0 {
+	if _, err := t.MarshalJSON(); err != nil || t.Unix() <= 0 {
 		return time.Time{}
 	}
 	return t
@@ -123,7 +124,8 @@ func CheckTable(name string) error {
 	switch {
 	case name == "":
 		return errors.New("the table's name is missing")
-	case len(name) > maxTableName || strings.Trim(name, ".") == "" || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl):
+	case name != pinot.TableName(name), // the client would shorten it again, perhaps to dots
+		len(name) > maxTableName || strings.Trim(name, ".") == "" || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl):
 		return fmt.Errorf("%.80q is not a table's name", name)
 	}
 	return nil
