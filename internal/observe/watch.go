@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
@@ -13,11 +14,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
-// While all is well, these are read again only this often.
-const (
-	configEvery     = 10 * time.Minute
-	idealStateEvery = 10 * time.Minute
-)
+// RereadEvery is how often a healthy table's config, pause status and ideal state are read.
+const RereadEvery = 10 * time.Minute
 
 // A Watch follows one table. It is not safe for concurrent use, so two looks at a table never overlap.
 type Watch struct {
@@ -59,9 +57,6 @@ func (c *Cluster) Watch(table string) *Watch {
 // Look observes the table and judges it. A failure is part of the verdict.
 func (w *Watch) Look(ctx context.Context) *Look {
 	sources := w.cluster.Sources()
-	if !w.suspicious && !w.Thorough {
-		sources.Pinot = sources.Pinot.Routine()
-	}
 	look := &Look{}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm, w.configRead = false, time.Time{}
@@ -70,6 +65,22 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	}
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
 	return look
+}
+
+// lane makes a table that gave no doubt wait its turn at the request cap, up to the read of its consumers. What
+// follows goes first: it may be a new fault's evidence, and reads that are far apart in time do not fit together.
+func (w *Watch) lane(client *pinot.Client) *pinot.Client {
+	if w.suspicious || w.Thorough {
+		return client
+	}
+	return client.Routine()
+}
+
+// due reports whether something has been read too long ago. Each table has its own
+// moment in the period, or all would read their ideal states together, as they did at the start.
+func (w *Watch) due(read time.Time) bool {
+	phase := time.Duration(crc32.ChecksumIEEE([]byte(w.table))) * time.Millisecond
+	return !time.Now().Add(phase).Truncate(RereadEvery).Equal(read.Add(phase).Truncate(RereadEvery))
 }
 
 var errGone = errors.New("the table does not exist")
@@ -85,18 +96,18 @@ func reasonFor(err error) health.Reason {
 }
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
-	if _, skipping := pausenote.OfSkip(w.config); skipping || w.Thorough || time.Since(w.configRead) >= configEvery {
-		if err := w.readConfig(ctx, s.Pinot); err != nil {
+	if _, skipping := pausenote.OfSkip(w.config); skipping || w.Thorough || w.due(w.configRead) {
+		if err := w.readConfig(ctx, w.lane(s.Pinot)); err != nil {
 			return err
 		}
 	}
 	l.Config = w.config
-	if l.Consumers, err = s.Pinot.Consumers(ctx, w.table); err != nil {
+	if l.Consumers, err = w.lane(s.Pinot).Consumers(ctx, w.table); err != nil {
 		return err
 	}
 	l.Time, l.StreamLatency = time.Now(), l.Consumers.Took
 
-	inferred := !w.Thorough && w.calm && time.Since(w.idealRead) < idealStateEvery && w.inferIdealState(l.Consumers)
+	inferred := !w.Thorough && w.calm && !w.due(w.idealRead) && w.inferIdealState(l.Consumers)
 	if l.Ideal, l.Pause = w.ideal, w.pause; !inferred {
 		if err := w.readIdealState(ctx, s.Pinot, l); err != nil || l.Pause.Disabled {
 			return err
@@ -123,7 +134,7 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 			return err
 		}
 	}
-	return w.readDetails(ctx, s.Pinot, l, doubts)
+	return w.readDetails(ctx, s.Pinot, l, doubts, s.Limits)
 }
 
 func (w *Watch) readConfig(ctx context.Context, client *pinot.Client) (err error) {
@@ -184,7 +195,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 	return nil
 }
 
-func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int) (err error) {
+func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, limits health.Limits) (err error) {
 	// A table that no server has taken up yet has no external view.
 	if l.External, err = client.ExternalView(ctx, w.table); err != nil && !errors.Is(err, pinot.ErrNotFound) {
 		return err
@@ -205,6 +216,9 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	if l.Jobs, err = client.Jobs(ctx, w.table); err != nil && !errors.Is(err, pinot.ErrNotFound) {
 		l.Gap = err
 	}
+	if !w.Thorough {
+		doubts = w.beyondDownServers(l.Observation, doubts, limits)
+	}
 	w.readSegments(ctx, client, l, w.Thorough, doubts)
 	if sealed && !l.Pause.Active {
 		if topics, err := client.PausedTopics(ctx, w.table); err == nil {
@@ -215,6 +229,21 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 		}
 	}
 	return nil
+}
+
+// beyondDownServers leaves out the doubts that a server which is down accounts for.
+// Otherwise its loss would cost a request for each of its partitions, of every table, at every poll.
+func (w *Watch) beyondDownServers(o health.Observation, doubts []int, limits health.Limits) []int {
+	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
+	for id, segment := range o.Ideal.Newest {
+		segment.Replicas = maps.Clone(segment.Replicas)
+		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
+			return state == pinot.Consuming && o.Servers[server].Down
+		})
+		o.Ideal.Newest[id] = segment
+	}
+	left := w.history.Doubts(&o, limits)
+	return slices.DeleteFunc(left, func(id int) bool { return !slices.Contains(doubts, id) })
 }
 
 // readSegments reads the metadata of the doubted partitions' segments afresh, and with all set, any other that is not yet known.

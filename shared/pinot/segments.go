@@ -3,9 +3,11 @@ package pinot
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Segments lists the stream segments of the ideal state that are wanted: by partition, oldest first.
@@ -15,14 +17,14 @@ func (c *Client) Segments(ctx context.Context, table string, wanted func(partiti
 	r.maxBytes = maxViewBytes
 	byPartition, newest := map[int][]Segment{}, map[int]Segment{}
 	replicas := map[string]State{}
-	err := c.read(ctx, c.controller, r, func(d *json.Decoder) error {
-		return eachKey(d, func(tableType string) error {
+	err := c.readStream(ctx, r, func(d *jsontext.Decoder) error {
+		return atKey(d, "REALTIME", func() error {
 			return eachKey(d, func(name string) error {
 				clear(replicas)
-				err := d.Decode(&replicas)
+				err := json.UnmarshalDecode(d, &replicas)
 				partition, sequence, fromStream := parseSegmentName(name)
 				switch last, seen := newest[partition]; {
-				case !fromStream || tableType != "REALTIME":
+				case !fromStream:
 				case wanted(partition, sequence):
 					byPartition[partition] = append(byPartition[partition], Segment{name, sequence, maps.Clone(replicas)})
 				case !seen || sequence > last.Sequence:

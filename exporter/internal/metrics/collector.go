@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -29,12 +29,9 @@ func NewCollector(snapshot func() poll.Snapshot, options Options) *Collector {
 	return &Collector{snapshot, options}
 }
 
-// Describe describes nothing, as the series come and go.
-func (*Collector) Describe(chan<- *prometheus.Desc) {}
-
-// Collect sends the metrics.
-func (c *Collector) Collect(ch chan<- prometheus.Metric) {
-	out := sink(ch)
+// Gather makes the Collector a prometheus.Gatherer. It never fails.
+func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
+	out := sink{newFamilies()}
 	s := c.snapshot()
 	if s.Up != nil {
 		out.flag(up, *s.Up)
@@ -55,16 +52,14 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 			out.partition(report.Name, partition, c.options.PerReplica)
 		}
 	}
+	return out.list(), nil
 }
 
-type sink chan<- prometheus.Metric
+type sink struct{ *families }
 
-// Label values have been through a JSON decoder, so they are valid UTF-8.
-func (s sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-}
+func (s sink) gauge(desc *description, value float64, labels ...string) { s.add(desc, value, labels) }
 
-func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
+func (s sink) flag(desc *description, set bool, labels ...string) {
 	value := 0.0
 	if set {
 		value = 1
@@ -72,19 +67,19 @@ func (s sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
 	s.gauge(desc, value, labels...)
 }
 
-func (s sink) count(desc *prometheus.Desc, n *int64, labels ...string) {
+func (s sink) count(desc *description, n *int64, labels ...string) {
 	if n != nil {
 		s.gauge(desc, float64(*n), labels...)
 	}
 }
 
-func (s sink) seconds(desc *prometheus.Desc, d *time.Duration, labels ...string) {
+func (s sink) seconds(desc *description, d *time.Duration, labels ...string) {
 	if d != nil {
 		s.gauge(desc, d.Seconds(), labels...)
 	}
 }
 
-func (s sink) timestamp(desc *prometheus.Desc, t time.Time, labels ...string) {
+func (s sink) timestamp(desc *description, t time.Time, labels ...string) {
 	if !t.IsZero() {
 		s.gauge(desc, float64(t.UnixMilli())/1000, labels...)
 	}
