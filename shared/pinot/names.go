@@ -35,6 +35,11 @@ func parseSegmentName(name string) (partition, sequence int, ok bool) {
 	return int(p), int(s), err1 == nil && err2 == nil
 }
 
+// MadeAfter reports whether one stream segment was made in a later minute than another, by the times that end their names.
+func MadeAfter(segment, other string) bool {
+	return segment[strings.LastIndex(segment, "_")+1:] > other[strings.LastIndex(other, "_")+1:]
+}
+
 // An Offset is a position in a stream partition, as Pinot writes it. Empty is unknown.
 type Offset string
 

@@ -62,7 +62,10 @@ func clients(runtime *cli.Runtime) func() freshness.Clients {
 }
 
 func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
-	return freshness.Installer{Clients: clients(runtime), Settings: settings(runtime), Observe: e.Observe, Window: e.Window, Live: e.Live()}
+	return freshness.Installer{
+		Clients: clients(runtime), Settings: settings(runtime), Observe: e.Observe, Window: e.Window,
+		Live: e.Live(), Held: func() bool { return e.Status().Hold != nil },
+	}
 }
 
 func (p *program) skip(ctx context.Context) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -25,6 +24,8 @@ const (
 	roundsAhead  = 2
 	waitingTime  = 15 * time.Second
 	largestBatch = 5000
+	// Pinot may read nothing for this long, as it does during a commit, before the copy is said to be waiting for it.
+	pinotPatience = time.Minute
 )
 
 // A copier works through one table's open gaps, oldest first.
@@ -116,7 +117,7 @@ func (c *copier) round(ctx context.Context) error {
 	if objection.Refusal != "" {
 		return wait(objection.Detail)
 	}
-	offset, err := c.closeConsumed(ctx, clients.Pinot, backfill)
+	offset, err := c.closeConsumed(ctx, clients, backfill)
 	if err != nil {
 		return err
 	}
@@ -126,7 +127,7 @@ func (c *copier) round(ctx context.Context) error {
 	if objection := c.objection(); objection != "" {
 		return wait(objection)
 	}
-	if err := c.prepareWriter(ctx, clients.Kafka, backfill); err != nil {
+	if err := c.prepareWriter(ctx, clients, backfill); err != nil {
 		return err
 	}
 	batch := min(settings.BackfillRate, largestBatch)
@@ -143,7 +144,7 @@ func (c *copier) round(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return c.waitingForPinot()
 }
 
 // source returns where a gap's next record lies. It is read as Pinot would have read it, with or without aborted transactions.
@@ -180,67 +181,25 @@ func (c *copier) noteLosses(ctx context.Context, kafka Kafka, config pinot.Table
 	return nil
 }
 
-// closeConsumed returns the offset that every replica has reached in the backfill topic.
-func (c *copier) closeConsumed(ctx context.Context, client *pinot.Client, backfill pinot.Stream) (int64, error) {
-	for _, g := range c.gaps() {
-		if isOpen(g) && g.BackfillTopic != "" && g.BackfillTopic != backfill.Topic {
-			return 0, wait(fmt.Sprintf("Gap %d was being copied to %s, which is no longer the backfill topic. Restore it, or dismiss the gap.", g.ID, g.BackfillTopic))
-		}
-	}
-	consumers, err := client.Consumers(ctx, c.table)
-	if err != nil {
-		return 0, err
-	}
-	offset := int64(math.MaxInt64)
-	for _, consumer := range consumers.List {
-		if n, ok := consumer.Offset.Number(); ok && consumer.Partition == policy.BackfillPartition() {
-			offset = min(offset, n)
-		}
-	}
-	if offset == math.MaxInt64 {
-		return 0, wait("Pinot is not consuming the backfill stream.")
-	}
-	c.mu.Lock()
-	if offset > c.account.consumed && c.account.consumed > 0 {
-		c.account.advanced = time.Now()
-	}
-	c.account.consumed = offset
-	c.mu.Unlock()
-
-	done := func(g journal.Gap) bool { return isOpen(g) && consumed(g, offset, c.gaps()) }
-	if !slices.ContainsFunc(c.gaps(), done) {
-		return offset, nil
-	}
-	if err := c.scan(ctx, client, c.table); err != nil { // Pinot may have jumped there
-		return 0, err
-	}
-	for _, g := range c.gaps() {
-		if done(g) {
-			g.State = finalState(g, c.gaps())
-			if err := c.edit(g.ID, func(stored *journal.Gap) { stored.State, stored.Progressed = g.State, time.Now() }); err != nil {
-				return 0, err
-			}
-			c.announce(g)
-		}
-	}
-	return offset, nil
-}
-
 // prepareWriter also learns what became of any batch that a crash or a failure left pending.
-func (c *copier) prepareWriter(ctx context.Context, kafka Kafka, backfill pinot.Stream) error {
+func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pinot.Stream) error {
 	pending := slices.ContainsFunc(c.gaps(), func(g journal.Gap) bool { return isOpen(g) && g.Pending != nil })
 	if c.writer != nil && !pending && c.writing.Topic == backfill.Topic && c.writing.Brokers == backfill.Brokers {
 		return nil
 	}
 	c.closeWriter()
-	target, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
+	// While the copy stood still, Pinot may have gone back to read a gap, or the table may have been made again.
+	if err := c.scan(ctx, clients.Pinot, c.table); err != nil {
+		return err
+	}
+	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
 	if err == nil {
 		err = target.fitForBackfill()
 	}
 	if err != nil {
 		return err
 	}
-	if c.writer, err = kafka.Writer(ctx, backfill.Brokers, backfill.Topic); err != nil {
+	if c.writer, err = clients.Kafka.Writer(ctx, backfill.Brokers, backfill.Topic); err != nil {
 		return err
 	}
 	c.writing = backfill

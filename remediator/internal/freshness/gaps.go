@@ -106,6 +106,14 @@ func lose(g *journal.Gap, held journal.Range, now time.Time) {
 	g.Next, g.Progressed = lost.To, now
 }
 
+// loseCopy notes the part of a gap's copy that lay in offsets which the backfill topic has dropped.
+func loseCopy(g *journal.Gap, dropped journal.Range) {
+	if g.CopyLost.Size() == 0 {
+		g.CopyLost.From = max(dropped.From, g.Copy.From)
+	}
+	g.CopyLost.To = min(dropped.To, g.Copy.To)
+}
+
 // settle ends a gap's pending batch.
 func settle(g *journal.Gap, committed bool, now time.Time) {
 	if batch := g.Pending; committed {
@@ -128,7 +136,7 @@ func consumed(g journal.Gap, offset int64, all []journal.Gap) bool {
 
 // finalState is how a consumed gap ends. What was lost of its copy is lost of it too.
 func finalState(g journal.Gap, all []journal.Gap) journal.GapState {
-	if len(g.Lost) > 0 || slices.ContainsFunc(all, func(other journal.Gap) bool {
+	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || slices.ContainsFunc(all, func(other journal.Gap) bool {
 		return other.Partition == policy.BackfillPartition() && other.State != journal.GapClosed && other.Overlaps(g.Copy)
 	}) {
 		return journal.GapLost

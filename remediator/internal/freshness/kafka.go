@@ -62,6 +62,15 @@ func (d Description) fitForBackfill() error {
 	return nil
 }
 
+// fitForGapsOf is asked before a gap is made. A copy that is under way goes on, as stopping it would lose more.
+func (d Description) fitForGapsOf(source Description) error {
+	if d.BySize || d.Retention > 0 && (source.Retention == 0 || d.Retention < source.Retention) {
+		return fmt.Errorf("topic %s could drop copies, which keep their timestamps, before Pinot has them: set its retention.bytes to -1 and its retention.ms to %s",
+			d.Name, backfillRetention(source))
+	}
+	return d.fitForBackfill()
+}
+
 // A Topic is one that is to be made.
 type Topic struct {
 	Name       string            `json:"name"`

@@ -81,7 +81,9 @@ func TestSetup(t *testing.T) {
 	kafka, cluster := fakeKafka(t), pinottest.New()
 	cluster.AddTable(pinottest.TableSpec{Name: "orders", FromLargest: true}).Configure(0, "stream.kafka.topic.name", "source")
 	sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Limits: health.DefaultLimits()}
+	held := false
 	installer := Installer{
+		Held:     func() bool { return held },
 		Clients:  func() Clients { return Clients{sources.Pinot, kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
 		Observe: func(ctx context.Context, table string) (*observe.Look, error) {
@@ -107,10 +109,13 @@ func TestSetup(t *testing.T) {
 	}
 	_, inDryRun := setup("", plan.Calls...)
 	installer.Live = true
+	held = true
+	_, onHold := setup("", plan.Calls...)
+	held = false
 	_, otherPlan := setup("other", plan.Calls...)
 	_, badName := setup("no/name")
-	if slices.ContainsFunc([]error{inDryRun, otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
-		t.Fatal(inDryRun, otherPlan, badName, cluster.Changes())
+	if slices.ContainsFunc([]error{inDryRun, onHold, otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
+		t.Fatal(inDryRun, onHold, otherPlan, badName, cluster.Changes())
 	}
 
 	_, err = setup("", plan.Calls...)
@@ -138,4 +143,27 @@ func TestDescribe(t *testing.T) {
 			t.Errorf("%s: have %s, want %s", settings, have, want)
 		}
 	}
+}
+
+func TestABackfillTopicKeepsRecordsAsLongAsItsSource(t *testing.T) {
+	day, forever := Description{Retention: 24 * time.Hour}, Description{}
+	for _, source := range []Description{day, forever} {
+		if err := describe("t", 1, backfillTopic("t", source).Config).fitForGapsOf(source); err != nil {
+			t.Error("the topic that setup makes: ", err)
+		}
+		for _, target := range []Description{{Retention: time.Hour}, {BySize: true}, {Compacted: true}} {
+			if target.fitForGapsOf(source) == nil {
+				t.Errorf("%+v was taken for %+v", target, source)
+			}
+		}
+	}
+}
+
+func TestARecordThatFitsItsSourceOnlyCompressedIsCopied(t *testing.T) {
+	kafka := fakeKafka(t)
+	must(t, kafka.Create(t.Context(), "", *backfillTopic("backfill", Description{Replicas: 1, MaxMessageBytes: "1048588"})))
+	writer, err := kafka.Writer(t.Context(), "", "backfill")
+	must(t, err)
+	defer writer.Close()
+	must(t, writer.Write(t.Context(), []*kgo.Record{{Value: make([]byte, 4<<20)}}, func(journal.Range) error { return nil }))
 }

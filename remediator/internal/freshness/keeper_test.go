@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -77,6 +79,28 @@ func TestLedger(t *testing.T) {
 	})
 }
 
+func TestATableThatWasMadeAgainIsTold(t *testing.T) {
+	const before, marked, after = "20260101T0900Z", "20260101T1000Z", "20260101T1100Z"
+	segment := func(sequence int, made string) pinot.Segment {
+		return pinot.Segment{Name: fmt.Sprintf("orders__0__%d__%s", sequence, made), Sequence: sequence}
+	}
+	for name, c := range map[string]struct {
+		segments []pinot.Segment
+		want     bool
+	}{
+		"it went on":                          {[]pinot.Segment{segment(0, before), segment(1, marked), segment(2, after)}, false},
+		"a controller's clock was ahead":      {[]pinot.Segment{segment(0, after), segment(1, marked)}, false},
+		"its consuming segment was deleted":   {[]pinot.Segment{segment(0, before)}, false},
+		"its consuming segment was made anew": {[]pinot.Segment{segment(0, before), segment(1, after)}, false},
+		"made again":                          {[]pinot.Segment{segment(0, after)}, true},
+		"made again, and already further":     {[]pinot.Segment{segment(0, after), segment(1, after), segment(2, after)}, true},
+	} {
+		if have := madeAgain(map[int]journal.Mark{0: mark(segment(1, marked))}, map[int][]pinot.Segment{0: c.segments}); have != c.want {
+			t.Errorf("%s: have %t", name, have)
+		}
+	}
+}
+
 func TestBackfill(t *testing.T) {
 	run(t, "keeps to its rate, and says how long is left", func(w *world) {
 		r := w.skip(60_000).wait(5 * time.Minute).gaps("0:0-60000 open")[0]
@@ -89,7 +113,10 @@ func TestBackfill(t *testing.T) {
 	})
 	run(t, "waits for Pinot, and closes only once every replica has the copy", func(w *world) {
 		w.Freeze(backfillPartition, 1)
-		w.skip(300).skip(60_000).wait(time.Hour).gaps("0:0-300 open", "0:300-60300 open")
+		r := w.skip(300).skip(60_000).wait(time.Hour).gaps("0:0-300 open", "0:300-60300 open")[0]
+		if r.Waiting != "Pinot has stopped at offset 0 of the backfill stream." || r.SecondsLeft != nil {
+			w.Errorf("%+v", r)
+		}
 		if n := len(w.copies()); n < 300 || n > 1200 {
 			w.Errorf("%d records are copied ahead of Pinot", n)
 		}
@@ -105,6 +132,35 @@ func TestBackfill(t *testing.T) {
 		w.locked(func() { w.objection = "" })
 		w.wait(time.Minute).gaps("0:0-1000 lost")
 		w.copied(offsets(400, 1000))
+	})
+	run(t, "objects to another skip while a copy stands still", func(w *world) {
+		table, err := pinottest.NewClient(w.cluster).TableConfig(w.Context(), "orders")
+		w.must(err)
+		if facts := w.skip(60_000).wait(time.Minute).keeper.Survey(w.Context(), "orders", table); facts.Refusal != "" {
+			w.Error(facts)
+		}
+		w.Freeze(backfillPartition)
+		if facts := w.wait(5*time.Minute).keeper.Survey(w.Context(), "orders", table); facts.Refusal != policy.BackfillNotReady {
+			w.Error(facts)
+		}
+	})
+	run(t, "reports a copy that expired before Pinot read it", func(w *world) {
+		w.Freeze(backfillPartition)
+		w.skip(100).wait(time.Minute).DeleteRecords(backfillPartition, 101)
+		w.wait(time.Minute).Jump(backfillPartition)
+		r := w.wait(time.Hour).gaps("0:0-100 lost", "10000:0-101 lost")[1]
+		if r.Note() != "Lost from orders/1 before Pinot read them: offsets 0 to 99." {
+			w.Error(r.Note())
+		}
+	})
+	run(t, "copies nothing to a backfill topic that ends before Pinot's offset", func(w *world) {
+		w.skip(3000).wait(2 * time.Minute).Freeze(backfillPartition)
+		w.RecreateTopic()
+		w.Produce(0, 3000)
+		if r := w.skip(300).wait(time.Hour).gaps("0:0-3000 closed", "0:3000-3300 open")[0]; !strings.Contains(r.Waiting, "made again") {
+			w.Errorf("%+v", r)
+		}
+		w.copied(offsets(0, 3000))
 	})
 	run(t, "copies nothing from a topic that has been made again", func(w *world) {
 		w.locked(func() { w.objection = "hold" })

@@ -37,12 +37,15 @@ func (r Report) Note() string {
 	for _, lost := range r.Lost {
 		notes = append(notes, "Lost: "+lost.Words()+".")
 	}
+	if r.CopyLost.Size() > 0 {
+		notes = append(notes, "Lost from "+r.BackfillTopic+" before Pinot read them: "+r.CopyLost.Words()+".")
+	}
 	switch {
 	case r.Waiting != "":
 		notes = append(notes, r.Waiting)
 	case r.State == journal.GapReported:
 		notes = append(notes, "Not being backfilled.")
-	case r.State == journal.GapLost && len(r.Lost) == 0:
+	case r.State == journal.GapLost && len(notes) == 0:
 		notes = append(notes, "Pinot skipped part of the copy: see the gaps of the backfill stream.")
 	}
 	return strings.Join(notes, " ")

@@ -3,6 +3,7 @@ package freshness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -130,7 +131,8 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 		if known && newest >= m.Sequence && !replaced {
 			return false
 		}
-		back = back || known && newest < m.Sequence-1
+		younger := slices.ContainsFunc(list, func(s pinot.Segment) bool { return s.Sequence < m.Sequence && pinot.MadeAfter(s.Name, m.Segment) })
+		back = back || known && (newest < m.Sequence-1 || younger)
 	}
 	return back
 }
@@ -204,10 +206,10 @@ func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableCon
 	facts.Owed, facts.Retention, facts.BySize = owed(gaps), source.Retention, source.BySize
 	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
 	if err == nil {
-		err = target.fitForBackfill()
+		err = target.fitForGapsOf(source)
 	}
-	if err == nil && !slices.ContainsFunc(gaps, isOpen) { // a copy that is under way has proved it, and would be cut off
-		err = tryWriting(ctx, clients.Kafka, backfill)
+	if err == nil {
+		err = k.tryCopying(ctx, clients.Kafka, table, backfill)
 	}
 	if err != nil {
 		facts.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The gap could not be copied: " + err.Error()}
@@ -215,7 +217,15 @@ func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableCon
 	return facts
 }
 
-func tryWriting(ctx context.Context, kafka Kafka, backfill pinot.Stream) error {
+// tryCopying goes by a copy that is under way, as a second writer would cut it off.
+func (k *Keeper) tryCopying(ctx context.Context, kafka Kafka, table string, backfill pinot.Stream) error {
+	for _, r := range k.Reports(table) {
+		if isOpen(r.Gap) && r.Waiting != "" {
+			return fmt.Errorf("the copy of gap %d stands still. %s", r.ID, r.Waiting)
+		} else if isOpen(r.Gap) {
+			return nil
+		}
+	}
 	writer, err := kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
 	if err == nil {
 		writer.Close()

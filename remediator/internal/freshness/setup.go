@@ -20,7 +20,9 @@ import (
 const (
 	// Copies keep their timestamps, so they may already be as old as the source's retention when they arrive.
 	extraRetention = 7 * 24 * time.Hour
-	startTimeout   = 2 * time.Minute
+	// Kafka limits a record's size once it is compressed, and our writer before, so the source's limit is not enough.
+	leastMessageBytes = 8 << 20
+	startTimeout      = 2 * time.Minute
 )
 
 var topicName = regexp.MustCompile(`^[\w.-]{1,200}$`)
@@ -54,6 +56,7 @@ type Installer struct {
 	Observe func(ctx context.Context, table string) (*observe.Look, error)
 	Window  time.Duration
 	Live    bool
+	Held    func() bool
 }
 
 type job struct {
@@ -130,6 +133,9 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (j job, err e
 		j.changes = append(j.changes, pinot.RunValidation(table, false))
 		j.NotNow = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
 	}
+	if i.Held() {
+		j.NotNow = "Repairs are on hold. pinot-remediator release ends that."
+	}
 	for _, change := range j.changes {
 		j.Calls = append(j.Calls, change.String())
 	}
@@ -141,17 +147,20 @@ func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot
 		j.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The backfill topic will not do: " + err.Error() + "."}
 		return nil
 	}
+	model, err := kafka.Describe(ctx, source.Brokers, source.Topic)
+	if err != nil {
+		return err
+	}
 	existing, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
 	switch {
 	case errors.Is(err, errNoTopic):
-		model, err := kafka.Describe(ctx, source.Brokers, source.Topic)
 		j.brokers, j.Topic = backfill.Brokers, backfillTopic(backfill.Topic, model)
 		j.Calls = append(j.Calls, "Create the Kafka topic "+backfill.Topic)
-		return err
+		return nil
 	case err != nil:
 		return err
-	case existing.fitForBackfill() != nil:
-		return unfit(existing.fitForBackfill())
+	case existing.fitForGapsOf(model) != nil:
+		return unfit(existing.fitForGapsOf(model))
 	case backfill.Backfill:
 		return nil
 	}
@@ -165,14 +174,18 @@ func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot
 }
 
 func backfillTopic(name string, source Description) *Topic {
-	topic := &Topic{Name: name, Partitions: 1, Replicas: source.Replicas, Config: map[string]string{
+	messageBytes, _ := strconv.Atoi(source.MaxMessageBytes)
+	return &Topic{Name: name, Partitions: 1, Replicas: source.Replicas, Config: map[string]string{
 		"cleanup.policy": "delete", "message.timestamp.type": "CreateTime", "retention.bytes": "-1",
-		"retention.ms": strconv.FormatInt((source.Retention + extraRetention).Milliseconds(), 10),
+		"retention.ms": backfillRetention(source), "max.message.bytes": strconv.Itoa(max(messageBytes, leastMessageBytes)),
 	}}
-	if source.MaxMessageBytes != "" {
-		topic.Config["max.message.bytes"] = source.MaxMessageBytes
+}
+
+func backfillRetention(source Description) string {
+	if source.Retention == 0 {
+		return "-1"
 	}
-	return topic
+	return strconv.FormatInt((source.Retention + extraRetention).Milliseconds(), 10)
 }
 
 func awaitBackfillStream(ctx context.Context, client *pinot.Client, table string) error {

@@ -77,6 +77,8 @@ type Gap struct {
 	// Copy is where in BackfillTopic the copied records lie.
 	BackfillTopic string `json:"backfill_topic,omitempty"`
 	Copy          Range  `json:"copy,omitzero"`
+	// CopyLost is what BackfillTopic dropped of them before Pinot had read it.
+	CopyLost Range `json:"copy_lost,omitzero"`
 	// Pending is written before a transaction is committed. After a crash, the backfill topic shows whether it was.
 	Pending *Batch `json:"pending,omitempty"`
 }
