@@ -83,12 +83,13 @@ func fallBehind(t *testing.T, g *stack.Guard, table *stack.Table, records int) {
 	must(t, g.AwaitSeries(t.Context(), `pinot_partition_lag_seconds{table=%q, partition="0"} > 10 and pinot_partition_lag_records > %d`, table.Name, records/2))
 }
 
-// awaitCurrent wants a record that is produced now to be served within 60 s of the trigger.
+// awaitCurrent wants a record that came after the trigger to be served within 60 s of it. Those that come before the jump fall in the gap.
 func awaitCurrent(t *testing.T, table *stack.Table, trigger time.Time) {
 	t.Helper()
 	must(t, table.Produce(t.Context(), 0, 1))
 	query := fmt.Sprintf(`SELECT COUNT(*) FROM %s WHERE "key" < %d AND id >= %d`, table.Name, stack.Keys, table.Produced())
 	must(t, stack.Await(t.Context(), time.Until(trigger.Add(time.Minute)), func() error {
+		must(t, table.Produce(t.Context(), 0, 1))
 		if rows := got(cluster.Query(t.Context(), query))(t); rows[0][0] == 0 {
 			return fmt.Errorf("partition 0 serves no record that came after the trigger")
 		}
@@ -232,6 +233,7 @@ func testKillDuringSkip(t *testing.T) {
 	config := got(table.Config(t.Context()))(t)
 	stop := feed(t, table, 5)
 	fallBehind(t, g, table, spike)
+	first := newestSegment(t, table, 0)
 	for _, crash := range []struct{ after, outcome string }{{editConfig, "failed"}, {forceCommit, "healed"}} {
 		g.Tap.AfterChange(func(call string) {
 			if strings.Contains(call, crash.after) {
@@ -243,8 +245,14 @@ func testKillDuringSkip(t *testing.T) {
 		if now := got(table.Config(t.Context()))(t); !strings.Contains(now, `"realtime.segment.offsetAutoReset.enable":"true"`) {
 			t.Fatalf("the kill did not catch auto reset on: %s", now)
 		}
+		eventually(t, func() error { // a restart that beat the commit would leave nothing to prove
+			if crash.after == forceCommit && newestSegment(t, table, 0) == first {
+				return fmt.Errorf("%s has not been committed", first)
+			}
+			return nil
+		})
 		must(t, g.Remediator.Start())
-		got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, crash.outcome, ""))(t)
+		got(g.AwaitOutcome(t.Context(), time.Minute, table.Name, crash.outcome, ""))(t)
 		sameConfig(t, table, config)
 	}
 	awaitGaps(t, g, table, "closed")

@@ -61,7 +61,7 @@ func testRefusals(t *testing.T, g *stack.Guard) {
 				c.then(t, table)
 			}
 			if must(t, table.Produce(t.Context(), 0, 10)); name == "retention_too_short" {
-				fallBehind(t, g, table, 30_000)
+				fallBehind(t, g, table, spike)
 			}
 			isLeftAlone(t, g, table, name)
 		})

@@ -24,8 +24,12 @@ type Ledger interface {
 	Scan(ctx context.Context, table string) ([]journal.Gap, error)
 }
 
-// A partition that was already committing when auto reset went on needs a second commit.
-const mostForcedCommits = 2
+const (
+	// A partition that was already committing when auto reset went on needs a second commit.
+	mostForcedCommits = 2
+	// A commit that read the config before auto reset went off may still jump within this time.
+	lateJump = 5 * time.Second
+)
 
 var errNoJump = errors.New("the partitions did not commit and jump in time")
 
@@ -85,6 +89,13 @@ func (w *worker) jump(step journal.Step) error {
 		}
 	}
 	return errNoJump
+}
+
+// cannotJump reports, once auto reset is off, whether a partition has missed its chance, so that no proof is worth waiting for.
+func (w *worker) cannotJump(goals []policy.Goal) bool {
+	sleep(w.ctx, lateJump)
+	waiting, _ := w.yetToJump(w.ctx, goals) // after a failure, the proof decides
+	return len(waiting) > 0 && w.ctx.Err() == nil
 }
 
 // yetToJump returns the newest segment of each partition that has not jumped.

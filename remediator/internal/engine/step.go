@@ -136,6 +136,10 @@ func (w *worker) recover(step journal.Step) {
 			w.conclude(result{outcome: journal.Failed, Objection: policy.Objection{Detail: "A skip had left Pinot's auto reset on. It is off now."}}, false)
 			return
 		}
+		if w.cannotJump(step.Goals) {
+			w.conclude(result{outcome: journal.Failed, Objection: policy.Objection{Detail: "The skip was cut short before every partition had jumped. Auto reset is off."}}, true)
+			return
+		}
 	}
 	switch progress := w.verify(ctx, step); {
 	case progress.Healed:
