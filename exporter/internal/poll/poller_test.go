@@ -219,6 +219,33 @@ func TestAtTheCapSuspiciousTablesGoFirst(t *testing.T) {
 	})
 }
 
+func TestAtTheCapRowCountsStretchWithThePolls(t *testing.T) {
+	// As many tables for each request a second as a thousand have under the default cap.
+	withSite(t, 200, pinottest.TableSpec{Partitions: 1, Rate: 1}, 10, func(s *site) {
+		time.Sleep(5 * time.Minute)
+		calls := s.during(observe.RereadEvery)
+		polls, counts := len(only(calls, "", polling)), len(only(calls, "", "sql"))
+		if len(calls)*2 > polls*3 || counts < polls/6 {
+			s.Errorf("%d requests and %d row counts, for %d polls", len(calls), counts, polls)
+		}
+	})
+}
+
+func TestASlowStreamDoesNotStretchRowCounts(t *testing.T) {
+	withSite(t, 1, pinottest.TableSpec{}, 50, func(s *site) {
+		s.suffer(func(c call, r *http.Request) (*http.Response, error) {
+			if c.route == polling {
+				return delay(r, 30*time.Second)
+			}
+			return nil, nil
+		})
+		time.Sleep(5 * time.Minute)
+		if counts := len(only(s.during(10*time.Minute), "", "sql")); counts != 10 {
+			s.Errorf("%d row counts in 10 minutes", counts)
+		}
+	})
+}
+
 func TestALostServerCostsNoRequestForEachPartition(t *testing.T) {
 	withSite(t, 20, pinottest.TableSpec{Partitions: 16, Rate: 100}, 50, func(s *site) {
 		time.Sleep(time.Minute)

@@ -2,6 +2,7 @@ package poll
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 const (
 	maxBackoff      = 4 // intervals between polls of a table that keeps failing
+	pollsPerQuery   = 4 // with the default intervals
 	timeColumnEvery = time.Hour
 )
 
@@ -158,6 +160,17 @@ func (t *table) query(ctx context.Context) {
 				level.Warn(t.logger).Log("msg", "Cannot count the rows", "err", err)
 			}
 		}
-		return 1
+		return t.poller.options.queryStretch(t.latest)
 	})
+}
+
+// queryStretch returns how many intervals a row count waits. When the cap stretches the polls,
+// counts that kept their own pace would take an ever larger share of it from the verdicts.
+func (o Options) queryStretch(r Report) int {
+	if r.Failure != "" {
+		return 1
+	}
+	polls := min(o.QueryInterval.Seconds()/o.Interval.Seconds(), pollsPerQuery)
+	period := r.Period - r.StreamLatency // a slow stream is not the cap's doing
+	return min(max(1, int(math.Round(polls*period.Seconds()/o.QueryInterval.Seconds()))), maxBackoff)
 }
