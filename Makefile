@@ -2,7 +2,6 @@
 export PINOT_VERSION PINOT_CLASSPATH
 
 RUN ?= .
-SOAK_TABLES ?= 100
 PREFIX ?= /usr/local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
@@ -68,7 +67,7 @@ e2e: prerequisites
 
 # The fleet needs only Go, so the real cluster is started only if RUN names one of its benchmarks.
 bench:
-	go test -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e/fleet -soak-tables $(SOAK_TABLES)
+	go test -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e/fleet
 	@if grep -Eho '^func Benchmark[A-Za-z]+' e2e/*_test.go | cut -c 6- | grep -Eq -- '$(RUN)'; then \
 		$(MAKE) --no-print-directory prerequisites && $(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e; fi
 

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,8 +9,6 @@ import (
 	"strings"
 	"testing"
 )
-
-var soakTables = flag.Int("soak-tables", 100, "how many tables are followed for 1,000 rounds")
 
 func BenchmarkFleetPolling(b *testing.B) {
 	ours := profileOf(b, reference).round()
@@ -41,7 +38,7 @@ func BenchmarkFleetMemory(b *testing.B) {
 func BenchmarkFleetSoak(b *testing.B) {
 	const rounds, roundsPerScrape, turnovers = 1000, 20, 2
 	f := reference
-	f.Tables, f.ReplaceEvery = *soakTables, rounds/turnovers
+	f.ReplaceEvery = rounds / turnovers
 	pinot := startController(b, f)
 	exporter := startExporter(pinot, f.interval()/3)
 	var samples []uint64
@@ -56,7 +53,7 @@ func BenchmarkFleetSoak(b *testing.B) {
 	median := func(of []uint64) float64 { return mib(slices.Sorted(slices.Values(of))[len(of)/2]) }
 	tenth := len(samples) / 10
 	early, late, peak := median(samples[tenth:3*tenth]), median(samples[8*tenth:]), mib(exporter.usage().PeakMemory)
-	report(fmt.Sprintf("Memory over %d rounds, on %d tables", rounds, f.Tables), "flat: at most 10% more", late <= 1.1*early && peak <= 512,
+	report(fmt.Sprintf("Memory over %d rounds, on %d tables", rounds, f.Tables), "flat: at most 10% more, and 512 MiB", late <= 1.1*early && peak <= 512,
 		"%+.0f%% (%.0f to %.0f MiB, peak %.0f; %d tables replaced)", 100*(late/early-1), early, late, peak, pinot.traffic().Replaced)
 }
 
