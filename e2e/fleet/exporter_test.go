@@ -35,28 +35,6 @@ func BenchmarkFleetMemory(b *testing.B) {
 	peak("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
 }
 
-func BenchmarkFleetSoak(b *testing.B) {
-	const rounds, roundsPerScrape, turnovers = 1000, 20, 2
-	f := reference
-	f.ReplaceEvery = rounds / turnovers
-	pinot := startController(b, f)
-	exporter := startExporter(pinot, f.interval()/3)
-	var samples []uint64
-	for round := roundsPerScrape; round <= rounds; round += roundsPerScrape {
-		await(b, "polls", func() bool { return pinot.traffic().Polls >= round*f.Tables })
-		// A table that has just come or gone is not HEALTHY.
-		if healthy := countHealthy(exporter.scrape()); healthy < f.Tables*9/10 {
-			b.Fatalf("in round %d, %d of %d tables are HEALTHY", round, healthy, f.Tables)
-		}
-		samples = append(samples, exporter.usage().Memory)
-	}
-	median := func(of []uint64) float64 { return mib(slices.Sorted(slices.Values(of))[len(of)/2]) }
-	tenth := len(samples) / 10
-	early, late, peak := median(samples[tenth:3*tenth]), median(samples[8*tenth:]), mib(exporter.usage().PeakMemory)
-	report(fmt.Sprintf("Memory over %d rounds, on %d tables", rounds, f.Tables), "flat: at most 10% more, and 512 MiB", late <= 1.1*early && peak <= 512,
-		"%+.0f%% (%.0f to %.0f MiB, peak %.0f; %d tables replaced)", 100*(late/early-1), early, late, peak, pinot.traffic().Replaced)
-}
-
 func BenchmarkFleetScrape(b *testing.B) {
 	ours, saved := profileOf(b, reference), filepath.Join(b.TempDir(), "scrape.txt")
 	must(b, os.WriteFile(saved, []byte(ours.scrape), 0o600))
@@ -71,19 +49,43 @@ func BenchmarkFleetScrape(b *testing.B) {
 	report("Requests to Pinot during scrapes", "none", ours.scrapeRequests == 0, "%d", ours.scrapeRequests)
 }
 
+// BenchmarkFleetGrowth compares fleets that were measured one right after the other, several times over:
+// the CPU time of the same work changes by half with what else the machine is doing.
 func BenchmarkFleetGrowth(b *testing.B) {
+	const trials = 3
 	small := reference
 	small.Tables /= 10
 	wide := small
 	wide.Partitions *= 10
-	from := profileOf(b, small)
-	growth := func(what string, to profile) {
-		polling, scraping, memory := to.round().cpu/from.round().cpu, to.scrapeCPU/from.scrapeCPU, mib(to.peakMemory)/mib(from.peakMemory)
-		report(what, "each at most 12 times", max(polling, scraping, memory) <= 12, "polling CPU %.1f, scrape CPU %.1f, memory %.1f times", polling, scraping, memory)
+	var tables, partitions growth
+	for range trials {
+		many, from, broad := measure(b, reference), measure(b, small), measure(b, wide)
+		tables.add(from, many)
+		partitions.add(from, broad)
 	}
-	growth(fmt.Sprintf("From %d to %d tables", small.Tables, reference.Tables), profileOf(b, reference))
-	growth(fmt.Sprintf("From %d to %d partitions", small.Partitions, wide.Partitions), profileOf(b, wide))
+	tables.report(fmt.Sprintf("From %d to %d tables", small.Tables, reference.Tables))
+	partitions.report(fmt.Sprintf("From %d to %d partitions", small.Partitions, wide.Partitions))
 }
+
+// A growth has a factor for each trial.
+type growth struct{ polling, scraping, memory []float64 }
+
+func (g *growth) add(from, to profile) {
+	g.polling = append(g.polling, to.round().cpu/from.round().cpu)
+	g.scraping = append(g.scraping, to.scrapeCPU/from.scrapeCPU)
+	g.memory = append(g.memory, mib(to.peakMemory)/mib(from.peakMemory))
+}
+
+func (g *growth) report(what string) {
+	factor := func(of string, trials []float64) {
+		report(what+": "+of, "at most 12 times", median(trials) <= 12, "%.1f times (%.1f to %.1f)", median(trials), slices.Min(trials), slices.Max(trials))
+	}
+	factor("polling CPU", g.polling)
+	factor("scrape CPU", g.scraping)
+	factor("memory", g.memory)
+}
+
+func median(of []float64) float64 { return slices.Sorted(slices.Values(of))[len(of)/2] }
 
 func BenchmarkFleetGiantTable(b *testing.B) {
 	want := []string{"3 consumer_frozen", "500 no_successor", "1000 all_replicas_offline"}
@@ -106,4 +108,26 @@ func BenchmarkFleetGiantTable(b *testing.B) {
 	}
 	report(fmt.Sprintf("One table: %d partitions, %d segments", f.Partitions, f.Partitions*f.History), "right verdict, at most 100 MiB",
 		right && peak <= 100, "%s, %.0f MiB", verdict, peak)
+}
+
+// BenchmarkFleetSoak is long, so it comes after those that compare with a shared profile.
+func BenchmarkFleetSoak(b *testing.B) {
+	const rounds, roundsPerScrape, turnovers = 1000, 20, 2
+	f := reference
+	f.ReplaceEvery = rounds / turnovers
+	pinot := startController(b, f)
+	exporter := startExporter(pinot, f.interval()/3)
+	var samples []float64
+	for round := roundsPerScrape; round <= rounds; round += roundsPerScrape {
+		await(b, "polls", func() bool { return pinot.traffic().Polls >= round*f.Tables })
+		// A table that has just come or gone is not HEALTHY.
+		if healthy := countHealthy(exporter.scrape()); healthy < f.Tables*9/10 {
+			b.Fatalf("in round %d, %d of %d tables are HEALTHY", round, healthy, f.Tables)
+		}
+		samples = append(samples, mib(exporter.usage().Memory))
+	}
+	tenth := len(samples) / 10
+	early, late, peak := median(samples[tenth:3*tenth]), median(samples[8*tenth:]), mib(exporter.usage().PeakMemory)
+	report(fmt.Sprintf("Memory over %d rounds, on %d tables", rounds, f.Tables), "flat: at most 10% more, and 512 MiB", late <= 1.1*early && peak <= 512,
+		"%+.0f%% (%.0f to %.0f MiB, peak %.0f; %d tables replaced)", 100*(late/early-1), early, late, peak, pinot.traffic().Replaced)
 }

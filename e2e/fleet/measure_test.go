@@ -106,14 +106,17 @@ var profiles = map[string]profile{}
 
 func profileOf(b *testing.B, f fleet, flags ...string) profile {
 	key := fmt.Sprint(f, flags)
-	p, known := profiles[key]
-	if !known {
-		pinot := startController(b, f)
-		defer pinot.kill()
-		p.measureOneRound(pinot, flags)
-		p.measureSteadyState(pinot, flags)
-		profiles[key] = p
+	if _, known := profiles[key]; !known {
+		profiles[key] = measure(b, f, flags...)
 	}
+	return profiles[key]
+}
+
+func measure(b *testing.B, f fleet, flags ...string) (p profile) {
+	pinot := startController(b, f)
+	defer pinot.kill()
+	p.measureOneRound(pinot, flags)
+	p.measureSteadyState(pinot, flags)
 	return p
 }
 
