@@ -101,7 +101,7 @@ func (s *service) unreadable(r request, err error) error {
 	limit, overLimit := errors.AsType[limitError](err)
 	switch {
 	case overLimit:
-		return fmt.Errorf("%s: the %s's reply is over the limit of %s", r, s.role, limit)
+		return fmt.Errorf("%s: the %s's reply is over the limit of %w", r, s.role, limit)
 	case tooLarge:
 		return fmt.Errorf("%s: the %s's reply is over the limit of %d MiB", r, s.role, r.maxBytes>>20)
 	case errors.Is(err, context.DeadlineExceeded):
