@@ -166,7 +166,7 @@ groups:
           # On such a table the usual next step, validation, corrupts values.
           check: >-
             {{ if printf "pinot_remediator_open_incident{refusal='order_sensitive_upsert', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            This is a partial or out-of-order upsert table. Restart the servers named here now, before Pinot's hourly validation replays the segment.
+            This is a partial or out-of-order upsert table. Restart the partition's servers now, before Pinot's hourly validation replays the segment. The remediator's incident names them too.
             {{- else -}}
             Read the remediator's incident, or run pinot-remediator heal for a diagnosis and a plan.
             {{- end }}
