@@ -61,17 +61,20 @@ func (t tableReport) consuming() string {
 	return fmt.Sprintf("%d/%d", consuming, expected)
 }
 
+// lag is that of the worst partition. One whose lag is unknown may be worse.
 func (t tableReport) lag() string {
-	worst := int64(-1)
+	worst, orMore := int64(-1), ""
 	for _, p := range t.Partitions {
-		if p.LagRecords != nil {
+		if p.LagRecords == nil {
+			orMore = "+"
+		} else {
 			worst = max(worst, *p.LagRecords)
 		}
 	}
 	if worst < 0 {
 		return "-"
 	}
-	return strconv.FormatInt(worst, 10)
+	return strconv.FormatInt(worst, 10) + orMore
 }
 
 // writeProblems gives each cause once, with the partitions that have it.
