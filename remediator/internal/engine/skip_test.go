@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -190,18 +191,18 @@ func TestSkipNeverLeavesAutoResetOn(t *testing.T) {
 	} {
 		for at, call := range []string{"on", "commit", "off"} {
 			run(t, name+" at "+call, slow, func(w *world) {
-				changes := 0
+				var changes atomic.Int64
 				w.behind(0).setNetwork(func(r *http.Request, d deliver) (*http.Response, error) {
 					if r.Method == http.MethodGet || r.URL.Path == "/sql" {
 						return d(), nil
 					}
-					if changes++; changes == at+1 {
+					if int(changes.Add(1)) == at+1 {
 						return mishap(w, d)
 					}
 					return d(), nil
 				})
 				_ = w.process.Notify([]engine.Alert{{Table: "orders", Freshness: true}})
-				if w.wait(2 * time.Minute); changes <= at {
+				if w.wait(2 * time.Minute); int(changes.Load()) <= at {
 					w.Fatal("the call was not made")
 				}
 				w.options.DryRun = true // undoing needs no gate

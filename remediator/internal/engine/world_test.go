@@ -81,10 +81,13 @@ type process struct {
 	world     *world
 	killed    atomic.Bool
 	terminate func()
+	// started holds back the requests that the engine sends at once, as a network may look at the engine.
+	started chan struct{}
 }
 
 func (w *world) start() {
-	p := &process{world: w}
+	p := &process{world: w, started: make(chan struct{})}
+	defer close(p.started)
 	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: w.limits}
 	if w.kafka {
 		sources.Kafka = w.cluster
@@ -123,6 +126,7 @@ func (w *world) restart() {
 var errLost = errors.New("connection reset by peer")
 
 func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-p.started
 	p.world.mu.Lock()
 	network := p.world.network
 	p.world.mu.Unlock()
@@ -255,12 +259,12 @@ func (w *world) notify(tables ...string) {
 
 // settle waits until the remediator has dealt with what it was given.
 func (w *world) settle() *world {
-	time.Sleep(time.Minute)
+	w.wait(time.Minute)
 	for range 600 {
 		if !slices.ContainsFunc(w.process.Incidents(""), journal.Incident.Busy) {
 			return w
 		}
-		time.Sleep(10 * time.Second)
+		w.wait(10 * time.Second)
 	}
 	w.Fatalf("still at work: %+v", w.latest())
 	return w
@@ -274,6 +278,7 @@ func (w *world) alert() *world {
 
 func (w *world) wait(d time.Duration) *world {
 	time.Sleep(d)
+	synctest.Wait() // what the others did meanwhile may now be read
 	return w
 }
 

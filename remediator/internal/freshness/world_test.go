@@ -222,6 +222,7 @@ func (*process) Close() {}
 
 func (w *world) wait(d time.Duration) *world {
 	time.Sleep(d)
+	synctest.Wait() // what the others did meanwhile may now be read
 	return w
 }
 
