@@ -29,7 +29,7 @@ func testRefusals(t *testing.T, g *stack.Guard) {
 		cases["dedup_table"] = refusal{spec: stack.TableSpec{Dedup: true}}
 		cases["partitioned_table"] = refusal{spec: stack.TableSpec{Partitioned: true}}
 		cases["pauseless_table"] = refusal{spec: stack.TableSpec{Pauseless: true}, since: [2]int{1, 4}}
-		cases["no_kafka_access"] = refusal{}
+		cases["no_kafka_access"] = refusal{since: current}
 		cases["freshness_off"] = refusal{}
 		cases["retention_too_short"] = refusal{spec: stack.TableSpec{Topic: map[string]*string{"retention.ms": new("600000")}}, since: current, setUp: true}
 		cases["backfill_not_ready"] = refusal{since: current, setUp: true, then: func(t *testing.T, table *stack.Table) {

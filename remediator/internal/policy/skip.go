@@ -117,10 +117,10 @@ func freshnessAllowed(c Case) Objection {
 
 func pinotCanSkip(c Case) Objection {
 	switch {
-	case c.Topics == nil:
-		return WithoutKafka
 	case !c.Backfill.HasAutoReset:
 		return cmp.Or(c.Backfill.Objection, OldPinot)
+	case c.Topics == nil:
+		return WithoutKafka
 	}
 	return none
 }
