@@ -114,7 +114,7 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 		t.Log(incident.Detail)
 		awaitSlack(t, g, table.Name+" needs a person", h.refusal)
 		if h.refusal == "order_sensitive_upsert" {
-			awaitSlack(t, g, "PinotPartitionDown", "Servers: ", cluster.Servers[0].Instance, cluster.Servers[1].Instance, "Restart the servers named here")
+			awaitSlack(t, g, "PinotPartitionDown", "Servers: ", cluster.Servers[0].Instance, cluster.Servers[1].Instance, "Restart the partition's servers now")
 		}
 		sent(t, g, table)
 		return
