@@ -21,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 // byHand writes a journal with none of this package's code, as another release would have.
-func byHand(t *testing.T, version string, brakes, incident []byte) string {
+func byHand(t *testing.T, version string, brakes, incident, ledger []byte) string {
 	dir := t.TempDir()
 	db, err := bolt.Open(filepath.Join(dir, "journal.db"), 0o600, nil)
 	must(t, err)
@@ -29,7 +29,9 @@ func byHand(t *testing.T, version string, brakes, incident []byte) string {
 	must(t, db.Update(func(tx *bolt.Tx) error {
 		meta, _ := tx.CreateBucket([]byte("meta"))
 		incidents, _ := tx.CreateBucket([]byte("incidents"))
-		return errors.Join(meta.Put([]byte("format_version"), []byte(version)), meta.Put([]byte("brakes"), brakes), incidents.Put([]byte{0, 0, 0, 0, 0, 0, 0, 7}, incident))
+		ledgers, _ := tx.CreateBucket([]byte("ledgers"))
+		return errors.Join(meta.Put([]byte("format_version"), []byte(version)), meta.Put([]byte("brakes"), brakes),
+			incidents.Put([]byte{0, 0, 0, 0, 0, 0, 0, 7}, incident), ledgers.Put([]byte("orders"), ledger))
 	}))
 	return dir
 }
@@ -38,15 +40,18 @@ func byHand(t *testing.T, version string, brakes, incident []byte) string {
 func TestFormat1OpensWhole(t *testing.T) {
 	text, err := os.ReadFile("testdata/format1.json")
 	must(t, err)
-	var stored struct{ Brakes, Incident json.RawMessage }
+	var stored struct{ Brakes, Incident, Ledger json.RawMessage }
 	must(t, json.Unmarshal(text, &stored))
-	dir := byHand(t, "1", stored.Brakes, stored.Incident)
+	dir := byHand(t, "1", stored.Brakes, stored.Incident, stored.Ledger)
 	for range 2 { // as stored, and as written back
 		j, err := Open(dir)
 		must(t, err)
 		state, err := j.Load()
 		must(t, err)
-		again, err := json.Marshal(map[string]any{"brakes": state.Brakes, "incident": state.Incidents[0]})
+		ledgers, err := j.Ledgers()
+		must(t, err)
+		must(t, j.SaveLedger("orders", new(ledgers["orders"])))
+		again, err := json.Marshal(map[string]any{"brakes": state.Brakes, "incident": state.Incidents[0], "ledger": ledgers["orders"]})
 		var want, got any
 		must(t, errors.Join(err, json.Unmarshal(text, &want), json.Unmarshal(again, &got)))
 		if diff := cmp.Diff(want, got); diff != "" || len(state.Incidents) != 1 {
@@ -57,7 +62,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsLeftAlone(t *testing.T) {
-	if _, err := Open(byHand(t, "2", []byte("{}"), []byte("{}"))); err == nil || !strings.Contains(err.Error(), `it has format "2"`) {
+	if _, err := Open(byHand(t, "2", []byte("{}"), []byte("{}"), []byte("{}"))); err == nil || !strings.Contains(err.Error(), `it has format "2"`) {
 		t.Errorf("a later format: %v", err)
 	}
 	path, junk := filepath.Join(t.TempDir(), "journal.db"), strings.Repeat("junk", 10_000)
