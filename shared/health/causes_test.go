@@ -136,6 +136,14 @@ func TestOutages(t *testing.T) {
 		s.cluster.SetServer(1, pinottest.Hung)
 		s.neverStalls(time.Hour).unknownFor(health.ServersNotAnswering)
 	})
+	tell(t, "a successor gets one look to report, and no more", spec{FlushRows: 100}, func(s *story) {
+		s.Produce(0, 100)
+		s.Produce(1, 100)
+		time.Sleep(time.Minute)
+		s.cluster.CutStream(true)
+		s.after(poll).is(health.Healthy)
+		s.after(poll).unknownFor(health.ServersNotAnswering)
+	})
 	tell(t, "an unreachable stream", busy, func(s *story) {
 		s.cluster.CutStream(true)
 		s.neverStalls(time.Hour).unknownFor(health.StreamUnreachable)

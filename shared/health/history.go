@@ -46,6 +46,7 @@ type lagSample struct {
 type replicaTrack struct {
 	episode
 	consumers []pinot.Consumer // as last reported
+	silent    bool             // at the last look
 	// hadWork means that the replica was moving, with a backlog, at the last look.
 	hadWork bool
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.

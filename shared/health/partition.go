@@ -117,7 +117,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
 		s.track.hadWork = s.moved && s.work(o, limits)
-		if s.consumer != nil {
+		if s.track.silent = s.consumer == nil; !s.track.silent {
 			s.track.consumers = s.consumers
 		}
 	}

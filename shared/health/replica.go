@@ -100,6 +100,8 @@ func unreported(s subject) (Replica, bool) {
 		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
 	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
 		return unknown(NoStreamOffsets, "Pinot reports no consumers of this %s stream", kind)
+	case s.externalState() == pinot.Consuming && s.justRolledOver():
+		return well(Committing)
 	case s.externalState() == pinot.Consuming:
 		return unknown(ServersNotAnswering, "%s has %s CONSUMING, but does not report it", s.server, s.segment.Name)
 	}
@@ -112,6 +114,12 @@ func unreported(s subject) (Replica, bool) {
 		r.Also = ServerDown
 	}
 	return r, true
+}
+
+// The consumers are read before the external view, and a successor may start in between.
+func (s subject) justRolledOver() bool {
+	last := s.track.consumers
+	return s.track.wasClear && !s.track.silent && s.track.stuck.Segment == "" && len(last) > 0 && last[len(last)-1].Sequence < s.segment.Sequence
 }
 
 func threadDead(s subject) (Replica, bool) {
