@@ -13,11 +13,9 @@ import (
 // Segments lists the stream segments of the ideal state that are wanted: by partition, oldest first.
 // A partition of which none is wanted still has its newest.
 func (c *Client) Segments(ctx context.Context, table string, wanted func(partition, sequence int) bool) (map[int][]Segment, error) {
-	r := get("ideal_state", tablePath(table, "/idealstate?tableType=realtime"))
-	r.maxBytes = maxViewBytes
 	byPartition, newest := map[int][]Segment{}, map[int]Segment{}
 	replicas := map[string]State{}
-	err := c.readStream(ctx, r, func(d *jsontext.Decoder) error {
+	err := c.readStream(ctx, idealStateRequest(table), func(d *jsontext.Decoder) error {
 		return atKey(d, "REALTIME", func() error {
 			return eachKey(d, func(name string) error {
 				clear(replicas)

@@ -54,16 +54,23 @@ var errKeptTooMuch = limitError(fmt.Sprintf("%d MiB for the newest and the faile
 
 // IdealState reads what the controller wants each server to do.
 func (c *Client) IdealState(ctx context.Context, table string) (View, error) {
-	return c.view(ctx, get("ideal_state", tablePath(table, "/idealstate?tableType=realtime")))
+	return c.view(ctx, idealStateRequest(table))
 }
 
 // ExternalView reads what each live server has done.
 func (c *Client) ExternalView(ctx context.Context, table string) (View, error) {
-	return c.view(ctx, get("external_view", tablePath(table, "/externalview?tableType=realtime")))
+	return c.view(ctx, viewRequest("external_view", table, "/externalview"))
+}
+
+func idealStateRequest(table string) request { return viewRequest("ideal_state", table, "/idealstate") }
+
+func viewRequest(route, table, path string) request {
+	r := get(route, tablePath(table, path+"?tableType=realtime"))
+	r.maxBytes = maxViewBytes
+	return r
 }
 
 func (c *Client) view(ctx context.Context, r request) (view View, err error) {
-	r.maxBytes = maxViewBytes
 	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
 		view, err = decodeView(d)
 		return err

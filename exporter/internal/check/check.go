@@ -15,6 +15,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -109,12 +110,10 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, window
 			w := cluster.Watch(name)
 			looks[i] = w.Look(ctx)
 			for range pauses {
-				select {
-				case <-ctx.Done():
+				if !sleep.For(ctx, window/time.Duration(pauses)) {
 					return
-				case <-time.After(window / time.Duration(pauses)):
-					looks[i] = w.Look(ctx)
 				}
+				looks[i] = w.Look(ctx)
 			}
 		})
 	}

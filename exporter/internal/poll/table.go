@@ -11,6 +11,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -68,10 +69,7 @@ func every(ctx context.Context, interval time.Duration, do func() int) {
 		if earliest := time.Now().Add(interval / 2); next.Before(earliest) {
 			next = earliest
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(next)):
-		}
+		sleep.For(ctx, time.Until(next))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
@@ -111,10 +112,8 @@ func (p *program) confirm(ctx context.Context) bool {
 func (p *program) follow(ctx context.Context, h healer, incident journal.Incident) (journal.Incident, error) {
 	printed := incident.Timeline[len(incident.Timeline)-1].Seq
 	for incident.Busy() {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, progressEvery) {
 			return incident, ctx.Err()
-		case <-time.After(progressEvery):
 		}
 		var err error
 		if incident, err = h.Incident(ctx, incident.ID); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -34,7 +35,7 @@ const (
 func (w *worker) outlastShutdown() (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.ctx))
 	stop := context.AfterFunc(w.ctx, func() {
-		sleep(ctx, shutdownGrace)
+		sleep.For(ctx, shutdownGrace)
 		cancel()
 	})
 	return ctx, func() {
@@ -71,7 +72,7 @@ func (w *worker) drain(note pausenote.Note) (seen bool) {
 	ctx, cancel := context.WithTimeout(w.ctx, w.DrainTimeout)
 	defer cancel()
 	var waiting []string
-	for started := time.Now(); ctx.Err() == nil; sleep(ctx, pausePollTime) {
+	for started := time.Now(); ctx.Err() == nil; sleep.For(ctx, pausePollTime) {
 		pause, err := w.client().Pause(ctx, w.table)
 		if err != nil {
 			continue
@@ -132,7 +133,7 @@ func (w *worker) lift(ctx context.Context, note pausenote.Note, inDoubt bool) er
 		if w.ctx.Err() != nil {
 			wait = pausePollTime
 		}
-		if !sleep(ctx, wait) {
+		if !sleep.For(ctx, wait) {
 			if err != nil {
 				w.warnOfPause(err)
 			}

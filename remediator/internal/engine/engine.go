@@ -207,13 +207,3 @@ func (e *Engine) fleet(except *worker) policy.Fleet {
 	}
 	return fleet
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
-	}
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -64,7 +65,7 @@ func (w *worker) jump(step journal.Step) error {
 	ctx, cancel := context.WithTimeout(w.ctx, w.DrainTimeout)
 	defer cancel()
 	forced, commits := map[string]bool{}, 0
-	for ; ctx.Err() == nil; sleep(ctx, pausePollTime) {
+	for ; ctx.Err() == nil; sleep.For(ctx, pausePollTime) {
 		waiting, err := w.yetToJump(ctx, step.Goals)
 		if err != nil {
 			continue
@@ -93,7 +94,7 @@ func (w *worker) jump(step journal.Step) error {
 
 // cannotJump reports, once auto reset is off, whether a partition has missed its chance, so that no proof is worth waiting for.
 func (w *worker) cannotJump(goals []policy.Goal) bool {
-	sleep(w.ctx, lateJump)
+	sleep.For(w.ctx, lateJump)
 	waiting, _ := w.yetToJump(w.ctx, goals) // after a failure, the proof decides
 	return len(waiting) > 0 && w.ctx.Err() == nil
 }
@@ -138,7 +139,7 @@ func (w *worker) switchOff(ctx context.Context, note pausenote.Note, inDoubt boo
 		if w.ctx.Err() != nil {
 			wait = pausePollTime
 		}
-		stopped := !sleep(ctx, wait)
+		stopped := !sleep.For(ctx, wait)
 		if err != nil && !warned && (stopped || time.Now().After(note.Deadline)) {
 			warned = true
 			level.Error(w.logger).Log("msg", "Pinot's auto reset may still be on", "to_turn_off", off, "err", err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -43,7 +44,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (progress policy.Progres
 		return progress, fmt.Errorf("%s did not go through: %w", step.Action, sendErr)
 	}
 	if restart {
-		sleep(ctx, w.Window) // for the reset to reach its server, before the peer's is sent
+		sleep.For(ctx, w.Window) // for the reset to reach its server, before the peer's is sent
 	}
 	progress = w.verify(ctx, step)
 	w.metrics.acted(w.table, step.Action.Remedy, progress.Healed)
@@ -89,7 +90,7 @@ func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress 
 	goals := slices.Clone(step.Goals)
 	progress := policy.Progress{Text: "the remediator was stopped"}
 	stragglers := stragglers{lastResume: time.Now()}
-	for deadline := time.Now().Add(w.VerifyTimeout); sleep(ctx, min(w.Window/looksPerWindow, longestVerifyPause)); {
+	for deadline := time.Now().Add(w.VerifyTimeout); sleep.For(ctx, min(w.Window/looksPerWindow, longestVerifyPause)); {
 		look := w.watch.Look(ctx)
 		// Just after a reset, the consumer that is about to be dropped may still be reported.
 		metBefore := progress.Healed

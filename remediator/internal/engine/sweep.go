@@ -6,6 +6,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -20,7 +21,7 @@ const (
 // sweepForever looks for pauses and auto resets of this installation's that the journal does not know of:
 // the journal was lost, or the call reached Pinot long after we had given up on it.
 func (e *Engine) sweepForever() {
-	for sleep(e.ctx, e.sweep()) {
+	for sleep.For(e.ctx, e.sweep()) {
 		e.mu.Lock()
 		if e.writeFailure != nil {
 			_ = e.save()

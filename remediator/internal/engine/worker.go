@@ -11,6 +11,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -137,7 +138,7 @@ func (e *Engine) observe(ctx context.Context, watch *observe.Watch) *observe.Loo
 			look.StreamLatency = quickest
 			return look
 		}
-		if !sleep(ctx, e.Window/looksPerWindow) {
+		if !sleep.For(ctx, e.Window/looksPerWindow) {
 			return nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-kit/log/level"
 	"golang.org/x/time/rate"
 
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -61,7 +62,7 @@ func (c *copier) run(ctx context.Context) {
 			return
 		}
 		c.note(err, float64(before-owed(c.gaps()))/max(roundTime, time.Since(started)).Seconds())
-		sleep(ctx, pause)
+		sleep.For(ctx, pause)
 	}
 }
 

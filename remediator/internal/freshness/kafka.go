@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -160,7 +161,7 @@ func (p pooled) Create(ctx context.Context, brokers string, topic Topic) error {
 		}
 		for { // Pinot's validation fails for the whole table until the topic has a leader
 			offsets, err := admin.ListEndOffsets(ctx, topic.Name)
-			if err = errors.Join(err, offsets.Error()); err == nil || !sleep(ctx, time.Second) {
+			if err = errors.Join(err, offsets.Error()); err == nil || !sleep.For(ctx, time.Second) {
 				return err
 			}
 		}

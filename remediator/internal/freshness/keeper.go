@@ -151,12 +151,3 @@ func (k *Keeper) update(table string, change func(*journal.Ledger) error) error 
 	}
 	return nil
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -20,7 +21,7 @@ const (
 )
 
 func (k *Keeper) scanForever(ctx context.Context, optedIn bool, every time.Duration) {
-	for ; ctx.Err() == nil; sleep(ctx, every) {
+	for ; ctx.Err() == nil; sleep.For(ctx, every) {
 		client := k.world.Clients().Pinot.Routine()
 		tables, err := client.Tables(ctx) // the engine reports a controller that does not answer
 		for _, table := range tables {

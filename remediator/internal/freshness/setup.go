@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -191,7 +192,7 @@ func backfillRetention(source Description) string {
 func awaitBackfillStream(ctx context.Context, client *pinot.Client, table string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for ; ctx.Err() == nil; sleep(ctx, time.Second) {
+	for ; ctx.Err() == nil; sleep.For(ctx, time.Second) {
 		consumers, _ := client.Consumers(ctx, table) // a failure shows none
 		if slices.ContainsFunc(consumers.List, func(c pinot.Consumer) bool { return c.Partition == policy.BackfillPartition() }) {
 			return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -89,7 +90,7 @@ func (w *writer) Committed(ctx context.Context, offset int64) (bool, error) {
 		if err = errors.Join(err, end.Err); err == nil && end.Offset > offset {
 			break
 		}
-		if !sleep(ctx, time.Second) {
+		if !sleep.For(ctx, time.Second) {
 			return false, cmp.Or(err, fmt.Errorf("topic %s ends at offset %d, before the batch: it may have been made again", w.topic, end.Offset))
 		}
 	}
