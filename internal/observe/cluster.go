@@ -32,20 +32,20 @@ type Sources struct {
 type Cluster struct {
 	Sources func() Sources
 
-	live       brief[[]string]
-	restarting brief[bool]
+	live       sharedRead[[]string]
+	restarting sharedRead[bool]
 }
 
 // When a server fails, every table asks about it at once.
 const shareServerStateFor = 2 * time.Second
 
-// A brief shares each answer among the callers of a moment.
-type brief[T any] struct {
+// A sharedRead shares each answer among the callers of a moment.
+type sharedRead[T any] struct {
 	flights singleflight.Group
 	answers sync.Map // of T, by key
 }
 
-func (b *brief[T]) get(key string, read func() (T, error)) (T, error) {
+func (b *sharedRead[T]) get(key string, read func() (T, error)) (T, error) {
 	answer, ok := b.answers.Load(key)
 	var err error
 	if !ok {

@@ -123,8 +123,8 @@ func (t *table) logChange(previous, look *observe.Look) {
 	if failure := look.KafkaError(); failure != "" && previous.KafkaError() == "" {
 		level.Warn(t.logger).Log("msg", "Cannot read Kafka", "err", failure)
 	}
-	if look.Gap != nil && previous.Gap == nil {
-		level.Warn(t.logger).Log("msg", "Judging without some detail", "err", look.Gap)
+	if look.FailedRead != nil && previous.FailedRead == nil {
+		level.Warn(t.logger).Log("msg", "Judging without some detail", "err", look.FailedRead)
 	}
 }
 

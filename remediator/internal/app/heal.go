@@ -82,11 +82,8 @@ func (p *program) printPlan(plan engine.Plan) {
 		p.printf("\nPlan, each step proved before the next:\n")
 		for i, action := range plan.Actions {
 			p.printf("  %d. %s\n", i+1, action)
-			switch action.Remedy {
-			case config.Skip:
-				p.printf("     Queries lack the skipped records until the service has backfilled them. freshness gaps shows how far it is.\n")
-			case config.FillPartition:
-				p.printf("     It reads the partition from the oldest record in the stream. Any that Pinot holds in other segments will be there twice.\n")
+			if warning := action.Warning(); warning != "" {
+				p.printf("     %s\n", warning)
 			}
 		}
 		p.printf("Calls:\n  %s\n", strings.Join(plan.Calls, "\n  "))

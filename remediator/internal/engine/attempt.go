@@ -10,29 +10,19 @@ import (
 
 	"github.com/go-kit/log/level"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// liftTime is what a pause's deadline allows for the resume, beyond the drain.
-const liftTime = time.Minute
+// undoTime is what the deadline of a pause or an auto reset allows for its undo, beyond the wait for the commits.
+const undoTime = time.Minute
 
-// A result is how an attempt ended.
-type result struct {
-	outcome journal.Outcome
-	policy.Objection
-	plan  []policy.Action // of a dry run
-	proof string
-}
-
-// attempt handles one notification, or one request of a person's.
+// attempt handles one notification, or with a request one of a person's.
 func (w *worker) attempt(request *policy.Request) {
 	if objection := w.objectionOnSight(request); objection.Refusal != "" {
-		w.conclude(result{outcome: journal.Refused, Objection: objection}, false)
+		w.conclude(result{outcome: journal.Refused, Objection: objection})
 		return
 	}
 	look := w.observe(w.ctx, w.watch)
@@ -40,19 +30,28 @@ func (w *worker) attempt(request *policy.Request) {
 		return
 	}
 	if look.Gone {
-		w.conclude(result{outcome: journal.NotStalled, Objection: policy.Objection{Detail: "Pinot has no such real-time table."}}, false)
+		w.conclude(noSuchTable)
 		return
 	}
-	c := w.newCase(w.ctx, w.table, look, request, w.current().Freshness)
+	c := w.newCase(w.ctx, w.table, look, w.current().Symptom(), request)
 	w.mu.Lock()
 	w.noteEvidence(look)
 	w.mu.Unlock()
 	if !w.Live() {
-		plan, objection := policy.Plan(c)
-		w.conclude(withoutAction(objection, plan, request), false)
-	} else if r := w.repair(c); w.ctx.Err() == nil || r.outcome == journal.Healed {
-		w.conclude(r, request == nil)
+		w.conclude(rehearse(c))
+		return
 	}
+	r := w.repair(c)
+	r.unattended = request == nil
+	// A repair that shutdown has cut short stays in the journal, for the next start.
+	if w.ctx.Err() == nil || r.outcome == journal.Healed {
+		w.conclude(r)
+	}
+}
+
+var excluded = policy.Objection{
+	Refusal: policy.TableExcluded,
+	Detail:  "The remediator's table filters leave this table out. Change --pinot.table-include or --pinot.table-exclude to have it repaired.",
 }
 
 // objectionOnSight spares Pinot the looks that could lead to nothing.
@@ -68,30 +67,22 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 	return w.brakes.Storm.Objection(time.Now())
 }
 
-var excluded = policy.Objection{Refusal: policy.TableExcluded, Detail: "The remediator's table filters leave this table out."}
-
-func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, request *policy.Request, freshness bool) policy.Case {
-	c := policy.Case{Look: look, Settings: e.world.Settings().For(table), OnlyCycle: e.OnlyCycle, Window: e.Window, Request: request, Freshness: freshness}
-	if freshness && c.Settings.Freshness && look.Failure == "" {
-		c.Backfill = e.survey(ctx, table, look)
+func rehearse(c policy.Case) result {
+	plan, objection := policy.Plan(c)
+	if len(plan) == 0 {
+		return nothingDone(c, objection)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	c.Attempts = slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Skip != freshness })
-	c.Fleet = e.fleet(e.workers[table])
-	return c
+	return result{outcome: journal.DryRun, plan: plan}
 }
 
-func withoutAction(objection policy.Objection, plan []policy.Action, request *policy.Request) result {
+func nothingDone(c policy.Case, objection policy.Objection) result {
 	switch {
-	case len(plan) > 0:
-		return result{outcome: journal.DryRun, plan: plan}
-	case objection.Refusal == "" && request != nil:
-		objection = policy.Objection{Refusal: policy.NotApplicable, Detail: "The table has changed since the plan was made. Run the command again."}
-	case objection.Refusal == "":
-		return result{outcome: journal.NotStalled}
+	case objection.Refusal != "":
+		return result{outcome: journal.Refused, Objection: objection}
+	case c.Request != nil:
+		return result{outcome: journal.Refused, Objection: policy.PlanOutdated}
 	}
-	return result{outcome: journal.Refused, Objection: objection}
+	return result{outcome: journal.NotStalled}
 }
 
 // repair takes one action after another, each proved before the next, until the policy has no more.
@@ -99,92 +90,118 @@ func (w *worker) repair(c policy.Case) result {
 	var proofs []string
 	var progress policy.Progress
 	for {
-		step, objection, err := w.begin(&c)
+		step, objection, err := w.nextStep(&c)
 		switch {
 		case err != nil:
-			return result{outcome: journal.Failed, Objection: policy.Objection{Detail: "Nothing more was started: " + err.Error()}}
+			return failed("Nothing more was started: " + err.Error())
 		case step == nil && len(c.Tried) == 0:
-			return withoutAction(objection, nil, c.Request)
-		case step == nil && !progress.Healed:
-			objection.Detail = strings.TrimSpace("The cure did not work: " + progress.Text + ". " + objection.Detail)
-			return result{outcome: journal.Failed, Objection: objection}
-		case step == nil && objection.Refusal != "":
-			return result{outcome: journal.Refused, Objection: objection, proof: strings.Join(proofs, "; ")}
+			return nothingDone(c, objection)
 		case step == nil:
-			return result{outcome: journal.Healed, proof: strings.Join(proofs, "; ")}
+			return afterLastStep(progress, proofs, objection)
 		}
-		if progress, err = w.take(*step, c); err != nil {
-			return result{outcome: journal.Failed, Objection: policy.Objection{Detail: err.Error()}}
-		}
-		if progress.Healed {
+		progress, err = w.take(*step, c)
+		switch {
+		case err != nil:
+			return failed(err.Error())
+		case progress.Healed:
 			proofs = append(proofs, progress.Text)
-		} else if c.Request != nil { // the next replica is not reset while this one is down
-			return result{outcome: journal.Failed, Objection: policy.Objection{Detail: "The cure did not work: " + progress.Text + "."}}
+		case c.Request != nil: // the next replica is not reset while this one is down
+			return afterLastStep(progress, proofs, policy.Objection{})
 		}
-		if c.Tried = append(c.Tried, step.Action); c.Freshness {
-			continue
-		}
-		if c.Look = w.watch.Look(w.ctx); c.Stalled() {
-			// What is left gets as long a look as the first fault did: the cure may still be spreading.
-			c.Look = cmp.Or(w.observe(w.ctx, w.watch), c.Look)
+		c.Tried = append(c.Tried, step.Action)
+		if c.Symptom == policy.Stall { // one skip moves every partition, so nothing follows it
+			w.lookAgain(&c)
 		}
 	}
 }
 
-// begin decides, and writes the intent down, under one lock: two workers cannot both take the last place.
-func (w *worker) begin(c *policy.Case) (*journal.Step, policy.Objection, error) {
+// lookAgain gives what is left as long a look as the first fault had: the cure may still be spreading.
+func (w *worker) lookAgain(c *policy.Case) {
+	c.Look = w.watch.Look(w.ctx)
+	if c.Stalled() {
+		c.Look = cmp.Or(w.observe(w.ctx, w.watch), c.Look)
+	}
+}
+
+// afterLastStep takes the progress of the last step, and why no other follows.
+func afterLastStep(progress policy.Progress, proofs []string, objection policy.Objection) result {
+	proof := strings.Join(proofs, "; ")
+	switch {
+	case !progress.Healed:
+		objection.Detail = strings.TrimSpace("The cure did not work: " + progress.Text + ". " + objection.Detail)
+		return result{outcome: journal.Failed, Objection: objection}
+	case objection.Refusal != "":
+		return result{outcome: journal.Refused, Objection: objection, proof: proof}
+	}
+	return result{outcome: journal.Healed, proof: proof}
+}
+
+// nextStep decides, and writes the intent down. It takes its place among the repairs under the
+// same lock as it decides, so two workers cannot both take the last one.
+func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, error) {
 	first := len(c.Tried) == 0
-	var rows *int64
+	var tableRows *int64
 	if first && policy.Decide(*c).Action != nil {
-		rows = w.countRows()
+		tableRows = w.countTableRows()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c.Fleet, c.Settings = w.fleet(w), w.world.Settings().For(w.table)
+	c.Fleet = w.fleet(w.table)
+	c.Settings = w.world.Settings().For(w.table)
 	decision := policy.Decide(*c)
 	if decision.Action == nil || w.ctx.Err() != nil {
 		return nil, decision.Objection, nil
 	}
 	now := time.Now()
 	step := &journal.Step{Action: *decision.Action, Goals: policy.Goals(*c, *decision.Action)}
-	note := &pausenote.Note{Installation: w.Installation, Token: rand.Text(), Deadline: now.Add(w.DrainTimeout + liftTime).Truncate(time.Second)}
-	switch step.Action.Remedy {
-	case config.PauseResume:
-		step.Pause = note
-	case config.Skip:
-		step.AutoReset = note
-	}
-	before, attempts := *w.incident, w.brakes.Attempts[w.table]
-	i := w.incident
+	step.SetToUndo(new(w.newNote(rand.Text())))
+
+	incidentBefore := *w.incident
+	attemptsBefore := w.brakes.Attempts[w.table]
+	w.startStep(step)
+	w.incident.Add(now, journal.NoteEvent, "Starting "+step.Action.String()+".")
+	w.markChanged(w.incident)
 	if first {
-		i.RowsBefore, i.RowsAfter, i.Rehearsed, i.Actions, i.Calls, i.Proof = rows, nil, false, nil, nil, ""
+		w.incident.RowsBefore = tableRows
 	}
-	i.Outcome, i.Objection, i.Step, i.Actions = journal.Repairing, policy.Objection{}, step, append(slices.Clone(i.Actions), step.Action)
-	i.Add(now, journal.NoteEvent, "Starting "+step.Action.String()+".")
 	if first && c.Request == nil {
-		keep := time.Duration(max(c.Settings.BudgetWindow, c.Settings.Cooldown))
-		recent := slices.DeleteFunc(slices.Clone(attempts), func(a policy.Attempt) bool { return now.Sub(a.Started) > keep })
-		w.brakes.Attempts[w.table], w.brakesChanged = append(recent, policy.Attempt{Started: now, Skip: c.Freshness}), true
+		w.spendBudget(*c, now)
 	}
-	w.touch(i)
-	if err := w.save(); err != nil {
-		*i, w.brakes.Attempts[w.table] = before, attempts
+	if err := w.saveNow(); err != nil {
+		w.withdrawStep(incidentBefore)
+		w.brakes.Attempts[w.table] = attemptsBefore
+		w.brakesChanged = true
 		return nil, policy.Objection{}, err
 	}
-	w.repairing = true
 	return step, policy.Objection{}, nil
 }
 
+func (e *Engine) newNote(token string) pausenote.Note {
+	deadline := time.Now().Add(e.DrainTimeout + undoTime)
+	return pausenote.Note{Installation: e.Installation, Token: token, Deadline: deadline.Truncate(time.Second)}
+}
+
+// spendBudget adds an attempt, and forgets those that no brake looks at any more. The caller holds the lock.
+func (w *worker) spendBudget(c policy.Case, now time.Time) {
+	keep := time.Duration(max(c.Settings.BudgetWindow, c.Settings.Cooldown))
+	attempts := slices.Clone(w.brakes.Attempts[w.table])
+	attempts = slices.DeleteFunc(attempts, func(a policy.Attempt) bool { return now.Sub(a.Started) > keep })
+	w.brakes.Attempts[w.table] = append(attempts, policy.NewAttempt(c.Symptom, now))
+	w.brakesChanged = true
+}
+
 // editAttempt changes the attempt under way. There is none if a person asked for the repair, or has acknowledged the table since.
+// The caller holds the lock.
 func (w *worker) editAttempt(change func(*policy.Attempt)) {
-	if attempts := w.brakes.Attempts[w.table]; len(attempts) > 0 && attempts[len(attempts)-1].Ended.IsZero() {
-		change(&attempts[len(attempts)-1])
+	attempts := w.brakes.Attempts[w.table]
+	if last := len(attempts) - 1; last >= 0 && attempts[last].Ended.IsZero() {
+		change(&attempts[last])
 		w.brakesChanged = true
 	}
 }
 
-// countRows is for people to read; it proves nothing, so a broker that is slow or down is not waited for.
-func (w *worker) countRows() *int64 {
+// countTableRows is for people to read. It proves nothing, so a broker that is slow or down is not waited for.
+func (w *worker) countTableRows() *int64 {
 	ctx, cancel := context.WithTimeout(w.ctx, 3*time.Second)
 	defer cancel()
 	contents, err := w.client().Contents(ctx, w.table, pinot.TimeColumn{})
@@ -195,64 +212,12 @@ func (w *worker) countRows() *int64 {
 	return &contents.Rows
 }
 
-func (w *worker) conclude(r result, unattended bool) {
-	var rows *int64
-	if w.current().Outcome == journal.Repairing {
-		rows = w.countRows()
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	now, i := time.Now(), w.incident
-	if w.repairing {
-		w.editAttempt(func(a *policy.Attempt) { a.Ended = now })
-		if unattended {
-			w.brakes.Storm.Learn(now, time.Duration(w.world.Settings().StormWindow), r.outcome != journal.Failed)
-		}
-		i.RowsAfter, i.Proof, w.brakesChanged = rows, r.proof, true
-	}
-	acted := w.repairing
-	w.busy, w.repairing, i.Step = false, false, nil
-	w.touch(i)
-	defer func() { _ = w.save() }()
-
-	if r.outcome == journal.NotStalled && !i.Busy() { // it was stalled at an earlier look
-		w.close(r.Detail == "", cmp.Or(r.Detail, "The table is "+i.Well()+" again."))
-		w.world.Notifier.Incident(*i)
-		return
-	}
-	news := acted || r.outcome != i.Outcome || r.Refusal != i.Refusal
-	i.Outcome, i.Objection, i.Decided = r.outcome, r.Objection, now
-	if r.outcome == journal.DryRun {
-		i.Rehearsed, i.Actions, i.Calls = true, r.plan, w.calls(w.table, r.plan)
-	}
-	w.metrics.concluded(*i)
-	if news {
-		i.Add(now, journal.OutcomeEvent, i.Account())
-		severity := level.Info
-		if r.outcome == journal.Failed || r.outcome == journal.Refused {
-			severity = level.Warn
-		}
-		severity(w.logger).Log("msg", i.Account(), "outcome", i.Outcome, "cause", i.Cause, "refusal", i.Refusal)
-	}
-	switch {
-	case r.outcome == journal.NotStalled:
-		w.close(r.Detail == "", "")
-		w.foldEcho()
-		return
-	case r.outcome == journal.Healed, i.Notifications == 0:
-		w.close(r.outcome == journal.Healed, "")
-	}
-	if news {
-		w.world.Notifier.Incident(*i)
-	}
-}
-
 // calls shows what a plan would send.
 func (e *Engine) calls(table string, plan []policy.Action) []string {
-	comment := pausenote.Note{Installation: e.Installation, Token: "TOKEN", Deadline: time.Now().Add(e.DrainTimeout + liftTime)}.String()
+	note := e.newNote("TOKEN").String()
 	var calls []string
 	for _, action := range plan {
-		for _, call := range action.Calls(table, comment) {
+		for _, call := range action.Calls(table, note) {
 			calls = append(calls, call.String())
 		}
 	}

@@ -10,8 +10,21 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-// diagnosis puts a verdict in a few lines.
-func diagnosis(v health.Table) []string {
+// diagnose puts a look in a few lines. The cause is empty if nothing is stalled and, for a complaint of lag, nothing is far behind.
+func diagnose(look *observe.Look, symptom policy.Symptom) (health.Cause, []string) {
+	v := look.Verdict
+	if v.Status == health.StalledCommit {
+		return v.Cause, faultLines(v)
+	}
+	if symptom == policy.Lag {
+		if lines := lagLines(look); len(lines) > 0 {
+			return health.Lagging, lines
+		}
+	}
+	return "", faultLines(v)
+}
+
+func faultLines(v health.Table) []string {
 	var lines []string
 	for _, p := range v.Partitions {
 		if p.Status == health.StalledCommit || p.Status == health.Unknown {
@@ -25,7 +38,7 @@ func diagnosis(v health.Table) []string {
 	return abridged(lines)
 }
 
-func lagDiagnosis(look *observe.Look) []string {
+func lagLines(look *observe.Look) []string {
 	var lines []string
 	for _, p := range (policy.Case{Look: look, Request: &policy.Request{}}).Behind() {
 		pace := "is not catching up"

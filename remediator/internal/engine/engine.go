@@ -4,7 +4,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 const (
@@ -74,34 +74,41 @@ type Engine struct {
 	running sync.WaitGroup
 
 	mu sync.Mutex
-	book
+	records
+	writer
 	workers map[string]*worker
+}
+
+func newEngine(ctx context.Context, options Options, world World) *Engine {
+	sources := func() observe.Sources {
+		sources := world.Sources()
+		sources.Limits.Backdate = true
+		return sources
+	}
+	return &Engine{
+		Options: options,
+		world:   world,
+		cluster: &observe.Cluster{Sources: sources},
+		metrics: newMetrics(),
+		looks:   make(chan struct{}, concurrentLooks),
+		ctx:     ctx,
+		workers: map[string]*worker{},
+	}
 }
 
 // Start loads the journal, and sets about whatever it shows to be unfinished. The engine runs until ctx ends.
 func Start(ctx context.Context, options Options, world World) (*Engine, error) {
-	state, err := world.Store.Load()
+	stored, err := world.Store.Load()
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{
-		Options: options, world: world, ctx: ctx, metrics: newMetrics(), book: newBook(state),
-		looks: make(chan struct{}, concurrentLooks), workers: map[string]*worker{},
-	}
-	e.cluster = &observe.Cluster{Sources: func() observe.Sources {
-		sources := world.Sources()
-		sources.Limits.Backdate = true
-		return sources
-	}}
+	e := newEngine(ctx, options, world)
+	e.records = newRecords(stored)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, incident := range e.incidents {
-		if !incident.Open() {
-			continue
-		}
-		unhandled := incident.Outcome == journal.Observing && !e.Attended && time.Since(incident.LastNotified) < notificationShelfLife
-		if w := e.hire(incident); incident.Step != nil || unhandled {
-			w.assign(nil)
+		if incident.Open() {
+			e.reopen(incident)
 		}
 	}
 	e.running.Add(1) // for Wait
@@ -109,99 +116,42 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 	return e, nil
 }
 
+// reopen gives a worker to an incident that an earlier process left open.
+func (e *Engine) reopen(incident *journal.Incident) {
+	w := e.startWorker(incident)
+	fresh := time.Since(incident.LastNotified) < notificationShelfLife
+	switch {
+	case incident.Step != nil:
+		w.takeOver()
+		w.jobs <- w.recover
+	case incident.Outcome == journal.Observing && fresh && !e.Attended:
+		w.handleNotification()
+	}
+}
+
 // Wait returns when the engine has stopped, and may be called once. The engine has then lifted its pauses, unless no controller would answer.
 func (e *Engine) Wait() {
 	<-e.ctx.Done()
 	e.mu.Lock()
-	e.running.Done() // under the lock, as workers are hired only under it and before the end
+	e.running.Done() // under the lock, as workers are started only under it and before the end
 	e.mu.Unlock()
 	e.running.Wait()
-}
 
-// An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
-type Alert struct {
-	Table     string
-	Freshness bool
-	StartsAt  time.Time
-	Text      string
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_ = e.saveNow() // a failure has been reported, and the next start finishes whatever the journal shows unfinished
 }
 
 // ErrStopping is the answer to any request during shutdown.
 var ErrStopping = errors.New("the remediator is shutting down")
 
-// Notify records alerts and returns at once. If it fails, none was recorded and nothing starts.
-func (e *Engine) Notify(alerts []Alert) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.ctx.Err() != nil {
-		return ErrStopping
-	}
-	now, storm := time.Now(), e.brakes.Storm
-	var opened []*journal.Incident
-	notified := map[string]*journal.Incident{}
-	// A stall comes first: it takes a table's incident over, and a skip waits until that has closed.
-	stalls := slices.DeleteFunc(slices.Clone(alerts), func(a Alert) bool { return a.Freshness })
-	for _, alert := range append(stalls, alerts...) {
-		w := e.workers[alert.Table]
-		if notified[alert.Table] != nil || w != nil && w.incident.Freshness != alert.Freshness && (alert.Freshness || w.busy) {
-			continue
-		}
-		incident := e.openIncident(alert.Table, now)
-		if w == nil {
-			opened = append(opened, incident)
-		}
-		if incident.Notifications++; incident.Notifications == 1 || incident.Freshness != alert.Freshness {
-			incident.Freshness = alert.Freshness
-			incident.Add(now, journal.AlertEvent, alert.Text)
-			if !alert.StartsAt.IsZero() && alert.StartsAt.Before(incident.Began) {
-				incident.Began = alert.StartsAt
-			}
-		}
-		incident.LastNotified, notified[alert.Table] = now, incident
-		e.touch(incident)
-	}
-	if settings := e.world.Settings(); len(opened) > 0 && e.failingTogether(now, settings) >= settings.StormTables {
-		e.brakes.Storm.Engage(now, time.Duration(settings.StormWindow))
-		e.brakesChanged = true
-	}
-	if err := e.save(); err != nil {
-		e.forget(opened...)
-		e.brakes.Storm = storm
-		return err
-	}
-	for _, incident := range notified {
-		if w := e.hire(incident); !w.busy {
-			w.assign(nil)
-		}
-	}
-	return nil
-}
+func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 
-func (e *Engine) failingTogether(now time.Time, settings config.Remediation) int {
-	tables := map[string]bool{}
-	for _, incident := range slices.Backward(e.incidents) {
-		if now.Sub(incident.Opened) >= time.Duration(settings.StormWindow) {
-			break
-		}
-		if incident.Notifications > 0 && incident.Outcome != journal.NotStalled && e.world.Includes(incident.Table) {
-			tables[incident.Table] = true
-		}
-	}
-	return len(tables)
-}
-
-// openIncident returns the table's open incident, or a new one. Here and in the methods like it, the caller holds the lock.
-func (e *Engine) openIncident(table string, now time.Time) *journal.Incident {
-	if w := e.workers[table]; w != nil {
-		return w.incident
-	}
-	return e.add(&journal.Incident{Table: table, Began: now, Opened: now, Outcome: journal.Observing})
-}
-
-func (e *Engine) fleet(except *worker) policy.Fleet {
+// fleet returns the brakes that all tables share, as one table sees them. The caller holds the lock.
+func (e *Engine) fleet(table string) policy.Fleet {
 	fleet := policy.Fleet{Hold: e.brakes.Hold, Storm: e.brakes.Storm, MaxConcurrent: e.world.Settings().MaxConcurrent}
 	for _, w := range e.workers {
-		if w.repairing && w != except {
+		if w.phase == repairing && w.table != table {
 			fleet.Repairing++
 		}
 	}

@@ -69,15 +69,14 @@ func (m *metrics) starting(table string, remedy config.Remedy) {
 	}
 }
 
-func (m *metrics) acted(table string, remedy config.Remedy, healed bool) {
-	result := journal.Failed
-	if healed {
-		result = journal.Healed
-	}
+func (m *metrics) acted(table string, remedy config.Remedy, result journal.Outcome) {
 	m.actions.WithLabelValues(table, string(remedy), string(result)).Inc()
 }
 
-func (m *metrics) reachedPinot(reached bool) { m.pinotUp.WithLabelValues().Set(number(reached)) }
+// listed takes what a controller answered when it was asked for the tables.
+func (m *metrics) listed(tables []string, err error) {
+	m.pinotUp.WithLabelValues().Set(number(err == nil || len(tables) > 0))
+}
 
 func number(set bool) float64 {
 	if set {

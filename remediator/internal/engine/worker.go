@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-kit/log"
@@ -11,57 +9,48 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
-	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 const (
-	looksPerWindow = 4
-	watchEvery     = 30 * time.Second
+	watchEvery = 30 * time.Second
 	// An incident ends by itself after this long with no notification, as Alertmanager may never say that it is resolved.
 	expireAfter = 24 * time.Hour
-	// A notification that finds nothing wrong this soon after an incident is counted as an echo of it.
-	echoTime = 15 * time.Minute
 )
 
 // A worker sees one incident through.
 type worker struct {
 	*Engine
+	state
 	table  string
 	logger log.Logger
 	watch  *observe.Watch
-	jobs   chan *policy.Request // nil is a notification, or a step to finish
-
-	// The engine's lock guards these.
-	incident  *journal.Incident
-	busy      bool
-	repairing bool
+	// jobs has room for one. A job is sent only on leaving the phase waiting, and ends by returning to it.
+	jobs chan func()
 }
 
-func (e *Engine) newWatch(table string) *observe.Watch {
-	watch := e.cluster.Watch(table)
-	watch.Thorough = true
-	return watch
-}
-
-func (e *Engine) hire(incident *journal.Incident) *worker {
-	if w := e.workers[incident.Table]; w != nil {
+// workerFor returns the worker of the table's open incident, and opens one if need be. The caller holds the lock.
+func (e *Engine) workerFor(table string, now time.Time) *worker {
+	if w := e.workers[table]; w != nil {
 		return w
 	}
+	return e.startWorker(e.add(&journal.Incident{Table: table, Began: now, Opened: now, Outcome: journal.Observing}))
+}
+
+func (e *Engine) startWorker(incident *journal.Incident) *worker {
 	w := &worker{
-		Engine: e, table: incident.Table, incident: incident, watch: e.newWatch(incident.Table), jobs: make(chan *policy.Request, 1),
+		Engine: e,
+		state:  state{incident: incident},
+		table:  incident.Table,
 		logger: log.With(e.world.Logger, "table", incident.Table, "incident", incident.ID),
+		watch:  e.newWatch(incident.Table),
+		jobs:   make(chan func(), 1),
 	}
 	e.workers[w.table] = w
 	e.running.Go(w.run)
 	return w
-}
-
-func (w *worker) assign(request *policy.Request) {
-	w.busy, w.repairing = true, w.incident.Step != nil
-	w.jobs <- request
 }
 
 func (w *worker) current() journal.Incident {
@@ -74,12 +63,8 @@ func (w *worker) run() {
 	for w.current().Open() && w.ctx.Err() == nil {
 		select {
 		case <-w.ctx.Done():
-		case request := <-w.jobs:
-			if step := w.current().Step; step != nil {
-				w.recover(*step)
-			} else {
-				w.attempt(request)
-			}
+		case job := <-w.jobs:
+			job()
 		case <-time.After(w.watchInterval()):
 			w.keepWatch()
 		}
@@ -93,131 +78,88 @@ func (w *worker) watchInterval() time.Duration {
 	return min(watchEvery, 2*w.Window) * time.Duration(1+len(w.workers)/incidentsPerInterval)
 }
 
-// edit changes the incident and writes it. A failure to write has been reported, and must not stop work that is under way.
-func (w *worker) edit(change func(*journal.Incident)) {
+// edit changes the incident, and does not wait for the disk: a journal that fails must not stop work that is under way.
+func (w *worker) edit(change func()) *write {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	change(w.incident)
-	w.touch(w.incident)
-	_ = w.save()
+	change()
+	w.markChanged(w.incident)
+	return w.saveSoon()
 }
 
 func (w *worker) tell(kind journal.EventKind, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	level.Info(w.logger).Log("msg", text, "event", kind)
-	w.edit(func(i *journal.Incident) { i.Add(time.Now(), kind, text) })
-}
-
-// look waits its turn, and returns nil if ctx ends first.
-func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
-	select {
-	case e.looks <- struct{}{}:
-		defer func() { <-e.looks }()
-	case <-ctx.Done():
-		return nil
-	}
-	if look := watch.Look(ctx); ctx.Err() == nil {
-		return look
-	}
-	return nil
-}
-
-// observe watches for the window, and returns the last look, or nil if ctx ends first.
-func (e *Engine) observe(ctx context.Context, watch *observe.Watch) *observe.Look {
-	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
-	quickest := time.Duration(1<<63 - 1)
-	for looks := 0; ; looks++ {
-		look := e.look(ctx, watch)
-		if look == nil || look.Gone {
-			return look
-		}
-		if look.Failure == "" {
-			quickest = min(quickest, look.StreamLatency) // one slow answer is not a slow stream
-		}
-		if looks >= looksPerWindow && (!policy.HasFreshError(look.Verdict) || time.Now().After(giveUp)) {
-			look.StreamLatency = quickest
-			return look
-		}
-		if !sleep.For(ctx, e.Window/looksPerWindow) {
-			return nil
-		}
-	}
+	w.edit(func() { w.incident.Add(time.Now(), kind, text) })
 }
 
 // keepWatch changes nothing in Pinot. It learns how long a stall lasts that we do not repair.
 func (w *worker) keepWatch() {
-	incident := w.current()
-	quiet := min(time.Since(incident.LastNotified), time.Since(incident.Decided), time.Since(incident.Opened))
+	included := w.world.Includes(w.table)
 	var look *observe.Look
-	if w.world.Includes(w.table) && !w.Attended {
+	if included && !w.Attended {
 		look = w.look(w.ctx, w.watch)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	i := w.incident
+	quiet := min(time.Since(i.LastNotified), time.Since(i.Decided), time.Since(i.Opened))
+	expired := quiet >= expireAfter || (!included && quiet >= echoTime)
 	switch {
-	case w.busy:
+	case w.phase != waiting:
 		return
 	case look != nil && look.Gone:
-		w.close(false, "The table no longer exists.")
-	case look != nil && policy.Recovered(look.Verdict) && (!w.incident.Freshness || len(policy.Case{Look: look}.Behind()) == 0):
-		w.close(true, "The table is "+w.incident.Well()+" again, after "+cli.Short(incident.Lasted(time.Now()))+".")
-		w.world.Notifier.Incident(*w.incident)
-	case quiet >= expireAfter || !w.world.Includes(w.table) && quiet >= echoTime:
-		w.close(false, "No notification has come for "+cli.Short(quiet)+".")
-	case look != nil && incident.Cause == "" && look.Verdict.Status == health.StalledCommit:
+		w.closeIncident(notRecovered, "The table no longer exists.")
+	case look != nil && i.Symptom().Over(look):
+		w.closeIncident(recovered, "The table is "+i.Symptom().Wording().Over+" again, after "+cli.Short(i.Lasted(time.Now()))+".")
+		w.world.Notifier.Incident(*i)
+	case expired:
+		w.closeIncident(notRecovered, "No notification has come for "+cli.Short(quiet)+".")
+	case look != nil && i.Cause == "" && look.Verdict.Status == health.StalledCommit:
 		w.noteEvidence(look)
 	default:
 		return
 	}
-	w.touch(w.incident)
-	_ = w.save()
+	w.markChanged(i)
+	w.saveSoon()
 }
 
-func (w *worker) close(recovered bool, why string) {
-	now, incident := time.Now(), w.incident
-	if incident.Busy() {
-		incident.Outcome = journal.NotStalled
-	}
-	if incident.Closed, incident.Recovered = now, recovered; why != "" {
-		incident.Add(now, journal.NoteEvent, why)
+// closeIncident ends the worker. The caller holds the lock.
+func (w *worker) closeIncident(how ending, why string) {
+	now := time.Now()
+	w.close(how, now)
+	if why != "" {
+		w.incident.Add(now, journal.NoteEvent, why)
 	}
 	delete(w.workers, w.table)
-	if len(w.workers) == 0 && w.brakes.Storm.Probing && now.After(w.brakes.Storm.Until) {
-		w.brakes.Storm, w.brakesChanged = policy.StormBrake{}, true
+	stormIsOver := w.brakes.Storm.Probing && now.After(w.brakes.Storm.Until)
+	if stormIsOver && len(w.workers) == 0 {
+		w.brakes.Storm = policy.StormBrake{}
+		w.brakesChanged = true
 	}
 }
 
-// foldEcho drops an incident that found nothing wrong, if it comes on the heels of another. Alerts outlive their cause by a minute or so.
-func (w *worker) foldEcho() {
-	for _, earlier := range slices.Backward(w.incidents) {
-		if earlier != w.incident && earlier.Table == w.table {
-			if min(time.Since(earlier.Closed), time.Since(earlier.LastNotified)) < echoTime {
-				earlier.Notifications, earlier.LastNotified = earlier.Notifications+w.incident.Notifications, w.incident.LastNotified
-				w.touch(earlier)
-				w.forget(w.incident)
-			}
-			return
-		}
+// discard drops an incident whose opening could not be written down, unless other work has taken it up meanwhile.
+func (w *worker) discard() {
+	if w.phase == waiting {
+		w.closeIncident(notRecovered, "")
+		w.forget(w.incident)
 	}
 }
 
-// noteEvidence writes down what a look shows, unless the incident already has it.
+// noteEvidence writes down what a look shows, unless the incident already has it. The caller holds the lock.
 func (w *worker) noteEvidence(look *observe.Look) {
-	v, incident := look.Verdict, w.incident
-	if lines := lagDiagnosis(look); incident.Freshness && incident.Cause == "" && len(lines) > 0 {
-		incident.Cause = health.Lagging
-		for _, line := range lines {
-			incident.Add(look.Time, journal.EvidenceEvent, line)
-		}
-	}
-	if v.Status != health.StalledCommit || v.Cause == incident.Cause {
+	i := w.incident
+	cause, lines := diagnose(look, i.Symptom())
+	if cause == "" || cause == i.Cause {
 		return
 	}
-	if began := look.Time.Add(-v.For); began.Before(incident.Began) {
-		incident.Began = began
+	began := look.Time.Add(-look.Verdict.For)
+	if began.Before(i.Began) {
+		i.Began = began
 	}
-	incident.Cause = v.Cause
-	for _, line := range diagnosis(v) {
-		incident.Add(look.Time, journal.EvidenceEvent, line)
+	i.Cause = cause
+	for _, line := range lines {
+		i.Add(look.Time, journal.EvidenceEvent, line)
 	}
 }

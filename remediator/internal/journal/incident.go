@@ -65,14 +65,24 @@ type Step struct {
 	Goals  []policy.Goal `json:"goals"`
 	// Pause is set for as long as a pause of ours may be on the table.
 	Pause *pausenote.Note `json:"pause,omitempty"`
-	// Resuming means that our pause was seen on the table, and that a resume has been, or was about to be, sent.
+	// Resuming means that our pause or auto reset was seen on the table, and that its undo has been, or was about to be, sent.
 	Resuming bool `json:"resuming,omitempty"`
 	// AutoReset is set for as long as a skip of ours may have Pinot's offset auto reset on.
 	AutoReset *pausenote.Note `json:"auto_reset,omitempty"`
 }
 
-// NeedsUndoing reports whether the step may have left something on the table that must not stay.
-func (s Step) NeedsUndoing() bool { return s.Pause != nil || s.AutoReset != nil }
+// ToUndo returns the note on what the step may have left on the table, or nil.
+func (s Step) ToUndo() *pausenote.Note { return cmp.Or(s.Pause, s.AutoReset) }
+
+// SetToUndo notes that the action's Temporary may be on the table, or with nil that it is not.
+func (s *Step) SetToUndo(note *pausenote.Note) {
+	switch s.Action.Temporary() {
+	case policy.Pause:
+		s.Pause = note
+	case policy.AutoReset:
+		s.AutoReset = note
+	}
+}
 
 // Open reports whether the incident has not been closed.
 func (i Incident) Open() bool { return i.Closed.IsZero() }
@@ -80,13 +90,16 @@ func (i Incident) Open() bool { return i.Closed.IsZero() }
 // Busy reports whether the remediator is at work on the incident.
 func (i Incident) Busy() bool { return i.Outcome == Observing || i.Outcome == Repairing }
 
-// Well is what the table is once the incident is over.
-func (i Incident) Well() string {
+// Symptom is what the incident is about.
+func (i Incident) Symptom() policy.Symptom {
 	if i.Freshness {
-		return "current"
+		return policy.Lag
 	}
-	return "consuming"
+	return policy.Stall
 }
+
+// SetSymptom changes what the incident is about.
+func (i *Incident) SetSymptom(symptom policy.Symptom) { i.Freshness = symptom == policy.Lag }
 
 // Lasted is how long the stall went on, or has so far.
 func (i Incident) Lasted(now time.Time) time.Duration {
@@ -116,10 +129,7 @@ func (i Incident) Account() string {
 	case Failed:
 		return "Failed. " + i.Detail
 	}
-	if i.Freshness {
-		return cmp.Or(i.Detail, "No partition is far behind, so nothing was changed.")
-	}
-	return cmp.Or(i.Detail, "Nothing is stalled, so nothing was changed.")
+	return cmp.Or(i.Detail, i.Symptom().Wording().Missing)
 }
 
 // An EventKind sorts the entries of a timeline.
@@ -158,11 +168,4 @@ func (i *Incident) Add(now time.Time, kind EventKind, text string) {
 	if len(i.Timeline) > maxEvents {
 		i.Timeline = slices.Delete(i.Timeline, keptAtHead, keptAtHead+1)
 	}
-}
-
-// Brakes is the state of the brakes. It is kept apart from the incidents, so that trimming the history restores no budget.
-type Brakes struct {
-	Hold     *policy.Hold                `json:"hold,omitempty"`
-	Storm    policy.StormBrake           `json:"storm"`
-	Attempts map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
 }

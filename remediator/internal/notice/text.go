@@ -65,7 +65,7 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		if i.Freshness {
 			trouble = "lag"
 		}
-		return i.Table + " is " + i.Well() + " again", "The " + trouble + " lasted " + cli.Short(i.Lasted(now)) + ", and the remediator did not end it."
+		return i.Table + " is " + i.Symptom().Wording().Over + " again", "The " + trouble + " lasted " + cli.Short(i.Lasted(now)) + ", and the remediator did not end it."
 	}
 	lines := []string{i.Account()}
 	if i.Cause != "" {
@@ -79,7 +79,7 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 	}
 	if i.Outcome == journal.Healed {
 		lines = append(lines, "Time to heal: "+cli.Short(i.Closed.Sub(i.Opened))+".")
-		return i.Table + " is " + i.Well() + " again", strings.Join(lines, "\n")
+		return i.Table + " is " + i.Symptom().Wording().Over + " again", strings.Join(lines, "\n")
 	}
 	return fmt.Sprintf(headlines[i.Outcome], i.Table), strings.Join(lines, "\n")
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -24,13 +25,20 @@ type Action struct {
 	Lag        int64    `json:"lag,omitempty"`
 }
 
+func (a Action) definition() definition { return definitionOf(a.Remedy) }
+
 func (a Action) aims(partition int) bool {
 	return a.Partition == partition || slices.Contains(a.Partitions, partition)
 }
 
+// targets returns the replicas of a partition that the action is meant for.
+func (a Action) targets(p health.Partition) []health.Replica {
+	return where(p.Replicas, func(r health.Replica) bool { return a.Server == "" || a.Server == r.Server })
+}
+
 func (a Action) String() string {
 	if len(a.Partitions) > 1 {
-		return fmt.Sprintf("%s for partitions %s", a.Remedy, strings.ReplaceAll(strings.Trim(fmt.Sprint(a.Partitions), "[]"), " ", ", "))
+		return fmt.Sprintf("%s for partitions %s", a.Remedy, listOfIDs(a.Partitions))
 	}
 	if a.Server != "" {
 		return fmt.Sprintf("%s of %s on %s", a.Remedy, a.Segment, a.Server)
@@ -38,38 +46,33 @@ func (a Action) String() string {
 	return fmt.Sprintf("%s for partition %d", a.Remedy, a.Partition)
 }
 
-// Segment names change as time and repairs go on, so they do not count here.
-func (a Action) same(b Action) bool {
-	return a.Remedy == b.Remedy && a.Server == b.Server && (a.Partition == b.Partition || a.Remedy == config.PauseResume)
-}
-
-// Calls returns what the action sends, in order. comment is for a pause or a skip.
-func (a Action) Calls(table, comment string) []pinot.Change {
-	switch a.Remedy {
-	case config.Reset:
-		return []pinot.Change{pinot.ResetReplica(table, a.Segment, a.Server)}
-	case config.ForceCommit:
-		return []pinot.Change{pinot.ForceCommit(table, a.Segment)}
-	case config.Validate:
-		return []pinot.Change{pinot.RunValidation(table, a.Cause == health.PauselessCommitStuck)}
-	case config.Resume:
-		return []pinot.Change{pinot.ResumeTable(table)}
-	case config.PauseResume:
-		return []pinot.Change{pinot.PauseTable(table, comment), pinot.ResumeTable(table)}
-	case config.FillPartition:
-		return []pinot.Change{pinot.ResumeFromSmallest(table)}
-	case config.Skip: // the threshold allows for catching up meanwhile, and spares other partitions that happen to commit
-		return []pinot.Change{pinot.AutoResetOn(table, a.Lag/2, comment), pinot.ForceCommit(table, a.Segments...), pinot.AutoResetOff(table)}
+func listOfIDs(ids []int) string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.Itoa(id)
 	}
-	return nil
+	return strings.Join(texts, ", ")
 }
 
-// validates reports whether the action makes Pinot run its validation, which works on the whole table. Every resume does.
-func (a Action) validates() bool {
-	return a.Remedy != config.Reset && a.Remedy != config.ForceCommit && a.Remedy != config.Skip
+// same leaves segment names out, as they change while time and repairs go on. A pause is the whole table's.
+func (a Action) same(b Action) bool {
+	if a.Remedy != b.Remedy || a.Server != b.Server {
+		return false
+	}
+	return a.Partition == b.Partition || a.Temporary() == Pause
 }
 
-// commits reports whether the action makes consumers commit.
-func (a Action) commits() bool {
-	return a.Remedy == config.ForceCommit || a.Remedy == config.PauseResume || a.Remedy == config.Skip
+// Calls returns what the action sends, in order. note says whose its Temporary is.
+func (a Action) Calls(table, note string) []pinot.Change {
+	return a.definition().calls(a, table, note)
 }
+
+// Temporary returns what the action sets for a moment, and must undo.
+func (a Action) Temporary() Temporary { return a.definition().temporary }
+
+// Warning is what a person should know before confirming the action, if anything.
+func (a Action) Warning() string { return a.definition().warning }
+
+// LeavesNoTrace reports whether the table looks the same afterwards whether or not the action reached Pinot.
+// That is so when a replica that was well is reset.
+func (a Action) LeavesNoTrace() bool { return a.Server != "" && a.Cause == "" }

@@ -14,8 +14,21 @@ type Attempt struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Stuck   []Place   `json:"stuck,omitempty"`
-	// Skip marks a skip. Those have a budget and a cooldown of their own, so that a spike leaves the table its repairs.
+	// Skip marks a skip. Skips have a budget and a cooldown of their own, so that they never use up those of repairs.
 	Skip bool `json:"skip,omitempty"`
+}
+
+// NewAttempt returns an attempt that starts now.
+func NewAttempt(symptom Symptom, now time.Time) Attempt {
+	return Attempt{Started: now, Skip: symptom == Lag}
+}
+
+// Symptom is what the attempt treated.
+func (a Attempt) Symptom() Symptom {
+	if a.Skip {
+		return Lag
+	}
+	return Stall
 }
 
 // A Place is where a partition stuck.
@@ -50,16 +63,21 @@ func (s *StormBrake) Engage(now time.Time, window time.Duration) {
 	*s = StormBrake{Until: now.Add(window), Probing: true}
 }
 
-// Learn takes the result of a repair. If the first after a storm fails, the storm is not over.
-func (s *StormBrake) Learn(now time.Time, window time.Duration, healed bool) {
-	switch {
-	case !s.Probing || now.Before(s.Until):
-	case healed:
+// RepairWorked ends a storm, if the repair was the first after it.
+func (s *StormBrake) RepairWorked(now time.Time) {
+	if s.awaitsResult(now) {
 		*s = StormBrake{}
-	default:
+	}
+}
+
+// RepairFailed prolongs a storm, if the repair was the first after it.
+func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
+	if s.awaitsResult(now) {
 		s.Engage(now, window)
 	}
 }
+
+func (s *StormBrake) awaitsResult(now time.Time) bool { return s.Probing && !now.Before(s.Until) }
 
 // Objection says why no table is looked at during a storm.
 func (s StormBrake) Objection(now time.Time) Objection {
@@ -71,42 +89,52 @@ func (s StormBrake) Objection(now time.Time) Objection {
 
 func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
-func (f Fleet) hold() Objection {
-	if f.Hold != nil {
-		return OnHold.because("Repairs have been on hold since %s (%q). End that with pinot-remediator release.", clock(f.Hold.Since), f.Hold.Reason)
-	}
-	return none
-}
-
 // PlaceOf returns where the action's partition stands, if that can be told. An OFFLINE one shows only where its segment began.
 func (c Case) PlaceOf(a Action) (Place, bool) {
-	place := Place{Partition: a.Partition}
-	for _, p := range c.Verdict.Partitions {
-		if p.ID != a.Partition {
-			continue
-		}
-		place.Offset = c.Segments[p.Segment].Start
-		for _, r := range p.Replicas {
-			if r.Consumer != nil && r.Status == health.StalledCommit && (a.Server == "" || a.Server == r.Server) {
-				place.Offset = r.Consumer.Offset
-			}
+	p, found := c.partition(a.Partition)
+	consumersMove := a.Cause == health.PauselessCommitStuck || a.Cause == health.Lagging
+	if !found || consumersMove {
+		return Place{}, false
+	}
+	place := Place{Partition: p.ID, Offset: c.Segments[p.Segment].Start}
+	for _, r := range a.targets(p) {
+		if r.Consumer != nil && r.Status == health.StalledCommit {
+			place.Offset = r.Consumer.Offset
 		}
 	}
-	return place, place.Offset != "" && a.Cause != health.PauselessCommitStuck && a.Remedy != config.Skip // their consumers are not stuck
+	return place, place.Offset != ""
 }
 
-// The brakes from here on decide whether an attempt starts. They do not cut one short.
+// underWay reports whether the attempt has changed Pinot. Most brakes decide whether an attempt starts, and do not cut one short.
 func (c Case) underWay() bool { return len(c.Tried) > 0 }
 
 func (c Case) recentAttempts() []Attempt {
-	return slices.DeleteFunc(slices.Clone(c.Attempts), func(a Attempt) bool { return c.Time.Sub(a.Started) >= time.Duration(c.Settings.BudgetWindow) })
+	return where(c.Attempts, func(a Attempt) bool {
+		return c.Time.Sub(a.Started) < time.Duration(c.Settings.BudgetWindow)
+	})
+}
+
+func notOnHold(c Case, _ Action) Objection {
+	if hold := c.Fleet.Hold; hold != nil {
+		return OnHold.because("Repairs have been on hold since %s (%q). End that with pinot-remediator release.", clock(hold.Since), hold.Reason)
+	}
+	return none
 }
 
 func remedyAllowed(c Case, a Action) Objection {
-	if a.Remedy != config.Skip && !slices.Contains(c.Settings.Remedies, a.Remedy) {
-		return RemedyNotAllowed.because("The cure would be %s, which the config does not allow for this table.", a)
+	if !c.allows(a.Remedy) {
+		return RemedyNotAllowed.because("The cure would be %s, which the config does not allow for this table. "+
+			"Add it to remediation.remedies, or run pinot-remediator heal.", a)
 	}
 	return none
+}
+
+// allows reports whether the config lets a remedy run unattended.
+func (c Case) allows(remedy config.Remedy) bool {
+	if allowed := definitionOf(remedy).allowed; allowed != nil {
+		return allowed(c.Settings)
+	}
+	return slices.Contains(c.Settings.Remedies, remedy)
 }
 
 func notAStorm(c Case, _ Action) Objection {
@@ -114,21 +142,23 @@ func notAStorm(c Case, _ Action) Objection {
 		return none
 	}
 	if c.Fleet.Storm.Probing && c.Fleet.Repairing > 0 {
-		return Storm.because("Many tables failed together, and another one is being tried first.")
+		return Storm.because("Many tables failed together, and another one is being tried first. This one is tried at its next notification.")
 	}
 	return c.Fleet.Storm.Objection(c.Time)
 }
 
 func notStuckHereBefore(c Case, a Action) Objection {
 	place, known := c.PlaceOf(a)
-	if known && slices.ContainsFunc(c.recentAttempts(), func(earlier Attempt) bool { return slices.Contains(earlier.Stuck, place) }) {
+	stuckHere := func(earlier Attempt) bool { return slices.Contains(earlier.Stuck, place) }
+	if known && slices.ContainsFunc(c.recentAttempts(), stuckHere) {
 		return SameOffset.because("Partition %d has stuck at offset %s before, so the cause is still there. Remove it, then run pinot-remediator ack.", place.Partition, place.Offset)
 	}
 	return none
 }
 
 func withinBudget(c Case, _ Action) Objection {
-	if spent := len(c.recentAttempts()); !c.underWay() && spent >= c.Settings.Budget {
+	spent := len(c.recentAttempts())
+	if !c.underWay() && spent >= c.Settings.Budget {
 		return BudgetSpent.because("The table has had %d repairs within %s. Find out why it keeps failing, then run pinot-remediator ack.", spent, c.Settings.BudgetWindow)
 	}
 	return none
@@ -142,7 +172,8 @@ func cooledDown(c Case, _ Action) Objection {
 	if last.Ended.IsZero() { // cut short by a crash
 		last.Ended = last.Started
 	}
-	if until := last.Ended.Add(time.Duration(c.Settings.Cooldown)); c.Time.Before(until) {
+	until := last.Ended.Add(time.Duration(c.Settings.Cooldown))
+	if c.Time.Before(until) {
 		return Cooldown.because("The table was repaired a moment ago. The next attempt may start after %s.", clock(until))
 	}
 	return none

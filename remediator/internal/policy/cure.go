@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -16,49 +17,75 @@ type cure struct {
 }
 
 var cures = map[health.Cause]cure{
-	health.ConsumerDead:          {config.Reset, true},
-	health.ReplicaError:          {config.Reset, true},
-	health.ConsumerFrozen:        {config.Reset, true},
-	health.BlockedByErrorSegment: {config.Reset, false},
-	health.SomeReplicasOffline:   {config.ForceCommit, true},
-	health.AllReplicasOffline:    {config.Validate, true},
-	health.NoSuccessor:           {config.Validate, true},
-	health.CommitHalfFinished:    {config.Validate, false}, // a pause blocks the repair
-	health.PauselessCommitStuck:  {config.Validate, false},
-	health.PartitionMissing:      {config.Validate, false}, // a resume runs the same validation
+	health.ConsumerDead:          {first: config.Reset, cycle: true},
+	health.ReplicaError:          {first: config.Reset, cycle: true},
+	health.ConsumerFrozen:        {first: config.Reset, cycle: true},
+	health.BlockedByErrorSegment: {first: config.Reset},
+	health.SomeReplicasOffline:   {first: config.ForceCommit, cycle: true},
+	health.AllReplicasOffline:    {first: config.Validate, cycle: true},
+	health.NoSuccessor:           {first: config.Validate, cycle: true},
+	health.CommitHalfFinished:    {first: config.Validate}, // a pause blocks the repair
+	health.PauselessCommitStuck:  {first: config.Validate},
+	health.PartitionMissing:      {first: config.Validate}, // a resume runs the same validation
 }
 
-// cureFor returns the partition's next action. With neither an action nor an objection, a person's request has been carried out.
-func (c Case) cureFor(p health.Partition) (*Action, Objection) {
-	cure, curable := cures[p.Cause]
-	candidates := c.firstCures(p)
-	if c.Request == nil && cure.cycle && len(candidates) > 0 {
-		candidates = append(candidates, c.aim(config.PauseResume, p))
-	}
+// toRepair returns the partitions to work on: first those where nothing consumes.
+func (c Case) toRepair() []health.Partition {
+	partitions := where(c.Verdict.Partitions, func(p health.Partition) bool {
+		if c.Request.namesPartition() {
+			return p.ID == *c.Request.Partition
+		}
+		return c.stalled(p.Finding)
+	})
+	consuming := func(p health.Partition) int { return *cmp.Or(p.Consuming, new(1)) }
+	slices.SortStableFunc(partitions, func(a, b health.Partition) int { return cmp.Compare(consuming(a), consuming(b)) })
+	return partitions
+}
+
+// chooseCure returns the partition's next action. With neither an action nor an objection, a person's request has been carried out.
+func (c Case) chooseCure(p health.Partition) Decision {
+	candidates := c.candidates(p)
 	for _, action := range candidates {
-		// A first cure that the config forbids gives way to a wider one that it allows.
-		skip := c.Request == nil && cure.cycle && remedyAllowed(c, action) != none && slices.Contains(c.Settings.Remedies, config.PauseResume)
-		unconfirmed := c.Request != nil && c.Request.Confirmed != nil && !slices.ContainsFunc(c.Request.Confirmed, action.same)
-		if !skip && !unconfirmed && !slices.ContainsFunc(c.Tried, action.same) {
-			return &action, none
+		if c.Request.permits(action) && !slices.ContainsFunc(c.Tried, action.same) {
+			return Decision{Action: &action}
 		}
 	}
-	advice := p.Explain().NextStep
 	switch {
 	case c.Request != nil && (len(candidates) > 0 || c.underWay()):
-		return nil, none
+		return Decision{}
 	case len(candidates) > 0:
-		return nil, NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, advice)
-	case c.Request != nil && c.Request.Remedy != "":
-		return nil, NotApplicable.because("%s can do nothing for partition %d as it is now.", c.Request.Remedy, p.ID)
-	case p.Status == health.Paused:
-		return nil, PausedByOthers.because("The topic of partition %d is paused.", p.ID)
-	case curable && c.OnlyCycle:
-		return nil, NoSafeCure.because("Partition %d: pause/resume does not cure %s. %s", p.ID, p.Cause, advice)
-	case curable:
-		return nil, NoSafeCure.because("Partition %d: a server still holds a segment that its peer has committed, which a reset cannot reach. Restart that server.", p.ID)
+		return Decision{Objection: NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, p.Explain().NextStep)}
 	}
-	return nil, NoSafeCure.because("Partition %d: %s. %s", p.ID, p.Explain().Summary, advice)
+	return Decision{Objection: c.whyNoCure(p)}
+}
+
+// candidates returns the actions for a partition, in the order in which they are tried.
+func (c Case) candidates(p health.Partition) []Action {
+	first := c.firstCures(p)
+	escalates := c.Request == nil && cures[p.Cause].cycle && len(first) > 0
+	if !escalates {
+		return first
+	}
+	if c.allows(config.PauseResume) { // a first cure that the config forbids gives way to a wider one that it allows
+		first = where(first, func(a Action) bool { return c.allows(a.Remedy) })
+	}
+	return append(first, c.aim(config.PauseResume, p))
+}
+
+func (c Case) whyNoCure(p health.Partition) Objection {
+	_, curable := cures[p.Cause]
+	advice := p.Explain().NextStep
+	switch {
+	case c.Request.namesRemedy():
+		return NotApplicable.because("%s can do nothing for partition %d as it is now. Leave --remedy out, and heal picks the cure.", c.Request.Remedy, p.ID)
+	case p.Status == health.Paused:
+		return PausedByOthers.because("The topic of partition %d is paused. Whoever paused it must resume it.", p.ID)
+	case curable && c.OnlyCycle:
+		return NoSafeCure.because("Partition %d: pause/resume does not cure %s. %s", p.ID, p.Cause, advice)
+	case curable:
+		return NoSafeCure.because("Partition %d: a server still holds a segment that its peer has committed, which a reset cannot reach. Restart that server.", p.ID)
+	}
+	return NoSafeCure.because("Partition %d: %s. %s", p.ID, p.Explain().Summary, advice)
 }
 
 func (c Case) aim(remedy config.Remedy, p health.Partition) Action {
@@ -71,37 +98,52 @@ func (c Case) aim(remedy config.Remedy, p health.Partition) Action {
 
 // firstCures returns the narrowest actions for a partition: one, or one for each replica that is to be reset.
 func (c Case) firstCures(p health.Partition) []Action {
-	cure, curable := cures[p.Cause]
-	remedy := cure.first
-	asked := c.Request != nil && c.Request.Remedy != ""
+	remedy, found := c.firstRemedy(p)
 	switch {
-	case asked:
-		remedy = c.Request.Remedy
-	case p.Status == health.Paused, p.Status == health.StalledCommit && !curable, c.OnlyCycle && curable && !cure.cycle:
+	case !found:
 		return nil
-	case c.OnlyCycle:
-		remedy = config.PauseResume
-	case !curable: // a person restarts a partition that is not stalled
-		remedy = config.Reset
-	}
-	switch segment := c.Ideal.Newest[p.ID]; {
-	// A reset makes an upsert table's keys vanish until they have been read again. A peer's commit does not.
-	case !asked && remedy == config.Reset && c.Config.Upsert && p.Cause != health.BlockedByErrorSegment && c.hasLiveReplica(p):
-		remedy = config.ForceCommit
-	// Before 1.3, which is also when pauses got comments, validation starts a successor only as part of a resume.
-	case !asked && remedy == config.Validate && p.Cause == health.NoSuccessor && !c.Pause.KeepsComments:
-		remedy = config.Resume
-	case remedy == config.ForceCommit && segment.Count(pinot.Consuming) == 0, remedy == config.FillPartition && p.Segment != "":
-		return nil
-	}
-	if remedy == config.Reset {
+	case remedy == config.Reset:
 		return c.resets(p)
+	case remedy == config.ForceCommit && !c.hasConsumingReplica(p):
+		return nil
+	case remedy == config.FillPartition && p.Segment != "":
+		return nil
 	}
 	return []Action{c.aim(remedy, p)}
 }
 
+func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
+	cure, curable := cures[p.Cause]
+	switch {
+	case c.Request.namesRemedy():
+		return c.Request.Remedy, true
+	case p.Status == health.Paused:
+		return "", false
+	case p.Status == health.StalledCommit && !curable:
+		return "", false
+	case c.OnlyCycle:
+		return config.PauseResume, cure.cycle || !curable
+	}
+	remedy := cmp.Or(cure.first, config.Reset) // with no cause, a person restarts a partition that is not stalled
+	switch {
+	case remedy == config.Reset && c.prefersCommit(p):
+		return config.ForceCommit, true
+	// Before 1.3, which is also when pauses got comments, validation starts a successor only as part of a resume.
+	case p.Cause == health.NoSuccessor && !c.Pause.KeepsComments:
+		return config.Resume, true
+	}
+	return remedy, true
+}
+
+// A reset makes an upsert table's keys vanish until they have been read again. A peer's commit does not.
+func (c Case) prefersCommit(p health.Partition) bool {
+	return c.Config.Upsert && p.Cause != health.BlockedByErrorSegment && hasLiveReplica(p)
+}
+
 // resets go one replica at a time, so that the other keeps answering queries.
 func (c Case) resets(p health.Partition) []Action {
+	curedByReset := func(f health.Finding) bool { return cures[f.Cause].first == config.Reset }
+	onlyTheStalled := c.Request == nil || (p.Status == health.StalledCommit && curedByReset(p.Finding))
 	var actions []Action
 	for _, r := range p.Replicas {
 		action := Action{Remedy: config.Reset, Partition: p.ID, Segment: p.Segment, Server: r.Server}
@@ -109,12 +151,13 @@ func (c Case) resets(p health.Partition) []Action {
 		case c.Ideal.Newest[p.ID].Replicas[r.Server] != pinot.Consuming: // Pinot would answer 200 and do nothing
 			continue
 		case r.Cause == health.BlockedByErrorSegment:
-			action.Cause, action.Segment = r.Cause, r.ErrorSegment
+			action.Cause = r.Cause
+			action.Segment = r.ErrorSegment
 		case r.Consumer != nil && r.Consumer.Segment != p.Segment: // it has a transition pending, or is the only copy of a pauseless commit
 			continue
-		case c.stalled(r.Finding) && cures[r.Cause].first == config.Reset:
+		case c.stalled(r.Finding) && curedByReset(r.Finding):
 			action.Cause = r.Cause
-		case c.Request == nil || p.Status == health.StalledCommit && cures[p.Cause].first == config.Reset:
+		case onlyTheStalled:
 			continue
 		}
 		actions = append(actions, action)
@@ -122,7 +165,14 @@ func (c Case) resets(p health.Partition) []Action {
 	return actions
 }
 
+// hasConsumingReplica goes by the ideal state, so that replica may be dead.
+func (c Case) hasConsumingReplica(p health.Partition) bool {
+	return c.Ideal.Newest[p.ID].Count(pinot.Consuming) > 0
+}
+
 // hasLiveReplica reports whether some thread would notice a request to commit.
-func (c Case) hasLiveReplica(p health.Partition) bool {
-	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Moving || r.Activity == health.Idle })
+func hasLiveReplica(p health.Partition) bool {
+	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+		return r.Activity == health.Moving || r.Activity == health.Idle
+	})
 }

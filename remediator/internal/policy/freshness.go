@@ -9,7 +9,6 @@ import (
 
 // Backfillable says why a table can have no backfill stream. Backfilled records arrive late, and on another partition.
 func Backfillable(table pinot.TableConfig) Objection {
-	sources := slices.DeleteFunc(slices.Clone(table.Streams), func(s pinot.Stream) bool { return s.Backfill })
 	switch {
 	case table.Upsert:
 		return UpsertTable.because("An upsert table keeps its keys by partition, so backfilled records would not meet the rows that they replace.")
@@ -19,10 +18,20 @@ func Backfillable(table pinot.TableConfig) Objection {
 		return PartitionedTable.because("The table has a segmentPartitionConfig. A backfill segment mixes all partitions, and queries that prune by partition could miss it.")
 	case table.Pauseless:
 		return PauselessTable.because("Pinot allows no second stream on a table with pauseless consumption.")
-	case len(sources) != 1 || len(table.Streams) > 2 || table.Streams[0].Backfill || !sources[0].IsKafka() || sources[0].Partitions != nil:
+	case !readsOneWholeTopic(table):
 		return UnsupportedStream.because("Backfill needs a table that reads the whole of one Kafka topic.")
 	}
 	return none
+}
+
+// readsOneWholeTopic allows for a backfill stream after the topic.
+func readsOneWholeTopic(table pinot.TableConfig) bool {
+	sources := where(table.Streams, func(s pinot.Stream) bool { return !s.Backfill })
+	if len(sources) != 1 || len(table.Streams) > 2 {
+		return false
+	}
+	first := table.Streams[0]
+	return !first.Backfill && first.IsKafka() && first.Partitions == nil
 }
 
 // BackfillStream returns the stream that takes the table's gaps, or says why they may not be copied.
@@ -54,21 +63,23 @@ func BackfillPartition() int { return pinot.TableConfig{}.PartitionID(1, 0) }
 
 // Objections that the ledger shares with the policy.
 var (
-	WithoutKafka = NoKafkaAccess.because("Only Kafka has the records of a gap. Turn on --kafka.enabled.")
-	OldPinot     = ReleaseTooOld.because("This Pinot cannot move one partition to the end of its stream. That came in 1.5.")
+	WithoutKafka   = NoKafkaAccess.because("Only Kafka has the records of a gap. Turn on --kafka.enabled.")
+	WithoutService = BackfillNotReady.because("A skip needs the running service, which copies the gap. Start it first.")
+	OldPinot       = ReleaseTooOld.because("This Pinot cannot move one partition to the end of its stream. That came in 1.5.")
 )
 
 // MayValidate says why a table should not be validated now, to start its new backfill stream. Validation would also repair it unasked.
 func MayValidate(c Case) Objection {
-	for _, guard := range tableGuards {
-		if objection := guard(c); objection != none {
-			return objection
-		}
+	if objection := c.tableObjection(); objection != none {
+		return objection
 	}
 	if c.Stalled() {
 		return TableStalled.because("The table is stalled (%s). Heal it first.", c.Verdict.Cause)
 	}
-	c.Request, c.Config.Streams = &Request{}, slices.Clone(c.Config.Streams)
-	c.Config.Streams[0].AutoReset = false // it acts on partitions that have stopped, and none has
-	return c.objectTo(Action{Remedy: config.Validate, Partition: BackfillPartition()})
+	// Auto reset acts on partitions that have stopped, and none has.
+	look := *c.Look
+	look.Config.Streams = slices.Clone(look.Config.Streams)
+	look.Config.Streams[0].AutoReset = false
+	c.Look = &look
+	return c.guardObjection(Action{Remedy: config.Validate, Partition: BackfillPartition()})
 }

@@ -23,7 +23,7 @@ const (
 
 func tableWasRead(c Case) Objection {
 	if c.Failure != "" {
-		return EvidenceIncomplete.because("The table could not be read: %s", c.Error)
+		return EvidenceIncomplete.because("The table could not be read: %s. Try again once it can be.", c.Error)
 	}
 	return none
 }
@@ -32,9 +32,10 @@ func tableWasRead(c Case) Objection {
 func notPausedByOthers(c Case) Objection {
 	switch {
 	case c.Pause.Disabled:
-		return TableDisabled.because("The table is disabled.")
+		return TableDisabled.because("The table is disabled. Whoever disabled it must enable it.")
 	case c.Pause.Active:
-		return PausedByOthers.because("The table is paused (%s).", cmp.Or(strings.TrimSpace(c.Pause.Reason+" "+c.Pause.Comment), "with no comment"))
+		why := cmp.Or(strings.TrimSpace(c.Pause.Reason+" "+c.Pause.Comment), "with no comment")
+		return PausedByOthers.because("The table is paused (%s). Whoever paused it must resume it.", why)
 	}
 	return none
 }
@@ -42,43 +43,20 @@ func notPausedByOthers(c Case) Objection {
 // A rebalance moves replicas and forces commits, so the views differ by design.
 func notRebalancing(c Case) Objection {
 	if c.Rebalancing() {
-		return Rebalancing.because("A rebalance of the table is in progress.")
+		return Rebalancing.because("A rebalance of the table is in progress. Wait until it has ended.")
 	}
 	return none
-}
-
-// reach returns the partitions that an action may touch.
-func (c Case) reach(a Action) []health.Partition {
-	return slices.DeleteFunc(slices.Clone(c.Verdict.Partitions), func(p health.Partition) bool {
-		return p.Status == health.Paused || !a.validates() && !a.aims(p.ID)
-	})
-}
-
-// replayed returns the partitions whose newest segment the action makes some server read again from its start.
-// Validation does that to each one that is wholly OFFLINE, and from 1.5 to each one that is wholly in ERROR.
-func (c Case) replayed(a Action) []health.Partition {
-	return slices.DeleteFunc(c.reach(a), func(p health.Partition) bool {
-		if !a.validates() {
-			return a.Remedy != config.Reset || a.Segment != p.Segment
-		}
-		ideal, external := c.Ideal.Newest[p.ID], c.External.Newest[p.ID]
-		return !wholly(ideal, pinot.Offline) && (external.Name != p.Segment || !wholly(external, pinot.Error))
-	})
-}
-
-func wholly(segment pinot.Segment, state pinot.State) bool {
-	return len(segment.Replicas) > 0 && segment.Count(state) == len(segment.Replicas)
 }
 
 // Dropping a consuming segment deletes its keys without restoring their earlier rows, so a replay merges
 // into nothing. And in a forced commit a replica that is behind can win, after which the replicas differ.
 func keepsUpsertValues(c Case, a Action) Objection {
-	replayed := c.replayed(a)
-	if !c.Config.OrderSensitive || len(replayed) == 0 && !a.commits() {
+	harmless := len(c.replayed(a)) == 0 && !a.definition().commits
+	if !c.Config.OrderSensitive || harmless {
 		return none
 	}
 	var servers []string
-	for _, p := range c.reach(a) {
+	for _, p := range c.reached(a) {
 		for _, r := range p.Replicas {
 			if r.Status == health.StalledCommit || p.ID == a.Partition && p.Status != health.StalledCommit {
 				servers = append(servers, r.Server)
@@ -92,10 +70,10 @@ func keepsUpsertValues(c Case, a Action) Objection {
 
 // A restart brings its replicas back by itself, and a commit forced now would go ahead without them.
 func noServerRestarting(c Case, a Action) Objection {
-	for _, p := range c.reach(a) {
-		for _, r := range p.Replicas {
-			state := c.Servers[r.Server]
-			if (r.Activity == health.Restarting || state.Restarting || state.Down) && (a.Server == "" || a.Server == r.Server) {
+	for _, p := range c.reached(a) {
+		for _, r := range a.targets(p) {
+			server := c.Servers[r.Server]
+			if r.Activity == health.Restarting || server.Restarting || server.Down {
 				return ServerRestarting.because("%s is down or restarting. Wait for it, or start it.", r.Server)
 			}
 		}
@@ -104,21 +82,12 @@ func noServerRestarting(c Case, a Action) Objection {
 }
 
 func evidenceComplete(c Case, a Action) Objection {
-	if c.Gap != nil {
-		return EvidenceIncomplete.because("A read that the repair needs has failed: %v", c.Gap)
+	if c.FailedRead != nil {
+		return EvidenceIncomplete.because("A read that the repair needs has failed: %v. Try again once it succeeds.", c.FailedRead)
 	}
-	for _, p := range c.reach(a) {
-		findings := []health.Finding{p.Finding}
-		if len(p.Replicas) > 0 {
-			findings = nil
-		}
-		for _, r := range p.Replicas {
-			if r.Activity != health.Committing { // noCommitPending weighs those
-				findings = append(findings, r.Finding)
-			}
-		}
-		for _, f := range findings {
-			if blind(f) {
+	for _, p := range c.reached(a) {
+		for _, f := range findingsOf(p) {
+			if mayHideFault(f) {
 				return EvidenceIncomplete.because("Partition %d cannot be judged: %s. %s", p.ID, f.Explain().Summary, f.Explain().NextStep)
 			}
 		}
@@ -126,19 +95,32 @@ func evidenceComplete(c Case, a Action) Objection {
 	return none
 }
 
+// findingsOf leaves out the replicas that are committing, which noCommitPending weighs.
+func findingsOf(p health.Partition) []health.Finding {
+	if len(p.Replicas) == 0 {
+		return []health.Finding{p.Finding}
+	}
+	var findings []health.Finding
+	for _, r := range p.Replicas {
+		if r.Activity != health.Committing {
+			findings = append(findings, r.Finding)
+		}
+	}
+	return findings
+}
+
 // A server reports some failed starts 30 s late, and that report would take a freshly reset replica OFFLINE.
 func errorHasSettled(c Case, a Action) Objection {
 	if a.Cause == health.ReplicaError && HasFreshError(c.Verdict) {
-		return EvidenceIncomplete.because("A replica has been in ERROR for less than %s, and its server may yet take it OFFLINE.", ErrorSettleTime)
+		return EvidenceIncomplete.because("A replica has been in ERROR for less than %s, and its server may yet take it OFFLINE. Try again in a moment.", ErrorSettleTime)
 	}
 	return none
 }
 
 // HasFreshError reports whether a replica has been in ERROR for less than ErrorSettleTime.
 func HasFreshError(t health.Table) bool {
-	return slices.ContainsFunc(t.Partitions, func(p health.Partition) bool {
-		return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ReplicaError && r.For < ErrorSettleTime })
-	})
+	fresh := func(r health.Replica) bool { return r.Cause == health.ReplicaError && r.For < ErrorSettleTime }
+	return slices.ContainsFunc(t.Partitions, func(p health.Partition) bool { return slices.ContainsFunc(p.Replicas, fresh) })
 }
 
 // A failing deep store looks like a frozen consumer. A reset would only fail again, a forced commit
@@ -146,33 +128,45 @@ func HasFreshError(t health.Table) bool {
 func noCommitPending(c Case, a Action) Objection {
 	for _, p := range c.Verdict.Partitions {
 		// Those two are what validation is for, once Pinot no longer thinks that the commit may finish.
-		if a.Remedy == config.Validate && (p.Cause == health.CommitHalfFinished || p.Cause == health.PauselessCommitStuck) {
+		cutShort := p.Cause == health.CommitHalfFinished || p.Cause == health.PauselessCommitStuck
+		if cutShort && a.Remedy == config.Validate {
 			if p.ID == a.Partition && p.For < maxCompletionTime {
-				return CommitPending.because("Pinot's validation leaves partition %d alone until its commit is five minutes old.", p.ID)
+				return CommitPending.because("Pinot's validation leaves partition %d alone until its commit is five minutes old. Wait until then.", p.ID)
 			}
 			continue
 		}
-		uploading := len(c.Committing[p.ID]) > 0 && p.ID == a.Partition && a.Remedy != config.Validate
-		waiting := uploading || p.Cause == health.PauselessCommitStuck || p.Cause == health.CommitsBlocked
-		dead := false
-		for _, r := range p.Replicas {
-			// Among many partitions one is always committing. That matters only where the action would meet it.
-			committing := r.Activity == health.Committing && (r.Standing >= c.Window || a.aims(p.ID) || a.Remedy == config.PauseResume)
-			waiting = waiting || committing || r.Cause == health.CommitFailing || r.Also == health.CommitFailing || r.Cause == health.CommitHalfFinished
-			dead = dead || r.Cause == health.ConsumerDead
-		}
-		// When the committer's build fails, its peers wait for it: there the dead thread is the cause.
-		explained := dead && c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0 && a.Remedy == config.Reset
-		if waiting && !explained {
+		if c.waitsToCommit(p, a) && !c.waitsForDeadCommitter(p, a) {
 			return CommitPending.because("Partition %d is waiting to commit. If that lasts, check the deep store and the controller's log.", p.ID)
 		}
 	}
 	return none
 }
 
+func (c Case) waitsToCommit(p health.Partition, a Action) bool {
+	uploading := len(c.Committing[p.ID]) > 0 && p.ID == a.Partition && a.Remedy != config.Validate
+	if uploading || p.Cause == health.PauselessCommitStuck || p.Cause == health.CommitsBlocked {
+		return true
+	}
+	// Among many partitions one is always committing. That matters only if it lasts, or where the action would meet it.
+	meetsAction := a.aims(p.ID) || a.Temporary() == Pause
+	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+		inTheWay := r.Activity == health.Committing && (meetsAction || r.Standing >= c.Window)
+		failing := r.Cause == health.CommitFailing || r.Also == health.CommitFailing
+		return inTheWay || failing || r.Cause == health.CommitHalfFinished
+	})
+}
+
+// When the committer's build fails, its peers wait for it. There the dead thread is the cause, and its reset is the cure.
+func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
+	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
+	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
+	return dead && nothingCommitted && a.Remedy == config.Reset
+}
+
 // Dropped keys should come back with the replay, but a metadata TTL or an older segment can let duplicates in.
 func dedupOptedIn(c Case, a Action) Objection {
-	if c.Config.Dedup && !c.Settings.ReplayDedup && (a.Remedy == config.Reset || len(c.replayed(a)) > 0) {
+	reloads := a.Remedy == config.Reset || len(c.replayed(a)) > 0
+	if c.Config.Dedup && reloads && !c.Settings.ReplayDedup {
 		return DedupNotOptedIn.because("Reading a segment of a dedup table again can let duplicates in. Set replay_dedup to allow it, or restart the server.")
 	}
 	return none
@@ -194,7 +188,7 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 				"Turn on Kafka access, or raise that bound to below the topic's retention.", p.Segment, c.Settings.MaxReplayAge)
 		}
 	}
-	for _, p := range c.reach(a) {
+	for _, p := range c.reached(a) {
 		// Committing keeps what the consumer holds, but the successor would start at an offset that the stream does not have.
 		if (p.Cause == health.OffsetAheadOfStream || p.Cause == health.OffsetBehindRetention) && (a.Remedy == config.PauseResume || a.Remedy == config.Reset) {
 			return RecordsExpired.because("Partition %d: %s. %s", p.ID, p.Explain().Summary, p.Explain().NextStep)
@@ -203,17 +197,25 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 	return none
 }
 
-// From 1.5, validation resets every replica of a finished segment that has one in ERROR, and with them the keys that they hold.
 // A pauseless segment that is still COMMITTING may have no other copy.
-func noErrorSegmentsAtRisk(c Case, a Action) Objection {
+func segmentIsNotCommitting(c Case, a Action) Objection {
 	for _, segments := range c.Committing {
-		if a.Remedy == config.Reset && slices.Contains(segments, a.Segment) {
-			return CommitPending.because("%s is still COMMITTING, and a reset could discard its only copy.", a.Segment)
+		if slices.Contains(segments, a.Segment) {
+			return CommitPending.because("%s is still COMMITTING, and a reset could discard its only copy. Check the deep store, and wait for the commit.", a.Segment)
 		}
 	}
+	return none
+}
+
+// From 1.5, validation resets every replica of a finished segment that has one in ERROR, and with them the keys that they hold.
+func noErrorSegmentsAtRisk(c Case, a Action) Objection {
+	hasKeys := c.Config.Upsert || c.Config.Dedup
+	if !hasKeys || !a.definition().validates {
+		return none
+	}
 	for _, segment := range c.External.Errors {
-		finished := !slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return p.Segment == segment.Name })
-		if a.validates() && finished && (c.Config.Upsert || c.Config.Dedup) {
+		newest := slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return p.Segment == segment.Name })
+		if !newest {
 			return ErrorSegments.because("%s has a replica in ERROR, and validation would reset its healthy replicas too. Reset that one replica first.", segment.Name)
 		}
 	}
@@ -223,23 +225,25 @@ func noErrorSegmentsAtRisk(c Case, a Action) Objection {
 // Validation holds the table's ideal-state lock while it calls the stream, and commits wait behind it. A skip's commits call it too.
 func streamIsQuick(c Case, a Action) Objection {
 	switch {
-	case !a.validates() && a.Remedy != config.Skip:
+	case !a.definition().callsStream:
 	case c.KafkaError() != "":
-		return StreamSlow.because("The stream cannot be read: %s", c.KafkaError())
+		return StreamSlow.because("The stream cannot be read: %s. Restore access to it.", c.KafkaError())
 	case c.StreamLatency > slowStream:
-		return StreamSlow.because("Asking the stream for offsets takes %s, and %s would block the table's commits meanwhile.", c.StreamLatency.Round(time.Second), a.Remedy)
+		return StreamSlow.because("Asking the stream for offsets takes %s, and %s would block the table's commits meanwhile. Wait until it answers quickly.", c.StreamLatency.Round(time.Second), a.Remedy)
 	}
 	return none
 }
 
 // With several topics, Pinot looks up where all but the last begin by the first topic's offset criterion, and starts no earlier than that.
 func skipsNothing(c Case, a Action) Objection {
-	if a.validates() && len(c.Config.Streams) > 1 && !c.Config.Streams[0].FromSmallest {
+	severalTopics := len(c.Config.Streams) > 1
+	if a.definition().validates && severalTopics && !c.Config.Streams[0].FromSmallest {
 		return MaySkipRecords.because("With several topics, a resume or a validation can jump to the end of one. Set auto.offset.reset to smallest on the first stream.")
 	}
-	// Every cure but a reset starts a segment, which is when Pinot's auto reset jumps.
-	jumps := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
-	if _, objection := BackfillStream(c.Config, c.Settings); jumps && a.Remedy != config.Reset && (objection != none || c.Topics == nil) {
+	autoReset := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
+	_, noBackfill := BackfillStream(c.Config, c.Settings)
+	backfilled := noBackfill == none && c.Topics != nil
+	if a.definition().startsSegments && autoReset && !backfilled {
 		return MaySkipRecords.because("Pinot's offset auto reset is on, so %s could jump to the end of the stream, and nothing would backfill the gap. Turn it off first.", a.Remedy)
 	}
 	return none
@@ -247,8 +251,8 @@ func skipsNothing(c Case, a Action) Objection {
 
 // consumeFrom reaches every partition that has no consuming replica, not only the missing one.
 func repeatsNothing(c Case, a Action) Objection {
-	for _, p := range c.reach(a) {
-		if a.Remedy == config.FillPartition && p.Segment != "" && c.Ideal.Newest[p.ID].Count(pinot.Consuming) == 0 {
+	for _, p := range c.reached(a) {
+		if p.Segment != "" && !c.hasConsumingReplica(p) {
 			return MayRepeatRecords.because("Partition %d has no consuming replica either, and would be read again from the start of the topic. Heal it first.", p.ID)
 		}
 	}
@@ -258,8 +262,8 @@ func repeatsNothing(c Case, a Action) Objection {
 // A request to commit is a flag that the consume loop polls, so a dead or blocked thread never sees it.
 // The table's other partitions would stay stopped while the pause waited for this one.
 func canDrain(c Case, a Action) Objection {
-	for _, p := range c.reach(a) {
-		if a.commits() && c.Ideal.Newest[p.ID].Count(pinot.Consuming) > 0 && !c.hasLiveReplica(p) {
+	for _, p := range c.reached(a) {
+		if a.definition().commits && c.hasConsumingReplica(p) && !hasLiveReplica(p) {
 			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. %s", p.ID, p.Explain().NextStep)
 		}
 	}
@@ -267,8 +271,9 @@ func canDrain(c Case, a Action) Objection {
 }
 
 // Before 1.3 a pause has no comment, so one that a person makes during ours would be lifted with it.
-func pauseCanBeRecognised(c Case, a Action) Objection {
-	if a.Remedy == config.PauseResume && c.Request == nil && !c.Pause.KeepsComments && !c.Settings.PauseWithoutComment {
+func pauseCanBeRecognised(c Case, _ Action) Objection {
+	optedIn := c.Request != nil || c.Settings.PauseWithoutComment
+	if !c.Pause.KeepsComments && !optedIn {
 		return PauseNotOptedIn.because("This Pinot keeps no comment on a pause, so ours cannot be told from a person's. Set pause_without_comment to allow it.")
 	}
 	return none

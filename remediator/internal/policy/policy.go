@@ -11,43 +11,55 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-// tableGuards apply whatever the cure. Here and below they run in order, and the first objection wins.
+// A guard objects to an action, or returns none. In every list they run in order, and the first objection wins.
+type guard func(Case, Action) Objection
+
+// tableGuards apply before any remedy is chosen.
 var tableGuards = []func(Case) Objection{
 	tableWasRead,
 	notPausedByOthers,
 	notRebalancing,
 }
 
-// cureGuards keep a cure from losing or repeating records, or from making matters worse. Nobody can override them.
-var cureGuards = []func(Case, Action) Objection{
-	keepsUpsertValues,
-	noServerRestarting,
-	evidenceComplete,
-	errorHasSettled,
-	noCommitPending,
-	dedupOptedIn,
-	streamStillHoldsRecords,
-	noErrorSegmentsAtRisk,
-	streamIsQuick,
-	skipsNothing,
-	repeatsNothing,
-	canDrain,
-	pauseCanBeRecognised,
+// commonGuards keep any remedy from losing or repeating records, or from making matters worse.
+// Each goes by what the remedy's definition says that it does. A definition may add guards of its own.
+func commonGuards() []guard {
+	return []guard{
+		keepsUpsertValues,
+		noServerRestarting,
+		evidenceComplete,
+		errorHasSettled,
+		noCommitPending,
+		dedupOptedIn,
+		streamStillHoldsRecords,
+		noErrorSegmentsAtRisk,
+		streamIsQuick,
+		skipsNothing,
+		canDrain,
+	}
 }
 
-// brakes limit what happens unattended. A person's request passes all but the hold.
-var brakes = []func(Case, Action) Objection{
-	remedyAllowed,
-	notAStorm,
-	notStuckHereBefore,
-	withinBudget,
-	cooledDown,
-	roomForARepair,
+// stops are the brakes that hold a person's request back too.
+var stops = []guard{
+	notOnHold,
+}
+
+// brakes limit what happens unattended.
+func brakes() []guard {
+	return []guard{
+		remedyAllowed,
+		notAStorm,
+		notStuckHereBefore,
+		withinBudget,
+		cooledDown,
+		roomForARepair,
+	}
 }
 
 // A Case is all that a decision rests on.
 type Case struct {
 	*observe.Look
+	Symptom  Symptom
 	Settings config.TableSettings
 	// OnlyCycle keeps to the pause/resume cycle.
 	OnlyCycle bool
@@ -55,12 +67,10 @@ type Case struct {
 	Window time.Duration
 	// Tried has the actions that this attempt has taken so far.
 	Tried    []Action
-	Attempts []Attempt // the table's earlier ones, oldest first
+	Attempts []Attempt // the table's earlier ones for the same symptom, oldest first
 	Fleet    Fleet
 	Request  *Request // nil unless a person asks
-	// Freshness asks for a skip, and for no cure. Only then is Backfill known.
-	Freshness bool
-	Backfill  Backfill
+	Backfill Backfill // known only for Lag
 }
 
 // A Request is what a person asks of heal.
@@ -71,6 +81,15 @@ type Request struct {
 	Confirmed []Action `json:"confirmed,omitempty"`
 }
 
+func (r *Request) namesPartition() bool { return r != nil && r.Partition != nil }
+
+func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
+
+// permits reports whether an action is in the plan that was confirmed, if one was.
+func (r *Request) permits(a Action) bool {
+	return r == nil || r.Confirmed == nil || slices.ContainsFunc(r.Confirmed, a.same)
+}
+
 // A Decision is an action, or an objection, or neither if there is nothing to repair.
 type Decision struct {
 	Action *Action
@@ -79,56 +98,36 @@ type Decision struct {
 
 // Decide chooses the next action. If one partition's cure is refused, another's may still go ahead.
 func Decide(c Case) Decision {
-	for _, guard := range tableGuards {
-		if objection := guard(c); objection != none {
-			return Decision{Objection: objection}
-		}
-	}
-	if c.Freshness {
-		return c.decideSkip()
+	if objection := c.tableObjection(); objection != none {
+		return Decision{Objection: objection}
 	}
 	var first Objection
-	for _, p := range c.patients() {
-		action, objection := c.cureFor(p)
-		if action != nil {
-			objection = c.objectTo(*action)
+	for _, choice := range c.choices() {
+		if choice.Action != nil {
+			choice.Objection = c.objectTo(*choice.Action)
 		}
-		if action != nil && objection == none {
-			return Decision{Action: action}
+		if choice.Action != nil && choice.Objection == none {
+			return choice
 		}
-		first = cmp.Or(first, objection)
+		first = cmp.Or(first, choice.Objection)
 	}
-	if first == none && !c.underWay() && (c.Request == nil || c.Request.Partition == nil) && !Recovered(c.Verdict) {
-		first = c.whyNoPatient()
+	unexplained := !c.underWay() && !c.Request.namesPartition() && !Recovered(c.Verdict)
+	if first == none && unexplained {
+		first = c.whyNothingToRepair()
 	}
 	return Decision{Objection: first}
 }
 
-// Safe reports whether the guards allow an action, whatever the brakes say.
-func Safe(c Case, action Action) bool {
-	return !slices.ContainsFunc(tableGuards, func(guard func(Case) Objection) bool { return guard(c) != none }) &&
-		!slices.ContainsFunc(cureGuards, func(guard func(Case, Action) Objection) bool { return guard(c, action) != none })
-}
-
-func (c Case) objectTo(action Action) Objection {
-	guards := cureGuards
-	if action.Remedy == config.Skip {
-		guards = skipGuards
+// choices returns what could be done next, before any guard has been asked.
+func (c Case) choices() []Decision {
+	if c.Symptom == Lag {
+		return []Decision{c.chooseSkip()}
 	}
-	for _, guard := range guards {
-		if objection := guard(c, action); objection != none {
-			return objection
-		}
+	var choices []Decision
+	for _, p := range c.toRepair() {
+		choices = append(choices, c.chooseCure(p))
 	}
-	if objection := c.Fleet.hold(); objection != none || c.Request != nil {
-		return objection
-	}
-	for _, brake := range brakes {
-		if objection := brake(c, action); objection != none {
-			return objection
-		}
-	}
-	return none
+	return choices
 }
 
 // Plan lists the actions that a repair would take if each of them worked.
@@ -137,13 +136,14 @@ func Plan(c Case) ([]Action, Objection) {
 	if first.Action == nil {
 		return nil, first.Objection
 	}
-	if first.Action.validates() || c.Freshness {
+	validates := func(a Action) bool { return a.definition().validates }
+	if validates(*first.Action) || c.Symptom == Lag {
 		return []Action{*first.Action}, none
 	}
 	var plan []Action
-	for _, p := range c.patients() {
+	for _, p := range c.toRepair() {
 		for _, action := range c.firstCures(p) {
-			covered := action.validates() && slices.ContainsFunc(plan, Action.validates)
+			covered := validates(action) && slices.ContainsFunc(plan, validates)
 			if !covered && c.objectTo(action) == none {
 				plan = append(plan, action)
 			}
@@ -152,56 +152,62 @@ func Plan(c Case) ([]Action, Objection) {
 	return plan, none
 }
 
-// patients returns the partitions to work on: first those where nothing consumes.
-func (c Case) patients() []health.Partition {
-	var patients []health.Partition
-	for _, p := range c.Verdict.Partitions {
-		if c.Request != nil && c.Request.Partition != nil {
-			if p.ID == *c.Request.Partition {
-				return []health.Partition{p}
-			}
-		} else if c.stalled(p.Finding) {
-			patients = append(patients, p)
+// Safe reports whether the guards allow an action, whatever the brakes say.
+func Safe(c Case, action Action) bool {
+	return c.tableObjection() == none && c.guardObjection(action) == none
+}
+
+func (c Case) tableObjection() Objection {
+	for _, guard := range tableGuards {
+		if objection := guard(c); objection != none {
+			return objection
 		}
 	}
-	consuming := func(p health.Partition) int { return *cmp.Or(p.Consuming, new(1)) }
-	slices.SortStableFunc(patients, func(a, b health.Partition) int { return cmp.Compare(consuming(a), consuming(b)) })
-	return patients
+	return none
 }
 
-// Stalled reports whether any partition is stalled.
-func (c Case) Stalled() bool {
-	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
+func (c Case) objectTo(a Action) Objection {
+	return cmp.Or(c.guardObjection(a), c.brakeObjection(a))
 }
 
-// Recovered reports whether a table is consuming again, as far as its stream lets anyone see.
-func Recovered(t health.Table) bool {
-	return len(t.Partitions) > 0 && t.Status != health.Paused && !slices.ContainsFunc(t.Partitions, func(p health.Partition) bool {
-		standing := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Committing })
-		return standing || p.Status == health.StalledCommit || blind(p.Finding)
-	})
+func (c Case) guardObjection(a Action) Objection {
+	return c.firstObjection(a, slices.Concat(commonGuards(), a.definition().guards))
 }
 
-// Where Pinot gives no stream offsets, quiet partitions are always UNKNOWN. Any other UNKNOWN may hide a fault.
-func blind(f health.Finding) bool {
-	return f.Status == health.Unknown && f.Reason != health.NoStreamOffsets && f.Reason != health.BacklogUnconfirmed
+func (c Case) brakeObjection(a Action) Objection {
+	if c.Request != nil {
+		return c.firstObjection(a, stops)
+	}
+	return c.firstObjection(a, slices.Concat(stops, brakes()))
 }
 
-// The alert may have been about another partition, so a consumer that stood still for a moment is not reset.
-func (c Case) stalled(f health.Finding) bool {
-	return f.Status == health.StalledCommit && (f.Cause != health.ConsumerFrozen || f.For >= c.Window)
+func (c Case) firstObjection(a Action, guards []guard) Objection {
+	for _, guard := range guards {
+		if objection := guard(c, a); objection != none {
+			return objection
+		}
+	}
+	return none
 }
 
-func (c Case) whyNoPatient() Objection {
+func (c Case) partition(id int) (health.Partition, bool) {
+	i := slices.IndexFunc(c.Verdict.Partitions, func(p health.Partition) bool { return p.ID == id })
+	if i < 0 {
+		return health.Partition{}, false
+	}
+	return c.Verdict.Partitions[i], true
+}
+
+func (c Case) whyNothingToRepair() Objection {
 	switch v := c.Verdict; v.Status {
 	case health.NoConsumingSegments:
 		return NoSafeCure.because("The table has no stream segments, so nothing says where it should start. Check its stream settings, then resume it.")
 	case health.Healthy:
-		return CommitPending.because("A partition stands still, but for no longer yet than a commit may take.")
+		return CommitPending.because("A partition stands still, but for no longer yet than a commit may take. It is looked at again at the next notification.")
 	case health.Unknown:
 		return EvidenceIncomplete.because("The table cannot be judged: %s. %s", v.Explain().Summary, v.Explain().NextStep)
 	case health.Paused:
-		return PausedByOthers.because("Every topic of the table is paused.")
+		return PausedByOthers.because("Every topic of the table is paused. Whoever paused them must resume them.")
 	}
-	return EvidenceIncomplete.because("A consumer stands still, but has not done so for the whole of the observation window.")
+	return EvidenceIncomplete.because("A consumer stands still, but has not done so for the whole of the observation window. Try again in a moment.")
 }

@@ -6,12 +6,10 @@ import (
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Goal is what must come true of one partition before an action counts as a cure. HTTP 200 and row counts prove nothing.
+// A Goal is what must come true of one partition before an action counts as a cure. HTTP 200 and a table's row count prove nothing.
 type Goal struct {
 	Partition int    `json:"partition"`
 	Server    string `json:"server,omitempty"` // empty: every replica
@@ -29,31 +27,51 @@ type Goal struct {
 // Goals says how to tell whether an action worked.
 func Goals(c Case, a Action) []Goal {
 	var goals []Goal
-	for _, p := range c.reach(a) {
-		alsoCured := a.Remedy == config.PauseResume && p.Segment != "" && (p.Status != health.StalledCommit || cures[p.Cause].cycle) ||
-			p.Cause == health.AllReplicasOffline
-		if a.Remedy == config.Skip {
-			goals = append(goals, skipGoal(p))
-		} else if p.ID == a.Partition || alsoCured {
-			goals = append(goals, c.goal(a, p))
+	for _, p := range c.reached(a) {
+		if goal, wanted := a.definition().goal(c, a, p); wanted {
+			goals = append(goals, goal)
 		}
 	}
 	return goals
 }
 
-func (c Case) goal(a Action, p health.Partition) Goal {
-	g := Goal{Partition: p.ID, Server: a.Server, Sequence: p.Sequence, Durable: c.Committing[p.ID]}
-	sealed := p.Segment != "" && c.Ideal.Newest[p.ID].Count(pinot.Consuming) == 0
-	if a.commits() || sealed || p.Cause == health.CommitHalfFinished {
-		g.Sequence++
-	}
-	for _, r := range p.Replicas {
-		if a.Server != "" && r.Server != a.Server {
-			continue
+// GoalsAfterStrayPause is for a pause of ours that the journal knew nothing of: every partition must consume again.
+func GoalsAfterStrayPause(look *observe.Look) []Goal {
+	var goals []Goal
+	for _, p := range look.Verdict.Partitions {
+		if p.Segment != "" && p.Status != health.Paused {
+			goals = append(goals, Goal{Partition: p.ID, Sequence: p.Sequence})
 		}
+	}
+	return goals
+}
+
+// cureGoal is for the partition that an action is aimed at, and for those that its validation cures on the way.
+func cureGoal(c Case, a Action, p health.Partition) (Goal, bool) {
+	alsoCured := a.definition().validates && p.Cause == health.AllReplicasOffline
+	return c.consumingAgain(a, p), p.ID == a.Partition || alsoCured
+}
+
+// pauseResumeGoal is for every partition that the pause stopped, or that the resume should cure.
+func pauseResumeGoal(c Case, a Action, p health.Partition) (Goal, bool) {
+	incurable := p.Status == health.StalledCommit && !cures[p.Cause].cycle
+	shouldResume := p.Segment != "" && !incurable
+	return c.consumingAgain(a, p), p.ID == a.Partition || shouldResume
+}
+
+func (c Case) consumingAgain(a Action, p health.Partition) Goal {
+	g := Goal{Partition: p.ID, Server: a.Server, Sequence: p.Sequence, Durable: c.Committing[p.ID]}
+	sealed := p.Segment != "" && !c.hasConsumingReplica(p)
+	if a.definition().commits || sealed || p.Cause == health.CommitHalfFinished {
+		g.Sequence = p.Sequence + 1
+	}
+	for _, r := range a.targets(p) {
 		if r.Consumer == nil {
 			g.ToEnd = g.ToEnd || r.Status == health.StalledCommit
-		} else if offset, ok := r.Consumer.Offset.Number(); ok && (g.Offset == nil || offset > *g.Offset) {
+			continue
+		}
+		offset, numeric := r.Consumer.Offset.Number()
+		if numeric && (g.Offset == nil || offset > *g.Offset) {
 			g.Offset = &offset
 		}
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.
@@ -85,63 +103,76 @@ func Check(goals []Goal, look *observe.Look) Progress {
 	if look.Failure != "" {
 		return Progress{Text: "the table could not be read: " + look.Error}
 	}
-	const mostProofs = 4
-	var proofs []string
-	result := Progress{Healed: true}
-	for i := range goals {
-		progress := goals[i].check(look)
-		result.Advancing = result.Advancing || progress.Advancing
-		if result.Healed && !progress.Healed {
-			result.Healed, result.Text = false, progress.Text
-		}
-		proofs = append(proofs, progress.Text)
+	if len(goals) == 0 {
+		return Progress{Text: "no partition was seen that should consume"}
 	}
-	if result.Healed {
-		if result.Text = strings.Join(proofs[:min(len(proofs), mostProofs)], "; "); len(proofs) > mostProofs {
-			result.Text += fmt.Sprintf("; and likewise %d more partitions", len(proofs)-mostProofs)
-		}
+	parts := make([]Progress, len(goals))
+	for i := range goals {
+		parts[i] = goals[i].check(look)
+	}
+	result, proofs := allOf(parts)
+	if !result.Healed {
+		return result
+	}
+	const mostProofs = 4
+	result.Text = strings.Join(proofs[:min(len(proofs), mostProofs)], "; ")
+	if more := len(proofs) - mostProofs; more > 0 {
+		result.Text += fmt.Sprintf("; and likewise %d more partitions", more)
 	}
 	return result
+}
+
+// allOf is healed if every part is, and then gives their texts. Otherwise it has the text of the first part that is not.
+func allOf(parts []Progress) (whole Progress, proofs []string) {
+	whole.Healed = true
+	for _, part := range parts {
+		whole.Advancing = whole.Advancing || part.Advancing
+		if whole.Healed && !part.Healed {
+			whole.Healed = false
+			whole.Text = part.Text
+		}
+		proofs = append(proofs, part.Text)
+	}
+	return whole, proofs
 }
 
 func (g *Goal) check(look *observe.Look) Progress {
-	missing := func(format string, args ...any) Progress {
-		return Progress{Text: fmt.Sprintf("partition %d ", g.Partition) + fmt.Sprintf(format, args...)}
+	subject := fmt.Sprintf("partition %d ", g.Partition)
+	p, _ := Case{Look: look}.partition(g.Partition)
+	if len(p.Replicas) == 0 {
+		return Progress{Text: subject + "has no consuming segment"}
 	}
-	i := slices.IndexFunc(look.Verdict.Partitions, func(p health.Partition) bool { return p.ID == g.Partition })
-	if i < 0 || len(look.Verdict.Partitions[i].Replicas) == 0 {
-		return missing("has no consuming segment")
-	}
-	p := look.Verdict.Partitions[i]
-	replicas := slices.DeleteFunc(slices.Clone(p.Replicas), func(r health.Replica) bool { return g.Server != "" && r.Server != g.Server })
+	replicas := Action{Server: g.Server}.targets(p)
 	if len(replicas) == 0 {
-		return missing("is no longer on %s", g.Server)
+		return Progress{Text: subject + "is no longer on " + g.Server}
 	}
 	for _, segment := range g.Durable {
-		if look.Gap != nil || slices.Contains(look.Committing[p.ID], segment) {
-			return missing("still has %s COMMITTING", segment)
+		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
+			return Progress{Text: subject + "still has " + segment + " COMMITTING"}
 		}
 	}
-	result := Progress{Healed: true}
-	var proofs []string
+	var parts []Progress
 	for _, r := range replicas {
-		proof, met := g.checkReplica(p, r)
-		// A peer that was never stuck goes on moving whether or not the cure works.
-		result.Advancing = result.Advancing || !met && !g.Jump && r.Activity == health.Moving && (p.Sequence >= g.Sequence || g.Server != "" && g.behind(r))
-		if !met && result.Healed {
-			result.Healed, result.Text = false, missing("%s", proof).Text
-		}
-		proofs = append(proofs, proof)
+		text, met := g.checkReplica(p, r)
+		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Text: text})
 	}
+	result, proofs := allOf(parts)
 	if result.Healed {
 		result.Text = fmt.Sprintf("partition %d, %s: %s", p.ID, p.Segment, strings.Join(proofs, ", "))
+	} else {
+		result.Text = subject + result.Text
 	}
 	return result
 }
 
-func (g *Goal) behind(r health.Replica) bool {
+// approachedBy reports whether a replica's moving brings the goal nearer. A peer that was never stuck moves whether or not the cure works.
+func (g *Goal) approachedBy(p health.Partition, r health.Replica) bool {
+	if g.Jump || r.Activity != health.Moving {
+		return false
+	}
 	offset, _ := r.Consumer.Offset.Number()
-	return g.Offset != nil && offset <= *g.Offset
+	replaying := g.Server != "" && g.Offset != nil && offset <= *g.Offset
+	return replaying || p.Sequence >= g.Sequence
 }
 
 func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool) {
@@ -152,7 +183,8 @@ func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool)
 		return "is not being read by " + r.Server, false
 	}
 	if g.ToEnd && r.Upstream != nil {
-		g.Offset, g.ToEnd = new(*r.Upstream-1), false
+		g.Offset = new(*r.Upstream - 1)
+		g.ToEnd = false
 	}
 	offset, numeric := r.Consumer.Offset.Number()
 	switch {

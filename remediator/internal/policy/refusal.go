@@ -76,6 +76,9 @@ type Objection struct {
 
 var none Objection
 
+// PlanOutdated is the answer when the actions that a person has confirmed no longer fit the table.
+var PlanOutdated = NotApplicable.because("The table has changed since the plan was made. Run the command again.")
+
 func (r Refusal) because(format string, args ...any) Objection {
 	return Objection{r, fmt.Sprintf(format, args...)}
 }

@@ -19,16 +19,6 @@ var skipPreconditions = []func(Case) Objection{
 	nothingIsStalled,
 }
 
-// skipGuards keep a skip from losing records. Nobody can override them.
-var skipGuards = []func(Case, Action) Objection{
-	noServerRestarting,
-	evidenceComplete,
-	noCommitPending,
-	canDrain,
-	streamIsQuick,
-	gapOutlivesCopy,
-}
-
 const (
 	// The alert rule has the thresholds. These only keep a skip from partitions where it would gain nothing.
 	leastSkip      = 1000
@@ -50,8 +40,8 @@ type Backfill struct {
 	BySize    bool
 }
 
-// decideSkip aims one action at every partition that is behind.
-func (c Case) decideSkip() Decision {
+// chooseSkip aims one action at every partition that is behind.
+func (c Case) chooseSkip() Decision {
 	if c.underWay() {
 		return Decision{}
 	}
@@ -62,21 +52,20 @@ func (c Case) decideSkip() Decision {
 	}
 	behind := c.Behind()
 	if len(behind) == 0 {
-		if !Recovered(c.Verdict) {
-			return Decision{Objection: c.whyNoPatient()}
-		}
 		return Decision{}
 	}
 	action := Action{Remedy: config.Skip, Cause: health.Lagging, Partition: behind[0].ID, Lag: *behind[0].Lag}
 	for _, p := range behind {
-		action.Partitions, action.Segments = append(action.Partitions, p.ID), append(action.Segments, p.Segment)
+		action.Partitions = append(action.Partitions, p.ID)
+		action.Segments = append(action.Segments, p.Segment)
 		action.Lag = min(action.Lag, leastLag(p))
-	}
-	if objection := c.objectTo(action); objection != none {
-		return Decision{Objection: objection}
 	}
 	return Decision{Action: &action}
 }
+
+// jumpThreshold is the lag above which a partition jumps when it commits.
+// It is half of the least lag that the skip is aimed at, so that a partition which catches up a little meanwhile still jumps.
+func (a Action) jumpThreshold() int64 { return a.Lag / 2 }
 
 // The replica that is furthest ahead decides where a commit ends.
 func leastLag(p health.Partition) int64 {
@@ -89,23 +78,35 @@ func leastLag(p health.Partition) int64 {
 
 // Behind returns the partitions that a skip would move. A person's request may name them, and need not wait for them to catch up.
 func (c Case) Behind() []health.Partition {
-	var worst int64
-	behind := slices.DeleteFunc(slices.Clone(c.Verdict.Partitions), func(p health.Partition) bool {
-		if p.Lag == nil || leastLag(p) < leastSkip || p.LagTime != nil && *p.LagTime < leastAge || p.Status == health.Paused {
-			return true
-		}
-		if left, catchingUp := p.CatchUp(); c.Request == nil && catchingUp && left < soonCaughtUp || !c.Request.covers(p.ID) {
-			return true
-		}
-		worst = max(worst, *p.Lag)
-		return false
+	behind := where(c.Verdict.Partitions, func(p health.Partition) bool {
+		left, catchingUp := p.CatchUp()
+		worthWaitingFor := c.Request == nil && catchingUp && left < soonCaughtUp
+		return farBehind(p) && !worthWaitingFor && c.Request.covers(p.ID)
 	})
-	return slices.DeleteFunc(behind, func(p health.Partition) bool { return *p.Lag < worst/shareOfWorst })
+	var worst int64
+	for _, p := range behind {
+		worst = max(worst, *p.Lag)
+	}
+	return where(behind, func(p health.Partition) bool { return *p.Lag >= worst/shareOfWorst })
 }
 
+func farBehind(p health.Partition) bool {
+	if p.Lag == nil || p.Status == health.Paused {
+		return false
+	}
+	recent := p.LagTime != nil && *p.LagTime < leastAge
+	return leastLag(p) >= leastSkip && !recent
+}
+
+// covers reports whether a request for a skip lets it be aimed at a partition.
 func (r *Request) covers(partition int) bool {
-	return r == nil || (r.Partition == nil || *r.Partition == partition) &&
-		(r.Confirmed == nil || slices.ContainsFunc(r.Confirmed, func(a Action) bool { return a.Remedy == config.Skip && a.aims(partition) }))
+	if r.namesPartition() && *r.Partition != partition {
+		return false
+	}
+	if r == nil || r.Confirmed == nil {
+		return true
+	}
+	return slices.ContainsFunc(r.Confirmed, func(a Action) bool { return a.Remedy == config.Skip && a.aims(partition) })
 }
 
 func freshnessAllowed(c Case) Objection {
@@ -126,8 +127,9 @@ func pinotCanSkip(c Case) Objection {
 }
 
 func backfillIsReady(c Case) Objection {
-	if _, objection := ConfiguredBackfill(c.Config); objection != none || c.Backfill.Objection != none {
-		return cmp.Or(objection, c.Backfill.Objection)
+	_, misconfigured := ConfiguredBackfill(c.Config)
+	if objection := cmp.Or(misconfigured, c.Backfill.Objection); objection != none {
+		return objection
 	}
 	if c.Ideal.Newest[BackfillPartition()].Count(pinot.Consuming) == 0 {
 		return BackfillNotReady.because("Pinot is not consuming the backfill stream. If it is new, run pinot-remediator freshness setup, which starts it.")
@@ -153,23 +155,19 @@ func nothingIsStalled(c Case) Objection {
 
 // Gaps are copied one after another, so each must outlast all of them.
 func gapOutlivesCopy(c Case, a Action) Objection {
+	if c.Backfill.Retention == 0 && !c.Backfill.BySize {
+		return none
+	}
 	owed := c.Backfill.Owed
-	for _, p := range c.reach(a) {
+	for _, p := range c.reached(a) {
 		owed += *p.Lag
 	}
 	copyTime := time.Duration(owed/int64(c.Settings.BackfillRate)) * time.Second
-	for _, p := range c.reach(a) {
-		if c.Backfill.Retention == 0 && !c.Backfill.BySize {
-			break
-		}
-		held, known := c.Held(p.ID)
-		if !known || p.LagTime == nil {
-			return RetentionTooShort.because("Nothing says how old the records of partition %d are, so retention may take them at any time.", p.ID)
-		}
-		left := c.Backfill.Retention - *p.LagTime
-		// If the topic is at its size limit, the records before the gap go as fast as those of the gap came.
-		if before := float64(held.End-*p.Lag-held.Start) / float64(*p.Lag) * p.LagTime.Seconds(); c.Backfill.BySize && (c.Backfill.Retention == 0 || before < left.Seconds()) {
-			left = time.Duration(min(before, (1000*time.Hour).Seconds())) * time.Second
+	for _, p := range c.reached(a) {
+		left, known := c.timeUntilGapExpires(p)
+		if !known {
+			return RetentionTooShort.because("Nothing says how old the records of partition %d are, so retention may take them at any time. "+
+				"Check that the remediator may read the topic.", p.ID)
 		}
 		if left < copyTimeMargin*copyTime+retentionMargin {
 			return RetentionTooShort.because("Kafka may delete the oldest record of partition %d's gap in %s, and the copy needs %s and a margin. "+
@@ -179,13 +177,37 @@ func gapOutlivesCopy(c Case, a Action) Objection {
 	return none
 }
 
+func (c Case) timeUntilGapExpires(p health.Partition) (time.Duration, bool) {
+	held, known := c.Held(p.ID)
+	if !known || p.LagTime == nil {
+		return 0, false
+	}
+	byAge := c.Backfill.Retention - *p.LagTime
+	if !c.Backfill.BySize {
+		return byAge, true
+	}
+	// If the topic is at its size limit, the records before the gap go as fast as those of the gap came.
+	const longEnough = 1000 * time.Hour
+	recordsBefore := held.End - *p.Lag - held.Start
+	seconds := float64(recordsBefore) / float64(*p.Lag) * p.LagTime.Seconds()
+	bySize := time.Duration(min(seconds, longEnough.Seconds())) * time.Second
+	if c.Backfill.Retention == 0 {
+		return bySize, true
+	}
+	return min(byAge, bySize), true
+}
+
 // skipGoal is met by a new segment that has got past where the stream ended before the skip.
-func skipGoal(p health.Partition) Goal {
+func skipGoal(_ Case, a Action, p health.Partition) (Goal, bool) {
 	g := Goal{Partition: p.ID, Sequence: p.Sequence + 1, Jump: true}
 	for _, r := range p.Replicas {
-		if r.Upstream != nil && (g.Offset == nil || *r.Upstream-1 < *g.Offset) {
-			g.Offset = new(*r.Upstream - 1)
+		if r.Upstream == nil {
+			continue
+		}
+		last := *r.Upstream - 1
+		if g.Offset == nil || last < *g.Offset {
+			g.Offset = &last
 		}
 	}
-	return g
+	return g, a.aims(p.ID)
 }

@@ -1,0 +1,108 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, limits health.Limits) (err error) {
+	l.External, err = client.ExternalView(ctx, w.table)
+	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
+		return err
+	}
+	servers := map[string]bool{}
+	sealed := false
+	for id, segment := range l.Ideal.Newest {
+		if !w.Thorough && !slices.Contains(doubts, id) {
+			continue
+		}
+		sealed = sealed || segment.Count(pinot.Online) == len(segment.Replicas)
+		for server := range segment.Replicas {
+			servers[server] = true
+		}
+	}
+	l.Servers, err = w.cluster.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
+	l.noteFailure(err)
+	l.Jobs, err = client.Jobs(ctx, w.table)
+	l.noteFailure(unlessNotFound(err))
+
+	if w.Thorough {
+		w.readSegments(ctx, client, l, everySegment, doubts)
+	} else {
+		w.readSegments(ctx, client, l, onlyDoubted, w.beyondDownServers(l.Observation, doubts, limits))
+	}
+	if sealed && !l.Pause.Active {
+		l.PausedTopics = w.readPausedTopics(ctx, client)
+	}
+	return nil
+}
+
+func unlessNotFound(err error) error {
+	if errors.Is(err, pinot.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// readPausedTopics returns nil, which is unknown, if the /zk routes fail.
+func (w *Watch) readPausedTopics(ctx context.Context, client *pinot.Client) map[int]bool {
+	topics, err := client.PausedTopics(ctx, w.table)
+	if err != nil {
+		return nil
+	}
+	paused := map[int]bool{}
+	for _, index := range topics {
+		paused[index] = true
+	}
+	return paused
+}
+
+// beyondDownServers leaves out the doubts that a server which is down accounts for.
+// Otherwise its loss would cost a request for each of its partitions, of every table, at every poll.
+func (w *Watch) beyondDownServers(o health.Observation, doubts []int, limits health.Limits) []int {
+	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
+	for id, segment := range o.Ideal.Newest {
+		segment.Replicas = maps.Clone(segment.Replicas)
+		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
+			return state == pinot.Consuming && o.Servers[server].Down
+		})
+		o.Ideal.Newest[id] = segment
+	}
+	left := w.history.Doubts(&o, limits)
+	return slices.DeleteFunc(left, func(id int) bool { return !slices.Contains(doubts, id) })
+}
+
+// A scope says which segments' metadata a look needs. That of a doubted partition is always read afresh.
+type scope int
+
+const (
+	onlyDoubted scope = iota
+	everySegment
+)
+
+func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *Look, needed scope, doubts []int) {
+	l.Segments = map[string]pinot.SegmentMetadata{}
+	for id, newest := range l.Ideal.Newest {
+		for _, name := range append([]string{newest.Name}, l.Committing[id]...) {
+			metadata, known := w.segments[name]
+			// A drained pause leaves the newest segment sealed, with no doubt to say so.
+			outdated := metadata.Status == pinot.InProgress && newest.Count(pinot.Online) > 0
+			missing := needed == everySegment && (!known || outdated)
+			if missing || slices.Contains(doubts, id) {
+				var err error
+				metadata, err = client.SegmentMetadata(ctx, w.table, name)
+				l.noteFailure(err)
+				known = err == nil
+			}
+			if known {
+				l.Segments[name] = metadata
+			}
+		}
+	}
+	w.segments = l.Segments
+}

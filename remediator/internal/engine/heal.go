@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// Errors of a person's request.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrBusy     = errors.New("the remediator is at work on this table; try again when it has finished")
+)
+
+// A Plan is what heal would do.
+type Plan struct {
+	Table     string          `json:"table"`
+	Status    health.Status   `json:"status"`
+	Diagnosis []string        `json:"diagnosis,omitempty"`
+	Actions   []policy.Action `json:"actions,omitempty"`
+	Calls     []string        `json:"calls,omitempty"`
+	policy.Objection
+	Live bool `json:"live"`
+}
+
+// Observe watches a table that a person has named, for the window.
+func (e *Engine) Observe(ctx context.Context, table string) (*observe.Look, error) {
+	look := e.observe(ctx, e.newWatch(table))
+	if look == nil {
+		return nil, ctx.Err()
+	}
+	if look.Gone {
+		return nil, e.NoSuchTable(ctx, table)
+	}
+	return look, nil
+}
+
+// NoSuchTable returns the error for a table that Pinot does not have, with the names that are close.
+func (e *Engine) NoSuchTable(ctx context.Context, table string) error {
+	tables, _ := e.client().Tables(ctx) // only for the suggestion
+	return fmt.Errorf("real-time table %q %w%s", table, ErrNotFound, suggest.DidYouMean(table, tables))
+}
+
+// Plan watches a table for the window, and says what a person's request would lead to. It changes nothing.
+func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
+	look, err := e.Observe(ctx, table)
+	if err != nil {
+		return Plan{}, err
+	}
+	if err := checkPartition(table, look.Verdict.Partitions, request); err != nil {
+		return Plan{}, err
+	}
+	symptom := policy.SymptomOf(request.Remedy)
+	cause, lines := diagnose(look, symptom)
+	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.Live()}
+	if cause == health.Lagging && plan.Status == health.Healthy {
+		plan.Status = health.CriticalLag
+	}
+	if !e.world.Includes(table) {
+		plan.Objection = excluded
+		return plan, nil
+	}
+	plan.Actions, plan.Objection = policy.Plan(e.newCase(ctx, table, look, symptom, &request))
+	plan.Calls = e.calls(table, plan.Actions)
+	return plan, nil
+}
+
+func checkPartition(table string, partitions []health.Partition, request policy.Request) error {
+	if request.Partition == nil || len(partitions) == 0 {
+		return nil
+	}
+	wanted := *request.Partition
+	if slices.ContainsFunc(partitions, func(p health.Partition) bool { return p.ID == wanted }) {
+		return nil
+	}
+	return fmt.Errorf("partition %d %w: those of %s go from %d to %d", wanted, ErrNotFound, table, partitions[0].ID, partitions[len(partitions)-1].ID)
+}
+
+// Heal starts the confirmed actions of a plan, and returns the incident that shows their progress.
+// The table is looked at again first, and every guard applies again.
+func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (journal.Incident, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	existing := e.workers[table]
+	switch {
+	case e.ctx.Err() != nil:
+		return journal.Incident{}, ErrStopping
+	case existing != nil && existing.busy():
+		return journal.Incident{}, ErrBusy
+	}
+	now := time.Now()
+	symptom := policy.SymptomOf(request.Remedy)
+	w := e.workerFor(table, now)
+	before := *w.incident
+	w.startRequest()
+	w.incident.SetSymptom(symptom)
+	w.incident.Add(now, journal.AlertEvent, "A person asked for "+symptom.Wording().Remedy+".")
+	e.markChanged(w.incident)
+	if err := e.saveNow(); err != nil {
+		w.withdrawRequest(before)
+		e.markChanged(w.incident)
+		if existing == nil {
+			w.discard()
+		}
+		return journal.Incident{}, err
+	}
+	w.jobs <- func() { w.attempt(&request) }
+	return *w.incident, nil
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+)
+
+const looksPerWindow = 4
+
+func (e *Engine) newWatch(table string) *observe.Watch {
+	watch := e.cluster.Watch(table)
+	watch.Thorough = true
+	return watch
+}
+
+// look waits its turn, and returns nil if ctx ends first.
+func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+	select {
+	case e.looks <- struct{}{}:
+		defer func() { <-e.looks }()
+	case <-ctx.Done():
+		return nil
+	}
+	look := watch.Look(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return look
+}
+
+// observe watches for the window, and returns the last look, or nil if ctx ends first.
+func (e *Engine) observe(ctx context.Context, watch *observe.Watch) *observe.Look {
+	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
+	var latencies []time.Duration
+	for looks := 0; ; looks++ {
+		look := e.look(ctx, watch)
+		if look == nil || look.Gone {
+			return look
+		}
+		if look.Failure == "" {
+			latencies = append(latencies, look.StreamLatency)
+		}
+		settling := policy.HasFreshError(look.Verdict) && time.Now().Before(giveUp)
+		if looks >= looksPerWindow && !settling {
+			look.StreamLatency = usual(latencies)
+			return look
+		}
+		if !sleep.For(ctx, e.Window/looksPerWindow) {
+			return nil
+		}
+	}
+}
+
+// usual is the median: one slow answer is not a slow stream, and one quick answer is not a quick one.
+func usual(latencies []time.Duration) time.Duration {
+	if len(latencies) == 0 {
+		return 0
+	}
+	slices.Sort(latencies)
+	return latencies[len(latencies)/2]
+}
+
+// newCase gathers all that a decision rests on.
+func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+	c := policy.Case{
+		Look:      look,
+		Symptom:   symptom,
+		Settings:  e.world.Settings().For(table),
+		OnlyCycle: e.OnlyCycle,
+		Window:    e.Window,
+		Request:   request,
+	}
+	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
+		c.Backfill = e.survey(ctx, table, look)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c.Fleet = e.fleet(table)
+	c.Attempts = slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Symptom() != symptom })
+	return c
+}

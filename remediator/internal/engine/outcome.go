@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+)
+
+// A notification that finds nothing wrong this soon after an incident is counted as an echo of it.
+const echoTime = 15 * time.Minute
+
+// A result is how an attempt ended.
+type result struct {
+	outcome journal.Outcome
+	policy.Objection
+	plan  []policy.Action // of a dry run
+	proof string
+	// unattended marks a repair that no person asked for. Only those show whether a storm is over.
+	unattended bool
+}
+
+var noSuchTable = result{outcome: journal.NotStalled, Objection: policy.Objection{Detail: "Pinot has no such real-time table."}}
+
+func failed(detail string) result {
+	return result{outcome: journal.Failed, Objection: policy.Objection{Detail: detail}}
+}
+
+// ending says how the incident ends if it ends with this result.
+func (r result) ending() ending {
+	foundWell := r.outcome == journal.NotStalled && r.Detail == ""
+	return ending(foundWell || r.outcome == journal.Healed)
+}
+
+// conclude ends an attempt, and tells people what is new.
+func (w *worker) conclude(r result) {
+	acted := w.current().Step != nil
+	var tableRows *int64
+	if acted {
+		tableRows = w.countTableRows()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.markChanged(w.incident)
+	w.saveSoon()
+	if acted {
+		w.endRepair(r, tableRows)
+	}
+	if r.outcome == journal.NotStalled && !w.incident.Busy() {
+		w.endUnaided(r)
+		return
+	}
+	news := acted || r.outcome != w.incident.Outcome || r.Refusal != w.incident.Refusal
+	w.finish(r.outcome, r.Objection, time.Now())
+	w.noteOutcome(r)
+	if news {
+		w.announce()
+	}
+	w.closeIfOver(r)
+	switch {
+	case r.outcome == journal.NotStalled:
+		w.foldEcho()
+	case news:
+		w.world.Notifier.Incident(*w.incident)
+	}
+}
+
+func (w *worker) endRepair(r result, tableRows *int64) {
+	now := time.Now()
+	w.incident.RowsAfter = tableRows
+	w.incident.Proof = r.proof
+	w.editAttempt(func(a *policy.Attempt) { a.Ended = now })
+	if !r.unattended {
+		return
+	}
+	if r.outcome == journal.Failed {
+		w.brakes.Storm.RepairFailed(now, time.Duration(w.world.Settings().StormWindow))
+	} else {
+		w.brakes.Storm.RepairWorked(now)
+	}
+	w.brakesChanged = true
+}
+
+// endUnaided closes an incident that was stalled at an earlier look, and keeps that look's outcome.
+func (w *worker) endUnaided(r result) {
+	why := r.Detail
+	if r.ending() == recovered {
+		why = "The table is " + w.incident.Symptom().Wording().Over + " again."
+	}
+	w.dropAttempt()
+	w.closeIncident(r.ending(), why)
+	w.world.Notifier.Incident(*w.incident)
+}
+
+func (w *worker) noteOutcome(r result) {
+	if r.outcome == journal.DryRun {
+		w.incident.Rehearsed = true
+		w.incident.Actions = r.plan
+		w.incident.Calls = w.calls(w.table, r.plan)
+	}
+	w.metrics.concluded(*w.incident)
+}
+
+func (w *worker) announce() {
+	i := w.incident
+	i.Add(i.Decided, journal.OutcomeEvent, i.Account())
+	severity := level.Info
+	if i.Outcome == journal.Failed || i.Outcome == journal.Refused {
+		severity = level.Warn
+	}
+	severity(w.logger).Log("msg", i.Account(), "outcome", i.Outcome, "cause", i.Cause, "refusal", i.Refusal)
+}
+
+// closeIfOver leaves open an incident that an alert is still about, so that it is watched.
+func (w *worker) closeIfOver(r result) {
+	onlyAskedFor := w.incident.Notifications == 0
+	if r.outcome == journal.NotStalled || r.outcome == journal.Healed || onlyAskedFor {
+		w.closeIncident(r.ending(), "")
+	}
+}
+
+// foldEcho drops an incident that found nothing wrong, if it comes on the heels of another. Alerts outlive their cause by a minute or so.
+func (w *worker) foldEcho() {
+	for _, earlier := range slices.Backward(w.incidents) {
+		if earlier == w.incident || earlier.Table != w.table {
+			continue
+		}
+		if min(time.Since(earlier.Closed), time.Since(earlier.LastNotified)) < echoTime {
+			earlier.Notifications += w.incident.Notifications
+			earlier.LastNotified = w.incident.LastNotified
+			w.markChanged(earlier)
+			w.forget(w.incident)
+		}
+		return
+	}
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+)
+
+// A phase is what the remediator is doing about an incident.
+//
+//	             startObserving            startStep
+//	open -> waiting ---------> observing ---------> repairing --+ startStep
+//	         | ^ ^                |  ^                |  | ^----+
+//	         | | +--- finish -----+  +- withdrawStep -+  |
+//	         | +------------------ finish ---------------+
+//	         +-- close --> closed
+//
+// takeOver goes from waiting to repairing, for a step that an earlier process began.
+type phase int
+
+const (
+	// waiting: nothing is under way. The incident has no Step, and its Outcome is that of the last attempt.
+	waiting phase = iota
+	// observing: the worker is looking at the table, and has not changed it. The incident has no Step.
+	// Its Outcome stays that of the last attempt, so that a refusal does not flicker at each notification.
+	observing
+	// repairing: an intent has been written down, and Pinot may have been changed. The incident has a Step,
+	// and its Outcome is Repairing. Only this phase counts towards max_concurrent, and only it outlives a restart.
+	repairing
+	// closed: the incident has its Closed time, no Step and no worker. It is never opened again.
+	closed
+)
+
+// A state is an incident and its phase. The engine's lock guards both.
+// Only the methods here change the phase, or the incident's Outcome, Step and Closed.
+type state struct {
+	incident *journal.Incident
+	phase    phase
+}
+
+func (s *state) busy() bool { return s.phase == observing || s.phase == repairing }
+
+func (s *state) startObserving() { s.phase = observing }
+
+// startRequest is startObserving for a person, who follows the Outcome to see when the work has ended.
+func (s *state) startRequest() {
+	s.startObserving()
+	s.incident.Outcome = journal.Observing
+	s.incident.Objection = policy.Objection{}
+}
+
+// withdrawRequest takes back a request that could not be written down.
+func (s *state) withdrawRequest(before journal.Incident) {
+	s.phase = waiting
+	s.incident.Outcome = before.Outcome
+	s.incident.Objection = before.Objection
+	s.incident.Freshness = before.Freshness
+}
+
+// startStep notes the intent to take an action. The first step of an attempt clears what the last attempt left.
+func (s *state) startStep(step *journal.Step) {
+	i := s.incident
+	if s.phase != repairing {
+		i.Rehearsed = false
+		i.Actions = nil
+		i.Calls = nil
+		i.Proof = ""
+		i.RowsBefore = nil
+		i.RowsAfter = nil
+	}
+	s.phase = repairing
+	i.Outcome = journal.Repairing
+	i.Objection = policy.Objection{}
+	i.Step = step
+	i.Actions = append(slices.Clone(i.Actions), step.Action)
+}
+
+// withdrawStep takes back an intent that could not be written down. Nothing of it has been sent.
+func (s *state) withdrawStep(before journal.Incident) {
+	i := s.incident
+	i.Actions = i.Actions[:len(i.Actions)-1]
+	i.Step = before.Step
+	i.Outcome = before.Outcome
+	if before.Step == nil {
+		s.phase = observing
+	}
+}
+
+// takeOver goes on with a step that the journal shows unfinished.
+func (s *state) takeOver() { s.phase = repairing }
+
+// editStep changes the step under way. Copies of the incident share the old one.
+func (s *state) editStep(change func(*journal.Step)) {
+	step := *s.incident.Step
+	change(&step)
+	s.incident.Step = &step
+}
+
+// finish ends an attempt. The incident stays open until close.
+func (s *state) finish(outcome journal.Outcome, objection policy.Objection, now time.Time) {
+	s.dropAttempt()
+	s.incident.Outcome = outcome
+	s.incident.Objection = objection
+	s.incident.Decided = now
+}
+
+// dropAttempt ends an attempt that has nothing to add to the Outcome.
+func (s *state) dropAttempt() {
+	s.phase = waiting
+	s.incident.Step = nil
+}
+
+// An ending says whether the table was seen to be well when its incident was closed.
+type ending bool
+
+const (
+	recovered    ending = true
+	notRecovered ending = false
+)
+
+func (s *state) close(how ending, now time.Time) {
+	s.phase = closed
+	if s.incident.Busy() { // it was never looked at
+		s.incident.Outcome = journal.NotStalled
+	}
+	s.incident.Closed = now
+	s.incident.Recovered = bool(how)
+}

@@ -1,0 +1,215 @@
+package policy
+
+import (
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A definition is all that the policy and the engine know of one remedy.
+type definition struct {
+	// reaches reports whether the action may touch a partition. The guards look at every partition that it reaches.
+	reaches func(Case, Action, health.Partition) bool
+	// replays reports whether some server will read the partition's newest segment again from its start. Nil is never.
+	replays func(Case, Action, health.Partition) bool
+	// commits means that the consumers it reaches are told to commit.
+	commits bool
+	// validates means that Pinot runs its validation, which works on the whole table. Every resume does.
+	validates bool
+	// startsSegments means that Pinot creates a segment, which is when its offset auto reset jumps.
+	startsSegments bool
+	// callsStream means that the controller calls the stream while it holds the table's lock.
+	callsStream bool
+
+	// guards run after commonGuards, which follow from the fields above.
+	guards []guard
+	// allowed reports whether the config lets the remedy run unattended. Nil means that it must be among the remedies there.
+	allowed func(config.TableSettings) bool
+
+	// calls returns what is sent, in order. note is for the call that sets a Temporary.
+	calls func(a Action, table, note string) []pinot.Change
+	// temporary is what the first call leaves on the table and the last call undoes, if anything.
+	temporary Temporary
+	// goal returns what must come true of a partition that the action reaches, if anything.
+	goal func(Case, Action, health.Partition) (Goal, bool)
+	// warning is what a person should know before confirming.
+	warning string
+}
+
+// A Temporary is a setting that a remedy makes for a moment, and that must be undone whatever happens.
+type Temporary int
+
+// The temporary settings.
+const (
+	NothingToUndo Temporary = iota
+	Pause
+	AutoReset
+)
+
+// definitionOf is a function, and not a map, because the guards in a definition ask for definitions themselves.
+func definitionOf(remedy config.Remedy) definition {
+	switch remedy {
+	case config.Reset:
+		return reset()
+	case config.ForceCommit:
+		return forceCommit()
+	case config.Validate:
+		return validate()
+	case config.Resume:
+		return resume()
+	case config.PauseResume:
+		return pauseResume()
+	case config.FillPartition:
+		return fillPartition()
+	case config.Skip:
+		return skip()
+	}
+	panic("policy: no definition of the remedy " + remedy)
+}
+
+// A reset makes one server drop what it holds of a segment, and start on it again.
+func reset() definition {
+	return definition{
+		reaches: aimedAt,
+		replays: func(_ Case, a Action, p health.Partition) bool { return a.Segment == p.Segment },
+		guards: []guard{
+			segmentIsNotCommitting,
+		},
+		calls: func(a Action, table, _ string) []pinot.Change {
+			return []pinot.Change{pinot.ResetReplica(table, a.Segment, a.Server)}
+		},
+		goal: cureGoal,
+	}
+}
+
+// A forced commit has a live replica seal the segment. The next segment starts on every replica.
+func forceCommit() definition {
+	return definition{
+		reaches:        aimedAt,
+		commits:        true,
+		startsSegments: true,
+		calls: func(a Action, table, _ string) []pinot.Change {
+			return []pinot.Change{pinot.ForceCommit(table, a.Segment)}
+		},
+		goal: cureGoal,
+	}
+}
+
+// Validation starts a segment for each partition that has no consuming replica, and finishes commits that were cut short.
+func validate() definition {
+	return definition{
+		reaches:        wholeTable,
+		replays:        replayedByValidation,
+		validates:      true,
+		startsSegments: true,
+		callsStream:    true,
+		calls: func(a Action, table, _ string) []pinot.Change {
+			segmentLevel := a.Cause == health.PauselessCommitStuck
+			return []pinot.Change{pinot.RunValidation(table, segmentLevel)}
+		},
+		goal: cureGoal,
+	}
+}
+
+// A resume of a running table is a validation. Before 1.3 it is the only one that follows a sealed segment with a new one.
+func resume() definition {
+	d := validate()
+	d.calls = func(_ Action, table, _ string) []pinot.Change {
+		return []pinot.Change{pinot.ResumeTable(table)}
+	}
+	return d
+}
+
+// Pause and resume commit every consuming segment of the table, and then validate it.
+func pauseResume() definition {
+	d := validate()
+	d.commits = true
+	d.guards = []guard{
+		pauseCanBeRecognised,
+	}
+	d.calls = func(_ Action, table, note string) []pinot.Change {
+		return []pinot.Change{pinot.PauseTable(table, note), pinot.ResumeTable(table)}
+	}
+	d.temporary = Pause
+	d.goal = pauseResumeGoal
+	return d
+}
+
+// A resume from the smallest offset makes validation list the stream's partitions afresh, so it finds a hole among the ids.
+func fillPartition() definition {
+	d := validate()
+	d.guards = []guard{
+		repeatsNothing,
+	}
+	d.calls = func(_ Action, table, _ string) []pinot.Change {
+		return []pinot.Change{pinot.ResumeFromSmallest(table)}
+	}
+	d.warning = "It reads the partition from the oldest record in the stream. Any that Pinot holds in other segments will be there twice."
+	return d
+}
+
+// A skip commits the partitions that are behind while Pinot's offset auto reset is on, so their successors start at the stream's end.
+func skip() definition {
+	return definition{
+		reaches:        aimedAt,
+		commits:        true,
+		startsSegments: true,
+		callsStream:    true,
+		guards: []guard{
+			gapOutlivesCopy,
+		},
+		allowed: func(settings config.TableSettings) bool { return settings.Freshness },
+		calls: func(a Action, table, note string) []pinot.Change {
+			return []pinot.Change{
+				pinot.AutoResetOn(table, a.jumpThreshold(), note),
+				pinot.ForceCommit(table, a.Segments...),
+				pinot.AutoResetOff(table),
+			}
+		},
+		temporary: AutoReset,
+		goal:      skipGoal,
+		warning:   "Queries lack the skipped records until the service has backfilled them. freshness gaps shows how far it is.",
+	}
+}
+
+func aimedAt(_ Case, a Action, p health.Partition) bool { return a.aims(p.ID) }
+
+func wholeTable(Case, Action, health.Partition) bool { return true }
+
+// Validation replays each partition that is wholly OFFLINE, and from 1.5 each one that is wholly in ERROR.
+func replayedByValidation(c Case, _ Action, p health.Partition) bool {
+	external := c.External.Newest[p.ID]
+	inError := external.Name == p.Segment && wholly(external, pinot.Error)
+	return inError || wholly(c.Ideal.Newest[p.ID], pinot.Offline)
+}
+
+func wholly(segment pinot.Segment, state pinot.State) bool {
+	return len(segment.Replicas) > 0 && segment.Count(state) == len(segment.Replicas)
+}
+
+// reached returns the partitions that an action may touch.
+func (c Case) reached(a Action) []health.Partition {
+	reaches := a.definition().reaches
+	return where(c.Verdict.Partitions, func(p health.Partition) bool {
+		return p.Status != health.Paused && reaches(c, a, p)
+	})
+}
+
+// replayed returns the partitions whose newest segment the action makes some server read again from its start.
+func (c Case) replayed(a Action) []health.Partition {
+	replays := a.definition().replays
+	return where(c.reached(a), func(p health.Partition) bool {
+		return replays != nil && replays(c, a, p)
+	})
+}
+
+// where returns the items that are wanted, in a new slice.
+func where[T any](items []T, wanted func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

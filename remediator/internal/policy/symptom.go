@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// A Symptom is what an alert, or a person, complains of. It decides which remedies are considered.
+type Symptom int
+
+// The symptoms.
+const (
+	Stall Symptom = iota // something should consume, and does not
+	Lag                  // everything consumes, but too far behind
+)
+
+// Wording is how a symptom is spoken of.
+type Wording struct {
+	Name    string // "The stall lasted"
+	Remedy  string // "A person asked for a repair"
+	Over    string // "The table is consuming again"
+	Missing string // a sentence for a look that did not find it
+}
+
+// Wording returns the words for the symptom.
+func (s Symptom) Wording() Wording {
+	if s == Lag {
+		return Wording{Name: "lag", Remedy: "a skip", Over: "current", Missing: "No partition is far behind, so nothing was changed."}
+	}
+	return Wording{Name: "stall", Remedy: "a repair", Over: "consuming", Missing: "Nothing is stalled, so nothing was changed."}
+}
+
+// SymptomOf returns what a remedy treats.
+func SymptomOf(remedy config.Remedy) Symptom {
+	if remedy == config.Skip {
+		return Lag
+	}
+	return Stall
+}
+
+// Over reports whether a look shows that the symptom has gone.
+func (s Symptom) Over(look *observe.Look) bool {
+	if s == Lag && len(Case{Look: look}.Behind()) > 0 {
+		return false
+	}
+	return Recovered(look.Verdict)
+}
+
+// Recovered reports whether a table is consuming again, as far as its stream lets anyone see.
+func Recovered(t health.Table) bool {
+	if len(t.Partitions) == 0 || t.Status == health.Paused {
+		return false
+	}
+	return !slices.ContainsFunc(t.Partitions, func(p health.Partition) bool {
+		standing := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Committing })
+		return standing || p.Status == health.StalledCommit || mayHideFault(p.Finding)
+	})
+}
+
+// Where Pinot gives no stream offsets, quiet partitions are always UNKNOWN. Any other UNKNOWN may hide a fault.
+func mayHideFault(f health.Finding) bool {
+	alwaysUnknown := f.Reason == health.NoStreamOffsets || f.Reason == health.BacklogUnconfirmed
+	return f.Status == health.Unknown && !alwaysUnknown
+}
+
+// Stalled reports whether any partition is stalled.
+func (c Case) Stalled() bool {
+	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
+}
+
+// The alert may have been about another partition, so a consumer that stood still for a moment is not reset.
+func (c Case) stalled(f health.Finding) bool {
+	briefFreeze := f.Cause == health.ConsumerFrozen && f.For < c.Window
+	return f.Status == health.StalledCommit && !briefFreeze
+}
