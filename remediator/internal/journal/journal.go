@@ -3,15 +3,16 @@ package journal
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 // formatVersion changes only with a migration from every earlier one.
@@ -25,16 +26,21 @@ var (
 	brakesKey       = []byte("brakes")
 )
 
-// ErrLocked means that another process has the journal open.
-var ErrLocked = errors.New("another pinot-remediator is using it")
-
 // A Journal is an open journal. It holds a lock that keeps other processes out.
-type Journal struct{ db *bolt.DB }
+type Journal struct {
+	file *file
+
+	// What Load could not read. The file's lock guards these.
+	unreadable []uint64
+	brakesLost bool
+}
 
 // State is the incidents and the brakes.
 type State struct {
 	Incidents []Incident // oldest first
 	Brakes    Brakes
+	// LastID is the highest id in the journal. It may be that of a damaged incident, which Incidents leaves out.
+	LastID uint64
 }
 
 // A Change is what one transaction writes.
@@ -44,127 +50,189 @@ type Change struct {
 	Brakes *Brakes
 }
 
-// Open opens the journal in a folder, making both if need be.
+// Open opens the journal in a folder, making both if need be. A file that it refuses is left as it is.
 func Open(dir string) (*Journal, error) {
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return nil, fmt.Errorf("make the folder for --storage.path: %w", err)
-	}
 	path := filepath.Join(dir, "journal.db")
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = ErrLocked
+	if absolute, err := filepath.Abs(path); err == nil { // the reader of a message does not know our working folder
+		path = absolute
 	}
-	if err == nil {
-		if err = db.Update(initialise); err != nil {
-			_ = db.Close()
+	if isMissing(path) {
+		if err := create(path, initialise); err != nil {
+			return nil, explain("make", path, err)
 		}
 	}
+	f, err := openFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("open the journal %s: %w", path, err)
+		return nil, explain("open", path, err)
 	}
-	return &Journal{db}, nil
+	if err = f.view(checkContents); err == nil {
+		err = f.update(initialise) // it also shows that the disk takes a write
+	}
+	if err != nil {
+		_ = f.close()
+		return nil, explain("open", path, err)
+	}
+	return &Journal{file: f}, nil
+}
+
+func hasBuckets(tx *bolt.Tx) bool {
+	first, _ := tx.Cursor().First()
+	return first != nil
 }
 
 func initialise(tx *bolt.Tx) error {
-	if meta := tx.Bucket(metaBucket); meta != nil {
-		if version := string(meta.Get(versionKey)); version != formatVersion {
-			return fmt.Errorf("it has format %q, and this release reads only %s: use the release that wrote it, or a later one", version, formatVersion)
-		}
+	if hasBuckets(tx) {
 		return nil
 	}
-	meta, err := tx.CreateBucket(metaBucket)
-	if err != nil {
-		return err
-	}
-	for _, name := range [][]byte{incidentsBucket, ledgersBucket} {
+	for _, name := range [][]byte{metaBucket, incidentsBucket, ledgersBucket} {
 		if _, err := tx.CreateBucket(name); err != nil {
 			return err
 		}
 	}
-	return meta.Put(versionKey, []byte(formatVersion))
+	return tx.Bucket(metaBucket).Put(versionKey, []byte(formatVersion))
+}
+
+// checkContents refuses what the remediator cannot run without.
+func checkContents(tx *bolt.Tx) error {
+	if neverWritten := tx.ID() <= 1; neverWritten && !hasBuckets(tx) {
+		return nil
+	}
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return damaged("it names no format")
+	}
+	version := string(meta.Get(versionKey))
+	if _, err := strconv.Atoi(version); err != nil {
+		return damaged("it names no format")
+	}
+	if version != formatVersion {
+		return fmt.Errorf("it has format %q, and this release reads only %s: use the release that wrote it, or a later one", version, formatVersion)
+	}
+	for _, name := range [][]byte{incidentsBucket, ledgersBucket} {
+		if tx.Bucket(name) == nil {
+			return damaged("its %s are missing", name)
+		}
+	}
+	_, err := readLedgers(tx)
+	return err
 }
 
 // Close releases the journal.
-func (j *Journal) Close() error { return j.db.Close() }
+func (j *Journal) Close() error { return j.file.close() }
 
-// Load reads the incidents and the brakes.
+// Check fails if the file has been deleted, replaced or cut since the last write. It writes nothing.
+func (j *Journal) Check() error { return explain("use", j.file.path, j.file.check()) }
+
+// Load reads the incidents and the brakes. It leaves damaged incidents out, and takes damaged brakes for a hold.
 func (j *Journal) Load() (State, error) {
 	var state State
-	err := j.db.View(func(tx *bolt.Tx) error {
-		if text := tx.Bucket(metaBucket).Get(brakesKey); text != nil {
-			if err := json.Unmarshal(text, &state.Brakes); err != nil {
-				return err
-			}
+	err := j.file.view(func(tx *bolt.Tx) error {
+		brakes, intact := readBrakes(tx.Bucket(metaBucket))
+		if !intact {
+			brakes = Brakes{Hold: &policy.Hold{Since: time.Now(), Reason: "the journal's record of the hold and the budgets is damaged"}}
 		}
-		return tx.Bucket(incidentsBucket).ForEach(func(_, text []byte) error {
-			state.Incidents = append(state.Incidents, Incident{})
-			return json.Unmarshal(text, &state.Incidents[len(state.Incidents)-1])
+		state.Brakes = brakes
+		j.brakesLost = !intact
+		j.unreadable = nil
+		return tx.Bucket(incidentsBucket).ForEach(func(key, text []byte) error {
+			if len(key) != len(idKey(0)) {
+				return damaged("an incident has no id")
+			}
+			state.LastID = binary.BigEndian.Uint64(key)
+			if incident, err := decode[Incident](key, text); err == nil && incident.ID == state.LastID {
+				state.Incidents = append(state.Incidents, incident)
+			} else {
+				j.unreadable = append(j.unreadable, state.LastID)
+			}
+			return nil
 		})
 	})
 	if err != nil {
-		return State{}, fmt.Errorf("read the journal %s: %w", j.db.Path(), err)
+		return State{}, explain("read", j.file.path, err)
 	}
 	return state, nil
 }
 
-// Save writes a change, wholly or not at all.
+// A journal has no brakes until they are first written. But then it has nothing beside its format, such as brakes under a damaged key.
+func readBrakes(meta *bolt.Bucket) (brakes Brakes, intact bool) {
+	text := meta.Get(brakesKey)
+	if text == nil {
+		return Brakes{}, meta.Stats().KeyN == 1
+	}
+	brakes, err := decode[Brakes](brakesKey, text)
+	return brakes, err == nil
+}
+
+// Warnings says, for a person, what Load could not read.
+func (j *Journal) Warnings() []string {
+	j.file.mu.Lock()
+	defer j.file.mu.Unlock()
+	var warnings []string
+	if len(j.unreadable) > 0 {
+		warnings = append(warnings, describeUnreadable(j.file.path, j.unreadable))
+	}
+	if j.brakesLost {
+		warnings = append(warnings, describeLostBrakes(j.file.path))
+	}
+	return warnings
+}
+
+// Save writes a change, wholly or not at all. It never overwrites or deletes a damaged incident.
 func (j *Journal) Save(change Change) error {
-	err := j.db.Update(func(tx *bolt.Tx) (err error) {
+	err := j.file.update(func(tx *bolt.Tx) (err error) {
 		incidents := tx.Bucket(incidentsBucket)
 		for _, incident := range change.Put {
+			if slices.Contains(j.unreadable, incident.ID) {
+				return fmt.Errorf("id %d is that of a damaged incident", incident.ID)
+			}
 			err = errors.Join(err, put(incidents, idKey(incident.ID), incident))
 		}
 		for _, id := range change.Delete {
-			err = errors.Join(err, incidents.Delete(idKey(id)))
+			if !slices.Contains(j.unreadable, id) {
+				err = errors.Join(err, incidents.Delete(idKey(id)))
+			}
 		}
 		if change.Brakes != nil {
 			err = errors.Join(err, put(tx.Bucket(metaBucket), brakesKey, *change.Brakes))
 		}
 		return err
 	})
-	if err != nil {
-		return fmt.Errorf("write the journal: %w", err)
-	}
-	return nil
+	return explain("write", j.file.path, err)
 }
 
 // Ledgers reads every table's ledger.
-func (j *Journal) Ledgers() (map[string]Ledger, error) {
-	ledgers := map[string]Ledger{}
-	err := j.db.View(func(tx *bolt.Tx) error {
-		return tx.Bucket(ledgersBucket).ForEach(func(table, text []byte) error {
-			var ledger Ledger
-			err := json.Unmarshal(text, &ledger)
-			ledgers[string(table)] = ledger
-			return err
-		})
+func (j *Journal) Ledgers() (ledgers map[string]Ledger, err error) {
+	err = j.file.view(func(tx *bolt.Tx) error {
+		ledgers, err = readLedgers(tx)
+		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the journal %s: %w", j.db.Path(), err)
+		return nil, explain("read", j.file.path, err)
 	}
 	return ledgers, nil
 }
 
+// One damaged ledger fails all: to go on without it would forget records that a table is owed.
+func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
+	ledgers := map[string]Ledger{}
+	err := tx.Bucket(ledgersBucket).ForEach(func(table, text []byte) error {
+		ledger, err := decode[Ledger](table, text)
+		if err != nil {
+			return damaged("the ledger of table %.200q cannot be read: %v", table, err)
+		}
+		ledgers[string(table)] = ledger
+		return nil
+	})
+	return ledgers, err
+}
+
 // SaveLedger writes a table's ledger, or with nil deletes it.
 func (j *Journal) SaveLedger(table string, ledger *Ledger) error {
-	err := j.db.Update(func(tx *bolt.Tx) error {
+	err := j.file.update(func(tx *bolt.Tx) error {
 		if ledger == nil {
 			return tx.Bucket(ledgersBucket).Delete([]byte(table))
 		}
 		return put(tx.Bucket(ledgersBucket), []byte(table), *ledger)
 	})
-	if err != nil {
-		return fmt.Errorf("write the journal: %w", err)
-	}
-	return nil
-}
-
-func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
-
-func put[T Incident | Brakes | Ledger](bucket *bolt.Bucket, key []byte, value T) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return bucket.Put(key, text)
+	return explain("write", j.file.path, err)
 }
