@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
 const (
@@ -51,6 +53,7 @@ type service struct {
 	addresses []*url.URL
 	current   atomic.Int64
 	transport http.RoundTripper
+	secrets   redact.Secrets
 	timeout   time.Duration
 	onRequest func(string, int, time.Duration)
 }
@@ -182,7 +185,7 @@ func (a attempt) send(ctx context.Context) (*http.Response, error) {
 		return nil, err
 	}
 	started, status := time.Now(), 0
-	resp, err := s.transport.RoundTrip(req)
+	resp, err := s.roundTrip(req)
 	if err == nil {
 		status = resp.StatusCode
 		resp.Header.Del("Location")

@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/oauth2"
 )
 
 // Errors that callers tell apart with errors.Is.
@@ -54,6 +59,10 @@ func (s *service) unreachable(r request, err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err // its URL is not the one that was tried
 	}
+	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text is a reply that may quote the client's secret
+		err = fmt.Errorf("the OAuth2 token endpoint answered %d: check oauth2 in the config file", e.Response.StatusCode)
+	}
+	err = s.secrets.Error(err) // net/http quotes a reply that is not HTTP
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no reply within %s: %w", s.timeout, err)
 	}
@@ -75,25 +84,41 @@ func (s *service) checkReply(r request, resp *http.Response) error {
 	case page:
 		why = "an HTML page, not Pinot's JSON: a proxy or a login page answered, or the address has a wrong path"
 	default:
-		why = errorText(resp.Body)
+		why = s.clip(errorText(resp.Body))
 	}
 	return &statusError{resp.StatusCode, strings.TrimSuffix(fmt.Sprintf("%s: the %s answered %d: %s", r, s.role, resp.StatusCode, why), ": ")}
 }
 
+const maxErrorBytes = 16 << 10
+
 func errorText(body io.Reader) string {
-	text, _ := io.ReadAll(io.LimitReader(body, 16<<10)) // what arrived is enough
+	text, err := io.ReadAll(io.LimitReader(body, maxErrorBytes))
 	var reply struct {
 		Error string `json:"error"`
 	}
 	if json.Unmarshal(text, &reply) == nil {
-		return clip(reply.Error)
+		return reply.Error
 	}
-	return clip(string(text))
+	if cut := err != nil || len(text) == maxErrorBytes; cut { // the last word may be too little of a secret to be known for one
+		text = bytes.TrimRightFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
+	}
+	return string(text)
 }
 
-// clip keeps text from Pinot to one short line.
-func clip(text string) string {
-	return fmt.Sprintf("%.400s", strings.Join(strings.Fields(strings.ToValidUTF8(text, "?")), " "))
+// clip keeps text from Pinot, or from a proxy, to one short line without our credentials. All such text in an error goes through it.
+func (s *service) clip(text string) string {
+	const mostRunes = 400
+	var line []string
+	length := 0
+	for word := range strings.FieldsSeq(text) {
+		if length > mostRunes {
+			break
+		}
+		word = strings.ToValidUTF8(s.secrets.Hide(word), "?")
+		line = append(line, word)
+		length += utf8.RuneCountInString(word) + 1
+	}
+	return fmt.Sprintf("%.*s", mostRunes, strings.Join(line, " "))
 }
 
 func (s *service) unreadable(r request, err error) error {
@@ -109,5 +134,5 @@ func (s *service) unreadable(r request, err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return fmt.Errorf("%s: the %s's reply was cut short", r, s.role)
 	}
-	return fmt.Errorf("%s: the %s's reply is not Pinot's JSON: %s", r, s.role, clip(err.Error()))
+	return fmt.Errorf("%s: the %s's reply is not Pinot's JSON: %s", r, s.role, s.clip(err.Error()))
 }

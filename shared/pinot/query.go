@@ -59,7 +59,7 @@ func (c *Client) Contents(ctx context.Context, table string, column TimeColumn) 
 	if err := c.read(ctx, service, r, func(d *json.Decoder) error { return d.Decode(&reply) }); err != nil {
 		return Contents{}, err
 	}
-	return reply.contents(column.Unit)
+	return reply.contents(column.Unit, service.clip)
 }
 
 func quote(identifier string) string {
@@ -67,7 +67,7 @@ func quote(identifier string) string {
 }
 
 // A failed query is HTTP 200, and may come with rows.
-func (q queryReply) contents(unit time.Duration) (Contents, error) {
+func (q queryReply) contents(unit time.Duration, clip func(string) string) (Contents, error) {
 	rows := q.ResultTable.Rows
 	switch {
 	case len(q.Exceptions) > 0:

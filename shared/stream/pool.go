@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
 const timeout = 10 * time.Second
@@ -28,6 +30,7 @@ type Cluster struct {
 // A Pool holds one client for each broker list that it is asked about. It is safe for concurrent use.
 type Pool struct {
 	clusters []Cluster
+	secrets  redact.Secrets
 
 	mu      sync.Mutex
 	clients map[string]*client
@@ -96,7 +99,7 @@ func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
 		options = append(options, kgo.DialTLSConfig(cluster.TLS))
 	}
 	if cluster.SASL != nil {
-		options = append(options, kgo.SASL(cluster.SASL))
+		options = append(options, kgo.SASL(notedLogin{cluster.SASL, &p.secrets}))
 	}
 	return options, nil
 }
@@ -123,7 +126,7 @@ func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
 		return Topic{}, ctx.Err()
 	}
 	if err := b.topics[name].err; err != nil {
-		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, name, err)
+		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, name, p.secrets.Error(err))
 	}
 	return b.topics[name].Topic, nil
 }

@@ -78,7 +78,7 @@ func (p *Pool) fetch(ctx context.Context, at Position, bytes int32) ([]*kgo.Reco
 	defer cancel()
 	leader, topicID, err := c.leader(ctx, at)
 	if err != nil {
-		return nil, 0, at.failed(err)
+		return nil, 0, at.failed(p.secrets.Error(err))
 	}
 	options := kgo.ProcessFetchPartitionOpts{Topic: at.Topic, Partition: int32(at.Partition), Offset: at.Offset}
 	req := kmsg.NewPtrFetchRequest()
@@ -91,7 +91,7 @@ func (p *Pool) fetch(ctx context.Context, at Position, bytes int32) ([]*kgo.Reco
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: at.Topic, TopicID: topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	resp, err := req.RequestWith(ctx, leader)
 	if err != nil {
-		return nil, 0, at.failed(err)
+		return nil, 0, at.failed(p.secrets.Error(err))
 	}
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 		return nil, 0, at.failed(errors.Join(errors.New("the broker's answer has no such partition"), kerr.ErrorForCode(resp.ErrorCode)))

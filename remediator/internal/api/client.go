@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/redact"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
@@ -42,11 +43,13 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 	}
 	req.Header.Set("Authorization", "Bearer "+c.Key)
 	req.Header.Set("Content-Type", "application/json")
+	var secrets redact.Secrets // a proxy may quote the request
+	secrets.Add(c.Key)
 	resp, err := httpClient.Do(req)
 	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
 		return answer, fmt.Errorf("%w at %s (%w): start it, or give its address with --remediator.url", ErrNoService, c.URL, e.Err)
 	} else if err != nil {
-		return answer, err
+		return answer, secrets.Error(err)
 	}
 	defer resp.Body.Close()
 	var f failure
@@ -56,9 +59,9 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 	case resp.StatusCode == http.StatusOK && json.NewDecoder(resp.Body).Decode(&answer) == nil:
 		return answer, nil
 	case json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes)).Decode(&f) == nil && f.Error != "":
-		return answer, errors.New(f.Error)
+		return answer, errors.New(secrets.Hide(f.Error))
 	}
-	return answer, fmt.Errorf("%s answered %s, and not as a remediator does: check --remediator.url", c.URL, resp.Status)
+	return answer, fmt.Errorf("%s answered %s, and not as a remediator does: check --remediator.url", c.URL, secrets.Hide(resp.Status))
 }
 
 // Status reads the state of the gates and brakes.
