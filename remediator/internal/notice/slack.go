@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/go-kit/log"
@@ -18,11 +19,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
+	"github.com/pinot-guard/pinot-guard/internal/redact"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
 const (
-	queueLength = 100
 	flushTime   = 3 * time.Second
 	messageTime = 2 * time.Minute
 )
@@ -36,7 +37,7 @@ type Slack struct {
 	client      *retryablehttp.Client
 	results     *prometheus.CounterVec
 
-	queue  chan message
+	queue  *queue
 	done   chan struct{}
 	cancel context.CancelFunc
 }
@@ -45,7 +46,7 @@ type Slack struct {
 func Start(address func() (string, error), cluster, externalURL string, registry prometheus.Registerer, logger log.Logger) *Slack {
 	s := &Slack{
 		address: address, externalURL: externalURL, logger: logger, client: retryablehttp.NewClient(),
-		queue: make(chan message, queueLength), done: make(chan struct{}),
+		queue: newQueue(), done: make(chan struct{}),
 		results: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_notices_total",
 			Help: "Slack notices, by result: sent, failed or dropped."}, []string{"result"}),
 	}
@@ -70,7 +71,10 @@ func (s *Slack) Incident(i journal.Incident) {
 	if s.externalURL != "" {
 		link = fmt.Sprintf("%s/incidents/%d", s.externalURL, i.ID)
 	}
-	s.enqueue(newMessage(s.prefix+headline, body, link))
+	m := newMessage(s.prefix+headline, body, link)
+	m.table = i.Table
+	m.urgency = urgencyOf(i)
+	s.enqueue(m)
 }
 
 // Gaps reports gaps of one table that have just come to the same state.
@@ -80,25 +84,30 @@ func (s *Slack) Gaps(gaps []journal.Gap) {
 	if s.externalURL != "" {
 		link = s.externalURL + "/?table=" + url.QueryEscape(gaps[0].Table)
 	}
-	s.enqueue(newMessage(s.prefix+headline, body, link))
+	m := newMessage(s.prefix+headline, body, link)
+	m.table = gaps[0].Table
+	if state := gaps[0].State; state == journal.GapReported || state == journal.GapLost {
+		m.urgency = needsPerson
+	}
+	s.enqueue(m)
 }
 
 // Trouble reports a failure of the remediator's own.
 func (s *Slack) Trouble(text string) {
-	s.enqueue(newMessage(s.prefix+"The Pinot remediator is in trouble", text, ""))
+	m := newMessage(s.prefix+"The Pinot remediator is in trouble", text, "")
+	m.urgency = ownTrouble
+	s.enqueue(m)
 }
 
 func (s *Slack) enqueue(m message) {
-	select {
-	case s.queue <- m:
-	default:
+	if !s.queue.add(m) {
 		s.results.WithLabelValues("dropped").Inc()
 	}
 }
 
-// Close gives the queue a moment to empty. No notice may follow it.
+// Close gives the queue a moment to empty, most urgent first. Later notices are dropped.
 func (s *Slack) Close() {
-	close(s.queue)
+	s.queue.close()
 	defer s.cancel()
 	defer time.AfterFunc(flushTime, s.cancel).Stop()
 	<-s.done
@@ -108,21 +117,40 @@ func (s *Slack) Close() {
 func (s *Slack) run(ctx context.Context) {
 	defer close(s.done)
 	pace := rate.NewLimiter(1, 3) // Slack's limit for a channel
-	for m := range s.queue {
-		address, err := s.address()
-		if err == nil && address == "" {
-			continue
+	for {
+		sending, cancel := context.WithCancel(ctx)
+		m, more := s.queue.take(cancel)
+		if more {
+			s.send(sending, pace, m)
 		}
-		if err == nil {
-			err = errors.Join(pace.Wait(ctx), s.post(ctx, address, m))
-		}
-		if err != nil {
-			s.results.WithLabelValues("failed").Inc()
-			level.Warn(s.logger).Log("msg", "Cannot send a notice to Slack", "notice", m.Text, "err", err)
-		} else {
-			s.results.WithLabelValues("sent").Inc()
+		cancel()
+		if !more {
+			return
 		}
 	}
+}
+
+func (s *Slack) send(ctx context.Context, pace *rate.Limiter, m message) {
+	address, err := s.address()
+	if err == nil && address == "" {
+		return
+	}
+	// Our own trouble is rare, and may be the last thing that we say. Slack allows a short burst, and a 429 is retried.
+	if err == nil && m.urgency != ownTrouble {
+		err = pace.Wait(ctx)
+	}
+	if m.overtaken {
+		m.Blocks = append(m.Blocks, block{"section", text{Type: "plain_text", Text: overtakenNote}})
+	}
+	if err == nil {
+		err = withoutWebhook(address, s.post(ctx, address, m))
+	}
+	if err != nil {
+		s.results.WithLabelValues("failed").Inc()
+		level.Warn(s.logger).Log("msg", "Cannot send a notice to Slack", "notice", m.Text, "err", err)
+		return
+	}
+	s.results.WithLabelValues("sent").Inc()
 }
 
 func (s *Slack) post(ctx context.Context, address string, m message) error {
@@ -151,6 +179,18 @@ func (s *Slack) post(ctx context.Context, address string, m message) error {
 		return fmt.Errorf("it answered %d %s", resp.StatusCode, reply)
 	}
 	return nil
+}
+
+// withoutWebhook masks the path and the query of the address, which are its secret.
+func withoutWebhook(address string, err error) error {
+	var secrets redact.Secrets
+	if parsed, parseErr := url.Parse(address); parseErr == nil {
+		for part := range strings.SplitSeq(parsed.Path, "/") {
+			secrets.Add(part)
+		}
+		secrets.Add(parsed.RawQuery)
+	}
+	return secrets.Error(err)
 }
 
 func withoutURL(err error) error {

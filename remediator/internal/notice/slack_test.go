@@ -60,3 +60,15 @@ func TestASlackThatHangsHoldsNobodyUp(t *testing.T) {
 		t.Errorf("%v dropped, %v failed; log: %.500s", dropped, failed, logs.String())
 	}
 }
+
+func TestAReplyThatQuotesTheWebhookIsNotLogged(t *testing.T) {
+	var logs strings.Builder
+	s := start(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "no route "+r.URL.Path, http.StatusNotFound)
+	}, &logs)
+	s.Trouble("news")
+	s.Close()
+	if !strings.Contains(logs.String(), "it answered 404 no route") || strings.Contains(logs.String(), "SECRET") {
+		t.Error(logs.String())
+	}
+}

@@ -1,7 +1,9 @@
 package notice
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +17,11 @@ const maxTextLength = 2900
 type message struct {
 	Text   string  `json:"text"` // for previews
 	Blocks []block `json:"blocks"`
+
+	urgency urgency
+	table   string // empty if it is about no one table
+	// overtaken means that a later notice about the table is sent before this one.
+	overtaken bool
 }
 
 type block struct {
@@ -50,22 +57,37 @@ func newMessage(headline, body, link string) message {
 	return m
 }
 
+const overtakenNote = "This notice was delayed. A newer one about the same table was sent before it."
+
 var headlines = map[journal.Outcome]string{
-	journal.Failed:  "%s could not be repaired",
-	journal.Refused: "%s needs a person",
-	journal.DryRun:  "%s would have been repaired (dry run)",
+	journal.Observing:  "is being looked at",
+	journal.Repairing:  "is being repaired",
+	journal.Failed:     "could not be repaired",
+	journal.DryRun:     "would have been repaired (dry run)",
+	journal.NotStalled: "was not repaired",
+}
+
+// endedWithoutUs reports whether the news is that an incident is over, rather than its outcome.
+// One that a person asked for closes with its outcome, unless it was interrupted before it had one.
+func endedWithoutUs(i journal.Incident) bool {
+	if i.Open() || i.Outcome == journal.Healed {
+		return false
+	}
+	return i.Notifications > 0 || i.Busy() || i.Outcome == journal.NotStalled
+}
+
+// An outcome is taken to need a person unless it is known not to.
+func urgencyOf(i journal.Incident) urgency {
+	harmless := []journal.Outcome{journal.Observing, journal.Repairing, journal.Healed, journal.DryRun, journal.NotStalled}
+	if endedWithoutUs(i) || slices.Contains(harmless, i.Outcome) {
+		return routine
+	}
+	return needsPerson
 }
 
 func describe(i journal.Incident, now time.Time) (headline, body string) {
-	if !i.Open() && i.Outcome != journal.Healed && i.Notifications > 0 {
-		if !i.Recovered {
-			return i.Table + " no longer exists", "Its incident is closed."
-		}
-		trouble := "stall"
-		if i.Freshness {
-			trouble = "lag"
-		}
-		return i.Table + " is " + i.Well() + " again", "The " + trouble + " lasted " + cli.Short(i.Lasted(now)) + ", and the remediator did not end it."
+	if endedWithoutUs(i) {
+		return describeEnd(i, now)
 	}
 	lines := []string{i.Account()}
 	if i.Cause != "" {
@@ -77,11 +99,48 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 	if i.RowsBefore != nil && i.RowsAfter != nil {
 		lines = append(lines, fmt.Sprintf("Broker rows: %d before, %d after.", *i.RowsBefore, *i.RowsAfter))
 	}
+	headline = cmp.Or(headlines[i.Outcome], "needs a person")
 	if i.Outcome == journal.Healed {
-		lines = append(lines, "Time to heal: "+cli.Short(i.Closed.Sub(i.Opened))+".")
-		return i.Table + " is " + i.Well() + " again", strings.Join(lines, "\n")
+		headline = "is " + i.Well() + " again"
+		lines = append(lines, "Time to heal: "+cli.Short(cmp.Or(i.Closed, now).Sub(i.Opened))+".")
 	}
-	return fmt.Sprintf(headlines[i.Outcome], i.Table), strings.Join(lines, "\n")
+	return i.Table + " " + headline, strings.Join(lines, "\n")
+}
+
+func describeEnd(i journal.Incident, now time.Time) (headline, body string) {
+	if i.Notifications == 0 {
+		body = "The repair that a person asked for was not carried out."
+		if len(i.Actions) > 0 {
+			body = "The repair was not seen through to a proof."
+		}
+		if i.Recovered {
+			body += " The table is " + i.Well() + "."
+		}
+		return i.Table + " was not repaired", body
+	}
+	if !i.Recovered {
+		return i.Table + " was not seen to recover, and its incident is closed", cmp.Or(closingNote(i), "The remediator no longer watches it.")
+	}
+	trouble := "stall"
+	if i.Freshness {
+		trouble = "lag"
+	}
+	ourPart := "the remediator did not end it"
+	if acted := len(i.Actions) > 0 && !i.Rehearsed; acted {
+		ourPart = "nothing proves that the remediator ended it"
+	}
+	return i.Table + " is " + i.Well() + " again", "The " + trouble + " lasted " + cli.Short(i.Lasted(now)) + ", and " + ourPart + "."
+}
+
+// closingNote is why the incident was closed, if its timeline ends with that.
+func closingNote(i journal.Incident) string {
+	if len(i.Timeline) == 0 {
+		return ""
+	}
+	if last := i.Timeline[len(i.Timeline)-1]; last.Kind == journal.NoteEvent && !last.Time.Before(i.Closed) {
+		return last.Text
+	}
+	return ""
 }
 
 var gapHeadlines = map[journal.GapState]string{
