@@ -8,10 +8,8 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -46,9 +44,7 @@ func (e Exit) Error() string {
 
 // Main runs a program until it ends or is told to stop, and exits.
 func Main(name string, run func(context.Context, []string, IO) error) {
-	// Further signals are ignored too: the remediator may be lifting its pause.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	signal.Ignore(syscall.SIGPIPE)
+	ctx, aborted := stopOnSignals(os.Stderr)
 	err := run(ctx, os.Args[1:], IO{os.Stdin, os.Stdout, os.Stderr})
 	exit, ok := errors.AsType[Exit](err)
 	if !ok && err != nil {
@@ -56,6 +52,9 @@ func Main(name string, run func(context.Context, []string, IO) error) {
 	}
 	if exit.Err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(exit.Err.Error()))
+	}
+	if aborted() {
+		exit.Code = exitAborted
 	}
 	os.Exit(exit.Code)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,7 @@ type Runtime struct {
 	app      *App
 	slog     *slog.Logger
 	current  atomic.Pointer[setup]
+	hangups  chan os.Signal
 
 	requests    *prometheus.CounterVec
 	requestTime *prometheus.CounterVec
@@ -42,6 +44,7 @@ type Runtime struct {
 // A setup is a config and the clients that were made from it.
 type setup struct {
 	config     *config.Config
+	fromBlank  bool // the config file, if there is one, had no settings
 	sources    observe.Sources
 	kafka      *stream.Pool
 	transports []http.RoundTripper
@@ -82,6 +85,7 @@ func (a *App) Start(validate func(*config.Config) error) (*Runtime, error) {
 	}
 	r := &Runtime{app: a, validate: validate, Registry: prometheus.NewRegistry(), slog: promslog.New(&a.log)}
 	r.Logger = kitLogger{r.slog.Handler()}
+	r.hangups = make(chan os.Signal, 1)
 
 	prefix := strings.ReplaceAll(a.Name, "-", "_")
 	r.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), versioncollector.NewCollector(prefix))
@@ -134,7 +138,7 @@ func (r *Runtime) load() error {
 
 func (r *Runtime) newSetup() (*setup, error) {
 	a := r.app
-	c, err := a.Config()
+	c, blank, err := r.readConfig()
 	if err == nil {
 		err = r.validate(c)
 	}
@@ -151,7 +155,7 @@ func (r *Runtime) newSetup() (*setup, error) {
 	if options.BrokerTransport, err = c.BrokerTransport(); err != nil {
 		return nil, err
 	}
-	s := &setup{config: c, transports: []http.RoundTripper{options.ControllerTransport, options.BrokerTransport}}
+	s := &setup{config: c, fromBlank: blank, transports: []http.RoundTripper{options.ControllerTransport, options.BrokerTransport}}
 	s.sources.Limits = c.Diagnosis.Limits()
 	if s.sources.Pinot, err = pinot.NewClient(options); err != nil {
 		return nil, err

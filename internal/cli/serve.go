@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/go-kit/log/level"
@@ -49,8 +47,7 @@ func (r *Runtime) Routes(ready func() error, more ...prometheus.Gatherer) *http.
 func (r *Runtime) Serve(ctx context.Context, handler http.Handler) error {
 	level.Info(r.Logger).Log("msg", "Starting "+r.app.Name, "version", version.Info())
 	server := newServer(handler, maxConnections)
-	hangup := make(chan os.Signal, 1)
-	signal.Notify(hangup, syscall.SIGHUP)
+	r.ReloadOnHangup()
 	failed := make(chan error, 1)
 	go func() { failed <- web.ListenAndServe(server, r.app.web, r.slog) }()
 
@@ -60,11 +57,10 @@ func (r *Runtime) Serve(ctx context.Context, handler http.Handler) error {
 		select {
 		case err := <-failed:
 			return err
-		case <-hangup:
+		case <-r.hangups:
 			r.reload()
 		case <-tick:
-			// An editor may leave the file empty for a moment, and an empty config allows every remedy.
-			if text, err := os.ReadFile(r.app.configFile); err == nil && len(text) > 0 && !bytes.Equal(text, known) {
+			if text, err := os.ReadFile(r.app.configFile); err == nil && !bytes.Equal(text, known) {
 				known = text
 				r.reload()
 			}

@@ -86,6 +86,11 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			return checkSecrets(c)
 		})
 	}
+	if command != "serve" {
+		var stop func()
+		ctx, stop = cli.StopOnHangup(ctx)
+		defer stop()
+	}
 	return commands[command](ctx)
 }
 

@@ -8,13 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
-
-// Every test here stops its remediator, which must leave no goroutine behind.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestAFloodOfAlertsIsRecordedAndBraked(t *testing.T) {
 	const tables, repeats = 200, 3

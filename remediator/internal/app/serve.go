@@ -27,33 +27,37 @@ func settings(runtime *cli.Runtime) func() config.Remediation {
 
 // withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one has no ledger.
 func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *freshness.Keeper) error) error {
-	store, err := journal.Open(p.storagePath)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
+	world := engine.World{Sources: runtime.Sources, Settings: settings(runtime), Includes: p.Includes, Notifier: slack, Logger: runtime.Logger}
+	store, err := journal.Open(p.storagePath)
+	if err != nil {
+		return p.withoutJournal(ctx, world, err)
+	}
+	defer store.Close()
+	world.Store = store
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	world := engine.World{Sources: runtime.Sources, Settings: settings(runtime), Includes: p.Includes, Store: store, Notifier: slack, Logger: runtime.Logger}
 	var keeper *freshness.Keeper
 	if !p.engine.Attended {
 		if keeper, err = freshness.Open(freshness.World{
 			Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
 		}); err != nil {
-			return err
+			return p.withoutJournal(ctx, world, err)
 		}
 		world.Ledger = keeper
 	}
 	e, err := engine.Start(ctx, p.engine, world)
 	if err != nil {
-		return err
+		return p.withoutJournal(ctx, world, err)
 	}
+	reportDamage(store, world)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	if running.Go(e.Wait); keeper != nil {
+	running.Go(e.Wait)
+	running.Go(func() { watchJournal(ctx, store, e) })
+	if keeper != nil {
 		running.Go(func() { keeper.Run(ctx, e.CopyObjection) })
 	}
 	return use(e, keeper)
@@ -65,6 +69,7 @@ func (p *program) serve(ctx context.Context) error {
 		return err
 	}
 	defer runtime.Close()
+	runtime.ReloadOnHangup() // the engine may be lifting a pause before the listener is up
 	hostname, _ := os.Hostname()
 	return p.withEngine(ctx, runtime, cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost"))), func(e *engine.Engine, keeper *freshness.Keeper) error {
 		if e.Live() {

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+const noRemedies = "remediation: {remedies: []}"
+
+var blankFiles = []string{"", " \n\n", "\r\n", "\ufeff", "\xff\xfe", "# remediation:\n#   remedies: []\n", "---\n", "---\n# nothing\n...\n", "null"}
+
+// startWith starts a program on a config file, and returns a function that rewrites the file and reloads.
+func startWith(t *testing.T, text string) (_ *Runtime, reload func(string) error) {
+	path := filepath.Join(t.TempDir(), "guard.yml")
+	write := func(text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(text)
+	a := New("test", "", ":0", IO{Out: io.Discard, Err: io.Discard})
+	if _, err := a.Parse([]string{"--pinot.controller-url=127.0.0.1:1", "--config.file=" + path}); err != nil {
+		t.Fatal(err)
+	}
+	r, err := a.Start(func(*config.Config) error { return nil })
+	if err != nil {
+		t.Fatalf("%q: %v", text, err)
+	}
+	t.Cleanup(r.Close)
+	return r, func(text string) error {
+		write(text)
+		return r.load()
+	}
+}
+
+func TestAReloadRefusesAFileThatLostItsSettings(t *testing.T) {
+	r, reload := startWith(t, noRemedies)
+	for _, blank := range blankFiles {
+		if err := reload(blank); err == nil || !strings.Contains(err.Error(), "guard.yml is empty") {
+			t.Errorf("%q: %v", blank, err)
+		}
+		if remedies := r.Config().Remediation.Remedies; len(remedies) != 0 || testutil.ToFloat64(r.reloadOK) != 0 {
+			t.Fatalf("%q allows %q, or counts as loaded", blank, remedies)
+		}
+	}
+	if err := reload("{}"); err != nil || len(r.Config().Remediation.Remedies) == 0 {
+		t.Errorf("{} does not bring the defaults back: %v", err)
+	}
+}
+
+func TestABlankFileServesUntilItHasHadSettings(t *testing.T) {
+	for _, blank := range blankFiles {
+		_, reload := startWith(t, blank)
+		for _, text := range []string{blank, noRemedies} {
+			if err := reload(text); err != nil {
+				t.Errorf("%q after %q: %v", text, blank, err)
+			}
+		}
+		if reload(blank) == nil {
+			t.Errorf("%q was taken after settings", blank)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+package cli
+
+import "syscall"
+
+const platformAbortSignal = syscall.SIGSTKFLT

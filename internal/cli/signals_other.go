@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cli
+
+import "syscall"
+
+const platformAbortSignal = syscall.SIGEMT

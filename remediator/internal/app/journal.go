@@ -1,0 +1,50 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+const checkJournalEvery = 2 * time.Second
+
+// withoutJournal undoes what an earlier process left on the tables, tells Slack, and returns the error to exit with.
+func (p *program) withoutJournal(ctx context.Context, world engine.World, cause error) error {
+	if errors.Is(cause, journal.ErrLocked) { // its holder is looking after the pauses
+		return cause
+	}
+	level.Error(world.Logger).Log("msg", "Cannot use the journal; lifting this installation's pauses before exiting", "err", cause)
+	world.Store = nil
+	world.Ledger = nil
+	const byHand = "Before Pinot 1.3 a pause has no comment to know it by, so check the pauses there by hand"
+	err := fmt.Errorf("%w. No pause or auto reset with this installation's note is left on. %s", cause, byHand)
+	// A signal must not cut the resume short. Rescue gives up by itself.
+	if failure := engine.Rescue(context.WithoutCancel(ctx), p.engine, world); failure != nil {
+		err = fmt.Errorf("%w. A table may still be paused by the remediator, or have auto reset on. %s. What could not be checked or undone: %w", cause, byHand, failure)
+	}
+	world.Notifier.Trouble("The remediator cannot start: " + err.Error())
+	return err
+}
+
+func reportDamage(store *journal.Journal, world engine.World) {
+	for _, warning := range store.Warnings() {
+		level.Error(world.Logger).Log("msg", warning)
+		world.Notifier.Trouble(warning)
+	}
+}
+
+// watchJournal has a journal that is deleted or replaced reported at once, and not only when a repair needs it.
+func watchJournal(ctx context.Context, store *journal.Journal, e *engine.Engine) {
+	for sleep.For(ctx, checkJournalEvery) {
+		if store.Check() != nil && e.Status().JournalWritable {
+			_ = e.Notify(nil) // an empty write, whose failure the engine reports
+		}
+	}
+}
