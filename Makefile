@@ -14,7 +14,7 @@ TOOL := go run ./e2e/cmd/tool
 # The real-cluster cases mostly wait, so many run side by side.
 E2E := go test -tags e2e -v -count=1 -parallel 32
 
-.PHONY: build install dist generate demo test test-short test-rules lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-api snapshot lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -41,7 +41,7 @@ demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo
 
-test: prerequisites lint test-rules
+test: prerequisites lint test-rules test-api
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
 	CGO_ENABLED=1 go test -race ./...
 	$(E2E) -short -timeout 15m -run 'TestContract|TestCycle|TestFault|TestHeal|TestFreshness|TestRouting' ./e2e
@@ -53,6 +53,14 @@ test-rules:
 	$(TOOL) promtool check config alerts/prometheus.yml
 	$(TOOL) promtool test rules alerts/tests/*.yml
 	$(TOOL) amtool check-config alerts/alertmanager.yml
+
+# The other checks of what was released need no tool, and run with the unit tests.
+test-api:
+	go test -tags e2e -count=1 -run TestGoAPI ./internal/release
+
+snapshot:
+	@test -n "$(RELEASE)" || { echo "name the release: make snapshot RELEASE=v1.1.0" >&2; exit 1; }
+	go test -tags e2e -count=1 -run TestSnapshot ./internal/release -release '$(RELEASE)'
 
 lint:
 	go build ./...
