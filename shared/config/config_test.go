@@ -54,6 +54,7 @@ func TestMistakesGetALineAndAdvice(t *testing.T) {
 		"slack:\n\twebhook_url_file: f":                                                 `line 2 is indented with a tab`,
 		"```yaml\nslack: {}":                                                            `Markdown fence on line 1`,
 		"kafka:\n  enabled:\u00a0true\n  clusters: []":                                  `line 2 has a non-breaking space`,
+		"kafka:\n  enabled:\u00a0true":                                                  `line 2 has a non-breaking space`,
 		"broker:\n  basic_auth: {password: hunter2}":                                    `:2: broker.basic_auth: needs username`,
 	} {
 		_, err := Load(write(t, t.TempDir(), "guard.yml", text))

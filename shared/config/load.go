@@ -21,7 +21,7 @@ func Load(path string) (*Config, error) {
 	}
 	config, err := parse(text)
 	if mistake, ok := errors.AsType[*mistake](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", path, mistake.line, err)
+		return nil, fmt.Errorf("%s:%d: %w%s", path, mistake.line, err, spaceHint(string(text), mistake.line))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w%s", path, err, syntaxHint(string(text)))
 	}
@@ -42,6 +42,15 @@ func syntaxHint(text string) string {
 		}
 	}
 	return ""
+}
+
+// spaceHint is for a line that is valid YAML, but means something else: a non-breaking space after a key joins it to its value.
+func spaceHint(text string, line int) string {
+	lines := strings.Split(text, "\n")
+	if line < 1 || line > len(lines) || !strings.Contains(lines[line-1], "\u00a0") {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a non-breaking space", line)
 }
 
 func parse(text []byte) (*Config, error) {
