@@ -19,10 +19,10 @@ type records struct {
 }
 
 func newRecords(state journal.State) records {
-	r := records{brakes: state.Brakes.Clone(), changed: map[uint64]*journal.Incident{}}
+	r := records{brakes: state.Brakes.Clone(), lastID: state.LastID, changed: map[uint64]*journal.Incident{}}
 	for _, incident := range state.Incidents {
 		r.incidents = append(r.incidents, &incident)
-		r.lastID = incident.ID
+		r.lastID = max(r.lastID, incident.ID)
 	}
 	return r
 }
