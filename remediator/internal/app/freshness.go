@@ -16,7 +16,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -37,7 +36,8 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	dismiss := parent.Command("dismiss", "Give a gap up.")
 	for _, command := range []*kingpin.CmdClause{setup, skip, backfill, dismiss} {
 		command.Arg("table", "The table.").Required().StringVar(&p.table)
-		if command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes); command == backfill || command == dismiss {
+		command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
+		if command == backfill || command == dismiss {
 			command.Arg("gap", "The gap's number.").Required().IntVar(&p.fresh.gap)
 		}
 	}
@@ -180,13 +180,14 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 		return err
 	}
 	if !p.healing.yes {
-		if p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning); !p.confirm(ctx) {
+		p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning)
+		if !p.confirm(ctx) {
 			p.printf("Nothing was changed.\n")
 			return notRepaired
 		}
 	}
-	var gap journal.Gap
-	if gap, err = service.DecideGap(ctx, decision, p.table, p.fresh.gap); err == nil {
+	gap, err := service.DecideGap(ctx, decision, p.table, p.fresh.gap)
+	if err == nil {
 		p.printf("Gap %d of %s (%s) is now %s.\n", gap.ID, gap.Table, gap.Words(), gap.State)
 	}
 	return err

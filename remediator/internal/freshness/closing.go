@@ -15,8 +15,9 @@ import (
 // closeConsumed closes the gaps whose copies Pinot has read, and returns how far it is in the backfill topic.
 func (c *copier) closeConsumed(ctx context.Context, clients Clients, backfill pinot.Stream) (int64, error) {
 	for _, g := range c.gaps() {
-		if isOpen(g) && g.BackfillTopic != "" && g.BackfillTopic != backfill.Topic {
-			return 0, wait(fmt.Sprintf("Gap %d was being copied to %s, which is no longer the backfill topic. Restore it, or dismiss the gap.", g.ID, g.BackfillTopic))
+		copiedElsewhere := g.BackfillTopic != "" && g.BackfillTopic != backfill.Topic
+		if isOpen(g) && copiedElsewhere {
+			return 0, waitReason(fmt.Sprintf("Gap %d was being copied to %s, which is no longer the backfill topic. Restore it, or dismiss the gap.", g.ID, g.BackfillTopic))
 		}
 	}
 	offset, err := c.followPinot(ctx, clients, backfill)
@@ -31,13 +32,18 @@ func (c *copier) closeConsumed(ctx context.Context, clients Clients, backfill pi
 		return 0, err
 	}
 	for _, g := range c.gaps() {
-		if done(g) {
-			g.State = finalState(g, c.gaps())
-			if err := c.edit(g.ID, func(stored *journal.Gap) { stored.State, stored.Progressed = g.State, time.Now() }); err != nil {
-				return 0, err
-			}
-			c.announce(g)
+		if !done(g) {
+			continue
 		}
+		g.State = finalState(g, c.gaps())
+		err := c.edit(g.ID, func(stored *journal.Gap) {
+			stored.State = g.State
+			stored.Progressed = time.Now()
+		})
+		if err != nil {
+			return 0, err
+		}
+		c.announce(g)
 	}
 	return offset, nil
 }
@@ -62,13 +68,14 @@ func (c *copier) followPinot(ctx context.Context, clients Clients, backfill pino
 	held := topic.Partitions[0]
 	switch {
 	case offset == math.MaxInt64:
-		return 0, wait("Pinot is not consuming the backfill stream.")
+		return 0, waitReason("Pinot is not consuming the backfill stream.")
 	case offset > held.End:
-		return 0, wait(fmt.Sprintf("Pinot is at offset %d of %s, which ends at %d, and would miss a copy. The topic may have been made again.", offset, backfill.Topic, held.End))
+		return 0, waitReason(fmt.Sprintf("Pinot is at offset %d of %s, which ends at %d, and would miss a copy. The topic may have been made again.", offset, backfill.Topic, held.End))
 	}
+	// Kafka's client jumps over expired offsets inside a segment, so this is the only time that it shows.
+	dropped := journal.Range{From: offset, To: held.Start}
 	for _, g := range c.gaps() {
-		// Kafka's client jumps over expired offsets inside a segment, so this is the only time that it shows.
-		if dropped := (journal.Range{From: offset, To: held.Start}); isOpen(g) && dropped.Overlaps(g.Copy) {
+		if isOpen(g) && dropped.Overlaps(g.Copy) {
 			if err := c.edit(g.ID, func(g *journal.Gap) { loseCopy(g, dropped) }); err != nil {
 				return 0, err
 			}
@@ -76,10 +83,10 @@ func (c *copier) followPinot(ctx context.Context, clients Clients, backfill pino
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if offset > c.account.consumed && c.account.consumed > 0 {
-		c.account.advanced = time.Now()
+	if offset > c.state.consumed && c.state.consumed > 0 {
+		c.state.advanced = time.Now()
 	}
-	c.account.consumed = offset
+	c.state.consumed = offset
 	return offset, nil
 }
 
@@ -87,16 +94,18 @@ func (c *copier) followPinot(ctx context.Context, clients Clients, backfill pino
 func (c *copier) waitingForPinot() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	moved, unread := c.account.advanced, false
-	for _, g := range c.account.ledger.Gaps {
-		if isOpen(g) && g.Copy.To > c.account.consumed {
-			if unread = true; g.Progressed.After(moved) {
+	moved := c.state.advanced
+	unread := false
+	for _, g := range c.state.ledger.Gaps {
+		if isOpen(g) && g.Copy.To > c.state.consumed {
+			unread = true
+			if g.Progressed.After(moved) {
 				moved = g.Progressed
 			}
 		}
 	}
 	if unread && time.Since(moved) > pinotPatience {
-		return wait(fmt.Sprintf("Pinot has stopped at offset %d of the backfill stream.", c.account.consumed))
+		return waitReason(fmt.Sprintf("Pinot has stopped at offset %d of the backfill stream.", c.state.consumed))
 	}
 	return nil
 }

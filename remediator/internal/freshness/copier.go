@@ -33,7 +33,7 @@ const (
 type copier struct {
 	*Keeper
 	table     string
-	account   *account
+	state     *tableState
 	objection func() string
 	logger    log.Logger
 
@@ -42,16 +42,17 @@ type copier struct {
 	limiter *rate.Limiter
 }
 
-// A wait is no failure. It says why a copy stands still.
-type wait string
+// A waitReason is no failure. It says why a copy stands still.
+type waitReason string
 
-func (w wait) Error() string { return string(w) }
+func (w waitReason) Error() string { return string(w) }
 
 func (c *copier) run(ctx context.Context) {
 	defer c.closeWriter()
 	c.limiter = rate.NewLimiter(0, 0)
 	for c.hasWork() {
-		started, before := time.Now(), owed(c.gaps())
+		started := time.Now()
+		before := offsetsToCopy(c.gaps())
 		err := c.round(ctx)
 		pause := roundTime - time.Since(started)
 		if err != nil {
@@ -61,7 +62,9 @@ func (c *copier) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		c.note(err, float64(before-owed(c.gaps()))/max(roundTime, time.Since(started)).Seconds())
+		copied := before - offsetsToCopy(c.gaps())
+		elapsed := max(roundTime, time.Since(started))
+		c.noteRound(err, float64(copied)/elapsed.Seconds())
 		sleep.For(ctx, pause)
 	}
 }
@@ -69,26 +72,29 @@ func (c *copier) run(ctx context.Context) {
 func (c *copier) hasWork() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.account.copying = slices.ContainsFunc(c.account.ledger.Gaps, isOpen); !c.account.copying {
-		c.account.pace = pace{}
+	c.state.copying = slices.ContainsFunc(c.state.ledger.Gaps, isOpen)
+	if !c.state.copying {
+		c.state.copyStatus = copyStatus{}
 	}
-	return c.account.copying
+	return c.state.copying
 }
 
 func (c *copier) gaps() []journal.Gap { return c.ledger(c.table).Gaps }
 
-func (c *copier) note(err error, speed float64) {
+func (c *copier) noteRound(err error, speed float64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p, waiting := &c.account.pace, ""
+	p := &c.state.copyStatus
+	waiting := ""
 	switch {
 	case err != nil:
-		if waiting = err.Error(); waiting != p.waiting {
+		waiting = err.Error()
+		if waiting != p.waiting {
 			level.Warn(c.logger).Log("msg", "The backfill is waiting", "reason", waiting)
 		}
 	case speed > 0 && p.speed == 0:
 		p.speed = speed
-	case speed >= 0 && owed(c.account.ledger.Gaps) > 0: // a new gap makes it negative
+	case speed >= 0 && offsetsToCopy(c.state.ledger.Gaps) > 0: // a new gap makes it negative
 		p.speed += (speed - p.speed) / 4
 	}
 	p.waiting = waiting
@@ -103,9 +109,10 @@ func (c *copier) closeWriter() {
 
 // round checks everything afresh, closes what Pinot has consumed, and copies for a while.
 func (c *copier) round(ctx context.Context) error {
-	clients, settings := c.world.Clients(), c.world.Settings().For(c.table)
+	clients := c.world.Clients()
+	settings := c.world.Settings().For(c.table)
 	if clients.Kafka == nil {
-		return wait(policy.WithoutKafka.Detail)
+		return waitReason(policy.WithoutKafka.Detail)
 	}
 	config, err := clients.Pinot.TableConfig(ctx, c.table)
 	if err != nil {
@@ -116,17 +123,17 @@ func (c *copier) round(ctx context.Context) error {
 	}
 	backfill, objection := policy.BackfillStream(config, settings)
 	if objection.Refusal != "" {
-		return wait(objection.Detail)
+		return waitReason(objection.Detail)
 	}
 	offset, err := c.closeConsumed(ctx, clients, backfill)
 	if err != nil {
 		return err
 	}
 	if !c.world.Includes(c.table) {
-		return wait("The remediator's table filters leave this table out.")
+		return waitReason("The remediator's table filters leave this table out.")
 	}
 	if objection := c.objection(); objection != "" {
-		return wait(objection)
+		return waitReason(objection)
 	}
 	if err := c.prepareWriter(ctx, clients, backfill); err != nil {
 		return err
@@ -138,7 +145,8 @@ func (c *copier) round(ctx context.Context) error {
 	for end := time.Now().Add(roundTime); time.Now().Before(end); {
 		gaps := c.gaps()
 		i := slices.IndexFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Next < g.To })
-		if i < 0 || slices.ContainsFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Copy.To-offset > ahead }) {
+		tooFarAhead := slices.ContainsFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Copy.To-offset > ahead })
+		if i < 0 || tooFarAhead {
 			break
 		}
 		if err := c.copyBatch(ctx, clients.Kafka, config, gaps[i], batch); err != nil {
@@ -152,7 +160,7 @@ func (c *copier) round(ctx context.Context) error {
 func source(config pinot.TableConfig, g journal.Gap) (stream.Position, error) {
 	s := config.StreamOf(g.Partition)
 	if s.Topic != g.Topic {
-		return stream.Position{}, wait(fmt.Sprintf("Gap %d is in topic %s, which the table no longer reads. Restore its stream, or dismiss the gap.", g.ID, g.Topic))
+		return stream.Position{}, waitReason(fmt.Sprintf("Gap %d is in topic %s, which the table no longer reads. Restore its stream, or dismiss the gap.", g.ID, g.Topic))
 	}
 	_, partition := config.Locate(g.Partition)
 	return stream.Position{Brokers: s.Brokers, Topic: s.Topic, Partition: partition, Offset: g.Next, ReadCommitted: s.ReadCommitted}, nil
@@ -185,7 +193,8 @@ func (c *copier) noteLosses(ctx context.Context, kafka Kafka, config pinot.Table
 // prepareWriter also learns what became of any batch that a crash or a failure left pending.
 func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pinot.Stream) error {
 	pending := slices.ContainsFunc(c.gaps(), func(g journal.Gap) bool { return isOpen(g) && g.Pending != nil })
-	if c.writer != nil && !pending && c.writing.Topic == backfill.Topic && c.writing.Brokers == backfill.Brokers {
+	sameTopic := c.writing.Topic == backfill.Topic && c.writing.Brokers == backfill.Brokers
+	if c.writer != nil && sameTopic && !pending {
 		return nil
 	}
 	c.closeWriter()
@@ -200,7 +209,8 @@ func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pi
 	if err != nil {
 		return err
 	}
-	if c.writer, err = clients.Kafka.Writer(ctx, backfill.Brokers, backfill.Topic); err != nil {
+	c.writer, err = clients.Kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
+	if err != nil {
 		return err
 	}
 	c.writing = backfill
@@ -212,7 +222,12 @@ func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pi
 		if err != nil {
 			return fmt.Errorf("cannot tell whether the last batch of gap %d was copied: %w", g.ID, err)
 		}
-		if err := c.edit(g.ID, func(g *journal.Gap) { settle(g, committed, time.Now()) }); err != nil {
+		if err := c.edit(g.ID, func(g *journal.Gap) {
+			if committed {
+				commitBatch(g, time.Now())
+			}
+			g.Pending = nil
+		}); err != nil {
 			return err
 		}
 	}
@@ -230,22 +245,26 @@ func (c *copier) copyBatch(ctx context.Context, kafka Kafka, config pinot.TableC
 	case err != nil:
 		return err
 	case next == g.Next:
-		return wait(fmt.Sprintf("Kafka gives nothing at offset %d of partition %d yet. A producer's transaction may be open there.", g.Next, g.Partition))
+		return waitReason(fmt.Sprintf("Kafka gives nothing at offset %d of partition %d yet. A producer's transaction may be open there.", g.Next, g.Partition))
 	case len(records) == 0:
-		return c.edit(g.ID, func(g *journal.Gap) { g.Next, g.Progressed = next, time.Now() })
+		return c.edit(g.ID, func(g *journal.Gap) {
+			g.Next = next
+			g.Progressed = time.Now()
+		})
 	}
 	if err := c.limiter.WaitN(ctx, len(records)); err != nil {
 		return err
 	}
 	err = c.writer.Write(ctx, records, func(written journal.Range) error {
 		return c.edit(g.ID, func(g *journal.Gap) {
-			g.BackfillTopic, g.Pending = c.writing.Topic, &journal.Batch{Next: next, Records: int64(len(records)), Copy: written}
+			g.BackfillTopic = c.writing.Topic
+			g.Pending = &journal.Batch{Next: next, Records: int64(len(records)), Copy: written}
 		})
 	})
 	if err != nil {
 		return err
 	}
-	return c.edit(g.ID, func(g *journal.Gap) { settle(g, true, time.Now()) })
+	return c.edit(g.ID, func(g *journal.Gap) { commitBatch(g, time.Now()) })
 }
 
 var errNotOpen = errors.New("the gap is no longer open")

@@ -21,8 +21,8 @@ const (
 type seam struct {
 	partition   int
 	left, right pinot.Segment
-	// old means that it was there before the ledger began, so someone may have backfilled it already.
-	old bool
+	// predatesLedger means that it was there before the ledger began, so someone may have backfilled it already.
+	predatesLedger bool
 	// start is where the right segment begins, once that has been read.
 	start pinot.Offset
 }
@@ -32,16 +32,20 @@ func newSeams(ledger journal.Ledger, segments map[int][]pinot.Segment) []seam {
 	var seams []seam
 	for partition, list := range segments {
 		mark, known := ledger.Seen[partition]
-		first := ledger.Seen == nil
-		if first {
-			list = list[max(0, len(list)-max(2, firstLookBack/len(segments))):]
+		firstLook := ledger.Seen == nil
+		if firstLook {
+			share := max(2, firstLookBack/len(segments))
+			list = list[max(0, len(list)-share):]
 		}
 		for i := 1; i < len(list); i++ {
-			left, right := list[i-1], list[i]
-			twins := i > 1 && list[i-2].Sequence == left.Sequence || i+1 < len(list) && list[i+1].Sequence == right.Sequence
+			left := list[i-1]
+			right := list[i]
+			leftHasTwin := i > 1 && list[i-2].Sequence == left.Sequence
+			rightHasTwin := i+1 < len(list) && list[i+1].Sequence == right.Sequence
+			adjacent := right.Sequence == left.Sequence+1 && !leftHasTwin && !rightHasTwin
 			searched := known && (right.Sequence < mark.Sequence || right.Name == mark.Segment)
-			if right.Sequence == left.Sequence+1 && !twins && !searched {
-				seams = append(seams, seam{partition: partition, left: left, right: right, old: first})
+			if adjacent && !searched {
+				seams = append(seams, seam{partition: partition, left: left, right: right, predatesLedger: firstLook})
 			}
 		}
 	}
@@ -57,13 +61,13 @@ func (s seam) between(left, right pinot.SegmentMetadata) (journal.Range, bool) {
 	if left.Status == pinot.InProgress && s.left.Count(pinot.Offline) == len(s.left.Replicas) {
 		end = left.Start
 	}
-	from, ok1 := end.Number()
-	to, ok2 := right.Start.Number()
-	return journal.Range{From: from, To: to}, ok1 && ok2 && from < to
+	from, hasEnd := end.Number()
+	to, hasStart := right.Start.Number()
+	return journal.Range{From: from, To: to}, hasEnd && hasStart && from < to
 }
 
-// record adds a gap, less what an earlier one at the same seam covers: a consuming segment can be deleted, and made again further on.
-func record(ledger *journal.Ledger, gap journal.Gap) bool {
+// addGap adds a gap, less what an earlier one at the same seam covers: a consuming segment can be deleted, and made again further on.
+func addGap(ledger *journal.Ledger, gap journal.Gap) bool {
 	for _, earlier := range ledger.Gaps {
 		if earlier.Partition == gap.Partition && earlier.Before.Sequence == gap.Before.Sequence && earlier.Overlaps(gap.Range) {
 			gap.From = earlier.To
@@ -73,7 +77,9 @@ func record(ledger *journal.Ledger, gap journal.Gap) bool {
 		return false
 	}
 	ledger.LastID++
-	gap.ID, gap.Next, gap.Progressed = ledger.LastID, gap.From, gap.Found
+	gap.ID = ledger.LastID
+	gap.Next = gap.From
+	gap.Progressed = gap.Found
 	ledger.Gaps = append(ledger.Gaps, gap)
 	if len(ledger.Gaps) > keptGaps {
 		if i := slices.IndexFunc(ledger.Gaps, func(g journal.Gap) bool { return g.State != journal.GapOpen }); i >= 0 {
@@ -86,7 +92,8 @@ func record(ledger *journal.Ledger, gap journal.Gap) bool {
 // rereads reports whether Pinot has gone back to read a gap itself, so that a copy would repeat its records.
 func (s seam) rereads(g journal.Gap) bool {
 	start, ok := s.start.Number()
-	return ok && s.partition == g.Partition && s.right.Sequence >= g.Before.Sequence && start < g.To
+	afterGap := s.partition == g.Partition && s.right.Sequence >= g.Before.Sequence
+	return ok && afterGap && start < g.To
 }
 
 // lose gives up what the stream no longer holds of a gap. A stream that ends before the gap does is a new one of the same name.
@@ -103,7 +110,8 @@ func lose(g *journal.Gap, held journal.Range, now time.Time) {
 	} else {
 		g.Lost = append(g.Lost, lost)
 	}
-	g.Next, g.Progressed = lost.To, now
+	g.Next = lost.To
+	g.Progressed = now
 }
 
 // loseCopy notes the part of a gap's copy that lay in offsets which the backfill topic has dropped.
@@ -114,14 +122,16 @@ func loseCopy(g *journal.Gap, dropped journal.Range) {
 	g.CopyLost.To = min(dropped.To, g.Copy.To)
 }
 
-// settle ends a gap's pending batch.
-func settle(g *journal.Gap, committed bool, now time.Time) {
-	if batch := g.Pending; committed {
-		if g.Copy.Size() == 0 {
-			g.Copy = batch.Copy
-		}
-		g.Next, g.Records, g.Copy.To, g.Progressed = batch.Next, g.Records+batch.Records, max(g.Copy.To, batch.Copy.To), now
+// commitBatch counts a gap's pending batch as copied.
+func commitBatch(g *journal.Gap, now time.Time) {
+	batch := g.Pending
+	if g.Copy.Size() == 0 {
+		g.Copy = batch.Copy
 	}
+	g.Copy.To = max(g.Copy.To, batch.Copy.To)
+	g.Next = batch.Next
+	g.Records += batch.Records
+	g.Progressed = now
 	g.Pending = nil
 }
 
@@ -131,21 +141,23 @@ func consumed(g journal.Gap, offset int64, all []journal.Gap) bool {
 	jumped := slices.ContainsFunc(all, func(other journal.Gap) bool {
 		return other.Partition == policy.BackfillPartition() && !other.Settled() && other.Overlaps(g.Copy)
 	})
-	return g.Next == g.To && g.Pending == nil && offset >= g.Copy.To && !jumped
+	copied := g.Next == g.To && g.Pending == nil
+	return copied && offset >= g.Copy.To && !jumped
 }
 
 // finalState is how a consumed gap ends. What was lost of its copy is lost of it too.
 func finalState(g journal.Gap, all []journal.Gap) journal.GapState {
-	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || slices.ContainsFunc(all, func(other journal.Gap) bool {
+	copySkipped := slices.ContainsFunc(all, func(other journal.Gap) bool {
 		return other.Partition == policy.BackfillPartition() && other.State != journal.GapClosed && other.Overlaps(g.Copy)
-	}) {
+	})
+	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || copySkipped {
 		return journal.GapLost
 	}
 	return journal.GapClosed
 }
 
-// owed is the offsets that are still to be copied.
-func owed(gaps []journal.Gap) (offsets int64) {
+// offsetsToCopy is the offsets that are still to be copied.
+func offsetsToCopy(gaps []journal.Gap) (offsets int64) {
 	for _, g := range gaps {
 		if g.State == journal.GapOpen {
 			offsets += g.To - g.Next

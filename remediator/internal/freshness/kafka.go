@@ -65,7 +65,9 @@ func (d Description) fitForBackfill() error {
 
 // fitForGapsOf is asked before a gap is made. A copy that is under way goes on, as stopping it would lose more.
 func (d Description) fitForGapsOf(source Description) error {
-	if d.BySize || d.Retention > 0 && (source.Retention == 0 || d.Retention < source.Retention) {
+	sourceKeepsLonger := source.Retention == 0 || d.Retention < source.Retention
+	expiresSooner := d.Retention > 0 && sourceKeepsLonger
+	if d.BySize || expiresSooner {
 		return fmt.Errorf("topic %s could drop copies, which keep their timestamps, before Pinot has them: set its retention.bytes to -1 and its retention.ms to %s",
 			d.Name, backfillRetention(source))
 	}
@@ -115,7 +117,7 @@ func (p pooled) administer(ctx context.Context, brokers, topic string, do func(c
 func (p pooled) Describe(ctx context.Context, brokers, topic string) (d Description, err error) {
 	err = p.administer(ctx, brokers, topic, func(ctx context.Context, admin *kadm.Client) error {
 		topics, err := admin.ListTopics(ctx, topic)
-		if err = cmp.Or(err, topics[topic].Err); err != nil {
+		if err := cmp.Or(err, topics[topic].Err); err != nil {
 			return err
 		}
 		configs, err := admin.DescribeTopicConfigs(ctx, topic)
@@ -135,13 +137,17 @@ func (p pooled) Describe(ctx context.Context, brokers, topic string) (d Descript
 
 func describe(name string, replicas int, settings map[string]string) Description {
 	const century = 100 * 365 * 24 * time.Hour
-	policy := cmp.Or(settings["cleanup.policy"], "delete")
+	cleanup := cmp.Or(settings["cleanup.policy"], "delete")
 	d := Description{
-		Name: name, Replicas: replicas, Compacted: strings.Contains(policy, "compact"),
-		StampsRecords: settings["message.timestamp.type"] == "LogAppendTime", MaxMessageBytes: settings["max.message.bytes"],
+		Name:            name,
+		Replicas:        replicas,
+		Compacted:       strings.Contains(cleanup, "compact"),
+		StampsRecords:   settings["message.timestamp.type"] == "LogAppendTime",
+		MaxMessageBytes: settings["max.message.bytes"],
 	}
-	if strings.Contains(policy, "delete") {
-		if ms, _ := strconv.ParseInt(settings["retention.ms"], 10, 64); ms > 0 && ms < century.Milliseconds() {
+	if strings.Contains(cleanup, "delete") {
+		ms, _ := strconv.ParseInt(settings["retention.ms"], 10, 64)
+		if ms > 0 && ms < century.Milliseconds() {
 			d.Retention = time.Duration(ms) * time.Millisecond
 		}
 		bytes, _ := strconv.ParseInt(settings["retention.bytes"], 10, 64)
@@ -161,7 +167,8 @@ func (p pooled) Create(ctx context.Context, brokers string, topic Topic) error {
 		}
 		for { // Pinot's validation fails for the whole table until the topic has a leader
 			offsets, err := admin.ListEndOffsets(ctx, topic.Name)
-			if err = errors.Join(err, offsets.Error()); err == nil || !sleep.For(ctx, time.Second) {
+			err = errors.Join(err, offsets.Error())
+			if err == nil || !sleep.For(ctx, time.Second) {
 				return err
 			}
 		}

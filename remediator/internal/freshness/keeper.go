@@ -44,21 +44,22 @@ type Keeper struct {
 	world World
 	wake  chan struct{}
 
-	mu       sync.Mutex
-	accounts map[string]*account
+	mu     sync.Mutex
+	tables map[string]*tableState
 }
 
-type account struct {
+// A tableState is what the keeper holds of one table.
+type tableState struct {
 	scanning sync.Mutex
 
 	// The keeper's lock guards these.
 	ledger  journal.Ledger
 	copying bool
-	pace
+	copyStatus
 }
 
-// A pace is how a table's copy is going.
-type pace struct {
+// A copyStatus is how a table's copy is going.
+type copyStatus struct {
 	waiting  string  // why it stands still
 	speed    float64 // in offsets a second; 0 is unknown
 	consumed int64   // Pinot's offset in the backfill topic
@@ -71,9 +72,9 @@ func Open(world World) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{world: world, wake: make(chan struct{}, 1), accounts: map[string]*account{}}
+	k := &Keeper{world: world, wake: make(chan struct{}, 1), tables: map[string]*tableState{}}
 	for table, ledger := range ledgers {
-		k.accounts[table] = &account{ledger: ledger}
+		k.tables[table] = &tableState{ledger: ledger}
 	}
 	return k, nil
 }
@@ -83,14 +84,14 @@ func (k *Keeper) Run(ctx context.Context, objection func() string) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	// Two loops, so that the tables which count on a backfill do not wait behind a thousand that do not.
-	running.Go(func() { k.scanForever(ctx, true, scanOptedInEvery) })
-	running.Go(func() { k.scanForever(ctx, false, scanOthersEvery) })
+	running.Go(func() { k.scanForever(ctx, scanOptedInEvery, k.scanOptedIn) })
+	running.Go(func() { k.scanForever(ctx, scanOthersEvery, k.scanOthers) })
 	for {
 		k.mu.Lock()
-		for table, a := range k.accounts {
-			if !a.copying && slices.ContainsFunc(a.ledger.Gaps, isOpen) {
-				a.copying = true
-				c := &copier{Keeper: k, table: table, account: a, objection: objection, logger: log.With(k.world.Logger, "table", table)}
+		for table, state := range k.tables {
+			if !state.copying && slices.ContainsFunc(state.ledger.Gaps, isOpen) {
+				state.copying = true
+				c := &copier{Keeper: k, table: table, state: state, objection: objection, logger: log.With(k.world.Logger, "table", table)}
 				running.Go(func() { c.run(ctx) })
 			}
 		}
@@ -105,46 +106,46 @@ func (k *Keeper) Run(ctx context.Context, objection func() string) {
 
 func isOpen(g journal.Gap) bool { return g.State == journal.GapOpen }
 
-func (k *Keeper) account(table string) *account {
+func (k *Keeper) stateOf(table string) *tableState {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.accounts[table] == nil {
-		k.accounts[table] = &account{}
+	if k.tables[table] == nil {
+		k.tables[table] = &tableState{}
 	}
-	return k.accounts[table]
+	return k.tables[table]
 }
 
-func (k *Keeper) tables() []string {
+func (k *Keeper) tableNames() []string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return slices.Sorted(maps.Keys(k.accounts))
+	return slices.Sorted(maps.Keys(k.tables))
 }
 
 func (k *Keeper) ledger(table string) journal.Ledger {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if a := k.accounts[table]; a != nil {
-		return a.ledger
+	if state := k.tables[table]; state != nil {
+		return state.ledger
 	}
 	return journal.Ledger{}
 }
 
 // update changes a ledger and writes it. If either fails, the ledger stays as it was.
 func (k *Keeper) update(table string, change func(*journal.Ledger) error) error {
-	a := k.account(table)
+	state := k.stateOf(table)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ledger := a.ledger.Clone()
+	ledger := state.ledger.Clone()
 	if err := change(&ledger); err != nil {
 		return err
 	}
-	if reflect.DeepEqual(ledger, a.ledger) {
+	if reflect.DeepEqual(ledger, state.ledger) {
 		return nil
 	}
 	if err := k.world.Store.SaveLedger(table, &ledger); err != nil {
 		return err
 	}
-	a.ledger = ledger
+	state.ledger = ledger
 	select {
 	case k.wake <- struct{}{}:
 	default:

@@ -35,7 +35,8 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 		}
 		t := total(reports)
 		for _, state := range []journal.GapState{journal.GapReported, journal.GapOpen, journal.GapClosed, journal.GapLost, journal.GapDismissed} {
-			if gauge(gapsDesc, t.gaps[state], string(state)); state != journal.GapClosed {
+			gauge(gapsDesc, t.gaps[state], string(state))
+			if state != journal.GapClosed {
 				gauge(missingDesc, t.missing[state], string(state))
 			}
 		}
@@ -67,8 +68,10 @@ func total(reports []Report) totals {
 		if !isOpen(r.Gap) {
 			continue
 		}
+		t.left = cmp.Or(t.left, r.SecondsLeft)
+		oldestOpened = r.Progressed.Unix()
 		// A gap that has only been opened is no progress, or each new skip would hide a copy that is stuck.
-		if t.left, oldestOpened = cmp.Or(t.left, r.SecondsLeft), r.Progressed.Unix(); r.Next > r.From {
+		if r.Next > r.From {
 			t.progressed = max(t.progressed, r.Progressed.Unix())
 		}
 	}

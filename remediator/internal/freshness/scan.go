@@ -3,7 +3,6 @@ package freshness
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,26 +19,50 @@ const (
 	scanOthersEvery  = 10 * time.Minute
 )
 
-func (k *Keeper) scanForever(ctx context.Context, optedIn bool, every time.Duration) {
+func (k *Keeper) scanForever(ctx context.Context, every time.Duration, scanTables func(context.Context, *pinot.Client, []string)) {
 	for ; ctx.Err() == nil; sleep.For(ctx, every) {
 		client := k.world.Clients().Pinot.Routine()
-		tables, err := client.Tables(ctx) // the engine reports a controller that does not answer
-		for _, table := range tables {
-			if !k.world.Includes(table) || k.world.Settings().For(table).Freshness != optedIn {
-				continue
-			}
-			if err := k.scan(ctx, client, table); err != nil && ctx.Err() == nil {
-				level.Warn(k.world.Logger).Log("msg", "Cannot search for gaps", "table", table, "err", err)
-			}
+		tables, err := client.Tables(ctx)
+		if err == nil { // the engine reports a controller that does not answer
+			scanTables(ctx, client, tables)
 		}
-		for _, table := range k.tables() {
-			// A table that our credentials no longer cover is missing from the list too.
-			if err == nil && optedIn && !slices.Contains(tables, table) {
-				if _, err := client.TableConfig(ctx, table); errors.Is(err, pinot.ErrNotFound) {
-					k.forget(table)
-				}
-			}
+	}
+}
+
+func (k *Keeper) optedIn(table string) bool { return k.world.Settings().For(table).Freshness }
+
+// scanOptedIn also forgets the tables that have been deleted.
+func (k *Keeper) scanOptedIn(ctx context.Context, client *pinot.Client, tables []string) {
+	for _, table := range tables {
+		if k.optedIn(table) {
+			k.scanOrLog(ctx, client, table)
 		}
+	}
+	for _, table := range k.tableNames() {
+		if slices.Contains(tables, table) {
+			continue
+		}
+		// A table that our credentials no longer cover is missing from the list too.
+		if _, err := client.TableConfig(ctx, table); errors.Is(err, pinot.ErrNotFound) {
+			k.forget(table)
+		}
+	}
+}
+
+func (k *Keeper) scanOthers(ctx context.Context, client *pinot.Client, tables []string) {
+	for _, table := range tables {
+		if !k.optedIn(table) {
+			k.scanOrLog(ctx, client, table)
+		}
+	}
+}
+
+func (k *Keeper) scanOrLog(ctx context.Context, client *pinot.Client, table string) {
+	if !k.world.Includes(table) {
+		return
+	}
+	if err := k.scan(ctx, client, table); err != nil && ctx.Err() == nil {
+		level.Warn(k.world.Logger).Log("msg", "Cannot search for gaps", "table", table, "err", err)
 	}
 }
 
@@ -47,8 +70,8 @@ func (k *Keeper) forget(table string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.world.Store.SaveLedger(table, nil) == nil { // or else it is tried again
-		k.accounts[table].ledger = journal.Ledger{}
-		delete(k.accounts, table)
+		k.tables[table].ledger = journal.Ledger{}
+		delete(k.tables, table)
 	}
 }
 
@@ -59,15 +82,15 @@ func (k *Keeper) Scan(ctx context.Context, table string) ([]journal.Gap, error) 
 }
 
 func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) error {
-	a := k.account(table)
-	a.scanning.Lock()
-	defer a.scanning.Unlock()
+	state := k.stateOf(table)
+	state.scanning.Lock()
+	defer state.scanning.Unlock()
 	ledger := k.ledger(table)
-	segments, anew, err := segmentsSince(ctx, client, table, ledger.Seen)
+	segments, remade, err := segmentsSince(ctx, client, table, ledger.Seen)
 	if err != nil {
 		return err
 	}
-	if anew {
+	if remade {
 		ledger.Seen = nil
 	}
 	seams := newSeams(ledger, segments)
@@ -77,15 +100,16 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 	}
 	news := map[journal.GapState][]journal.Gap{}
 	err = k.update(table, func(l *journal.Ledger) error {
-		if l.Seen == nil || anew {
-			l.Seen, l.Gaps = map[int]journal.Mark{}, nil
+		if l.Seen == nil || remade {
+			l.Seen = map[int]journal.Mark{}
+			l.Gaps = nil
 		}
 		for partition, list := range segments {
 			l.Seen[partition] = mark(list[len(list)-1])
 		}
 		var added []int
 		for _, gap := range gaps {
-			if record(l, gap) {
+			if addGap(l, gap) {
 				added = append(added, l.LastID)
 			}
 		}
@@ -103,7 +127,7 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 	})
 	for _, gaps := range news {
 		// The history of every table, at the first start, would drown the channel.
-		if err == nil && (ledger.Seen != nil || k.world.Settings().For(table).Freshness) {
+		if err == nil && (ledger.Seen != nil || k.optedIn(table)) {
 			k.announce(gaps...)
 		}
 	}
@@ -112,8 +136,8 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 
 func mark(s pinot.Segment) journal.Mark { return journal.Mark{Segment: s.Name, Sequence: s.Sequence} }
 
-// segmentsSince lists each partition's segments from the one before its mark. anew means that the table has been made again since.
-func segmentsSince(ctx context.Context, client *pinot.Client, table string, seen map[int]journal.Mark) (_ map[int][]pinot.Segment, anew bool, err error) {
+// segmentsSince lists each partition's segments from the one before its mark. remade means that the table has been made again since.
+func segmentsSince(ctx context.Context, client *pinot.Client, table string, seen map[int]journal.Mark) (_ map[int][]pinot.Segment, remade bool, err error) {
 	segments, err := client.Segments(ctx, table, func(partition, sequence int) bool { return sequence >= seen[partition].Sequence-1 })
 	if err != nil || !madeAgain(seen, segments) {
 		return segments, false, err
@@ -133,7 +157,10 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 			return false
 		}
 		younger := slices.ContainsFunc(list, func(s pinot.Segment) bool { return s.Sequence < m.Sequence && pinot.MadeAfter(s.Name, m.Segment) })
-		back = back || known && (newest < m.Sequence-1 || younger)
+		wentBack := newest < m.Sequence-1 || younger
+		if known && wentBack {
+			back = true
+		}
 	}
 	return back
 }
@@ -147,15 +174,16 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 			if _, have := read[segment]; have {
 				continue
 			}
-			var err error
-			if read[segment], err = client.SegmentMetadata(ctx, table, segment); err != nil {
+			metadata, err := client.SegmentMetadata(ctx, table, segment)
+			if err != nil {
 				return nil, err
 			}
+			read[segment] = metadata
 		}
 		seams[i].start = read[s.right.Name].Start
 		if between, ok := s.between(read[s.left.Name], read[s.right.Name]); ok {
 			gap := journal.Gap{Table: table, Partition: s.partition, Range: between, Before: mark(s.right), Found: time.Now(), State: journal.GapReported}
-			if !s.old {
+			if !s.predatesLedger {
 				gap.State = journal.GapOpen
 			}
 			gaps = append(gaps, gap)
@@ -165,9 +193,10 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 		return nil, nil
 	}
 	config, err := client.TableConfig(ctx, table)
-	wanted := k.world.Settings().For(table).Freshness && policy.Backfillable(config).Refusal == ""
+	wanted := k.optedIn(table) && policy.Backfillable(config).Refusal == ""
 	for i := range gaps {
-		if gaps[i].Topic = config.StreamOf(gaps[i].Partition).Topic; !wanted {
+		gaps[i].Topic = config.StreamOf(gaps[i].Partition).Topic
+		if !wanted {
 			gaps[i].State = journal.GapReported
 		}
 	}
@@ -179,57 +208,4 @@ func (k *Keeper) announce(gaps ...journal.Gap) {
 		level.Warn(k.world.Logger).Log("msg", "A gap is "+string(g.State), "table", g.Table, "gap", g.ID, "partition", g.Partition, "from", g.From, "to", g.To)
 	}
 	k.world.Notify(gaps)
-}
-
-// Survey brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
-func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
-	clients := k.world.Clients()
-	unread := func(err error) policy.Backfill {
-		facts.Objection = policy.Objection{Refusal: policy.EvidenceIncomplete, Detail: "A read that the skip needs has failed: " + err.Error()}
-		return facts
-	}
-	var err error
-	if facts.HasAutoReset, err = clients.Pinot.HasAutoReset(ctx, table); err != nil {
-		return unread(err)
-	}
-	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
-	if objection.Refusal != "" || clients.Kafka == nil {
-		return facts // the policy has its own words for these
-	}
-	gaps, err := k.Scan(ctx, table)
-	if err != nil {
-		return unread(err)
-	}
-	source, err := clients.Kafka.Describe(ctx, config.Streams[0].Brokers, config.Streams[0].Topic)
-	if err != nil {
-		return unread(err)
-	}
-	facts.Owed, facts.Retention, facts.BySize = owed(gaps), source.Retention, source.BySize
-	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		err = target.fitForGapsOf(source)
-	}
-	if err == nil {
-		err = k.tryCopying(ctx, clients.Kafka, table, backfill)
-	}
-	if err != nil {
-		facts.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The gap could not be copied: " + err.Error()}
-	}
-	return facts
-}
-
-// tryCopying goes by a copy that is under way, as a second writer would cut it off.
-func (k *Keeper) tryCopying(ctx context.Context, kafka Kafka, table string, backfill pinot.Stream) error {
-	for _, r := range k.Reports(table) {
-		if isOpen(r.Gap) && r.Waiting != "" {
-			return fmt.Errorf("the copy of gap %d stands still. %s", r.ID, r.Waiting)
-		} else if isOpen(r.Gap) {
-			return nil
-		}
-	}
-	writer, err := kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		writer.Close()
-	}
-	return err
 }

@@ -60,7 +60,7 @@ type Installer struct {
 	Held    func() bool
 }
 
-type job struct {
+type setupWork struct {
 	SetupPlan
 	brokers string
 	changes []pinot.Change
@@ -68,84 +68,94 @@ type job struct {
 
 // Setup plans, and carries out a plan that has been confirmed. Each step is safe to repeat after a failure.
 func (i Installer) Setup(ctx context.Context, request SetupRequest) (SetupPlan, error) {
-	j, err := i.plan(ctx, request)
+	work, err := i.plan(ctx, request)
 	switch {
-	case err != nil || request.Confirmed == nil || j.Refusal != "":
-		return j.SetupPlan, err
+	case err != nil || request.Confirmed == nil || work.Refusal != "":
+		return work.SetupPlan, err
 	case !i.Live:
-		return j.SetupPlan, fmt.Errorf("%w: the remediator is in dry run", ErrRefused)
-	case j.NotNow != "":
-		return j.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, j.NotNow)
-	case !slices.Equal(j.Calls, request.Confirmed):
-		return j.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run freshness setup again", ErrRefused)
+		return work.SetupPlan, fmt.Errorf("%w: the remediator is in dry run", ErrRefused)
+	case work.NotNow != "":
+		return work.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, work.NotNow)
+	case !slices.Equal(work.Calls, request.Confirmed):
+		return work.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run freshness setup again", ErrRefused)
 	}
 	clients := i.Clients()
-	if j.Topic != nil {
-		if err := clients.Kafka.Create(ctx, j.brokers, *j.Topic); err != nil {
-			return j.SetupPlan, err
+	if work.Topic != nil {
+		if err := clients.Kafka.Create(ctx, work.brokers, *work.Topic); err != nil {
+			return work.SetupPlan, err
 		}
 	}
-	for _, change := range j.changes {
-		if err := clients.Pinot.Apply(ctx, change); err != nil && !errors.Is(err, pinot.ErrOutcomeUnknown) {
-			return j.SetupPlan, err
-		} else if err != nil {
-			return j.SetupPlan, fmt.Errorf("%w; run freshness setup again, which does what is left", err)
+	for _, change := range work.changes {
+		err := clients.Pinot.Apply(ctx, change)
+		if errors.Is(err, pinot.ErrOutcomeUnknown) {
+			return work.SetupPlan, fmt.Errorf("%w; run freshness setup again, which does what is left", err)
+		}
+		if err != nil {
+			return work.SetupPlan, err
 		}
 	}
-	return j.SetupPlan, awaitBackfillStream(ctx, clients.Pinot, request.Table)
+	return work.SetupPlan, awaitBackfillStream(ctx, clients.Pinot, request.Table)
 }
 
-func (i Installer) plan(ctx context.Context, request SetupRequest) (j job, err error) {
-	table, clients, settings := request.Table, i.Clients(), i.Settings().For(request.Table)
-	j.Table, j.OptedIn, j.Live = table, settings.Freshness, i.Live
+func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWork, err error) {
+	table := request.Table
+	clients := i.Clients()
+	settings := i.Settings().For(table)
+	work.SetupPlan = SetupPlan{Table: table, OptedIn: settings.Freshness, Live: i.Live}
 	if request.Topic != "" && !topicName.MatchString(request.Topic) {
-		return j, fmt.Errorf("%w: %.80q is not a topic's name, which has up to 200 letters, digits, dots, dashes and underscores", ErrRefused, request.Topic)
+		return work, fmt.Errorf("%w: %.80q is not a topic's name, which has up to 200 letters, digits, dots, dashes and underscores", ErrRefused, request.Topic)
 	}
 	look, err := i.Observe(ctx, table)
 	if err != nil {
-		return j, err
+		return work, err
 	}
 	if look.Failure != "" {
-		return j, errors.New(look.Error)
+		return work, errors.New(look.Error)
 	}
 	hasAutoReset, err := clients.Pinot.HasAutoReset(ctx, table)
-	switch j.Objection = policy.Backfillable(look.Config); {
-	case j.Refusal != "" || err != nil:
-		return j, err
+	work.Objection = policy.Backfillable(look.Config)
+	switch {
+	case work.Refusal != "" || err != nil:
+		return work, err
 	case !hasAutoReset:
-		j.Objection = policy.OldPinot
-		return j, nil
+		work.Objection = policy.OldPinot
+		return work, nil
 	case clients.Kafka == nil:
-		j.Objection = policy.WithoutKafka
-		return j, nil
+		work.Objection = policy.WithoutKafka
+		return work, nil
 	}
 	streams := look.Config.Streams
 	backfill := pinot.Stream{Brokers: streams[0].Brokers, Topic: cmp.Or(request.Topic, table+"-backfill")}
 	if len(streams) == 1 {
 		change := pinot.AddBackfillStream(table, look.Config, backfill.Topic)
-		j.Patch, j.changes = json.RawMessage(change.Patch()), append(j.changes, change)
-	} else if backfill, j.Objection = policy.ConfiguredBackfill(look.Config); j.Refusal != "" {
-		return j, nil
+		work.Patch = json.RawMessage(change.Patch())
+		work.changes = append(work.changes, change)
+	} else {
+		backfill, work.Objection = policy.ConfiguredBackfill(look.Config)
 	}
-	if err := j.planTopic(ctx, clients.Kafka, streams[0], backfill); err != nil || j.Refusal != "" {
-		return j, err
+	if work.Refusal != "" {
+		return work, nil
+	}
+	if err := work.planTopic(ctx, clients.Kafka, streams[0], backfill); err != nil || work.Refusal != "" {
+		return work, err
 	}
 	if _, started := look.Ideal.Newest[policy.BackfillPartition()]; !started {
-		j.changes = append(j.changes, pinot.RunValidation(table, false))
-		j.NotNow = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
+		const segmentLevel = false
+		work.changes = append(work.changes, pinot.RunValidation(table, segmentLevel))
+		work.NotNow = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
 	}
 	if i.Held() {
-		j.NotNow = "Repairs are on hold. pinot-remediator release ends that."
+		work.NotNow = "Repairs are on hold. pinot-remediator release ends that."
 	}
-	for _, change := range j.changes {
-		j.Calls = append(j.Calls, change.String())
+	for _, change := range work.changes {
+		work.Calls = append(work.Calls, change.String())
 	}
-	return j, nil
+	return work, nil
 }
 
-func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot.Stream) error {
+func (work *setupWork) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot.Stream) error {
 	unfit := func(err error) error {
-		j.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The backfill topic will not do: " + err.Error() + "."}
+		work.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The backfill topic will not do: " + err.Error() + "."}
 		return nil
 	}
 	model, err := kafka.Describe(ctx, source.Brokers, source.Topic)
@@ -155,8 +165,9 @@ func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot
 	existing, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
 	switch {
 	case errors.Is(err, errNoTopic):
-		j.brokers, j.Topic = backfill.Brokers, backfillTopic(backfill.Topic, model)
-		j.Calls = append(j.Calls, "Create the Kafka topic "+backfill.Topic)
+		work.brokers = backfill.Brokers
+		work.Topic = backfillTopic(backfill.Topic, model)
+		work.Calls = append(work.Calls, "Create the Kafka topic "+backfill.Topic)
 		return nil
 	case err != nil:
 		return err
@@ -177,8 +188,11 @@ func (j *job) planTopic(ctx context.Context, kafka Kafka, source, backfill pinot
 func backfillTopic(name string, source Description) *Topic {
 	messageBytes, _ := strconv.Atoi(source.MaxMessageBytes)
 	return &Topic{Name: name, Partitions: 1, Replicas: source.Replicas, Config: map[string]string{
-		"cleanup.policy": "delete", "message.timestamp.type": "CreateTime", "retention.bytes": "-1",
-		"retention.ms": backfillRetention(source), "max.message.bytes": strconv.Itoa(max(messageBytes, leastMessageBytes)),
+		"cleanup.policy":         "delete",
+		"message.timestamp.type": "CreateTime",
+		"retention.bytes":        "-1",
+		"retention.ms":           backfillRetention(source),
+		"max.message.bytes":      strconv.Itoa(max(messageBytes, leastMessageBytes)),
 	}}
 }
 

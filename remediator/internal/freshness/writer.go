@@ -20,6 +20,7 @@ const (
 	// A transaction that a crash leaves open holds Pinot's reading of the backfill topic up for this long, at most.
 	transactionTimeout = time.Minute
 	defaultBatchBytes  = 1_000_012
+	largestBatchBytes  = 64 << 20
 )
 
 type writer struct {
@@ -34,8 +35,13 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 		return nil, err
 	}
 	batchBytes, _ := strconv.ParseInt(target.MaxMessageBytes, 10, 32)
-	client, err := p.client(brokers, kgo.TransactionalID("pinot-guard."+topic), kgo.TransactionTimeout(transactionTimeout),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(int32(min(cmp.Or(batchBytes, defaultBatchBytes), 64<<20))))
+	batchBytes = min(cmp.Or(batchBytes, defaultBatchBytes), largestBatchBytes)
+	client, err := p.client(brokers,
+		kgo.TransactionalID("pinot-guard."+topic),
+		kgo.TransactionTimeout(transactionTimeout),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchMaxBytes(int32(batchBytes)),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +51,7 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 		client.Close()
 		return nil, fmt.Errorf("kafka %s, transactional id pinot-guard.%s: %w", brokers, topic, err)
 	}
-	return &writer{p, client, brokers, topic}, nil
+	return &writer{pooled: p, kafka: client, brokers: brokers, topic: topic}, nil
 }
 
 func (w *writer) Close() { w.kafka.Close() }
@@ -87,7 +93,8 @@ func (w *writer) Committed(ctx context.Context, offset int64) (bool, error) {
 	for admin := kadm.NewClient(w.kafka); ; {
 		stable, err := admin.ListCommittedOffsets(ctx, w.topic)
 		end, _ := stable.Lookup(w.topic, 0)
-		if err = errors.Join(err, end.Err); err == nil && end.Offset > offset {
+		err = errors.Join(err, end.Err)
+		if err == nil && end.Offset > offset {
 			break
 		}
 		if !sleep.For(ctx, time.Second) {

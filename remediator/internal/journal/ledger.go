@@ -22,7 +22,8 @@ type Mark struct {
 
 // Clone returns a ledger that can be changed without changing this one.
 func (l Ledger) Clone() Ledger {
-	l.Seen, l.Gaps = maps.Clone(l.Seen), slices.Clone(l.Gaps)
+	l.Seen = maps.Clone(l.Seen)
+	l.Gaps = slices.Clone(l.Gaps)
 	for i := range l.Gaps {
 		l.Gaps[i].Lost = slices.Clone(l.Gaps[i].Lost)
 	}

@@ -1,21 +1,10 @@
 package freshness
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
-)
-
-// Errors of a person's request.
-var (
-	ErrNoSuchGap = errors.New("no such gap")
-	ErrRefused   = errors.New("refused")
 )
 
 // A Report is a gap, and how its backfill is going.
@@ -54,14 +43,14 @@ func (r Report) Note() string {
 // Reports returns a table's gaps, or with "" those of all, newest first within a table.
 func (k *Keeper) Reports(table string) []Report {
 	reports := []Report{}
-	for _, name := range k.tables() {
+	for _, name := range k.tableNames() {
 		if table != "" && name != table {
 			continue
 		}
 		rate := float64(k.world.Settings().For(name).BackfillRate)
 		k.mu.Lock()
-		if a := k.accounts[name]; a != nil {
-			own := report(a.ledger.Gaps, a.pace, rate)
+		if state := k.tables[name]; state != nil {
+			own := report(state.ledger.Gaps, state.copyStatus, rate)
 			slices.Reverse(own)
 			reports = append(reports, own...)
 		}
@@ -70,7 +59,7 @@ func (k *Keeper) Reports(table string) []Report {
 	return reports
 }
 
-func report(gaps []journal.Gap, p pace, rate float64) []Report {
+func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
 	if p.speed > 0 {
 		rate = min(rate, p.speed)
 	}
@@ -85,7 +74,9 @@ func report(gaps []journal.Gap, p pace, rate float64) []Report {
 		case journal.GapOpen:
 			left := float64(g.To - g.Next + unread)
 			queued += left
-			if r.Done, r.Waiting = max(0, 1-left/float64(g.Size())), p.waiting; p.waiting == "" {
+			r.Done = max(0, 1-left/float64(g.Size()))
+			r.Waiting = p.waiting
+			if p.waiting == "" {
 				r.SecondsLeft = new(queued / rate)
 			}
 			if p.advanced.After(r.Progressed) {
@@ -97,48 +88,4 @@ func report(gaps []journal.Gap, p pace, rate float64) []Report {
 		reports[i] = r
 	}
 	return reports
-}
-
-// Backfill has a gap copied that was only reported, or dismissed.
-func (k *Keeper) Backfill(ctx context.Context, table string, id int) (journal.Gap, error) {
-	return k.decide(table, id, journal.GapOpen, func() error {
-		config, err := k.world.Clients().Pinot.TableConfig(ctx, table)
-		if err != nil {
-			return err
-		}
-		if _, objection := policy.BackfillStream(config, k.world.Settings().For(table)); objection.Refusal != "" {
-			return fmt.Errorf("%w (%s): %s", ErrRefused, objection.Refusal, objection.Detail)
-		}
-		return nil
-	})
-}
-
-// Dismiss gives a gap up. What has been copied of it stays.
-func (k *Keeper) Dismiss(_ context.Context, table string, id int) (journal.Gap, error) {
-	return k.decide(table, id, journal.GapDismissed, func() error { return nil })
-}
-
-func (k *Keeper) decide(table string, id int, state journal.GapState, allowed func() error) (gap journal.Gap, err error) {
-	wanted := func(g journal.Gap) bool { return g.ID == id }
-	missing := fmt.Errorf("%w: %s has no gap %d; pinot-remediator freshness gaps lists them", ErrNoSuchGap, table, id)
-	if !slices.ContainsFunc(k.ledger(table).Gaps, wanted) {
-		return gap, missing
-	}
-	if err := allowed(); err != nil {
-		return gap, err
-	}
-	err = k.update(table, func(l *journal.Ledger) error {
-		i := slices.IndexFunc(l.Gaps, wanted)
-		if i < 0 {
-			return missing
-		}
-		if g := &l.Gaps[i]; g.State == journal.GapClosed || g.State == journal.GapLost {
-			return fmt.Errorf("%w: gap %d is already %s", ErrRefused, id, g.State)
-		} else if g.State != state {
-			g.State, g.Progressed = state, time.Now()
-		}
-		gap = l.Gaps[i]
-		return nil
-	})
-	return gap, err
 }
