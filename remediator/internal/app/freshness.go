@@ -166,8 +166,12 @@ func gapRows(reports []freshness.Report) [][]string {
 		if r.SecondsLeft != nil {
 			left = cli.Short(time.Duration(*r.SecondsLeft) * time.Second)
 		}
+		offsets := fmt.Sprintf("%d-%d", r.From, r.To-1)
+		if r.Size() == 0 {
+			offsets = "none"
+		}
 		rows = append(rows, []string{
-			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), fmt.Sprintf("%d-%d", r.From, r.To-1), r.Found.UTC().Format("2006-01-02 15:04"),
+			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), offsets, r.Found.UTC().Format("2006-01-02 15:04"),
 			string(r.State), fmt.Sprintf("%d%%", r.Percent()), left, r.Note(),
 		})
 	}

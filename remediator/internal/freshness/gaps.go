@@ -66,27 +66,34 @@ func (s seam) between(left, right pinot.SegmentMetadata) (journal.Range, bool) {
 	return journal.Range{From: from, To: to}, hasEnd && hasStart && from < to
 }
 
-// addGap adds a gap, less what an earlier one at the same seam covers: a consuming segment can be deleted, and made again further on.
-func addGap(ledger *journal.Ledger, gap journal.Gap) bool {
+func sameSeam(a, b journal.Gap) bool {
+	return a.Partition == b.Partition && a.Before.Sequence == b.Before.Sequence
+}
+
+// addGap adds what no earlier gap at the same seam covers, and returns the new ids.
+// A consuming segment can be deleted and made again further on, and a person may have accepted the loss of some offsets.
+func addGap(ledger *journal.Ledger, gap journal.Gap) (ids []int) {
+	var covered []journal.Range
 	for _, earlier := range ledger.Gaps {
-		if earlier.Partition == gap.Partition && earlier.Before.Sequence == gap.Before.Sequence && earlier.Overlaps(gap.Range) {
-			gap.From = earlier.To
+		if sameSeam(earlier, gap) {
+			covered = append(covered, earlier.Range)
 		}
 	}
-	if gap.Size() <= 0 {
-		return false
+	for _, part := range gap.Without(covered...) {
+		ledger.LastID++
+		gap.ID = ledger.LastID
+		gap.Range = part
+		gap.Next = part.From
+		gap.Progressed = gap.Found
+		ledger.Gaps = append(ledger.Gaps, gap)
+		ids = append(ids, gap.ID)
 	}
-	ledger.LastID++
-	gap.ID = ledger.LastID
-	gap.Next = gap.From
-	gap.Progressed = gap.Found
-	ledger.Gaps = append(ledger.Gaps, gap)
 	if len(ledger.Gaps) > keptGaps {
 		if i := slices.IndexFunc(ledger.Gaps, func(g journal.Gap) bool { return g.State != journal.GapOpen }); i >= 0 {
 			ledger.Gaps = slices.Delete(ledger.Gaps, i, i+1)
 		}
 	}
-	return true
+	return ids
 }
 
 // rereads reports whether Pinot has gone back to read a gap itself, so that a copy would repeat its records.

@@ -15,7 +15,8 @@ func metric(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	gapsDesc     = metric("gaps", "Gaps in the ledger, by state.", "state")
-	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took count as lost.", "state")
+	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took, or whose loss a person accepted, count as lost.", "state")
+	acceptedDesc = metric("gap_accepted_offsets", "Of the lost offsets, those whose loss a person accepted. Absent if there are none.")
 	leftDesc     = metric("backfill_left_seconds", "Time until the open gaps close. Absent unless the copy is moving.")
 	progressDesc = metric("backfill_last_progress_timestamp_seconds", "When an open gap last came nearer to closing, or the oldest was opened.")
 )
@@ -40,6 +41,9 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 				gauge(missingDesc, t.missing[state], string(state))
 			}
 		}
+		if t.accepted > 0 {
+			gauge(acceptedDesc, t.accepted)
+		}
 		if t.left != nil {
 			gauge(leftDesc, *t.left)
 		}
@@ -51,6 +55,7 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 
 type totals struct {
 	gaps, missing map[journal.GapState]float64
+	accepted      float64
 	left          *float64
 	progressed    int64
 }
@@ -64,6 +69,9 @@ func total(reports []Report) totals {
 		t.missing[r.State] += math.Round((1 - r.Done) * float64(r.Size()))
 		for _, lost := range r.Lost {
 			t.missing[journal.GapLost] += float64(lost.Size())
+		}
+		if r.Accepted != nil {
+			t.accepted += float64(r.Size())
 		}
 		if !isOpen(r.Gap) {
 			continue

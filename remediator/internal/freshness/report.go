@@ -10,7 +10,7 @@ import (
 // A Report is a gap, and how its backfill is going.
 type Report struct {
 	journal.Gap
-	// Done is the share, from 0 to 1, that Pinot has consumed or that is lost.
+	// Done is the share, from 0 to 1, that Pinot has consumed or that retention took. It is 0 for a loss that a person accepted.
 	Done float64 `json:"done"`
 	// SecondsLeft counts the gaps before it too. It is absent unless the copy is moving, and Waiting then says why.
 	SecondsLeft *float64 `json:"seconds_left,omitempty"`
@@ -22,6 +22,9 @@ func (r Report) Percent() int { return int(100 * r.Done) }
 
 // Note says what a person should know of the gap, if anything.
 func (r Report) Note() string {
+	if r.Accepted != nil {
+		return r.Accepted.Words()
+	}
 	var notes []string
 	for _, lost := range r.Lost {
 		notes = append(notes, "Lost: "+lost.Words()+".")
@@ -70,7 +73,9 @@ func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
 		unread := min(max(g.Copy.To-p.consumed, 0), g.Records)
 		switch g.State {
 		case journal.GapClosed, journal.GapLost:
-			r.Done = 1
+			if g.Accepted == nil {
+				r.Done = 1
+			}
 		case journal.GapOpen:
 			left := float64(g.To - g.Next + unread)
 			queued += left

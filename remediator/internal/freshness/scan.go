@@ -100,18 +100,18 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 	}
 	news := map[journal.GapState][]journal.Gap{}
 	err = k.update(table, func(l *journal.Ledger) error {
+		if remade {
+			l.Gaps = slices.DeleteFunc(l.Gaps, func(g journal.Gap) bool { return !acceptedIn(segments, g) })
+		}
 		if l.Seen == nil || remade {
 			l.Seen = map[int]journal.Mark{}
-			l.Gaps = nil
 		}
 		for partition, list := range segments {
 			l.Seen[partition] = mark(list[len(list)-1])
 		}
 		var added []int
 		for _, gap := range gaps {
-			if addGap(l, gap) {
-				added = append(added, l.LastID)
-			}
+			added = append(added, addGap(l, gap)...)
 		}
 		for i := range l.Gaps {
 			g := &l.Gaps[i]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -38,7 +39,7 @@ const (
 	GapReported  GapState = "reported" // nothing copies it, unless a person asks
 	GapOpen      GapState = "open"     // it is being copied, or Pinot has yet to consume the copy
 	GapClosed    GapState = "closed"
-	GapLost      GapState = "lost" // closed, but for the records that retention took first
+	GapLost      GapState = "lost" // closed, but for the records that retention took first or that a person gave up
 	GapDismissed GapState = "dismissed"
 )
 
@@ -55,7 +56,27 @@ func (r Range) Size() int64 { return r.To - r.From }
 func (r Range) Overlaps(other Range) bool { return max(r.From, other.From) < min(r.To, other.To) }
 
 // Words gives the first and the last offset.
-func (r Range) Words() string { return fmt.Sprintf("offsets %d to %d", r.From, r.To-1) }
+func (r Range) Words() string {
+	if r.Size() == 0 {
+		return fmt.Sprintf("at offset %d", r.From)
+	}
+	return fmt.Sprintf("offsets %d to %d", r.From, r.To-1)
+}
+
+// Without returns the parts of the range that lie in none of the others, in order.
+func (r Range) Without(others ...Range) []Range {
+	if r.Size() <= 0 {
+		return nil
+	}
+	for i, other := range others {
+		if other.Overlaps(r) {
+			below := Range{From: r.From, To: other.From}.Without(others[i+1:]...)
+			above := Range{From: other.To, To: r.To}.Without(others[i+1:]...)
+			return append(below, above...)
+		}
+	}
+	return []Range{r}
+}
 
 // A Gap is the offsets of a partition that lie between two adjacent segments. This is both the stored form and that of the JSON API.
 type Gap struct {
@@ -82,6 +103,45 @@ type Gap struct {
 	CopyLost Range `json:"copy_lost,omitzero"`
 	// Pending is written before a transaction is committed. After a crash, the backfill topic shows whether it was.
 	Pending *Batch `json:"pending,omitempty"`
+
+	// Accepted is set if a person gave these offsets up to have a partition repaired. Such a gap is lost from the start.
+	Accepted *Acceptance `json:"accepted,omitempty"`
+}
+
+// A Loss is what a person has agreed to give up, so that a segment can be replaced.
+type Loss struct {
+	Partition int // Pinot's id
+	Topic     string
+	Segment   string // the one that is given up
+	Sequence  int    // of Segment
+	Range
+	Rows     int64 // 0 if unknown. It may be more or less than the size of the range
+	Reason   string
+	Incident uint64
+}
+
+// An Acceptance is what a gap keeps of a Loss, besides its offsets.
+type Acceptance struct {
+	Segment  string `json:"segment"`
+	Rows     int64  `json:"rows,omitempty"` // absent if unknown
+	Reason   string `json:"reason,omitempty"`
+	Incident uint64 `json:"incident,omitempty"`
+}
+
+// Words says who gave up what, and why.
+func (a Acceptance) Words() string {
+	rows := "an unknown number of rows"
+	if a.Rows > 0 {
+		rows = fmt.Sprintf("%d rows", a.Rows)
+	}
+	text := fmt.Sprintf("A person accepted the loss of %s of %s", rows, a.Segment)
+	if a.Incident > 0 {
+		text += fmt.Sprintf(" in incident %d", a.Incident)
+	}
+	if a.Reason != "" {
+		text += ": " + strings.TrimSuffix(a.Reason, ".")
+	}
+	return text + "."
 }
 
 // A Batch is one transaction of a copy.
