@@ -203,7 +203,7 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, freshness.ErrNoSuchGap):
 		return http.StatusNotFound
-	case errors.Is(err, engine.ErrBusy), errors.Is(err, freshness.ErrRefused):
+	case errors.Is(err, engine.ErrBusy), errors.Is(err, engine.ErrRefused), errors.Is(err, freshness.ErrRefused):
 		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable

@@ -63,8 +63,13 @@ func clients(runtime *cli.Runtime) func() freshness.Clients {
 
 func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
 	return freshness.Installer{
-		Clients: clients(runtime), Settings: settings(runtime), Observe: e.Observe, Window: e.Window,
-		Live: e.Live(), Held: func() bool { return e.Status().Hold != nil },
+		Clients:  clients(runtime),
+		Settings: settings(runtime),
+		Observe:  e.Observe,
+		Window:   e.Window,
+		Perform:  e.Perform,
+		Live:     e.Live(),
+		Held:     func() bool { return e.Status().Hold != nil },
 	}
 }
 

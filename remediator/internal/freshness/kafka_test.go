@@ -82,7 +82,16 @@ func TestSetup(t *testing.T) {
 	cluster.AddTable(pinottest.TableSpec{Name: "orders", FromLargest: true}).Configure(0, "stream.kafka.topic.name", "source")
 	sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Limits: health.DefaultLimits()}
 	held := false
+	gate := errors.New("a gate is closed")
+	var performed []string
 	installer := Installer{
+		Perform: func(ctx context.Context, _, _ string, calls []string, do func(context.Context) error) error {
+			if gate != nil {
+				return gate
+			}
+			performed = calls
+			return do(ctx)
+		},
 		Held:     func() bool { return held },
 		Clients:  func() Clients { return Clients{sources.Pinot, kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
@@ -107,19 +116,26 @@ func TestSetup(t *testing.T) {
 	if text := fmt.Sprint(plan.Topic, plan.Calls); err != nil || !strings.Contains(text, "retention.ms:608400000") || strings.Contains(text, "stream-secret") {
 		t.Fatal(text, err)
 	}
-	_, inDryRun := setup("", plan.Calls...)
-	installer.Live = true
 	held = true
-	_, onHold := setup("", plan.Calls...)
+	if onHold, err := setup("", plan.Calls...); !errors.Is(err, gate) || !strings.Contains(onHold.NotNow, "on hold") {
+		t.Fatal(onHold, err)
+	}
+	if _, err := kafka.Describe(t.Context(), "", "orders-backfill"); !errors.Is(err, errNoTopic) {
+		t.Fatal("the topic was made behind a closed gate: ", err)
+	}
 	held = false
+	gate = nil
 	_, otherPlan := setup("other", plan.Calls...)
 	_, badName := setup("no/name")
-	if slices.ContainsFunc([]error{inDryRun, onHold, otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
-		t.Fatal(inDryRun, onHold, otherPlan, badName, cluster.Changes())
+	if slices.ContainsFunc([]error{otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
+		t.Fatal(otherPlan, badName, cluster.Changes())
 	}
 
 	_, err = setup("", plan.Calls...)
 	must(t, err)
+	if !slices.Equal(performed, plan.Calls) {
+		t.Errorf("want %q on record, have %q", plan.Calls, performed)
+	}
 	if plan, err := setup(""); err != nil || plan.Refusal != "" || len(plan.Calls) > 0 || len(cluster.Changes()) != 2 {
 		t.Errorf("want nothing left to do after two calls, have %+v, %v, %q", plan, err, cluster.Changes())
 	}

@@ -56,45 +56,54 @@ type Installer struct {
 	// Observe watches a table for the window. It fails if there is no such table.
 	Observe func(ctx context.Context, table string) (*observe.Look, error)
 	Window  time.Duration
-	Live    bool
-	Held    func() bool
+	// Perform runs do if the gates, the table filters and the hold allow it, and keeps the record in the journal.
+	Perform func(ctx context.Context, table, purpose string, calls []string, do func(ctx context.Context) error) error
+	// Live and Held only inform the plan.
+	Live bool
+	Held func() bool
 }
 
 type setupWork struct {
 	SetupPlan
 	brokers string
 	changes []pinot.Change
+	// unsafe says why the table may not be validated now, or is empty.
+	unsafe string
 }
 
 // Setup plans, and carries out a plan that has been confirmed. Each step is safe to repeat after a failure.
 func (i Installer) Setup(ctx context.Context, request SetupRequest) (SetupPlan, error) {
 	work, err := i.plan(ctx, request)
 	switch {
-	case err != nil || request.Confirmed == nil || work.Refusal != "":
+	case err != nil, request.Confirmed == nil, work.Refusal != "":
 		return work.SetupPlan, err
-	case !i.Live:
-		return work.SetupPlan, fmt.Errorf("%w: the remediator is in dry run", ErrRefused)
-	case work.NotNow != "":
-		return work.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, work.NotNow)
+	case work.unsafe != "":
+		return work.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, work.unsafe)
 	case !slices.Equal(work.Calls, request.Confirmed):
 		return work.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run freshness setup again", ErrRefused)
 	}
-	clients := i.Clients()
+	err = i.Perform(ctx, work.Table, "freshness setup", work.Calls, func(ctx context.Context) error {
+		return work.carryOut(ctx, i.Clients())
+	})
+	return work.SetupPlan, err
+}
+
+func (work *setupWork) carryOut(ctx context.Context, clients Clients) error {
 	if work.Topic != nil {
 		if err := clients.Kafka.Create(ctx, work.brokers, *work.Topic); err != nil {
-			return work.SetupPlan, err
+			return err
 		}
 	}
 	for _, change := range work.changes {
 		err := clients.Pinot.Apply(ctx, change)
 		if errors.Is(err, pinot.ErrOutcomeUnknown) {
-			return work.SetupPlan, fmt.Errorf("%w; run freshness setup again, which does what is left", err)
+			return fmt.Errorf("%w; run freshness setup again, which does what is left", err)
 		}
 		if err != nil {
-			return work.SetupPlan, err
+			return err
 		}
 	}
-	return work.SetupPlan, awaitBackfillStream(ctx, clients.Pinot, request.Table)
+	return awaitBackfillStream(ctx, clients.Pinot, work.Table)
 }
 
 func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWork, err error) {
@@ -142,8 +151,9 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 	if _, started := look.Ideal.Newest[policy.BackfillPartition()]; !started {
 		const segmentLevel = false
 		work.changes = append(work.changes, pinot.RunValidation(table, segmentLevel))
-		work.NotNow = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
+		work.unsafe = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
 	}
+	work.NotNow = work.unsafe
 	if i.Held() {
 		work.NotNow = "Repairs are on hold. pinot-remediator release ends that."
 	}
