@@ -35,6 +35,9 @@ func TestFreshness(t *testing.T) {
 	}
 	if cluster.AtLeast(1, 5) && !testing.Short() {
 		cases["two_skips_and_SIGKILL_during_the_copy"] = testTwoSkips
+		cases["journal_restored_and_lost"] = testJournalRestoredAndLost
+		cases["journal_of_a_second_remediator"] = testSecondRemediator
+		cases["journal_lost_with_unmarked_copies"] = testUnmarkedCopies
 		cases["SIGKILL_during_the_skip"] = testKillDuringSkip
 		cases["on_demand_with_shipped_settings"] = testSkipOnDemand
 		cases["transactional_and_compacted_source"] = func(t *testing.T) { testOddSource(t, g) }

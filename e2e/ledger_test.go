@@ -4,7 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,7 +83,15 @@ func testOddSource(t *testing.T, g *stack.Guard) {
 	must(t, table.Post(ctx, "resumeConsumption?consumeFrom=largest"))
 
 	awaitGaps(t, g, table, "closed")
-	if diff := cmp.Diff(source, got(cluster.Records(ctx, table.Name+"-backfill"))(t)); diff != "" {
+	copies := got(cluster.Records(ctx, table.Name+"-backfill"))(t)
+	for i, c := range copies {
+		last := len(c.Headers) - 1
+		if origin := c.Headers[last]; origin.Key != "pinot-guard.origin" || !strings.HasPrefix(string(origin.Value), table.Name+":") {
+			t.Fatalf("copy %d does not end in its origin: %q", i, c.Headers)
+		}
+		copies[i].Headers = c.Headers[:last]
+	}
+	if diff := cmp.Diff(source, copies); diff != "" {
 		t.Errorf("the copy differs from the source: %s", diff)
 	}
 	rows := got(cluster.Query(ctx, `SELECT COUNT(*), DISTINCTCOUNT("key"), MAX("key") FROM `+table.Name))(t)
@@ -133,4 +144,112 @@ func testResumeSkips(t *testing.T, g *stack.Guard) {
 	must(t, table.EditConfig(t.Context(), `"largest"`, `"smallest"`))
 	awaitGaps(t, g, table, "closed")
 	must(t, table.AwaitExactlyOnce(t.Context()))
+}
+
+func slowCopier(t *testing.T, table string) *stack.Guard {
+	return startGuard(t, stack.GuardSpec{Tables: table, Live: true, Kafka: true, Config: strings.Replace(optedIn, "3000", "200", 1)})
+}
+
+// replaceJournal kills the remediator, and starts it on a snapshot of its journal. With nil, the journal is lost.
+func replaceJournal(t *testing.T, g *stack.Guard, snapshot []byte) {
+	g.Remediator.Stop(syscall.SIGKILL)
+	must(t, os.Remove(g.JournalPath()))
+	if snapshot != nil {
+		must(t, os.WriteFile(g.JournalPath(), snapshot, 0o600))
+	}
+	must(t, g.Remediator.Start())
+	must(t, g.AwaitReady(t.Context()))
+}
+
+func snapshotJournal(t *testing.T, g *stack.Guard) []byte {
+	g.Remediator.Stop(syscall.SIGTERM)
+	snapshot := got(os.ReadFile(g.JournalPath()))(t)
+	must(t, g.Remediator.Start())
+	must(t, g.AwaitReady(t.Context()))
+	return snapshot
+}
+
+// awaitMidCopy returns once Pinot has more than a number of rows, and wants it to lack some still.
+func awaitMidCopy(t *testing.T, table *stack.Table, beyond float64) (rows float64) {
+	t.Helper()
+	eventually(t, func() error {
+		rows = got(cluster.Query(t.Context(), "SELECT COUNT(*) FROM "+table.Name))(t)[0][0]
+		if rows <= beyond {
+			return fmt.Errorf("the table has %v rows, and not yet over %v", rows, beyond)
+		}
+		return nil
+	})
+	if rows >= float64(table.Produced()) {
+		t.Fatal("the copy ended before it could be interrupted")
+	}
+	return rows
+}
+
+func testJournalRestoredAndLost(t *testing.T) {
+	g := slowCopier(t, "forgetful")
+	table := setUp(t, g, stack.TableSpec{Name: "forgetful", Partitions: 1})
+	freshness(t, g, "gaps forgetful", "No gaps.")
+	beforeGap := snapshotJournal(t, g)
+	jumpOver(t, table, func() { must(t, table.Produce(t.Context(), 0, 8000)) })
+	awaitGaps(t, g, table, "open")
+	takeUpAgain := func() {
+		awaitGaps(t, g, table, "reported")
+		freshness(t, g, "backfill --yes forgetful 1", "is now open", "exit 0")
+	}
+
+	rows := awaitMidCopy(t, table, 1000)
+	replaceJournal(t, g, beforeGap)
+	awaitGaps(t, g, table, "open")
+	awaitMidCopy(t, table, rows+2000)
+	replaceJournal(t, g, nil)
+	takeUpAgain()
+	awaitGaps(t, g, table, "closed")
+	must(t, table.AwaitExactlyOnce(t.Context()))
+
+	replaceJournal(t, g, beforeGap)
+	awaitGaps(t, g, table, "closed")
+	replaceJournal(t, g, nil)
+	takeUpAgain()
+	awaitGaps(t, g, table, "closed")
+	if copies := got(cluster.Records(t.Context(), "forgetful-backfill"))(t); len(copies) != 8000 {
+		t.Errorf("want 8000 copies, have %d", len(copies))
+	}
+	must(t, table.AwaitExactlyOnce(t.Context()))
+}
+
+func testSecondRemediator(t *testing.T) {
+	first := slowCopier(t, "shared")
+	second := slowCopier(t, "shared")
+	table := setUp(t, first, stack.TableSpec{Name: "shared", Partitions: 1})
+	freshness(t, first, "gaps shared", "No gaps.")
+	freshness(t, second, "gaps shared", "No gaps.")
+	jumpOver(t, table, func() { must(t, table.Produce(t.Context(), 0, 8000)) })
+	for _, state := range []string{"open", "closed"} {
+		awaitGaps(t, first, table, state)
+		awaitGaps(t, second, table, state)
+	}
+	must(t, table.AwaitExactlyOnce(t.Context()))
+}
+
+// The first release's copies do not say where they came from, so without its journal a person has to.
+func testUnmarkedCopies(t *testing.T) {
+	ctx := t.Context()
+	g := ownGuard(t, "unmarked")
+	table := setUp(t, g, stack.TableSpec{Name: "unmarked", Partitions: 1})
+	g.Remediator.Stop(syscall.SIGKILL)
+	jumpOver(t, table, func() { must(t, table.Produce(ctx, 0, 990)) })
+	var copies []*kgo.Record
+	for _, r := range got(cluster.Records(ctx, "unmarked"))(t)[10:400] {
+		copies = append(copies, &kgo.Record{Topic: "unmarked-backfill", Key: []byte(r.Key), Value: []byte(r.Value), Timestamp: r.Time})
+	}
+	must(t, cluster.Transact(ctx, copies, kgo.TryCommit))
+	replaceJournal(t, g, nil)
+
+	awaitGaps(t, g, table, "reported")
+	freshness(t, g, "backfill --yes unmarked 1", "exit 0")
+	awaitSlack(t, g, "do not say where they came from", "--from=OFFSET")
+	freshness(t, g, "backfill --yes unmarked 1", "Another copy could repeat records", "exit 1")
+	freshness(t, g, "backfill --yes unmarked 1 --from=400", "is now open", "exit 0")
+	awaitGaps(t, g, table, "closed")
+	must(t, table.AwaitExactlyOnce(ctx))
 }

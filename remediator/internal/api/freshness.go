@@ -21,6 +21,8 @@ type Gaps struct {
 type gapRequest struct {
 	Table string `json:"table"`
 	Gap   int    `json:"gap"`
+	// From is for backfill: the first offset that Pinot lacks, on a person's word.
+	From *int64 `json:"from,omitempty"`
 }
 
 // RegisterFreshness adds the routes of the ledger and of setup.
@@ -42,13 +44,24 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		}
 		return Gaps{keeper.Reports(table)}, nil
 	}))
-	for decision, decide := range map[string]func(context.Context, string, int) (journal.Gap, error){"backfill": keeper.Backfill, "dismiss": keeper.Dismiss} {
+	decisions := map[string]func(context.Context, gapRequest) (journal.Gap, error){
+		"backfill": func(ctx context.Context, r gapRequest) (journal.Gap, error) {
+			if r.From != nil {
+				return keeper.BackfillFrom(ctx, r.Table, r.Gap, *r.From)
+			}
+			return keeper.Backfill(ctx, r.Table, r.Gap)
+		},
+		"dismiss": func(ctx context.Context, r gapRequest) (journal.Gap, error) {
+			return keeper.Dismiss(ctx, r.Table, r.Gap)
+		},
+	}
+	for decision, decide := range decisions {
 		handle("POST "+root+"/gaps/"+decision, answer(func(r *http.Request) (journal.Gap, error) {
 			var request gapRequest
 			if err := decodeFor(r, &request, &request.Table); err != nil {
 				return journal.Gap{}, err
 			}
-			return decide(r.Context(), request.Table, request.Gap)
+			return decide(r.Context(), request)
 		}))
 	}
 	handle("POST "+root+"/setup", answer(func(r *http.Request) (freshness.SetupPlan, error) {
@@ -65,9 +78,9 @@ func (c Client) Gaps(ctx context.Context, table string) (Gaps, error) {
 	return call[Gaps](ctx, c, http.MethodGet, "/gaps?table="+url.QueryEscape(table), nil)
 }
 
-// DecideGap takes backfill or dismiss.
-func (c Client) DecideGap(ctx context.Context, decision, table string, gap int) (journal.Gap, error) {
-	return call[journal.Gap](ctx, c, http.MethodPost, "/gaps/"+decision, gapRequest{table, gap})
+// DecideGap takes backfill or dismiss. from is for backfill, and may be nil.
+func (c Client) DecideGap(ctx context.Context, decision, table string, gap int, from *int64) (journal.Gap, error) {
+	return call[journal.Gap](ctx, c, http.MethodPost, "/gaps/"+decision, gapRequest{Table: table, Gap: gap, From: from})
 }
 
 // Setup is Installer.Setup.

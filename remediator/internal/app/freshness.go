@@ -23,6 +23,8 @@ type freshnessOptions struct {
 	topic      string
 	printPatch bool
 	gap        int
+	from       int64
+	fromGiven  bool
 }
 
 func (p *program) addFreshnessCommands() map[string]func(context.Context) error {
@@ -33,6 +35,8 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	skip := parent.Command("skip", "Move the partitions that are behind to the end of the stream. Shows the plan, asks, and exits as heal does.")
 	skip.Flag("partition", "Only this partition.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
 	backfill := parent.Command("backfill", "Copy a gap that was only reported. If someone has backfilled it by other means, its records will be there twice.")
+	backfill.Flag("from", "The first offset that Pinot lacks, for a gap whose earlier copies cannot be proved.").
+		PlaceHolder("OFFSET").IsSetByUser(&p.fresh.fromGiven).Int64Var(&p.fresh.from)
 	dismiss := parent.Command("dismiss", "Give a gap up.")
 	for _, command := range []*kingpin.CmdClause{setup, skip, backfill, dismiss} {
 		command.Arg("table", "The table.").Required().StringVar(&p.table)
@@ -47,7 +51,10 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	return map[string]func(context.Context) error{
 		setup.FullCommand(): p.setup, skip.FullCommand(): p.skip, gaps.FullCommand(): p.gaps,
 		backfill.FullCommand(): func(ctx context.Context) error {
-			return p.decideGap(ctx, "backfill", "Any of its records that Pinot already has will be there twice.")
+			if p.fresh.fromGiven {
+				return p.decideGap(ctx, "backfill", fmt.Sprintf("Records below offset %d are taken to be in Pinot. Any later one that Pinot already has may be there twice.", p.fresh.from))
+			}
+			return p.decideGap(ctx, "backfill", "Any of its records that Pinot got by other means than our copy will be there twice.")
 		},
 		dismiss.FullCommand(): func(ctx context.Context) error {
 			return p.decideGap(ctx, "dismiss", "What has not been copied stays missing from Pinot.")
@@ -195,7 +202,11 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 			return notRepaired
 		}
 	}
-	gap, err := service.DecideGap(ctx, decision, p.table, p.fresh.gap)
+	var from *int64
+	if p.fresh.fromGiven {
+		from = &p.fresh.from
+	}
+	gap, err := service.DecideGap(ctx, decision, p.table, p.fresh.gap, from)
 	if err == nil {
 		p.printf("Gap %d of %s (%s) is now %s.\n", gap.ID, gap.Table, gap.Words(), gap.State)
 	}

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
-	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 const (
@@ -40,6 +40,9 @@ type copier struct {
 	writer  Writer // of writing; nil after any failure, as a new one ends the transaction that was open
 	writing pinot.Stream
 	limiter *rate.Limiter
+
+	anotherWrote time.Time // when the backfill topic last had a copy that was new to the journal
+	shortSince   time.Time // since when a source has ended before its gap, or zero
 }
 
 // A waitReason is no failure. It says why a copy stands still.
@@ -54,6 +57,7 @@ func (c *copier) run(ctx context.Context) {
 		started := time.Now()
 		before := offsetsToCopy(c.gaps())
 		err := c.round(ctx)
+		err = cmp.Or(err, c.announce(ctx, c.table))
 		pause := roundTime - time.Since(started)
 		if err != nil {
 			c.closeWriter()
@@ -118,14 +122,19 @@ func (c *copier) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.noteLosses(ctx, clients.Kafka, config); err != nil {
+	// A gap that is opened during the round waits for the next, which checks its source and its copies.
+	wasOpen := map[int]bool{}
+	for _, g := range c.gaps() {
+		wasOpen[g.ID] = isOpen(g)
+	}
+	if err := c.checkSources(ctx, clients.Kafka, config); err != nil {
 		return err
 	}
 	backfill, objection := policy.BackfillStream(config, settings)
 	if objection.Refusal != "" {
 		return waitReason(objection.Detail)
 	}
-	offset, err := c.closeConsumed(ctx, clients, backfill)
+	offset, err := c.follow(ctx, clients, backfill)
 	if err != nil {
 		return err
 	}
@@ -135,66 +144,42 @@ func (c *copier) round(ctx context.Context) error {
 	if objection := c.objection(); objection != "" {
 		return waitReason(objection)
 	}
+	limit := offset + roundsAhead*int64(roundTime.Seconds())*int64(settings.BackfillRate)
+	if _, hasNext := nextToCopy(c.gaps(), limit); !hasNext || c.givingWay() {
+		return c.waitingForPinot()
+	}
 	if err := c.prepareWriter(ctx, clients, backfill); err != nil {
 		return err
 	}
 	batch := min(settings.BackfillRate, largestBatch)
 	c.limiter.SetLimit(rate.Limit(settings.BackfillRate))
 	c.limiter.SetBurst(batch)
-	ahead := roundsAhead * int64(roundTime.Seconds()) * int64(settings.BackfillRate)
 	for end := time.Now().Add(roundTime); time.Now().Before(end); {
-		gaps := c.gaps()
-		i := slices.IndexFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Next < g.To })
-		tooFarAhead := slices.ContainsFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Copy.To-offset > ahead })
-		if i < 0 || tooFarAhead {
+		g, hasNext := nextToCopy(c.gaps(), limit)
+		if !hasNext || !wasOpen[g.ID] {
 			break
 		}
-		if err := c.copyBatch(ctx, clients.Kafka, config, gaps[i], batch); err != nil {
+		if err := c.copyBatch(ctx, clients.Kafka, config, g, batch); err != nil {
 			return err
 		}
 	}
 	return c.waitingForPinot()
 }
 
-// source returns where a gap's next record lies. It is read as Pinot would have read it, with or without aborted transactions.
-func source(config pinot.TableConfig, g journal.Gap) (stream.Position, error) {
-	s := config.StreamOf(g.Partition)
-	if s.Topic != g.Topic {
-		return stream.Position{}, waitReason(fmt.Sprintf("Gap %d is in topic %s, which the table no longer reads. Restore its stream, or dismiss the gap.", g.ID, g.Topic))
+// nextToCopy returns the oldest gap that has offsets to copy, unless the copies have passed limit in the backfill topic.
+func nextToCopy(gaps []journal.Gap, limit int64) (journal.Gap, bool) {
+	i := slices.IndexFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Next < g.To })
+	tooFarAhead := slices.ContainsFunc(gaps, func(g journal.Gap) bool { return isOpen(g) && g.Copy.To > limit })
+	if i < 0 || tooFarAhead {
+		return journal.Gap{}, false
 	}
-	_, partition := config.Locate(g.Partition)
-	return stream.Position{Brokers: s.Brokers, Topic: s.Topic, Partition: partition, Offset: g.Next, ReadCommitted: s.ReadCommitted}, nil
+	return gaps[i], true
 }
 
-// noteLosses writes nothing to Kafka or Pinot, so it goes on behind closed gates.
-func (c *copier) noteLosses(ctx context.Context, kafka Kafka, config pinot.TableConfig) error {
-	topics := map[string]stream.Topic{}
-	for _, g := range c.gaps() {
-		if !isOpen(g) || g.Next == g.To || g.Pending != nil {
-			continue
-		}
-		at, err := source(config, g)
-		if _, read := topics[at.Topic]; err == nil && !read {
-			topics[at.Topic], err = kafka.Topic(ctx, at.Brokers, at.Topic)
-		}
-		if err != nil {
-			return err
-		}
-		if held, ok := topics[at.Topic].Partitions[at.Partition]; ok {
-			err = c.edit(g.ID, func(g *journal.Gap) { lose(g, journal.Range{From: held.Start, To: held.End}, time.Now()) })
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prepareWriter also learns what became of any batch that a crash or a failure left pending.
+// prepareWriter cuts off any other writer, and only then reads the last of what has been committed.
 func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pinot.Stream) error {
-	pending := slices.ContainsFunc(c.gaps(), func(g journal.Gap) bool { return isOpen(g) && g.Pending != nil })
-	sameTopic := c.writing.Topic == backfill.Topic && c.writing.Brokers == backfill.Brokers
-	if c.writer != nil && sameTopic && !pending {
+	sameStream := c.writing.Topic == backfill.Topic && c.writing.Brokers == backfill.Brokers
+	if c.writer != nil && sameStream {
 		return nil
 	}
 	c.closeWriter()
@@ -203,80 +188,90 @@ func (c *copier) prepareWriter(ctx context.Context, clients Clients, backfill pi
 		return err
 	}
 	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
+	if err != nil {
+		return err
+	}
+	if err := target.fitForBackfill(); err != nil {
+		return err
+	}
+	writer, err := clients.Kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
+	if err != nil {
+		return err
+	}
+	topic, err := readTopic(ctx, clients.Kafka, backfill)
 	if err == nil {
-		err = target.fitForBackfill()
+		err = c.catchUp(ctx, clients.Kafka, backfill, topic)
 	}
-	if err != nil {
-		return err
-	}
-	c.writer, err = clients.Kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
-	if err != nil {
-		return err
-	}
+	// Whoever wrote last has been cut off, so there is nobody to give way to.
+	c.anotherWrote = time.Time{}
+	c.writer = writer
 	c.writing = backfill
-	for _, g := range c.gaps() {
-		if !isOpen(g) || g.Pending == nil {
-			continue
-		}
-		committed, err := c.writer.Committed(ctx, g.Pending.Copy.To-1)
-		if err != nil {
-			return fmt.Errorf("cannot tell whether the last batch of gap %d was copied: %w", g.ID, err)
-		}
-		if err := c.edit(g.ID, func(g *journal.Gap) {
-			if committed {
-				commitBatch(g, time.Now())
-			}
-			g.Pending = nil
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// copyBatch writes records in a transaction, journals where they went, and only then commits.
+// copyBatch writes a gap's next records, with their origins, in one transaction.
 func (c *copier) copyBatch(ctx context.Context, kafka Kafka, config pinot.TableConfig, g journal.Gap, most int) error {
+	if g.Pending != nil {
+		return waitReason(fmt.Sprintf("Topic %s does not show yet whether the last batch of gap %d was committed. If this lasts, it has been made again. %s",
+			c.writing.Topic, g.ID, howToVouch(g)))
+	}
 	at, err := source(config, g)
 	if err != nil {
 		return err
 	}
-	records, next, err := kafka.Read(ctx, at, g.To, most)
+	records, next, err := kafka.Read(ctx, at, uncopied(g).To, most)
 	switch {
 	case err != nil:
 		return err
 	case next == g.Next:
 		return waitReason(fmt.Sprintf("Kafka gives nothing at offset %d of partition %d yet. A producer's transaction may be open there.", g.Next, g.Partition))
 	case len(records) == 0:
-		return c.edit(g.ID, func(g *journal.Gap) {
-			g.Next = next
-			g.Progressed = time.Now()
-		})
+		return c.edit(ctx, g.ID, func(g *journal.Gap) { advance(g, next, time.Now()) })
 	}
 	if err := c.limiter.WaitN(ctx, len(records)); err != nil {
 		return err
 	}
-	err = c.writer.Write(ctx, records, func(written journal.Range) error {
-		return c.edit(g.ID, func(g *journal.Gap) {
-			g.BackfillTopic = c.writing.Topic
-			g.Pending = &journal.Batch{Next: next, Records: int64(len(records)), Copy: written}
-		})
+	copies := markedCopies(g, records)
+	batch := journal.Batch{From: g.Next, Next: next, Records: int64(len(copies))}
+	err = c.writer.Write(ctx, copies, func(written journal.Range) error {
+		batch.Copy = written
+		if err := confirmUnwritten(ctx, kafka, c.writing, journal.Range{From: g.Checked.Offset, To: written.From}); err != nil {
+			return err
+		}
+		return c.notePending(ctx, g, batch)
 	})
 	if err != nil {
 		return err
 	}
-	return c.edit(g.ID, func(g *journal.Gap) { commitBatch(g, time.Now()) })
+	return c.count(ctx, newStretch(g.Checked, batch.Copy.To, copies))
+}
+
+// notePending writes a batch down before it is committed. It fails if the gap is no longer what the batch was read for.
+func (c *copier) notePending(ctx context.Context, g journal.Gap, batch journal.Batch) error {
+	return c.update(ctx, c.table, func(l *journal.Ledger) error {
+		stored := findGap(l, g.ID)
+		if stored == nil || !isOpen(*stored) {
+			return errNotOpen
+		}
+		if stored.Next != g.Next || stored.Checked != g.Checked {
+			return fmt.Errorf("gap %d changed while a batch was being written", g.ID)
+		}
+		stored.BackfillTopic = c.writing.Topic
+		stored.Pending = &batch
+		return nil
+	})
 }
 
 var errNotOpen = errors.New("the gap is no longer open")
 
 // edit changes a gap, unless a person has dismissed it or its table has gone.
-func (c *copier) edit(id int, change func(*journal.Gap)) error {
-	return c.update(c.table, func(l *journal.Ledger) error {
-		i := slices.IndexFunc(l.Gaps, func(g journal.Gap) bool { return g.ID == id && isOpen(g) })
-		if i < 0 {
+func (c *copier) edit(ctx context.Context, id int, change func(*journal.Gap)) error {
+	return c.update(ctx, c.table, func(l *journal.Ledger) error {
+		g := findGap(l, id)
+		if g == nil || !isOpen(*g) {
 			return errNotOpen
 		}
-		change(&l.Gaps[i])
+		change(g)
 		return nil
 	})
 }

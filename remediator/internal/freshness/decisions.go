@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // Errors of a person's request.
@@ -17,48 +17,87 @@ var (
 	ErrRefused   = errors.New("refused")
 )
 
-// Backfill has a gap copied that was only reported, or dismissed.
+// Backfill has a gap copied that was only reported, or dismissed. What the backfill topic holds of it is not copied again.
 func (k *Keeper) Backfill(ctx context.Context, table string, id int) (journal.Gap, error) {
-	return k.decide(table, id, journal.GapOpen, func() error {
-		config, err := k.world.Clients().Pinot.TableConfig(ctx, table)
-		if err != nil {
-			return err
+	if _, err := k.backfillStreamFor(ctx, table, id); err != nil {
+		return journal.Gap{}, err
+	}
+	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
+		if g.Unproved {
+			return fmt.Errorf("%w: %s", ErrRefused, g.Reason)
 		}
-		if _, objection := policy.BackfillStream(config, k.world.Settings().For(table)); objection.Refusal != "" {
-			return fmt.Errorf("%w (%s): %s", ErrRefused, objection.Refusal, objection.Detail)
-		}
+		g.Reason = ""
 		return nil
 	})
 }
 
-// Dismiss gives a gap up. What has been copied of it stays.
-func (k *Keeper) Dismiss(_ context.Context, table string, id int) (journal.Gap, error) {
-	return k.decide(table, id, journal.GapDismissed, func() error { return nil })
+// BackfillFrom is Backfill on a person's word that Pinot has the gap's records below an offset, and lacks the others.
+func (k *Keeper) BackfillFrom(ctx context.Context, table string, id int, from int64) (journal.Gap, error) {
+	backfill, err := k.backfillStreamFor(ctx, table, id)
+	if err != nil {
+		return journal.Gap{}, err
+	}
+	kafka := k.world.Clients().Kafka
+	if kafka == nil {
+		return journal.Gap{}, refusal(policy.WithoutKafka)
+	}
+	topic, err := readTopic(ctx, kafka, backfill)
+	if err != nil {
+		return journal.Gap{}, err
+	}
+	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
+		g.Reason = ""
+		return vouch(g, from, topic.at(topic.held[0].End), time.Now())
+	})
 }
 
-func (k *Keeper) decide(table string, id int, state journal.GapState, allowed func() error) (gap journal.Gap, err error) {
-	wanted := func(g journal.Gap) bool { return g.ID == id }
-	missing := fmt.Errorf("%w: %s has no gap %d; pinot-remediator freshness gaps lists them", ErrNoSuchGap, table, id)
-	if !slices.ContainsFunc(k.ledger(table).Gaps, wanted) {
-		return gap, missing
+// Dismiss gives a gap up. What has been copied of it stays.
+func (k *Keeper) Dismiss(ctx context.Context, table string, id int) (journal.Gap, error) {
+	return k.decide(ctx, table, id, journal.GapDismissed, func(*journal.Gap) error { return nil })
+}
+
+func (k *Keeper) backfillStreamFor(ctx context.Context, table string, id int) (pinot.Stream, error) {
+	ledger := k.ledger(table)
+	if findGap(&ledger, id) == nil {
+		return pinot.Stream{}, noSuchGap(table, id)
 	}
-	if err := allowed(); err != nil {
-		return gap, err
+	config, err := k.world.Clients().Pinot.TableConfig(ctx, table)
+	if err != nil {
+		return pinot.Stream{}, err
 	}
-	err = k.update(table, func(l *journal.Ledger) error {
-		i := slices.IndexFunc(l.Gaps, wanted)
-		if i < 0 {
-			return missing
+	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
+	if objection.Refusal != "" {
+		return pinot.Stream{}, refusal(objection)
+	}
+	return backfill, nil
+}
+
+func refusal(objection policy.Objection) error {
+	return fmt.Errorf("%w (%s): %s", ErrRefused, objection.Refusal, objection.Detail)
+}
+
+func noSuchGap(table string, id int) error {
+	return fmt.Errorf("%w: %s has no gap %d; pinot-remediator freshness gaps lists them", ErrNoSuchGap, table, id)
+}
+
+// decide puts a gap in the state that a person has asked for, if prepare agrees.
+func (k *Keeper) decide(ctx context.Context, table string, id int, state journal.GapState, prepare func(*journal.Gap) error) (gap journal.Gap, err error) {
+	err = k.update(ctx, table, func(l *journal.Ledger) error {
+		g := findGap(l, id)
+		if g == nil {
+			return noSuchGap(table, id)
 		}
-		g := &l.Gaps[i]
-		if g.State == journal.GapClosed || g.State == journal.GapLost {
+		if isFinished(*g) {
 			return fmt.Errorf("%w: gap %d is already %s", ErrRefused, id, g.State)
+		}
+		if err := prepare(g); err != nil {
+			return err
 		}
 		if g.State != state {
 			g.State = state
 			g.Progressed = time.Now()
 		}
-		gap = l.Gaps[i]
+		gap = *g
 		return nil
 	})
 	return gap, err

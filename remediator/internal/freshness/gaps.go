@@ -13,7 +13,7 @@ import (
 const (
 	// firstLookBack is how many of a table's newest segments are searched when it is first seen. Each costs a request.
 	firstLookBack = 64
-	// keptGaps bounds the gaps of a table that are not open.
+	// keptGaps bounds the settled gaps of a table.
 	keptGaps = 200
 )
 
@@ -70,9 +70,9 @@ func sameSeam(a, b journal.Gap) bool {
 	return a.Partition == b.Partition && a.Before.Sequence == b.Before.Sequence
 }
 
-// addGap adds what no earlier gap at the same seam covers, and returns the new ids.
+// addGap adds what no earlier gap at the same seam covers, and returns the new gaps.
 // A consuming segment can be deleted and made again further on, and a person may have accepted the loss of some offsets.
-func addGap(ledger *journal.Ledger, gap journal.Gap) (ids []int) {
+func addGap(ledger *journal.Ledger, gap journal.Gap) (added []journal.Gap) {
 	var covered []journal.Range
 	for _, earlier := range ledger.Gaps {
 		if sameSeam(earlier, gap) {
@@ -86,14 +86,71 @@ func addGap(ledger *journal.Ledger, gap journal.Gap) (ids []int) {
 		gap.Next = part.From
 		gap.Progressed = gap.Found
 		ledger.Gaps = append(ledger.Gaps, gap)
-		ids = append(ids, gap.ID)
+		added = append(added, gap)
 	}
-	if len(ledger.Gaps) > keptGaps {
-		if i := slices.IndexFunc(ledger.Gaps, func(g journal.Gap) bool { return g.State != journal.GapOpen }); i >= 0 {
-			ledger.Gaps = slices.Delete(ledger.Gaps, i, i+1)
+	return added
+}
+
+// prune drops the oldest settled gaps beyond keptGaps. One that waits for a copy, a person or a notice always stays.
+func prune(ledger *journal.Ledger) {
+	droppable := func(g journal.Gap) bool {
+		// An accepted loss keeps its seam from being reported, and is needed until that has been searched.
+		searched := ledger.Seen[g.Partition].Sequence >= g.Before.Sequence
+		return g.Settled() && !g.Unannounced && searched
+	}
+	excess := -keptGaps
+	for _, g := range ledger.Gaps {
+		if droppable(g) {
+			excess++
 		}
 	}
-	return ids
+	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, func(g journal.Gap) bool {
+		if excess <= 0 || !droppable(g) {
+			return false
+		}
+		excess--
+		return true
+	})
+}
+
+// stopCopy leaves an open gap to a person.
+func stopCopy(g *journal.Gap, reason string) {
+	g.State = journal.GapReported
+	g.Reason = reason
+	g.Unannounced = true
+}
+
+// advance moves a gap's next offset on, to one at least as far as to that has no copy yet.
+func advance(g *journal.Gap, to int64, now time.Time) {
+	g.Next = max(g.Next, to)
+	for len(g.CopiedAhead) > 0 && g.CopiedAhead[0].From <= g.Next {
+		g.Next = max(g.Next, g.CopiedAhead[0].To)
+		g.CopiedAhead = g.CopiedAhead[1:]
+	}
+	g.Progressed = now
+}
+
+// uncopied returns the first of a gap's stretches that have no copy.
+func uncopied(g journal.Gap) journal.Range {
+	if len(g.CopiedAhead) > 0 {
+		return journal.Range{From: g.Next, To: g.CopiedAhead[0].From}
+	}
+	return journal.Range{From: g.Next, To: g.To}
+}
+
+// union adds a range to others that are in order, and joins those that meet.
+func union(ranges []journal.Range, added journal.Range) []journal.Range {
+	var joined []journal.Range
+	for _, r := range ranges {
+		if r.To < added.From || added.To < r.From {
+			joined = append(joined, r)
+			continue
+		}
+		added = journal.Range{From: min(r.From, added.From), To: max(r.To, added.To)}
+	}
+	joined = append(joined, added)
+	slices.SortFunc(joined, func(a, b journal.Range) int { return cmp.Compare(a.From, b.From) })
+	return joined
 }
 
 // rereads reports whether Pinot has gone back to read a gap itself, so that a copy would repeat its records.
@@ -103,22 +160,22 @@ func (s seam) rereads(g journal.Gap) bool {
 	return ok && afterGap && start < g.To
 }
 
-// lose gives up what the stream no longer holds of a gap. A stream that ends before the gap does is a new one of the same name.
-func lose(g *journal.Gap, held journal.Range, now time.Time) {
-	lost := journal.Range{From: g.Next, To: min(held.From, g.To)}
-	if held.To < g.To {
-		lost.To = g.To
+// lose gives up what has no copy of a gap's offsets below start, where the stream now begins.
+func lose(g *journal.Gap, start int64, now time.Time) {
+	expired := journal.Range{From: g.Next, To: min(start, g.To)}
+	for _, part := range expired.Without(g.CopiedAhead...) {
+		g.Lost = union(g.Lost, part)
+		advance(g, part.To, now)
 	}
-	if lost.Size() <= 0 {
-		return
+}
+
+// regain takes offsets out of a gap's losses, as they turn out to have been copied before retention reached them.
+func regain(g *journal.Gap, copied journal.Range) {
+	var lost []journal.Range
+	for _, r := range g.Lost {
+		lost = append(lost, r.Without(copied)...)
 	}
-	if n := len(g.Lost); n > 0 && g.Lost[n-1].To == lost.From {
-		g.Lost[n-1].To = lost.To
-	} else {
-		g.Lost = append(g.Lost, lost)
-	}
-	g.Next = lost.To
-	g.Progressed = now
+	g.Lost = lost
 }
 
 // loseCopy notes the part of a gap's copy that lay in offsets which the backfill topic has dropped.
@@ -136,9 +193,9 @@ func commitBatch(g *journal.Gap, now time.Time) {
 		g.Copy = batch.Copy
 	}
 	g.Copy.To = max(g.Copy.To, batch.Copy.To)
-	g.Next = batch.Next
 	g.Records += batch.Records
-	g.Progressed = now
+	regain(g, journal.Range{From: batch.From, To: batch.Next})
+	advance(g, batch.Next, now)
 	g.Pending = nil
 }
 
@@ -152,15 +209,17 @@ func consumed(g journal.Gap, offset int64, all []journal.Gap) bool {
 	return copied && offset >= g.Copy.To && !jumped
 }
 
-// finalState is how a consumed gap ends. What was lost of its copy is lost of it too.
-func finalState(g journal.Gap, all []journal.Gap) journal.GapState {
-	copySkipped := slices.ContainsFunc(all, func(other journal.Gap) bool {
+// finish ends a consumed gap. What was lost of its copy is lost of it too.
+func finish(g *journal.Gap, all []journal.Gap, now time.Time) {
+	g.CopySkipped = slices.ContainsFunc(all, func(other journal.Gap) bool {
 		return other.Partition == policy.BackfillPartition() && other.State != journal.GapClosed && other.Overlaps(g.Copy)
 	})
-	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || copySkipped {
-		return journal.GapLost
+	g.State = journal.GapClosed
+	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || g.CopySkipped {
+		g.State = journal.GapLost
 	}
-	return journal.GapClosed
+	g.Progressed = now
+	g.Unannounced = true
 }
 
 // offsetsToCopy is the offsets that are still to be copied.
@@ -171,4 +230,12 @@ func offsetsToCopy(gaps []journal.Gap) (offsets int64) {
 		}
 	}
 	return offsets
+}
+
+func findGap(l *journal.Ledger, id int) *journal.Gap {
+	i := slices.IndexFunc(l.Gaps, func(g journal.Gap) bool { return g.ID == id })
+	if i < 0 {
+		return nil
+	}
+	return &l.Gaps[i]
 }

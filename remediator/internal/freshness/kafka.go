@@ -3,6 +3,7 @@ package freshness
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -29,14 +31,14 @@ type Kafka interface {
 	Create(ctx context.Context, brokers string, topic Topic) error
 	// Writer cuts off every earlier writer to the topic, and ends the transaction that one of them left open.
 	Writer(ctx context.Context, brokers, topic string) (Writer, error)
+	// CheckWriter says why there could be no Writer. It changes nothing, and cuts nobody off.
+	CheckWriter(ctx context.Context, brokers, topic string) error
 }
 
 // A Writer writes to a topic's first partition.
 type Writer interface {
-	// Write commits the records, if beforeCommit agrees. After an error the writer is of no more use.
+	// Write commits the records, if beforeCommit agrees, and sets their offsets. After an error the writer is of no more use.
 	Write(ctx context.Context, records []*kgo.Record, beforeCommit func(written journal.Range) error) error
-	// Committed reports whether the record at an offset, which an earlier writer wrote, was committed.
-	Committed(ctx context.Context, offset int64) (bool, error)
 	Close()
 }
 
@@ -45,6 +47,7 @@ var errNoTopic = kerr.UnknownTopicOrPartition
 // A Description is what matters here of a topic's config.
 type Description struct {
 	Name            string
+	ID              string // empty before Kafka 2.8
 	Replicas        int
 	Retention       time.Duration // 0 if nothing expires by age
 	BySize          bool
@@ -72,6 +75,25 @@ func (d Description) fitForGapsOf(source Description) error {
 			d.Name, backfillRetention(source))
 	}
 	return d.fitForBackfill()
+}
+
+// A topicView is a topic's identity and offsets at one moment.
+type topicView struct {
+	Description
+	held map[int]stream.Range // by partition
+}
+
+func readTopic(ctx context.Context, kafka Kafka, s pinot.Stream) (topicView, error) {
+	description, err := kafka.Describe(ctx, s.Brokers, s.Topic)
+	if err != nil {
+		return topicView{}, err
+	}
+	topic, err := kafka.Topic(ctx, s.Brokers, s.Topic)
+	return topicView{Description: description, held: topic.Partitions}, err
+}
+
+func (t topicView) at(offset int64) journal.Position {
+	return journal.Position{Topic: t.Name, TopicID: t.ID, Offset: offset}
 }
 
 // A Topic is one that is to be made.
@@ -130,6 +152,9 @@ func (p pooled) Describe(ctx context.Context, brokers, topic string) (d Descript
 			settings[c.Key] = c.MaybeValue()
 		}
 		d = describe(topic, topics[topic].Partitions.NumReplicas(), settings)
+		if id := topics[topic].ID; id != (kadm.TopicID{}) {
+			d.ID = base64.RawURLEncoding.EncodeToString(id[:]) // as Kafka's own tools print it
+		}
 		return cmp.Or(err, config.Err)
 	})
 	return d, err

@@ -18,6 +18,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -41,22 +42,28 @@ func fakeKafka(t *testing.T) Kafka {
 	return kafka
 }
 
-func TestWriterTellsWhatBecameOfAnEarlierOnesBatch(t *testing.T) {
+func TestTheTopicShowsWhatBecameOfAnEarlierWritersBatch(t *testing.T) {
 	kafka, ctx := fakeKafka(t), t.Context()
 	records := []*kgo.Record{
 		{Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("1")}, {Key: "h"}}, Timestamp: time.Now().Add(-time.Minute).Truncate(time.Millisecond)},
-		{Key: []byte{}, Timestamp: time.Now().Truncate(time.Millisecond)},
+		{Offset: 3, Key: []byte{}, Timestamp: time.Now().Truncate(time.Millisecond)},
 	}
+	topic, err := kafka.Describe(ctx, "", "source")
+	if err != nil || len(topic.ID) != 22 {
+		t.Fatal(topic, err)
+	}
+	gap := journal.Gap{Topic: "orders", TopicID: "id", Partition: 2}
 	var batches []journal.Range
 	old, err := kafka.Writer(ctx, "", "source")
 	must(t, err)
 	defer old.Close()
-	must(t, old.Write(ctx, records, func(written journal.Range) error {
+	must(t, kafka.CheckWriter(ctx, "", "source"))
+	must(t, old.Write(ctx, markedCopies(gap, records), func(written journal.Range) error {
 		batches = append(batches, written)
-		return nil
+		return kafka.CheckWriter(ctx, "", "source") // which must not cut the writer off
 	}))
 	var successor Writer
-	if old.Write(ctx, records, func(written journal.Range) error {
+	if old.Write(ctx, markedCopies(gap, records), func(written journal.Range) error {
 		batches = append(batches, written)
 		successor, err = kafka.Writer(ctx, "", "source")
 		return nil
@@ -66,9 +73,13 @@ func TestWriterTellsWhatBecameOfAnEarlierOnesBatch(t *testing.T) {
 	must(t, err)
 	defer successor.Close()
 	for i, want := range []bool{true, false} {
-		if committed, err := successor.Committed(ctx, batches[i].To-1); err != nil || committed != want {
+		err := confirmUnwritten(ctx, kafka, pinot.Stream{Topic: "source"}, batches[i])
+		if _, committed := errors.AsType[waitReason](err); committed != want || (err != nil) != want {
 			t.Errorf("batch %v: committed is %t (%v)", batches[i], committed, err)
 		}
+	}
+	for i, want := range []string{"orders:id:2:0:1", "orders:id:2:1:4"} {
+		records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: "pinot-guard.origin", Value: []byte(want)})
 	}
 	copies, _, err := kafka.Read(ctx, stream.Position{Topic: "source", ReadCommitted: true}, 100, 100)
 	kept := cmp.Transformer("kept", func(r *kgo.Record) []any { return []any{r.Key, r.Value, r.Headers, r.Timestamp} })

@@ -3,6 +3,7 @@ package freshness
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,11 +11,15 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
+
+// journalTimeout is how long a caller waits for the journal, at most.
+const journalTimeout = 30 * time.Second
 
 // A Store is a journal.
 type Store interface {
@@ -43,6 +48,8 @@ type World struct {
 type Keeper struct {
 	world World
 	wake  chan struct{}
+	// writing is held from the reading of a ledger to the end of its write. A disk that hangs holds it, and never mu.
+	writing *semaphore.Weighted
 
 	mu     sync.Mutex
 	tables map[string]*tableState
@@ -50,12 +57,16 @@ type Keeper struct {
 
 // A tableState is what the keeper holds of one table.
 type tableState struct {
-	scanning sync.Mutex
+	scanning *semaphore.Weighted
 
 	// The keeper's lock guards these.
 	ledger  journal.Ledger
 	copying bool
 	copyStatus
+}
+
+func newTableState(ledger journal.Ledger) *tableState {
+	return &tableState{scanning: semaphore.NewWeighted(1), ledger: ledger}
 }
 
 // A copyStatus is how a table's copy is going.
@@ -72,9 +83,9 @@ func Open(world World) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{world: world, wake: make(chan struct{}, 1), tables: map[string]*tableState{}}
+	k := &Keeper{world: world, wake: make(chan struct{}, 1), writing: semaphore.NewWeighted(1), tables: map[string]*tableState{}}
 	for table, ledger := range ledgers {
-		k.tables[table] = &tableState{ledger: ledger}
+		k.tables[table] = newTableState(upgraded(ledger))
 	}
 	return k, nil
 }
@@ -106,11 +117,16 @@ func (k *Keeper) Run(ctx context.Context, objection func() string) {
 
 func isOpen(g journal.Gap) bool { return g.State == journal.GapOpen }
 
+// isFinished reports whether a gap has come to a state that it never leaves.
+func isFinished(g journal.Gap) bool {
+	return g.State == journal.GapClosed || g.State == journal.GapLost
+}
+
 func (k *Keeper) stateOf(table string) *tableState {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.tables[table] == nil {
-		k.tables[table] = &tableState{}
+		k.tables[table] = newTableState(journal.Ledger{})
 	}
 	return k.tables[table]
 }
@@ -131,24 +147,77 @@ func (k *Keeper) ledger(table string) journal.Ledger {
 }
 
 // update changes a ledger and writes it. If either fails, the ledger stays as it was.
-func (k *Keeper) update(table string, change func(*journal.Ledger) error) error {
-	state := k.stateOf(table)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	ledger := state.ledger.Clone()
-	if err := change(&ledger); err != nil {
+// A write that outlasts ctx may still succeed, and no other change is made until it has ended.
+func (k *Keeper) update(ctx context.Context, table string, change func(*journal.Ledger) error) error {
+	return k.write(ctx, func() (func() error, error) {
+		before := k.ledger(table)
+		ledger := before.Clone()
+		if err := change(&ledger); err != nil {
+			return nil, err
+		}
+		if reflect.DeepEqual(ledger, before) {
+			return nil, nil
+		}
+		return func() error { return k.save(table, ledger) }, nil
+	})
+}
+
+// write runs prepare, and then the write that it returns, if any. Nobody waits for the disk beyond their context.
+func (k *Keeper) write(ctx context.Context, prepare func() (func() error, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
+	defer cancel()
+	if err := k.writing.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("wait for an earlier write to the journal: %w", err)
+	}
+	save, err := prepare()
+	if save == nil {
+		k.writing.Release(1)
 		return err
 	}
-	if reflect.DeepEqual(ledger, state.ledger) {
-		return nil
+	saved := make(chan error, 1)
+	go func() {
+		defer k.writing.Release(1)
+		saved <- save()
+	}()
+	select {
+	case err := <-saved:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("wait for a write to the journal: %w", ctx.Err())
 	}
+}
+
+func (k *Keeper) save(table string, ledger journal.Ledger) error {
 	if err := k.world.Store.SaveLedger(table, &ledger); err != nil {
 		return err
 	}
+	state := k.stateOf(table)
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	state.ledger = ledger
 	select {
 	case k.wake <- struct{}{}:
 	default:
 	}
+	return nil
+}
+
+// forget drops the ledger of a table that has been deleted.
+func (k *Keeper) forget(ctx context.Context, table string) error {
+	return k.write(ctx, func() (func() error, error) {
+		k.announceDropped(k.ledger(table).Gaps, "The table has been deleted.")
+		return func() error { return k.remove(table) }, nil
+	})
+}
+
+func (k *Keeper) remove(table string) error {
+	if err := k.world.Store.SaveLedger(table, nil); err != nil {
+		return err
+	}
+	state := k.stateOf(table)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	state.ledger = journal.Ledger{} // which ends its copier
+	delete(k.tables, table)
 	return nil
 }

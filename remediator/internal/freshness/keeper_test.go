@@ -164,7 +164,7 @@ func TestBackfill(t *testing.T) {
 	})
 	run(t, "copies nothing from a topic that has been made again", func(w *world) {
 		w.locked(func() { w.objection = "hold" })
-		w.skip(1000).RecreateTopic()
+		w.skip(1000).remakeTopics()
 		w.Produce(0, 500)
 		w.locked(func() { w.objection = "" })
 		w.wait(time.Minute).gaps("0:0-1000 lost")

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -17,7 +18,7 @@ func (k *Keeper) RecordLoss(table string, loss journal.Loss) error {
 	if loss.From < 0 || loss.Size() < 0 {
 		return fmt.Errorf("record the loss of %s: %d to %d is not a range of offsets", loss.Segment, loss.From, loss.To)
 	}
-	err := k.update(table, func(l *journal.Ledger) error {
+	err := k.update(context.Background(), table, func(l *journal.Ledger) error {
 		gap := acceptLoss(l, table, loss, time.Now())
 		yieldTo(l, gap)
 		return nil
@@ -76,6 +77,7 @@ func yieldTo(l *journal.Ledger, accepted journal.Gap) {
 		if !yields(g) {
 			continue
 		}
+		g.CopiedAhead = nil
 		g.Lost = nil // the copier finds again what retention has taken of the rest
 		if g.State == journal.GapLost {
 			g.State = journal.GapOpen

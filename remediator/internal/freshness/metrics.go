@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 func metric(name, help string, labels ...string) *prometheus.Desc {
@@ -70,6 +71,7 @@ func total(reports []Report) totals {
 		for _, lost := range r.Lost {
 			t.missing[journal.GapLost] += float64(lost.Size())
 		}
+		t.missing[journal.GapLost] += float64(droppedCopies(r.Gap, reports))
 		if r.Accepted != nil {
 			t.accepted += float64(r.Size())
 		}
@@ -85,4 +87,25 @@ func total(reports []Report) totals {
 	}
 	t.progressed = max(t.progressed, oldestOpened)
 	return t
+}
+
+// droppedCopies is how many of a gap's copies the backfill topic dropped, less those that a gap of the backfill stream counts as lost.
+func droppedCopies(g journal.Gap, all []Report) (offsets int64) {
+	if g.CopyLost.Size() == 0 {
+		return 0
+	}
+	var counted []journal.Range
+	for _, other := range all {
+		if other.Partition != policy.BackfillPartition() {
+			continue
+		}
+		counted = append(counted, other.Lost...)
+		if other.Accepted != nil {
+			counted = append(counted, other.Range)
+		}
+	}
+	for _, part := range g.CopyLost.Without(counted...) {
+		offsets += part.Size()
+	}
+	return min(offsets, g.Records) // the others held transaction markers
 }

@@ -36,7 +36,7 @@ func (r Report) Note() string {
 	case r.Waiting != "":
 		notes = append(notes, r.Waiting)
 	case r.State == journal.GapReported:
-		notes = append(notes, "Not being backfilled.")
+		notes = append(notes, strings.TrimSpace("Not being backfilled. "+r.Reason))
 	case r.State == journal.GapLost && len(notes) == 0:
 		notes = append(notes, "Pinot skipped part of the copy: see the gaps of the backfill stream.")
 	}
@@ -70,7 +70,7 @@ func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
 	reports := make([]Report, len(gaps))
 	for i, g := range gaps {
 		r := Report{Gap: g}
-		unread := min(max(g.Copy.To-p.consumed, 0), g.Records)
+		unread := min(max(g.Copy.To-max(p.consumed, g.CopyLost.To), 0), g.Records)
 		switch g.State {
 		case journal.GapClosed, journal.GapLost:
 			if g.Accepted == nil {

@@ -17,6 +17,8 @@ import (
 const (
 	scanOptedInEvery = time.Minute
 	scanOthersEvery  = 10 * time.Minute
+	// A search finds its gaps without Kafka, and waits no longer than this for it.
+	scanKafkaTimeout = 5 * time.Second
 )
 
 func (k *Keeper) scanForever(ctx context.Context, every time.Duration, scanTables func(context.Context, *pinot.Client, []string)) {
@@ -43,8 +45,11 @@ func (k *Keeper) scanOptedIn(ctx context.Context, client *pinot.Client, tables [
 			continue
 		}
 		// A table that our credentials no longer cover is missing from the list too.
-		if _, err := client.TableConfig(ctx, table); errors.Is(err, pinot.ErrNotFound) {
-			k.forget(table)
+		if _, err := client.TableConfig(ctx, table); !errors.Is(err, pinot.ErrNotFound) {
+			continue
+		}
+		if err := k.forget(ctx, table); err != nil && ctx.Err() == nil {
+			level.Warn(k.world.Logger).Log("msg", "Cannot drop the ledger of a deleted table", "table", table, "err", err)
 		}
 	}
 }
@@ -66,15 +71,6 @@ func (k *Keeper) scanOrLog(ctx context.Context, client *pinot.Client, table stri
 	}
 }
 
-func (k *Keeper) forget(table string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.world.Store.SaveLedger(table, nil) == nil { // or else it is tried again
-		k.tables[table].ledger = journal.Ledger{}
-		delete(k.tables, table)
-	}
-}
-
 // Scan looks for new gaps, and returns all of the table's.
 func (k *Keeper) Scan(ctx context.Context, table string) ([]journal.Gap, error) {
 	err := k.scan(ctx, k.world.Clients().Pinot, table)
@@ -82,10 +78,14 @@ func (k *Keeper) Scan(ctx context.Context, table string) ([]journal.Gap, error) 
 }
 
 func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) error {
-	state := k.stateOf(table)
-	state.scanning.Lock()
-	defer state.scanning.Unlock()
+	scanning := k.stateOf(table).scanning
+	if err := scanning.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer scanning.Release(1)
 	ledger := k.ledger(table)
+	// The end is read first, so that no gap which the segments do not show yet has a copy below it.
+	backfillEnd, endKnown := k.backfillEnd(ctx, client, table)
 	segments, remade, err := segmentsSince(ctx, client, table, ledger.Seen)
 	if err != nil {
 		return err
@@ -94,44 +94,64 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 		ledger.Seen = nil
 	}
 	seams := newSeams(ledger, segments)
-	gaps, err := k.findGaps(ctx, client, table, seams)
+	gaps, err := k.findGaps(ctx, client, table, seams, ledger.BackfillEnd)
 	if err != nil {
 		return err
 	}
-	news := map[journal.GapState][]journal.Gap{}
-	err = k.update(table, func(l *journal.Ledger) error {
+	// The history of every table, at the first start, would drown the channel.
+	onlyLogged := ledger.Seen == nil && !k.optedIn(table)
+	err = k.update(ctx, table, func(l *journal.Ledger) error {
 		if remade {
-			l.Gaps = slices.DeleteFunc(l.Gaps, func(g journal.Gap) bool { return !acceptedIn(segments, g) })
+			k.startAgain(l, segments)
 		}
-		if l.Seen == nil || remade {
+		if l.Seen == nil {
 			l.Seen = map[int]journal.Mark{}
 		}
 		for partition, list := range segments {
 			l.Seen[partition] = mark(list[len(list)-1])
 		}
-		var added []int
+		if endKnown && !lacksSuccessor(segments) {
+			l.BackfillEnd = backfillEnd
+		}
 		for _, gap := range gaps {
-			added = append(added, addGap(l, gap)...)
-		}
-		for i := range l.Gaps {
-			g := &l.Gaps[i]
-			reread := isOpen(*g) && slices.ContainsFunc(seams, func(s seam) bool { return s.rereads(*g) })
-			if reread {
-				g.State = journal.GapReported
-			}
-			if reread || slices.Contains(added, g.ID) {
-				news[g.State] = append(news[g.State], *g)
+			gap.Unannounced = !onlyLogged
+			for _, added := range addGap(l, gap) {
+				if onlyLogged {
+					k.logGap("A gap is older than the ledger", added)
+				}
 			}
 		}
+		stopRereadGaps(l, seams)
+		prune(l)
 		return nil
 	})
-	for _, gaps := range news {
-		// The history of every table, at the first start, would drown the channel.
-		if err == nil && (ledger.Seen != nil || k.optedIn(table)) {
-			k.announce(gaps...)
+	if err != nil {
+		return err
+	}
+	return k.announce(ctx, table)
+}
+
+// startAgain drops what a ledger knows of an earlier table of the same name.
+func (k *Keeper) startAgain(l *journal.Ledger, segments map[int][]pinot.Segment) {
+	var kept, dropped []journal.Gap
+	for _, g := range l.Gaps {
+		if acceptedIn(segments, g) {
+			kept = append(kept, g)
+		} else {
+			dropped = append(dropped, g)
 		}
 	}
-	return err
+	k.announceDropped(dropped, "The table has been made again.")
+	*l = journal.Ledger{LastID: l.LastID, Gaps: kept}
+}
+
+func stopRereadGaps(l *journal.Ledger, seams []seam) {
+	for i := range l.Gaps {
+		g := &l.Gaps[i]
+		if isOpen(*g) && slices.ContainsFunc(seams, func(s seam) bool { return s.rereads(*g) }) {
+			stopCopy(g, "Pinot has gone back to read these offsets itself.")
+		}
+	}
 }
 
 func mark(s pinot.Segment) journal.Mark { return journal.Mark{Segment: s.Name, Sequence: s.Sequence} }
@@ -165,8 +185,8 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 	return back
 }
 
-// findGaps also fills in where each seam's right segment starts.
-func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table string, seams []seam) ([]journal.Gap, error) {
+// findGaps also fills in where each seam's right segment starts. backfillEnd is that of the search before.
+func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table string, seams []seam, backfillEnd journal.Position) ([]journal.Gap, error) {
 	var gaps []journal.Gap
 	read := map[string]pinot.SegmentMetadata{}
 	for i, s := range seams {
@@ -185,6 +205,7 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 			gap := journal.Gap{Table: table, Partition: s.partition, Range: between, Before: mark(s.right), Found: time.Now(), State: journal.GapReported}
 			if !s.predatesLedger {
 				gap.State = journal.GapOpen
+				gap.Checked = backfillEnd
 			}
 			gaps = append(gaps, gap)
 		}
@@ -194,8 +215,14 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 	}
 	config, err := client.TableConfig(ctx, table)
 	wanted := k.optedIn(table) && policy.Backfillable(config).Refusal == ""
+	ids := map[string]string{}
 	for i := range gaps {
-		gaps[i].Topic = config.StreamOf(gaps[i].Partition).Topic
+		source := config.StreamOf(gaps[i].Partition)
+		if _, asked := ids[source.Topic]; wanted && !asked {
+			ids[source.Topic] = k.topicID(ctx, source)
+		}
+		gaps[i].Topic = source.Topic
+		gaps[i].TopicID = ids[source.Topic]
 		if !wanted {
 			gaps[i].State = journal.GapReported
 		}
@@ -203,9 +230,44 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 	return gaps, err
 }
 
-func (k *Keeper) announce(gaps ...journal.Gap) {
-	for _, g := range gaps {
-		level.Warn(k.world.Logger).Log("msg", "A gap is "+string(g.State), "table", g.Table, "gap", g.ID, "partition", g.Partition, "from", g.From, "to", g.To)
+// topicID is empty if Kafka does not say. The copier then asks again.
+func (k *Keeper) topicID(ctx context.Context, s pinot.Stream) string {
+	kafka := k.world.Clients().Kafka
+	if kafka == nil {
+		return ""
 	}
-	k.world.Notify(gaps)
+	ctx, cancel := context.WithTimeout(ctx, scanKafkaTimeout)
+	defer cancel()
+	topic, _ := kafka.Describe(ctx, s.Brokers, s.Topic)
+	return topic.ID
+}
+
+// backfillEnd reads where a table's backfill topic ends. Where that is not known, an earlier end serves: it only makes the copier read more.
+func (k *Keeper) backfillEnd(ctx context.Context, client *pinot.Client, table string) (_ journal.Position, known bool) {
+	kafka := k.world.Clients().Kafka
+	if kafka == nil || !k.optedIn(table) {
+		return journal.Position{}, false
+	}
+	config, err := client.TableConfig(ctx, table)
+	if err != nil {
+		return journal.Position{}, false
+	}
+	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
+	if objection.Refusal != "" {
+		return journal.Position{}, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, scanKafkaTimeout)
+	defer cancel()
+	topic, err := readTopic(ctx, kafka, backfill)
+	return topic.at(topic.held[0].End), err == nil
+}
+
+// lacksSuccessor reports whether a partition ends in a finished segment. Its successor may have been deleted, which hides a gap until there is another.
+func lacksSuccessor(segments map[int][]pinot.Segment) bool {
+	for _, list := range segments {
+		if list[len(list)-1].Count(pinot.Online) > 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -23,7 +23,9 @@ const (
 	extraRetention = 7 * 24 * time.Hour
 	// Kafka limits a record's size once it is compressed, and our writer before, so the source's limit is not enough.
 	leastMessageBytes = 8 << 20
-	startTimeout      = 2 * time.Minute
+	// originBytes leaves room for the origin header, beside the largest record of the source.
+	originBytes  = 1 << 10
+	startTimeout = 2 * time.Minute
 )
 
 var topicName = regexp.MustCompile(`^[\w.-]{1,200}$`)
@@ -202,7 +204,7 @@ func backfillTopic(name string, source Description) *Topic {
 		"message.timestamp.type": "CreateTime",
 		"retention.bytes":        "-1",
 		"retention.ms":           backfillRetention(source),
-		"max.message.bytes":      strconv.Itoa(max(messageBytes, leastMessageBytes)),
+		"max.message.bytes":      strconv.Itoa(max(messageBytes+originBytes, leastMessageBytes)),
 	}}
 }
 

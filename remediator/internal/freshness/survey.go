@@ -40,7 +40,7 @@ func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableCon
 		err = target.fitForGapsOf(source)
 	}
 	if err == nil {
-		err = k.tryCopying(ctx, clients.Kafka, table, backfill)
+		err = k.checkCopying(ctx, clients.Kafka, table, backfill)
 	}
 	if err != nil {
 		facts.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The gap could not be copied: " + err.Error()}
@@ -48,19 +48,12 @@ func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableCon
 	return facts
 }
 
-// tryCopying goes by a copy that is under way, as a second writer would cut it off.
-func (k *Keeper) tryCopying(ctx context.Context, kafka Kafka, table string, backfill pinot.Stream) error {
+// checkCopying opens no writer: a plan and a dry run come here too, and a writer would cut off that of a live remediator.
+func (k *Keeper) checkCopying(ctx context.Context, kafka Kafka, table string, backfill pinot.Stream) error {
 	for _, r := range k.Reports(table) {
 		if isOpen(r.Gap) && r.Waiting != "" {
 			return fmt.Errorf("the copy of gap %d stands still. %s", r.ID, r.Waiting)
 		}
-		if isOpen(r.Gap) {
-			return nil
-		}
 	}
-	writer, err := kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		writer.Close()
-	}
-	return err
+	return kafka.CheckWriter(ctx, backfill.Brokers, backfill.Topic)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -39,6 +41,17 @@ type world struct {
 	ledgers   map[string]journal.Ledger
 	topic     []entry // by offset
 	notices   []journal.Gap
+	// writer is the one that Kafka lets write, and writers counts those that have been opened.
+	writer   *fakeWriter
+	writers  int
+	topicIDs map[string]string
+	// shortReads is how many of the coming reads of a topic give an end that is short by shortBy.
+	shortReads map[string]int
+	shortBy    int64
+	// diskHangs, if set, holds every write to a journal up until it is closed.
+	diskHangs chan struct{}
+	// readFails is asked at each read of Kafka or Pinot.
+	readFails func() bool
 	// mishap is asked at each step that has an effect: before it, and after it.
 	mishap func() error
 }
@@ -46,6 +59,7 @@ type world struct {
 // An entry's value is the partition and offset that it was copied from.
 type entry struct {
 	value              string
+	headers            []kgo.RecordHeader
 	pending, committed bool
 }
 
@@ -53,7 +67,10 @@ func run(t *testing.T, name string, story func(*world)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, ledgers: map[string]journal.Ledger{}}
-			w.settings.Freshness, w.settings.BackfillRate = true, 100
+			w.settings.Freshness = true
+			w.settings.BackfillRate = 100
+			w.topicIDs = map[string]string{"orders/0": "source", "orders/1": "backfill"}
+			w.shortReads = map[string]int{}
 			w.Table = w.cluster.AddTable(pinottest.TableSpec{Name: "orders", Speed: 1000})
 			client := pinottest.NewClient(w.cluster)
 			table, err := client.TableConfig(t.Context(), "orders")
@@ -81,6 +98,8 @@ func (w *world) locked(do func()) {
 type process struct {
 	*world
 	dead atomic.Bool
+	// disk is the journal, if it is not the world's.
+	disk map[string]journal.Ledger
 }
 
 var (
@@ -88,25 +107,72 @@ var (
 	errNetwork = errors.New("connection reset by peer")
 )
 
-func (w *world) start() {
-	p := &process{world: w}
-	clients := Clients{Pinot: pinottest.NewClient(w.cluster), Kafka: p}
+func (w *world) start() { w.keeper, w.stop = (&process{world: w}).start() }
+
+// startAnother starts a second remediator, with a journal of its own.
+func (w *world) startAnother() *Keeper {
+	keeper, _ := (&process{world: w, disk: map[string]journal.Ledger{}}).start()
+	w.wait(time.Second)
+	return keeper
+}
+
+func (p *process) start() (_ *Keeper, stop func()) {
+	clients := Clients{Pinot: pinottest.NewClient(p), Kafka: p}
 	keeper, err := Open(World{
-		Clients:  func() Clients { return clients },
-		Settings: func() (s config.Remediation) { w.locked(func() { s = w.settings }); return s },
-		Includes: func(string) bool { return true }, Store: p, Logger: log.NewNopLogger(),
-		Notify: func(gaps []journal.Gap) { w.locked(func() { w.notices = append(w.notices, gaps...) }) },
+		Clients: func() Clients { return clients },
+		Settings: func() (s config.Remediation) {
+			p.locked(func() { s = p.settings })
+			return s
+		},
+		Includes: func(string) bool { return true },
+		Store:    p,
+		Logger:   log.NewNopLogger(),
+		Notify: func(gaps []journal.Gap) {
+			if !p.dead.Load() {
+				p.locked(func() { p.notices = append(p.notices, gaps...) })
+			}
+		},
 	})
-	w.must(err)
+	p.must(err)
+	objection := func() (s string) {
+		p.locked(func() { s = p.objection })
+		return s
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { keeper.Run(ctx, func() (s string) { w.locked(func() { s = w.objection }); return s }) })
-	w.keeper, w.stop = keeper, func() {
-		p.dead.Store(true)
+	running.Go(func() { keeper.Run(ctx, objection) })
+	stop = func() {
+		p.locked(func() { p.dead.Store(true) })
 		cancel()
 		running.Wait()
 	}
-	w.Cleanup(w.stop)
+	p.Cleanup(stop)
+	return keeper, stop
+}
+
+func (w *world) snapshot() (ledgers map[string]journal.Ledger) {
+	w.locked(func() { ledgers = maps.Clone(w.ledgers) })
+	return ledgers
+}
+
+// restore restarts the keeper on another journal. With nil, the journal is lost.
+func (w *world) restore(ledgers map[string]journal.Ledger) *world {
+	w.stop()
+	w.locked(func() {
+		clear(w.ledgers)
+		maps.Copy(w.ledgers, ledgers)
+	})
+	w.start()
+	return w
+}
+
+func (w *world) remakeTopics() {
+	w.locked(func() {
+		w.RecreateTopic()
+		for name := range w.topicIDs {
+			w.topicIDs[name] += "-again"
+		}
+	})
 }
 
 func (w *world) restart() *world {
@@ -136,72 +202,163 @@ func (p *process) step(effect func()) error {
 }
 
 func (p *process) Ledgers() (ledgers map[string]journal.Ledger, _ error) {
-	p.locked(func() { ledgers = maps.Clone(p.ledgers) })
+	p.locked(func() { ledgers = maps.Clone(p.journal()) })
 	return ledgers, nil
 }
 
 func (p *process) SaveLedger(table string, ledger *journal.Ledger) error {
+	var hangs chan struct{}
+	p.locked(func() { hangs = p.diskHangs })
+	if hangs != nil {
+		<-hangs
+	}
 	return p.step(func() {
-		if delete(p.ledgers, table); ledger != nil {
-			p.ledgers[table] = ledger.Clone()
+		delete(p.journal(), table)
+		if ledger != nil {
+			p.journal()[table] = ledger.Clone()
 		}
 	})
 }
 
-func (p *process) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
-	return p.cluster.Topic(ctx, brokers, name)
+func (p *process) journal() map[string]journal.Ledger {
+	if p.disk != nil {
+		return p.disk
+	}
+	return p.ledgers
 }
 
-func (p *process) Read(ctx context.Context, from stream.Position, to int64, most int) (records []*kgo.Record, next int64, err error) {
-	topic, err := p.Topic(ctx, from.Brokers, from.Topic)
-	if err != nil || from.Offset < topic.Partitions[from.Partition].Start {
-		return nil, 0, errors.New("offset out of range")
+func (p *process) read() (err error) {
+	p.locked(func() {
+		if p.readFails != nil && p.readFails() {
+			err = errNetwork
+		}
+	})
+	return err
+}
+
+func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := p.read(); err != nil {
+		return nil, err
+	}
+	return p.cluster.RoundTrip(r)
+}
+
+// Topic counts an open transaction in the backfill topic's end, as Kafka does.
+func (p *process) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
+	if err := p.read(); err != nil {
+		return stream.Topic{}, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for next = from.Offset; next < to && len(records) < most; next++ {
+	topic, err := p.cluster.Topic(ctx, brokers, name)
+	if err != nil {
+		return topic, err
+	}
+	held := topic.Partitions[0]
+	if name == "orders/1" {
+		held.End += p.uncommitted()
+	}
+	if p.shortReads[name] > 0 {
+		p.shortReads[name]--
+		held.End = max(held.Start, held.End-p.shortBy)
+	}
+	topic.Partitions[0] = held
+	return topic, nil
+}
+
+func (w *world) uncommitted() (n int64) {
+	for _, e := range slices.Backward(w.topic) {
+		if !e.pending {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+func (p *process) Read(ctx context.Context, from stream.Position, to int64, most int) (records []*kgo.Record, next int64, err error) {
+	if err := p.read(); err != nil {
+		return nil, from.Offset, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	topic, err := p.cluster.Topic(ctx, from.Brokers, from.Topic)
+	held := topic.Partitions[from.Partition]
+	if err != nil || from.Offset < held.Start {
+		return nil, from.Offset, errors.New("offset out of range")
+	}
+	const fetchSize = 730 // so that a fetch can end inside a transaction
+	for next = from.Offset; next < min(to, held.End) && len(records) < min(most, fetchSize); next++ {
 		if from.Topic != "orders/1" {
-			records = append(records, &kgo.Record{Value: fmt.Append(nil, from.Partition, "@", next)})
-		} else if p.topic[next].committed {
-			records = append(records, &kgo.Record{Value: []byte(p.topic[next].value)})
+			records = append(records, &kgo.Record{Offset: next, Value: fmt.Append(nil, from.Partition, "@", next)})
+		} else if e := p.topic[next]; e.committed {
+			records = append(records, &kgo.Record{Offset: next, Value: []byte(e.value), Headers: e.headers})
 		}
 	}
 	return records, next, nil
 }
 
-func (*process) Describe(_ context.Context, _, topic string) (Description, error) {
-	return Description{Name: topic}, nil
+func (p *process) Describe(_ context.Context, _, topic string) (d Description, _ error) {
+	if err := p.read(); err != nil {
+		return d, err
+	}
+	p.locked(func() { d = Description{Name: topic, ID: p.topicIDs[topic]} })
+	return d, nil
 }
+
+func (p *process) CheckWriter(context.Context, string, string) error { return p.read() }
 
 func (*process) Create(context.Context, string, Topic) error { return errors.ErrUnsupported }
 
+type fakeWriter struct{ *process }
+
 func (p *process) Writer(context.Context, string, string) (Writer, error) {
-	if err := p.step(func() { p.endTransaction(false) }); err != nil {
+	writer := &fakeWriter{p}
+	err := p.step(func() {
+		p.endTransaction(kgo.TryAbort)
+		p.writer = writer
+		p.writers++
+	})
+	if err != nil {
 		return nil, err
 	}
-	return p, nil
+	return writer, nil
+}
+
+// unlessFenced is a step that Kafka takes only from the newest writer.
+func (f *fakeWriter) unlessFenced(effect func()) error {
+	var fenced error
+	err := f.step(func() {
+		if f.writer != f {
+			fenced = kerr.ProducerFenced
+			return
+		}
+		effect()
+	})
+	return errors.Join(err, fenced)
 }
 
 // endTransaction writes the marker, and only then may Pinot read on.
-func (w *world) endTransaction(commit bool) {
-	var n int64
-	for i := range w.topic {
-		if e := &w.topic[i]; e.pending {
-			e.pending, e.committed, n = false, commit, n+1
-		}
+func (w *world) endTransaction(end kgo.TransactionEndTry) {
+	n := w.uncommitted()
+	if n == 0 {
+		return
 	}
-	if n > 0 {
-		w.topic = append(w.topic, entry{})
-		w.Produce(backfillPartition, n+1)
+	for i := len(w.topic) - int(n); i < len(w.topic); i++ {
+		w.topic[i].pending = false
+		w.topic[i].committed = end == kgo.TryCommit
 	}
+	w.topic = append(w.topic, entry{})
+	w.Produce(backfillPartition, n+1)
 }
 
-func (p *process) Write(_ context.Context, records []*kgo.Record, beforeCommit func(journal.Range) error) error {
+func (f *fakeWriter) Write(_ context.Context, records []*kgo.Record, beforeCommit func(journal.Range) error) error {
 	var written journal.Range
-	err := p.step(func() {
-		written = journal.Range{From: int64(len(p.topic)), To: int64(len(p.topic) + len(records))}
+	err := f.unlessFenced(func() {
+		written = journal.Range{From: int64(len(f.topic)), To: int64(len(f.topic) + len(records))}
 		for _, r := range records {
-			p.topic = append(p.topic, entry{value: string(r.Value), pending: true})
+			r.Offset = int64(len(f.topic))
+			f.topic = append(f.topic, entry{value: string(r.Value), headers: r.Headers, pending: true})
 		}
 	})
 	if err == nil {
@@ -210,15 +367,10 @@ func (p *process) Write(_ context.Context, records []*kgo.Record, beforeCommit f
 	if err != nil {
 		return err
 	}
-	return p.step(func() { p.endTransaction(true) })
+	return f.unlessFenced(func() { f.endTransaction(kgo.TryCommit) })
 }
 
-func (p *process) Committed(_ context.Context, offset int64) (committed bool, err error) {
-	err = p.step(func() { committed = p.topic[offset].committed })
-	return committed, err
-}
-
-func (*process) Close() {}
+func (*fakeWriter) Close() {}
 
 func (w *world) wait(d time.Duration) *world {
 	time.Sleep(d)

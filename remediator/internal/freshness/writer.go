@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 const (
@@ -24,7 +24,6 @@ const (
 )
 
 type writer struct {
-	pooled
 	kafka          *kgo.Client
 	brokers, topic string
 }
@@ -37,7 +36,7 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 	batchBytes, _ := strconv.ParseInt(target.MaxMessageBytes, 10, 32)
 	batchBytes = min(cmp.Or(batchBytes, defaultBatchBytes), largestBatchBytes)
 	client, err := p.client(brokers,
-		kgo.TransactionalID("pinot-guard."+topic),
+		kgo.TransactionalID(transactionalID(topic)),
 		kgo.TransactionTimeout(transactionTimeout),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchMaxBytes(int32(batchBytes)),
@@ -49,17 +48,16 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 	defer cancel()
 	if _, _, err := client.ProducerID(ctx); err != nil {
 		client.Close()
-		return nil, fmt.Errorf("kafka %s, transactional id pinot-guard.%s: %w", brokers, topic, err)
+		return nil, fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), err)
 	}
-	return &writer{pooled: p, kafka: client, brokers: brokers, topic: topic}, nil
+	return &writer{kafka: client, brokers: brokers, topic: topic}, nil
 }
 
 func (w *writer) Close() { w.kafka.Close() }
 
 func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit func(journal.Range) error) error {
-	copies := make([]*kgo.Record, len(records))
-	for i, r := range records {
-		copies[i] = &kgo.Record{Topic: w.topic, Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: r.Timestamp}
+	for _, r := range records {
+		r.Topic = w.topic
 	}
 	// At shutdown the transaction is seen to its end. A send that is under way ends only when its client is closed.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), kafkaTimeout/2)
@@ -68,9 +66,9 @@ func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit 
 	if err := w.kafka.BeginTransaction(); err != nil {
 		return w.failed(err)
 	}
-	err := w.failed(w.kafka.ProduceSync(ctx, copies...).FirstErr())
+	err := w.failed(w.kafka.ProduceSync(ctx, records...).FirstErr())
 	if err == nil {
-		err = beforeCommit(journal.Range{From: copies[0].Offset, To: copies[len(copies)-1].Offset + 1})
+		err = beforeCommit(journal.Range{From: records[0].Offset, To: records[len(records)-1].Offset + 1})
 	}
 	if err != nil {
 		_ = w.kafka.EndTransaction(ctx, kgo.TryAbort) // the next writer would abort it too
@@ -86,25 +84,28 @@ func (w *writer) failed(err error) error {
 	return nil
 }
 
-func (w *writer) Committed(ctx context.Context, offset int64) (bool, error) {
+// CheckWriter ends the transaction of a producer that does not exist.
+// Kafka finds the coordinator and checks the right to the transactional id before it looks at the producer.
+func (p pooled) CheckWriter(ctx context.Context, brokers, topic string) error {
+	client, err := p.client(brokers)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	// Until the transaction's marker has been written, a reader sees the same whichever way it ends.
-	for admin := kadm.NewClient(w.kafka); ; {
-		stable, err := admin.ListCommittedOffsets(ctx, w.topic)
-		end, _ := stable.Lookup(w.topic, 0)
-		err = errors.Join(err, end.Err)
-		if err == nil && end.Offset > offset {
-			break
-		}
-		if !sleep.For(ctx, time.Second) {
-			return false, cmp.Or(err, fmt.Errorf("topic %s ends at offset %d, before the batch: it may have been made again", w.topic, end.Offset))
-		}
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID = transactionalID(topic)
+	request.ProducerID = math.MaxInt64
+	response, err := request.RequestWith(ctx, client)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
 	}
-	at := stream.Position{Brokers: w.brokers, Topic: w.topic, Offset: offset, ReadCommitted: true}
-	records, next, err := w.Read(ctx, at, offset+1, 1)
-	if err == nil && next == offset {
-		err = fmt.Errorf("topic %s gave nothing at offset %d", w.topic, offset)
+	if err == nil || errors.Is(err, kerr.InvalidProducerIDMapping) {
+		return nil
 	}
-	return len(records) == 1, err
+	return fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), err)
 }
+
+// transactionalID is the same for every remediator, so that Kafka lets only one of them write to a topic at a time.
+func transactionalID(topic string) string { return "pinot-guard." + topic }

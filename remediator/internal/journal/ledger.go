@@ -13,6 +13,16 @@ type Ledger struct {
 	Seen   map[int]Mark `json:"seen"` // by partition
 	LastID int          `json:"last_id,omitempty"`
 	Gaps   []Gap        `json:"gaps,omitempty"` // oldest first
+	// BackfillEnd is where the backfill topic ended before Seen was last read. A gap that is found later has no copy below it.
+	BackfillEnd Position `json:"backfill_end,omitzero"`
+}
+
+// A Position is a place in a backfill topic.
+type Position struct {
+	Topic string `json:"topic"`
+	// TopicID tells a topic from an earlier one of the same name. Kafka has had it since 2.8.
+	TopicID string `json:"topic_id,omitempty"`
+	Offset  int64  `json:"offset"`
 }
 
 // A Mark is the newest segment of a partition that has been searched.
@@ -27,6 +37,7 @@ func (l Ledger) Clone() Ledger {
 	l.Gaps = slices.Clone(l.Gaps)
 	for i := range l.Gaps {
 		l.Gaps[i].Lost = slices.Clone(l.Gaps[i].Lost)
+		l.Gaps[i].CopiedAhead = slices.Clone(l.Gaps[i].CopiedAhead)
 	}
 	return l
 }
@@ -84,11 +95,16 @@ type Gap struct {
 	Table     string `json:"table"`
 	Partition int    `json:"partition"` // Pinot's id
 	Topic     string `json:"topic"`
+	TopicID   string `json:"topic_id,omitempty"`
 	Range
 	// Before is the segment that starts where the gap ends.
 	Before Mark      `json:"before"`
 	Found  time.Time `json:"found"`
 	State  GapState  `json:"state"`
+	// Reason says why the copy was stopped, or why the gap was given up, where no person asked for that.
+	Reason string `json:"reason,omitempty"`
+	// Unannounced is written together with a change of state that people must hear of, and cleared once they have been told.
+	Unannounced bool `json:"unannounced,omitempty"`
 	// Progressed is when the gap was opened, or last came nearer to closing.
 	Progressed time.Time `json:"progressed"`
 
@@ -101,8 +117,21 @@ type Gap struct {
 	Copy          Range  `json:"copy,omitzero"`
 	// CopyLost is what BackfillTopic dropped of them before Pinot had read it.
 	CopyLost Range `json:"copy_lost,omitzero"`
+	// CopySkipped means that Pinot jumped over a part of Copy, and that this was not made good.
+	CopySkipped bool `json:"copy_skipped,omitempty"`
 	// Pending is written before a transaction is committed. After a crash, the backfill topic shows whether it was.
 	Pending *Batch `json:"pending,omitempty"`
+
+	// Checked is how far the backfill topic has been searched for copies of this gap. All that lie below it are counted above.
+	Checked Position `json:"checked,omitzero"`
+	// CopiedAhead is the offsets beyond Next whose copies that search has found, in order.
+	CopiedAhead []Range `json:"copied_ahead,omitempty"`
+	// Unmarked is where in BackfillTopic the first release wrote records of this gap. They do not say where they came from.
+	Unmarked []Range `json:"unmarked,omitempty"`
+	// Unproved means that the backfill topic may hold copies of this gap which cannot be recognised. Only a person can have it copied.
+	Unproved bool `json:"unproved,omitempty"`
+	// Vouched is where the backfill topic ended when a person said which offsets Pinot lacks. Nothing below it makes the gap Unproved.
+	Vouched int64 `json:"vouched,omitempty"`
 
 	// Accepted is set if a person gave these offsets up to have a partition repaired. Such a gap is lost from the start.
 	Accepted *Acceptance `json:"accepted,omitempty"`
@@ -146,6 +175,8 @@ func (a Acceptance) Words() string {
 
 // A Batch is one transaction of a copy.
 type Batch struct {
+	// From and Next bound the offsets of the source that it copies.
+	From    int64 `json:"from,omitempty"`
 	Next    int64 `json:"next"`
 	Records int64 `json:"records"`
 	Copy    Range `json:"copy"`

@@ -1,0 +1,60 @@
+package freshness
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// announce tells people of the changes that they have yet to hear of. After a crash they may hear of one twice.
+func (k *Keeper) announce(ctx context.Context, table string) error {
+	isNews := func(g journal.Gap) bool { return g.Unannounced }
+	if !slices.ContainsFunc(k.ledger(table).Gaps, isNews) {
+		return nil
+	}
+	return k.update(ctx, table, func(l *journal.Ledger) error {
+		news := map[journal.GapState][]journal.Gap{}
+		for i := range l.Gaps {
+			g := &l.Gaps[i]
+			if isNews(*g) {
+				g.Unannounced = false
+				news[g.State] = append(news[g.State], *g)
+				k.logGap("A gap is "+string(g.State), *g)
+			}
+		}
+		for _, state := range slices.Sorted(maps.Keys(news)) {
+			k.world.Notify(news[state])
+		}
+		return nil
+	})
+}
+
+// announceDropped tells people of the unsettled gaps among those that are about to leave the ledger.
+func (k *Keeper) announceDropped(gaps []journal.Gap, reason string) {
+	var dropped []journal.Gap
+	for _, g := range gaps {
+		if g.Settled() && !g.Unannounced {
+			continue
+		}
+		g.State = journal.GapDismissed
+		g.Reason = reason
+		dropped = append(dropped, g)
+		k.logGap("A gap is dropped with its ledger", g)
+	}
+	if len(dropped) > 0 {
+		k.world.Notify(dropped)
+	}
+}
+
+func (k *Keeper) logGap(message string, g journal.Gap) {
+	logger := log.With(k.world.Logger, "table", g.Table, "gap", g.ID, "partition", g.Partition, "from", g.From, "to", g.To)
+	if g.Reason != "" {
+		logger = log.With(logger, "reason", g.Reason)
+	}
+	level.Warn(logger).Log("msg", message)
+}
