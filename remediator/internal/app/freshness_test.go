@@ -20,6 +20,7 @@ func TestFreshnessCommands(t *testing.T) {
 	}
 	s.command("", "freshness gaps ordres", 1, "did you mean orders?")
 	s.command("y\n", "freshness backfill orders 1", 1, "will be there twice", "freshness_off")
+	s.command("n\n", "freshness backfill orders 1 --from=200", 2, "below offset 200 are taken to be in Pinot", "Nothing was changed.")
 	s.command("n\n", "freshness dismiss orders 1", 2, "Nothing was changed.")
 	s.command("y\n", "freshness dismiss orders 7", 1, "orders has no gap 7")
 	s.command("y\n", "freshness dismiss orders 1", 0, "is now dismissed")

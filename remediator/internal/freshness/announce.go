@@ -38,7 +38,8 @@ func (k *Keeper) announce(ctx context.Context, table string) error {
 func (k *Keeper) announceDropped(gaps []journal.Gap, reason string) {
 	var dropped []journal.Gap
 	for _, g := range gaps {
-		if g.Settled() && !g.Unannounced {
+		untoldLoss := g.State == journal.GapLost && g.Unannounced
+		if g.Settled() && !untoldLoss {
 			continue
 		}
 		g.State = journal.GapDismissed

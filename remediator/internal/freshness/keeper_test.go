@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -224,4 +225,120 @@ func TestCopiesAreExactlyOnceThroughCrashes(t *testing.T) {
 			w.copied(offsets(0, 1250), offsets(1250, 1950))
 		})
 	}
+}
+
+func TestNoGapGoesUnnoticed(t *testing.T) {
+	run(t, "256 partitions jump at once, and only settled gaps make room", func(w *world) {
+		wide := w.cluster.AddTable(pinottest.TableSpec{Name: "wide", Partitions: 256})
+		scan := func() []journal.Gap {
+			gaps, err := w.keeper.Scan(w.Context(), "wide")
+			w.must(err)
+			return gaps
+		}
+		scan()
+		for partition := range 256 {
+			wide.Produce(partition, 100)
+			wide.Jump(partition)
+		}
+		if gaps := scan(); len(gaps) != 256 || len(w.notices) != 256 {
+			w.Fatalf("%d gaps are kept, and %d announced", len(gaps), len(w.notices))
+		}
+		for id := 2; id <= 256; id++ {
+			_, err := w.keeper.Dismiss(w.Context(), "wide", id)
+			w.must(err)
+		}
+		if gaps := scan(); len(gaps) != keptGaps+1 || gaps[0].ID != 1 || gaps[1].ID != 57 {
+			w.Errorf("%d gaps are kept, from %d and %d on", len(gaps), gaps[0].ID, gaps[1].ID)
+		}
+	})
+	run(t, "a crash just after the write does not swallow the notice", func(w *world) {
+		w.locked(func() { w.settings.Freshness = false })
+		w.killAt(1)
+		if w.skip(300); len(w.notices) != 0 {
+			w.Fatal("the kill came too late")
+		}
+		w.restart().wait(time.Hour)
+		if len(w.notices) != 1 {
+			w.Error(w.notices)
+		}
+	})
+	run(t, "a deleted table's open gap is announced", func(w *world) {
+		w.skip(30_000).wait(time.Minute).cluster.DropTable("orders")
+		if g := w.wait(5 * time.Minute).lastNotice(); g.State != journal.GapDismissed || g.Reason != "The table has been deleted." {
+			w.Errorf("%+v", g)
+		}
+	})
+	run(t, "and so is that of a table which is made again", func(w *world) {
+		w.locked(func() { w.objection = "hold" })
+		w.Jump(1)
+		w.Jump(1)
+		w.skip(300).skip(300).cluster.AddTable(pinottest.TableSpec{Name: "orders"})
+		w.wait(5 * time.Minute).gaps()
+		if g := w.lastNotice(); g.State != journal.GapDismissed || g.Reason != "The table has been made again." {
+			w.Errorf("%+v", g)
+		}
+	})
+	run(t, "one short end offset gives nothing up", func(w *world) {
+		w.locked(func() {
+			w.shortReads["orders/0"] = 1
+			w.shortBy = 1
+		})
+		w.skip(1000).wait(time.Hour).gaps("0:0-1000 closed")
+		w.copied(offsets(0, 1000))
+	})
+	run(t, "an end that stays short leaves the gap to a person, who can take it up again", func(w *world) {
+		w.locked(func() {
+			w.shortReads["orders/0"] = 1000
+			w.shortBy = 1
+		})
+		w.skip(1000).wait(time.Hour).gaps("0:0-1000 reported")
+		w.copied()
+		if reason := w.lastNotice().Reason; !strings.Contains(reason, "ends before gap 1 does") {
+			w.Error(reason)
+		}
+		w.locked(func() { clear(w.shortReads) })
+		w.backfill(1).wait(time.Hour).copied(offsets(0, 1000))
+	})
+	run(t, "a dropped copy counts as lost, once", func(w *world) {
+		w.Freeze(backfillPartition)
+		w.skip(100).wait(time.Minute).DeleteRecords(backfillPartition, 101)
+		if lost := w.wait(time.Minute).metric("gap_missing_offsets", journal.GapLost); lost != 100 {
+			w.Error(lost)
+		}
+		w.Jump(backfillPartition)
+		if lost := w.wait(time.Hour).metric("gap_missing_offsets", journal.GapLost); lost != 101 { // with the marker
+			w.Error(lost)
+		}
+	})
+}
+
+func TestSurveyOpensNoWriter(t *testing.T) {
+	run(t, "with no copy under way", func(w *world) {
+		table, err := pinottest.NewClient(w.cluster).TableConfig(w.Context(), "orders")
+		w.must(err)
+		if facts := w.keeper.Survey(w.Context(), "orders", table); facts.Refusal != "" || w.writers > 0 {
+			w.Error(facts, w.writers)
+		}
+	})
+}
+
+func TestADiskThatHangs(t *testing.T) {
+	run(t, "holds up neither reports nor a search beyond its deadline", func(w *world) {
+		hangs := make(chan struct{})
+		w.skip(6000).wait(10500 * time.Millisecond).locked(func() { w.diskHangs = hangs })
+		w.wait(5*time.Minute).Produce(0, 100)
+		w.Jump(0)
+		if r := w.gaps("0:0-6000 open")[0]; !strings.Contains(r.Waiting, "journal") || testutil.CollectAndCount(w.keeper) == 0 {
+			w.Errorf("%+v", r)
+		}
+		ctx, cancel := context.WithTimeout(w.Context(), time.Second)
+		defer cancel()
+		started := time.Now()
+		if _, err := w.keeper.Scan(ctx, "orders"); err == nil || time.Since(started) > time.Second {
+			w.Error(time.Since(started), err)
+		}
+		close(hangs)
+		w.wait(time.Hour).gaps("0:0-6000 closed", "0:6000-6100 closed")
+		w.copied(offsets(0, 6100))
+	})
 }

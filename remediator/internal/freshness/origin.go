@@ -50,9 +50,9 @@ func parseOrigin(text string) (_ origin, valid bool) {
 	return o, errors.Join(partitionErr, fromErr, toErr) == nil && from < to
 }
 
-func (o origin) isIn(g *journal.Gap) bool {
-	sameSource := o.topic == g.Topic && !idsDiffer(o.topicID, g.TopicID)
-	return o.partition == g.Partition && sameSource && o.Overlaps(g.Range)
+// overlaps goes by the topic's name alone.
+func (o origin) overlaps(g *journal.Gap) bool {
+	return o.partition == g.Partition && o.topic == g.Topic && o.Overlaps(g.Range)
 }
 
 // idsDiffer is false where either id is unknown.

@@ -142,10 +142,9 @@ func countStretch(l *journal.Ledger, s stretch, now time.Time) {
 		if !reached || isFinished(*g) {
 			continue
 		}
-		g.Checked.Offset = countCopies(g, s, known, now)
-		if g.Checked.Offset < s.to && isOpen(*g) {
-			leaveUnproved(g, fmt.Sprintf("From offset %d on, topic %s has records that do not say where they came from and that this journal does not know. "+
-				"The first release may have copied them from this gap.", g.Checked.Offset, s.from.Topic))
+		doubt := countCopies(g, s, known, now)
+		if doubt != "" && isOpen(*g) {
+			leaveUnproved(g, fmt.Sprintf("From offset %d on, topic %s %s", g.Checked.Offset, s.from.Topic, doubt))
 		}
 		if g.Pending != nil && g.Pending.Copy.To <= g.Checked.Offset { // it was rolled back
 			g.Pending = nil
@@ -153,8 +152,9 @@ func countStretch(l *journal.Ledger, s stretch, now time.Time) {
 	}
 }
 
-// countCopies returns how far it came: to the stretch's end, or to the first record that could be an unknown copy of the gap.
-func countCopies(g *journal.Gap, s stretch, known []journal.Range, now time.Time) int64 {
+// countCopies moves a gap's Checked to the stretch's end, or else to the first record that could be a copy of it and cannot be counted.
+// It then says what is wrong with that record.
+func countCopies(g *journal.Gap, s stretch, known []journal.Range, now time.Time) (doubt string) {
 	for _, c := range s.copies {
 		switch {
 		case c.offset < g.Checked.Offset:
@@ -162,17 +162,21 @@ func countCopies(g *journal.Gap, s stretch, known []journal.Range, now time.Time
 			if c.offset == g.Pending.Copy.To-1 {
 				commitBatch(g, now)
 			}
-		case c.marked:
-			if c.origin.isIn(g) {
-				g.BackfillTopic = s.from.Topic
-				countCopy(g, c, now)
-			}
+		case c.marked && !c.origin.overlaps(g):
+		case c.marked && !idsDiffer(c.origin.topicID, g.TopicID):
+			g.BackfillTopic = s.from.Topic
+			countCopy(g, c, now)
 		case c.offset < g.Vouched, g.Next == g.To:
+		case c.marked:
+			g.Checked.Offset = c.offset
+			return fmt.Sprintf("has copies of the same offsets from another topic named %s. The gap may belong to that one.", g.Topic)
 		case !slices.ContainsFunc(known, func(r journal.Range) bool { return contains(r, c.offset) }):
-			return c.offset
+			g.Checked.Offset = c.offset
+			return "has records that do not say where they came from, and that this journal does not know. The first release may have copied them from this gap."
 		}
 	}
-	return s.to
+	g.Checked.Offset = s.to
+	return ""
 }
 
 // countCopy counts a copy that this journal had no record of.
