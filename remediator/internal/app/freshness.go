@@ -16,7 +16,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -24,6 +23,8 @@ type freshnessOptions struct {
 	topic      string
 	printPatch bool
 	gap        int
+	from       int64
+	fromGiven  bool
 }
 
 func (p *program) addFreshnessCommands() map[string]func(context.Context) error {
@@ -34,10 +35,13 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	skip := parent.Command("skip", "Move the partitions that are behind to the end of the stream. Shows the plan, asks, and exits as heal does.")
 	skip.Flag("partition", "Only this partition.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
 	backfill := parent.Command("backfill", "Copy a gap that was only reported. If someone has backfilled it by other means, its records will be there twice.")
+	backfill.Flag("from", "The first offset that Pinot lacks, for a gap whose earlier copies cannot be proved.").
+		PlaceHolder("OFFSET").IsSetByUser(&p.fresh.fromGiven).Int64Var(&p.fresh.from)
 	dismiss := parent.Command("dismiss", "Give a gap up.")
 	for _, command := range []*kingpin.CmdClause{setup, skip, backfill, dismiss} {
 		command.Arg("table", "The table.").Required().StringVar(&p.table)
-		if command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes); command == backfill || command == dismiss {
+		command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
+		if command == backfill || command == dismiss {
 			command.Arg("gap", "The gap's number.").Required().IntVar(&p.fresh.gap)
 		}
 	}
@@ -47,7 +51,10 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	return map[string]func(context.Context) error{
 		setup.FullCommand(): p.setup, skip.FullCommand(): p.skip, gaps.FullCommand(): p.gaps,
 		backfill.FullCommand(): func(ctx context.Context) error {
-			return p.decideGap(ctx, "backfill", "Any of its records that Pinot already has will be there twice.")
+			if p.fresh.fromGiven {
+				return p.decideGap(ctx, "backfill", fmt.Sprintf("Records below offset %d are taken to be in Pinot. Any later one that Pinot already has may be there twice.", p.fresh.from))
+			}
+			return p.decideGap(ctx, "backfill", "Any of its records that Pinot got by other means than our copy will be there twice.")
 		},
 		dismiss.FullCommand(): func(ctx context.Context) error {
 			return p.decideGap(ctx, "dismiss", "What has not been copied stays missing from Pinot.")
@@ -63,8 +70,13 @@ func clients(runtime *cli.Runtime) func() freshness.Clients {
 
 func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
 	return freshness.Installer{
-		Clients: clients(runtime), Settings: settings(runtime), Observe: e.Observe, Window: e.Window,
-		Live: e.Live(), Held: func() bool { return e.Status().Hold != nil },
+		Clients:  clients(runtime),
+		Settings: settings(runtime),
+		Observe:  e.Observe,
+		Window:   e.Window,
+		Perform:  e.Perform,
+		Live:     e.Live(),
+		Held:     func() bool { return e.Status().Hold != nil },
 	}
 }
 
@@ -166,8 +178,12 @@ func gapRows(reports []freshness.Report) [][]string {
 		if r.SecondsLeft != nil {
 			left = cli.Short(time.Duration(*r.SecondsLeft) * time.Second)
 		}
+		offsets := fmt.Sprintf("%d-%d", r.From, r.To-1)
+		if r.Size() == 0 {
+			offsets = "none"
+		}
 		rows = append(rows, []string{
-			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), fmt.Sprintf("%d-%d", r.From, r.To-1), r.Found.UTC().Format("2006-01-02 15:04"),
+			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), offsets, r.Found.UTC().Format("2006-01-02 15:04"),
 			string(r.State), fmt.Sprintf("%d%%", r.Percent()), left, r.Note(),
 		})
 	}
@@ -180,13 +196,18 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 		return err
 	}
 	if !p.healing.yes {
-		if p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning); !p.confirm(ctx) {
+		p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning)
+		if !p.confirm(ctx) {
 			p.printf("Nothing was changed.\n")
 			return notRepaired
 		}
 	}
-	var gap journal.Gap
-	if gap, err = service.DecideGap(ctx, decision, p.table, p.fresh.gap); err == nil {
+	var from *int64
+	if p.fresh.fromGiven {
+		from = &p.fresh.from
+	}
+	gap, err := service.DecideGap(ctx, decision, p.table, p.fresh.gap, from)
+	if err == nil {
 		p.printf("Gap %d of %s (%s) is now %s.\n", gap.ID, gap.Table, gap.Words(), gap.State)
 	}
 	return err

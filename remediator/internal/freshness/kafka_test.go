@@ -18,6 +18,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -41,22 +42,28 @@ func fakeKafka(t *testing.T) Kafka {
 	return kafka
 }
 
-func TestWriterTellsWhatBecameOfAnEarlierOnesBatch(t *testing.T) {
+func TestTheTopicShowsWhatBecameOfAnEarlierWritersBatch(t *testing.T) {
 	kafka, ctx := fakeKafka(t), t.Context()
 	records := []*kgo.Record{
 		{Key: []byte("k"), Value: []byte("v"), Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("1")}, {Key: "h"}}, Timestamp: time.Now().Add(-time.Minute).Truncate(time.Millisecond)},
-		{Key: []byte{}, Timestamp: time.Now().Truncate(time.Millisecond)},
+		{Offset: 3, Key: []byte{}, Timestamp: time.Now().Truncate(time.Millisecond)},
 	}
+	topic, err := kafka.Describe(ctx, "", "source")
+	if err != nil || len(topic.ID) != 22 {
+		t.Fatal(topic, err)
+	}
+	gap := journal.Gap{Topic: "orders", TopicID: "id", Partition: 2}
 	var batches []journal.Range
 	old, err := kafka.Writer(ctx, "", "source")
 	must(t, err)
 	defer old.Close()
-	must(t, old.Write(ctx, records, func(written journal.Range) error {
+	must(t, kafka.CheckWriter(ctx, "", "source"))
+	must(t, old.Write(ctx, markedCopies(gap, records), func(written journal.Range) error {
 		batches = append(batches, written)
-		return nil
+		return kafka.CheckWriter(ctx, "", "source") // which must not cut the writer off
 	}))
 	var successor Writer
-	if old.Write(ctx, records, func(written journal.Range) error {
+	if old.Write(ctx, markedCopies(gap, records), func(written journal.Range) error {
 		batches = append(batches, written)
 		successor, err = kafka.Writer(ctx, "", "source")
 		return nil
@@ -66,9 +73,13 @@ func TestWriterTellsWhatBecameOfAnEarlierOnesBatch(t *testing.T) {
 	must(t, err)
 	defer successor.Close()
 	for i, want := range []bool{true, false} {
-		if committed, err := successor.Committed(ctx, batches[i].To-1); err != nil || committed != want {
+		err := confirmUnwritten(ctx, kafka, pinot.Stream{Topic: "source"}, batches[i])
+		if _, committed := errors.AsType[waitReason](err); committed != want || (err != nil) != want {
 			t.Errorf("batch %v: committed is %t (%v)", batches[i], committed, err)
 		}
+	}
+	for i, want := range []string{"orders:id:2:0:1", "orders:id:2:1:4"} {
+		records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: "pinot-guard.origin", Value: []byte(want)})
 	}
 	copies, _, err := kafka.Read(ctx, stream.Position{Topic: "source", ReadCommitted: true}, 100, 100)
 	kept := cmp.Transformer("kept", func(r *kgo.Record) []any { return []any{r.Key, r.Value, r.Headers, r.Timestamp} })
@@ -82,7 +93,16 @@ func TestSetup(t *testing.T) {
 	cluster.AddTable(pinottest.TableSpec{Name: "orders", FromLargest: true}).Configure(0, "stream.kafka.topic.name", "source")
 	sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Limits: health.DefaultLimits()}
 	held := false
+	gate := errors.New("a gate is closed")
+	var performed []string
 	installer := Installer{
+		Perform: func(ctx context.Context, _, _ string, calls []string, do func(context.Context) error) error {
+			if gate != nil {
+				return gate
+			}
+			performed = calls
+			return do(ctx)
+		},
 		Held:     func() bool { return held },
 		Clients:  func() Clients { return Clients{sources.Pinot, kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
@@ -107,19 +127,26 @@ func TestSetup(t *testing.T) {
 	if text := fmt.Sprint(plan.Topic, plan.Calls); err != nil || !strings.Contains(text, "retention.ms:608400000") || strings.Contains(text, "stream-secret") {
 		t.Fatal(text, err)
 	}
-	_, inDryRun := setup("", plan.Calls...)
-	installer.Live = true
 	held = true
-	_, onHold := setup("", plan.Calls...)
+	if onHold, err := setup("", plan.Calls...); !errors.Is(err, gate) || !strings.Contains(onHold.NotNow, "on hold") {
+		t.Fatal(onHold, err)
+	}
+	if _, err := kafka.Describe(t.Context(), "", "orders-backfill"); !errors.Is(err, errNoTopic) {
+		t.Fatal("the topic was made behind a closed gate: ", err)
+	}
 	held = false
+	gate = nil
 	_, otherPlan := setup("other", plan.Calls...)
 	_, badName := setup("no/name")
-	if slices.ContainsFunc([]error{inDryRun, onHold, otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
-		t.Fatal(inDryRun, onHold, otherPlan, badName, cluster.Changes())
+	if slices.ContainsFunc([]error{otherPlan, badName}, func(err error) bool { return !errors.Is(err, ErrRefused) }) || len(cluster.Changes()) > 0 {
+		t.Fatal(otherPlan, badName, cluster.Changes())
 	}
 
 	_, err = setup("", plan.Calls...)
 	must(t, err)
+	if !slices.Equal(performed, plan.Calls) {
+		t.Errorf("want %q on record, have %q", plan.Calls, performed)
+	}
 	if plan, err := setup(""); err != nil || plan.Refusal != "" || len(plan.Calls) > 0 || len(cluster.Changes()) != 2 {
 		t.Errorf("want nothing left to do after two calls, have %+v, %v, %q", plan, err, cluster.Changes())
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 func metric(name, help string, labels ...string) *prometheus.Desc {
@@ -15,7 +16,8 @@ func metric(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	gapsDesc     = metric("gaps", "Gaps in the ledger, by state.", "state")
-	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took count as lost.", "state")
+	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took, or whose loss a person accepted, count as lost.", "state")
+	acceptedDesc = metric("gap_accepted_offsets", "Of the lost offsets, those whose loss a person accepted. Absent if there are none.")
 	leftDesc     = metric("backfill_left_seconds", "Time until the open gaps close. Absent unless the copy is moving.")
 	progressDesc = metric("backfill_last_progress_timestamp_seconds", "When an open gap last came nearer to closing, or the oldest was opened.")
 )
@@ -35,9 +37,13 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 		}
 		t := total(reports)
 		for _, state := range []journal.GapState{journal.GapReported, journal.GapOpen, journal.GapClosed, journal.GapLost, journal.GapDismissed} {
-			if gauge(gapsDesc, t.gaps[state], string(state)); state != journal.GapClosed {
+			gauge(gapsDesc, t.gaps[state], string(state))
+			if state != journal.GapClosed {
 				gauge(missingDesc, t.missing[state], string(state))
 			}
+		}
+		if t.accepted > 0 {
+			gauge(acceptedDesc, t.accepted)
 		}
 		if t.left != nil {
 			gauge(leftDesc, *t.left)
@@ -50,6 +56,7 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 
 type totals struct {
 	gaps, missing map[journal.GapState]float64
+	accepted      float64
 	left          *float64
 	progressed    int64
 }
@@ -64,14 +71,41 @@ func total(reports []Report) totals {
 		for _, lost := range r.Lost {
 			t.missing[journal.GapLost] += float64(lost.Size())
 		}
+		t.missing[journal.GapLost] += float64(droppedCopies(r.Gap, reports))
+		if r.Accepted != nil {
+			t.accepted += float64(r.Size())
+		}
 		if !isOpen(r.Gap) {
 			continue
 		}
+		t.left = cmp.Or(t.left, r.SecondsLeft)
+		oldestOpened = r.Progressed.Unix()
 		// A gap that has only been opened is no progress, or each new skip would hide a copy that is stuck.
-		if t.left, oldestOpened = cmp.Or(t.left, r.SecondsLeft), r.Progressed.Unix(); r.Next > r.From {
+		if r.Next > r.From {
 			t.progressed = max(t.progressed, r.Progressed.Unix())
 		}
 	}
 	t.progressed = max(t.progressed, oldestOpened)
 	return t
+}
+
+// droppedCopies is how many of a gap's copies the backfill topic dropped, less those that a gap of the backfill stream counts as lost.
+func droppedCopies(g journal.Gap, all []Report) (offsets int64) {
+	if g.CopyLost.Size() == 0 {
+		return 0
+	}
+	var counted []journal.Range
+	for _, other := range all {
+		if other.Partition != policy.BackfillPartition() {
+			continue
+		}
+		counted = append(counted, other.Lost...)
+		if other.Accepted != nil {
+			counted = append(counted, other.Range)
+		}
+	}
+	for _, part := range g.CopyLost.Without(counted...) {
+		offsets += part.Size()
+	}
+	return min(offsets, g.Records) // the others held transaction markers
 }

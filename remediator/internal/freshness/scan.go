@@ -3,7 +3,6 @@ package freshness
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,37 +17,57 @@ import (
 const (
 	scanOptedInEvery = time.Minute
 	scanOthersEvery  = 10 * time.Minute
+	// A search finds its gaps without Kafka, and waits no longer than this for it.
+	scanKafkaTimeout = 5 * time.Second
 )
 
-func (k *Keeper) scanForever(ctx context.Context, optedIn bool, every time.Duration) {
+func (k *Keeper) scanForever(ctx context.Context, every time.Duration, scanTables func(context.Context, *pinot.Client, []string)) {
 	for ; ctx.Err() == nil; sleep.For(ctx, every) {
 		client := k.world.Clients().Pinot.Routine()
-		tables, err := client.Tables(ctx) // the engine reports a controller that does not answer
-		for _, table := range tables {
-			if !k.world.Includes(table) || k.world.Settings().For(table).Freshness != optedIn {
-				continue
-			}
-			if err := k.scan(ctx, client, table); err != nil && ctx.Err() == nil {
-				level.Warn(k.world.Logger).Log("msg", "Cannot search for gaps", "table", table, "err", err)
-			}
-		}
-		for _, table := range k.tables() {
-			// A table that our credentials no longer cover is missing from the list too.
-			if err == nil && optedIn && !slices.Contains(tables, table) {
-				if _, err := client.TableConfig(ctx, table); errors.Is(err, pinot.ErrNotFound) {
-					k.forget(table)
-				}
-			}
+		tables, err := client.Tables(ctx)
+		if err == nil { // the engine reports a controller that does not answer
+			scanTables(ctx, client, tables)
 		}
 	}
 }
 
-func (k *Keeper) forget(table string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.world.Store.SaveLedger(table, nil) == nil { // or else it is tried again
-		k.accounts[table].ledger = journal.Ledger{}
-		delete(k.accounts, table)
+func (k *Keeper) optedIn(table string) bool { return k.world.Settings().For(table).Freshness }
+
+// scanOptedIn also forgets the tables that have been deleted.
+func (k *Keeper) scanOptedIn(ctx context.Context, client *pinot.Client, tables []string) {
+	for _, table := range tables {
+		if k.optedIn(table) {
+			k.scanOrLog(ctx, client, table)
+		}
+	}
+	for _, table := range k.tableNames() {
+		if slices.Contains(tables, table) {
+			continue
+		}
+		// A table that our credentials no longer cover is missing from the list too.
+		if _, err := client.TableConfig(ctx, table); !errors.Is(err, pinot.ErrNotFound) {
+			continue
+		}
+		if err := k.forget(ctx, table); err != nil && ctx.Err() == nil {
+			level.Warn(k.world.Logger).Log("msg", "Cannot drop the ledger of a deleted table", "table", table, "err", err)
+		}
+	}
+}
+
+func (k *Keeper) scanOthers(ctx context.Context, client *pinot.Client, tables []string) {
+	for _, table := range tables {
+		if !k.optedIn(table) {
+			k.scanOrLog(ctx, client, table)
+		}
+	}
+}
+
+func (k *Keeper) scanOrLog(ctx context.Context, client *pinot.Client, table string) {
+	if !k.world.Includes(table) {
+		return
+	}
+	if err := k.scan(ctx, client, table); err != nil && ctx.Err() == nil {
+		level.Warn(k.world.Logger).Log("msg", "Cannot search for gaps", "table", table, "err", err)
 	}
 }
 
@@ -59,61 +78,86 @@ func (k *Keeper) Scan(ctx context.Context, table string) ([]journal.Gap, error) 
 }
 
 func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) error {
-	a := k.account(table)
-	a.scanning.Lock()
-	defer a.scanning.Unlock()
+	scanning := k.stateOf(table).scanning
+	if err := scanning.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer scanning.Release(1)
 	ledger := k.ledger(table)
-	segments, anew, err := segmentsSince(ctx, client, table, ledger.Seen)
+	// The end is read first, so that no gap which the segments do not show yet has a copy below it.
+	backfillEnd, endKnown := k.backfillEnd(ctx, client, table)
+	segments, remade, err := segmentsSince(ctx, client, table, ledger.Seen)
 	if err != nil {
 		return err
 	}
-	if anew {
+	if remade {
 		ledger.Seen = nil
 	}
 	seams := newSeams(ledger, segments)
-	gaps, err := k.findGaps(ctx, client, table, seams)
+	gaps, err := k.findGaps(ctx, client, table, seams, ledger.BackfillEnd)
 	if err != nil {
 		return err
 	}
-	news := map[journal.GapState][]journal.Gap{}
-	err = k.update(table, func(l *journal.Ledger) error {
-		if l.Seen == nil || anew {
-			l.Seen, l.Gaps = map[int]journal.Mark{}, nil
+	// The history of every table, at the first start, would drown the channel.
+	onlyLogged := ledger.Seen == nil && !k.optedIn(table)
+	err = k.update(ctx, table, func(l *journal.Ledger) error {
+		if remade {
+			k.startAgain(l, segments)
+		}
+		if l.Seen == nil {
+			l.Seen = map[int]journal.Mark{}
 		}
 		for partition, list := range segments {
 			l.Seen[partition] = mark(list[len(list)-1])
 		}
-		var added []int
+		if endKnown && !lacksSuccessor(segments) {
+			l.BackfillEnd = backfillEnd
+		}
 		for _, gap := range gaps {
-			if record(l, gap) {
-				added = append(added, l.LastID)
+			gap.Unannounced = !onlyLogged
+			for _, added := range addGap(l, gap) {
+				if onlyLogged {
+					k.logGap("A gap is older than the ledger", added)
+				}
 			}
 		}
-		for i := range l.Gaps {
-			g := &l.Gaps[i]
-			reread := isOpen(*g) && slices.ContainsFunc(seams, func(s seam) bool { return s.rereads(*g) })
-			if reread {
-				g.State = journal.GapReported
-			}
-			if reread || slices.Contains(added, g.ID) {
-				news[g.State] = append(news[g.State], *g)
-			}
-		}
+		stopRereadGaps(l, seams)
+		prune(l)
 		return nil
 	})
-	for _, gaps := range news {
-		// The history of every table, at the first start, would drown the channel.
-		if err == nil && (ledger.Seen != nil || k.world.Settings().For(table).Freshness) {
-			k.announce(gaps...)
+	if err != nil {
+		return err
+	}
+	return k.announce(ctx, table)
+}
+
+// startAgain drops what a ledger knows of an earlier table of the same name.
+func (k *Keeper) startAgain(l *journal.Ledger, segments map[int][]pinot.Segment) {
+	var kept, dropped []journal.Gap
+	for _, g := range l.Gaps {
+		if acceptedIn(segments, g) {
+			kept = append(kept, g)
+		} else {
+			dropped = append(dropped, g)
 		}
 	}
-	return err
+	k.announceDropped(dropped, "The table has been made again.")
+	*l = journal.Ledger{LastID: l.LastID, Gaps: kept}
+}
+
+func stopRereadGaps(l *journal.Ledger, seams []seam) {
+	for i := range l.Gaps {
+		g := &l.Gaps[i]
+		if isOpen(*g) && slices.ContainsFunc(seams, func(s seam) bool { return s.rereads(*g) }) {
+			stopCopy(g, "Pinot has gone back to read these offsets itself.")
+		}
+	}
 }
 
 func mark(s pinot.Segment) journal.Mark { return journal.Mark{Segment: s.Name, Sequence: s.Sequence} }
 
-// segmentsSince lists each partition's segments from the one before its mark. anew means that the table has been made again since.
-func segmentsSince(ctx context.Context, client *pinot.Client, table string, seen map[int]journal.Mark) (_ map[int][]pinot.Segment, anew bool, err error) {
+// segmentsSince lists each partition's segments from the one before its mark. remade means that the table has been made again since.
+func segmentsSince(ctx context.Context, client *pinot.Client, table string, seen map[int]journal.Mark) (_ map[int][]pinot.Segment, remade bool, err error) {
 	segments, err := client.Segments(ctx, table, func(partition, sequence int) bool { return sequence >= seen[partition].Sequence-1 })
 	if err != nil || !madeAgain(seen, segments) {
 		return segments, false, err
@@ -133,13 +177,16 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 			return false
 		}
 		younger := slices.ContainsFunc(list, func(s pinot.Segment) bool { return s.Sequence < m.Sequence && pinot.MadeAfter(s.Name, m.Segment) })
-		back = back || known && (newest < m.Sequence-1 || younger)
+		wentBack := newest < m.Sequence-1 || younger
+		if known && wentBack {
+			back = true
+		}
 	}
 	return back
 }
 
-// findGaps also fills in where each seam's right segment starts.
-func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table string, seams []seam) ([]journal.Gap, error) {
+// findGaps also fills in where each seam's right segment starts. backfillEnd is that of the search before.
+func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table string, seams []seam, backfillEnd journal.Position) ([]journal.Gap, error) {
 	var gaps []journal.Gap
 	read := map[string]pinot.SegmentMetadata{}
 	for i, s := range seams {
@@ -147,16 +194,18 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 			if _, have := read[segment]; have {
 				continue
 			}
-			var err error
-			if read[segment], err = client.SegmentMetadata(ctx, table, segment); err != nil {
+			metadata, err := client.SegmentMetadata(ctx, table, segment)
+			if err != nil {
 				return nil, err
 			}
+			read[segment] = metadata
 		}
 		seams[i].start = read[s.right.Name].Start
 		if between, ok := s.between(read[s.left.Name], read[s.right.Name]); ok {
 			gap := journal.Gap{Table: table, Partition: s.partition, Range: between, Before: mark(s.right), Found: time.Now(), State: journal.GapReported}
-			if !s.old {
+			if !s.predatesLedger {
 				gap.State = journal.GapOpen
+				gap.Checked = backfillEnd
 			}
 			gaps = append(gaps, gap)
 		}
@@ -165,71 +214,60 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 		return nil, nil
 	}
 	config, err := client.TableConfig(ctx, table)
-	wanted := k.world.Settings().For(table).Freshness && policy.Backfillable(config).Refusal == ""
+	wanted := k.optedIn(table) && policy.Backfillable(config).Refusal == ""
+	ids := map[string]string{}
 	for i := range gaps {
-		if gaps[i].Topic = config.StreamOf(gaps[i].Partition).Topic; !wanted {
+		source := config.StreamOf(gaps[i].Partition)
+		if _, asked := ids[source.Topic]; wanted && !asked {
+			ids[source.Topic] = k.topicID(ctx, source)
+		}
+		gaps[i].Topic = source.Topic
+		gaps[i].TopicID = ids[source.Topic]
+		if !wanted {
 			gaps[i].State = journal.GapReported
 		}
 	}
 	return gaps, err
 }
 
-func (k *Keeper) announce(gaps ...journal.Gap) {
-	for _, g := range gaps {
-		level.Warn(k.world.Logger).Log("msg", "A gap is "+string(g.State), "table", g.Table, "gap", g.ID, "partition", g.Partition, "from", g.From, "to", g.To)
+// topicID is empty if Kafka does not say. The copier then asks again.
+func (k *Keeper) topicID(ctx context.Context, s pinot.Stream) string {
+	kafka := k.world.Clients().Kafka
+	if kafka == nil {
+		return ""
 	}
-	k.world.Notify(gaps)
+	ctx, cancel := context.WithTimeout(ctx, scanKafkaTimeout)
+	defer cancel()
+	topic, _ := kafka.Describe(ctx, s.Brokers, s.Topic)
+	return topic.ID
 }
 
-// Survey brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
-func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
-	clients := k.world.Clients()
-	unread := func(err error) policy.Backfill {
-		facts.Objection = policy.Objection{Refusal: policy.EvidenceIncomplete, Detail: "A read that the skip needs has failed: " + err.Error()}
-		return facts
+// backfillEnd reads where a table's backfill topic ends. Where that is not known, an earlier end serves: it only makes the copier read more.
+func (k *Keeper) backfillEnd(ctx context.Context, client *pinot.Client, table string) (_ journal.Position, known bool) {
+	kafka := k.world.Clients().Kafka
+	if kafka == nil || !k.optedIn(table) {
+		return journal.Position{}, false
 	}
-	var err error
-	if facts.HasAutoReset, err = clients.Pinot.HasAutoReset(ctx, table); err != nil {
-		return unread(err)
+	config, err := client.TableConfig(ctx, table)
+	if err != nil {
+		return journal.Position{}, false
 	}
 	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
-	if objection.Refusal != "" || clients.Kafka == nil {
-		return facts // the policy has its own words for these
+	if objection.Refusal != "" {
+		return journal.Position{}, false
 	}
-	gaps, err := k.Scan(ctx, table)
-	if err != nil {
-		return unread(err)
-	}
-	source, err := clients.Kafka.Describe(ctx, config.Streams[0].Brokers, config.Streams[0].Topic)
-	if err != nil {
-		return unread(err)
-	}
-	facts.Owed, facts.Retention, facts.BySize = owed(gaps), source.Retention, source.BySize
-	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		err = target.fitForGapsOf(source)
-	}
-	if err == nil {
-		err = k.tryCopying(ctx, clients.Kafka, table, backfill)
-	}
-	if err != nil {
-		facts.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The gap could not be copied: " + err.Error()}
-	}
-	return facts
+	ctx, cancel := context.WithTimeout(ctx, scanKafkaTimeout)
+	defer cancel()
+	topic, err := readTopic(ctx, kafka, backfill)
+	return topic.at(topic.held[0].End), err == nil
 }
 
-// tryCopying goes by a copy that is under way, as a second writer would cut it off.
-func (k *Keeper) tryCopying(ctx context.Context, kafka Kafka, table string, backfill pinot.Stream) error {
-	for _, r := range k.Reports(table) {
-		if isOpen(r.Gap) && r.Waiting != "" {
-			return fmt.Errorf("the copy of gap %d stands still. %s", r.ID, r.Waiting)
-		} else if isOpen(r.Gap) {
-			return nil
+// lacksSuccessor reports whether a partition ends in a finished segment. Its successor may have been deleted, which hides a gap until there is another.
+func lacksSuccessor(segments map[int][]pinot.Segment) bool {
+	for _, list := range segments {
+		if list[len(list)-1].Count(pinot.Online) > 0 {
+			return true
 		}
 	}
-	writer, err := kafka.Writer(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		writer.Close()
-	}
-	return err
+	return false
 }

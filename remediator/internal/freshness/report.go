@@ -1,0 +1,96 @@
+package freshness
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// A Report is a gap, and how its backfill is going.
+type Report struct {
+	journal.Gap
+	// Done is the share, from 0 to 1, that Pinot has consumed or that retention took. It is 0 for a loss that a person accepted.
+	Done float64 `json:"done"`
+	// SecondsLeft counts the gaps before it too. It is absent unless the copy is moving, and Waiting then says why.
+	SecondsLeft *float64 `json:"seconds_left,omitempty"`
+	Waiting     string   `json:"waiting,omitempty"`
+}
+
+// Percent is 100 only once all is done.
+func (r Report) Percent() int { return int(100 * r.Done) }
+
+// Note says what a person should know of the gap, if anything.
+func (r Report) Note() string {
+	if r.Accepted != nil {
+		return r.Accepted.Words()
+	}
+	var notes []string
+	for _, lost := range r.Lost {
+		notes = append(notes, "Lost: "+lost.Words()+".")
+	}
+	if r.CopyLost.Size() > 0 {
+		notes = append(notes, "Lost from "+r.BackfillTopic+" before Pinot read them: "+r.CopyLost.Words()+".")
+	}
+	switch {
+	case r.Waiting != "":
+		notes = append(notes, r.Waiting)
+	case r.State == journal.GapReported:
+		notes = append(notes, strings.TrimSpace("Not being backfilled. "+r.Reason))
+	case r.State == journal.GapLost && len(notes) == 0:
+		notes = append(notes, "Pinot skipped part of the copy: see the gaps of the backfill stream.")
+	}
+	return strings.Join(notes, " ")
+}
+
+// Reports returns a table's gaps, or with "" those of all, newest first within a table.
+func (k *Keeper) Reports(table string) []Report {
+	reports := []Report{}
+	for _, name := range k.tableNames() {
+		if table != "" && name != table {
+			continue
+		}
+		rate := float64(k.world.Settings().For(name).BackfillRate)
+		k.mu.Lock()
+		if state := k.tables[name]; state != nil {
+			own := report(state.ledger.Gaps, state.copyStatus, rate)
+			slices.Reverse(own)
+			reports = append(reports, own...)
+		}
+		k.mu.Unlock()
+	}
+	return reports
+}
+
+func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
+	if p.speed > 0 {
+		rate = min(rate, p.speed)
+	}
+	var queued float64
+	reports := make([]Report, len(gaps))
+	for i, g := range gaps {
+		r := Report{Gap: g}
+		unread := min(max(g.Copy.To-max(p.consumed, g.CopyLost.To), 0), g.Records)
+		switch g.State {
+		case journal.GapClosed, journal.GapLost:
+			if g.Accepted == nil {
+				r.Done = 1
+			}
+		case journal.GapOpen:
+			left := float64(g.To - g.Next + unread)
+			queued += left
+			r.Done = max(0, 1-left/float64(g.Size()))
+			r.Waiting = p.waiting
+			if p.waiting == "" {
+				r.SecondsLeft = new(queued / rate)
+			}
+			if p.advanced.After(r.Progressed) {
+				r.Progressed = p.advanced
+			}
+		default:
+			r.Done = float64(g.Next-g.From) / float64(g.Size())
+		}
+		reports[i] = r
+	}
+	return reports
+}
