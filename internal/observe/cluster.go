@@ -2,6 +2,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,19 +63,23 @@ func (b *sharedRead[T]) get(key string, read func() (T, error)) (T, error) {
 	return typed, err
 }
 
-// serverStates leaves a server out if nothing is known of it. Before 1.2 only the /zk routes
-// tell which are live, and those may be closed to us, so that failure is no error.
+// serverStates leaves a server out if nothing is known of it. Before 1.2 only the /zk routes tell which are live, and
+// a login may lack the right to ask, so a refusal is no error here. The guards then need another sign that a server is live.
 func (c *Cluster) serverStates(ctx context.Context, client *pinot.Client, servers []string) (map[string]health.ServerState, error) {
 	live, liveErr := c.live.get("", func() ([]string, error) { return client.LiveInstances(ctx) })
-	states := map[string]health.ServerState{}
 	var failure error
+	if !errors.Is(liveErr, pinot.ErrDenied) {
+		failure = unlessNotFound(liveErr)
+	}
+	states := map[string]health.ServerState{}
 	for _, server := range servers {
 		restarting, err := c.restarting.get(server, func() (bool, error) { return client.Restarting(ctx, server) })
-		if err != nil && !errors.Is(err, pinot.ErrNotFound) {
-			failure = err
-		}
-		if liveErr == nil || restarting {
-			states[server] = health.ServerState{Down: liveErr == nil && !slices.Contains(live, server), Restarting: restarting}
+		failure = cmp.Or(failure, unlessNotFound(err))
+		switch {
+		case liveErr == nil:
+			states[server] = health.ServerState{Down: !slices.Contains(live, server), Restarting: restarting}
+		case restarting:
+			states[server] = health.ServerState{Restarting: true}
 		}
 	}
 	return states, failure

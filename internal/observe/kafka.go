@@ -54,6 +54,14 @@ func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {
 	}
 }
 
+// TopicError says what went wrong, if anything, in reading the topic behind a partition.
+func (l *Look) TopicError(partition int) string {
+	if index, _ := l.Config.Locate(partition); index < len(l.Topics) {
+		return l.Topics[index].Error
+	}
+	return ""
+}
+
 // KafkaError says what went wrong, if anything, in reading Kafka.
 func (l *Look) KafkaError() string {
 	for _, topic := range l.Topics {

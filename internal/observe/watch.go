@@ -45,6 +45,8 @@ type Look struct {
 	probeError error
 	// StreamLatency is how long the reads that reach the stream took.
 	StreamLatency time.Duration
+	// Examined has the partitions that Examine has looked into, by id.
+	Examined map[int]Examination
 }
 
 // Watch starts following a table.

@@ -19,6 +19,7 @@ const (
 	Resume        Remedy = "resume"
 	PauseResume   Remedy = "pause-resume"
 	FillPartition Remedy = "fill-partition" // can repeat records, so only a person may ask for it
+	Reopen        Remedy = "reopen"         // gives a segment up, so only a person who accepts the loss may ask for it
 	Skip          Remedy = "skip"           // jumps to the end of the stream, on tables with Freshness
 )
 
@@ -26,7 +27,7 @@ func automaticRemedies() []Remedy { return []Remedy{Reset, ForceCommit, Validate
 
 // UnmarshalText takes the name of a remedy.
 func (r *Remedy) UnmarshalText(text []byte) (err error) {
-	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition, Skip)...)
+	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition, Reopen, Skip)...)
 	return err
 }
 
@@ -46,7 +47,7 @@ type TableSettings struct {
 	Cooldown     model.Duration `yaml:"cooldown"`
 	Budget       int            `yaml:"budget"`
 	BudgetWindow model.Duration `yaml:"budget_window"`
-	// MaxReplayAge bounds the age of a segment that may be read again when there is no Kafka access to check.
+	// MaxReplayAge bounds the age of the records that may be read again when there is no Kafka access to check.
 	MaxReplayAge        model.Duration `yaml:"max_replay_age"`
 	ReplayDedup         bool           `yaml:"replay_dedup"`
 	PauseWithoutComment bool           `yaml:"pause_without_comment"`
@@ -85,6 +86,8 @@ func (s *TableSettings) validate() error {
 	switch {
 	case slices.Contains(s.Remedies, FillPartition):
 		return errors.New("remedies: fill-partition can repeat records, so it runs only from heal")
+	case slices.Contains(s.Remedies, Reopen):
+		return errors.New("remedies: reopen can lose records, so it runs only from heal --accept-loss")
 	case slices.Contains(s.Remedies, Skip):
 		return errors.New("remedies: skip is no cure for a stall; allow it with freshness: true")
 	case s.BackfillRate < 1:

@@ -53,7 +53,9 @@ type replicaTrack struct {
 	leftBehindIn string
 	stuck        pinot.Consumer // as it last stalled, until it has got past there
 	away         bool           // its last cause was ServerDown
-	dropping     int            // reports in a row in which the offset moved and no row was indexed
+	// endWhenStopped is where the stream ended when the replica was first seen to stand still.
+	endWhenStopped *int64
+	dropping       int // reports in a row in which the offset moved and no row was indexed
 }
 
 // An episode times one unbroken run of trouble.

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -117,6 +118,11 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
 		s.track.hadWork = s.moved && s.work(o, limits)
+		if s.moved || s.consumer == nil {
+			s.track.endWhenStopped = nil
+		} else {
+			s.track.endWhenStopped = cmp.Or(s.track.endWhenStopped, s.upstream)
+		}
 		if s.track.silent = s.consumer == nil; !s.track.silent {
 			s.track.consumers = s.consumers
 		}

@@ -241,16 +241,27 @@ func (o *Observation) isNewest(name string) bool {
 	return false
 }
 
-// Kafka's client jumps to the end of the log when its offset has expired, and Pinot goes on showing the old one.
+// Kafka's client jumps to the end of the log when its offset has expired, and Pinot shows the old one until a record comes.
 func frozen(s subject) (Replica, bool) {
 	r, _ := found(ConsumerFrozen, "%s", s.standing())
-	if _, known := s.Held(s.id); !known && s.behindPeer <= 0 {
+	if _, known := s.Held(s.id); !known && s.behindPeer <= 0 && !s.ignoredNewRecords() {
 		r.Also = OffsetBehindRetention
 	}
 	if _, known := s.Segments[s.segment.Name]; !known && !s.peerLeftUs() {
 		r.Also = CommitFailing
 	}
 	return r, true
+}
+
+// ignoredNewRecords reports whether records came while the replica stood still, a whole look ago.
+// A consumer that had only jumped to the end would have read them.
+func (s subject) ignoredNewRecords() bool {
+	before := find(s.track.consumers, s.consumer.Segment)
+	if before == nil || s.track.endWhenStopped == nil {
+		return false
+	}
+	end, known := before.Upstream.Number()
+	return known && end > *s.track.endWhenStopped
 }
 
 // frozenFor dates a freeze from Pinot's timestamps. It prefers the server's own clock, which skew cannot upset.

@@ -2,6 +2,7 @@ package pinot
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,10 @@ import (
 	"strings"
 )
 
-const routeValidation = "validation"
+const (
+	routeValidation  = "validation"
+	routeTakeOffline = "take_offline"
+)
 
 // A Change is one call that changes Pinot. It is a value so that a dry run can show exactly what a live run sends.
 type Change struct {
@@ -62,6 +66,13 @@ func ResetReplica(table, segment, server string) Change {
 	return post("reset", segmentPath(table, segment, "/reset"), url.Values{"targetInstance": {server}})
 }
 
+// TakeOffline sends what a server sends when its consumer has failed for good. The replica goes OFFLINE in the
+// ideal state, and its server drops what it holds of the segment. offset is only logged.
+func TakeOffline(segment, server string, offset Offset) Change {
+	query := url.Values{"name": {segment}, "instance": {server}, "streamPartitionMsgOffset": {string(offset)}, "reason": {"pinot-guard"}}
+	return Change{request: get(routeTakeOffline, "/segmentStoppedConsuming?"+query.Encode())}
+}
+
 // RunValidation runs Pinot's own repair task for one table. segmentLevel adds the pass that uploads missing segments.
 func RunValidation(table string, segmentLevel bool) Change {
 	c := post(routeValidation, "/periodictask/run", url.Values{
@@ -81,12 +92,36 @@ func (c *Client) Apply(ctx context.Context, change Change) error {
 		return c.applyPatch(ctx, change)
 	}
 	r := change.request
+	if r.route == routeTakeOffline {
+		return c.sendToLeader(ctx, r)
+	}
 	err := c.sendOnce(ctx, r)
 	if r.route == routeValidation && hasStatus(err, http.StatusMethodNotAllowed) {
 		r.method, r.body = http.MethodGet, "" // before 1.4 there is only a GET
 		err = c.sendOnce(ctx, r)
 	}
 	return err
+}
+
+// sendToLeader is for a message of the commit protocol, which only the table's lead controller takes. The others answer
+// 200 and do nothing, so it is sent again: to the next address, or through a load balancer to another controller.
+func (c *Client) sendToLeader(ctx context.Context, r request) error {
+	const mostTries = 12
+	s := c.controller
+	for range mostTries {
+		var reply struct {
+			Status string `json:"status"`
+		}
+		r.reply = func(body io.Reader) error { return json.NewDecoder(body).Decode(&reply) }
+		switch err := c.sendOnce(ctx, r); {
+		case err != nil || reply.Status == "PROCESSED":
+			return err
+		case reply.Status != "NOT_LEADER":
+			return fmt.Errorf("%s: the controller answered %s", r, s.clip(reply.Status))
+		}
+		s.current.Store((s.current.Load() + 1) % int64(len(s.addresses)))
+	}
+	return fmt.Errorf("%s: no controller that was asked leads the table; give every controller's address with --pinot.controller-url", r)
 }
 
 func (c *Client) sendOnce(ctx context.Context, r request) error {
@@ -103,6 +138,11 @@ func (c *Client) sendOnce(ctx context.Context, r request) error {
 			return fmt.Errorf("%w (%w)", s.unreachable(r, err), ErrOutcomeUnknown)
 		}
 		err = s.checkReply(r, resp)
+		if err == nil && r.reply != nil {
+			if err = r.reply(io.LimitReader(resp.Body, maxReplyBytes)); err != nil {
+				err = fmt.Errorf("%w (%w)", s.unreadable(r, err), ErrOutcomeUnknown)
+			}
+		}
 		_, _ = io.CopyN(io.Discard, resp.Body, maxReplyBytes)
 		_ = resp.Body.Close()
 		if resp.StatusCode >= http.StatusInternalServerError { // a pause answers 500 with its flag already set

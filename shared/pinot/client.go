@@ -95,7 +95,8 @@ type request struct {
 	body     string
 	database string
 	maxBytes int64
-	took     *time.Duration // if set, receives the last attempt's time, without the wait for the cap
+	reply    func(io.Reader) error // if set, reads what a change was answered
+	took     *time.Duration        // if set, receives the last attempt's time, without the wait for the cap
 }
 
 func get(route, path string) request {

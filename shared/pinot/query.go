@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,55 +40,89 @@ func (c *Client) Contents(ctx context.Context, table string, column TimeColumn) 
 	if column.Unit > 0 {
 		selection += ", MAX(" + quote(column.Name) + ")"
 	}
-	name := quote(TableName(table) + realtimeSuffix)
-	if database, rest, ok := strings.Cut(TableName(table), "."); ok {
-		name = quote(database) + "." + quote(rest+realtimeSuffix)
-	}
-	body, err := json.Marshal(struct {
-		SQL     string `json:"sql"`
-		Options string `json:"queryOptions"`
-	}{"SELECT " + selection + " FROM " + name, "timeoutMs=5000;skipUpsert=true"})
+	reply, err := c.query(ctx, table, "SELECT "+selection+" FROM "+quoteTable(table), "timeoutMs=5000;skipUpsert=true")
 	if err != nil {
 		return Contents{}, err
 	}
-	service, r := c.controller, get(routeQuery, "/sql")
-	r.method, r.body, r.database = http.MethodPost, string(body), databaseOf(table)
+	return reply.contents(column.Unit, c.queryService().clip)
+}
+
+func (c *Client) queryService() *service { return cmp.Or(c.broker, c.controller) }
+
+func (c *Client) query(ctx context.Context, table, sql, options string) (queryReply, error) {
+	body, err := json.Marshal(struct {
+		SQL     string `json:"sql"`
+		Options string `json:"queryOptions"`
+	}{sql, options})
+	if err != nil {
+		return queryReply{}, err
+	}
+	r := get(routeQuery, "/sql")
+	r.method = http.MethodPost
+	r.body = string(body)
+	r.database = databaseOf(table)
 	if c.broker != nil {
-		service, r.path = c.broker, "/query/sql"
+		r.path = "/query/sql"
 	}
 	var reply queryReply
-	if err := c.read(ctx, service, r, func(d *json.Decoder) error { return d.Decode(&reply) }); err != nil {
-		return Contents{}, err
+	err = c.read(ctx, c.queryService(), r, func(d *json.Decoder) error { return d.Decode(&reply) })
+	return reply, err
+}
+
+func quoteTable(table string) string {
+	if database, rest, ok := strings.Cut(TableName(table), "."); ok {
+		return quote(database) + "." + quote(rest+realtimeSuffix)
 	}
-	return reply.contents(column.Unit, service.clip)
+	return quote(TableName(table) + realtimeSuffix)
 }
 
 func quote(identifier string) string {
 	return `"` + strings.ReplaceAll(identifier, `"`, `""`) + `"`
 }
 
-// A failed query is HTTP 200, and may come with rows.
-func (q queryReply) contents(unit time.Duration, clip func(string) string) (Contents, error) {
-	rows := q.ResultTable.Rows
+// failure says why the reply may lack some segments. A failed query is HTTP 200, and may come with rows.
+func (q queryReply) failure(clip func(string) string) error {
 	switch {
 	case len(q.Exceptions) > 0:
-		return Contents{}, fmt.Errorf("the query failed with code %d: %s", q.Exceptions[0].Code, clip(q.Exceptions[0].Message))
+		return fmt.Errorf("the query failed with code %d: %s", q.Exceptions[0].Code, clip(q.Exceptions[0].Message))
 	case q.Partial || q.Responded != q.Queried:
-		return Contents{}, fmt.Errorf("the query's result is partial: %d of %d servers answered", q.Responded, q.Queried)
-	case len(rows) == 0 || len(rows[0]) == 0:
-		return Contents{}, errors.New("the query gave no result: the broker has no segment to ask")
+		return fmt.Errorf("the query's result is partial: %d of %d servers answered", q.Responded, q.Queried)
 	}
-	count, err := strconv.ParseInt(strings.Trim(string(rows[0][0]), `"`), 10, 64)
-	if err != nil {
-		return Contents{}, fmt.Errorf("the query gave %s as a count", clip(string(rows[0][0])))
+	return nil
+}
+
+var errNothingToAsk = errors.New("the query gave no result: the broker has no segment to ask")
+
+func (q queryReply) contents(unit time.Duration, clip func(string) string) (Contents, error) {
+	if err := q.failure(clip); err != nil {
+		return Contents{}, err
 	}
+	rows := q.ResultTable.Rows
+	if len(rows) == 0 || len(rows[0]) == 0 {
+		return Contents{}, errNothingToAsk
+	}
+	count, err := parseCount(rows[0][0], clip)
 	contents := Contents{Rows: count}
 	if len(rows[0]) > 1 {
-		// The maximum of no rows is "-Infinity", null or the smallest int64, by release.
-		latest, err := strconv.ParseFloat(strings.Trim(string(rows[0][1]), `"`), 64)
-		if ms := latest * (float64(unit) / float64(time.Millisecond)); err == nil && ms > 0 && ms < 1<<62 {
-			contents.Latest = time.UnixMilli(int64(ms + 0.5))
-		}
+		contents.Latest = parseTime(rows[0][1], unit)
 	}
-	return contents, nil
+	return contents, err
+}
+
+func parseCount(cell json.RawMessage, clip func(string) string) (int64, error) {
+	count, err := strconv.ParseInt(strings.Trim(string(cell), `"`), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the query gave %s as a count", clip(string(cell)))
+	}
+	return count, nil
+}
+
+// parseTime gives zero for the minimum or maximum of no rows, which is an infinity, null or the smallest int64, by release.
+func parseTime(cell json.RawMessage, unit time.Duration) time.Time {
+	value, err := strconv.ParseFloat(strings.Trim(string(cell), `"`), 64)
+	ms := value * (float64(unit) / float64(time.Millisecond))
+	if err == nil && ms > 0 && ms < 1<<62 {
+		return time.UnixMilli(int64(ms + 0.5))
+	}
+	return time.Time{}
 }

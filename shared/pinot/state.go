@@ -99,6 +99,7 @@ type SegmentMetadata struct {
 	Start, End Offset // End is exclusive, and empty until the commit
 	Created    time.Time
 	FlushRows  int64 // 0 if unknown
+	Rows       int64 // 0 until the commit
 }
 
 // SegmentMetadata reads one segment's record.
@@ -109,6 +110,7 @@ func (c *Client) SegmentMetadata(ctx context.Context, table, segment string) (Se
 		End       Offset        `json:"segment.realtime.endOffset"`
 		Created   string        `json:"segment.creation.time"`
 		FlushRows string        `json:"segment.flush.threshold.size"`
+		Rows      string        `json:"segment.total.docs"`
 	}
 	if err := c.readJSON(ctx, get("segment_metadata", segmentPath(table, segment, "/metadata")), &reply); err != nil {
 		return SegmentMetadata{}, err
@@ -122,6 +124,9 @@ func (c *Client) SegmentMetadata(ctx context.Context, table, segment string) (Se
 	}
 	if rows, err := strconv.ParseInt(reply.FlushRows, 10, 64); err == nil && rows > 0 {
 		m.FlushRows = rows
+	}
+	if rows, err := strconv.ParseInt(reply.Rows, 10, 64); err == nil && rows > 0 {
+		m.Rows = rows
 	}
 	return m, nil
 }

@@ -30,6 +30,12 @@ type TableConfig struct {
 	// Partitioned means that segments say which keys they hold, so that queries can leave the others out.
 	Partitioned bool
 	Layout      Layout
+	// DropsRecords means that by the config some records become no row: it has a filter or a rollup.
+	DropsRecords bool
+	// SplitsRecords means that by the config a record may become several rows.
+	SplitsRecords bool
+	// TimeFromClock means that the time column holds when a row was indexed, so it differs at each reading of a record.
+	TimeFromClock bool
 }
 
 // A Layout says what a config lacks of the place for several streams. One that lacks any of it has its stream in tableIndexConfig.
@@ -91,11 +97,13 @@ type tableConfigJSON struct {
 	} `json:"segmentsConfig"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
+		Rollup        bool              `json:"aggregateMetrics"`
 		Partitioning  struct {
 			Columns map[string]struct{} `json:"columnPartitionMap"`
 		} `json:"segmentPartitionConfig"`
 	} `json:"tableIndexConfig"`
 	Ingestion *struct {
+		rowSettingsJSON
 		Stream *struct {
 			Maps      []map[string]string `json:"streamConfigMaps"`
 			Pauseless bool                `json:"pauselessConsumptionEnabled"`
@@ -159,6 +167,12 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	}
 	config.OrderSensitive = config.Upsert &&
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
+	config.DropsRecords = j.Index.Rollup
+	if j.Ingestion != nil {
+		config.DropsRecords = config.DropsRecords || j.Ingestion.dropsRecords()
+		config.SplitsRecords = j.Ingestion.splitsRecords()
+		config.TimeFromClock = j.Ingestion.takesFromClock(config.TimeColumn)
+	}
 	for _, settings := range j.streams() {
 		config.Streams = append(config.Streams, parseStream(settings))
 	}

@@ -51,10 +51,29 @@ func (t *Table) resetCall(r *http.Request) any {
 		case sequence < p.sequence:
 			t.oldSegmentError[server] = false
 		default:
+			before := replica.consumer
 			replica.failed, replica.consumer, p.forced = false, nil, false
+			p.noteDropped(server, before)
 		}
 	}
 	return accepted
+}
+
+// stoppedConsumingCall takes a replica of a consuming segment OFFLINE.
+func (c *Cluster) stoppedConsumingCall(r *http.Request) any {
+	c.changes = append(c.changes, r.Method+" "+r.URL.RequestURI())
+	segment, server := r.URL.Query().Get("name"), serverIndex(r.URL.Query().Get("instance"))
+	table, _, _ := strings.Cut(segment, "__")
+	if t := c.tables[table]; t != nil {
+		t.advance()
+		if p, sequence := t.findSegment(segment); p != nil && sequence == p.sequence && !p.sealed && p.replica(server) != nil {
+			before := p.replica(server).consumer
+			*p.replica(server) = replica{offline: true}
+			p.noteDropped(server, before)
+			return []byte(`{"status": "PROCESSED"}`)
+		}
+	}
+	return []byte(`{"status": "FAILED"}`)
 }
 
 func (t *Table) validationCall(r *http.Request) any {

@@ -44,6 +44,8 @@ const (
 type server struct {
 	state ServerState
 	skew  time.Duration
+	// session counts its ZooKeeper sessions, and startedIn is the one in which it last started.
+	session, startedIn int
 }
 
 func (s server) live() bool { return s.state != Killed && s.state != Stopped }
@@ -98,17 +100,36 @@ func (c *Cluster) change(do func()) {
 // SetServer changes a server's state. One that goes away loses its consumers, and reads their segments again when it is back.
 func (c *Cluster) SetServer(i int, state ServerState) {
 	c.change(func() {
-		if c.servers[i].state = state; c.servers[i].live() {
+		s := &c.servers[i]
+		s.state = state
+		if s.live() {
 			return
 		}
-		for _, t := range c.tables {
-			for _, p := range t.partitions {
-				if r := p.replica(i); r != nil {
-					*r = replica{offline: r.offline}
-				}
+		s.session++
+		s.startedIn = s.session
+		c.eachReplicaOn(i, func(p *partition, r *replica) {
+			*r = replica{offline: r.offline, newSession: true}
+			p.keysLost[i] = false
+		})
+	})
+}
+
+// RenewSession gives a server a new ZooKeeper session with no restart, as a long pause of its JVM does.
+func (c *Cluster) RenewSession(i int) {
+	c.change(func() {
+		c.servers[i].session++
+		c.eachReplicaOn(i, func(_ *partition, r *replica) { r.newSession = true })
+	})
+}
+
+func (c *Cluster) eachReplicaOn(server int, do func(*partition, *replica)) {
+	for _, t := range c.tables {
+		for _, p := range t.partitions {
+			if r := p.replica(server); r != nil {
+				do(p, r)
 			}
 		}
-	})
+	}
 }
 
 // SkewClock sets a server's clock ahead, or behind.

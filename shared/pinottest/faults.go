@@ -20,10 +20,19 @@ func (t *Table) onReplicas(partition int, servers []int, do func(*replica)) {
 		}
 		for _, server := range servers {
 			if r := p.replica(server); r != nil && !p.sealed {
+				before := r.consumer
 				do(r)
+				p.noteDropped(server, before)
 			}
 		}
 	})
+}
+
+// noteDropped takes the consumer that a server had before something was done to its replica.
+func (p *partition) noteDropped(server int, before *consumer) {
+	if before != nil && before.rows > 0 && p.replicas[server].consumer != before {
+		p.keysLost[server] = true
+	}
 }
 
 // Produce adds records to a partition at once.
@@ -39,7 +48,11 @@ func (t *Table) Produce(partition int, n int64) {
 
 // ProduceInvisible takes up offsets as transaction markers and aborted records do.
 func (t *Table) ProduceInvisible(partition int, n int64) {
-	t.change(func() { t.partition(partition).log.end += n })
+	t.change(func() {
+		l := &t.partition(partition).log
+		l.holes = append(l.holes, Span{l.end, l.end + n})
+		l.end += n
+	})
 }
 
 // SetRate changes how many records each partition gets in a second.
@@ -63,7 +76,7 @@ func (t *Table) DeleteRecords(partition int, below int64) {
 func (t *Table) RecreateTopic() {
 	t.change(func() {
 		for _, p := range t.partitions {
-			p.log = log{runs: []run{{at: t.clock}}}
+			p.log = log{runs: []run{{at: t.clock}}, remakes: p.log.remakes + 1}
 		}
 	})
 }
@@ -131,7 +144,7 @@ func (t *Table) LockIdealState(locked bool) { t.change(func() { t.locked = locke
 func (t *Table) Seal(partition int) {
 	t.change(func() {
 		p := t.partition(partition)
-		t.seal(p, p.log.lastRecord)
+		t.sealAt(p, p.log.lastRecord)
 	})
 }
 
@@ -139,7 +152,9 @@ func (t *Table) Seal(partition int) {
 func (t *Table) DeleteSegments(partition int) {
 	t.change(func() {
 		p := t.partition(partition)
-		p.sequence, p.replicas, p.rows = -1, nil, 0
+		p.sequence, p.replicas = -1, nil
+		clear(p.committed)
+		clear(p.older)
 	})
 }
 

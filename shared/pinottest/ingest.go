@@ -1,6 +1,7 @@
 package pinottest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -34,7 +35,11 @@ func (t *Table) advanceTo(now time.Time) {
 func (t *Table) startConsumer(p *partition, server int) {
 	r := p.replicas[server]
 	if r.consumer == nil && !r.offline && !r.failed && t.cluster.servers[server].state == Up {
-		r.consumer = &consumer{offset: p.start}
+		r.consumer = &consumer{offset: p.start, position: p.start}
+		p.wrongValues = p.wrongValues || (p.keysLost[server] && t.spec.Upsert == "PARTIAL")
+		if !p.log.holds(p.start) {
+			p.passedOver = append(p.passedOver, p.log.span(p.log.start, p.log.lastRecord))
+		}
 	}
 }
 
@@ -50,25 +55,48 @@ func (t *Table) running(p *partition, server int) *consumer {
 func (t *Table) consume(p *partition) {
 	for server := range p.replicas {
 		t.startConsumer(p, server)
-		c := t.running(p, server)
-		if c == nil || t.cluster.streamCut || p.status != pinot.InProgress || c.offset < p.log.start {
-			continue
-		}
-		next := min(c.offset+t.spec.Speed, p.log.lastRecord, p.start+t.spec.FlushRows)
-		if t.timeIsUp(p, c) { // it only catches up with the furthest replica
-			next = min(next, t.furthest(p))
-		}
-		if c.offset <= p.poison && next > p.poison {
-			next, c.frozen = p.poison, true
-		}
-		if next <= c.offset {
-			continue
-		}
-		if c.offset = next; !t.spec.DropAllRows {
-			c.lastRow = t.clock.Add(t.cluster.servers[server].skew)
-			c.lastRowAge = c.lastRow.Sub(p.log.timeOf(next - 1))
+		if c := t.running(p, server); c != nil && !t.cluster.streamCut && p.status == pinot.InProgress {
+			t.read(p, c, t.cluster.servers[server].skew)
 		}
 	}
+}
+
+func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
+	// Kafka's client answers an offset that is out of range by going to the end. Pinot shows the old one until a record comes.
+	if !p.log.holds(c.position) {
+		c.position = p.log.end
+	}
+	room := (t.spec.FlushRows - t.fullness(c)) * t.spec.KeepOneIn
+	next := min(c.position+t.spec.Speed, p.log.lastRecord, c.position+room)
+	if t.timeIsUp(p, c) { // it only catches up with the furthest replica
+		next = min(next, t.furthest(p))
+	}
+	if c.position <= p.poison && next > p.poison {
+		next, c.frozen = p.poison, true
+	}
+	if next <= c.position {
+		return
+	}
+	if c.position != c.offset {
+		c.jump.from, c.jump.to = c.offset, c.position
+	}
+	c.held.add(p.log, c.position, next)
+	p.noteRead(p.log.span(c.position, next))
+	rows := t.rowsBetween(p.log, c.position, next)
+	c.rows += rows
+	c.offset, c.position = next, next
+	if rows > 0 {
+		c.lastRow = t.clock.Add(skew).Truncate(time.Millisecond)
+		c.lastRowAge = c.lastRow.Sub(p.log.timeOf(next - 1).Truncate(time.Millisecond))
+	}
+}
+
+// fullness is what counts towards the flush threshold. A table that drops every row rolls over all the same, so that tests see commits.
+func (t *Table) fullness(c *consumer) (n int64) {
+	for _, s := range c.held {
+		n += s.to - s.from
+	}
+	return n / t.spec.KeepOneIn
 }
 
 func (t *Table) furthest(p *partition) (offset int64) {
@@ -81,20 +109,16 @@ func (t *Table) furthest(p *partition) (offset int64) {
 }
 
 func (t *Table) timeIsUp(p *partition, c *consumer) bool {
-	return p.forced || c.offset > p.start && t.clock.Sub(p.created) >= flushTime
+	return p.forced || len(c.held) > 0 && t.clock.Sub(p.created) >= flushTime
 }
 
 // commit needs one running replica whose segment is due. The others then download the result.
 func (t *Table) commit(p *partition) {
-	end := int64(-1)
-	for server := range p.replicas {
-		if c := t.running(p, server); c != nil && (t.timeIsUp(p, c) || c.offset-p.start >= t.spec.FlushRows) {
-			end = max(end, c.offset)
-		}
-	}
-	if end < 0 || p.status != pinot.InProgress {
+	winner := t.winner(p)
+	if winner == nil || p.status != pinot.InProgress {
 		return
 	}
+	end := winner.offset
 	if p.dueSince.IsZero() {
 		p.dueSince = t.clock
 	}
@@ -102,20 +126,45 @@ func (t *Table) commit(p *partition) {
 	case t.clock.Sub(p.dueSince) < t.spec.CommitTime, t.deepStoreBroken && !t.spec.Pauseless:
 	case t.locked:
 		p.status, p.end, p.halfSince = pinot.Done, end, t.clock
+		p.sealing = winner.held
 	default:
 		if t.deepStoreBroken && p.uploadStuck < 0 {
 			p.uploadStuck = p.sequence
 		}
-		t.seal(p, end)
+		t.seal(p, end, winner.held)
 		if !t.paused && !slices.Contains(t.pausedTopics, p.topic()) {
 			t.openSegment(p, t.startAfter(p, end))
 		}
 	}
 }
 
-func (t *Table) seal(p *partition, end int64) {
+// winner is the replica whose copy is committed: that with the highest offset, however few rows it holds.
+// Among equals Pinot takes any, so this takes the poorest.
+func (t *Table) winner(p *partition) (winner *consumer) {
+	for server := range p.replicas {
+		c := t.running(p, server)
+		if c == nil || (!t.timeIsUp(p, c) && t.fullness(c) < t.spec.FlushRows) {
+			continue
+		}
+		if winner == nil || cmp.Or(cmp.Compare(c.offset, winner.offset), cmp.Compare(winner.rows, c.rows)) > 0 {
+			winner = c
+		}
+	}
+	return winner
+}
+
+// sealAt commits the segment as if a replica had read up to end.
+func (t *Table) sealAt(p *partition, end int64) {
+	t.seal(p, end, holding{{p.start, max(p.start, end), p.log}})
+}
+
+func (t *Table) seal(p *partition, end int64, held holding) {
 	p.status, p.end, p.sealed = pinot.Done, end, true
-	p.rows += end - p.start
+	if p.committed == nil {
+		p.committed = map[int]holding{}
+	}
+	p.committed[p.sequence] = held
+	p.keysLost = [2]bool{} // every server loads the segment, and has its keys again
 	for _, r := range p.replicas {
 		*r = replica{}
 	}
@@ -145,7 +194,7 @@ func (t *Table) validate(afterResume, fromSmallest bool) {
 		case p.sequence < 0:
 			continue
 		case p.consuming() && p.status == pinot.Done && t.clock.Sub(p.halfSince) >= maxCompletionTime:
-			t.seal(p, p.end)
+			t.seal(p, p.end, p.sealing)
 			from = p.end
 		case p.consuming(), p.sealed && t.cluster.Old && !afterResume:
 			continue

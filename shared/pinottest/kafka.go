@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,19 @@ import (
 type log struct {
 	start, lastRecord, end int64
 	runs                   []run
+	holes                  []Span // offsets that hold no record
+	remakes                int64  // how often the topic has been made again
+}
+
+func (l log) holds(offset int64) bool { return l.start <= offset && offset <= l.end }
+
+func (l log) span(from, to int64) Span {
+	return Span{l.remakes*TopicStride + from, l.remakes*TopicStride + max(from, to)}
+}
+
+// firstAfter returns the first offset from from on whose record is later than a time, or else to.
+func (l log) firstAfter(at time.Time, from, to int64) int64 {
+	return from + int64(sort.Search(int(to-from), func(i int) bool { return l.timeOf(from + int64(i)).After(at) }))
 }
 
 // A run is records that came at a steady rate, or all at once if the rate is 0.
@@ -85,7 +99,7 @@ func (c *Cluster) NextRecord(_ context.Context, at stream.Position) (stream.Reco
 		return stream.Record{}, err
 	}
 	if l := t.partition(index*10000 + at.Partition).log; at.Offset < l.lastRecord {
-		return stream.Record{Found: true, Time: l.timeOf(at.Offset)}, nil
+		return stream.Record{Found: true, Time: l.timeOf(at.Offset).Truncate(time.Millisecond)}, nil
 	}
 	return stream.Record{}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -42,9 +41,13 @@ func (t *Table) configReply(*http.Request) any {
 	if t.spec.Upsert != "" {
 		upsert = fmt.Sprintf(`{"mode": %q}`, t.spec.Upsert)
 	}
+	filter := "null"
+	if t.spec.KeepOneIn > 1 {
+		filter = fmt.Sprintf(`{"filterFunction": "mod(id, %d) != 0"}`, t.spec.KeepOneIn)
+	}
 	return fmt.Appendf(nil, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
-		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
-		upsert, t.spec.Dedup, jsonText(t.streamSettings()), t.spec.Pauseless)
+		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
+		upsert, t.spec.Dedup, filter, jsonText(t.streamSettings()), t.spec.Pauseless)
 }
 
 func (t *Table) schemaReply(*http.Request) any {
@@ -170,6 +173,8 @@ func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot
 		return ""
 	case external && t.oldSegmentError[server] && p.id == 0 && sequence == 0:
 		return pinot.Error
+	case p.older[sequence].abandoned:
+		return pinot.Offline
 	case sequence < p.sequence || p.sealed:
 		return pinot.Online
 	case r.offline:
@@ -193,6 +198,17 @@ func (t *Table) findSegment(name string) (*partition, int) {
 	return nil, 0
 }
 
+func (p *partition) olderSegment(sequence int) (status pinot.SegmentStatus, start, end int64) {
+	older := p.older[sequence] // those of the table's History hold nothing
+	switch {
+	case sequence == p.uploadStuck:
+		return pinot.Committing, older.start, older.end
+	case older.abandoned:
+		return pinot.InProgress, older.start, 0
+	}
+	return pinot.Done, older.start, older.end
+}
+
 func (t *Table) metadataReply(r *http.Request) any {
 	p, sequence := t.findSegment(r.PathValue("segment"))
 	if p == nil {
@@ -200,11 +216,7 @@ func (t *Table) metadataReply(r *http.Request) any {
 	}
 	status, start, end := p.status, p.start, p.end
 	if sequence < p.sequence {
-		if status, start, end = pinot.Done, 0, p.seam(sequence+1).from; sequence == p.uploadStuck {
-			status = pinot.Committing
-		} else if sequence > 0 {
-			start = p.seam(sequence).to
-		}
+		status, start, end = p.olderSegment(sequence)
 	}
 	reply := map[string]string{
 		"segment.realtime.status":      string(status),
@@ -214,8 +226,27 @@ func (t *Table) metadataReply(r *http.Request) any {
 	}
 	if status != pinot.InProgress {
 		reply["segment.realtime.endOffset"] = strconv.FormatInt(end, 10)
+		reply["segment.total.docs"] = strconv.FormatInt(t.rowsIn(p.committed[sequence]), 10)
 	}
 	return reply
+}
+
+// segmentDebugReply has each consumer's latest error. That of a dead thread hides an earlier jump.
+func (t *Table) segmentDebugReply(r *http.Request) any {
+	p, sequence := t.findSegment(r.PathValue("segment"))
+	if p == nil {
+		return notFound
+	}
+	var servers []string
+	for server, replica := range p.replicas {
+		c := replica.consumer
+		if sequence < p.sequence || c == nil || c.dead || c.jump.to <= c.jump.from || t.cluster.Old {
+			continue
+		}
+		message := fmt.Sprintf("Message loss detected in stream partition: %d for table: %s_REALTIME startOffset: %d batchFirstOffset: %d", p.id, t.spec.Name, c.jump.from, c.jump.to)
+		servers = append(servers, fmt.Sprintf(`%q:{"errorInfo":{"errorMessage":%s}}`, Server(server), jsonText(message)))
+	}
+	return fmt.Appendf(nil, `{"serverState":{%s}}`, strings.Join(servers, ","))
 }
 
 func (t *Table) pauselessReply(*http.Request) any {
@@ -238,29 +269,4 @@ func (t *Table) jobsReply(*http.Request) any {
 		jobs["2"] = map[string]string{"jobType": "FORCE_COMMIT", "submissionTimeMs": now, "segmentsForceCommitted": jsonText(t.forceCommitted)}
 	}
 	return jobs
-}
-
-func (t *Table) queryReply(withLatest bool) []byte {
-	var rows int64
-	var latest time.Time
-	for _, p := range t.partitions {
-		read := int64(0)
-		for _, r := range p.replicas {
-			if r.consumer != nil {
-				read = max(read, r.consumer.offset-p.start)
-			}
-		}
-		if at := p.log.timeOf(p.rows + read - 1); !t.spec.DropAllRows && p.rows+read > 0 {
-			if rows += p.rows + read; at.After(latest) {
-				latest = at
-			}
-		}
-	}
-	row := strconv.FormatInt(rows, 10)
-	if withLatest && rows == 0 {
-		row += `,"-Infinity"`
-	} else if withLatest {
-		row += "," + strconv.FormatFloat(float64(latest.UnixMilli()), 'E', -1, 64)
-	}
-	return fmt.Appendf(nil, `{"resultTable":{"rows":[[%s]]},"exceptions":[],"numServersQueried":1,"numServersResponded":1}`, row)
 }

@@ -2,7 +2,6 @@ package pinottest
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,7 +63,9 @@ func (c *Cluster) routes() *http.ServeMux {
 	route("GET /instances/{name}", c.instance)
 	route("GET /cluster/info", func(*http.Request) any { return map[string]string{"clusterName": "sim"} })
 	route("GET /zk/ls", func(*http.Request) any { return c.liveServers() })
-	route("GET /zk/get", c.idealStateZnode)
+	route("GET /zk/get", c.znode)
+	route("GET /zk/stat", c.znodeStat)
+	route("GET /segmentStoppedConsuming", c.stoppedConsumingCall)
 	route("POST /sql", c.query)
 	route("GET /tables/{table}/consumingSegmentsInfo", onTable(failure{http.StatusInternalServerError, "Ideal state does not exist"}, (*Table).consumersReply))
 	read("/tables/{table}", (*Table).configReply)
@@ -75,6 +76,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	read("/tables/{table}/externalview", func(t *Table, _ *http.Request) any { return t.view(true) })
 	read("/tables/{table}/pauselessDebugInfo", (*Table).pauselessReply)
 	read("/segments/{table}/{segment}/metadata", (*Table).metadataReply)
+	read("/debug/segments/{table}/{segment}", (*Table).segmentDebugReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
 	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
 		if c.Old {
@@ -150,27 +152,4 @@ func (c *Cluster) instance(r *http.Request) any {
 func jsonText(value any) string {
 	text, _ := json.Marshal(value) // only plain values come here
 	return string(text)
-}
-
-func (c *Cluster) idealStateZnode(r *http.Request) any {
-	t := c.tables[pinot.TableName(strings.TrimPrefix(r.URL.Query().Get("path"), "/sim/IDEALSTATES/"))]
-	if t == nil {
-		return notFound
-	}
-	pauseState := jsonText(map[string][]int{"indexOfInactiveTopics": t.pausedTopics})
-	return fmt.Appendf(nil, `{"id":%s,"simpleFields":{"pauseState":%s},"mapFields":%s,"listFields":{}}`, jsonText(t.spec.Name), jsonText(pauseState), t.segments(false))
-}
-
-func (c *Cluster) query(r *http.Request) any {
-	var query struct{ SQL string }
-	if err := json.NewDecoder(r.Body).Decode(&query); err != nil {
-		return failure{http.StatusInternalServerError, err.Error()}
-	}
-	_, from, _ := strings.Cut(query.SQL, " FROM ")
-	t := c.tables[pinot.TableName(strings.ReplaceAll(from, `"`, ""))]
-	if t == nil {
-		return json.RawMessage(`{"exceptions": [{"errorCode": 190, "message": "TableDoesNotExistError"}]}`)
-	}
-	t.advance()
-	return t.queryReply(strings.Contains(query.SQL, "MAX("))
 }

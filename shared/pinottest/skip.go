@@ -14,9 +14,6 @@ const (
 	autoResetLagKey = "realtime.segment.offsetAutoReset.offsetThreshold"
 )
 
-// A jump is where a segment ended, and its successor did not start.
-type jump struct{ from, to int64 }
-
 // updateConfigCall keeps the stream settings alone.
 func (t *Table) updateConfigCall(r *http.Request) any {
 	var config struct {
@@ -60,7 +57,7 @@ func (t *Table) AutoReset() (set bool) {
 func (t *Table) Jump(partition int) {
 	t.change(func() {
 		p := t.partition(partition)
-		t.seal(p, t.furthest(p))
+		t.sealAt(p, t.furthest(p))
 		t.openSegment(p, p.log.end)
 	})
 }
@@ -75,32 +72,4 @@ func (t *Table) startAfter(p *partition, end int64) int64 {
 		return p.log.end
 	}
 	return end
-}
-
-// noteStart remembers where the newest segment starts, and the one before it ended, if it has left a gap or an overlap.
-func (p *partition) noteStart(start int64) {
-	end := p.start
-	if p.sealed {
-		end = p.end
-	}
-	if p.replicas != nil && end != start {
-		if p.jumps == nil {
-			p.jumps = map[int]jump{}
-		}
-		p.jumps[p.sequence] = jump{end, start}
-	}
-}
-
-// seam returns where the segment before one ended, and where that one starts. Between jumps, finished segments hold nothing.
-func (p *partition) seam(sequence int) jump {
-	if j, ok := p.jumps[sequence]; ok {
-		return j
-	}
-	at := p.start
-	for later := p.sequence; later > sequence && p.jumps != nil; later-- {
-		if j, ok := p.jumps[later]; ok {
-			at = j.from
-		}
-	}
-	return jump{at, at}
 }

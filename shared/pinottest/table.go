@@ -30,6 +30,7 @@ type TableSpec struct {
 	ReadCommitted bool
 	FromLargest   bool
 	DropAllRows   bool
+	KeepOneIn     int64 // a filter lets one record in this many through
 }
 
 // A Table is a real-time table and its stream.
@@ -46,13 +47,14 @@ type Table struct {
 	forceCommitted            []string
 	rebalancing               bool
 	deepStoreBroken, locked   bool
+	queries                   int
 	oldSegmentError           [2]bool // by server, of partition 0's first segment
 }
 
 type partition struct {
 	id  int
 	log log
-	// sequence is that of the newest segment, or -1 if Pinot has none. Older segments are ONLINE, and need no state.
+	// sequence is that of the newest segment, or -1 if Pinot has none.
 	sequence   int
 	start, end int64
 	created    time.Time
@@ -65,21 +67,38 @@ type partition struct {
 	halfSince   time.Time
 	uploadStuck int // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
-	rows        int64        // in finished segments
-	jumps       map[int]jump // by the sequence of the segment after
+
+	older     map[int]olderSegment // by sequence
+	committed map[int]holding      // by sequence
+	sealing   holding              // of a commit that is half finished
+
+	everRead, passedOver []Span
+	keysLost             [2]bool // by server: it has dropped a consumer, and with it the earlier rows of that consumer's keys
+	wrongValues          bool
+}
+
+type olderSegment struct {
+	start, end int64
+	abandoned  bool // it went OFFLINE, and was never committed
 }
 
 type replica struct {
 	offline  bool // in the ideal state
 	failed   bool // ERROR in the external view
 	consumer *consumer
+	// newSession means that its server has had a new ZooKeeper session since the replica went OFFLINE.
+	newSession bool
 }
 
 type consumer struct {
-	offset       int64
-	lastRow      time.Time
-	lastRowAge   time.Duration
-	dead, frozen bool
+	// offset is what Pinot shows. position is where Kafka's client reads next, which differs after a jump until a record comes.
+	offset, position int64
+	held             holding
+	rows             int64
+	jump             struct{ from, to int64 } // the latest
+	lastRow          time.Time
+	lastRowAge       time.Duration
+	dead, frozen     bool
 }
 
 // AddTable creates a table that is already consuming.
@@ -87,6 +106,7 @@ func (c *Cluster) AddTable(spec TableSpec) *Table {
 	spec.Partitions, spec.Replicas, spec.Topics = cmp.Or(spec.Partitions, 2), cmp.Or(spec.Replicas, 2), cmp.Or(spec.Topics, 1)
 	spec.Speed, spec.FlushRows = cmp.Or(spec.Speed, 100_000), cmp.Or(spec.FlushRows, 5_000_000)
 	spec.StreamType, spec.Retention = cmp.Or(spec.StreamType, "kafka"), cmp.Or(spec.Retention, 7*24*time.Hour)
+	spec.KeepOneIn = cmp.Or(spec.KeepOneIn, 1)
 	t := &Table{spec: spec, cluster: c, clock: time.Now()}
 	for topic := range spec.Topics {
 		for i := range spec.Partitions {
@@ -136,8 +156,13 @@ func (t *Table) segmentName(p *partition, sequence int) string {
 }
 
 func (t *Table) openSegment(p *partition, start int64) {
+	if p.replicas != nil {
+		if p.older == nil {
+			p.older = map[int]olderSegment{}
+		}
+		p.older[p.sequence] = olderSegment{start: p.start, end: p.end, abandoned: !p.sealed}
+	}
 	p.sequence++
-	p.noteStart(start)
 	p.start, p.created, p.status = start, t.clock, pinot.InProgress
 	p.sealed, p.forced, p.dueSince = false, false, time.Time{}
 	p.replicas = map[int]*replica{}

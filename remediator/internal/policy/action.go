@@ -23,6 +23,43 @@ type Action struct {
 	Partitions []int    `json:"partitions,omitempty"`
 	Segments   []string `json:"segments,omitempty"`
 	Lag        int64    `json:"lag,omitempty"`
+
+	// A reopen takes the replicas in Drop OFFLINE. With FromOldest, their partitions then start at the stream's oldest record.
+	Drop       []Replica `json:"drop,omitempty"`
+	FromOldest bool      `json:"from_oldest,omitempty"`
+
+	// Losses is what the action may lose. Only a person can accept that.
+	Losses []Loss `json:"losses,omitempty"`
+}
+
+// A Replica is one server's part in a consuming segment.
+type Replica struct {
+	Segment string       `json:"segment"`
+	Server  string       `json:"server"`
+	Start   pinot.Offset `json:"start"`
+}
+
+func (r Replica) takeOffline() pinot.Change { return pinot.TakeOffline(r.Segment, r.Server, r.Start) }
+
+func (a Action) drops(p health.Partition) bool {
+	return slices.ContainsFunc(a.Drop, func(r Replica) bool { return r.Segment == p.Segment })
+}
+
+func (a Action) readsFromOldest() bool { return a.FromOldest || a.Remedy == config.FillPartition }
+
+// LossOf returns the loss that a person has accepted for a partition.
+func (a Action) LossOf(partition int) (Loss, bool) {
+	i := slices.IndexFunc(a.Losses, func(l Loss) bool { return l.Partition == partition })
+	if i < 0 {
+		return Loss{}, false
+	}
+	return a.Losses[i], true
+}
+
+// within reports whether the action is one that a person has confirmed, and loses no more than that one.
+func (a Action) within(confirmed Action) bool {
+	unseen := func(l Loss) bool { return !slices.ContainsFunc(confirmed.Losses, l.within) }
+	return a.same(confirmed) && a.FromOldest == confirmed.FromOldest && !slices.ContainsFunc(a.Losses, unseen)
 }
 
 func (a Action) definition() definition { return definitionOf(a.Remedy) }
@@ -69,9 +106,6 @@ func (a Action) Calls(table, note string) []pinot.Change {
 
 // Temporary returns what the action sets for a moment, and must undo.
 func (a Action) Temporary() Temporary { return a.definition().temporary }
-
-// Warning is what a person should know before confirming the action, if anything.
-func (a Action) Warning() string { return a.definition().warning }
 
 // LeavesNoTrace reports whether the table looks the same afterwards whether or not the action reached Pinot.
 // That is so when a replica that was well is reset.

@@ -49,6 +49,8 @@ type Fleet struct {
 	Storm         StormBrake
 	Repairing     int // other tables, now
 	MaxConcurrent int
+	// Shortfall is set while the table in hand is stopped for having lost rows.
+	Shortfall *Shortfall
 }
 
 // A StormBrake is on while many tables fail together, which points to a cause that no table's repair removes.

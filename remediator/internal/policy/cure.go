@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -14,7 +15,11 @@ type cure struct {
 	first config.Remedy
 	// cycle says whether pause/resume can help, once the first remedy has not.
 	cycle bool
+	// needsPeer means that there is a cure only while another replica is live.
+	needsPeer bool
 }
+
+func (c cure) resets() bool { return c.first == config.Reset }
 
 var cures = map[health.Cause]cure{
 	health.ConsumerDead:          {first: config.Reset, cycle: true},
@@ -27,6 +32,8 @@ var cures = map[health.Cause]cure{
 	health.CommitHalfFinished:    {first: config.Validate}, // a pause blocks the repair
 	health.PauselessCommitStuck:  {first: config.Validate},
 	health.PartitionMissing:      {first: config.Validate}, // a resume runs the same validation
+	health.OffsetAheadOfStream:   {first: config.ForceCommit, needsPeer: true},
+	health.OffsetBehindRetention: {first: config.ForceCommit, needsPeer: true},
 }
 
 // toRepair returns the partitions to work on: first those where nothing consumes.
@@ -54,7 +61,8 @@ func (c Case) chooseCure(p health.Partition) Decision {
 	case c.Request != nil && (len(candidates) > 0 || c.underWay()):
 		return Decision{}
 	case len(candidates) > 0:
-		return Decision{Objection: NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, p.Explain().NextStep)}
+		advice := strings.TrimSpace(p.Explain().NextStep + " " + c.adviceWithoutCure(p))
+		return Decision{Objection: NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, advice)}
 	}
 	return Decision{Objection: c.whyNoCure(p)}
 }
@@ -73,9 +81,12 @@ func (c Case) candidates(p health.Partition) []Action {
 }
 
 func (c Case) whyNoCure(p health.Partition) Objection {
-	_, curable := cures[p.Cause]
-	advice := p.Explain().NextStep
+	cure, curable := cures[p.Cause]
+	curable = curable && (!cure.needsPeer || hasLiveReplica(p))
+	advice := Advise(c, p).NextStep
 	switch {
+	case c.Request.namesRemedy() && c.Request.Remedy == config.Reopen && !c.Request.AcceptLoss:
+		return NotApplicable.because("reopen gives the segment up, and can lose records. Add --accept-loss.")
 	case c.Request.namesRemedy():
 		return NotApplicable.because("%s can do nothing for partition %d as it is now. Leave --remedy out, and heal picks the cure.", c.Request.Remedy, p.ID)
 	case p.Status == health.Paused:
@@ -83,7 +94,7 @@ func (c Case) whyNoCure(p health.Partition) Objection {
 	case curable && c.OnlyCycle:
 		return NoSafeCure.because("Partition %d: pause/resume does not cure %s. %s", p.ID, p.Cause, advice)
 	case curable:
-		return NoSafeCure.because("Partition %d: a server still holds a segment that its peer has committed, which a reset cannot reach. Restart that server.", p.ID)
+		return NoSafeCure.because("Partition %d: a server still holds a segment that its peer has committed, which a reset cannot reach. %s", p.ID, advice)
 	}
 	return NoSafeCure.because("Partition %d: %s. %s", p.ID, p.Explain().Summary, advice)
 }
@@ -98,9 +109,19 @@ func (c Case) aim(remedy config.Remedy, p health.Partition) Action {
 
 // firstCures returns the narrowest actions for a partition: one, or one for each replica that is to be reset.
 func (c Case) firstCures(p health.Partition) []Action {
+	lossless := c.losslessCures(p)
+	if c.Request != nil && c.Request.AcceptLoss {
+		if lossy, found := c.lossyCure(p, lossless); found {
+			return []Action{lossy}
+		}
+	}
+	return lossless
+}
+
+func (c Case) losslessCures(p health.Partition) []Action {
 	remedy, found := c.firstRemedy(p)
 	switch {
-	case !found:
+	case !found, remedy == config.Reopen:
 		return nil
 	case remedy == config.Reset:
 		return c.resets(p)
@@ -121,6 +142,8 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 		return "", false
 	case p.Status == health.StalledCommit && !curable:
 		return "", false
+	case cure.needsPeer && !hasLiveReplica(p):
+		return "", false
 	case c.OnlyCycle:
 		return config.PauseResume, cure.cycle || !curable
 	}
@@ -135,14 +158,27 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 	return remedy, true
 }
 
-// A reset makes an upsert table's keys vanish until they have been read again. A peer's commit does not.
+// prefersCommit reports whether a live peer's commit is better than a reset. It keeps the rows, where a reset has to read
+// them again. And a reset makes an upsert table's keys vanish until it has.
 func (c Case) prefersCommit(p health.Partition) bool {
-	return c.Config.Upsert && p.Cause != health.BlockedByErrorSegment && hasLiveReplica(p)
+	if p.Cause == health.BlockedByErrorSegment || !hasLiveReplica(p) {
+		return false
+	}
+	if c.Config.Upsert {
+		return true
+	}
+	if c.replayIsProved(p) {
+		return false
+	}
+	// If the replay is only unproved, the reset stays the cure for when the commit cannot be had.
+	resetIsRefused := c.replayObjection(p).Refusal.isAboutLoss()
+	allowed := c.Request != nil || c.byHand || c.allows(config.ForceCommit)
+	return resetIsRefused || (allowed && c.guardObjection(c.aim(config.ForceCommit, p)) == none)
 }
 
 // resets go one replica at a time, so that the other keeps answering queries.
 func (c Case) resets(p health.Partition) []Action {
-	curedByReset := func(f health.Finding) bool { return cures[f.Cause].first == config.Reset }
+	curedByReset := func(f health.Finding) bool { return cures[f.Cause].resets() }
 	onlyTheStalled := c.Request == nil || (p.Status == health.StalledCommit && curedByReset(p.Finding))
 	var actions []Action
 	for _, r := range p.Replicas {

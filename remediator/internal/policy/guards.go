@@ -17,8 +17,6 @@ const (
 	// slowStream is how long the reads that reach the stream may take before validation is held back.
 	slowStream        = 3 * time.Second
 	maxCompletionTime = 5 * time.Minute
-	// retentionMargin is the time that a replay is given to get ahead of retention.
-	retentionMargin = 10 * time.Minute
 )
 
 func tableWasRead(c Case) Objection {
@@ -48,37 +46,30 @@ func notRebalancing(c Case) Objection {
 	return none
 }
 
-// Dropping a consuming segment deletes its keys without restoring their earlier rows, so a replay merges
-// into nothing. And in a forced commit a replica that is behind can win, after which the replicas differ.
-func keepsUpsertValues(c Case, a Action) Objection {
-	harmless := len(c.replayed(a)) == 0 && !a.definition().commits
-	if !c.Config.OrderSensitive || harmless {
-		return none
-	}
-	var servers []string
-	for _, p := range c.reached(a) {
-		for _, r := range p.Replicas {
-			if r.Status == health.StalledCommit || p.ID == a.Partition && p.Status != health.StalledCommit {
-				servers = append(servers, r.Server)
-			}
-		}
-	}
-	slices.Sort(servers)
-	return OrderSensitive.because("On a partial or out-of-order upsert table, %s would leave wrong values. "+
-		"Restart %s now, before Pinot's own hourly validation replays the segment.", a.Remedy, cmp.Or(strings.Join(slices.Compact(servers), " and "), "the table's servers"))
-}
-
 // A restart brings its replicas back by itself, and a commit forced now would go ahead without them.
 func noServerRestarting(c Case, a Action) Objection {
 	for _, p := range c.reached(a) {
 		for _, r := range a.targets(p) {
-			server := c.Servers[r.Server]
+			server, known := c.Servers[r.Server]
+			if !known && !c.seenLive(r.Server) {
+				return EvidenceIncomplete.because("Nothing shows that %s is running. Start it, or let the remediator read /liveinstances.", r.Server)
+			}
 			if r.Activity == health.Restarting || server.Restarting || server.Down {
 				return ServerRestarting.because("%s is down or restarting. Wait for it, or start it.", r.Server)
 			}
 		}
 	}
 	return none
+}
+
+// seenLive is for when the live servers may not be listed. Helix takes a server that is down out of the external view.
+func (c Case) seenLive(server string) bool {
+	for _, segment := range c.External.Newest {
+		if segment.Replicas[server] != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func evidenceComplete(c Case, a Action) Objection {
@@ -111,7 +102,7 @@ func findingsOf(p health.Partition) []health.Finding {
 
 // A server reports some failed starts 30 s late, and that report would take a freshly reset replica OFFLINE.
 func errorHasSettled(c Case, a Action) Objection {
-	if a.Cause == health.ReplicaError && HasFreshError(c.Verdict) {
+	if a.Cause == health.ReplicaError && HasFreshError(c.Verdict) && !c.byHand { // the advice says to wait
 		return EvidenceIncomplete.because("A replica has been in ERROR for less than %s, and its server may yet take it OFFLINE. Try again in a moment.", ErrorSettleTime)
 	}
 	return none
@@ -163,35 +154,26 @@ func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	return dead && nothingCommitted && a.Remedy == config.Reset
 }
 
-// Dropped keys should come back with the replay, but a metadata TTL or an older segment can let duplicates in.
-func dedupOptedIn(c Case, a Action) Objection {
-	reloads := a.Remedy == config.Reset || len(c.replayed(a)) > 0
-	if c.Config.Dedup && reloads && !c.Settings.ReplayDedup {
-		return DedupNotOptedIn.because("Reading a segment of a dedup table again can let duplicates in. Set replay_dedup to allow it, or restart the server.")
+// replay.go has the checks.
+func streamStillHoldsRecords(c Case, a Action) Objection {
+	for _, p := range c.replayed(a) {
+		objection := c.replayObjection(p)
+		_, accepted := a.LossOf(p.ID)
+		if objection != none && !(accepted && objection.Refusal.isAboutLoss()) {
+			return objection
+		}
 	}
 	return none
 }
 
-// A consumer's memory may be the last copy of its rows, and Kafka's client answers an expired offset by jumping to the end of the log.
-func streamStillHoldsRecords(c Case, a Action) Objection {
-	for _, p := range c.replayed(a) {
-		segment := c.Segments[p.Segment]
-		start, numeric := segment.Start.Number()
-		held, known := c.Held(p.ID)
-		switch age := c.Time.Sub(segment.Created); {
-		case known && numeric && (start < held.Start || start > held.End):
-			return RecordsExpired.because("Partition %d would be read again from offset %d, but the stream holds %d to %d. Decide by hand what to keep.", p.ID, start, held.Start, held.End)
-		case p.RetentionLeft != nil && *p.RetentionLeft < retentionMargin:
-			return RecordsExpired.because("The stream is about to delete records that partition %d would have to read again. Raise the topic's retention first.", p.ID)
-		case (!known || !numeric) && age > time.Duration(c.Settings.MaxReplayAge):
-			return SegmentTooOld.because("%s is older than max_replay_age (%s), so the stream may no longer hold its records. "+
-				"Turn on Kafka access, or raise that bound to below the topic's retention.", p.Segment, c.Settings.MaxReplayAge)
+func sealsTheFullestCopy(c Case, a Action) Objection {
+	for _, p := range c.committed(a) {
+		if objection := c.examinationOf(p); objection != none {
+			return objection
 		}
-	}
-	for _, p := range c.reached(a) {
-		// Committing keeps what the consumer holds, but the successor would start at an offset that the stream does not have.
-		if (p.Cause == health.OffsetAheadOfStream || p.Cause == health.OffsetBehindRetention) && (a.Remedy == config.PauseResume || a.Remedy == config.Reset) {
-			return RecordsExpired.because("Partition %d: %s. %s", p.ID, p.Explain().Summary, p.Explain().NextStep)
+		_, accepted := a.LossOf(p.ID)
+		if objection := copiesAgree(c.evidenceOn(p)); objection != none && !accepted {
+			return objection
 		}
 	}
 	return none
@@ -202,21 +184,6 @@ func segmentIsNotCommitting(c Case, a Action) Objection {
 	for _, segments := range c.Committing {
 		if slices.Contains(segments, a.Segment) {
 			return CommitPending.because("%s is still COMMITTING, and a reset could discard its only copy. Check the deep store, and wait for the commit.", a.Segment)
-		}
-	}
-	return none
-}
-
-// From 1.5, validation resets every replica of a finished segment that has one in ERROR, and with them the keys that they hold.
-func noErrorSegmentsAtRisk(c Case, a Action) Objection {
-	hasKeys := c.Config.Upsert || c.Config.Dedup
-	if !hasKeys || !a.definition().validates {
-		return none
-	}
-	for _, segment := range c.External.Errors {
-		newest := slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return p.Segment == segment.Name })
-		if !newest {
-			return ErrorSegments.because("%s has a replica in ERROR, and validation would reset its healthy replicas too. Reset that one replica first.", segment.Name)
 		}
 	}
 	return none
@@ -249,11 +216,13 @@ func skipsNothing(c Case, a Action) Objection {
 	return none
 }
 
-// consumeFrom reaches every partition that has no consuming replica, not only the missing one.
+// consumeFrom reaches every partition that has no consuming replica, not only the one that it is meant for.
 func repeatsNothing(c Case, a Action) Objection {
 	for _, p := range c.reached(a) {
-		if p.Segment != "" && !c.hasConsumingReplica(p) {
-			return MayRepeatRecords.because("Partition %d has no consuming replica either, and would be read again from the start of the topic. Heal it first.", p.ID)
+		startsAfresh := p.Segment != "" && (!c.hasConsumingReplica(p) || a.drops(p))
+		allNew := a.FromOldest && c.wholeTopicIsUnread(p)
+		if startsAfresh && !allNew && a.readsFromOldest() {
+			return MayRepeatRecords.because("Partition %d would have no consuming replica either, and would be read again from the start of the topic. Heal it first.", p.ID)
 		}
 	}
 	return none
@@ -262,9 +231,11 @@ func repeatsNothing(c Case, a Action) Objection {
 // A request to commit is a flag that the consume loop polls, so a dead or blocked thread never sees it.
 // The table's other partitions would stay stopped while the pause waited for this one.
 func canDrain(c Case, a Action) Objection {
-	for _, p := range c.reached(a) {
-		if a.definition().commits && c.hasConsumingReplica(p) && !hasLiveReplica(p) {
-			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. %s", p.ID, p.Explain().NextStep)
+	for _, p := range c.committed(a) {
+		_, accepted := a.LossOf(p.ID) // a consumer behind retention stands still, alive or not, and only a pause can tell
+		if !hasLiveReplica(p) && !accepted {
+			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. "+
+				"Run pinot-remediator heal with --remedy=auto, which looks for another cure.", p.ID)
 		}
 	}
 	return none

@@ -25,22 +25,25 @@ var tableGuards = []func(Case) Objection{
 // Each goes by what the remedy's definition says that it does. A definition may add guards of its own.
 func commonGuards() []guard {
 	return []guard{
-		keepsUpsertValues,
-		noServerRestarting,
 		evidenceComplete,
+		noServerRestarting,
 		errorHasSettled,
 		noCommitPending,
-		dedupOptedIn,
-		streamStillHoldsRecords,
-		noErrorSegmentsAtRisk,
+		canDrain,
 		streamIsQuick,
 		skipsNothing,
-		canDrain,
+		noErrorSegmentsAtRisk,
+		// A restart is the way out of the last two, so they come after the guards that would forbid it.
+		streamStillHoldsRecords,
+		sealsTheFullestCopy,
+		keepsUpsertValues,
+		dedupOptedIn,
 	}
 }
 
 // stops are the brakes that hold a person's request back too.
 var stops = []guard{
+	noRowsLost,
 	notOnHold,
 }
 
@@ -71,12 +74,18 @@ type Case struct {
 	Fleet    Fleet
 	Request  *Request // nil unless a person asks
 	Backfill Backfill // known only for Lag
+
+	byHand bool // the decision is advice
 }
 
 // A Request is what a person asks of heal.
 type Request struct {
 	Partition *int          `json:"partition,omitempty"`
 	Remedy    config.Remedy `json:"remedy,omitempty"`
+	// AcceptLoss lets a cure go ahead that loses records, if none that loses nothing can.
+	AcceptLoss bool `json:"accept_loss,omitempty"`
+	// ServersRestarted is the person's word for restarts that Pinot cannot be asked about.
+	ServersRestarted bool `json:"servers_restarted,omitempty"`
 	// Confirmed, once the person has seen the plan, has the only actions that may be taken.
 	Confirmed []Action `json:"confirmed,omitempty"`
 }
@@ -87,7 +96,7 @@ func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
 
 // permits reports whether an action is in the plan that was confirmed, if one was.
 func (r *Request) permits(a Action) bool {
-	return r == nil || r.Confirmed == nil || slices.ContainsFunc(r.Confirmed, a.same)
+	return r == nil || r.Confirmed == nil || slices.ContainsFunc(r.Confirmed, a.within)
 }
 
 // A Decision is an action, or an objection, or neither if there is nothing to repair.
@@ -101,16 +110,24 @@ func Decide(c Case) Decision {
 	if objection := c.tableObjection(); objection != none {
 		return Decision{Objection: objection}
 	}
-	var first Objection
+	var guarded, braked Objection
 	for _, choice := range c.choices() {
-		if choice.Action != nil {
-			choice.Objection = c.objectTo(*choice.Action)
+		if choice.Action == nil {
+			guarded = cmp.Or(guarded, choice.Objection)
+			continue
 		}
-		if choice.Action != nil && choice.Objection == none {
+		if objection := c.guardObjection(*choice.Action); objection != none {
+			guarded = cmp.Or(guarded, objection)
+			continue
+		}
+		objection := c.brakeObjection(*choice.Action)
+		if objection == none {
 			return choice
 		}
-		first = cmp.Or(first, choice.Objection)
+		braked = cmp.Or(braked, objection)
 	}
+	// A brake passes, and its refusal invites a person to do the cure by hand. So it never hides a guard's.
+	first := cmp.Or(guarded, braked)
 	unexplained := !c.underWay() && !c.Request.namesPartition() && !Recovered(c.Verdict)
 	if first == none && unexplained {
 		first = c.whyNothingToRepair()
@@ -144,7 +161,7 @@ func Plan(c Case) ([]Action, Objection) {
 	for _, p := range c.toRepair() {
 		for _, action := range c.firstCures(p) {
 			covered := validates(action) && slices.ContainsFunc(plan, validates)
-			if !covered && c.objectTo(action) == none {
+			if !covered && !slices.ContainsFunc(plan, action.same) && c.objectTo(action) == none {
 				plan = append(plan, action)
 			}
 		}

@@ -59,6 +59,14 @@ func pauseResumeGoal(c Case, a Action, p health.Partition) (Goal, bool) {
 	return c.consumingAgain(a, p), p.ID == a.Partition || shouldResume
 }
 
+// reopenGoal is met by a new segment that has been read to the end. The old segment's offsets may be of another stream.
+func reopenGoal(c Case, a Action, p health.Partition) (Goal, bool) {
+	if a.drops(p) {
+		return Goal{Partition: p.ID, Sequence: p.Sequence + 1, ToEnd: true}, true
+	}
+	return cureGoal(c, a, p)
+}
+
 func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 	g := Goal{Partition: p.ID, Server: a.Server, Sequence: p.Sequence, Durable: c.Committing[p.ID]}
 	sealed := p.Segment != "" && !c.hasConsumingReplica(p)
@@ -71,7 +79,8 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 			continue
 		}
 		offset, numeric := r.Consumer.Offset.Number()
-		if numeric && (g.Offset == nil || offset > *g.Offset) {
+		ofAnotherStream := r.Upstream != nil && offset > *r.Upstream && r.Activity != health.Moving
+		if numeric && !ofAnotherStream && (g.Offset == nil || offset > *g.Offset) {
 			g.Offset = &offset
 		}
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.

@@ -1,6 +1,9 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Refusal names why nothing is changed.
 type Refusal string
@@ -20,6 +23,9 @@ const (
 	DedupNotOptedIn    Refusal = "dedup_not_opted_in"
 	RecordsExpired     Refusal = "records_expired"
 	SegmentTooOld      Refusal = "segment_too_old"
+	StreamChanged      Refusal = "stream_changed"
+	ReplayUnproven     Refusal = "replay_unproven"
+	CopiesDiffer       Refusal = "copies_differ"
 	ErrorSegments      Refusal = "error_segments"
 	StreamSlow         Refusal = "stream_slow"
 	MaySkipRecords     Refusal = "may_skip_records"
@@ -48,6 +54,7 @@ const (
 const (
 	RemedyNotAllowed Refusal = "remedy_not_allowed"
 	TableExcluded    Refusal = "table_excluded"
+	RowsLost         Refusal = "rows_lost"
 	OnHold           Refusal = "on_hold"
 	Storm            Refusal = "storm"
 	SameOffset       Refusal = "same_offset"
@@ -58,15 +65,19 @@ const (
 
 // Refusals lists every refusal.
 func Refusals() []Refusal {
-	return []Refusal{
+	return append([]Refusal{
 		EvidenceIncomplete, PausedByOthers, TableDisabled, Rebalancing, NoSafeCure, NoCureLeft, NotApplicable, ServerRestarting,
-		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, ErrorSegments, StreamSlow, MaySkipRecords,
-		MayRepeatRecords, CannotDrain, PauseNotOptedIn,
+		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, StreamChanged, ReplayUnproven, CopiesDiffer,
+		ErrorSegments, StreamSlow, MaySkipRecords, MayRepeatRecords, CannotDrain, PauseNotOptedIn,
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
-		RemedyNotAllowed, TableExcluded, OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs,
-	}
+	}, brakeRefusals...)
 }
+
+var brakeRefusals = []Refusal{RemedyNotAllowed, TableExcluded, RowsLost, OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs}
+
+// IsGuards reports whether a refusal is a guard's, and not a brake's.
+func (r Refusal) IsGuards() bool { return r != "" && !slices.Contains(brakeRefusals, r) }
 
 // An Objection is a refusal, and what a person should know or do about it. The zero value is none.
 type Objection struct {

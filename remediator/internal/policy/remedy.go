@@ -34,6 +34,8 @@ type definition struct {
 	goal func(Case, Action, health.Partition) (Goal, bool)
 	// warning is what a person should know before confirming.
 	warning string
+	// advice tells a person to do the same by hand. Only a remedy that is a first cure has it.
+	advice func(Action) string
 }
 
 // A Temporary is a setting that a remedy makes for a moment, and that must be undone whatever happens.
@@ -61,6 +63,8 @@ func definitionOf(remedy config.Remedy) definition {
 		return pauseResume()
 	case config.FillPartition:
 		return fillPartition()
+	case config.Reopen:
+		return reopen()
 	case config.Skip:
 		return skip()
 	}
@@ -79,19 +83,32 @@ func reset() definition {
 			return []pinot.Change{pinot.ResetReplica(table, a.Segment, a.Server)}
 		},
 		goal: cureGoal,
+		advice: func(a Action) string {
+			switch a.Cause {
+			case health.ReplicaError:
+				return "Reset each replica that is still in ERROR a minute after it failed, one at a time."
+			case health.BlockedByErrorSegment:
+				return "Reset that older segment, on that server only."
+			}
+			return "Reset the stalled replicas, one at a time."
+		},
 	}
 }
 
 // A forced commit has a live replica seal the segment. The next segment starts on every replica.
 func forceCommit() definition {
 	return definition{
-		reaches:        aimedAt,
+		// Before 1.1 it commits every partition. Nothing shows that release, so this goes by the comments on pauses, which came in 1.3.
+		reaches:        func(c Case, a Action, p health.Partition) bool { return a.aims(p.ID) || !c.Pause.KeepsComments },
 		commits:        true,
 		startsSegments: true,
 		calls: func(a Action, table, _ string) []pinot.Change {
 			return []pinot.Change{pinot.ForceCommit(table, a.Segment)}
 		},
 		goal: cureGoal,
+		advice: func(Action) string {
+			return "Force-commit the segment. That keeps the rows of the live replica, and the next segment starts on every replica."
+		},
 	}
 }
 
@@ -108,6 +125,15 @@ func validate() definition {
 			return []pinot.Change{pinot.RunValidation(table, segmentLevel)}
 		},
 		goal: cureGoal,
+		advice: func(a Action) string {
+			switch a.Cause {
+			case health.PauselessCommitStuck:
+				return "Run Pinot's segment-level validation for the table."
+			case health.PartitionMissing:
+				return "Run Pinot's validation for the table. " + fillAdvice
+			}
+			return "Run Pinot's validation for the table."
+		},
 	}
 }
 
@@ -117,6 +143,7 @@ func resume() definition {
 	d.calls = func(_ Action, table, _ string) []pinot.Change {
 		return []pinot.Change{pinot.ResumeTable(table)}
 	}
+	d.advice = func(Action) string { return "Resume the table, with no consumeFrom." }
 	return d
 }
 
@@ -148,10 +175,34 @@ func fillPartition() definition {
 	return d
 }
 
+const fillAdvice = "If the partition stays missing, run pinot-remediator heal with --remedy=fill-partition."
+
+// A reopen gives a consuming segment up, and has validation start the next at the oldest of its records that is left.
+// After a reset, Kafka's client would go to the end of the log instead.
+func reopen() definition {
+	d := validate()
+	d.replays = func(c Case, a Action, p health.Partition) bool { return a.drops(p) || replayedByValidation(c, a, p) }
+	d.guards = []guard{
+		repeatsNothing,
+	}
+	d.calls = func(a Action, table, _ string) []pinot.Change {
+		var calls []pinot.Change
+		for _, replica := range a.Drop {
+			calls = append(calls, replica.takeOffline())
+		}
+		if a.FromOldest {
+			return append(calls, pinot.ResumeFromSmallest(table))
+		}
+		return append(calls, pinot.RunValidation(table, false))
+	}
+	d.goal = reopenGoal
+	return d
+}
+
 // A skip commits the partitions that are behind while Pinot's offset auto reset is on, so their successors start at the stream's end.
 func skip() definition {
 	return definition{
-		reaches:        aimedAt,
+		reaches:        mayJump,
 		commits:        true,
 		startsSegments: true,
 		callsStream:    true,
@@ -177,10 +228,13 @@ func aimedAt(_ Case, a Action, p health.Partition) bool { return a.aims(p.ID) }
 func wholeTable(Case, Action, health.Partition) bool { return true }
 
 // Validation replays each partition that is wholly OFFLINE, and from 1.5 each one that is wholly in ERROR.
-func replayedByValidation(c Case, _ Action, p health.Partition) bool {
+// With the controller's partialOfflineReplicaRepairEnabled, which we cannot see, it also replays any one replica that is OFFLINE.
+func replayedByValidation(c Case, a Action, p health.Partition) bool {
+	ideal := c.Ideal.Newest[p.ID]
 	external := c.External.Newest[p.ID]
 	inError := external.Name == p.Segment && wholly(external, pinot.Error)
-	return inError || wholly(c.Ideal.Newest[p.ID], pinot.Offline)
+	committedFirst := a.definition().commits && hasLiveReplica(p) // a commit takes its OFFLINE replicas along
+	return inError || (ideal.Count(pinot.Offline) > 0 && !committedFirst)
 }
 
 func wholly(segment pinot.Segment, state pinot.State) bool {

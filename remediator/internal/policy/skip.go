@@ -67,6 +67,26 @@ func (c Case) chooseSkip() Decision {
 // It is half of the least lag that the skip is aimed at, so that a partition which catches up a little meanwhile still jumps.
 func (a Action) jumpThreshold() int64 { return a.Lag / 2 }
 
+// Auto reset is a setting of the whole stream, so any partition that is far enough behind jumps if it happens to commit meanwhile.
+// Its lag may still grow, so half of the threshold counts.
+func mayJump(_ Case, a Action, p health.Partition) bool {
+	if p.Backfill || p.Segment == "" {
+		return false
+	}
+	return a.aims(p.ID) || p.Lag == nil || *p.Lag > a.jumpThreshold()/2
+}
+
+// alsoJumping returns the partitions that a skip is not aimed at, and may move all the same.
+func (c Case) alsoJumping(a Action) []int {
+	var ids []int
+	for _, p := range c.reached(a) {
+		if a.Temporary() == AutoReset && !a.aims(p.ID) {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
+}
+
 // The replica that is furthest ahead decides where a commit ends.
 func leastLag(p health.Partition) int64 {
 	lag := *p.Lag
@@ -160,7 +180,7 @@ func gapOutlivesCopy(c Case, a Action) Objection {
 	}
 	owed := c.Backfill.Owed
 	for _, p := range c.reached(a) {
-		owed += *p.Lag
+		owed += *cmp.Or(p.Lag, new(int64))
 	}
 	copyTime := time.Duration(owed/int64(c.Settings.BackfillRate)) * time.Second
 	for _, p := range c.reached(a) {
@@ -179,7 +199,7 @@ func gapOutlivesCopy(c Case, a Action) Objection {
 
 func (c Case) timeUntilGapExpires(p health.Partition) (time.Duration, bool) {
 	held, known := c.Held(p.ID)
-	if !known || p.LagTime == nil {
+	if !known || p.Lag == nil || p.LagTime == nil {
 		return 0, false
 	}
 	byAge := c.Backfill.Retention - *p.LagTime

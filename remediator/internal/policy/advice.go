@@ -1,0 +1,128 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// Advice is a cure by a person's hand, so it comes from the same choice and the same guards as ours.
+type Advice struct {
+	// NextStep has no names or numbers in it, so there are few different ones, and a metric may have it as a label.
+	NextStep string
+	// Why is the guard's own words, if one is in the way of the usual cure.
+	Why string
+}
+
+// The advice that is not one remedy's.
+const (
+	// AskCheck is for those who know only the cause, and not the table.
+	AskCheck = "Run pinot-exporter check on the table. It counts the segment's rows, and names the cure that is safe. " +
+		"Until then, do not reset, validate or pause the table, and do not restart its servers."
+	waitForCommit = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
+	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer goes on at the next record that arrives. " +
+		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
+	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
+		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
+	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
+)
+
+// waysOut is the advice for each guard that a person can get out of the way.
+var waysOut = map[Refusal]string{
+	PausedByOthers:   "Change nothing while the table is paused.",
+	TableDisabled:    "Change nothing while the table is disabled.",
+	Rebalancing:      "Change nothing until the rebalance has ended.",
+	ServerRestarting: "Change nothing until the table's servers are all running.",
+	CommitPending:    "Change nothing while a commit of the table is waiting. If that lasts, check the deep store.",
+	StreamSlow:       "Change nothing until the stream answers quickly.",
+	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
+	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. pinot-exporter check names the setting.",
+	CannotDrain:      "Change nothing yet: a commit would reach a partition that has no live replica. Cure that one first.",
+}
+
+// Advise returns the next step for a partition, whatever the brakes and the settings for unattended repairs say.
+func Advise(c Case, p health.Partition) Advice {
+	c.Request = nil
+	c.OnlyCycle = false
+	c.Tried = nil
+	c.byHand = true
+	cure, why := c.cureByHand(p)
+	return Advice{NextStep: strings.TrimSpace(p.Explain().NextStep + " " + cure), Why: why.Detail}
+}
+
+// ToExamineForAdvice is ToExamine for Advise.
+func ToExamineForAdvice(c Case) []int {
+	c.byHand = true
+	return ToExamine(c)
+}
+
+func (c Case) cureByHand(p health.Partition) (string, Objection) {
+	if p.Status != health.StalledCommit {
+		return "", none
+	}
+	actions := c.firstCures(p)
+	if len(actions) == 0 {
+		return c.adviceWithoutCure(p), none
+	}
+	action := actions[0]
+	objection := cmp.Or(c.tableObjection(), c.guardObjection(action))
+	switch refusal := objection.Refusal; {
+	case objection == none:
+		return action.definition().advice(action), none
+	case objection == notExamined:
+		return AskCheck, none
+	case refusal.isAboutLoss():
+		return giveUpRows, objection
+	case refusal == OrderSensitive:
+		atRisk, _ := c.upsertValuesAtRisk(action)
+		return "This is a partial or out-of-order upsert table, where the usual cure would leave wrong values. " + c.restartAdvice(atRisk, ""), none
+	case refusal == DedupNotOptedIn:
+		atRisk, _ := c.duplicatesAtRisk(action)
+		return "This is a dedup table, where the usual cure could let duplicates in. " + c.restartAdvice(atRisk, ""), none
+	}
+	return cmp.Or(waysOut[objection.Refusal], "Change nothing until the table can be read in full, then check it again."), objection
+}
+
+// adviceWithoutCure is for a stall that no remedy of ours can reach, or that all have been tried on.
+func (c Case) adviceWithoutCure(p health.Partition) string {
+	switch {
+	case p.Cause == health.OffsetAheadOfStream:
+		return waitForRecord
+	case p.Cause == health.OffsetBehindRetention:
+		return giveUpRows
+	case p.Cause == health.PartitionMissing:
+		return fillAdvice
+	case c.mayNeedRestart(p):
+		return c.restartAdvice(p, "")
+	}
+	return ""
+}
+
+func (c Case) mayNeedRestart(p health.Partition) bool {
+	return p.Status == health.StalledCommit && (cures[p.Cause].resets() || p.Cause == health.ConsumerNotStarted)
+}
+
+// restartAdvice holds a restart to the guards of a replay, which it is. servers names them, or is empty.
+func (c Case) restartAdvice(p health.Partition, servers string) string {
+	segment := c.Ideal.Newest[p.ID]
+	if wholly(segment, pinot.Offline) {
+		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +
+			"Only then run that validation for the table, or pinot-remediator heal." + restartCaveat
+	}
+	onlyOffline := p.Cause == health.SomeReplicasOffline && !slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return cures[r.Cause].resets() })
+	objection := c.replayObjection(p)
+	switch {
+	case hasLiveReplica(p) && onlyOffline:
+		return waitForCommit
+	case objection == none:
+		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
+	case !objection.Refusal.isAboutLoss():
+		return AskCheck
+	case hasLiveReplica(p):
+		return waitForCommit
+	}
+	return giveUpRows
+}

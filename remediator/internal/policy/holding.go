@@ -1,0 +1,144 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A Holding is what a partition's newest segment held before an action. Afterwards no replica may hold less.
+// An offset says only where a consumer is, so passing a mark does not show that.
+type Holding struct {
+	Partition int    `json:"partition"`
+	Topic     string `json:"topic,omitempty"`
+	Segment   string `json:"segment"`
+	Sequence  int    `json:"sequence"`
+	// Copy has no rows if the segment held none, or if a person has accepted their loss.
+	pinot.Copy
+	// Offset is how far the copy reached, if offsets have an order.
+	Offset *int64 `json:"offset,omitempty"`
+	// Spreads means that the copy is one that other replicas are to get, so they need not have it if the action fails.
+	Spreads bool `json:"spreads,omitempty"`
+}
+
+// Holdings returns what must be there after an action, for each partition of its goals that it replays or commits.
+func Holdings(c Case, a Action, goals []Goal) []Holding {
+	var holdings []Holding
+	for _, goal := range goals {
+		isOfGoal := func(p health.Partition) bool { return p.ID == goal.Partition }
+		if slices.ContainsFunc(slices.Concat(c.replayed(a), c.committed(a)), isOfGoal) {
+			p, _ := c.partition(goal.Partition)
+			holdings = append(holdings, c.holding(a, p, goal))
+		}
+	}
+	return holdings
+}
+
+// After a commit every replica must have the fullest copy. The broker does not say whose a copy is, so after a reset the poorest is the floor.
+func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
+	e := c.evidenceOn(p)
+	h := Holding{Partition: p.ID, Topic: c.Config.StreamOf(p.ID).Topic, Segment: p.Segment, Sequence: p.Sequence}
+	if _, accepted := a.LossOf(p.ID); accepted {
+		return h
+	}
+	if a.definition().commits {
+		h.Copy = e.fullest()
+		h.Offset = goal.Offset
+		h.Spreads = true
+		if goal.Jump {
+			h.Offset = &e.highestLater
+		}
+		return h
+	}
+	h.Copy = e.poorest()
+	h.Spreads = !slices.ContainsFunc(a.targets(p), func(r health.Replica) bool { return r.Consumer != nil })
+	if e.numeric {
+		h.Offset = &e.lowest
+	}
+	return h
+}
+
+// StillRead reports whether some replica is on its way through the rows, so that it is too early to count them.
+func (h Holding) StillRead(look *observe.Look) bool {
+	p, _ := Case{Look: look}.partition(h.Partition)
+	return h.Offset != nil && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+		if r.Activity != health.Moving {
+			return false
+		}
+		offset, _ := r.Consumer.Offset.Number()
+		return offset < *h.Offset
+	})
+}
+
+// Where returns the segments that should have the rows now. It takes the holding's segment and those after it.
+// A commit at a lower offset leaves some of the rows to the next segment.
+func (h Holding) Where(segments []observe.Segment) []observe.Segment {
+	return where(segments, func(s observe.Segment) bool {
+		start, _ := s.Start.Number()
+		hasSome := s.Name == h.Segment || h.Offset == nil || start < *h.Offset
+		return hasSome && !wholly(s.Segment, pinot.Offline)
+	})
+}
+
+// Least returns the rows of the poorest replica of each of the segments, together.
+func Least(segments []observe.Segment, copies map[string][]pinot.Copy) (rows int64) {
+	for _, segment := range segments {
+		if found := copies[segment.Name]; len(found) > 0 {
+			rows += slices.MinFunc(found, byRows).Rows
+		}
+	}
+	return rows
+}
+
+// BeginsLater reports whether a replica has lost the segment's first rows. New rows may have made up their number,
+// so then only those up to the holding's Newest count.
+func (h Holding) BeginsLater(copies map[string][]pinot.Copy) bool {
+	return slices.ContainsFunc(copies[h.Segment], func(c pinot.Copy) bool {
+		// Records that have no time all get the same one, which each consumer takes from its clock.
+		mayBeDefault := h.Oldest.Equal(h.Newest) && c.Oldest.Equal(c.Newest)
+		return later(c.Oldest, h.Oldest) && !mayBeDefault
+	})
+}
+
+// GapAfter returns the offsets between the holding's segment and the next, and whether there is a next.
+func (h Holding) GapAfter(segments []observe.Segment) (Loss, bool) {
+	if len(segments) < 2 || segments[0].Name != h.Segment {
+		return Loss{}, false
+	}
+	end := segments[0].End
+	if end == "" { // it was never committed, and holds nothing
+		end = segments[0].Start
+	}
+	from, _ := end.Number()
+	to, _ := segments[1].Start.Number()
+	loss := Loss{Partition: h.Partition, Topic: h.Topic, Segment: h.Segment, Sequence: h.Sequence, Reason: RecordsExpired}
+	return loss.Between(from, max(from, to)), true
+}
+
+// A Shortfall is a repair after which a replica held fewer rows than before. It stops every repair of its table, until ack.
+type Shortfall struct {
+	Incident  uint64    `json:"incident"`
+	Time      time.Time `json:"time"`
+	Partition int       `json:"partition"`
+	Segment   string    `json:"segment"`
+	Before    int64     `json:"rows_before"`
+	After     int64     `json:"rows_after"`
+}
+
+// Objection gives the numbers, and the way out.
+func (s Shortfall) Objection() Objection {
+	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica held %d of them.", s.Incident, s.Segment, s.Before, s.After)
+	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
+		"Save them with a query, then run pinot-remediator ack.", numbers)
+}
+
+func noRowsLost(c Case, _ Action) Objection {
+	if c.Fleet.Shortfall != nil {
+		return c.Fleet.Shortfall.Objection()
+	}
+	return none
+}

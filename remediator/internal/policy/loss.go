@@ -1,0 +1,203 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A Loss is some records of one segment that the table would not have after an action, or does not have.
+type Loss struct {
+	Partition int     `json:"partition"`
+	Topic     string  `json:"topic,omitempty"`
+	Segment   string  `json:"segment"`
+	Sequence  int     `json:"sequence"`
+	Reason    Refusal `json:"reason"`
+	// The records lie in the offsets from From up to, and not including, To.
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Records is how many there are at most. If Exact, it is the size of the range. Otherwise 0 means that nobody can tell.
+	Records int64 `json:"records"`
+	Exact   bool  `json:"exact,omitempty"`
+}
+
+// Words says how many records, and which.
+func (l Loss) Words() string {
+	switch {
+	case l.Exact:
+		return fmt.Sprintf("%d records of partition %d, at offsets %d to %d", l.Records, l.Partition, l.From, l.To-1)
+	case l.Records > 0:
+		return fmt.Sprintf("up to %d records of partition %d, which %s held in memory", l.Records, l.Partition, l.Segment)
+	}
+	return fmt.Sprintf("an unknown number of records of partition %d, from offset %d on", l.Partition, l.From)
+}
+
+// ShowsAtSeam reports whether the next segment's start offset will tell what was lost.
+// It does not when the rows were never in the stream as it is now, or only in the copy that was not committed.
+func (l Loss) ShowsAtSeam() bool { return l.Reason != StreamChanged && l.Reason != CopiesDiffer }
+
+// Between returns the loss of exactly the offsets from one up to another.
+func (l Loss) Between(from, to int64) Loss {
+	l.From = from
+	l.To = to
+	l.Records = to - from
+	l.Exact = true
+	return l
+}
+
+// within reports whether a loss is no worse than one that a person has seen. Retention moves on meanwhile, so it allows a tenth more.
+func (l Loss) within(seen Loss) bool {
+	return l.Segment == seen.Segment && l.Reason == seen.Reason && l.Records <= seen.Records+seen.Records/10
+}
+
+// isAboutLoss reports whether --accept-loss is the way out of a refusal.
+func (r Refusal) isAboutLoss() bool {
+	return slices.Contains([]Refusal{RecordsExpired, SegmentTooOld, StreamChanged, ReplayUnproven, CopiesDiffer}, r)
+}
+
+func (c Case) lossOf(p health.Partition, reason Refusal) Loss {
+	e := c.evidenceOn(p)
+	loss := Loss{
+		Partition: p.ID,
+		Topic:     c.Config.StreamOf(p.ID).Topic,
+		Segment:   p.Segment,
+		Sequence:  p.Sequence,
+		Reason:    reason,
+		From:      min(e.start, e.lowest),
+		To:        max(e.start, e.highest),
+		Records:   e.fullest().Rows,
+	}
+	if reason == RecordsExpired && e.kafka && e.start < e.held.Start {
+		return loss.Between(e.start, e.held.Start)
+	}
+	return loss
+}
+
+// lossyCure returns the action that loses least, for a person who accepts a loss. It takes the cures that would lose nothing,
+// and finds none if no guard is in their way for fear of a loss.
+func (c Case) lossyCure(p health.Partition, lossless []Action) (Action, bool) {
+	var refusal Refusal
+	if len(lossless) > 0 {
+		refusal = c.guardObjection(lossless[0]).Refusal
+	}
+	named := c.Request.Remedy
+	switch {
+	case named == config.Reopen:
+		return c.reopening(p), c.canBeReopened(p)
+	case refusal == CopiesDiffer && lossless[0].definition().commits:
+		return c.committingEitherCopy(lossless[0]), true
+	case named != "":
+		return Action{}, false
+	case refusal == CopiesDiffer && hasLiveReplica(p):
+		return c.committingEitherCopy(c.aim(config.ForceCommit, p)), true
+	case hasLiveReplica(p):
+		return Action{}, false
+	case p.Cause == health.OffsetBehindRetention && !c.Config.OrderSensitive:
+		return c.pausingPastExpired(p), true
+	}
+	return c.reopening(p), refusal.isAboutLoss() || cures[p.Cause].needsPeer
+}
+
+func (c Case) committingEitherCopy(commit Action) Action {
+	for _, p := range c.committed(commit) {
+		if copiesAgree(c.evidenceOn(p)) != none {
+			commit.Losses = append(commit.Losses, c.lossOf(p, CopiesDiffer))
+		}
+	}
+	return commit
+}
+
+// A consumer behind retention is most often alive, so a pause commits what it holds. The resume then starts the next
+// segment at the oldest record that is left. After a forced commit, Kafka's client would go to the end instead.
+func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
+	action := c.aim(config.PauseResume, aimedAt)
+	for _, p := range c.Verdict.Partitions {
+		if p.Cause == health.OffsetBehindRetention && !hasLiveReplica(p) {
+			e := c.evidenceOn(p)
+			action.Losses = append(action.Losses, c.lossOf(p, RecordsExpired).Between(e.highest, max(e.highest, e.held.Start)))
+		} else if objection := c.replayObjection(p); objection.Refusal.isAboutLoss() && wholly(c.Ideal.Newest[p.ID], pinot.Offline) {
+			action.Losses = append(action.Losses, c.lossOf(p, objection.Refusal))
+		}
+	}
+	return action
+}
+
+func (c Case) canBeReopened(p health.Partition) bool {
+	return c.Segments[p.Segment].Status == pinot.InProgress && p.Status == health.StalledCommit && !hasLiveReplica(p)
+}
+
+// reopening gives up the segment of each partition that is to be repaired, or that the validation would replay, if its replay is refused.
+func (c Case) reopening(aimedAt health.Partition) Action {
+	action := c.aim(config.Reopen, aimedAt)
+	toRepair := c.toRepair()
+	for _, p := range c.Verdict.Partitions {
+		asked := slices.ContainsFunc(toRepair, func(q health.Partition) bool { return q.ID == p.ID })
+		if !c.canBeReopened(p) || !(asked || replayedByValidation(c, action, p)) {
+			continue
+		}
+		refusal := c.replayObjection(p).Refusal
+		if refusal.isAboutLoss() {
+			action.Losses = append(action.Losses, c.lossOf(p, refusal))
+		} else if p.ID != aimedAt.ID {
+			continue
+		}
+		action.Drop = append(action.Drop, c.consumingReplicas(p)...)
+		action.FromOldest = action.FromOldest || (refusal == StreamChanged && c.wholeTopicIsUnread(p))
+	}
+	if len(action.Drop) == 0 && !action.FromOldest {
+		action.Remedy = config.Validate
+	}
+	return action
+}
+
+func (c Case) consumingReplicas(p health.Partition) []Replica {
+	var replicas []Replica
+	states := c.Ideal.Newest[p.ID].Replicas
+	for _, server := range slices.Sorted(maps.Keys(states)) {
+		if states[server] == pinot.Consuming {
+			replicas = append(replicas, Replica{Segment: p.Segment, Server: server, Start: c.Segments[p.Segment].Start})
+		}
+	}
+	return replicas
+}
+
+// wholeTopicIsUnread reports whether Kafka shows that no finished segment can hold a record that the partition has now.
+func (c Case) wholeTopicIsUnread(p health.Partition) bool {
+	e := c.evidenceOn(p)
+	return e.kafka && (e.held.Start == e.held.End || e.topicIsNewer())
+}
+
+// Warnings returns what a person should know before confirming a plan.
+func Warnings(c Case, plan []Action) []string {
+	var warnings []string
+	for _, a := range plan {
+		if warning := a.definition().warning; warning != "" {
+			warnings = append(warnings, warning)
+		}
+		for _, p := range c.replayed(a) {
+			warnings = append(warnings, c.replayWarnings(a, p)...)
+		}
+		if others := c.alsoJumping(a); len(others) > 0 {
+			warnings = append(warnings, "Auto reset acts on the whole stream. These partitions are behind too, and jump if they commit meanwhile: "+listOfIDs(others)+".")
+		}
+	}
+	return slices.Compact(warnings)
+}
+
+func (c Case) replayWarnings(a Action, p health.Partition) []string {
+	e := c.evidenceOn(p)
+	loss, accepted := a.LossOf(p.ID)
+	switch {
+	case accepted && loss.Reason == StreamChanged && !a.FromOldest && e.start > 0:
+		return []string{fmt.Sprintf("Nothing proves that the stream's records are all new, so partition %d starts at offset %d again, "+
+			"or at the stream's end if that is lower. It passes over the records before that. Kafka access can prove it.", p.ID, e.start)}
+	case !accepted && !e.kafka:
+		return []string{fmt.Sprintf("Without Kafka access, nothing shows whether the stream still holds partition %d from offset %s on. "+
+			"Its records are younger than max_replay_age. If any have been deleted all the same, the incident will say so.", p.ID, e.segment.Start)}
+	}
+	return nil
+}

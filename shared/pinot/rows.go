@@ -1,0 +1,123 @@
+package pinot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Copy is what one replica holds of a segment. On an upsert table, replaced rows count.
+type Copy struct {
+	Rows int64 `json:"rows"`
+	// Oldest and Newest are the least and the greatest value of the time column. They are zero if that has no Unit.
+	Oldest time.Time `json:"oldest,omitzero"`
+	Newest time.Time `json:"newest,omitzero"`
+}
+
+// A CopyQuery says which rows of which segments are counted.
+type CopyQuery struct {
+	Segments []string
+	Column   TimeColumn
+	// FirstRows, if not 0, keeps to that many rows at the start of each segment.
+	FirstRows int
+	// Until, if not zero, leaves out the rows whose time is later.
+	Until time.Time
+}
+
+// Copies counts the rows of some segments, and touches no other. The broker asks one replica of each segment, does not
+// say which, and takes them in turn. So only several calls show what they all hold.
+//
+// With an error it may still return some: a segment that cannot be served does not spoil the count of another.
+func (c *Client) Copies(ctx context.Context, table string, q CopyQuery) (map[string]Copy, error) {
+	reply, err := c.query(ctx, table, q.sql(table), "timeoutMs=10000;skipUpsert=true;useFixedReplica=false")
+	if err != nil {
+		return nil, err
+	}
+	clip := c.queryService().clip
+	copies := map[string]Copy{}
+	for _, row := range reply.ResultTable.Rows {
+		var segment string
+		if len(row) < 2 || json.Unmarshal(row[0], &segment) != nil {
+			return nil, errors.New("the query gave a row with no segment and count")
+		}
+		if copies[segment], err = parseCopy(row[1:], q.Column.Unit, clip); err != nil {
+			return nil, err
+		}
+	}
+	if len(copies) == len(q.Segments) {
+		return copies, nil
+	}
+	if reply.Queried == 0 {
+		err = errNothingToAsk
+	}
+	if err = cmp.Or(reply.failure(clip), err); err != nil {
+		return copies, err
+	}
+	for _, segment := range q.Segments { // one with no rows makes no group
+		if _, counted := copies[segment]; !counted {
+			copies[segment] = Copy{}
+		}
+	}
+	return copies, nil
+}
+
+func parseCopy(cells []json.RawMessage, unit time.Duration, clip func(string) string) (Copy, error) {
+	rows, err := parseCount(cells[0], clip)
+	if len(cells) < 3 {
+		return Copy{Rows: rows}, err
+	}
+	return Copy{Rows: rows, Oldest: parseTime(cells[1], unit), Newest: parseTime(cells[2], unit)}, err
+}
+
+func (q CopyQuery) sql(table string) string {
+	names := make([]string, len(q.Segments))
+	for i, segment := range q.Segments {
+		names[i] = "'" + strings.ReplaceAll(segment, "'", "''") + "'"
+	}
+	selection := "$segmentName, COUNT(*)"
+	filter := "$segmentName IN (" + strings.Join(names, ", ") + ")"
+	if q.FirstRows > 0 {
+		filter += fmt.Sprintf(" AND $docId < %d", q.FirstRows)
+	}
+	if unit := q.Column.Unit; unit > 0 {
+		column := quote(q.Column.Name)
+		selection += fmt.Sprintf(", MIN(%[1]s), MAX(%[1]s)", column)
+		if !q.Until.IsZero() {
+			endOfMillisecond := q.Until.Truncate(time.Millisecond).Add(time.Millisecond - 1)
+			filter += fmt.Sprintf(" AND %s <= %d", column, endOfMillisecond.UnixNano()/int64(unit))
+		}
+	}
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY $segmentName LIMIT %d", selection, quoteTable(table), filter, len(names))
+}
+
+var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d+) batchFirstOffset: (\d+)`)
+
+// ReportedJump returns the most offsets that a server says it has jumped over in a consuming segment.
+// 0 proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
+func (c *Client) ReportedJump(ctx context.Context, table, segment string) (int64, error) {
+	var reply struct {
+		Servers map[string]struct {
+			Error struct {
+				Message string `json:"errorMessage"`
+			} `json:"errorInfo"`
+		} `json:"serverState"`
+	}
+	if err := c.readJSON(ctx, get("segment_debug", "/debug"+segmentPath(table, segment, "")), &reply); err != nil {
+		return 0, err
+	}
+	var longest int64
+	for _, server := range reply.Servers {
+		if match := jumpMessage.FindStringSubmatch(server.Error.Message); match != nil {
+			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
+			to, _ := strconv.ParseInt(match[2], 10, 64)
+			longest = max(longest, to-from)
+		}
+	}
+	return longest, nil
+}

@@ -1,0 +1,61 @@
+package pinottest
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+func (c *Cluster) znode(r *http.Request) any {
+	path := strings.Split(r.URL.Query().Get("path"), "/")
+	t := c.tables[pinot.TableName(path[len(path)-1])]
+	switch {
+	case t == nil || len(path) < 4:
+		return notFound
+	case path[2] == "IDEALSTATES":
+		pauseState := jsonText(map[string][]int{"indexOfInactiveTopics": t.pausedTopics})
+		return fmt.Appendf(nil, `{"id":%s,"simpleFields":{"pauseState":%s},"mapFields":%s,"listFields":{}}`, jsonText(t.spec.Name), jsonText(pauseState), t.segments(false))
+	}
+	return t.currentStates(serverIndex(path[3]))
+}
+
+// currentStates has the OFFLINE replicas only. Helix forgets their previous state when the server's session ends.
+func (t *Table) currentStates(server int) any {
+	states := map[string]map[string]pinot.State{}
+	for _, p := range t.partitions {
+		if r := p.replica(server); r != nil && r.offline {
+			state := map[string]pinot.State{"CURRENT_STATE": pinot.Offline}
+			if !r.newSession {
+				state["PREVIOUS_STATE"] = pinot.Consuming
+			}
+			states[t.segmentName(p, p.sequence)] = state
+		}
+	}
+	return map[string]map[string]map[string]pinot.State{"mapFields": states}
+}
+
+// znodeStat knows a server's live instance and its config. The times count its sessions.
+func (c *Cluster) znodeStat(r *http.Request) any {
+	path := r.URL.Query().Get("path")
+	i := serverIndex(path[strings.LastIndex(path, "/")+1:])
+	switch {
+	case i < 0:
+		return notFound
+	case strings.Contains(path, "/CONFIGS/"):
+		return map[string]int{"mtime": c.servers[i].startedIn}
+	case !c.servers[i].live():
+		return notFound
+	}
+	return map[string]int{"ctime": c.servers[i].session, "ephemeralOwner": c.servers[i].session}
+}
+
+func serverIndex(name string) int {
+	for i := range 2 {
+		if Server(i) == name {
+			return i
+		}
+	}
+	return -1
+}
