@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	seeds    = flag.Int("seeds", 60, "how many times each kind of damage is done")
+	seeds    = flag.Int("seeds", 100, "how many times each kind of damage is done")
 	pageSize = os.Getpagesize()
 	noon     = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 )

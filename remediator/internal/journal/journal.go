@@ -92,7 +92,7 @@ func initialise(tx *bolt.Tx) error {
 	return tx.Bucket(metaBucket).Put(versionKey, []byte(formatVersion))
 }
 
-// checkContents refuses what the remediator cannot run without.
+// checkContents makes every refusal that Load or Ledgers would, before anything is written to the file.
 func checkContents(tx *bolt.Tx) error {
 	if neverWritten := tx.ID() <= 1; neverWritten && !hasBuckets(tx) {
 		return nil
@@ -113,7 +113,16 @@ func checkContents(tx *bolt.Tx) error {
 			return damaged("its %s are missing", name)
 		}
 	}
-	_, err := readLedgers(tx)
+	err := tx.Bucket(incidentsBucket).ForEach(func(key, _ []byte) error {
+		if len(key) != len(idKey(0)) {
+			return damaged("an incident has no id")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = readLedgers(tx)
 	return err
 }
 
@@ -135,9 +144,6 @@ func (j *Journal) Load() (State, error) {
 		j.brakesLost = !intact
 		j.unreadable = nil
 		return tx.Bucket(incidentsBucket).ForEach(func(key, text []byte) error {
-			if len(key) != len(idKey(0)) {
-				return damaged("an incident has no id")
-			}
 			state.LastID = binary.BigEndian.Uint64(key)
 			if incident, err := decode[Incident](key, text); err == nil && incident.ID == state.LastID {
 				state.Incidents = append(state.Incidents, incident)
