@@ -166,10 +166,12 @@ func (s *Slack) post(ctx context.Context, address string, m message) error {
 	}
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := s.client.Do(req)
+	if resp != nil { // one that arrives just as ctx ends comes with an error
+		defer resp.Body.Close()
+	}
 	if err != nil {
 		return withoutURL(err)
 	}
-	defer resp.Body.Close()
 	// Slack names its errors in one short word. Anything longer is a proxy's page, which may quote the URL.
 	reply, _ := io.ReadAll(io.LimitReader(resp.Body, 41))
 	if len(reply) > 40 {
