@@ -34,7 +34,7 @@ type chaos struct {
 	snapshots    []map[string]journal.Ledger
 	seenByPerson [2][]journal.Range
 
-	hasSecond, replaced, upgraded bool
+	hasSecond bool
 }
 
 func TestSimulation(t *testing.T) {
@@ -43,9 +43,12 @@ func TestSimulation(t *testing.T) {
 		run(t, fmt.Sprint("seed ", seed), func(w *world) {
 			c := &chaos{world: w, score: &total, random: rand.New(rand.NewPCG(seed, 0))}
 			c.startFailures(rand.New(rand.NewPCG(seed, 1)))
+			if seed%3 == 0 {
+				c.playFirstRelease()
+			}
 			for range 25 {
 				c.act()
-				c.wait(time.Duration(c.random.IntN(20_000)) * time.Millisecond)
+				c.waitAWhile()
 			}
 			c.calmDown()
 			c.judge()
@@ -84,13 +87,9 @@ func (c *chaos) startFailures(random *rand.Rand) {
 
 func (c *chaos) act() {
 	partition := c.random.IntN(2)
-	switch c.random.IntN(16) {
+	switch c.random.IntN(15) {
 	case 0, 1, 2:
-		n := 1 + c.random.Int64N(1500)
-		c.Produce(partition, n)
-		c.Jump(partition)
-		c.skipped[partition] += n
-		_, _ = c.keeper.Scan(c.Context(), "orders") // or else the next scan finds it
+		c.skipSome(partition)
 	case 3, 4, 5:
 		c.restart()
 	case 6:
@@ -98,12 +97,10 @@ func (c *chaos) act() {
 	case 7:
 		if len(c.snapshots) > 0 {
 			c.score.restored++
-			c.replaced = true
 			c.restore(c.snapshots[c.random.IntN(len(c.snapshots))])
 		}
 	case 8:
 		c.score.lost++
-		c.replaced = true
 		c.restore(nil)
 	case 9:
 		if !c.hasSecond {
@@ -126,8 +123,6 @@ func (c *chaos) act() {
 			c.shortReads[topic] = reads
 			c.shortBy = by
 		})
-	case 13:
-		c.upgrade()
 	default:
 		c.askForBackfills()
 	}
@@ -140,16 +135,23 @@ func (c *chaos) expireConsumedCopies() {
 	c.DeleteRecords(backfillPartition, end)
 }
 
-// upgrade pretends that all so far was the first release's work. That ran alone, and repeated records on any journal but its own.
-func (c *chaos) upgrade() {
-	onlyJournal := !c.hasSecond && !c.replaced && !c.upgraded
-	if !onlyJournal {
-		return
-	}
+func (c *chaos) waitAWhile() { c.wait(time.Duration(c.random.IntN(20_000)) * time.Millisecond) }
+
+func (c *chaos) skipSome(partition int) {
+	n := 1 + c.random.Int64N(1500)
+	c.Produce(partition, n)
+	c.Jump(partition)
+	c.skipped[partition] += n
+	_, _ = c.keeper.Scan(c.Context(), "orders") // or else the next scan finds it
+}
+
+// playFirstRelease leaves copies without origins, a journal that may be in mid-copy, and snapshots of it.
+func (c *chaos) playFirstRelease() {
 	c.score.upgrades++
-	c.upgraded = true
-	for i, snapshot := range c.snapshots {
-		c.snapshots[i] = inFirstFormat(snapshot)
+	for range 3 {
+		c.snapshots = append(c.snapshots, inFirstFormat(c.snapshot()))
+		c.skipSome(c.random.IntN(2))
+		c.waitAWhile()
 	}
 	c.restore(c.asFirstRelease())
 }
