@@ -165,7 +165,7 @@ func TestBackfill(t *testing.T) {
 	})
 	run(t, "copies nothing from a topic that has been made again", func(w *world) {
 		w.locked(func() { w.objection = "hold" })
-		w.skip(1000).remakeTopics()
+		w.skip(1000).wait(time.Second).remakeTopics() // between two rounds
 		w.Produce(0, 500)
 		w.locked(func() { w.objection = "" })
 		w.wait(time.Minute).gaps("0:0-1000 lost")
