@@ -22,7 +22,7 @@ route:
     - receiver: nobody
       matchers: ['alertname = "PinotGuardHeartbeat"']
     - receiver: pager
-      matchers: ['alertname = "PinotPartitionDown"']
+      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows"']
       group_wait: 10s
       repeat_interval: 1h
     # Without this, an alert that matched the first route would go nowhere else.

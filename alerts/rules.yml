@@ -129,9 +129,12 @@ groups:
           cause: &cause >-
             {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
             {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
+          # The table's own next step has passed the guards. That of the cause is for when the table cannot be judged just now.
           check: &check >-
-            {{ range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}
+            {{ range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
+            {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
+            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}
           threshold: >-
             {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, or
             {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
@@ -145,7 +148,7 @@ groups:
             {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
           runbook: docs/runbooks.md#pinotstalledcommit
 
-      # The one alert that pages.
+      # This and PinotRepairLostRows are the alerts that page.
       - alert: PinotPartitionDown
         expr: |
           max by (cluster, namespace, table) (
@@ -163,13 +166,7 @@ groups:
             {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q}) > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
             {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
           cause: *cause
-          # On such a table the usual next step, validation, corrupts values.
-          check: >-
-            {{ if printf "pinot_remediator_open_incident{refusal='order_sensitive_upsert', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            This is a partial or out-of-order upsert table. Restart the partition's servers now, before Pinot's hourly validation replays the segment. The remediator's incident names them too.
-            {{- else -}}
-            Read the remediator's incident, or run pinot-remediator heal for a diagnosis and a plan.
-            {{- end }}
+          check: *check
           broker_rows: *rows
           remediation: *remediation
           runbook: docs/runbooks.md#pinotpartitiondown
@@ -279,7 +276,7 @@ groups:
           summary: >-
             Kafka may delete records that {{ $labels.table }} has not committed
             {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
-          check: Raise the topic's retention now. Then get the partition to commit, or shorten the table's flush time.
+          check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
           runbook: docs/runbooks.md#pinotretentionatrisk
 
       - alert: PinotRowsDropped
@@ -340,7 +337,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.server }} is down, and its replicas do not consume"
-          check: Start the server, or rebalance its tables onto others.
+          check: Start the server.
           runbook: docs/runbooks.md#pinotserverdown
       - alert: PinotStreamUnreachable
         expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
@@ -448,6 +445,21 @@ groups:
           broker_rows: *rows
           remediation: *remediation
           runbook: docs/runbooks.md#pinotrepairfailed
+      # The remediator keeps this series until a person acknowledges the table. The hour rides out its being down.
+      - alert: PinotRepairLostRows
+        expr: |
+          max by (cluster, namespace, table) (
+            pinot_remediator_shortfall_rows{when="before"}
+            or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
+            {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
+            , and afterwards a replica of {{ .Labels.segment }} held {{ printf "%.0f" .Value }} of them{{ end }}
+          check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+          runbook: docs/runbooks.md#pinotrepairlostrows
       # It always fires, and goes to the remediator alone. PinotGuardImpaired says when it stops arriving.
       - alert: PinotGuardHeartbeat
         expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))

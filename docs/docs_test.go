@@ -93,7 +93,7 @@ func TestEverythingHasItsEntry(t *testing.T) {
 	for _, reason := range health.Reasons() {
 		mentions(t, "diagnosis.md", "`%s`", string(reason))
 	}
-	mentions(t, "safety.md", "\\| `%s` \\|", find(t, `Refusal = "(\w+)"`, "../remediator/internal/policy/refusal.go")...)
+	mentions(t, "safety.md", "\\| `%s` \\|", find(t, `Refusal = "(\w+)"`, "../internal/policy/refusal.go")...)
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {

@@ -117,8 +117,10 @@ spec:
               {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
               {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
             check: &check >-
-              {{ range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-              {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}
+              {{ range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
+              {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
+              {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+              {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}
             threshold: >-
               {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, or
               {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
@@ -148,12 +150,7 @@ spec:
               {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q}) > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
               {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
             cause: *cause
-            check: >-
-              {{ if printf "pinot_remediator_open_incident{refusal='order_sensitive_upsert', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-              This is a partial or out-of-order upsert table. Restart the partition's servers now, before Pinot's hourly validation replays the segment. The remediator's incident names them too.
-              {{- else -}}
-              Read the remediator's incident, or run pinot-remediator heal for a diagnosis and a plan.
-              {{- end }}
+            check: *check
             broker_rows: *rows
             remediation: *remediation
             runbook: docs/runbooks.md#pinotpartitiondown
@@ -256,7 +253,7 @@ spec:
             summary: >-
               Kafka may delete records that {{ $labels.table }} has not committed
               {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
-            check: Raise the topic's retention now. Then get the partition to commit, or shorten the table's flush time.
+            check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
             runbook: docs/runbooks.md#pinotretentionatrisk
         - alert: PinotRowsDropped
           expr: max by (cluster, namespace, table) (last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m]))
@@ -311,7 +308,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.server }} is down, and its replicas do not consume"
-            check: Start the server, or rebalance its tables onto others.
+            check: Start the server.
             runbook: docs/runbooks.md#pinotserverdown
         - alert: PinotStreamUnreachable
           expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
@@ -417,6 +414,20 @@ spec:
             broker_rows: *rows
             remediation: *remediation
             runbook: docs/runbooks.md#pinotrepairfailed
+        - alert: PinotRepairLostRows
+          expr: |
+            max by (cluster, namespace, table) (
+              pinot_remediator_shortfall_rows{when="before"}
+              or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
+            )
+          labels: {severity: critical}
+          annotations:
+            summary: >-
+              A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
+              {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
+              , and afterwards a replica of {{ .Labels.segment }} held {{ printf "%.0f" .Value }} of them{{ end }}
+            check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+            runbook: docs/runbooks.md#pinotrepairlostrows
         - alert: PinotGuardHeartbeat
           expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
           labels: {severity: none}

@@ -44,6 +44,13 @@ const (
 	queriesPerReplica = 4
 )
 
+// ExamineAll examines the partitions that wanted names, until it names no more. What one shows can make another matter.
+func (c *Cluster) ExamineAll(ctx context.Context, table string, look *Look, wanted func() []int) {
+	for partitions := wanted(); len(partitions) > 0; partitions = wanted() {
+		c.Examine(ctx, table, look, partitions)
+	}
+}
+
 // Examine adds the Examination of some partitions to a look.
 func (c *Cluster) Examine(ctx context.Context, table string, look *Look, partitions []int) {
 	if len(partitions) == 0 {
@@ -68,11 +75,15 @@ func (c *Cluster) Examine(ctx context.Context, table string, look *Look, partiti
 
 // ConsumersOf returns the reported consumers of a partition's newest segment.
 func (l *Look) ConsumersOf(id int) []pinot.Consumer {
-	return consumersOf(l.Consumers, l.Ideal.Newest[id].Name)
+	return slices.DeleteFunc(ofPartition(l.Consumers, id), func(c pinot.Consumer) bool { return c.Segment != l.Ideal.Newest[id].Name })
 }
 
-func consumersOf(consumers pinot.Consumers, segment string) []pinot.Consumer {
-	return slices.DeleteFunc(slices.Clone(consumers.List), func(c pinot.Consumer) bool { return c.Segment != segment })
+// ofPartition returns a new slice.
+func ofPartition(consumers pinot.Consumers, id int) []pinot.Consumer {
+	byPartition := func(c pinot.Consumer, id int) int { return cmp.Compare(c.Partition, id) }
+	from, _ := slices.BinarySearchFunc(consumers.List, id, byPartition)
+	to, _ := slices.BinarySearchFunc(consumers.List, id+1, byPartition)
+	return slices.Clone(consumers.List[from:to])
 }
 
 // HoldsNothing reports whether no server has any row of a partition's newest segment in its memory.
@@ -123,7 +134,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		x.Err = err
 		x.Copies = copies[segment]
 		x.FirstRowsTime = first[segment].Newest
-		x.Later = slices.DeleteFunc(slices.Clone(later.List), func(c pinot.Consumer) bool { return c.Partition != id })
+		x.Later = ofPartition(later, id)
 	}
 	if err == nil {
 		e.explainDifferences(ctx, partitions)

@@ -42,7 +42,7 @@ var enumerations = map[string]string{
 	"reason":    "shared/health.Reason",
 	"activity":  "shared/health.Activity",
 	"remedy":    "shared/config.Remedy",
-	"refusal":   "remediator/internal/policy.Refusal",
+	"refusal":   "internal/policy.Refusal",
 	"outcome":   "remediator/internal/journal.Outcome",
 	"event":     "remediator/internal/journal.EventKind",
 	"gap-state": "remediator/internal/journal.GapState",

@@ -59,8 +59,9 @@ const (
 
 // An Explanation puts a cause, or a reason for not knowing, in plain words.
 type Explanation struct {
-	Kind     Kind // empty for a Reason
-	Summary  string
+	Kind    Kind // empty for a Reason
+	Summary string
+	// NextStep says what to look into. It changes nothing in Pinot, as no cure is safe for every table.
 	NextStep string
 }
 
@@ -72,37 +73,37 @@ type explainedCause struct {
 // causes are in order of precedence: a partition or a table is given the first that it has.
 var causes = []explainedCause{
 	{AllReplicasOffline, Explanation{Dead, "every replica gave up consuming, and Pinot took them OFFLINE",
-		"Find the exception in the servers' logs, then run Pinot's validation for the table."}},
+		"Find the exception in the servers' logs."}},
 	{ConsumerDead, Explanation{Dead, "the consumer thread has died, most often in a failed segment build",
-		"Check the server's disk and memory, then reset that replica."}},
+		"Check the server's disk and memory."}},
 	{ReplicaError, Explanation{Dead, "the replica is in ERROR, so its consumer never started",
-		"Find the failed state transition in the server's log, then reset that replica."}},
+		"Find the failed state transition in the server's log."}},
 	{NoSuccessor, Explanation{Dead, "the newest segment is sealed and no new one was started",
-		"Run Pinot's validation for the table, or resume it."}},
+		"Look for a deleted segment, or a resume that came before its pause had drained."}},
 	{SomeReplicasOffline, Explanation{Dead, "a replica gave up consuming and is OFFLINE while its peers go on",
-		"Force-commit the segment: the next one starts on every replica."}},
+		"Find the exception in that server's log."}},
 	{CommitsBlocked, Explanation{Stuck, "many partitions are waiting to commit at once",
 		"Look for slow stream calls in the controller's log, and check the deep store. Do not pause, resume or run validation."}},
 	{CommitHalfFinished, Explanation{Stuck, "the segment is recorded as committed, but the ideal state still has it consuming",
-		"Run Pinot's validation for the table once the commit is five minutes old. Do not pause or reset."}},
+		"Look for a restart in the controller's log. Do not pause or reset."}},
 	{PauselessCommitStuck, Explanation{Stuck, "a pauseless segment is still not in the deep store",
-		"Check the deep store, then run Pinot's segment-level validation for the table. Do not reset."}},
+		"Check the deep store. Do not reset."}},
 	{CommitFailing, Explanation{Stuck, "the segment is full and its commit does not finish",
 		"Check the deep store and the controller's log. Do not pause or reset."}},
 	{OffsetAheadOfStream, Explanation{Stuck, "the offset is past the end of the stream, as when a topic is recreated",
-		"Decide where to restart: pause, wait for the drain, then resume with consumeFrom."}},
+		"Find out whether the topic was made again or truncated."}},
 	{OffsetBehindRetention, Explanation{Stuck, "the stream no longer holds the records at the consumer's offset",
-		"Records are lost to Pinot. Force-commit the segment to keep what it holds. Do not reset."}},
+		"Raise the topic's retention, so that no more records are lost."}},
 	{BlockedByErrorSegment, Explanation{Stuck, "the consumer waits for an older segment that is in ERROR on its server",
-		"Reset the older segment on that server."}},
+		"Find out in the server's log why the older segment did not load."}},
 	{ConsumerFrozen, Explanation{Stuck, "the consumer says that it is consuming, but does not read the records that wait",
-		"Take a thread dump of the server, then reset that replica. If that does not help, restart the server."}},
+		"Take a thread dump of the server."}},
 	{ConsumerNotStarted, Explanation{Stuck, "the server has not started a consumer for the segment",
-		"Look in the server's log for a state transition that hangs, and restart the server if one does."}},
+		"Look in the server's log for a state transition that hangs."}},
 	{PartitionMissing, Explanation{Stuck, "the stream has a partition for which Pinot has no segment",
-		"Run Pinot's validation for the table. If the partition stays missing, use heal with --remedy=fill-partition."}},
+		"Check that the table is meant to read that partition."}},
 	{ServerDown, Explanation{Outage, "the replica's server is down",
-		"Start the server, or rebalance the table onto others."}},
+		"Start the server."}},
 	{Lagging, Explanation{Notice, "the consumer is moving, but is far behind",
 		"If it is not catching up, check the rate limit and the server's load, or add partitions."}},
 	{RowsDropped, Explanation{Notice, "offsets move but no row is indexed: all records are filtered out or cannot be decoded",

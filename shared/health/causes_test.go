@@ -53,9 +53,14 @@ func TestFrozenConsumers(t *testing.T) {
 		s.Freeze(0, 0)
 		s.after(10*time.Minute).stalledBy(health.ConsumerFrozen).lasting(10*time.Minute).consuming(0, 1)
 	})
-	tell(t, "all replicas: without Kafka, expired offsets look the same", busy, func(s *story) {
+	tell(t, "all replicas: without Kafka, expired offsets look the same", spec{}, func(s *story) {
 		s.Freeze(0)
+		s.Produce(0, 6000)
 		s.neverStalls(4*time.Minute).after(2*time.Minute).stalledBy(health.ConsumerFrozen, health.OffsetBehindRetention).consuming(0, 0)
+	})
+	tell(t, "until records come, which a consumer behind retention would read", busy, func(s *story) {
+		s.Freeze(0)
+		s.neverStalls(4*time.Minute).after(2*time.Minute).stalledBy(health.ConsumerFrozen).consuming(0, 0)
 	})
 	tell(t, "the time before the backlog came does not count", spec{}, func(s *story) {
 		s.Freeze(0)

@@ -60,10 +60,12 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	}
 	if err == nil {
 		defer runtime.Close()
+		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
 		if command != checkCommand.FullCommand() {
 			return serve(ctx, runtime, polling, exposing)
 		}
 		checking.Includes = polling.Includes
+		checking.Settings = runtime.Config().Remediation
 		err = check.Run(ctx, runtime.Sources(), checking, streams)
 	}
 	// To a script, 1 and 2 are verdicts on Pinot.

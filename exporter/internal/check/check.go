@@ -15,8 +15,10 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -36,6 +38,8 @@ type Options struct {
 	MaxStall time.Duration
 	MaxLag   int64
 	Output   string
+	// Settings are those that the advice goes by.
+	Settings config.Remediation
 }
 
 // A fault needs two sightings, and telling a frozen replica from a moving one needs a look before those.
@@ -59,7 +63,7 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	}
 	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
 	stop := showProgress(streams.Err, len(names), o.Window)
-	r := newReport(names, watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o.Window))
+	r := newReport(names, watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o))
 	stop()
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
@@ -101,24 +105,23 @@ func choose(all []string, listErr error, o Options) ([]string, error) {
 	return slices.Compact(chosen), nil
 }
 
-func watch(ctx context.Context, cluster *observe.Cluster, names []string, window time.Duration) []*observe.Look {
-	pauses := max(leastLooks-1, int((window+longestPause-1)/longestPause))
-	looks := make([]*observe.Look, len(names))
+func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Options) []policy.Case {
+	pauses := max(leastLooks-1, int((o.Window+longestPause-1)/longestPause))
+	cases := make([]policy.Case, len(names))
 	var watching sync.WaitGroup
 	for i, name := range names {
 		watching.Go(func() {
 			w := cluster.Watch(name)
-			looks[i] = w.Look(ctx)
-			for range pauses {
-				if !sleep.For(ctx, window/time.Duration(pauses)) {
-					return
-				}
-				looks[i] = w.Look(ctx)
+			look := w.Look(ctx)
+			for n := 0; n < pauses && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
+				look = w.Look(ctx)
 			}
+			cases[i] = policy.ForAdvice(look, o.Settings.For(name))
+			cluster.ExamineAll(ctx, name, look, func() []int { return policy.ToExamine(cases[i]) })
 		})
 	}
 	watching.Wait()
-	return looks
+	return cases
 }
 
 func showProgress(w io.Writer, tables int, window time.Duration) (stop func()) {

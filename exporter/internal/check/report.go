@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -54,6 +54,7 @@ type finding struct {
 	Summary      string        `json:"summary,omitempty"`
 	Evidence     string        `json:"evidence,omitempty"`
 	NextStep     string        `json:"next_step,omitempty"`
+	Why          string        `json:"why,omitempty"` // the usual cure is not the next step
 	StallSeconds *float64      `json:"stall_seconds,omitempty"`
 }
 
@@ -72,15 +73,24 @@ func newFinding(f health.Finding) finding {
 	return result
 }
 
-func newReport(names []string, looks []*observe.Look) report {
+func (f *finding) advise(advice policy.Advice) {
+	f.NextStep = advice.NextStep
+	f.Why = advice.Why
+}
+
+func newReport(names []string, cases []policy.Case) report {
 	r := report{Tables: []tableReport{}}
-	for i, look := range looks {
-		if look.Gone {
+	for i, c := range cases {
+		if c.Gone {
 			continue
 		}
-		t := tableReport{Table: names[i], Status: look.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(look.Verdict.Finding)}
-		for _, p := range look.Verdict.Partitions {
-			t.Partitions = append(t.Partitions, newPartitionReport(p))
+		t := tableReport{Table: names[i], Status: c.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(c.Verdict.Finding)}
+		for _, p := range c.Verdict.Partitions {
+			advice := policy.Advise(c, p)
+			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))
+			if p.Finding == c.Verdict.Finding {
+				t.advise(advice)
+			}
 		}
 		r.Tables = append(r.Tables, t)
 	}
@@ -88,17 +98,21 @@ func newReport(names []string, looks []*observe.Look) report {
 	return r
 }
 
-func newPartitionReport(p health.Partition) partitionReport {
+func newPartitionReport(p health.Partition, advice policy.Advice) partitionReport {
 	report := partitionReport{
 		Partition: p.ID, Status: p.Status, finding: newFinding(p.Finding), Segment: p.Segment,
 		ReplicasExpected: p.Expected, ReplicasConsuming: p.Consuming, Replicas: []replicaReport{},
 		LagRecords: p.Lag, LagSeconds: seconds(p.LagTime), RetentionLeft: seconds(p.RetentionLeft),
 	}
+	report.advise(advice)
 	if left, ok := p.CatchUp(); ok {
 		report.CatchUpSeconds = seconds(&left)
 	}
 	for _, r := range p.Replicas {
 		replica := replicaReport{Server: r.Server, Status: r.Status, finding: newFinding(r.Finding), Activity: r.Activity, LagRecords: r.Lag}
+		if r.Cause == p.Cause && r.Status == p.Status {
+			replica.advise(advice)
+		}
 		if r.Consumer != nil {
 			replica.Offset = string(r.Consumer.Offset)
 		}

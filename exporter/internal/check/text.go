@@ -47,6 +47,9 @@ func (f finding) name() string {
 	return string(f.Cause) + string(f.Reason)
 }
 
+// group is the same for the partitions that one paragraph can speak for.
+func (f finding) group() string { return f.name() + " " + f.NextStep }
+
 func (t tableReport) consuming() string {
 	consuming, expected := 0, 0
 	for _, p := range t.Partitions {
@@ -77,7 +80,7 @@ func (t tableReport) lag() string {
 	return strconv.FormatInt(worst, 10) + orMore
 }
 
-// writeProblems gives each cause once, with the partitions that have it.
+// writeProblems gives each cause and its next step once, with the partitions that have it.
 func (t tableReport) writeProblems(w io.Writer) {
 	if t.Status == health.NoConsumingSegments {
 		t.Summary, t.NextStep = "the table has no stream segments at all", "Check its stream settings and the controller's log, then resume it."
@@ -89,12 +92,12 @@ func (t tableReport) writeProblems(w io.Writer) {
 	slices.SortStableFunc(partitions, func(a, b partitionReport) int { return cmp.Compare(rank(a.Status), rank(b.Status)) })
 	ids := map[string][]string{}
 	for _, p := range partitions {
-		ids[p.name()] = append(ids[p.name()], strconv.Itoa(p.Partition))
+		ids[p.group()] = append(ids[p.group()], strconv.Itoa(p.Partition))
 	}
 	for _, p := range partitions {
-		if list := ids[p.name()]; p.name() != "" && list != nil {
+		if list := ids[p.group()]; p.name() != "" && list != nil {
 			p.write(w, t.Table+", "+listPartitions(list))
-			delete(ids, p.name())
+			delete(ids, p.group())
 		}
 	}
 	for _, p := range partitions {
@@ -124,6 +127,9 @@ func (f finding) write(w io.Writer, subject string) {
 		fmt.Fprintf(w, "  Evidence: %s\n", oneLine(f.Evidence))
 	}
 	fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
+	if f.Why != "" {
+		fmt.Fprintf(w, "  Why:      %s\n", oneLine(f.Why))
+	}
 }
 
 func short(seconds float64) string { return cli.Short(time.Duration(seconds * float64(time.Second))) }

@@ -8,6 +8,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -39,7 +40,7 @@ func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
 	out.gauge(shards, float64(c.options.TotalShards), strconv.FormatUint(uint64(c.options.Shard), 10))
 	out.gauge(pollInterval, c.options.Interval.Seconds())
 	for _, cause := range health.Causes() {
-		out.gauge(causeInfo, 1, string(cause), cause.Explain().Summary, cause.Explain().NextStep)
+		out.gauge(causeInfo, 1, string(cause), cause.Explain().Summary, policy.AdviceOn(cause))
 	}
 	for _, reason := range health.Reasons() {
 		out.gauge(reasonInfo, 1, string(reason), reason.Explain().Summary, reason.Explain().NextStep)

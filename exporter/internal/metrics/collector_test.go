@@ -65,6 +65,9 @@ func TestWholeOutput(t *testing.T) {
 				time.Sleep(15 * time.Second)
 				report.Look, report.LastSuccess = watch.Look(t.Context()), time.Now()
 			}
+			if name == "orders" {
+				report.NextSteps = []poll.NextStep{{Cause: health.AllReplicasOffline, Text: "Run Pinot's validation for the table."}}
+			}
 			column, _ := sources.Pinot.TimeColumn(t.Context(), name, "timestamp")
 			contents, _ := sources.Pinot.Contents(t.Context(), name, column)
 			report.Contents = &contents

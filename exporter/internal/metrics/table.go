@@ -29,6 +29,9 @@ func (s sink) table(r poll.Report) {
 			s.gauge(tableUnknown, 1, r.Name, string(reason))
 		}
 	}
+	for _, step := range r.NextSteps {
+		s.gauge(nextStep, 1, r.Name, string(step.Cause), step.Text)
+	}
 	s.seconds(retention, shortest, r.Name)
 	if r.Queried {
 		s.flag(querySuccess, r.Contents != nil, r.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // Options say what is read, and how often.
@@ -20,6 +21,8 @@ type Options struct {
 	Interval      time.Duration
 	QueryInterval time.Duration
 	Includes      func(table string) bool
+	// Settings gives the remediation settings that the advice goes by. Nil is the defaults.
+	Settings func() config.Remediation
 }
 
 // A Poller follows the tables as they come and go.
@@ -44,6 +47,9 @@ type Snapshot struct {
 
 // New returns a poller that has not started.
 func New(sources func() observe.Sources, options Options, logger log.Logger) *Poller {
+	if options.Settings == nil {
+		options.Settings = func() config.Remediation { return config.Default().Remediation }
+	}
 	return &Poller{options: options, cluster: &observe.Cluster{Sources: sources}, logger: logger, tables: map[string]*table{}}
 }
 

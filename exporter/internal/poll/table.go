@@ -31,6 +31,7 @@ type Report struct {
 	Took        time.Duration
 	Period      time.Duration // between the last two polls
 	LastSuccess time.Time
+	NextSteps   []NextStep
 
 	Queried  bool
 	Contents *pinot.Contents // nil if the last query failed
@@ -74,16 +75,18 @@ func every(ctx context.Context, interval time.Duration, do func() int) {
 }
 
 func (t *table) poll(ctx context.Context) {
-	watch := t.poller.cluster.Watch(t.report().Name)
+	name := t.report().Name
+	watch := t.poller.cluster.Watch(name)
 	configure := sync.OnceFunc(func() { close(t.configured) })
 	failures := 0
 	every(ctx, t.poller.options.Interval, func() int {
 		started := time.Now()
 		look := watch.Look(ctx)
+		steps := t.advise(ctx, name, look)
 		if ctx.Err() != nil {
 			return 1
 		}
-		t.logChange(t.publish(look, time.Since(started)), look)
+		t.logChange(t.publish(look, steps, time.Since(started)), look)
 		if look.Failure == "" {
 			configure()
 			failures = 0
@@ -94,14 +97,17 @@ func (t *table) poll(ctx context.Context) {
 	})
 }
 
-func (t *table) publish(look *observe.Look, took time.Duration) (previous *observe.Look) {
+func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration) (previous *observe.Look) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	previous = t.latest.Look
 	if t.latest.Polled {
 		t.latest.Period = look.Time.Sub(previous.Time)
 	}
-	t.latest.Look, t.latest.Polled, t.latest.Took = look, true, took
+	t.latest.Look = look
+	t.latest.NextSteps = steps
+	t.latest.Polled = true
+	t.latest.Took = took
 	if look.Failure == "" {
 		t.latest.LastSuccess, t.timeColumn = look.Time, look.Config.TimeColumn
 	}

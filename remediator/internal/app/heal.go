@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -20,9 +20,11 @@ const progressEvery = 250 * time.Millisecond
 var notRepaired = cli.Exit{Code: 2}
 
 type healOptions struct {
-	onePartition bool
-	partition    int
-	yes          bool
+	onePartition     bool
+	partition        int
+	yes              bool
+	acceptLoss       bool
+	serversRestarted bool
 }
 
 func (p *program) heal(ctx context.Context) error {
@@ -30,7 +32,7 @@ func (p *program) heal(ctx context.Context) error {
 }
 
 func (p *program) healWith(ctx context.Context, h backend) error {
-	request := policy.Request{Remedy: p.remedy}
+	request := policy.Request{Remedy: p.remedy, AcceptLoss: p.healing.acceptLoss, ServersRestarted: p.healing.serversRestarted}
 	if p.healing.onePartition {
 		request.Partition = &p.healing.partition
 	}
@@ -82,11 +84,21 @@ func (p *program) printPlan(plan engine.Plan) {
 		p.printf("\nPlan, each step proved before the next:\n")
 		for i, action := range plan.Actions {
 			p.printf("  %d. %s\n", i+1, action)
-			if warning := action.Warning(); warning != "" {
-				p.printf("     %s\n", warning)
-			}
 		}
 		p.printf("Calls:\n  %s\n", strings.Join(plan.Calls, "\n  "))
+		p.printCosts(plan)
+	}
+}
+
+// printCosts comes last, just above the question.
+func (p *program) printCosts(plan engine.Plan) {
+	for _, warning := range plan.Warnings {
+		p.printf("\n%s\n", warning)
+	}
+	for _, action := range plan.Actions {
+		for _, loss := range action.Losses {
+			p.printf("\nThis gives up %s (%s). The ledger will record what is lost.\n", loss.Words(), loss.Reason)
+		}
 	}
 }
 

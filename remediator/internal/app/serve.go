@@ -25,7 +25,7 @@ func settings(runtime *cli.Runtime) func() config.Remediation {
 	return func() config.Remediation { return runtime.Config().Remediation }
 }
 
-// withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one has no ledger.
+// withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one copies no gap.
 func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *freshness.Keeper) error) error {
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
@@ -38,13 +38,14 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	world.Store = store
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	var keeper *freshness.Keeper
+	keeper, err := freshness.Open(freshness.World{
+		Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
+	})
+	if err != nil {
+		return p.withoutJournal(ctx, world, err)
+	}
+	world.RecordLoss = keeper.RecordLoss
 	if !p.engine.Attended {
-		if keeper, err = freshness.Open(freshness.World{
-			Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
-		}); err != nil {
-			return p.withoutJournal(ctx, world, err)
-		}
 		world.Ledger = keeper
 	}
 	e, err := engine.Start(ctx, p.engine, world)
@@ -57,7 +58,7 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	defer stop()
 	running.Go(e.Wait)
 	running.Go(func() { watchJournal(ctx, store, e) })
-	if keeper != nil {
+	if !p.engine.Attended {
 		running.Go(func() { keeper.Run(ctx, e.CopyObjection) })
 	}
 	return use(e, keeper)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,8 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -37,6 +38,7 @@ func (w *worker) attempt(request *policy.Request) {
 	w.mu.Lock()
 	w.noteEvidence(look)
 	w.mu.Unlock()
+	w.guardsAsked = true
 	if !w.Live() {
 		w.conclude(rehearse(c))
 		return
@@ -54,17 +56,22 @@ var excluded = policy.Objection{
 	Detail:  "The remediator's table filters leave this table out. Change --pinot.table-include or --pinot.table-exclude to have it repaired.",
 }
 
-// objectionOnSight spares Pinot the looks that could lead to nothing.
+// objectionOnSight spares Pinot the looks that could lead to nothing. In a storm each table
+// is still looked at once, so that the brake does not hide what a guard has to say.
 func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 	if !w.world.Includes(w.table) {
 		return excluded
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if request != nil {
+	storm := w.brakes.Storm.Objection(time.Now())
+	switch {
+	case request != nil || !w.guardsAsked || storm.Refusal == "" || w.stopped():
 		return policy.Objection{}
+	case w.incident.Refusal.IsGuards():
+		return w.incident.Objection
 	}
-	return w.brakes.Storm.Objection(time.Now())
+	return storm
 }
 
 func rehearse(c policy.Case) result {
@@ -89,6 +96,7 @@ func nothingDone(c policy.Case, objection policy.Objection) result {
 func (w *worker) repair(c policy.Case) result {
 	var proofs []string
 	var progress policy.Progress
+	plan, _ := policy.Plan(c)
 	for {
 		step, objection, err := w.nextStep(&c)
 		switch {
@@ -96,13 +104,15 @@ func (w *worker) repair(c policy.Case) result {
 			return failed("Nothing more was started: " + err.Error())
 		case step == nil && len(c.Tried) == 0:
 			return nothingDone(c, objection)
+		case step == nil && progress.Healed && c.Finished(len(plan)):
+			return afterLastStep(progress, proofs, policy.Objection{})
 		case step == nil:
 			return afterLastStep(progress, proofs, objection)
 		}
 		progress, err = w.take(*step, c)
 		switch {
 		case err != nil:
-			return failed(err.Error())
+			return w.failedBy(err)
 		case progress.Healed:
 			proofs = append(proofs, progress.Text)
 		case c.Request != nil: // the next replica is not reset while this one is down
@@ -118,9 +128,17 @@ func (w *worker) repair(c policy.Case) result {
 // lookAgain gives what is left as long a look as the first fault had: the cure may still be spreading.
 func (w *worker) lookAgain(c *policy.Case) {
 	c.Look = w.watch.Look(w.ctx)
-	if c.Stalled() {
+	if c.Stalled() || c.Failure != "" {
 		c.Look = cmp.Or(w.observe(w.ctx, w.watch), c.Look)
 	}
+	w.examine(w.ctx, w.table, *c)
+}
+
+func (w *worker) failedBy(err error) result {
+	if lost, isLoss := errors.AsType[rowsLost](err); isLoss {
+		return w.stopTable(lost.Shortfall)
+	}
+	return failed(err.Error())
 }
 
 // afterLastStep takes the progress of the last step, and why no other follows.
@@ -154,7 +172,8 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	}
 	now := time.Now()
 	step := &journal.Step{Action: *decision.Action, Goals: policy.Goals(*c, *decision.Action)}
-	step.SetToUndo(new(w.newNote(rand.Text())))
+	step.Holdings = policy.Holdings(*c, step.Action, step.Goals)
+	step.SetToUndo(w.newNote(rand.Text()))
 
 	incidentBefore := *w.incident
 	attemptsBefore := w.brakes.Attempts[w.table]

@@ -2,26 +2,29 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
-// Ack restores a table's budget, and forgets its cooldown and where it stuck. It returns how many attempts it forgot.
+// Ack restores a table's budget, forgets its cooldown and where it stuck, and ends a stop for lost rows. It returns how many attempts it forgot.
 func (e *Engine) Ack(table string) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	attempts := e.brakes.Attempts[table]
+	shortfall, stopped := e.brakes.Shortfalls[table]
 	known := e.tablesWithIncidents()
-	if len(attempts) == 0 && !slices.Contains(known, table) {
+	if len(attempts) == 0 && !stopped && !slices.Contains(known, table) {
 		return 0, fmt.Errorf("an incident of table %q was %w%s", table, ErrNotFound, suggest.DidYouMean(table, known))
 	}
 	delete(e.brakes.Attempts, table)
+	delete(e.brakes.Shortfalls, table)
 	e.brakesChanged = true
 	if w := e.workers[table]; w != nil {
 		w.incident.Add(time.Now(), journal.NoteEvent, "A person acknowledged the table, which restores its budget.")
@@ -29,6 +32,9 @@ func (e *Engine) Ack(table string) (int, error) {
 	}
 	if err := e.saveNow(); err != nil {
 		e.brakes.Attempts[table] = attempts
+		if stopped {
+			e.brakes.Shortfalls[table] = shortfall
+		}
 		e.brakesChanged = true
 		return 0, err
 	}
@@ -70,6 +76,8 @@ type Status struct {
 	StormUntil      time.Time    `json:"storm_until,omitzero"`
 	Repairing       int          `json:"repairing"`
 	JournalWritable bool         `json:"journal_writable"`
+	// Shortfalls has the tables that are stopped because a repair lost rows.
+	Shortfalls map[string]policy.Shortfall `json:"shortfalls,omitempty"`
 }
 
 // Status returns the state of the gates and brakes.
@@ -82,6 +90,7 @@ func (e *Engine) Status() Status {
 		Hold:            e.brakes.Hold,
 		Repairing:       e.fleet("").Repairing,
 		JournalWritable: e.writeFailure == nil,
+		Shortfalls:      maps.Clone(e.brakes.Shortfalls),
 	}
 	if until := e.brakes.Storm.Until; time.Now().Before(until) {
 		s.StormUntil = until

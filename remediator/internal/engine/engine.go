@@ -10,8 +10,8 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -58,8 +58,10 @@ type World struct {
 	Includes func(table string) bool
 	Store    Store
 	Ledger   Ledger // nil: no skips
-	Notifier Notifier
-	Logger   log.Logger
+	// RecordLoss writes a loss that a person has accepted to the ledger.
+	RecordLoss func(table string, loss journal.Loss) error
+	Notifier   Notifier
+	Logger     log.Logger
 }
 
 // An Engine has one worker for each open incident, and so at most one for each table.
@@ -121,6 +123,10 @@ func (e *Engine) reopen(incident *journal.Incident) {
 	w := e.startWorker(incident)
 	fresh := time.Since(incident.LastNotified) < notificationShelfLife
 	switch {
+	case incident.Task != "":
+		w.endTask(errTaskCutShort)
+		e.markChanged(incident)
+		e.saveSoon()
 	case incident.Step != nil:
 		w.takeOver()
 		w.jobs <- w.recover
@@ -150,6 +156,9 @@ func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 // fleet returns the brakes that all tables share, as one table sees them. The caller holds the lock.
 func (e *Engine) fleet(table string) policy.Fleet {
 	fleet := policy.Fleet{Hold: e.brakes.Hold, Storm: e.brakes.Storm, MaxConcurrent: e.world.Settings().MaxConcurrent}
+	if shortfall, stopped := e.brakes.Shortfalls[table]; stopped {
+		fleet.Shortfall = &shortfall
+	}
 	for _, w := range e.workers {
 		if w.phase == repairing && w.table != table {
 			fleet.Repairing++

@@ -6,13 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 func TestGuards(t *testing.T) {
 	dead, offline := func(w *world) { w.KillConsumers(0, 0) }, func(w *world) { w.TakeOffline(0) }
+	allDead := func(w *world) { w.KillConsumers(0) }
 	oneOffline := func(w *world) { w.TakeOffline(0, 0) }
 	then := func(steps ...func(*world)) func(*world) {
 		return func(w *world) {
@@ -53,10 +54,10 @@ func TestGuards(t *testing.T) {
 		{"pause on partial upsert", partial, oneOffline, policy.OrderSensitive, []option{onlyCycle}},
 		{"reset on dedup", dedup, dead, policy.DedupNotOptedIn, nil},
 		{"validation on dedup", dedup, offline, policy.DedupNotOptedIn, nil},
-		{"reset of rows that Kafka has deleted", busy, then(dead, func(w *world) { w.DeleteRecords(0, 1) }), policy.RecordsExpired, []option{withKafka}},
-		{"reset of rows that Kafka is about to delete", spec{Rate: 100, Retention: time.Hour}, then(dead, waiting(55*time.Minute)), policy.RecordsExpired, []option{withKafka}},
+		{"reset of rows that Kafka has deleted", busy, then(allDead, func(w *world) { w.DeleteRecords(0, 1) }), policy.RecordsExpired, []option{withKafka}},
+		{"reset of rows that Kafka is about to delete", spec{Rate: 100, Retention: time.Hour}, then(allDead, waiting(55*time.Minute)), policy.RecordsExpired, []option{withKafka}},
 		{"a resume that would replay deleted rows", busy, then(offline, func(w *world) { w.DeleteRecords(0, 1) }), policy.RecordsExpired, []option{withKafka, onlyCycle}},
-		{"reset of an old segment, without Kafka", spec{}, then(dead, waiting(7*time.Hour)), policy.SegmentTooOld, nil},
+		{"reset of an old segment, without Kafka", spec{}, then(allDead, waiting(7*time.Hour)), policy.SegmentTooOld, nil},
 		{"validation that would replay another, old partition", spec{}, then(waiting(7*time.Hour), func(w *world) { w.Seal(0); w.TakeOffline(1) }), policy.SegmentTooOld, nil},
 		{"a person's pause", busy, then(offline, func(w *world) { w.Pause(pinot.ReasonAdministrative, "migration") }), policy.PausedByOthers, nil},
 		{"Pinot's own pause", busy, then(offline, func(w *world) { w.Pause("STORAGE_QUOTA_EXCEEDED", "") }), policy.PausedByOthers, nil},

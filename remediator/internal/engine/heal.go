@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -27,6 +27,7 @@ type Plan struct {
 	Diagnosis []string        `json:"diagnosis,omitempty"`
 	Actions   []policy.Action `json:"actions,omitempty"`
 	Calls     []string        `json:"calls,omitempty"`
+	Warnings  []string        `json:"warnings,omitempty"`
 	policy.Objection
 	Live bool `json:"live"`
 }
@@ -68,7 +69,9 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 		plan.Objection = excluded
 		return plan, nil
 	}
-	plan.Actions, plan.Objection = policy.Plan(e.newCase(ctx, table, look, symptom, &request))
+	c := e.newCase(ctx, table, look, symptom, &request)
+	plan.Actions, plan.Objection = policy.Plan(c)
+	plan.Warnings = policy.Warnings(c, plan.Actions)
 	plan.Calls = e.calls(table, plan.Actions)
 	return plan, nil
 }

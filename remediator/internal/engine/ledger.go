@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -20,7 +20,7 @@ type Ledger interface {
 }
 
 func (e *Engine) survey(ctx context.Context, table string, look *observe.Look) policy.Backfill {
-	if e.world.Ledger == nil || e.Attended {
+	if e.world.Ledger == nil {
 		return policy.Backfill{Objection: policy.WithoutService}
 	}
 	return e.world.Ledger.Survey(ctx, table, look.Config)

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 const looksPerWindow = 4
@@ -18,14 +18,24 @@ func (e *Engine) newWatch(table string) *observe.Watch {
 	return watch
 }
 
-// look waits its turn, and returns nil if ctx ends first.
-func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+// takeTurn waits until fewer than concurrentLooks are under way, and fails if ctx ends first.
+func (e *Engine) takeTurn(ctx context.Context) bool {
 	select {
 	case e.looks <- struct{}{}:
-		defer func() { <-e.looks }()
+		return true
 	case <-ctx.Done():
+		return false
+	}
+}
+
+func (e *Engine) endTurn() { <-e.looks }
+
+// look waits its turn, and returns nil if ctx ends first.
+func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+	if !e.takeTurn(ctx) {
 		return nil
 	}
+	defer e.endTurn()
 	look := watch.Look(ctx)
 	if ctx.Err() != nil {
 		return nil
@@ -65,6 +75,15 @@ func usual(latencies []time.Duration) time.Duration {
 	return latencies[len(latencies)/2]
 }
 
+// examine adds to the case's look what the guards need to know of the rows. It waits its turn as a look does.
+func (e *Engine) examine(ctx context.Context, table string, c policy.Case) {
+	if !e.takeTurn(ctx) {
+		return
+	}
+	defer e.endTurn()
+	e.cluster.ExamineAll(ctx, table, c.Look, func() []int { return policy.ToExamine(c) })
+}
+
 // newCase gathers all that a decision rests on.
 func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
 	c := policy.Case{
@@ -78,6 +97,7 @@ func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, 
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
 		c.Backfill = e.survey(ctx, table, look)
 	}
+	e.examine(ctx, table, c)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.Fleet = e.fleet(table)

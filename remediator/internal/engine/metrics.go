@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -18,6 +19,7 @@ var (
 	stormDesc     = prometheus.NewDesc(prefix+"storm", "Whether the storm brake is on.", nil, nil)
 	journalDesc   = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
 	repairingDesc = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
+	shortfallDesc = prometheus.NewDesc(prefix+"shortfall_rows", "For a table that is stopped because a repair lost rows: what its segment held before, and how many of those after.", []string{"table", "partition", "segment", "when"}, nil)
 	incidentDesc  = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
 )
 
@@ -103,6 +105,11 @@ func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 	gauge(stormDesc, number(!s.StormUntil.IsZero()))
 	gauge(journalDesc, number(s.JournalWritable))
 	gauge(repairingDesc, float64(s.Repairing))
+	for table, shortfall := range s.Shortfalls {
+		partition := strconv.Itoa(shortfall.Partition)
+		gauge(shortfallDesc, float64(shortfall.Before), table, partition, shortfall.Segment, "before")
+		gauge(shortfallDesc, float64(shortfall.After), table, partition, shortfall.Segment, "after")
+	}
 	for _, incident := range e.Incidents("") {
 		if incident.Open() {
 			gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -69,6 +69,9 @@ func stallsFirst(alerts []Alert) []Alert {
 // takes reports whether an alert belongs to the worker's incident. A stall takes over an incident of lag
 // that is not being worked on, and lag waits until an incident of a stall has closed.
 func (w *worker) takes(alert Alert) bool {
+	if w.incident.Task != "" { // the alert comes again
+		return false
+	}
 	if alert.symptom() == w.incident.Symptom() {
 		return true
 	}

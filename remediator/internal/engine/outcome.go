@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 // A notification that finds nothing wrong this soon after an incident is counted as an echo of it.
@@ -48,6 +48,10 @@ func (w *worker) conclude(r result) {
 	w.saveSoon()
 	if acted {
 		w.endRepair(r, tableRows)
+	}
+	if r.outcome == journal.NotStalled && w.stopped() && !w.incident.Busy() {
+		w.dropAttempt() // a table that has lost rows is not well, however it consumes
+		return
 	}
 	if r.outcome == journal.NotStalled && !w.incident.Busy() {
 		w.endUnaided(r)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -113,7 +113,9 @@ func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *observ
 		return
 	}
 	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
-	if policy.Safe(c, policy.Action{Remedy: config.Resume, Partition: goals[sealed].Partition}) {
+	resume := policy.Action{Remedy: config.Resume, Partition: goals[sealed].Partition}
+	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	if policy.Safe(c, resume) {
 		r.last = time.Now()
 		r.count++
 		_ = w.sendUnlessPaused(ctx, pinot.ResumeTable(w.table)) // the next look shows whether it worked

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -26,12 +26,15 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	proofCanTell := errors.Is(sendErr, pinot.ErrOutcomeUnknown) && !action.LeavesNoTrace()
 	if sendErr != nil && !proofCanTell {
 		w.metrics.acted(w.table, action.Remedy, journal.Failed)
+		if len(action.Losses) > 0 { // an earlier call may have gone through
+			w.noteLosses(ctx, step)
+		}
 		return policy.Progress{}, fmt.Errorf("%s did not go through: %w", action, sendErr)
 	}
 	if action.LeavesNoTrace() {
 		sleep.For(ctx, w.Window) // for the reset to reach its server, before the peer's is sent
 	}
-	progress := w.verify(ctx, step)
+	progress, err := w.prove(ctx, step)
 	if progress.Healed {
 		w.metrics.acted(w.table, action.Remedy, journal.Healed)
 	} else {
@@ -43,7 +46,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 			w.editAttempt(func(a *policy.Attempt) { a.Stuck = append(slices.Clone(a.Stuck), place) })
 		})
 	}
-	return progress, nil
+	return progress, err
 }
 
 // contextFor gives a step that has something to undo some time beyond shutdown.
@@ -151,13 +154,22 @@ func (w *worker) recover() {
 	var r result
 	if cutShort != nil {
 		r = failed("The repair was cut short: " + cutShort.Error() + ".")
-	} else if progress := w.verify(ctx, step); progress.Healed {
-		r = result{outcome: journal.Healed, proof: progress.Text}
 	} else {
-		r = failed("The repair was cut short: " + progress.Text + ".")
+		r = w.proveUnfinished(ctx, step)
 	}
 	r.unattended = !errors.Is(cutShort, errStraySkip)
 	if w.ctx.Err() == nil || r.outcome == journal.Healed {
 		w.conclude(r)
 	}
+}
+
+func (w *worker) proveUnfinished(ctx context.Context, step journal.Step) result {
+	progress, err := w.prove(ctx, step)
+	switch {
+	case err != nil:
+		return w.failedBy(err)
+	case progress.Healed:
+		return result{outcome: journal.Healed, proof: progress.Text}
+	}
+	return failed("The repair was cut short: " + progress.Text + ".")
 }

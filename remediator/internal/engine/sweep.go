@@ -8,9 +8,9 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -87,7 +87,7 @@ func (e *Engine) adopt(table string, s stray) bool {
 	}
 	now := time.Now()
 	step := &journal.Step{Action: policy.Action{Remedy: s.remedy}}
-	step.SetToUndo(&s.note)
+	step.SetToUndo(s.note)
 	w := e.workerFor(table, now)
 	w.startStep(step)
 	w.incident.SetSymptom(policy.SymptomOf(s.remedy))

@@ -10,9 +10,9 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -158,7 +158,7 @@ func (u *undoing) warn(err error) {
 func (w *worker) newUndoing(step journal.Step) *undoing {
 	return &undoing{
 		Engine:    w.Engine,
-		temporary: temporaries()[step.Action.Temporary()],
+		temporary: temporaries()[step.Temporary()],
 		table:     w.table,
 		note:      *step.ToUndo(),
 		send: func(ctx context.Context, change pinot.Change) error {
@@ -182,7 +182,7 @@ func (w *worker) noteUndoStarts() *write {
 }
 
 func (w *worker) noteNothingToUndo() {
-	w.edit(func() { w.editStep(func(s *journal.Step) { s.SetToUndo(nil) }) })
+	w.edit(func() { w.editStep((*journal.Step).SetUndone) })
 }
 
 // outlastShutdown returns a context that ends some time after the engine's, which is time to undo in.

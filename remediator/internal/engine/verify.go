@@ -2,24 +2,52 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 )
 
 const longestVerifyPause = 3 * time.Second
 
-// verify gives up only when the goals have come no nearer for the whole of the timeout.
-func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress {
+func (e *Engine) verifyPause() time.Duration { return min(e.Window/looksPerWindow, longestVerifyPause) }
+
+// prove asks both witnesses: the offsets must pass their marks, and no replica may hold fewer rows than before.
+// After an error the attempt must not go on.
+func (w *worker) prove(ctx context.Context, step journal.Step) (policy.Progress, error) {
+	progress, look := w.awaitGoals(ctx, step)
+	if ctx.Err() != nil {
+		return policy.Progress{Text: "the remediator was stopped"}, nil
+	}
+	if !progress.Healed {
+		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)
+	}
+	w.noteLosses(ctx, step)
+	if holdings := policy.ToRecount(step.Holdings, progress, look); len(holdings) > 0 {
+		if err := w.recount(ctx, holdings, look); err != nil {
+			return policy.Progress{}, fmt.Errorf("the rows could not be counted after %s, so it proves no cure: %w", step.Action, err)
+		}
+		if progress.Healed {
+			progress.Text += "; " + policy.RowsKept(holdings)
+		}
+	}
+	if progress.Healed {
+		w.tell(journal.ProofEvent, "%s.", progress.Text)
+	}
+	return progress, nil
+}
+
+// awaitGoals gives up only when the goals have come no nearer for the whole of the timeout.
+func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress policy.Progress, look *observe.Look) {
 	goals := slices.Clone(step.Goals)
-	progress := policy.Progress{Text: "the remediator was stopped"}
 	resumes := extraResumes{last: time.Now()}
 	deadline := time.Now().Add(w.VerifyTimeout)
-	for sleep.For(ctx, min(w.Window/looksPerWindow, longestVerifyPause)) {
-		look := w.watch.Look(ctx)
+	for sleep.For(ctx, w.verifyPause()) {
+		look = w.watch.Look(ctx)
 		if len(goals) == 0 {
 			goals = policy.GoalsAfterStrayPause(look)
 		}
@@ -27,8 +55,7 @@ func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress 
 		metBefore := progress.Healed
 		progress = policy.Check(goals, look)
 		if progress.Healed && metBefore {
-			w.tell(journal.ProofEvent, "%s.", progress.Text)
-			return progress
+			return progress, look
 		}
 		if progress.Advancing {
 			deadline = time.Now().Add(w.VerifyTimeout)
@@ -43,8 +70,5 @@ func (w *worker) verify(ctx context.Context, step journal.Step) policy.Progress 
 		resumes.sendIfNeeded(ctx, w, look, goals)
 	}
 	progress.Healed = false
-	if ctx.Err() == nil {
-		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)
-	}
-	return progress
+	return progress, look
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -29,6 +29,8 @@ type worker struct {
 	watch  *observe.Watch
 	// jobs has room for one. A job is sent only on leaving the phase waiting, and ends by returning to it.
 	jobs chan func()
+	// guardsAsked means that an attempt has looked at the table. Only the worker's own goroutine uses it.
+	guardsAsked bool
 }
 
 // workerFor returns the worker of the table's open incident, and opens one if need be. The caller holds the lock.
@@ -110,6 +112,8 @@ func (w *worker) keepWatch() {
 		return
 	case look != nil && look.Gone:
 		w.closeIncident(notRecovered, "The table no longer exists.")
+	case w.stopped() && !expired: // a table that has lost rows is not well, however it consumes
+		return
 	case look != nil && i.Symptom().Over(look):
 		w.closeIncident(recovered, "The table is "+i.Symptom().Wording().Over+" again, after "+cli.Short(i.Lasted(time.Now()))+".")
 		w.world.Notifier.Incident(*i)

@@ -16,9 +16,9 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -49,6 +49,7 @@ type world struct {
 	network  func(r *http.Request, deliver func() *http.Response) (*http.Response, error)
 	notices  []journal.Incident
 	troubles []string
+	losses   []journal.Loss
 }
 
 type option func(*world)
@@ -99,7 +100,7 @@ func (w *world) start() {
 	var err error
 	p.Engine, err = engine.Start(ctx, w.options, engine.World{
 		Sources: func() observe.Sources { return sources }, Settings: func() config.Remediation { return w.settings },
-		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, Notifier: p, Logger: log.NewNopLogger(),
+		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
 	})
 	if err != nil {
 		w.Fatal(err)
@@ -184,19 +185,11 @@ func (d *disk) fill(full bool) {
 	d.full = full
 }
 
-func copyBrakes(b journal.Brakes) journal.Brakes {
-	b.Attempts = maps.Clone(b.Attempts)
-	for table, attempts := range b.Attempts {
-		b.Attempts[table] = slices.Clone(attempts)
-	}
-	return b
-}
-
 func (p *process) Load() (journal.State, error) {
 	d := p.world.disk
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	state := journal.State{Brakes: copyBrakes(d.brakes)}
+	state := journal.State{Brakes: d.brakes.Clone()}
 	for _, id := range slices.Sorted(maps.Keys(d.incidents)) {
 		state.Incidents = append(state.Incidents, d.incidents[id])
 	}
@@ -223,8 +216,15 @@ func (p *process) Save(change journal.Change) error {
 		delete(d.incidents, id)
 	}
 	if change.Brakes != nil {
-		d.brakes = copyBrakes(*change.Brakes)
+		d.brakes = change.Brakes.Clone()
 	}
+	return nil
+}
+
+func (p *process) RecordLoss(_ string, loss journal.Loss) error {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	p.world.losses = append(p.world.losses, loss)
 	return nil
 }
 
@@ -279,6 +279,9 @@ func (w *world) alert() *world {
 func (w *world) wait(d time.Duration) *world {
 	time.Sleep(d)
 	synctest.Wait() // what the others did meanwhile may now be read
+	if err := w.process.CheckInvariants(); err != nil {
+		w.Fatal(err)
+	}
 	return w
 }
 

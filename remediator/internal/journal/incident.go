@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -23,6 +23,7 @@ const (
 	Refused    Outcome = "refused"
 	DryRun     Outcome = "dry_run"
 	NotStalled Outcome = "not_stalled"
+	Done       Outcome = "done" // of a Task
 )
 
 // An Incident is one table's trouble, from the first notification until the table consumes again.
@@ -32,6 +33,8 @@ type Incident struct {
 	Table string `json:"table"`
 	// Freshness marks an incident about a table that moves, but is too far behind.
 	Freshness bool `json:"freshness,omitempty"`
+	// Task names a change that a person asked for and that is no repair, such as freshness setup.
+	Task string `json:"task,omitempty"`
 	// Began is when the stall began, as far as is known. Opened is when we were told.
 	Began  time.Time `json:"began"`
 	Opened time.Time `json:"opened"`
@@ -53,6 +56,8 @@ type Incident struct {
 	Proof      string          `json:"proof,omitempty"`
 	RowsBefore *int64          `json:"rows_before,omitempty"`
 	RowsAfter  *int64          `json:"rows_after,omitempty"`
+	// Losses is what the table lacks since a repair: records that a person gave up, or that the stream had already deleted.
+	Losses []policy.Loss `json:"losses,omitempty"`
 
 	// Step is the action under way. It is written before the call, so that a restart can finish the work.
 	Step     *Step   `json:"step,omitempty"`
@@ -63,6 +68,8 @@ type Incident struct {
 type Step struct {
 	Action policy.Action `json:"action"`
 	Goals  []policy.Goal `json:"goals"`
+	// Holdings is what the replicas held before, and must hold afterwards.
+	Holdings []policy.Holding `json:"holdings,omitempty"`
 	// Pause is set for as long as a pause of ours may be on the table.
 	Pause *pausenote.Note `json:"pause,omitempty"`
 	// Resuming means that our pause or auto reset was seen on the table, and that its undo has been, or was about to be, sent.
@@ -74,14 +81,31 @@ type Step struct {
 // ToUndo returns the note on what the step may have left on the table, or nil.
 func (s Step) ToUndo() *pausenote.Note { return cmp.Or(s.Pause, s.AutoReset) }
 
-// SetToUndo notes that the action's Temporary may be on the table, or with nil that it is not.
-func (s *Step) SetToUndo(note *pausenote.Note) {
+// Temporary says which setting ToUndo is the note of.
+func (s Step) Temporary() policy.Temporary {
+	switch {
+	case s.Pause != nil:
+		return policy.Pause
+	case s.AutoReset != nil:
+		return policy.AutoReset
+	}
+	return policy.NothingToUndo
+}
+
+// SetToUndo notes that the action's temporary setting, if it has one, may be on the table.
+func (s *Step) SetToUndo(note pausenote.Note) {
 	switch s.Action.Temporary() {
 	case policy.Pause:
-		s.Pause = note
+		s.Pause = &note
 	case policy.AutoReset:
-		s.AutoReset = note
+		s.AutoReset = &note
 	}
+}
+
+// SetUndone notes that nothing of ours is on the table any more.
+func (s *Step) SetUndone() {
+	s.Pause = nil
+	s.AutoReset = nil
 }
 
 // Open reports whether the incident has not been closed.
@@ -111,13 +135,26 @@ func (i Incident) Lasted(now time.Time) time.Duration {
 
 // Account says in a sentence or two how the incident stands.
 func (i Incident) Account() string {
+	account := i.standing()
+	for _, loss := range i.Losses {
+		account += " Lost: " + loss.Words() + "."
+	}
+	return account
+}
+
+func (i Incident) standing() string {
 	var actions []string
 	for _, action := range i.Actions {
 		actions = append(actions, action.String())
 	}
 	switch i.Outcome {
 	case Observing:
+		if i.Task != "" {
+			return "Carrying out " + i.Task + "."
+		}
 		return "Looking at the table."
+	case Done:
+		return "Carried out " + i.Task + "."
 	case Repairing:
 		return "Repairing: " + strings.Join(actions, ", then ") + "."
 	case Healed:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 

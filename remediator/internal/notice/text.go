@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -65,12 +66,13 @@ var headlines = map[journal.Outcome]string{
 	journal.Failed:     "could not be repaired",
 	journal.DryRun:     "would have been repaired (dry run)",
 	journal.NotStalled: "was not repaired",
+	journal.Done:       "was changed as a person asked",
 }
 
 // endedWithoutUs reports whether the news is that an incident is over, rather than its outcome.
 // One that a person asked for closes with its outcome, unless it was interrupted before it had one.
 func endedWithoutUs(i journal.Incident) bool {
-	if i.Open() || i.Outcome == journal.Healed {
+	if i.Open() || i.Outcome == journal.Healed || i.Outcome == journal.Done {
 		return false
 	}
 	return i.Notifications > 0 || i.Busy() || i.Outcome == journal.NotStalled
@@ -78,8 +80,8 @@ func endedWithoutUs(i journal.Incident) bool {
 
 // An outcome is taken to need a person unless it is known not to.
 func urgencyOf(i journal.Incident) urgency {
-	harmless := []journal.Outcome{journal.Observing, journal.Repairing, journal.Healed, journal.DryRun, journal.NotStalled}
-	if endedWithoutUs(i) || slices.Contains(harmless, i.Outcome) {
+	harmless := []journal.Outcome{journal.Observing, journal.Repairing, journal.Healed, journal.DryRun, journal.NotStalled, journal.Done}
+	if endedWithoutUs(i) || (slices.Contains(harmless, i.Outcome) && len(i.Losses) == 0) {
 		return routine
 	}
 	return needsPerson
@@ -103,6 +105,12 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 	if i.Outcome == journal.Healed {
 		headline = "is " + i.Symptom().Wording().Over + " again"
 		lines = append(lines, "Time to heal: "+cli.Short(cmp.Or(i.Closed, now).Sub(i.Opened))+".")
+	}
+	switch {
+	case i.Refusal == policy.RowsLost:
+		headline = "has lost rows in a repair"
+	case i.Outcome == journal.Healed && len(i.Losses) > 0:
+		headline += ", but has lost records"
 	}
 	return i.Table + " " + headline, strings.Join(lines, "\n")
 }

@@ -62,6 +62,24 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 	return h
 }
 
+// ToRecount returns the holdings that must be there now. When the goals were not met, that is those that a replica had and
+// may have dropped. A partition with no consumer left cannot be counted, and its goal has failed already.
+func ToRecount(holdings []Holding, progress Progress, look *observe.Look) []Holding {
+	return where(holdings, func(h Holding) bool {
+		countable := look.Failure != "" || len(look.ConsumersOf(h.Partition)) > 0
+		return h.Rows > 0 && (progress.Healed || (!h.Spreads && countable && !look.Gone))
+	})
+}
+
+// RowsKept is the proof that the holdings are there.
+func RowsKept(holdings []Holding) string {
+	var rows int64
+	for _, h := range holdings {
+		rows += h.Rows
+	}
+	return fmt.Sprintf("the replicas still hold the %d rows that were in memory", rows)
+}
+
 // StillRead reports whether some replica is on its way through the rows, so that it is too early to count them.
 func (h Holding) StillRead(look *observe.Look) bool {
 	p, _ := Case{Look: look}.partition(h.Partition)
@@ -116,7 +134,22 @@ func (h Holding) GapAfter(segments []observe.Segment) (Loss, bool) {
 	from, _ := end.Number()
 	to, _ := segments[1].Start.Number()
 	loss := Loss{Partition: h.Partition, Topic: h.Topic, Segment: h.Segment, Sequence: h.Sequence, Reason: RecordsExpired}
-	return loss.Between(from, max(from, to)), true
+	return loss.between(from, max(from, to)), true
+}
+
+// AcceptedLoss returns what has become of a loss that a person accepted. It has not happened
+// if the segment is still being consumed, or if the stream turned out to hold all of it.
+func (h Holding) AcceptedLoss(accepted Loss, segments []observe.Segment) (Loss, bool) {
+	gap, followed := h.GapAfter(segments)
+	switch {
+	case !followed:
+		return accepted, len(segments) > 0 && wholly(segments[0].Segment, pinot.Offline)
+	case !accepted.showsAtSeam():
+		return accepted, true
+	case accepted.Exact:
+		return accepted.between(accepted.From, max(accepted.To, gap.To)), true
+	}
+	return gap, gap.Records > 0
 }
 
 // A Shortfall is a repair after which a replica held fewer rows than before. It stops every repair of its table, until ack.
@@ -135,6 +168,9 @@ func (s Shortfall) Objection() Objection {
 	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
 		"Save them with a query, then run pinot-remediator ack.", numbers)
 }
+
+// Stop says why nothing at all may be changed on the table in hand, not even at a person's request.
+func (f Fleet) Stop() Objection { return Case{Fleet: f}.firstObjection(Action{}, stops) }
 
 func noRowsLost(c Case, _ Action) Objection {
 	if c.Fleet.Shortfall != nil {

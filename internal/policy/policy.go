@@ -169,6 +169,15 @@ func Plan(c Case) ([]Action, Objection) {
 	return plan, none
 }
 
+// Finished reports whether an attempt whose last action was proved has left nothing undone. planned is its plan's length.
+// A guard that objects then has nothing to object to, and a look that fails proves neither more work nor none.
+func (c Case) Finished(planned int) bool {
+	if c.Failure != "" || c.Request != nil {
+		return len(c.Tried) >= planned
+	}
+	return !c.Stalled()
+}
+
 // Safe reports whether the guards allow an action, whatever the brakes say.
 func Safe(c Case, action Action) bool {
 	return c.tableObjection() == none && c.guardObjection(action) == none

@@ -36,12 +36,12 @@ func (l Loss) Words() string {
 	return fmt.Sprintf("an unknown number of records of partition %d, from offset %d on", l.Partition, l.From)
 }
 
-// ShowsAtSeam reports whether the next segment's start offset will tell what was lost.
+// showsAtSeam reports whether the next segment's start offset will tell what was lost.
 // It does not when the rows were never in the stream as it is now, or only in the copy that was not committed.
-func (l Loss) ShowsAtSeam() bool { return l.Reason != StreamChanged && l.Reason != CopiesDiffer }
+func (l Loss) showsAtSeam() bool { return l.Reason != StreamChanged && l.Reason != CopiesDiffer }
 
-// Between returns the loss of exactly the offsets from one up to another.
-func (l Loss) Between(from, to int64) Loss {
+// between returns the loss of exactly the offsets from one up to another.
+func (l Loss) between(from, to int64) Loss {
 	l.From = from
 	l.To = to
 	l.Records = to - from
@@ -72,7 +72,7 @@ func (c Case) lossOf(p health.Partition, reason Refusal) Loss {
 		Records:   e.fullest().Rows,
 	}
 	if reason == RecordsExpired && e.kafka && e.start < e.held.Start {
-		return loss.Between(e.start, e.held.Start)
+		return loss.between(e.start, e.held.Start)
 	}
 	return loss
 }
@@ -118,7 +118,7 @@ func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
 	for _, p := range c.Verdict.Partitions {
 		if p.Cause == health.OffsetBehindRetention && !hasLiveReplica(p) {
 			e := c.evidenceOn(p)
-			action.Losses = append(action.Losses, c.lossOf(p, RecordsExpired).Between(e.highest, max(e.highest, e.held.Start)))
+			action.Losses = append(action.Losses, c.lossOf(p, RecordsExpired).between(e.highest, max(e.highest, e.held.Start)))
 		} else if objection := c.replayObjection(p); objection.Refusal.isAboutLoss() && wholly(c.Ideal.Newest[p.ID], pinot.Offline) {
 			action.Losses = append(action.Losses, c.lossOf(p, objection.Refusal))
 		}

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -19,8 +22,7 @@ type Advice struct {
 
 // The advice that is not one remedy's.
 const (
-	// AskCheck is for those who know only the cause, and not the table.
-	AskCheck = "Run pinot-exporter check on the table. It counts the segment's rows, and names the cure that is safe. " +
+	askCheck = "Run pinot-exporter check on the table. It counts the segment's rows, and names the cure that is safe. " +
 		"Until then, do not reset, validate or pause the table, and do not restart its servers."
 	waitForCommit = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
 	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer goes on at the next record that arrives. " +
@@ -53,10 +55,19 @@ func Advise(c Case, p health.Partition) Advice {
 	return Advice{NextStep: strings.TrimSpace(p.Explain().NextStep + " " + cure), Why: why.Detail}
 }
 
-// ToExamineForAdvice is ToExamine for Advise.
-func ToExamineForAdvice(c Case) []int {
-	c.byHand = true
-	return ToExamine(c)
+// ForAdvice returns the case of a table for a program that only advises.
+func ForAdvice(look *observe.Look, settings config.TableSettings) Case {
+	const longerThanACommit = 20 * time.Second
+	return Case{Look: look, Settings: settings, Window: longerThanACommit, byHand: true}
+}
+
+// AdviceOn is the next step for those who know only the cause, and not the table.
+func AdviceOn(cause health.Cause) string {
+	_, curable := cures[cause]
+	if curable || cause == health.ConsumerNotStarted {
+		return cause.Explain().NextStep + " " + askCheck
+	}
+	return cause.Explain().NextStep
 }
 
 func (c Case) cureByHand(p health.Partition) (string, Objection) {
@@ -73,7 +84,7 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 	case objection == none:
 		return action.definition().advice(action), none
 	case objection == notExamined:
-		return AskCheck, none
+		return askCheck, none
 	case refusal.isAboutLoss():
 		return giveUpRows, objection
 	case refusal == OrderSensitive:
@@ -120,7 +131,7 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	case objection == none:
 		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
 	case !objection.Refusal.isAboutLoss():
-		return AskCheck
+		return askCheck
 	case hasLiveReplica(p):
 		return waitForCommit
 	}

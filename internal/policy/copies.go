@@ -76,19 +76,30 @@ func ToExamine(c Case) []int {
 	if c.tableObjection() != none {
 		return nil
 	}
-	var partitions []health.Partition
+	var ids []int
 	for _, choice := range c.choices() {
-		if a := choice.Action; a != nil && c.guardObjection(*a) == notExamined {
-			partitions = slices.Concat(partitions, c.replayed(*a), c.committed(*a))
+		if choice.Action != nil {
+			ids = append(ids, ToExamineFor(c, *choice.Action)...)
 		}
 	}
 	// When no cure is left for a replica, a restart of its server is the advice, and that is a replay too.
-	if c.Symptom == Stall {
-		partitions = append(partitions, where(c.toRepair(), c.mayNeedRestart)...)
+	ids = append(ids, c.unexamined(where(c.toRepair(), c.mayNeedRestart))...)
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// ToExamineFor returns the partitions that must be examined before one action can be judged. If a guard refuses it anyway, there are none.
+func ToExamineFor(c Case, a Action) []int {
+	if c.guardObjection(a) != notExamined {
+		return nil
 	}
+	return c.unexamined(slices.Concat(c.replayed(a), c.committed(a)))
+}
+
+func (c Case) unexamined(partitions []health.Partition) []int {
 	var ids []int
 	for _, p := range partitions {
-		if _, done := c.Examined[p.ID]; !done && !slices.Contains(ids, p.ID) {
+		if _, done := c.Examined[p.ID]; !done {
 			ids = append(ids, p.ID)
 		}
 	}
