@@ -16,6 +16,11 @@ const TopicStride = 1 << 40
 
 // Records says where each record of a partition is.
 type Records struct {
+	// Sequence is that of the newest segment, and Sealed means that it has been committed.
+	Sequence int
+	Sealed   bool
+	// Start is the offset at which a new consumer begins: the newest segment's start, or its end once it is sealed.
+	Start int64
 	// Committed has what the finished segments hold. A record that is there twice is in two spans.
 	Committed []Span
 	// InMemory has what each server's consumer holds.
@@ -34,11 +39,17 @@ func (t *Table) Records(partition int) (records Records) {
 	t.change(func() {
 		p := t.partition(partition)
 		records = Records{
+			Sequence:    p.sequence,
+			Sealed:      p.sealed,
+			Start:       p.start,
 			InMemory:    map[int][]Span{},
 			InStream:    p.log.span(p.log.start, p.log.lastRecord),
 			EverRead:    slices.Clone(p.everRead),
 			PassedOver:  slices.Clone(p.passedOver),
 			WrongValues: p.wrongValues,
+		}
+		if p.sealed {
+			records.Start = p.end
 		}
 		for sequence := range p.sequence + 1 {
 			records.Committed = append(records.Committed, p.committed[sequence].spans()...)
