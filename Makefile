@@ -13,6 +13,10 @@ comma := ,
 TOOL := go run ./e2e/cmd/tool
 # The real-cluster cases mostly wait, so many run side by side.
 E2E := go test -tags e2e -v -count=1 -parallel 32
+# simulate takes a package of the remediator and a number of seeds. It does nothing unless RUN matches TestSimulation.
+simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
+	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
+	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation/)'; exit $$status; fi
 
 .PHONY: build install dist generate demo test test-short test-rules test-api snapshot lint e2e bench prerequisites
 
@@ -69,9 +73,8 @@ lint:
 
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
-	@if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
-		log=$$(go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000); \
-		status=$$?; echo "$$log" | grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)'; exit $$status; fi
+	@$(call simulate,engine,10000)
+	@$(call simulate,freshness,1000)
 
 # The fleet needs only Go, so the real cluster is started only if RUN names one of its benchmarks.
 bench:
