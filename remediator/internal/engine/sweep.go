@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/go-kit/log/level"
@@ -28,7 +29,8 @@ type stray struct {
 // sweepForever looks for strays that the journal does not know of:
 // the journal was lost, or the call reached Pinot long after we had given up on it.
 func (e *Engine) sweepForever() {
-	for sleep.For(e.ctx, e.sweep()) {
+	due := map[string]time.Time{}
+	for sleep.For(e.ctx, e.sweep(due)) {
 		e.mu.Lock()
 		if e.writeFailure != nil {
 			e.saveSoon()
@@ -37,8 +39,8 @@ func (e *Engine) sweepForever() {
 	}
 }
 
-// sweep returns how long to wait for the next.
-func (e *Engine) sweep() time.Duration {
+// sweep returns how long to wait for the next. due has each table's next turn, so one that cannot be read costs the others no reads.
+func (e *Engine) sweep(due map[string]time.Time) time.Duration {
 	client := e.client().Routine()
 	tables, err := client.Tables(e.ctx)
 	e.metrics.listed(tables, err)
@@ -46,19 +48,34 @@ func (e *Engine) sweep() time.Duration {
 		level.Warn(e.world.Logger).Log("msg", "Cannot list the tables", "err", err)
 		return sweepRetryAfter
 	}
+	started := time.Now()
+	maps.DeleteFunc(due, func(_ string, turn time.Time) bool { return !turn.After(started) })
 	next := sweepEvery
 	for _, table := range tables {
 		if !e.world.Includes(table) || e.ctx.Err() != nil {
 			continue
 		}
-		strays, _ := e.findStrays(e.ctx, client, table) // what cannot be read is read again at the next sweep
-		for _, s := range strays {
-			// Until its deadline, it may be the work of another process with our name, such as a heal.
-			if wait := time.Until(s.note.Deadline); wait > 0 {
-				next = min(next, wait)
-			} else if !e.adopt(table, s) {
-				next = min(next, sweepRetryAfter)
-			}
+		if _, notYet := due[table]; !notYet {
+			due[table] = started.Add(e.sweepTable(client, table))
+		}
+		next = min(next, due[table].Sub(started))
+	}
+	return next
+}
+
+// sweepTable returns how long to wait for the table's next turn.
+func (e *Engine) sweepTable(client *pinot.Client, table string) time.Duration {
+	next := sweepEvery
+	strays, err := e.findStrays(e.ctx, client, table)
+	if err != nil && !errors.Is(err, errDisabled) {
+		next = sweepRetryAfter
+	}
+	for _, s := range strays {
+		// Until its deadline, it may be the work of another process with our name, such as a heal.
+		if wait := time.Until(s.note.Deadline); wait > 0 {
+			next = min(next, wait)
+		} else if !e.adopt(table, s) {
+			next = min(next, sweepRetryAfter)
 		}
 	}
 	return next
