@@ -237,11 +237,12 @@ func (e evidence) eventTimeFollowsStream() (offBy time.Duration, follows bool) {
 	return offBy, offBy < closeToStreamTime
 }
 
-// This is the one sign of a rewind that is left when a filter drops many records, and the stream has none before the segment's start.
+// When the stream has no record before the segment's start, this can be the only sign. A filter hides a rewind among the
+// records that it drops, and a consumer reads on with no rewind at all if the new topic already reaches its offset.
 func firstRowsAreInStream(e evidence) Objection {
 	const margin = 3
 	offBy, follows := e.eventTimeFollowsStream()
-	noOtherSign := e.held.Start == e.start && !e.RowsMatchOffsets(e.p.ID, e.Examination)
+	noOtherSign := e.held.Start == e.start
 	rowsAreOlder := !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, e.FirstRowsTime.Add(margin*offBy))
 	if follows && noOtherSign && rowsAreOlder && e.topicIsNewer() {
 		return e.changed("the segment's first rows are %s older than the stream's first record", e.FirstRecord.Time.Sub(e.FirstRowsTime).Round(time.Second))
