@@ -92,6 +92,17 @@ func (h Holding) StillRead(look *observe.Look) bool {
 	})
 }
 
+// LeftUnread reports whether no replica can go on to the rest of the rows now, so that too few of them show no loss.
+// A pause commits the segment wherever its replay has got to, and leaves the rest to the segment after the resume.
+func (h Holding) LeftUnread(look *observe.Look, segments []observe.Segment) bool {
+	committedAll := slices.ContainsFunc(segments, func(s observe.Segment) bool {
+		end, committed := s.End.Number()
+		return committed && h.Offset != nil && end >= *h.Offset
+	})
+	stopped := look.Pause.Active || len(look.ConsumersOf(h.Partition)) == 0
+	return stopped && !committedAll
+}
+
 // Where returns the segments that should have the rows now. It takes the holding's segment and those after it.
 // A commit at a lower offset leaves some of the rows to the next segment.
 func (h Holding) Where(segments []observe.Segment) []observe.Segment {

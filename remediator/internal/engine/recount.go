@@ -18,7 +18,10 @@ type rowsLost struct{ policy.Shortfall }
 
 func (r rowsLost) Error() string { return r.Objection().Detail }
 
-var errStillRead = errors.New("a replica is still reading them")
+var (
+	errStillRead  = errors.New("a replica is still reading them")
+	errLeftUnread = errors.New("the partition was paused or stopped before it had read them again")
+)
 
 // A count is one comparison of what the replicas hold with what they held.
 type count struct {
@@ -82,6 +85,9 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 				return count{}, err
 			}
 			rows = policy.Least(own, older)
+		}
+		if rows < h.Rows && h.LeftUnread(look, own) {
+			return count{}, errLeftUnread
 		}
 		if rows < h.Rows {
 			sealed := len(own) > 0 && own[0].Status != pinot.InProgress
