@@ -3,172 +3,195 @@ package engine_test
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
-	"net/http"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 var runs = flag.Int("runs", 100, "how many seeds TestSimulation tries")
 
 const (
-	byAPerson = "by a person"
-	budget    = 2
+	byAPerson      = "by a person"
+	stepsInARun    = 16
+	recordsASecond = 10
 )
 
-// chaos is an unreliable network that also keeps the score. It judges by what reaches Pinot, not by the remediator's own records.
-type chaos struct {
-	*world
-	score *score
-
-	mu     sync.Mutex
-	random *rand.Rand
-	// unseen means that a person's pause has come since the remediator last read the pause status.
-	unseen     bool
-	personHeld bool
-	// An attempt is counted when a change follows a notification that came while no repair was under way.
-	mayAttempt bool
-	attempts   int
-	downUntil  time.Time
-	calm       bool
-}
-
-type score struct{ runs, pauses, kills, lostReplies, personsPauses, races, budgetsUsedUp int }
-
-func (c *chaos) chance(oneIn int) bool { return !c.calm && c.random.IntN(oneIn) == 0 }
-
-func (c *chaos) personPauses() {
-	c.Pause(pinot.ReasonAdministrative, byAPerson)
-	c.unseen, c.personHeld = true, true
-	c.score.personsPauses++
-}
-
-func (c *chaos) network(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	path := r.URL.Path
-	change := r.Method == http.MethodPost && path != "/sql"
-	touchesPause := strings.HasSuffix(path, pause) || strings.HasSuffix(path, resume)
-	risk := 400
-	if change || strings.HasSuffix(path, "/pauseStatus") && c.process.Status().Repairing > 0 && c.chance(10) {
-		risk = 12
-	}
-	if c.chance(2 * risk) {
-		c.personPauses()
-	}
-	if c.chance(risk) {
-		c.downUntil = time.Now().Add(time.Duration(c.random.IntN(300)) * time.Second)
-	}
-	if time.Now().Before(c.downUntil) {
-		return nil, errLost
-	}
-	if touchesPause && c.personHeld {
-		if c.personHeld = false; !c.unseen {
-			c.Errorf("%s replaced a person's pause that the remediator had seen", path)
-		}
-		c.score.races++
-	}
-	if strings.HasSuffix(path, pause) {
-		c.score.pauses++
-	}
-	if change && !strings.HasSuffix(path, resume) && c.mayAttempt {
-		c.mayAttempt = false
-		c.attempts++
-	}
-	resp := deliver()
-	switch killed, lost, failed := c.chance(risk), c.chance(risk), c.chance(risk); {
-	case killed:
-		c.kill()
-		c.score.kills++
-	case lost:
-		c.score.lostReplies++
-	case failed:
-		return status(http.StatusInternalServerError), nil
-	default:
-		c.unseen = c.unseen && !strings.HasSuffix(path, "/pauseStatus")
-		return resp, nil
-	}
-	return nil, errLost
-}
-
-func (c *chaos) step() time.Duration {
-	c.mu.Lock()
-	partition, event, wait := c.random.IntN(2), c.random.IntN(12), time.Duration(5+c.random.IntN(60))*time.Second
-	switch event {
-	case 0, 1:
-		c.TakeOffline(partition)
-	case 2:
-		c.TakeOffline(partition, 0)
-	case 3:
-		c.KillConsumers(partition, 1)
-	case 4, 5, 6:
-		if c.personHeld {
-			c.personHeld = false
-			c.Resume()
-		}
-	}
-	c.mu.Unlock()
-	if event == 7 {
-		c.process.terminate()
-		c.kill()
-	}
-	if c.process.killed.Load() {
-		c.options.AutoRemediate = event != 8
-		c.restart()
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.mayAttempt = c.mayAttempt || c.process.Status().Repairing == 0
-	for range 1 + event%3 {
-		_ = c.process.Notify([]engine.Alert{{Table: "orders"}}) // it fails if the process has just been killed
-	}
-	return wait
-}
-
+// TestSimulation has everything go wrong around the remediator. It judges by what reaches Pinot, not by the remediator's own records.
+// To see one seed again, pass -run 'TestSimulation/^1234$' -runs 1235.
 func TestSimulation(t *testing.T) {
-	var total score
+	total := score{}
+	var mu sync.Mutex
+	var seeds errgroup.Group
+	seeds.SetLimit(runtime.GOMAXPROCS(0))
 	for seed := range uint64(*runs) {
-		random := rand.New(rand.NewPCG(seed, 3))
-		table := spec{Rate: 10, CommitTime: time.Duration(random.IntN(40)) * time.Second}
-		run(t, fmt.Sprint(seed), table, func(w *world) {
-			c := &chaos{world: w, random: random, score: &total}
-			w.setNetwork(c.network)
-			w.TakeOffline(0)
-			for range 10 {
-				time.Sleep(c.step())
-			}
-			c.mu.Lock()
-			c.calm = true
-			c.mu.Unlock()
-			if w.process.killed.Load() {
-				w.restart()
-			}
-			w.wait(6 * time.Minute).settle()
-
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if paused, comment := w.Paused(); paused != c.personHeld || paused && comment != byAPerson {
-				w.Errorf("a person holds a pause: %v; the table is paused: %v %q", c.personHeld, paused, comment)
-			}
-			if total.runs++; c.attempts > budget {
-				w.Errorf("%d attempts on a budget of %d: %q", c.attempts, budget, w.cluster.Changes())
-			} else if c.attempts == budget {
-				total.budgetsUsedUp++
-			}
-		}, func(w *world) {
-			w.options.OnlyCycle, w.options.DrainTimeout, w.options.VerifyTimeout = seed%4 != 0, 30*time.Second, 45*time.Second
-			w.settings.Budget, w.settings.Cooldown = budget, model.Duration(time.Second)
+		seeds.Go(func() error {
+			c := newChaos(seed)
+			run(t, strconv.FormatUint(seed, 10), c.table, c.play, c.configure)
+			mu.Lock()
+			defer mu.Unlock()
+			total.add(c.score)
+			return nil
 		})
 	}
-	t.Logf("%+v", total)
-	if min(total.pauses, total.kills, total.lostReplies, total.personsPauses, total.budgetsUsedUp) < total.runs/20 {
-		t.Errorf("the runs were too tame to show anything: %+v", total)
+	_ = seeds.Wait() // failures go to t
+	t.Log(total)
+	total.checkNotTame(t)
+}
+
+// A chaos is one run.
+type chaos struct {
+	*world
+	seed  uint64
+	table spec
+
+	// mu guards the rest, and is never held while time passes.
+	mu    sync.Mutex
+	score score
+	rolls map[string]uint64
+	diary []string
+	// calm means that nothing more goes wrong.
+	calm bool
+	networkState
+	faultState
+	journalState
+	trackerState
+}
+
+func newChaos(seed uint64) *chaos {
+	c := &chaos{seed: seed, score: score{}, rolls: map[string]uint64{}}
+	c.failingUntil = map[string]time.Time{}
+	c.table = oneOf(c, "kind", spec{}, spec{}, spec{KeepOneIn: 3}, spec{Upsert: "FULL"}, spec{Upsert: "PARTIAL"})
+	c.table.Rate = recordsASecond
+	c.table.CommitTime = c.seconds("commit time", 0, 40)
+	c.table.FlushRows = oneOf[int64](c, "flush", 0, 0, 1500)
+	c.table.Speed = oneOf[int64](c, "speed", 0, 10*recordsASecond)
+	return c
+}
+
+func (c *chaos) configure(w *world) {
+	c.world = w
+	w.kafka = c.chance("kafka", 2)
+	w.stream = unreliableKafka{c}
+	w.disk.beforeWrite = c.beforeWrite
+	w.options.OnlyCycle = c.chance("only cycle", 2)
+	w.options.DrainTimeout = 30 * time.Second
+	w.options.VerifyTimeout = 45 * time.Second
+	w.settings.Budget = oneOf(c, "budget", 2, 2, 5)
+	w.settings.Cooldown = model.Duration(time.Second)
+	w.settings.MaxReplayAge = model.Duration(c.seconds("replay age", 120, 480))
+}
+
+// roll returns a number below n. Each purpose has a series of its own, so the order in which goroutines run does not change the others.
+func (c *chaos) roll(purpose string, n int) int {
+	c.rolls[purpose]++
+	series := uint64(crc32.ChecksumIEEE([]byte(purpose))) << 32
+	source := rand.NewPCG(c.seed, series+c.rolls[purpose])
+	source.Uint64() // the first numbers of neighbouring seeds are alike
+	return int(source.Uint64() % uint64(n))
+}
+
+func (c *chaos) chance(purpose string, oneIn int) bool { return !c.calm && c.roll(purpose, oneIn) == 0 }
+
+func (c *chaos) seconds(purpose string, from, below int) time.Duration {
+	return time.Duration(from+c.roll(purpose, below-from)) * time.Second
+}
+
+func oneOf[T any](c *chaos, purpose string, choices ...T) T {
+	return choices[c.roll(purpose, len(choices))]
+}
+
+func (c *chaos) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}
+
+// note adds to what a run that fails prints.
+func (c *chaos) note(format string, args ...any) {
+	c.diary = append(c.diary, time.Now().UTC().Format("04:05.0 ")+fmt.Sprintf(format, args...))
+}
+
+func (c *chaos) fail(format string, args ...any) {
+	c.note("FAILED: "+format, args...)
+	c.Errorf(format, args...)
+}
+
+func (c *chaos) play(w *world) {
+	defer c.printDiaryOnFailure()
+	synctest.Wait()
+	if c.chance("second segment", 2) {
+		c.Seal(0)
+		c.Seal(1)
+		c.Resume()
+		w.wait(30 * time.Second)
+	}
+	stopTracking := c.track()
+	defer stopTracking()
+	w.setNetwork(c.network)
+	c.locked(c.breakReplicas)
+	for range stepsInARun {
+		c.step()
+	}
+	c.locked(func() {
+		c.calm = true
+		c.startServer()
+	})
+	if w.process.killed.Load() {
+		w.process.terminate()
+		c.locked(c.checkNotices)
+		w.start()
+	}
+	w.wait(6 * time.Minute).settle()
+	c.locked(c.judge)
+}
+
+func (c *chaos) step() {
+	var wait time.Duration
+	var notifications int
+	c.locked(func() {
+		c.disturbPinot()
+		// The odd millisecond keeps a step from falling on the same instant as the remediator's timers.
+		wait = c.seconds("wait", 5, 65) + time.Millisecond
+		notifications = 1 + c.roll("notifications", 3)
+	})
+	c.disturbRemediator()
+	synctest.Wait()
+	c.locked(func() { c.mayAttempt = c.mayAttempt || c.process.Status().Repairing == 0 })
+	for range notifications {
+		_ = c.process.Notify([]engine.Alert{{Table: "orders"}}) // it fails if the journal does
+	}
+	c.wait(wait)
+}
+
+func (c *chaos) judge() {
+	c.score[runsPlayed]++
+	paused, comment := c.Paused()
+	if paused != c.personHeld || (paused && comment != byAPerson) {
+		c.fail("a person holds a pause: %v; the table is paused: %v %q", c.personHeld, paused, comment)
+	}
+	if c.attempts == c.settings.Budget {
+		c.score[budgetsUsedUp]++
+	}
+	c.catchUp()
+	c.checkAllWasAnnounced()
+}
+
+func (c *chaos) printDiaryOnFailure() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Failed() {
+		c.Logf("%+v\nKafka access: %v, only the cycle: %v, max_replay_age: %s\n%s",
+			c.table, c.kafka, c.options.OnlyCycle, c.settings.MaxReplayAge, strings.Join(c.diary, "\n"))
 	}
 }

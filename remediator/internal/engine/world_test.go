@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -43,6 +44,8 @@ type world struct {
 	ledger   engine.Ledger
 	disk     *disk
 	process  *process
+	// stream, if set, stands between the remediator and Kafka.
+	stream observe.Kafka
 
 	mu sync.Mutex
 	// network stands between the remediator and Pinot. deliver has Pinot handle the request.
@@ -91,7 +94,7 @@ func (w *world) start() {
 	defer close(p.started)
 	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: w.limits}
 	if w.kafka {
-		sources.Kafka = w.cluster
+		sources.Kafka = cmp.Or[observe.Kafka](w.stream, w.cluster)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	w.mu.Lock()
@@ -177,6 +180,8 @@ type disk struct {
 	full      bool
 	incidents map[uint64]journal.Incident
 	brakes    journal.Brakes
+	// beforeWrite, if set, can hold a write up or fail it.
+	beforeWrite func() error
 }
 
 func (d *disk) fill(full bool) {
@@ -197,6 +202,11 @@ func (p *process) Load() (journal.State, error) {
 }
 
 func (p *process) Save(change journal.Change) error {
+	if before := p.world.disk.beforeWrite; before != nil {
+		if err := before(); err != nil {
+			return err
+		}
+	}
 	if p.killed.Load() {
 		return errLost
 	}

@@ -1,0 +1,90 @@
+package engine_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A score counts what has happened in some runs.
+type score map[tally]int
+
+type tally string
+
+// What was done to the remediator, and what it did.
+const (
+	runsPlayed       tally = "runs"
+	ourPauses        tally = "we: pauses"
+	ourResets        tally = "we: resets"
+	ourCommits       tally = "we: forced commits"
+	ourValidations   tally = "we: validations"
+	ourHeals         tally = "we: heals"
+	refusalsOverLoss tally = "we: refusals to lose records"
+	refusalsOverKeys tally = "we: refusals to spoil upsert values"
+	rowsLostNotices  tally = "we: notices of rows_lost"
+	budgetsUsedUp    tally = "we: budgets used up"
+	rescuedPauses    tally = "we: pauses lifted with no journal"
+
+	processKills       tally = "fault: kills of the remediator"
+	lostReplies        tally = "fault: lost replies"
+	personsPauses      tally = "fault: pauses by a person"
+	failedReads        tally = "fault: failed reads of Pinot"
+	failedQueries      tally = "fault: failed queries"
+	failedKafkaReads   tally = "fault: failed reads of Kafka"
+	youngTopics        tally = "fault: topics made again, young"
+	longTopics         tally = "fault: topics made again, long"
+	expiries           tally = "fault: expiries"
+	serverRestarts     tally = "fault: server restarts"
+	lostJournals       tally = "fault: journals lost"
+	restoredJournals   tally = "fault: journals restored"
+	unreadableJournals tally = "fault: journals unreadable"
+	hungWrites         tally = "fault: writes that hang"
+	failedWrites       tally = "fault: writes that fail"
+)
+
+// The excuses. Each counts once for a partition in a run, but for the first.
+const (
+	pauseRaces      tally = "excused: a person paused between our read and our call"
+	harmByFault     tally = "excused: a fault, or a person's resume, did the harm"
+	harmByPinot     tally = "excused: Pinot did the harm by itself, after the stream had lost records"
+	harmAfterLook   tally = "excused: a fault landed inside a repair, after our last look"
+	blindAnnounced  tally = "excused: no Kafka access and no sign of a new topic; rows_lost was announced"
+	blindDisturbed  tally = "excused: no Kafka access and no sign of a new topic; a fault cut the recount short, and the repair failed"
+	blindForgotten  tally = "excused: no Kafka access and no sign of a new topic; the journal was lost before the recount"
+	blindWithNoRows tally = "excused: no Kafka access and no sign of a new topic; no row was dropped"
+)
+
+func (s score) add(other score) {
+	for what, n := range other {
+		s[what] += n
+	}
+}
+
+func (s score) String() string {
+	var text strings.Builder
+	for _, what := range slices.Sorted(maps.Keys(s)) {
+		fmt.Fprintf(&text, "\n%7d %s", s[what], what)
+	}
+	return text.String()
+}
+
+func (s score) checkNotTame(t *testing.T) {
+	common := []tally{
+		ourPauses, ourResets, ourCommits, ourValidations, ourHeals, refusalsOverLoss, refusalsOverKeys, budgetsUsedUp,
+		processKills, lostReplies, personsPauses, failedReads, failedQueries, failedKafkaReads,
+		youngTopics, longTopics, expiries, serverRestarts,
+		lostJournals, restoredJournals, unreadableJournals, hungWrites, failedWrites,
+	}
+	rare := []tally{rowsLostNotices, rescuedPauses}
+	atLeastOnceIn := func(runs int, tallies []tally) {
+		for _, what := range tallies {
+			if least := s[runsPlayed] / runs; s[what] < least {
+				t.Errorf("the runs were too tame to show anything: %d of %q, want %d", s[what], what, least)
+			}
+		}
+	}
+	atLeastOnceIn(20, common)
+	atLeastOnceIn(1000, rare)
+}
