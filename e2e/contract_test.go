@@ -125,7 +125,26 @@ func (p pinotUnderTest) checkReads() {
 		same("a rebalance", got(p.client.Jobs(ctx, contractTable))(p).RebalanceHeartbeat.IsZero(), true),
 		same("paused topics", len(got(p.client.PausedTopics(ctx, contractTable))(p)), 0),
 	))
+	p.checkCopies(busy.Segment, idle.Segment, column)
 	p.scene("consuming")
+}
+
+// checkCopies takes a segment that has 25 rows, and one that has none.
+func (p pinotUnderTest) checkCopies(full, empty string, column pinot.TimeColumn) {
+	count := func(query pinot.CopyQuery) map[string]pinot.Copy {
+		query.Segments = []string{full, empty}
+		query.Column = column
+		return got(p.client.Copies(p.Context(), contractTable, query))(p)
+	}
+	all := count(pinot.CopyQuery{})
+	_, emptyIsCounted := all[empty]
+	must(p, errors.Join(
+		same("rows of the segment", all[full].Rows, 25),
+		same("a segment with no rows has a count of 0", emptyIsCounted && all[empty].Rows == 0, true),
+		same("its first rows", count(pinot.CopyQuery{FirstRows: 10})[full].Rows, 10),
+		same("rows up to the newest", count(pinot.CopyQuery{Until: all[full].Newest})[full].Rows, 25),
+		same("rows before the oldest", count(pinot.CopyQuery{Until: all[full].Oldest.Add(-time.Millisecond)})[full].Rows, 0),
+	))
 }
 
 func (p pinotUnderTest) checkOffline() {
@@ -139,6 +158,8 @@ func (p pinotUnderTest) checkOffline() {
 	p.scene("offline")
 	for server := range dead.Replicas { // accepted, and to no effect
 		p.apply(pinot.ResetReplica(contractTable, dead.Name, server))
+		p.apply(pinot.TakeOffline(dead.Name, server, "0"))
+		must(p, same("restarted", got(p.client.RestartedSince(p.Context(), contractTable, dead.Name, server))(p), false))
 	}
 	must(p, same("still OFFLINE", p.newest().Count(pinot.Offline), 2))
 

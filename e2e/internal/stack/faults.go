@@ -168,3 +168,13 @@ func (t *Table) RunValidation(ctx context.Context) error {
 	_, err := t.cluster.Get(ctx, "/periodictask/run?taskname=RealtimeSegmentValidationManager&type=REALTIME&tableName="+t.Name)
 	return err
 }
+
+// Reset resets one replica, as an operator would.
+func (t *Table) Reset(ctx context.Context, segment string, server *Server) error {
+	return t.call(ctx, http.MethodPost, "/segments/"+t.Name+"_REALTIME/"+segment+"/reset?targetInstance="+server.Instance, "")
+}
+
+// RemoveLocalCopy deletes a finished segment from the disk of a server that is down.
+func (t *Table) RemoveLocalCopy(segment string, server *Server) error {
+	return os.RemoveAll(filepath.Join(server.dir, "data", t.Name+"_REALTIME", segment))
+}

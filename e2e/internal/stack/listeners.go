@@ -70,7 +70,8 @@ func NewTap(controllerURL string) *Tap {
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		r := resp.Request
-		reads := r.URL.Path == "/sql" || r.Method == http.MethodGet && r.URL.Path != "/periodictask/run"
+		changingGet := r.URL.Path == "/periodictask/run" || r.URL.Path == "/segmentStoppedConsuming"
+		reads := r.URL.Path == "/sql" || (r.Method == http.MethodGet && !changingGet)
 		if reads || resp.StatusCode == http.StatusMethodNotAllowed {
 			return nil
 		}

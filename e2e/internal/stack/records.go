@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -36,8 +37,9 @@ func (t *Table) nextRecords(partition, n int) []*kgo.Record {
 		t.produced++
 		key := partition*Keys + t.produced%Keys
 		t.latest[key] = t.produced
-		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`, t.produced, key, time.Now().UnixMilli())
-		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value}
+		written := time.Now().Add(-t.RecordAge)
+		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`, t.produced, key, written.UnixMilli())
+		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value, Timestamp: written}
 	}
 	return records
 }
@@ -95,17 +97,39 @@ func (t *Table) Rows(ctx context.Context) (int, error) {
 	return int(rows[0][0]), nil
 }
 
-// AwaitExactlyOnce waits until Pinot holds each record produced, and no other. The broker
+// Lose says that the table is not to have the records with the numbers from first to last.
+func (t *Table) Lose(first, last int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lost = append(t.lost, [2]int{first, last})
+}
+
+// expected returns how many records the table should have, and the sum of their numbers.
+func (t *Table) expected() (count, sum float64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	step := max(t.KeepOneIn, 1)
+	for id := step; id <= t.produced; id += step {
+		if !slices.ContainsFunc(t.lost, func(run [2]int) bool { return run[0] <= id && id <= run[1] }) {
+			count++
+			sum += float64(id)
+		}
+	}
+	return count, sum
+}
+
+// AwaitExactlyOnce waits until Pinot holds each record produced and not lost, and no other. The broker
 // alternates between replicas, so several answers in a row must agree.
 func (t *Table) AwaitExactlyOnce(ctx context.Context) error {
 	return Await(ctx, 3*time.Minute, func() error {
 		for range 2 * t.Replicas {
-			rows, err := t.cluster.Query(ctx, "SELECT COUNT(*), DISTINCTCOUNT(id), MAX(id) FROM "+t.Name+" OPTION(skipUpsert=true)")
+			rows, err := t.cluster.Query(ctx, "SELECT COUNT(*), DISTINCTCOUNT(id), SUM(id) FROM "+t.Name+" OPTION(skipUpsert=true)")
 			if err != nil {
 				return err
 			}
-			if got, want := rows[0], float64(t.Produced()); got[0] != want || got[1] != want || got[2] != want {
-				return fmt.Errorf("%s: produced %v records; Pinot has %v rows with %v distinct ids, up to %v", t.Name, want, got[0], got[1], got[2])
+			count, sum := t.expected()
+			if got := rows[0]; got[0] != count || got[1] != count || got[2] != sum {
+				return fmt.Errorf("%s: want %v records whose ids add up to %v; Pinot has %v rows with %v distinct ids, which add up to %v", t.Name, count, sum, got[0], got[1], got[2])
 			}
 			if err := t.checkKeys(ctx); err != nil {
 				return err
@@ -115,21 +139,26 @@ func (t *Table) AwaitExactlyOnce(ctx context.Context) error {
 	})
 }
 
-// checkKeys looks, on an upsert table, for each key's latest record and no other.
+// checkKeys looks, on an upsert table, for each key's latest record and no other. With partial upsert, each record has added 1.
 func (t *Table) checkKeys(ctx context.Context) error {
 	if t.Upsert == "" {
 		return nil
 	}
-	rows, err := t.cluster.Query(ctx, `SELECT "key", id FROM `+t.Name+" LIMIT 10000")
+	rows, err := t.cluster.Query(ctx, `SELECT "key", id, amount FROM `+t.Name+" LIMIT 10000")
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil && len(rows) != len(t.latest) {
 		return fmt.Errorf("%s: %d rows for %d keys", t.Name, len(rows), len(t.latest))
 	}
+	total := 0
 	for _, row := range rows {
+		total += int(row[2])
 		if want := t.latest[int(row[0])]; int(row[1]) != want {
 			return fmt.Errorf("%s: key %v has record %v, not %d", t.Name, row[0], row[1], want)
 		}
+	}
+	if err == nil && t.Upsert == "PARTIAL" && total != t.produced {
+		return fmt.Errorf("%s: the amounts add up to %d, not %d", t.Name, total, t.produced)
 	}
 	return err
 }

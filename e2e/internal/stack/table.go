@@ -25,8 +25,10 @@ type TableSpec struct {
 	ViaProxy    bool              // reach Kafka through Cluster.KafkaProxy
 	Stream      map[string]string // more stream settings
 	Topic       map[string]*string
-	Filter      string // rows for which this is true are dropped
-	Upsert      string // FULL or PARTIAL
+	Filter      string        // rows for which this is true are dropped
+	KeepOneIn   int           // a filter lets only the records through whose number divides by this
+	RecordAge   time.Duration // how old the records are when they are produced
+	Upsert      string        // FULL or PARTIAL
 	Dedup       bool
 	Pauseless   bool
 	Partitioned bool
@@ -41,6 +43,7 @@ type Table struct {
 	mu       sync.Mutex
 	produced int         // records are numbered from 1
 	latest   map[int]int // the last record of each key
+	lost     [][2]int    // the first and the last number of each run of records that the table is not to have
 }
 
 type tableConfig struct {
@@ -158,6 +161,9 @@ func (t *Table) config() tableConfig {
 	}
 	if t.Filter != "" {
 		config.Ingestion.Filter = map[string]string{"filterFunction": t.Filter}
+	}
+	if t.KeepOneIn > 0 {
+		config.Ingestion.Filter = map[string]string{"filterFunction": fmt.Sprintf("mod(id, %d) > 0", t.KeepOneIn)}
 	}
 	switch {
 	case t.Upsert == "PARTIAL":

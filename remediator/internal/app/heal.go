@@ -97,7 +97,7 @@ func (p *program) printCosts(plan engine.Plan) {
 	}
 	for _, action := range plan.Actions {
 		for _, loss := range action.Losses {
-			p.printf("\nThis gives up %s (%s). The ledger will record what is lost.\n", loss.Words(), loss.Reason)
+			p.printf("\nAt stake: %s (%s). The ledger will record what is lost.\n", loss.Words(), loss.Reason)
 		}
 	}
 }
