@@ -33,13 +33,13 @@ func TestAdvice(t *testing.T) {
 			{fault{name: "error", table: small, inject: failStart}, "Reset each replica that is still in ERROR", resetStalled},
 			{fault{name: "some_offline", inject: takeOneOffline}, "Force-commit the segment", commitNewest},
 			{fault{name: "some_offline_on_dedup", table: stack.TableSpec{Dedup: true}, inject: takeOneOffline, quiet: true}, "Force-commit the segment", commitNewest},
-			{fault{name: "hung_on_upsert", table: upsert, inject: hangThread, since: [2]int{1, 2}}, "Force-commit the segment", commitNewest},
+			{fault{name: "hung_on_upsert", table: upsert, inject: hangThread, since: [2]int{1, 2}}, "reload the committed segment with forceDownload", commitAndDownload},
 			{fault{name: "all_offline", inject: takeAllOffline}, "Run Pinot's validation", validate},
 			{fault{name: "all_offline_on_upsert", table: upsert, inject: takeAllOffline}, "Run Pinot's validation", validate},
 			{fault{name: "new_partition", inject: addPartition, quiet: true}, "Run Pinot's validation", validate},
 			{fault{name: "no_successor", table: small, inject: removeSuccessor}, startSuccessor, followStart},
 			{fault{name: "some_offline_on_partial", table: partial, inject: takeOneOfflineMidSegment}, "the others come back at its next commit", fillSegment},
-			{fault{name: "topic_made_again", inject: recreateTopic, quiet: true, since: [2]int{1, 2}}, "goes on at the next record", produceMore},
+			{fault{name: "topic_made_again", inject: recreateTopic, quiet: true, since: [2]int{1, 2}}, "go on at the next record", produceMore},
 		} {
 			if c.runs() {
 				t.Run(c.name, func(t *testing.T) {
@@ -109,6 +109,12 @@ func commitNewest(t *testing.T, table *stack.Table) {
 	_, sequence := got(table.IdealState(t.Context()))(t).Newest(0)
 	must(t, table.Post(t.Context(), "forceCommit?segments="+newestSegment(t, table, 0)))
 	awaitSequence(t, table, 0, sequence+1)
+}
+
+func commitAndDownload(t *testing.T, table *stack.Table) {
+	segment := newestSegment(t, table, 0)
+	commitNewest(t, table)
+	must(t, table.Download(t.Context(), segment))
 }
 
 func fillSegment(t *testing.T, table *stack.Table) { fill(t, table, 0) }

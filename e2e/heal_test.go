@@ -53,7 +53,7 @@ func healings() []healing {
 		{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"},
 		{fault{name: "topic_recreated", inject: recreateTopic, quiet: true}, nil, "no_safe_cure"},
 		{fault{name: "records_expired", inject: expireRecords, quiet: true}, nil, "no_safe_cure"},
-		{fault{name: "last_copy_in_memory", table: small, inject: killThreadAndExpire}, nil, "records_expired"},
+		{fault{name: "last_copy_in_memory", table: stack.TableSpec{FlushRows: 5000, Replicas: 1}, inject: killThreadAndExpire}, nil, "records_expired"},
 		{fault{name: "dedup", table: stack.TableSpec{Dedup: true}, inject: takeAllOffline}, nil, "dedup_not_opted_in"},
 		{fault{name: "partial_upsert", table: stack.TableSpec{Upsert: "PARTIAL"}, inject: takeAllOffline, quick: true}, nil, "order_sensitive_upsert"},
 	}

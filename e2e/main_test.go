@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -140,6 +141,10 @@ func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
 	var calls []string
 	for _, after := range []string{"/", "_REALTIME/", "&"} {
 		calls = append(calls, g.Tap.Changes(table.Name+after)...)
+	}
+	// Whether a commit needs a download depends on where the frozen thread was interrupted.
+	if len(g.Tap.Changes(table.Name+"/forceCommit")) > 0 {
+		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload?forceDownload=true") })
 	}
 	ok := len(calls) == len(want)
 	for i := 0; ok && i < len(want); i++ {

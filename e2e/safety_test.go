@@ -28,7 +28,8 @@ func TestSafety(t *testing.T) {
 		story func(*testing.T, *stack.Guard, *stack.Table)
 	}{
 		{fault{name: "kafka_offline_and_expired", quick: true}, testOfflineAndExpired},
-		{fault{name: "kafka_dead_and_expired", table: stack.TableSpec{Partitions: 1, FlushRows: 1000}, quick: true}, testDeadAndExpired},
+		{fault{name: "kafka_dead_and_expired", table: stack.TableSpec{Replicas: 1, FlushRows: 1000}, quick: true}, testDeadAndExpired},
+		{fault{name: "kafka_dead_beside_a_waiting_peer", table: stack.TableSpec{Partitions: 1, FlushRows: 1000}, since: jumps}, testPeerCommitsInTheEnd},
 		{fault{name: "pinot_offline_and_expired", table: only, quick: true}, testExpiredUnseen},
 		{fault{name: "kafka_rewind", since: jumps}, testRewindWithPeer},
 		{fault{name: "pinot_rewind", since: jumps}, testRewindWithPeer},
@@ -275,6 +276,15 @@ func testDeadAndExpired(t *testing.T, g *stack.Guard, table *stack.Table) {
 	table.Lose(1, 100)
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	ledgerHas(t, g, table, stack.Gap{To: 100, State: "lost"})
+}
+
+// The peer waits for the dead committer, and holds every row.
+func testPeerCommitsInTheEnd(t *testing.T, g *stack.Guard, table *stack.Table) {
+	killThreadAndExpire(t, table)
+	outcome(t, g, table, "refused", "commit_pending")
+	healWith(t, g, table.Name+" --accept-loss", "y", "Refused (commit_pending)", "exit 2")
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table)
 }
 
 // Validation drops nothing, and starts at the oldest record that is left. Only afterwards does that show what had gone.

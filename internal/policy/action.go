@@ -104,6 +104,9 @@ func (a Action) Calls(table, note string) []pinot.Change {
 	return a.definition().calls(a, table, note)
 }
 
+// Commits reports whether the action tells consumers to commit.
+func (a Action) Commits() bool { return a.definition().commits }
+
 // Temporary returns what the action sets for a moment, and must undo.
 func (a Action) Temporary() Temporary { return a.definition().temporary }
 

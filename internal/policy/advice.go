@@ -25,10 +25,12 @@ const (
 	askCheck = "Run pinot-exporter check on the table. It counts the segment's rows, and names the cure that is safe. " +
 		"Until then, do not reset, validate or pause the table, and do not restart its servers."
 	waitForCommit = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
-	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer goes on at the next record that arrives. " +
+	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer may go on at the next record that arrives. " +
 		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
 	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
+	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream cannot give again. " +
+		"Wait until that partition has committed, then check the table again."
 	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
 )
 
@@ -38,7 +40,7 @@ var waysOut = map[Refusal]string{
 	TableDisabled:    "Change nothing while the table is disabled.",
 	Rebalancing:      "Change nothing until the rebalance has ended.",
 	ServerRestarting: "Change nothing until the table's servers are all running.",
-	CommitPending:    "Change nothing while a commit of the table is waiting. If that lasts, check the deep store.",
+	CommitPending:    "Change nothing while a commit of the table is waiting. Check the deep store, and check the table again in five minutes.",
 	StreamSlow:       "Change nothing until the stream answers quickly.",
 	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
 	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. pinot-exporter check names the setting.",
@@ -82,7 +84,7 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 	objection := cmp.Or(c.tableObjection(), c.guardObjection(action))
 	switch refusal := objection.Refusal; {
 	case objection == none:
-		return action.definition().advice(action), none
+		return action.definition().advice(c, action), none
 	case objection == notExamined:
 		return askCheck, none
 	case refusal.isAboutLoss():
@@ -90,6 +92,8 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 	case refusal == OrderSensitive:
 		atRisk, _ := c.upsertValuesAtRisk(action)
 		return "This is a partial or out-of-order upsert table, where the usual cure would leave wrong values. " + c.restartAdvice(atRisk, ""), none
+	case refusal == ErrorSegments && c.Config.Dedup && !c.Settings.ReplayDedup:
+		return "First restart the server on which a finished segment is in ERROR. Then check the table again." + restartCaveat, objection
 	case refusal == DedupNotOptedIn:
 		atRisk, _ := c.duplicatesAtRisk(action)
 		return "This is a dedup table, where the usual cure could let duplicates in. " + c.restartAdvice(atRisk, ""), none
@@ -116,8 +120,26 @@ func (c Case) mayNeedRestart(p health.Partition) bool {
 	return p.Status == health.StalledCommit && (cures[p.Cause].resets() || p.Cause == health.ConsumerNotStarted)
 }
 
+// siblings returns the other partitions that hold rows on the servers of a partition's stalled replicas.
+func (c Case) siblings(p health.Partition) []health.Partition {
+	servers := c.yetToRestart(p)
+	return where(c.Verdict.Partitions, func(other health.Partition) bool {
+		there := slices.ContainsFunc(other.Replicas, func(r health.Replica) bool { return slices.Contains(servers, r.Server) })
+		return other.ID != p.ID && there && !c.HoldsNothing(other.ID)
+	})
+}
+
+// wouldLoseRows goes only by what has been seen, and not by what is unproved, as a restart may be the one cure that there is.
+func (c Case) wouldLoseRows(p health.Partition) bool {
+	refusal := c.evidenceOn(p).objection().Refusal
+	return refusal == StreamChanged || refusal == RecordsExpired || refusal == CopiesDiffer
+}
+
 // restartAdvice holds a restart to the guards of a replay, which it is. servers names them, or is empty.
 func (c Case) restartAdvice(p health.Partition, servers string) string {
+	if slices.ContainsFunc(c.siblings(p), c.wouldLoseRows) {
+		return waitForSibling
+	}
 	segment := c.Ideal.Newest[p.ID]
 	if wholly(segment, pinot.Offline) {
 		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +

@@ -176,7 +176,7 @@ func cooledDown(c Case, _ Action) Objection {
 	}
 	until := last.Ended.Add(time.Duration(c.Settings.Cooldown))
 	if c.Time.Before(until) {
-		return Cooldown.because("The table was repaired a moment ago. The next attempt may start after %s.", clock(until))
+		return Cooldown.because("The table was repaired a moment ago. The next attempt may start after %s, or after pinot-remediator ack.", clock(until))
 	}
 	return none
 }

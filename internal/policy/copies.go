@@ -68,7 +68,7 @@ func (c Case) examinationOf(p health.Partition) Objection {
 
 // committed returns the partitions whose consumers the action tells to commit.
 func (c Case) committed(a Action) []health.Partition {
-	return where(c.reached(a), func(p health.Partition) bool { return a.definition().commits && c.hasConsumingReplica(p) })
+	return where(c.reached(a), func(p health.Partition) bool { return a.Commits() && c.hasConsumingReplica(p) })
 }
 
 // ToExamine returns the partitions that must be examined before the case can be decided. Once they have been, it may name more.
@@ -84,8 +84,20 @@ func ToExamine(c Case) []int {
 	}
 	// When no cure is left for a replica, a restart of its server is the advice, and that is a replay too.
 	ids = append(ids, c.unexamined(where(c.toRepair(), c.mayNeedRestart))...)
+	for _, p := range where(c.toRepair(), c.restartIsTheCure) {
+		ids = append(ids, c.unexamined(c.siblings(p))...)
+	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+func (c Case) restartIsTheCure(p health.Partition) bool {
+	choice := c.chooseCure(p)
+	if choice.Action == nil {
+		return c.mayNeedRestart(p)
+	}
+	refusal := c.guardObjection(*choice.Action).Refusal
+	return refusal == OrderSensitive || refusal == DedupNotOptedIn
 }
 
 // ToExamineFor returns the partitions that must be examined before one action can be judged. If a guard refuses it anyway, there are none.

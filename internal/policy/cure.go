@@ -159,12 +159,12 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 }
 
 // prefersCommit reports whether a live peer's commit is better than a reset. It keeps the rows, where a reset has to read
-// them again. And a reset makes an upsert table's keys vanish until it has.
+// them again. And a reset makes an upsert table's keys vanish until it has, and can let a dedup table's duplicates in.
 func (c Case) prefersCommit(p health.Partition) bool {
 	if p.Cause == health.BlockedByErrorSegment || !hasLiveReplica(p) {
 		return false
 	}
-	if c.Config.Upsert {
+	if c.Config.Upsert || (c.Config.Dedup && !c.Settings.ReplayDedup) {
 		return true
 	}
 	if c.replayIsProved(p) {

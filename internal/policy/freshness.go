@@ -9,6 +9,14 @@ import (
 
 // Backfillable says why a table can have no backfill stream. Backfilled records arrive late, and on another partition.
 func Backfillable(table pinot.TableConfig) Objection {
+	objection := whyNoBackfill(table)
+	if objection != none {
+		objection.Detail += " Let the table catch up instead: raise its rate limit, or add partitions or servers."
+	}
+	return objection
+}
+
+func whyNoBackfill(table pinot.TableConfig) Objection {
 	switch {
 	case table.Upsert:
 		return UpsertTable.because("An upsert table keeps its keys by partition, so backfilled records would not meet the rows that they replace.")
@@ -65,7 +73,7 @@ func BackfillPartition() int { return pinot.TableConfig{}.PartitionID(1, 0) }
 var (
 	WithoutKafka   = NoKafkaAccess.because("Only Kafka has the records of a gap. Turn on --kafka.enabled.")
 	WithoutService = BackfillNotReady.because("A skip needs the running service, which copies the gap. Start it first.")
-	OldPinot       = ReleaseTooOld.because("This Pinot cannot move one partition to the end of its stream. That came in 1.5.")
+	OldPinot       = ReleaseTooOld.because("This Pinot cannot move one partition to the end of its stream. Upgrade it to 1.5, or let the table catch up.")
 )
 
 // MayValidate says why a table should not be validated now, to start its new backfill stream. Validation would also repair it unasked.

@@ -148,10 +148,11 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 }
 
 // When the committer's build fails, its peers wait for it. There the dead thread is the cause, and its reset is the cure.
+// If the stream cannot give its rows again, the cure is to wait: after two minutes Pinot lets a peer commit.
 func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
 	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
-	return dead && nothingCommitted && a.Remedy == config.Reset
+	return dead && nothingCommitted && a.Remedy == config.Reset && !c.replayObjection(p).Refusal.isAboutLoss()
 }
 
 // replay.go has the checks.

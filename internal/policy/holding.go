@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
@@ -21,6 +22,8 @@ type Holding struct {
 	pinot.Copy
 	// Offset is how far the copy reached, if offsets have an order.
 	Offset *int64 `json:"offset,omitempty"`
+	// Behind has the poorer copies of the replicas that the action leaves alone.
+	Behind []pinot.Copy `json:"behind,omitempty"`
 	// Spreads means that the copy is one that other replicas are to get, so they need not have it if the action fails.
 	Spreads bool `json:"spreads,omitempty"`
 }
@@ -38,14 +41,15 @@ func Holdings(c Case, a Action, goals []Goal) []Holding {
 	return holdings
 }
 
-// After a commit every replica must have the fullest copy. The broker does not say whose a copy is, so after a reset the poorest is the floor.
+// After a commit every replica must have the fullest copy. The broker does not say whose a copy is,
+// so after a reset the floor is the poorest, unless the replica stands furthest ahead and must therefore have the fullest.
 func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 	e := c.evidenceOn(p)
 	h := Holding{Partition: p.ID, Topic: c.Config.StreamOf(p.ID).Topic, Segment: p.Segment, Sequence: p.Sequence}
 	if _, accepted := a.LossOf(p.ID); accepted {
 		return h
 	}
-	if a.definition().commits {
+	if a.Commits() {
 		h.Copy = e.fullest()
 		h.Offset = goal.Offset
 		h.Spreads = true
@@ -58,6 +62,14 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 	h.Spreads = !slices.ContainsFunc(a.targets(p), func(r health.Replica) bool { return r.Consumer != nil })
 	if e.numeric {
 		h.Offset = &e.lowest
+	}
+	standsAhead := func(r health.Replica) bool {
+		return r.Consumer != nil && r.Activity != health.Moving && r.Consumer.Offset == pinot.Offset(strconv.FormatInt(e.highestLater, 10))
+	}
+	if slices.ContainsFunc(a.targets(p), standsAhead) {
+		h.Copy = e.fullest()
+		h.Offset = &e.highest
+		h.Behind = where(e.Copies, func(c pinot.Copy) bool { return c.Rows < h.Rows })
 	}
 	return h
 }
@@ -102,14 +114,29 @@ func (h Holding) Where(segments []observe.Segment) []observe.Segment {
 	})
 }
 
-// Least returns the rows of the poorest replica of each of the segments, together.
-func Least(segments []observe.Segment, copies map[string][]pinot.Copy) (rows int64) {
+// Least returns the rows of the poorest replica of each of the segments, together. It leaves out the replicas that had less before, and still have the same.
+func (h Holding) Least(segments []observe.Segment, copies map[string][]pinot.Copy) (rows int64) {
 	for _, segment := range segments {
-		if found := copies[segment.Name]; len(found) > 0 {
+		found := copies[segment.Name]
+		if changed := where(found, func(c pinot.Copy) bool { return !slices.ContainsFunc(h.Behind, c.Equal) }); len(changed) > 0 {
+			found = changed
+		}
+		if len(found) > 0 {
 			rows += slices.MinFunc(found, byRows).Rows
 		}
 	}
 	return rows
+}
+
+// CommittedIsRicher reports whether some replica holds fewer rows of the segment than its committed copy does.
+// If that copy is itself short, the replicas are left alone: one of them has what it lacks.
+func (h Holding) CommittedIsRicher(segments []observe.Segment, copies map[string][]pinot.Copy) bool {
+	found := copies[h.Segment]
+	if len(segments) == 0 || segments[0].Name != h.Segment || len(found) == 0 {
+		return false
+	}
+	committed := segments[0].Rows
+	return slices.MinFunc(found, byRows).Rows < committed && slices.MaxFunc(found, byRows).Rows <= committed
 }
 
 // BeginsLater reports whether a replica has lost the segment's first rows. New rows may have made up their number,
@@ -166,7 +193,7 @@ type Shortfall struct {
 func (s Shortfall) Objection() Objection {
 	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica held %d of them.", s.Incident, s.Segment, s.Before, s.After)
 	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
-		"Save them with a query, then run pinot-remediator ack.", numbers)
+		"Each query reaches one replica, so repeat one until you have the fullest answer, and save it. Then run pinot-remediator ack.", numbers)
 }
 
 // Stop says why nothing at all may be changed on the table in hand, not even at a person's request.

@@ -28,7 +28,7 @@ func (c Case) upsertValuesAtRisk(a Action) (health.Partition, bool) {
 		return p, true
 	}
 	p, _ := c.partition(a.Partition)
-	return p, a.definition().commits
+	return p, a.Commits()
 }
 
 // Dropped keys should come back with the replay, but a metadata TTL or an older segment can let duplicates in.

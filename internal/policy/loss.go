@@ -88,7 +88,7 @@ func (c Case) lossyCure(p health.Partition, lossless []Action) (Action, bool) {
 	switch {
 	case named == config.Reopen:
 		return c.reopening(p), c.canBeReopened(p)
-	case refusal == CopiesDiffer && lossless[0].definition().commits:
+	case refusal == CopiesDiffer && lossless[0].Commits():
 		return c.committingEitherCopy(lossless[0]), true
 	case named != "":
 		return Action{}, false

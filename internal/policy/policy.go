@@ -128,6 +128,9 @@ func Decide(c Case) Decision {
 	}
 	// A brake passes, and its refusal invites a person to do the cure by hand. So it never hides a guard's.
 	first := cmp.Or(guarded, braked)
+	if first != none { // the way out that a guard names may be a change, and after lost rows there must be none
+		first = cmp.Or(noRowsLost(c, Action{}), first)
+	}
 	unexplained := !c.underWay() && !c.Request.namesPartition() && !Recovered(c.Verdict)
 	if first == none && unexplained {
 		first = c.whyNothingToRepair()

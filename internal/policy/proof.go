@@ -70,7 +70,7 @@ func reopenGoal(c Case, a Action, p health.Partition) (Goal, bool) {
 func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 	g := Goal{Partition: p.ID, Server: a.Server, Sequence: p.Sequence, Durable: c.Committing[p.ID]}
 	sealed := p.Segment != "" && !c.hasConsumingReplica(p)
-	if a.definition().commits || sealed || p.Cause == health.CommitHalfFinished {
+	if a.Commits() || sealed || p.Cause == health.CommitHalfFinished {
 		g.Sequence = p.Sequence + 1
 	}
 	for _, r := range a.targets(p) {

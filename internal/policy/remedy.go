@@ -35,7 +35,7 @@ type definition struct {
 	// warning is what a person should know before confirming.
 	warning string
 	// advice tells a person to do the same by hand. Only a remedy that is a first cure has it.
-	advice func(Action) string
+	advice func(Case, Action) string
 }
 
 // A Temporary is a setting that a remedy makes for a moment, and that must be undone whatever happens.
@@ -83,7 +83,7 @@ func reset() definition {
 			return []pinot.Change{pinot.ResetReplica(table, a.Segment, a.Server)}
 		},
 		goal: cureGoal,
-		advice: func(a Action) string {
+		advice: func(_ Case, a Action) string {
 			switch a.Cause {
 			case health.ReplicaError:
 				return "Reset each replica that is still in ERROR a minute after it failed, one at a time."
@@ -106,8 +106,15 @@ func forceCommit() definition {
 			return []pinot.Change{pinot.ForceCommit(table, a.Segment)}
 		},
 		goal: cureGoal,
-		advice: func(Action) string {
-			return "Force-commit the segment. That keeps the rows of the live replica, and the next segment starts on every replica."
+		advice: func(c Case, a Action) string {
+			advice := "Force-commit the segment. That keeps the rows of the live replica, and the next segment starts on every replica."
+			if !c.Pause.KeepsComments {
+				advice += " Before Pinot 1.1 it commits every partition of the table."
+			}
+			if cures[a.Cause].needsPeer || a.Cause == health.ConsumerFrozen {
+				advice += " Afterwards, reload the committed segment with forceDownload, as the stalled replica may have built a copy that lacks rows."
+			}
+			return advice
 		},
 	}
 }
@@ -125,7 +132,7 @@ func validate() definition {
 			return []pinot.Change{pinot.RunValidation(table, segmentLevel)}
 		},
 		goal: cureGoal,
-		advice: func(a Action) string {
+		advice: func(_ Case, a Action) string {
 			switch a.Cause {
 			case health.PauselessCommitStuck:
 				return "Run Pinot's segment-level validation for the table."
@@ -143,7 +150,7 @@ func resume() definition {
 	d.calls = func(_ Action, table, _ string) []pinot.Change {
 		return []pinot.Change{pinot.ResumeTable(table)}
 	}
-	d.advice = func(Action) string { return "Resume the table, with no consumeFrom." }
+	d.advice = func(Case, Action) string { return "Resume the table, with no consumeFrom." }
 	return d
 }
 
@@ -233,7 +240,7 @@ func replayedByValidation(c Case, a Action, p health.Partition) bool {
 	ideal := c.Ideal.Newest[p.ID]
 	external := c.External.Newest[p.ID]
 	inError := external.Name == p.Segment && wholly(external, pinot.Error)
-	committedFirst := a.definition().commits && hasLiveReplica(p) // a commit takes its OFFLINE replicas along
+	committedFirst := a.Commits() && hasLiveReplica(p) // a commit takes its OFFLINE replicas along
 	return inError || (ideal.Count(pinot.Offline) > 0 && !committedFirst)
 }
 

@@ -52,8 +52,8 @@ const (
 
 // The ways out that the refusals of a replay name.
 const (
-	acceptLoss        = "To give the rows up, run pinot-remediator heal with --accept-loss, which first says how many would go."
-	kafkaOrAcceptLoss = "Turn on Kafka access, which can tell, or run pinot-remediator heal with --accept-loss."
+	acceptLoss        = "To give the rows up, run pinot-remediator heal with --accept-loss and no --remedy, which first says how many would go."
+	kafkaOrAcceptLoss = "Turn on Kafka access, which can tell, or run pinot-remediator heal with --accept-loss and no --remedy."
 )
 
 // evidence is all that is known of one partition's newest segment.
@@ -103,7 +103,10 @@ func (c Case) replayObjection(p health.Partition) Objection {
 	if objection := c.examinationOf(p); objection != none {
 		return objection
 	}
-	e := c.evidenceOn(p)
+	return c.evidenceOn(p).objection()
+}
+
+func (e evidence) objection() Objection {
 	for _, check := range replayChecks {
 		if objection := check(e); objection != none {
 			return objection
@@ -253,7 +256,7 @@ func firstRowsAreInStream(e evidence) Objection {
 func startIsHeld(e evidence) Objection {
 	if e.kafka && e.start < e.held.Start {
 		return RecordsExpired.because("Partition %d would be read again from offset %d, but the stream holds %d to %d. "+
-			"pinot-remediator heal with --accept-loss starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.Start, e.held.End)
+			"pinot-remediator heal with --accept-loss and no --remedy starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.Start, e.held.End)
 	}
 	return none
 }
@@ -261,7 +264,7 @@ func startIsHeld(e evidence) Objection {
 func startWillBeHeld(e evidence) Objection {
 	if left := e.p.RetentionLeft; left != nil && *left < retentionMargin {
 		return RecordsExpired.because("The stream is about to delete records that partition %d would have to read again. "+
-			"Raise the topic's retention first, or run pinot-remediator heal with --accept-loss.", e.p.ID)
+			"Raise the topic's retention first, or run pinot-remediator heal with --accept-loss and no --remedy.", e.p.ID)
 	}
 	return none
 }

@@ -66,6 +66,11 @@ func ResetReplica(table, segment, server string) Change {
 	return post("reset", segmentPath(table, segment, "/reset"), url.Values{"targetInstance": {server}})
 }
 
+// DownloadSegment has every replica of a finished segment replace its own copy with the committed one.
+func DownloadSegment(table, segment string) Change {
+	return post("reload", segmentPath(table, segment, "/reload"), url.Values{"forceDownload": {"true"}})
+}
+
 // TakeOffline sends what a server sends when its consumer has failed for good. The replica goes OFFLINE in the
 // ideal state, and its server drops what it holds of the segment. offset is only logged.
 func TakeOffline(segment, server string, offset Offset) Change {

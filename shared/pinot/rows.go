@@ -20,6 +20,11 @@ type Copy struct {
 	Newest time.Time `json:"newest,omitzero"`
 }
 
+// Equal reports whether two copies look the same.
+func (c Copy) Equal(other Copy) bool {
+	return c.Rows == other.Rows && c.Oldest.Equal(other.Oldest) && c.Newest.Equal(other.Newest)
+}
+
 // A CopyQuery says which rows of which segments are counted.
 type CopyQuery struct {
 	Segments []string

@@ -2,7 +2,9 @@ package pinot
 
 import (
 	"context"
+	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,23 +16,24 @@ import (
 // Helix keeps each replica's previous state for one ZooKeeper session. A session can also end with no restart, but only
 // a start makes the server write its instance config once it has joined.
 func (c *Client) RestartedSince(ctx context.Context, table, segment, server string) (bool, error) {
-	session, err := c.znodeStat(ctx, "LIVEINSTANCES", server)
+	root, err := c.znode(ctx)
 	if err != nil {
 		return false, err
 	}
-	config, err := c.znodeStat(ctx, "CONFIGS", "PARTICIPANT", server)
+	path := func(parts ...string) string { return root + url.QueryEscape(strings.Join(parts, "/")) }
+	session, err := c.znodeStat(ctx, path("LIVEINSTANCES", server))
+	if err != nil {
+		return false, err
+	}
+	config, err := c.znodeStat(ctx, path("CONFIGS", "PARTICIPANT", server))
 	if err != nil || config.Modified < session.Created {
 		return false, err
 	}
 	sessionID := strconv.FormatUint(uint64(session.Owner), 16)
-	path, err := c.znode(ctx, "INSTANCES", server, "CURRENTSTATES", sessionID, TableName(table)+realtimeSuffix)
-	if err != nil {
-		return false, err
-	}
 	var replica struct {
 		Previous State `json:"PREVIOUS_STATE"`
 	}
-	r := get("zk", "/zk/get?path="+path)
+	r := get("zk", "/zk/get?path="+path("INSTANCES", server, "CURRENTSTATES", sessionID, TableName(table)+realtimeSuffix))
 	r.maxBytes = maxViewBytes
 	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
 		return atKey(d, "mapFields", func() error {
@@ -46,10 +49,7 @@ type znodeStat struct {
 	Owner    int64 `json:"ephemeralOwner"`
 }
 
-func (c *Client) znodeStat(ctx context.Context, parts ...string) (stat znodeStat, err error) {
-	path, err := c.znode(ctx, parts...)
-	if err == nil {
-		err = c.readJSON(ctx, get("zk", "/zk/stat?path="+path), &stat)
-	}
+func (c *Client) znodeStat(ctx context.Context, path string) (stat znodeStat, err error) {
+	err = c.readJSON(ctx, get("zk", "/zk/stat?path="+path), &stat)
 	return stat, err
 }

@@ -36,6 +36,8 @@ type TableConfig struct {
 	SplitsRecords bool
 	// TimeFromClock means that the time column holds when a row was indexed, so it differs at each reading of a record.
 	TimeFromClock bool
+	// CompactsAtCommit means that a commit leaves out the upsert rows that have been replaced.
+	CompactsAtCommit bool
 }
 
 // A Layout says what a config lacks of the place for several streams. One that lacks any of it has its stream in tableIndexConfig.
@@ -113,6 +115,7 @@ type tableConfigJSON struct {
 		Mode             string `json:"mode"`
 		DropOutOfOrder   bool   `json:"dropOutOfOrderRecord"`
 		OutOfOrderColumn string `json:"outOfOrderRecordColumn"`
+		CompactsAtCommit bool   `json:"enableCommitTimeCompaction"`
 	} `json:"upsertConfig"`
 	Dedup *struct {
 		Enabled *bool `json:"dedupEnabled"`
@@ -167,6 +170,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	}
 	config.OrderSensitive = config.Upsert &&
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
+	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsRecords = j.Index.Rollup
 	if j.Ingestion != nil {
 		config.DropsRecords = config.DropsRecords || j.Ingestion.dropsRecords()

@@ -59,6 +59,17 @@ func (t *Table) resetCall(r *http.Request) any {
 	return accepted
 }
 
+func (t *Table) reloadCall(r *http.Request) any {
+	p, sequence := t.findSegment(r.PathValue("segment"))
+	if p == nil {
+		return notFound
+	}
+	if r.URL.Query().Get("forceDownload") == "true" {
+		delete(p.ownCopies, sequence)
+	}
+	return accepted
+}
+
 // stoppedConsumingCall takes a replica of a consuming segment OFFLINE.
 func (c *Cluster) stoppedConsumingCall(r *http.Request) any {
 	c.changes = append(c.changes, r.Method+" "+r.URL.RequestURI())

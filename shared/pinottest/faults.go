@@ -117,6 +117,16 @@ func (t *Table) Freeze(partition int, servers ...int) {
 	})
 }
 
+// FreezeInDecoder is Freeze for a thread that takes the interrupt at a commit for a record that cannot be decoded.
+// It then catches up, and builds its own copy of the segment, which lacks that record.
+func (t *Table) FreezeInDecoder(partition, server int) {
+	t.onReplicas(partition, []int{server}, func(r *replica) {
+		if r.consumer != nil {
+			r.consumer.frozen, r.consumer.dropsRecord = true, true
+		}
+	})
+}
+
 // Poison makes the partition's next record freeze every consumer that reaches it, now or after a repair.
 func (t *Table) Poison(partition int) {
 	t.change(func() { t.partition(partition).poison = t.partition(partition).log.end })

@@ -104,6 +104,9 @@ func (t *Table) copyRows(sql string) []string {
 			continue
 		}
 		held := p.committed[sequence]
+		if own, built := p.ownCopies[sequence]; built && t.queries%2 == 0 {
+			held = own
+		}
 		if served := t.servedCopies(p); sequence == p.sequence && len(served) > 0 {
 			held = served[t.queries%len(served)]
 		}

@@ -89,6 +89,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	change("POST /tables/{table}/resumeConsumption", (*Table).resumeCall)
 	change("POST /tables/{table}/forceCommit", (*Table).forceCommitCall)
 	change("POST /segments/{table}/{segment}/reset", (*Table).resetCall)
+	change("POST /segments/{table}/{segment}/reload", (*Table).reloadCall)
 	change("POST /periodictask/run", (*Table).validationCall)
 	change("GET /periodictask/run", (*Table).validationCall)
 	return mux

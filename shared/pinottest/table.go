@@ -70,6 +70,7 @@ type partition struct {
 
 	older     map[int]olderSegment // by sequence
 	committed map[int]holding      // by sequence
+	ownCopies map[int]holding      // by sequence: what a replica has built for itself, if that is not the committed copy
 	sealing   holding              // of a commit that is half finished
 
 	everRead, passedOver []Span
@@ -98,6 +99,7 @@ type consumer struct {
 	jump             struct{ from, to int64 } // the latest
 	lastRow          time.Time
 	lastRowAge       time.Duration
+	dropsRecord      bool // when it is interrupted
 	dead, frozen     bool
 }
 

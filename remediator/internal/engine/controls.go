@@ -27,7 +27,7 @@ func (e *Engine) Ack(table string) (int, error) {
 	delete(e.brakes.Shortfalls, table)
 	e.brakesChanged = true
 	if w := e.workers[table]; w != nil {
-		w.incident.Add(time.Now(), journal.NoteEvent, "A person acknowledged the table, which restores its budget.")
+		w.incident.Add(time.Now(), journal.NoteEvent, "A person acknowledged the table, which restores its budget and ends any stop for lost rows.")
 		e.markChanged(w.incident)
 	}
 	if err := e.saveNow(); err != nil {

@@ -52,7 +52,7 @@ func TestGuards(t *testing.T) {
 		{"validation on partial upsert", partial, offline, policy.OrderSensitive, nil},
 		{"force-commit on partial upsert", partial, oneOffline, policy.OrderSensitive, nil},
 		{"pause on partial upsert", partial, oneOffline, policy.OrderSensitive, []option{onlyCycle}},
-		{"reset on dedup", dedup, dead, policy.DedupNotOptedIn, nil},
+		{"reset on dedup", dedup, allDead, policy.DedupNotOptedIn, nil},
 		{"validation on dedup", dedup, offline, policy.DedupNotOptedIn, nil},
 		{"reset of rows that Kafka has deleted", busy, then(allDead, func(w *world) { w.DeleteRecords(0, 1) }), policy.RecordsExpired, []option{withKafka}},
 		{"reset of rows that Kafka is about to delete", spec{Rate: 100, Retention: time.Hour}, then(allDead, waiting(55*time.Minute)), policy.RecordsExpired, []option{withKafka}},

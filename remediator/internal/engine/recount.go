@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -25,27 +27,34 @@ type count struct {
 	shortfall *policy.Shortfall
 	// sealed means that the short segment has been committed, so a replica may still be downloading its copy.
 	sealed bool
+	// poorer has the segments that the action committed, and of which some replica holds fewer rows than the deep store.
+	poorer []string
 }
 
 // recount returns a rowsLost if a replica holds fewer rows than before, or another error if that cannot be told.
-func (w *worker) recount(ctx context.Context, holdings []policy.Holding, look *observe.Look) error {
+func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) error {
 	deadline := time.Now().Add(w.VerifyTimeout)
-	var first *policy.Shortfall // with the numbers before new rows make them up
+	var first *count // with the numbers before new rows make them up
+	var downloaded []string
 	for {
-		counted, err := w.countOnce(ctx, holdings, look)
+		counted, err := w.countOnce(ctx, action, holdings, look)
 		overdue := time.Now().After(deadline)
 		switch {
 		case errors.Is(err, errStillRead):
 			deadline = time.Now().Add(w.VerifyTimeout)
 		case err != nil && (overdue || look.Gone):
-			return err
+			return fmt.Errorf("the rows could not be counted afterwards: %w", err)
 		case err != nil:
-		case counted.shortfall == nil:
+		case counted.shortfall == nil && len(counted.poorer) == 0:
 			return nil
-		case first == nil:
-			first = counted.shortfall
-		case overdue || !counted.sealed:
-			return rowsLost{*first}
+		case first == nil: // one count can straddle a change of the broker's routes
+			first = &counted
+		case counted.shortfall != nil && (overdue || !counted.sealed):
+			return rowsLost{*cmp.Or(first.shortfall, counted.shortfall)}
+		case overdue:
+			return fmt.Errorf("a replica of %s holds fewer rows than its committed copy; reload that segment with forceDownload", counted.poorer[0])
+		default:
+			downloaded = w.download(ctx, counted.poorer, downloaded)
 		}
 		if !sleep.For(ctx, w.verifyPause()) {
 			return ctx.Err()
@@ -54,7 +63,19 @@ func (w *worker) recount(ctx context.Context, holdings []policy.Holding, look *o
 	}
 }
 
-func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look *observe.Look) (count, error) {
+// download finishes a commit. A replica that was frozen builds its own copy, which lacks the record at which it was
+// interrupted, and any that it could not read again. Each segment is downloaded once, and not after a restart with the gates closed.
+func (w *worker) download(ctx context.Context, segments, downloaded []string) []string {
+	for _, segment := range segments {
+		if w.Live() && !slices.Contains(downloaded, segment) {
+			_ = w.send(ctx, pinot.DownloadSegment(w.table, segment)) // the next count shows whether it worked
+			downloaded = append(downloaded, segment)
+		}
+	}
+	return downloaded
+}
+
+func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) (count, error) {
 	if look.Failure != "" {
 		return count{}, errors.New(look.Error)
 	}
@@ -73,22 +94,33 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 	if err != nil {
 		return count{}, err
 	}
+	var counted count
 	for _, h := range holdings {
 		own := h.Where(segments[h.Partition])
-		rows := policy.Least(own, copies)
-		if h.BeginsLater(copies) {
-			older, err := w.cluster.CountCopies(ctx, w.table, look.Config, own, h.Newest)
-			if err != nil {
-				return count{}, err
-			}
-			rows = policy.Least(own, older)
+		sealed := len(own) > 0 && own[0].Status != pinot.InProgress
+		rows, err := w.rowsKept(ctx, h, own, copies, look.Config)
+		if err != nil {
+			return count{}, err
 		}
-		if rows < h.Rows {
-			sealed := len(own) > 0 && own[0].Status != pinot.InProgress
-			return count{&policy.Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: rows}, sealed}, nil
+		compacted := sealed && look.Config.CompactsAtCommit
+		if rows < h.Rows && !compacted && counted.shortfall == nil {
+			counted.shortfall = &policy.Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: rows}
+			counted.sealed = sealed
+		}
+		if action.Commits() && h.CommittedIsRicher(own, copies) {
+			counted.poorer = append(counted.poorer, h.Segment)
 		}
 	}
-	return count{}, nil
+	return counted, nil
+}
+
+// rowsKept returns how many of a holding's rows the poorest replica has.
+func (w *worker) rowsKept(ctx context.Context, h policy.Holding, own []observe.Segment, copies map[string][]pinot.Copy, config pinot.TableConfig) (int64, error) {
+	var err error
+	if h.BeginsLater(copies) {
+		copies, err = w.cluster.CountCopies(ctx, w.table, config, own, h.Newest)
+	}
+	return h.Least(own, copies), err
 }
 
 func (w *worker) segmentsOf(ctx context.Context, holdings []policy.Holding) (map[int][]observe.Segment, error) {

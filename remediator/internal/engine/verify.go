@@ -28,8 +28,8 @@ func (w *worker) prove(ctx context.Context, step journal.Step) (policy.Progress,
 	}
 	w.noteLosses(ctx, step)
 	if holdings := policy.ToRecount(step.Holdings, progress, look); len(holdings) > 0 {
-		if err := w.recount(ctx, holdings, look); err != nil {
-			return policy.Progress{}, fmt.Errorf("the rows could not be counted after %s, so it proves no cure: %w", step.Action, err)
+		if err := w.recount(ctx, step.Action, holdings, look); err != nil {
+			return policy.Progress{}, fmt.Errorf("%s proves no cure: %w", step.Action, err)
 		}
 		if progress.Healed {
 			progress.Text += "; " + policy.RowsKept(holdings)
