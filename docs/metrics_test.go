@@ -46,6 +46,7 @@ func exported(t *testing.T) []string {
 	}
 	names := find(t, `# TYPE (\S+)`, "../exporter/internal/metrics/testdata/metrics.txt")
 	names = append(names, ledgerMetrics(t)...)
+	names = append(names, stateMetrics(t)...)
 	text := exporter.AwaitMetrics(t, "pinot_up 1") + remediator.AwaitMetrics(t, "time_to_heal_seconds_count 1")
 	for _, match := range regexp.MustCompile(`# TYPE (pinot_\S+)`).FindAllStringSubmatch(text, -1) {
 		names = append(names, match[1])
@@ -56,6 +57,14 @@ func exported(t *testing.T) []string {
 // Those of the ledger need Kafka and a gap, so their names come from where they are declared.
 func ledgerMetrics(t *testing.T) (names []string) {
 	for _, name := range find(t, `= metric\("(\w+)"`, "../remediator/internal/freshness/metrics.go") {
+		names = append(names, "pinot_remediator_"+name)
+	}
+	return names
+}
+
+// One of the engine's needs a repair that has lost rows, so these too come from where they are declared.
+func stateMetrics(t *testing.T) (names []string) {
+	for _, name := range find(t, `NewDesc\(prefix\+"(\w+)"`, "../remediator/internal/engine/metrics.go") {
 		names = append(names, "pinot_remediator_"+name)
 	}
 	return names
