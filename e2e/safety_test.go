@@ -34,6 +34,7 @@ func TestSafety(t *testing.T) {
 		{fault{name: "kafka_rewind", since: jumps}, testRewindWithPeer},
 		{fault{name: "pinot_rewind", since: jumps}, testRewindWithPeer},
 		{fault{name: "pinot_filtered_rewind", table: filtered, since: jumps}, testRewindWithPeer},
+		{fault{name: "kafka_hung_before_rewind", table: stack.TableSpec{Partitions: 1}, since: jumps}, testHungBeforeRewind},
 		{fault{name: "kafka_filtered_rewind_alone", table: onlyFiltered, since: jumps}, testRewindAlone},
 		{fault{name: "pinot_rewind_alone", table: only, since: jumps}, testRewindAlone},
 		{fault{name: "kafka_made_again_while_hung", table: only, since: jumps}, testMadeAgainWhileHung},
@@ -129,6 +130,23 @@ func testRewindWithPeer(t *testing.T, g *stack.Guard, table *stack.Table) {
 	if resets := g.Tap.Changes(table.Name+"_REALTIME/", reset); len(resets) > 0 {
 		t.Errorf("a replica was reset: %q", resets)
 	}
+}
+
+// The hung replica stays at an offset of the old topic, which the new one then passes.
+func testHungBeforeRewind(t *testing.T, g *stack.Guard, table *stack.Table) {
+	produced(t, table, 300)
+	undo := undoLater(t, got(table.HangConsumers(cluster.Servers[0]))(t))
+	must(t, table.Produce(t.Context(), 0, 1))
+	time.Sleep(8 * time.Second)
+	must(t, undo())
+	must(t, table.RecreateTopic(t.Context()))
+	time.Sleep(15 * time.Second)
+	must(t, table.Produce(t.Context(), 0, 1000))
+	stop := feed(t, table, 20)
+	outcome(t, g, table, "healed", "")
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
+	sent(t, g, table, forceCommit)
 }
 
 // The remediator has seen nothing of the table before the alert.
