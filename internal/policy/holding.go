@@ -160,6 +160,15 @@ func (h Holding) BeginsLater(copies map[string][]pinot.Copy) bool {
 	})
 }
 
+// FirstRowIsGone is BeginsLater for all the segments that should have the rows. A commit at a lower offset can leave the oldest row to the next.
+func (h Holding) FirstRowIsGone(segments []observe.Segment, copies map[string][]pinot.Copy) bool {
+	hasIt := func(c pinot.Copy) bool { return c.Rows > 0 && !later(c.Oldest, h.Oldest) }
+	inLaterSegment := slices.ContainsFunc(segments, func(s observe.Segment) bool {
+		return s.Name != h.Segment && slices.ContainsFunc(copies[s.Name], hasIt)
+	})
+	return h.BeginsLater(copies) && !inLaterSegment
+}
+
 // GapAfter returns the offsets between the holding's segment and the next, and whether there is a next.
 func (h Holding) GapAfter(segments []observe.Segment) (Loss, bool) {
 	if len(segments) < 2 || segments[0].Name != h.Segment {
@@ -198,11 +207,17 @@ type Shortfall struct {
 	Segment   string    `json:"segment"`
 	Before    int64     `json:"rows_before"`
 	After     int64     `json:"rows_after"`
+	// Replaced means that After is no less than Before only because other rows have taken the place of the first ones.
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 // Objection gives the numbers, and the way out.
 func (s Shortfall) Objection() Objection {
-	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica held %d of them.", s.Incident, s.Segment, s.Before, s.After)
+	after := fmt.Sprintf("held %d of them", s.After)
+	if s.Replaced {
+		after = "lacked the first of them, and held other rows in their place"
+	}
+	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica %s.", s.Incident, s.Segment, s.Before, after)
 	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
 		"Each query reaches one replica, so repeat one until you have the fullest answer, and save it. Then run pinot-remediator ack.", numbers)
 }

@@ -109,8 +109,11 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 			return count{}, errLeftUnread
 		}
 		compacted := sealed && look.Config.CompactsAtCommit
-		if rows < h.Rows && !compacted && counted.shortfall == nil {
-			counted.shortfall = &policy.Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: rows}
+		// A topic that was made again can have as many rows of the same time.
+		replaced := rows >= h.Rows && h.FirstRowIsGone(own, copies)
+		lacksRows := rows < h.Rows || replaced
+		if lacksRows && !compacted && counted.shortfall == nil {
+			counted.shortfall = &policy.Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: rows, Replaced: replaced}
 			counted.sealed = sealed
 		}
 		if action.Commits() && h.CommittedIsRicher(own, copies) {

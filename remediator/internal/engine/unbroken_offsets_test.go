@@ -1,10 +1,12 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
 // readOnIntoNewTopic makes the topic again with all the old offsets, so the consumers go on as if nothing had happened. Then they die.
@@ -23,4 +25,12 @@ func TestNewTopicWithUnbrokenOffsets(t *testing.T) {
 		w.readOnIntoNewTopic()
 		w.alert().refused(policy.StreamChanged).sent()
 	}, withKafka)
+
+	run(t, "without Kafka access the recount shows it, though the rows are as many", busy, func(w *world) {
+		w.readOnIntoNewTopic()
+		w.alert().ends(journal.Failed, policy.RowsLost).sent(reset0)
+		if detail := w.latest().Detail; !strings.Contains(detail, "held other rows in their place") {
+			w.Errorf("want to hear that the rows were replaced, have %q", detail)
+		}
+	})
 }
