@@ -24,6 +24,8 @@ type Examination struct {
 	Later []pinot.Consumer
 	// FirstRowsTime is the newest time among the segment's first few rows, so that one late event does not move it.
 	FirstRowsTime time.Time
+	// PrecedingTime is what the segments before say of the first record's age. It is read only if neither rows nor Kafka can tell.
+	PrecedingTime time.Time
 	// UsualRowsPerOffset is that of the segment before, or 0. It and ReportedJump are read only if rows and offsets differ.
 	UsualRowsPerOffset float64
 	ReportedJump       int64
@@ -66,7 +68,7 @@ func (c *Cluster) Examine(ctx context.Context, table string, look *Look, partiti
 	examined := map[int]Examination{}
 	maps.Copy(examined, look.Examined)
 	for id, x := range e.found {
-		x.Err = cmp.Or(x.Err, e.readRecords(ctx, id, x))
+		x.Err = cmp.Or(x.Err, e.readRecords(ctx, id, x), e.readPrecedingTime(ctx, id, x))
 		e.readRestarts(ctx, id, x)
 		examined[id] = *x
 	}
@@ -248,6 +250,51 @@ func (e examiner) readRecords(ctx context.Context, id int, x *Examination) error
 		}
 	}
 	return failure
+}
+
+// A young segment starts at old records after a long pause, after a long time OFFLINE, or when the table is far behind.
+// An OFFLINE one is not asked about, as validation starts its successor at the oldest record that is left.
+func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination) error {
+	const mostSegments = 10
+	newest := e.look.Ideal.Newest[id]
+	_, kafka := e.look.Held(id)
+	hasRows := slices.ContainsFunc(x.Copies, func(c pinot.Copy) bool { return c.Rows > 0 })
+	if kafka || hasRows || newest.Sequence == 0 || newest.Count(pinot.Consuming) == 0 {
+		return nil
+	}
+	precedes := func(partition, sequence int) bool {
+		return partition == id && sequence >= newest.Sequence-mostSegments && sequence < newest.Sequence
+	}
+	segments, err := e.Pinot.Segments(ctx, e.table, precedes)
+	if err != nil {
+		return err
+	}
+	for _, segment := range slices.Backward(segments[id]) {
+		if !precedes(id, segment.Sequence) {
+			continue
+		}
+		metadata, err := e.Pinot.SegmentMetadata(ctx, e.table, segment.Name)
+		if err != nil {
+			return err
+		}
+		if metadata.Rows > 0 {
+			lastRow, err := e.newestRowOf(ctx, segment.Name)
+			x.PrecedingTime = cmp.Or(lastRow, x.PrecedingTime)
+			return err
+		}
+		x.PrecedingTime = metadata.Created // it kept nothing, so it may have been opened for the same records
+	}
+	return nil
+}
+
+// newestRowOf returns zero if the table has no event time.
+func (e examiner) newestRowOf(ctx context.Context, segment string) (time.Time, error) {
+	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	if err != nil || column.Unit == 0 {
+		return time.Time{}, err
+	}
+	copies, err := e.Pinot.Copies(ctx, e.table, pinot.CopyQuery{Segments: []string{segment}, Column: column})
+	return copies[segment].Newest, err
 }
 
 func (e examiner) readRestarts(ctx context.Context, id int, x *Examination) {

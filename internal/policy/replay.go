@@ -281,7 +281,7 @@ func noJumpReported(e evidence) Objection {
 
 // A consumer that is behind reads records that are much older than their segment.
 func recordsAreYoung(e evidence) Objection {
-	times := []time.Time{e.segment.Created}
+	times := []time.Time{e.segment.Created, e.PrecedingTime}
 	for _, consumer := range e.consumers {
 		times = append(times, streamTimeOfLastRow(consumer))
 	}

@@ -2,6 +2,7 @@ package pinottest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -215,13 +216,15 @@ func (t *Table) metadataReply(r *http.Request) any {
 		return notFound
 	}
 	status, start, end := p.status, p.start, p.end
+	created := p.created
 	if sequence < p.sequence {
 		status, start, end = p.olderSegment(sequence)
+		created = cmp.Or(p.older[sequence].created, created)
 	}
 	reply := map[string]string{
 		"segment.realtime.status":      string(status),
 		"segment.realtime.startOffset": strconv.FormatInt(start, 10),
-		"segment.creation.time":        strconv.FormatInt(p.created.UnixMilli(), 10),
+		"segment.creation.time":        strconv.FormatInt(created.UnixMilli(), 10),
 		"segment.flush.threshold.size": strconv.FormatInt(t.spec.FlushRows, 10),
 	}
 	if status != pinot.InProgress {

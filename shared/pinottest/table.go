@@ -80,6 +80,7 @@ type partition struct {
 
 type olderSegment struct {
 	start, end int64
+	created    time.Time
 	abandoned  bool // it went OFFLINE, and was never committed
 }
 
@@ -162,7 +163,7 @@ func (t *Table) openSegment(p *partition, start int64) {
 		if p.older == nil {
 			p.older = map[int]olderSegment{}
 		}
-		p.older[p.sequence] = olderSegment{start: p.start, end: p.end, abandoned: !p.sealed}
+		p.older[p.sequence] = olderSegment{start: p.start, end: p.end, created: p.created, abandoned: !p.sealed}
 	}
 	p.sequence++
 	p.start, p.created, p.status = start, t.clock, pinot.InProgress
