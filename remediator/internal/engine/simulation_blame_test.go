@@ -32,8 +32,10 @@ type trackedPartition struct {
 
 	// A reset takes effect in the next second, and a forced commit when the segment is sealed.
 	reset, commit *ourChange
-	// heldAtChanges is all that was in memory when we changed something.
-	heldAtChanges recordSet
+	// seenInMemory has, by sequence, all that a segment held at any look.
+	seenInMemory map[int]recordSet
+	// standing says, by server, that its replica read nothing in the last second.
+	standing [2]bool
 	// unannounced is a loss of rows that nothing could have foreseen, and that the recount has yet to find.
 	unannounced *harm
 	// recountDisturbed means that a fault has hit the partition since then, or has hidden it from the remediator.
@@ -54,7 +56,7 @@ func (c *chaos) track() (stop func()) {
 	c.locked(func() {
 		c.second = time.Now().Truncate(time.Second)
 		for id := range c.partitions {
-			p := &trackedPartition{id: id, whereabouts: whereabouts{c.Records(id)}}
+			p := &trackedPartition{id: id, whereabouts: whereabouts{c.Records(id)}, seenInMemory: map[int]recordSet{}}
 			for end := int64(0); end <= p.InStream.To; end += recordsASecond {
 				p.streamEnds = append(p.streamEnds, end)
 			}
@@ -109,6 +111,10 @@ func (c *chaos) catchUp() {
 		before := *p
 		h := c.compare(p)
 		p.reset = nil
+		for server := range p.standing {
+			held, hasConsumer := p.InMemory[server]
+			p.standing[server] = hasConsumer && slices.Equal(held, before.InMemory[server])
+		}
 		p.streamEnds = append(p.streamEnds, p.InStream.To)
 		newRecords := recordSet{{From: before.InStream.To, To: p.InStream.To}}
 		if len(newRecords.without(p.safe())) > 0 { // they lie before the offset of a consumer that has not noticed a new topic
@@ -146,8 +152,12 @@ func (c *chaos) trackFault(what string, reached []int, do func()) {
 
 // Each look of the remediator begins with the table's config.
 func (c *chaos) trackRead(path string) {
-	if path == "/tables/orders" || path == "/tables/orders_REALTIME" {
-		c.faultsAtLook = c.faults
+	if path != "/tables/orders" {
+		return
+	}
+	c.faultsAtLook = c.faults
+	for _, p := range c.partitions {
+		p.seenInMemory[p.Sequence] = p.seenInMemory[p.Sequence].with(p.inMemory())
 	}
 }
 
@@ -182,7 +192,6 @@ func (c *chaos) trackChange(call *url.URL, deliver func()) {
 		case is(pause), is("/forceCommit") && aimedAt:
 			p.commit = change
 		}
-		p.heldAtChanges = append(p.heldAtChanges, p.inMemory()...)
 		if h := c.compare(p); !h.none() {
 			c.blameUs(p, h, *change)
 		}

@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -31,7 +33,7 @@ func (c *chaos) checkNotice(notice journal.Incident) {
 	rowsLost := notice.Outcome == journal.Failed && notice.Refusal == policy.RowsLost
 	switch {
 	case rowsLost:
-		c.checkRowsLost()
+		c.checkRowsLost(notice.Detail)
 	case notice.Outcome == journal.Healed:
 		c.score[ourHeals]++
 	case slices.Contains(overLoss, notice.Refusal):
@@ -44,6 +46,8 @@ func (c *chaos) checkNotice(notice journal.Incident) {
 		case p.unannounced == nil:
 		case rowsLost:
 			c.excuse(p, blindAnnounced)
+		case len(p.unannounced.dropped.without(setOf(p.Committed...))) == 0:
+			c.excuse(p, blindKeptByPeer)
 		case p.recountDisturbed && notice.Outcome == journal.Failed:
 			c.excuse(p, blindDisturbed)
 		default:
@@ -53,11 +57,25 @@ func (c *chaos) checkNotice(notice journal.Incident) {
 	}
 }
 
-func (c *chaos) checkRowsLost() {
+var segmentName = regexp.MustCompile(`orders__(\d+)__(\d+)__`)
+
+// checkRowsLost holds a notice to the segment that it names. A replica that is on its way through the rows has not lost them.
+func (c *chaos) checkRowsLost(detail string) {
 	c.score[rowsLostNotices]++
-	lacksRows := func(p *trackedPartition) bool { return p.someReplicaLacks(p.heldAtChanges) }
-	if !slices.ContainsFunc(c.partitions[:], lacksRows) {
-		c.fail("rows_lost was announced, and no replica lacks a row: %s; %s", c.partitions[0].whereabouts, c.partitions[1].whereabouts)
+	name := segmentName.FindStringSubmatch(detail)
+	id, _ := strconv.Atoi(name[1])
+	sequence, _ := strconv.Atoi(name[2])
+	p := c.partitions[id]
+	held := p.seenInMemory[sequence]
+	stuckShort := func(server int) bool {
+		return p.standing[server] && len(held.without(setOf(p.Committed...), setOf(p.InMemory[server]...))) > 0
+	}
+	switch {
+	case p.someReplicaLacks(held):
+	case stuckShort(0) || stuckShort(1):
+		c.score[stuckInReplay]++
+	default:
+		c.fail("rows_lost was announced, and no replica of partition %d lacks a row: %s", id, p.whereabouts)
 	}
 }
 

@@ -29,6 +29,12 @@ func (s recordSet) without(others ...recordSet) (rest recordSet) {
 	return rest
 }
 
+// with keeps the set short, as a replica's memory only grows at its end.
+func (s recordSet) with(more recordSet) recordSet {
+	kept := slices.DeleteFunc(slices.Clone(s), func(r journal.Range) bool { return len(r.Without(more...)) == 0 })
+	return append(kept, more...)
+}
+
 func (s recordSet) twice() (repeated recordSet) {
 	for i, r := range s {
 		repeated = append(repeated, recordSet{r}.without(r.Without(s[:i]...))...)

@@ -44,15 +44,17 @@ const (
 	failedWrites       tally = "fault: writes that fail"
 )
 
-// The excuses. Each counts once for a partition in a run, but for the first.
+// The excuses. The first two count each time, and the others once for a partition in a run.
 const (
 	pauseRaces      tally = "excused: a person paused between our read and our call"
+	stuckInReplay   tally = "excused: rows_lost for a replica that stuck again before it had read its rows"
 	harmByFault     tally = "excused: a fault, or a person's resume, did the harm"
 	harmByPinot     tally = "excused: Pinot did the harm by itself, after the stream had lost records"
 	harmAfterLook   tally = "excused: a fault landed inside a repair, after our last look"
 	blindAnnounced  tally = "excused: no Kafka access and no sign of a new topic; rows_lost was announced"
 	blindDisturbed  tally = "excused: no Kafka access and no sign of a new topic; a fault cut the recount short, and the repair failed"
 	blindForgotten  tally = "excused: no Kafka access and no sign of a new topic; the journal was lost before the recount"
+	blindKeptByPeer tally = "excused: no Kafka access and no sign of a new topic; a peer committed the rows"
 	blindWithNoRows tally = "excused: no Kafka access and no sign of a new topic; no row was dropped"
 )
 
