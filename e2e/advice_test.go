@@ -84,8 +84,11 @@ func awaitAlertAdvice(t *testing.T, g *stack.Guard, alert string, table *stack.T
 	t.Helper()
 	eventually(t, func() error {
 		alerts, err := g.Firing(t.Context(), alert, table.Name)
+		if err != nil {
+			return err
+		}
 		if len(alerts) == 0 || !strings.Contains(alerts[0].Annotations["check"], text) {
-			return fmt.Errorf("want %s with the advice %q, have %v: %w", alert, text, alerts, err)
+			return fmt.Errorf("want %s with the advice %q, have %v", alert, text, alerts)
 		}
 		return nil
 	})

@@ -65,6 +65,10 @@ func (w *Watch) Look(ctx context.Context) *Look {
 		look.Gone = errors.Is(err, errGone)
 	}
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
+	// The advice on a stall goes by the table's config, so that must be current. A server that is down needs none.
+	if look.Verdict.Status == health.StalledCommit && look.Verdict.Cause != health.ServerDown {
+		w.configRead = time.Time{}
+	}
 	return look
 }
 
