@@ -42,7 +42,8 @@ func copiesAgree(e evidence) Objection {
 // lacksRowsOf reports whether a has read at least as far as b, and still lacks some of b's rows.
 func (e evidence) lacksRowsOf(a, b pinot.Copy) bool {
 	furtherOn := later(a.Newest, b.Newest)
-	if later(a.Oldest, b.Oldest) && (furtherOn || a.Rows >= b.Rows) {
+	asFar := !a.Newest.Before(b.Newest) || a.Rows >= b.Rows
+	if later(a.Oldest, b.Oldest) && asFar {
 		return true
 	}
 	if furtherOn && a.Rows < b.Rows {

@@ -1,0 +1,29 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+// After a segment with more rows than offsets, the table may be one that splits records. Then only the rows' times can be compared.
+func TestCopyThatBeginsLaterAndEndsLevel(t *testing.T) {
+	run(t, "is not committed", busy, func(w *world) {
+		w.RecreateTopic()
+		w.SetRate(100)
+		w.wait(90 * time.Second)
+		w.Pause("", "")
+		w.wait(5 * time.Second)
+		w.Resume()
+		w.wait(time.Minute)
+
+		w.DeleteRecords(0, w.Records(0).Start+1)
+		w.cluster.SetServer(1, pinottest.Killed)
+		w.cluster.SetServer(1, pinottest.Up)
+		w.wait(time.Minute)
+		w.TakeOffline(1)
+		w.alert().refused(policy.CopiesDiffer).sent()
+	}, withKafka, onlyCycle)
+}
