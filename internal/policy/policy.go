@@ -94,9 +94,11 @@ func (r *Request) namesPartition() bool { return r != nil && r.Partition != nil 
 
 func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
 
+func (r *Request) isConfirmed() bool { return r != nil && r.Confirmed != nil }
+
 // permits reports whether an action is in the plan that was confirmed, if one was.
 func (r *Request) permits(a Action) bool {
-	return r == nil || r.Confirmed == nil || slices.ContainsFunc(r.Confirmed, a.within)
+	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, a.within)
 }
 
 // A Decision is an action, or an objection, or neither if there is nothing to repair.
@@ -128,7 +130,8 @@ func Decide(c Case) Decision {
 	}
 	// A brake passes, and its refusal invites a person to do the cure by hand. So it never hides a guard's.
 	first := cmp.Or(guarded, braked)
-	unexplained := !c.underWay() && !c.Request.namesPartition() && !Recovered(c.Verdict)
+	targeted := c.Request.namesPartition() || c.Request.isConfirmed()
+	unexplained := !c.underWay() && !targeted && !Recovered(c.Verdict)
 	if first == none && unexplained {
 		first = c.whyNothingToRepair()
 	}
