@@ -76,6 +76,12 @@ func ToExamine(c Case) []int {
 	if c.tableObjection() != none {
 		return nil
 	}
+	// What a cure loses shows only once its rows are counted, so until then it cannot be held against a confirmed plan.
+	if c.Symptom == Stall && c.Request.isConfirmed() {
+		unconfirmed := *c.Request
+		unconfirmed.Confirmed = nil
+		c.Request = &unconfirmed
+	}
 	var ids []int
 	for _, choice := range c.choices() {
 		if choice.Action != nil {
