@@ -126,6 +126,15 @@ func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
 	return action
 }
 
+// IfItFails is what a person can still try after an action that they asked for has not worked.
+func (a Action) IfItFails() string {
+	stillBehindRetention := a.Remedy == config.PauseResume && a.Cause == health.OffsetBehindRetention
+	if !stillBehindRetention {
+		return ""
+	}
+	return "If the consumers hang, they cannot commit. To give up their rows too, run pinot-remediator heal with --accept-loss and --remedy=reopen."
+}
+
 func (c Case) canBeReopened(p health.Partition) bool {
 	return c.Segments[p.Segment].Status == pinot.InProgress && p.Status == health.StalledCommit && !hasLiveReplica(p)
 }

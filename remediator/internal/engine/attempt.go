@@ -116,7 +116,7 @@ func (w *worker) repair(c policy.Case) result {
 		case progress.Healed:
 			proofs = append(proofs, progress.Text)
 		case c.Request != nil: // the next replica is not reset while this one is down
-			return afterLastStep(progress, proofs, policy.Objection{})
+			return afterLastStep(progress, proofs, policy.Objection{Detail: step.Action.IfItFails()})
 		}
 		c.Tried = append(c.Tried, step.Action)
 		if c.Symptom == policy.Stall { // one skip moves every partition, so nothing follows it
