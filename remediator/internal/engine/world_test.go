@@ -175,6 +175,7 @@ func status(code int) *http.Response {
 type disk struct {
 	mu        sync.Mutex
 	full      bool
+	hangFor   atomic.Int64 // the next write takes this time.Duration
 	incidents map[uint64]journal.Incident
 	brakes    journal.Brakes
 }
@@ -201,6 +202,7 @@ func (p *process) Save(change journal.Change) error {
 		return errLost
 	}
 	d := p.world.disk
+	time.Sleep(time.Duration(d.hangFor.Swap(0)))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.full {
