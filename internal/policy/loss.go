@@ -31,7 +31,7 @@ func (l Loss) Words() string {
 	case l.Exact:
 		return fmt.Sprintf("%d records of partition %d, at offsets %d to %d", l.Records, l.Partition, l.From, l.To-1)
 	case l.Records > 0:
-		return fmt.Sprintf("up to %d records of partition %d, which %s held in memory", l.Records, l.Partition, l.Segment)
+		return fmt.Sprintf("at most %d records of partition %d, which %s held in memory", l.Records, l.Partition, l.Segment)
 	}
 	return fmt.Sprintf("an unknown number of records of partition %d, from offset %d on", l.Partition, l.From)
 }

@@ -1,0 +1,93 @@
+package pinot
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+)
+
+const answered = `"exceptions": [], "numServersQueried": 1, "numServersResponded": 1`
+
+func TestCopies(t *testing.T) {
+	var sent struct{ SQL, QueryOptions string }
+	c := connect(t, Options{}, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if err := json.NewDecoder(r.Body).Decode(&sent); err != nil {
+			t.Error(err)
+		}
+		reply(http.StatusOK, `{"resultTable": {"rows": [["a", 7, 1.0E3, 2.0E3]]}, `+answered+`}`)(w, r)
+	}))
+	query := CopyQuery{Segments: []string{"a", "it's"}, Column: TimeColumn{Name: "at", Unit: time.Second}, FirstRows: 10, Until: time.Unix(3000, 0)}
+	copies, err := c.Copies(t.Context(), "t", query)
+	if a := copies["a"]; err != nil || a.Rows != 7 || a.Oldest.Unix() != 1000 || a.Newest.Unix() != 2000 {
+		t.Errorf("%+v, %v", copies, err)
+	}
+	if empty, counted := copies["it's"]; !counted || empty.Rows != 0 {
+		t.Errorf("a segment with no rows: %+v", copies)
+	}
+	for _, want := range []string{`IN ('a', 'it''s')`, `$docId < 10`, `"at" <= 3000 `, `MIN("at"), MAX("at")`, "LIMIT 2", "skipUpsert=true"} {
+		if !strings.Contains(sent.SQL+" "+sent.QueryOptions, want) {
+			t.Errorf("want %s in %+v", want, sent)
+		}
+	}
+}
+
+func TestASegmentThatWasNotCountedIsNotEmpty(t *testing.T) {
+	const rows = `"resultTable": {"rows": [["a", 7]]}`
+	for name, body := range map[string]string{
+		"a segment is unavailable": `{` + rows + `, "exceptions": [{"errorCode": 305, "message": "1 segments unavailable"}], "numServersQueried": 1, "numServersResponded": 1}`,
+		"a server is silent":       `{` + rows + `, "exceptions": [], "numServersQueried": 2, "numServersResponded": 1}`,
+		"no server was asked":      `{"exceptions": [], "numServersQueried": 0, "numServersResponded": 0}`,
+		"a row has no count":       `{"resultTable": {"rows": [["a"]]}, ` + answered + `}`,
+		"a count is no number":     `{"resultTable": {"rows": [["a", "many"]]}, ` + answered + `}`,
+	} {
+		copies, err := answering(t, body).Copies(t.Context(), "t", CopyQuery{Segments: []string{"a", "b"}})
+		if _, counted := copies["b"]; counted || err == nil {
+			t.Errorf("%s: %+v, %v", name, copies, err)
+		}
+	}
+}
+
+func TestReportedJump(t *testing.T) {
+	jump := func(from, to int) string {
+		return fmt.Sprintf(`{"errorInfo": {"errorMessage": "Message loss detected in stream partition: 0 for table: t_REALTIME startOffset: %d batchFirstOffset: %d"}}`, from, to)
+	}
+	for servers, want := range map[string]int64{
+		`"a": ` + jump(100, 130) + `, "b": ` + jump(100, 900):             800,
+		`"a": {"errorInfo": {"errorMessage": "Could not build segment"}}`: 0,
+		`"a": {"errorInfo": null}`:                                        0,
+	} {
+		got, err := answering(t, `{"serverState": {`+servers+`}}`).ReportedJump(t.Context(), "t", "t__0__0__x")
+		if got != want || err != nil {
+			t.Errorf("%s: %d, %v", servers, got, err)
+		}
+	}
+}
+
+func TestWhichRowsARecordBecomes(t *testing.T) {
+	type settings struct{ drops, splits, fromClock bool }
+	transform := func(column, function string) string {
+		return fmt.Sprintf(`"ingestionConfig": {"transformConfigs": [{"columnName": %q, "transformFunction": %q}]}`, column, function)
+	}
+	for _, c := range []struct {
+		config string
+		want   settings
+	}{
+		{`"ingestionConfig": {"filterConfig": null}`, settings{}},
+		{`"ingestionConfig": {"filterConfig": {"filterFunction": "id < 0"}}`, settings{drops: true}},
+		{`"ingestionConfig": {"aggregationConfigs": [{"columnName": "sum"}]}`, settings{drops: true}},
+		{`"tableIndexConfig": {"aggregateMetrics": true}`, settings{drops: true}},
+		{`"ingestionConfig": {"complexTypeConfig": {"fieldsToUnnest": ["items"]}}`, settings{splits: true}},
+		{transform("$MULTIPLE_RECORDS_KEY$", "jsonPathArray(items, '$')"), settings{splits: true}},
+		{transform("at", "NOW()"), settings{fromClock: true}},
+		{transform("at", "chicago(local)"), settings{}},
+		{transform("indexed", "now()"), settings{}},
+	} {
+		config, err := answering(t, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "at"}, `+c.config+`}}`).TableConfig(t.Context(), "t")
+		if got := (settings{config.DropsRecords, config.SplitsRecords, config.TimeFromClock}); got != c.want || err != nil {
+			t.Errorf("%s: %+v, %v", c.config, got, err)
+		}
+	}
+}
