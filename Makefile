@@ -14,7 +14,7 @@ TOOL := go run ./e2e/cmd/tool
 # The real-cluster cases mostly wait, so many run side by side.
 E2E := go test -tags e2e -v -count=1 -parallel 32
 
-.PHONY: build install dist generate demo test test-short test-rules test-api snapshot lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-api test-guards snapshot lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -58,6 +58,10 @@ test-rules:
 test-api:
 	go test -tags e2e -count=1 -run TestGoAPI ./internal/release
 
+# Deletes each guard and brake of the policy in turn, and fails if no story notices.
+test-guards:
+	go test -tags e2e -count=1 -timeout 30m -run TestDeletingAnyGuardFailsAStory ./internal/policy
+
 snapshot:
 	@test -n "$(RELEASE)" || { echo "name the release: make snapshot RELEASE=v1.1.0" >&2; exit 1; }
 	go test -tags e2e -count=1 -run TestSnapshot ./internal/release -release '$(RELEASE)'
@@ -69,6 +73,7 @@ lint:
 
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
+	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 		log=$$(go test -v -count=1 -timeout 30m -run TestSimulation ./remediator/internal/engine -runs 10000); \
 		status=$$?; echo "$$log" | grep -Ev '^ *(=== RUN|--- PASS: TestSimulation/)'; exit $$status; fi
