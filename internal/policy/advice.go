@@ -29,6 +29,8 @@ const (
 		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
 	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
+	restartLater = "Do not restart its servers yet: another partition there holds rows that the stream no longer has. " +
+		"Wait until that one has committed, or follow its own next step if it is stalled. Then check the table again."
 	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
 )
 
@@ -119,6 +121,10 @@ func (c Case) mayNeedRestart(p health.Partition) bool {
 // restartAdvice holds a restart to the guards of a replay, which it is. servers names them, or is empty.
 func (c Case) restartAdvice(p health.Partition, servers string) string {
 	segment := c.Ideal.Newest[p.ID]
+	_, harmsOthers := c.harmedByRestart(p, Action{})
+	if wholly(segment, pinot.Offline) && harmsOthers {
+		return restartLater
+	}
 	if wholly(segment, pinot.Offline) {
 		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +
 			"Only then run that validation for the table, or pinot-remediator heal." + restartCaveat
@@ -128,6 +134,8 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	switch {
 	case hasLiveReplica(p) && onlyOffline:
 		return waitForCommit
+	case objection == none && harmsOthers:
+		return restartLater
 	case objection == none:
 		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
 	case !objection.Refusal.isAboutLoss():
@@ -136,4 +144,21 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 		return waitForCommit
 	}
 	return giveUpRows
+}
+
+// harmedByRestart returns another partition of which p's servers hold rows that the stream is known to lack,
+// and that givingUp does not drop anyway. Where its rows have not been counted, it goes by the signs that a look shows.
+func (c Case) harmedByRestart(p health.Partition, givingUp Action) (health.Partition, bool) {
+	servers := c.yetToRestart(p)
+	onThoseServers := func(consumer pinot.Consumer) bool { return slices.Contains(servers, consumer.Server) }
+	for _, other := range c.Verdict.Partitions {
+		holdsRows := !c.HoldsNothing(other.ID) && slices.ContainsFunc(c.ConsumersOf(other.ID), onThoseServers)
+		if other.ID == p.ID || !holdsRows || givingUp.drops(other) {
+			continue
+		}
+		if refusal := c.evidenceOn(other).signAgainstReplay().Refusal; refusal == RecordsExpired || refusal == StreamChanged {
+			return other, true
+		}
+	}
+	return health.Partition{}, false
 }

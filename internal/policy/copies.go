@@ -94,12 +94,15 @@ func ToExamine(c Case) []int {
 	return slices.Compact(ids)
 }
 
-// ToExamineFor returns the partitions that must be examined before one action can be judged. If a guard refuses it anyway, there are none.
+// ToExamineFor returns the partitions that must be examined before one action can be judged.
 func ToExamineFor(c Case, a Action) []int {
-	if c.guardObjection(a) != notExamined {
-		return nil
+	switch objection := c.guardObjection(a); {
+	case objection == notExamined:
+		return c.unexamined(slices.Concat(c.replayed(a), c.committed(a)))
+	case objection.Refusal == OrderSensitive, objection.Refusal == DedupNotOptedIn: // their way out is a restart, which replays them all
+		return c.unexamined(where(c.Verdict.Partitions, func(p health.Partition) bool { return !c.HoldsNothing(p.ID) }))
 	}
-	return c.unexamined(slices.Concat(c.replayed(a), c.committed(a)))
+	return nil
 }
 
 func (c Case) unexamined(partitions []health.Partition) []int {

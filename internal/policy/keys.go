@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,10 +80,12 @@ func (c Case) yetToRestart(p health.Partition) []string {
 // restartInstead is the advice on a restart, with the servers' names.
 func (c Case) restartInstead(p health.Partition, refused Action) string {
 	servers := strings.Join(c.yetToRestart(p), " and ")
-	dropped := where(refused.Drop, func(r Replica) bool { return r.Segment == p.Segment })
-	if len(dropped) > 0 {
+	if other, harmed := c.harmedByRestart(p, refused); harmed && !hasLiveReplica(p) {
+		return fmt.Sprintf("%s That is partition %[2]d, which heal takes alone with --partition=%[2]d.", restartLater, other.ID)
+	}
+	if len(refused.Drop) > 0 {
 		var calls []string
-		for _, r := range dropped {
+		for _, r := range refused.Drop {
 			calls = append(calls, r.takeOffline().String())
 		}
 		return "To give the segment up, send the table's lead controller " + strings.Join(calls, " and ") + ". Then restart " + servers + ", and run this command again."

@@ -103,7 +103,10 @@ func (c Case) replayObjection(p health.Partition) Objection {
 	if objection := c.examinationOf(p); objection != none {
 		return objection
 	}
-	e := c.evidenceOn(p)
+	return c.evidenceOn(p).signAgainstReplay()
+}
+
+func (e evidence) signAgainstReplay() Objection {
 	for _, check := range replayChecks {
 		if objection := check(e); objection != none {
 			return objection

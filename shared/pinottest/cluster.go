@@ -107,6 +107,9 @@ func (c *Cluster) SetServer(i int, state ServerState) {
 		}
 		s.session++
 		s.startedIn = s.session
+		for _, t := range c.tables {
+			t.oldSegmentError[i] = false // it loads every segment afresh
+		}
 		c.eachReplicaOn(i, func(p *partition, r *replica) {
 			*r = replica{offline: r.offline, newSession: true}
 			p.keysLost[i] = false

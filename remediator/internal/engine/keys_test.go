@@ -25,6 +25,34 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 			w.restartServers(0).alert().refused(c.refusal).says("Restart Server_pinot-1_8098 now").sent()
 			w.restartServers(1).heal(policy.Request{}).healed().sent(validation).holdsEveryRecord()
 		})
+		twoPartitions := c.table
+		twoPartitions.Partitions = 2
+		run(t, c.name+": no restart is advised while another partition has the only copy of its rows", twoPartitions, func(w *world) {
+			w.TakeOffline(0)
+			w.DeleteRecords(1, 200)
+			w.alert().refused(c.refusal).says("Do not restart its servers yet").Seal(1)
+			w.alert().refused(c.refusal).says("Restart Server_pinot-0_8098 and Server_pinot-1_8098 now")
+		}, withKafka)
+		run(t, c.name+": nor while another partition has rows of a topic that was made again", twoPartitions, func(w *world) {
+			rewindThenDie(w)
+			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; !strings.Contains(detail, "Do not restart its servers yet") {
+				w.Error(detail)
+			}
+		})
+		run(t, c.name+": two partitions are given up before one restart", twoPartitions, func(w *world) {
+			w.TakeOffline(0)
+			w.KillConsumers(1)
+			w.DeleteRecords(1, 200)
+			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; !strings.Contains(detail, "--partition=1") {
+				w.Fatal(detail)
+			}
+			second := policy.Request{Partition: new(1), AcceptLoss: true}
+			if detail := w.planIsRefused(second, c.refusal).Detail; !strings.Contains(detail, "name=orders__1__0__") {
+				w.Fatal(detail)
+			}
+			w.TakeOffline(1)
+			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 0, To: 200}).holdsEveryRecord()
+		}, withKafka)
 		run(t, c.name+": a restart before the fault does not count", c.table, func(w *world) {
 			w.restartServers(0, 1).TakeOffline(0)
 			w.planIsRefused(policy.Request{}, c.refusal)
