@@ -1,0 +1,68 @@
+package check_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A change is something that advice tells a person to do to Pinot.
+type change string
+
+const (
+	resetStalled     change = "reset the stalled replicas"
+	resetOlder       change = "reset an older segment"
+	forceCommit      change = "force-commit"
+	validate         change = "validate"
+	validateSegments change = "validate at segment level"
+	resume           change = "resume"
+	restartStalled   change = "restart the servers of the stalled replicas"
+	startServer      change = "start the server"
+	acceptLoss       change = "heal --accept-loss"
+	noChange         change = ""
+)
+
+// mayAdviseChange finds the sentences that wordings must explain, so that new advice cannot pass unread.
+var mayAdviseChange = regexp.MustCompile(`(?i)\b(reset|force-commit|commit it|validat\w+|resume|pause|restart|start|heal|delete|rebalance|disable)\b`)
+
+// The first wording that fits a sentence says what it advises.
+var wordings = []struct {
+	pattern *regexp.Regexp
+	change  change
+}{
+	{regexp.MustCompile(`^(Do not|Until then, do not|Change nothing|Look for|A restart reads) `), noChange},
+	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal`), noChange},
+	{regexp.MustCompile(`[Rr]un pinot-remediator heal with --accept-loss`), acceptLoss},
+	{regexp.MustCompile(`^Reset (the stalled replicas|each replica that is still in ERROR)`), resetStalled},
+	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
+	{regexp.MustCompile(`^Force-commit the segment`), forceCommit},
+	{regexp.MustCompile(`^Run Pinot's segment-level validation`), validateSegments},
+	{regexp.MustCompile(`^(Run Pinot's|Only then run that) validation`), validate},
+	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},
+	{regexp.MustCompile(`^Restart (the partition's servers|the server of each stalled replica)`), restartStalled},
+	{regexp.MustCompile(`^Start the server`), startServer},
+}
+
+// changesIn reads advice as a person would, and returns what it tells them to change, in order.
+func changesIn(t *testing.T, advice string) []change {
+	var changes []change
+	for sentence := range strings.SplitSeq(advice, ". ") {
+		if !mayAdviseChange.MatchString(sentence) {
+			continue
+		}
+		if advised := changeOf(t, sentence); advised != noChange {
+			changes = append(changes, advised)
+		}
+	}
+	return changes
+}
+
+func changeOf(t *testing.T, sentence string) change {
+	for _, wording := range wordings {
+		if wording.pattern.MatchString(sentence) {
+			return wording.change
+		}
+	}
+	t.Fatalf("no wording says what this advises: %q", sentence)
+	return noChange
+}
