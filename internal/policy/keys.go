@@ -29,7 +29,7 @@ func (c Case) upsertValuesAtRisk(a Action) (health.Partition, bool) {
 		return p, true
 	}
 	p, _ := c.partition(a.Partition)
-	return p, a.definition().commits
+	return p, a.Commits()
 }
 
 // Dropped keys should come back with the replay, but a metadata TTL or an older segment can let duplicates in.
@@ -80,8 +80,9 @@ func (c Case) yetToRestart(p health.Partition) []string {
 // restartInstead is the advice on a restart, with the servers' names.
 func (c Case) restartInstead(p health.Partition, refused Action) string {
 	servers := strings.Join(c.yetToRestart(p), " and ")
-	if other, harmed := c.harmedByRestart(p, refused); harmed && !hasLiveReplica(p) {
-		return fmt.Sprintf("%s That is partition %[2]d, which heal takes alone with --partition=%[2]d.", restartLater, other.ID)
+	harmed := where(c.siblings(p), func(other health.Partition) bool { return c.wouldLoseRows(other) && !refused.drops(other) })
+	if len(harmed) > 0 {
+		return fmt.Sprintf("%s That is partition %[2]d, which heal takes alone with --partition=%[2]d.", waitForSibling, harmed[0].ID)
 	}
 	if len(refused.Drop) > 0 {
 		var calls []string

@@ -77,6 +77,7 @@ func (s *site) carryOut(advised change) {
 			s.send(c, config.Reset, action, pinot.ResetReplica("orders", action.Segment, r.Server))
 		}
 	case forceCommit:
+		s.committed = p.Segment
 		s.send(c, config.ForceCommit, action, pinot.ForceCommit("orders", p.Segment))
 	case validate, validateSegments:
 		s.send(c, config.Validate, action, pinot.RunValidation("orders", advised == validateSegments))
@@ -86,6 +87,8 @@ func (s *site) carryOut(advised change) {
 		for _, r := range stalledReplicas(p) {
 			s.restart(r.Server)
 		}
+	case download:
+		s.apply(pinot.DownloadSegment("orders", s.committed))
 	case acceptLoss:
 		s.healHasAWayOn(c)
 	}
@@ -100,6 +103,10 @@ func (s *site) send(c policy.Case, remedy config.Remedy, action policy.Action, c
 	if !policy.Safe(c, action) {
 		s.Fatalf("the guards refuse %s", action)
 	}
+	s.apply(call)
+}
+
+func (s *site) apply(call pinot.Change) {
 	if err := s.sources.Pinot.Apply(s.Context(), call); err != nil {
 		s.Fatal(err)
 	}

@@ -26,9 +26,10 @@ import (
 type site struct {
 	*testing.T
 	*pinottest.Table
-	cluster *pinottest.Cluster
-	sources observe.Sources
-	fault   fault
+	cluster   *pinottest.Cluster
+	sources   observe.Sources
+	fault     fault
+	committed string // the segment that the advice had force-committed
 }
 
 const mostLag = 100_000

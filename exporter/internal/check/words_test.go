@@ -19,11 +19,12 @@ const (
 	restartStalled   change = "restart the servers of the stalled replicas"
 	startServer      change = "start the server"
 	acceptLoss       change = "heal --accept-loss"
+	download         change = "reload with forceDownload"
 	noChange         change = ""
 )
 
 // mayAdviseChange finds the sentences that wordings must explain, so that new advice cannot pass unread.
-var mayAdviseChange = regexp.MustCompile(`(?i)\b(reset|force-commit|commit it|validat\w+|resume|pause|restart|start|heal|delete|rebalance|disable)\b`)
+var mayAdviseChange = regexp.MustCompile(`(?i)\b(reset|force-commit|commit it|validat\w+|resume|pause|restart|start|heal|reload|delete|rebalance|disable)\b`)
 
 // The first wording that fits a sentence says what it advises.
 var wordings = []struct {
@@ -36,6 +37,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^Reset (the stalled replicas|each replica that is still in ERROR)`), resetStalled},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
 	{regexp.MustCompile(`^Force-commit the segment`), forceCommit},
+	{regexp.MustCompile(`^Afterwards, reload the committed segment with forceDownload`), download},
 	{regexp.MustCompile(`^Run Pinot's segment-level validation`), validateSegments},
 	{regexp.MustCompile(`^(Run Pinot's|Only then run that) validation`), validate},
 	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},

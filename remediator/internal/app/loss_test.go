@@ -33,7 +33,7 @@ func (s *site) lostOnlyTheExpired() {
 	s.command("", "freshness gaps orders", 0, "0-199", "lost", "accepted")
 }
 
-const lossStatement = "This gives up at most 1000 records of partition 0"
+const lossStatement = "At stake: up to 1000 records of partition 0"
 
 func TestAcceptLossThroughTheService(t *testing.T) {
 	s := newSite(t).withExpiredRecords().serve(gatesOpen...)

@@ -30,12 +30,12 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 		run(t, c.name+": no restart is advised while another partition has the only copy of its rows", twoPartitions, func(w *world) {
 			w.TakeOffline(0)
 			w.DeleteRecords(1, 200)
-			w.alert().refused(c.refusal).says("Do not restart its servers yet").Seal(1)
+			w.alert().refused(c.refusal).says("Do not restart the servers yet").Seal(1)
 			w.alert().refused(c.refusal).says("Restart Server_pinot-0_8098 and Server_pinot-1_8098 now")
 		}, withKafka)
 		run(t, c.name+": nor while another partition has rows of a topic that was made again", twoPartitions, func(w *world) {
 			rewindThenDie(w)
-			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; !strings.Contains(detail, "Do not restart its servers yet") {
+			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; !strings.Contains(detail, "Do not restart the servers yet") {
 				w.Error(detail)
 			}
 		})
