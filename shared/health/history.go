@@ -53,7 +53,7 @@ type replicaTrack struct {
 	leftBehindIn string
 	stuck        pinot.Consumer // as it last stalled, until it has got past there
 	away         bool           // its last cause was ServerDown
-	// endWhenStopped is where the stream ended when the replica was first seen to stand still.
+	// endWhenStopped is where the stream ended when the replica was first seen to stand still with records waiting.
 	endWhenStopped *int64
 	dropping       int // reports in a row in which the offset moved and no row was indexed
 }

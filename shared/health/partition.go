@@ -118,7 +118,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
 		s.track.hadWork = s.moved && s.work(o, limits)
-		if s.moved || s.consumer == nil {
+		if s.moved || s.consumer == nil || !s.work(o, limits) {
 			s.track.endWhenStopped = nil
 		} else {
 			s.track.endWhenStopped = cmp.Or(s.track.endWhenStopped, s.upstream)
