@@ -55,6 +55,9 @@ func TestASkipIsRefusedByTheCommonGuards(t *testing.T) {
 		{"a slow stream", func(w *world) { w.delayConsumerReads(func(int64) bool { return true }) }, policy.StreamSlow},
 		{"rows that cannot be counted", func(w *world) { w.answering("/sql", http.StatusInternalServerError) }, policy.EvidenceIncomplete},
 		{"a rebalance", func(w *world) { w.Rebalance(true) }, policy.Rebalancing},
+		{"consumers that have just stopped, as for a commit", func(w *world) {
+			time.AfterFunc(7*time.Second, func() { w.Freeze(0) })
+		}, policy.CommitPending},
 		{"a commit that waits", func(w *world) {
 			w.BreakDeepStore(true)
 			w.must(pinottest.NewClient(w.cluster).Apply(w.Context(), pinot.ForceCommit("orders", "orders__1__0__20260101T0000Z")))

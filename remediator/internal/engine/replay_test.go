@@ -184,8 +184,8 @@ func TestOrdinaryFaultsStillHeal(t *testing.T) {
 }
 
 func TestAPeersCommitKeepsTheRows(t *testing.T) {
-	for name, table := range map[string]spec{"": twoReplicas, " behind a filter": twoFilteredReplicas} {
-		eitherWay.run(t, "a rewind"+name, table, func(w *world) {
+	for name, table := range map[string]spec{"a rewind": twoReplicas, "a rewind behind a filter": twoFilteredReplicas} {
+		eitherWay.run(t, name, table, func(w *world) {
 			w.remakeTopic(30*time.Second).Freeze(0, 0)
 			w.wait(time.Minute).alert().healed().sent(forceCommit).holdsEveryRecord()
 		})

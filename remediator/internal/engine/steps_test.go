@@ -105,10 +105,9 @@ func (w *world) planIsRefused(request policy.Request, want policy.Refusal) engin
 func (w *world) audit() recordtest.Audit { return recordtest.Of(w.Records(0)) }
 
 // holdsEveryRecord checks that each replica of partition 0 has each record once, with the right values.
-func (w *world) holdsEveryRecord() *world {
+func (w *world) holdsEveryRecord() {
 	w.Helper()
 	if audit := w.audit(); !audit.Whole() {
 		w.Fatalf("%+v\n%+v", audit, w.latest().Timeline)
 	}
-	return w
 }

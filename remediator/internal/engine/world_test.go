@@ -319,7 +319,7 @@ func (w *world) running() *world {
 func (w *world) sent(want ...string) *world {
 	w.Helper()
 	if calls := w.cluster.Changes(); !slices.EqualFunc(calls, want, strings.Contains) {
-		w.Fatalf("want calls with %q, have %q\n%+v", want, calls, w.latest().Timeline)
+		w.Fatalf("want calls with %q, have %q\n%+v", want, calls, w.process.Incidents("orders"))
 	}
 	return w
 }
