@@ -160,7 +160,8 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 	for _, p := range c.replayed(a) {
 		objection := c.replayObjection(p)
 		_, accepted := a.LossOf(p.ID)
-		if objection != none && !(accepted && objection.Refusal.isAboutLoss()) {
+		waived := accepted && objection.Refusal.isAboutLoss()
+		if objection != none && !waived {
 			return objection
 		}
 	}

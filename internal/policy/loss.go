@@ -145,7 +145,8 @@ func (c Case) reopening(aimedAt health.Partition) Action {
 	toRepair := c.toRepair()
 	for _, p := range c.Verdict.Partitions {
 		asked := slices.ContainsFunc(toRepair, func(q health.Partition) bool { return q.ID == p.ID })
-		if !c.canBeReopened(p) || !(asked || replayedByValidation(c, action, p)) {
+		concerned := asked || replayedByValidation(c, action, p)
+		if !c.canBeReopened(p) || !concerned {
 			continue
 		}
 		refusal := c.replayObjection(p).Refusal

@@ -43,8 +43,8 @@ func wasAbandoned(segments []observe.Segment) bool {
 
 func (w *worker) noteLoss(loss policy.Loss) {
 	w.edit(func() {
-		others := slices.DeleteFunc(slices.Clone(w.incident.Losses), func(l policy.Loss) bool { return l.Segment == loss.Segment })
-		w.incident.Losses = append(others, loss)
+		w.incident.Losses = slices.DeleteFunc(slices.Clone(w.incident.Losses), func(l policy.Loss) bool { return l.Segment == loss.Segment })
+		w.incident.Losses = append(w.incident.Losses, loss)
 	})
 	w.tell(journal.NoteEvent, "Lost: %s.", loss.Words())
 }

@@ -21,7 +21,7 @@ func (e *Engine) verifyPause() time.Duration { return min(e.Window/looksPerWindo
 func (w *worker) prove(ctx context.Context, step journal.Step) (policy.Progress, error) {
 	progress, look := w.awaitGoals(ctx, step)
 	if ctx.Err() != nil {
-		return policy.Progress{Text: "the remediator was stopped"}, nil
+		return policy.Progress{Text: "the remediator was stopped"}, nil //nolint:nilerr // the next start finishes the step
 	}
 	if !progress.Healed {
 		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)
