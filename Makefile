@@ -18,7 +18,7 @@ simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation/)'; exit $$status; fi
 
-.PHONY: build install dist generate demo test test-short test-rules test-api snapshot lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-api test-guards snapshot lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -62,6 +62,10 @@ test-rules:
 test-api:
 	go test -tags e2e -count=1 -run TestGoAPI ./internal/release
 
+# Deletes each guard and brake of the policy in turn, and fails if no story notices.
+test-guards:
+	go test -tags e2e -count=1 -timeout 30m -run TestDeletingAnyGuardFailsAStory ./internal/policy
+
 snapshot:
 	@test -n "$(RELEASE)" || { echo "name the release: make snapshot RELEASE=v1.1.0" >&2; exit 1; }
 	go test -tags e2e -count=1 -run TestSnapshot ./internal/release -release '$(RELEASE)'
@@ -73,6 +77,7 @@ lint:
 
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
+	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@$(call simulate,engine,10000)
 	@$(call simulate,freshness,1000)
 

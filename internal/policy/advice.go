@@ -30,7 +30,7 @@ const (
 	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
 	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream cannot give again. " +
-		"Wait until that partition has committed, then check the table again."
+		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
 	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
 )
 

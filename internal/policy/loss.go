@@ -126,6 +126,15 @@ func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
 	return action
 }
 
+// IfItFails is what a person can still try after an action that they asked for has not worked.
+func (a Action) IfItFails() string {
+	stillBehindRetention := a.Remedy == config.PauseResume && a.Cause == health.OffsetBehindRetention
+	if !stillBehindRetention {
+		return ""
+	}
+	return "If the consumers hang, they cannot commit. To give up their rows too, run pinot-remediator heal with --accept-loss and --remedy=reopen."
+}
+
 func (c Case) canBeReopened(p health.Partition) bool {
 	return c.Segments[p.Segment].Status == pinot.InProgress && p.Status == health.StalledCommit && !hasLiveReplica(p)
 }
@@ -136,7 +145,8 @@ func (c Case) reopening(aimedAt health.Partition) Action {
 	toRepair := c.toRepair()
 	for _, p := range c.Verdict.Partitions {
 		asked := slices.ContainsFunc(toRepair, func(q health.Partition) bool { return q.ID == p.ID })
-		if !c.canBeReopened(p) || !(asked || replayedByValidation(c, action, p)) {
+		concerned := asked || replayedByValidation(c, action, p)
+		if !c.canBeReopened(p) || !concerned {
 			continue
 		}
 		refusal := c.replayObjection(p).Refusal

@@ -178,6 +178,7 @@ func status(code int) *http.Response {
 type disk struct {
 	mu        sync.Mutex
 	full      bool
+	hangFor   atomic.Int64 // the next write takes this time.Duration
 	incidents map[uint64]journal.Incident
 	brakes    journal.Brakes
 	// beforeWrite, if set, can hold a write up or fail it.
@@ -211,6 +212,7 @@ func (p *process) Save(change journal.Change) error {
 		return errLost
 	}
 	d := p.world.disk
+	time.Sleep(time.Duration(d.hangFor.Swap(0)))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.full {
@@ -327,7 +329,7 @@ func (w *world) running() *world {
 func (w *world) sent(want ...string) *world {
 	w.Helper()
 	if calls := w.cluster.Changes(); !slices.EqualFunc(calls, want, strings.Contains) {
-		w.Fatalf("want calls with %q, have %q\n%+v", want, calls, w.latest().Timeline)
+		w.Fatalf("want calls with %q, have %q\n%+v", want, calls, w.process.Incidents("orders"))
 	}
 	return w
 }
