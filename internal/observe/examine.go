@@ -24,6 +24,8 @@ type Examination struct {
 	Later []pinot.Consumer
 	// FirstRowsTime is the newest time among the segment's first few rows, so that one late event does not move it.
 	FirstRowsTime time.Time
+	// FirstRowsDiffer means that the replicas' copies do not begin with the same rows.
+	FirstRowsDiffer bool
 	// PrecedingTime is what the segments before say of the first record's age. It is read only if neither rows nor Kafka can tell.
 	PrecedingTime time.Time
 	// UsualRowsPerOffset is that of the segment before, or 0. It and ReportedJump are read only if rows and offsets differ.
@@ -117,7 +119,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		replicas = max(replicas, len(segment.Replicas))
 	}
 	var copies map[string][]pinot.Copy
-	var first map[string]pinot.Copy
+	var first map[string][]pinot.Copy
 	var later pinot.Consumers
 	var err error
 	if query.Column, err = eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config); err == nil {
@@ -128,19 +130,36 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 	}
 	if err == nil && query.Column.Unit > 0 {
 		query.FirstRows = firstRows
-		first, err = e.Pinot.Copies(ctx, e.table, query)
+		if !oldestRowsDiffer(copies) {
+			replicas = 1
+		}
+		first, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas)
 	}
 	for _, id := range partitions {
 		segment := e.look.Ideal.Newest[id].Name
 		x := e.found[id]
 		x.Err = err
 		x.Copies = copies[segment]
-		x.FirstRowsTime = first[segment].Newest
+		if samples := first[segment]; len(samples) > 0 {
+			x.FirstRowsTime = samples[0].Newest
+		}
+		whole := slices.DeleteFunc(first[segment], func(c pinot.Copy) bool { return c.Rows < firstRows })
+		x.FirstRowsDiffer = len(whole) > 1
 		x.Later = ofPartition(later, id)
 	}
 	if err == nil {
 		e.explainDifferences(ctx, partitions)
 	}
+}
+
+// oldestRowsDiffer may only mean that one replica has read a late event, which the other has yet to reach.
+func oldestRowsDiffer(copies map[string][]pinot.Copy) bool {
+	for _, found := range copies {
+		if slices.ContainsFunc(found, func(c pinot.Copy) bool { return !c.Oldest.Equal(found[0].Oldest) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // eventTimeColumn has no Unit if the column's value for a record is not the same at every reading.

@@ -43,7 +43,7 @@ func copiesAgree(e evidence) Objection {
 func (e evidence) lacksRowsOf(a, b pinot.Copy) bool {
 	furtherOn := later(a.Newest, b.Newest)
 	asFar := !a.Newest.Before(b.Newest) || a.Rows >= b.Rows
-	if later(a.Oldest, b.Oldest) && asFar {
+	if later(a.Oldest, b.Oldest) && (asFar || e.FirstRowsDiffer) {
 		return true
 	}
 	if furtherOn && a.Rows < b.Rows {

@@ -27,3 +27,19 @@ func TestCopyThatBeginsLaterAndEndsLevel(t *testing.T) {
 		w.alert().refused(policy.CopiesDiffer).sent()
 	}, withKafka, onlyCycle)
 }
+
+func TestCopyThatBeginsLaterAndIsBehind(t *testing.T) {
+	run(t, "is not dropped by its peer's commit", busy, func(w *world) {
+		end := w.Records(0).InStream.To
+		w.RecreateTopic()
+		w.Produce(0, end)
+		w.Produce(1, end)
+		w.SetRate(100)
+		w.cluster.SetServer(1, pinottest.Killed)
+		w.cluster.SetServer(1, pinottest.Up)
+		w.wait(time.Minute)
+		w.KillConsumers(0, 1)
+		w.DeleteRecords(0, end)
+		w.alert().refused(policy.CopiesDiffer).sent()
+	}, withKafka)
+}
