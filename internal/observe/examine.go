@@ -26,6 +26,8 @@ type Examination struct {
 	FirstRowsTime time.Time
 	// FirstRowsDiffer means that the replicas' copies do not begin with the same rows.
 	FirstRowsDiffer bool
+	// HoleInCopy means that a replica lacks rows which a replica that is behind it holds.
+	HoleInCopy bool
 	// PrecedingTime is what the segments before say of the first record's age. It is read only if neither rows nor Kafka can tell.
 	PrecedingTime time.Time
 	// UsualRowsPerOffset is that of the segment before, or 0. It and ReportedJump are read only if rows and offsets differ.
@@ -146,10 +148,31 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		whole := slices.DeleteFunc(first[segment], func(c pinot.Copy) bool { return c.Rows < firstRows })
 		x.FirstRowsDiffer = len(whole) > 1
 		x.Later = ofPartition(later, id)
+		if err == nil {
+			x.HoleInCopy, x.Err = e.findHole(ctx, id, query.Column)
+		}
 	}
 	if err == nil {
 		e.explainDifferences(ctx, partitions)
 	}
+}
+
+// A replica that has jumped over expired records can hold more rows than a peer that stopped among them.
+// Without a hole, every replica has at least the shortest copy's rows up to that copy's newest time.
+func (e examiner) findHole(ctx context.Context, id int, column pinot.TimeColumn) (bool, error) {
+	x := e.found[id]
+	stands := func(c pinot.Consumer) bool { return x.LaterOf(c).Offset == c.Offset }
+	if len(x.Copies) < 2 || e.look.RowsMatchOffsets(id, *x) || !slices.ContainsFunc(e.look.ConsumersOf(id), stands) {
+		return false, nil
+	}
+	shortest := slices.MinFunc(x.Copies, func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) })
+	if shortest.Oldest.Equal(shortest.Newest) { // its rows have no time, or one from the consumer's clock
+		return false, nil
+	}
+	segment := e.look.Ideal.Newest[id]
+	query := pinot.CopyQuery{Segments: []string{segment.Name}, Column: column, Until: shortest.Newest}
+	copies, err := sampleCopies(ctx, e.Pinot, e.table, query, len(segment.Replicas))
+	return slices.ContainsFunc(copies[segment.Name], func(c pinot.Copy) bool { return c.Rows < shortest.Rows }), err
 }
 
 // oldestRowsDiffer may only mean that one replica has read a late event, which the other has yet to reach.

@@ -46,7 +46,7 @@ func (e evidence) lacksRowsOf(a, b pinot.Copy) bool {
 	if later(a.Oldest, b.Oldest) && (asFar || e.FirstRowsDiffer) {
 		return true
 	}
-	if furtherOn && a.Rows < b.Rows {
+	if furtherOn && (a.Rows < b.Rows || e.HoleInCopy) {
 		return true
 	}
 	earlierState := a.Oldest.Equal(b.Oldest) && a.Newest.Before(b.Newest)

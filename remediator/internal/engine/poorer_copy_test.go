@@ -43,3 +43,16 @@ func TestCopyThatBeginsLaterAndIsBehind(t *testing.T) {
 		w.alert().refused(policy.CopiesDiffer).sent()
 	}, withKafka)
 }
+
+func TestCopyWithAHoleThatItsPeerFills(t *testing.T) {
+	run(t, "is not committed", busy, func(w *world) {
+		w.cluster.SetServer(0, pinottest.Hung)
+		w.wait(10 * time.Second)
+		w.KillConsumers(0, 1)
+		w.wait(10 * time.Second)
+		w.DeleteRecords(0, w.Records(0).InStream.To)
+		w.cluster.SetServer(0, pinottest.Up)
+		w.wait(time.Minute)
+		w.alert().refused(policy.CopiesDiffer).sent()
+	}, withKafka)
+}
