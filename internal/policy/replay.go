@@ -184,9 +184,11 @@ func noMoreRowsThanOffsets(e evidence) Objection {
 // topicIsNewer reports whether even the partition's oldest record was written after Pinot had opened the segment.
 func (e evidence) topicIsNewer() bool { return later(e.OldestRecord.Time, e.segment.Created) }
 
-// The records before a segment's start were in the stream when the segment was opened.
+// The records before a segment's start were in the stream when the segment was opened. The oldest of them was written
+// well before that, so the clocks get no slack here.
 func streamIsOlderThanSegment(e evidence) Objection {
-	if e.kafka && e.held.Start < e.start && e.topicIsNewer() {
+	oldestIsNewer := !e.segment.Created.IsZero() && e.OldestRecord.Time.After(e.segment.Created)
+	if e.kafka && e.held.Start < e.start && oldestIsNewer {
 		return e.changed("its oldest record, at offset %d, is newer than the segment that starts at %d", e.held.Start, e.start)
 	}
 	return none

@@ -47,7 +47,10 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 	return ""
 }
 
-func double(at time.Time) string { return strconv.FormatFloat(float64(at.UnixMilli()), 'E', -1, 64) }
+// double returns a time as Pinot gives the MIN or MAX of the time column.
+func (t *Table) double(at time.Time) string {
+	return strconv.FormatFloat(float64(at.UnixNano()/int64(t.spec.TimeUnit)), 'E', -1, 64)
+}
 
 func (t *Table) contentsRow(sql string) string {
 	var rows int64
@@ -76,7 +79,7 @@ func (t *Table) contentsRow(sql string) string {
 	case rows == 0:
 		return `[0,"-Infinity"]`
 	}
-	return fmt.Sprintf("[%d,%s]", rows, double(latest))
+	return fmt.Sprintf("[%d,%s]", rows, t.double(latest))
 }
 
 // servedCopies returns the copies of the consuming segment that the broker can ask.
@@ -94,8 +97,8 @@ func (t *Table) servedCopies(p *partition) []holding {
 func (t *Table) copyRows(sql string) []string {
 	firstRows, _ := strconv.ParseInt(firstGroup(firstRowsLimit, sql), 10, 64) // 0 if there is no limit
 	var until time.Time
-	if ms, err := strconv.ParseInt(firstGroup(timeLimit, sql), 10, 64); err == nil {
-		until = time.UnixMilli(ms + 1).Add(-1)
+	if units, err := strconv.ParseInt(firstGroup(timeLimit, sql), 10, 64); err == nil {
+		until = time.Unix(0, (units+1)*int64(t.spec.TimeUnit)-1)
 	}
 	var rows []string
 	for _, literal := range segmentLiteral.FindAllStringSubmatch(sql, -1) {
@@ -113,7 +116,7 @@ func (t *Table) copyRows(sql string) []string {
 		switch c := t.copyOf(held, firstRows, until); {
 		case c.Rows == 0:
 		case strings.Contains(sql, "MAX("):
-			rows = append(rows, fmt.Sprintf("[%s,%d,%s,%s]", jsonText(literal[1]), c.Rows, double(c.Oldest), double(c.Newest)))
+			rows = append(rows, fmt.Sprintf("[%s,%d,%s,%s]", jsonText(literal[1]), c.Rows, t.double(c.Oldest), t.double(c.Newest)))
 		default:
 			rows = append(rows, fmt.Sprintf("[%s,%d]", jsonText(literal[1]), c.Rows))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -52,7 +53,11 @@ func (t *Table) configReply(*http.Request) any {
 }
 
 func (t *Table) schemaReply(*http.Request) any {
-	return []byte(`{"dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH"}]}`)
+	format := "1:MILLISECONDS:EPOCH"
+	if t.spec.TimeUnit >= time.Minute {
+		format = fmt.Sprintf("%d:MINUTES:EPOCH", t.spec.TimeUnit/time.Minute)
+	}
+	return fmt.Appendf(nil, `{"dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": %q}]}`, format)
 }
 
 func (t *Table) stateReply(*http.Request) any {

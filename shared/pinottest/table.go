@@ -31,6 +31,8 @@ type TableSpec struct {
 	FromLargest   bool
 	DropAllRows   bool
 	KeepOneIn     int64 // a filter lets one record in this many through
+	// TimeUnit is what a value of 1 in the time column stands for: a millisecond, or some whole minutes.
+	TimeUnit time.Duration
 }
 
 // A Table is a real-time table and its stream.
@@ -110,6 +112,7 @@ func (c *Cluster) AddTable(spec TableSpec) *Table {
 	spec.Speed, spec.FlushRows = cmp.Or(spec.Speed, 100_000), cmp.Or(spec.FlushRows, 5_000_000)
 	spec.StreamType, spec.Retention = cmp.Or(spec.StreamType, "kafka"), cmp.Or(spec.Retention, 7*24*time.Hour)
 	spec.KeepOneIn = cmp.Or(spec.KeepOneIn, 1)
+	spec.TimeUnit = cmp.Or(spec.TimeUnit, time.Millisecond)
 	t := &Table{spec: spec, cluster: c, clock: time.Now()}
 	for topic := range spec.Topics {
 		for i := range spec.Partitions {

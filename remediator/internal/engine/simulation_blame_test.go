@@ -49,6 +49,8 @@ type ourChange struct {
 	faultsSeen int
 	// blind means that the topic had been made again, and that only Kafka could have told.
 	blind bool
+	// twoCopies means that it commits replicas which went over to a new topic at different offsets. Nothing keeps the rows of both.
+	twoCopies bool
 }
 
 // track follows the records until stop is called.
@@ -190,6 +192,7 @@ func (c *chaos) trackChange(call *url.URL, deliver func()) {
 			p.reset = change
 			p.commit = nil
 		case is(pause), is("/forceCommit") && aimedAt:
+			change.twoCopies = p.copiesConflict()
 			p.commit = change
 		}
 		if h := c.compare(p); !h.none() {
@@ -212,6 +215,8 @@ func (c *chaos) blameUs(p *trackedPartition, h harm, change ourChange) {
 		c.excuse(p, harmAfterLook)
 	case !change.blind || h.wrongValues:
 		c.fail("%s harmed partition %d: %s", change.call, p.id, h)
+	case change.twoCopies:
+		c.excuse(p, blindTwoCopies)
 	case len(h.dropped) > 0:
 		p.unannounced = &h
 		p.recountDisturbed = c.personHeld

@@ -111,6 +111,23 @@ func (w whereabouts) someReplicaLacks(records recordSet) bool {
 	return false
 }
 
+// copiesConflict reports whether each replica holds records that the other lacks, though both have read every offset since the segment's start.
+func (w whereabouts) copiesConflict() bool {
+	unbroken := func(held recordSet) bool {
+		next := w.Start
+		for _, r := range held {
+			if offsetOf(r.From) != next {
+				return false
+			}
+			next = offsetOf(r.To)
+		}
+		return true
+	}
+	a := setOf(w.InMemory[0]...)
+	b := setOf(w.InMemory[1]...)
+	return unbroken(a) && unbroken(b) && len(a.without(b)) > 0 && len(b.without(a)) > 0
+}
+
 // showsNewTopic reports whether Pinot alone shows that the topic has been made again. A filter hides a rewind among the records that it drops.
 func (w whereabouts) showsNewTopic(table spec) bool {
 	for _, spans := range w.InMemory {

@@ -55,6 +55,7 @@ const (
 	blindDisturbed  tally = "excused: no Kafka access and no sign of a new topic; a fault cut the recount short, and the repair failed"
 	blindForgotten  tally = "excused: no Kafka access and no sign of a new topic; the journal was lost before the recount"
 	blindKeptByPeer tally = "excused: no Kafka access and no sign of a new topic; a peer committed the rows"
+	blindTwoCopies  tally = "excused: no Kafka access and no sign of a new topic; each replica had rows of another topic, and any commit keeps one copy"
 	blindWithNoRows tally = "excused: no Kafka access and no sign of a new topic; no row was dropped"
 )
 

@@ -34,3 +34,12 @@ func TestNewTopicWithUnbrokenOffsets(t *testing.T) {
 		}
 	})
 }
+
+func TestTopicMadeAgainJustAfterASegmentWasOpened(t *testing.T) {
+	run(t, "nothing is reset", busy, func(w *world) {
+		w.Seal(0)
+		w.Resume()
+		w.wait(time.Second).readOnIntoNewTopic()
+		w.alert().refused(policy.StreamChanged).says("is newer than the segment").sent()
+	}, withKafka)
+}
