@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -44,9 +45,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		x := e.found[id]
 		x.Err = err
 		x.Copies = copies[segment]
-		if samples := first[segment]; len(samples) > 0 {
-			x.FirstRowsTime = endOfUnit(samples[0].Newest, query.Column)
-		}
+		x.FirstRowsTime = endOfUnit(earliestNewest(first[segment]), query.Column)
 		whole := slices.DeleteFunc(first[segment], func(c pinot.Copy) bool { return c.Rows < firstRows })
 		x.FirstRowsDiffer = len(whole) > 1
 		x.Later = ofPartition(later, id)
@@ -59,12 +58,22 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 	}
 }
 
-// A replica that has jumped over expired records can hold more rows than a peer that stopped among them.
+// earliestNewest passes over a replica that holds no row.
+func earliestNewest(copies []pinot.Copy) (earliest time.Time) {
+	for _, c := range copies {
+		if !c.Newest.IsZero() && (earliest.IsZero() || c.Newest.Before(earliest)) {
+			earliest = c.Newest
+		}
+	}
+	return earliest
+}
+
+// A replica that has jumped over expired records, or gone over to a new topic, can hold more rows than a peer that stopped among them.
 // Without a hole, every replica has at least the shortest copy's rows up to that copy's newest time.
 func (e examiner) findHole(ctx context.Context, id int, column pinot.TimeColumn) (bool, error) {
 	x := e.found[id]
 	stands := func(c pinot.Consumer) bool { return x.LaterOf(c).Offset == c.Offset }
-	if len(x.Copies) < 2 || e.look.RowsMatchOffsets(id, *x) || !slices.ContainsFunc(e.look.ConsumersOf(id), stands) {
+	if len(x.Copies) < 2 || !slices.ContainsFunc(e.look.ConsumersOf(id), stands) {
 		return false, nil
 	}
 	shortest := slices.MinFunc(x.Copies, func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) })

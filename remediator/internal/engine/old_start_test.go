@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 // Without Kafka access, and with no row in memory, only the segments before can say how old a segment's records are.
@@ -45,4 +46,17 @@ func TestCoarseTimeColumn(t *testing.T) {
 		w.wait(12 * time.Second).KillConsumers(0)
 		w.alert().healed().sent(reset0).holdsEveryRecord()
 	})
+}
+
+// The broker takes the replicas in turn, so either may answer first.
+func TestAnEmptyReplicaDoesNotHideThatItsPeersRowsAreOld(t *testing.T) {
+	for server := range 2 {
+		run(t, pinottest.Server(server), spec{Rate: 100, Partitions: 1, FlushRows: 50_000_000}, func(w *world) {
+			w.Pause(pinot.ReasonAdministrative, "maintenance")
+			w.wait(time.Duration(w.settings.MaxReplayAge) + time.Minute).Resume()
+			w.KillConsumers(0, server)
+			w.wait(time.Minute).DeleteRecords(0, w.Records(0).Start+1)
+			w.alert().healed().sent(forceCommit).holdsEveryRecord()
+		})
+	}
 }

@@ -56,3 +56,18 @@ func TestCopyWithAHoleThatItsPeerFills(t *testing.T) {
 		w.alert().refused(policy.CopiesDiffer).sent()
 	}, withKafka)
 }
+
+// The live replica has a row for each of its offsets, so only the rows' times show what it lacks.
+func TestCopyThatWentOverToANewTopicBehindItsPeer(t *testing.T) {
+	run(t, "is not committed", busy, func(w *world) {
+		w.cluster.SetServer(0, pinottest.Hung)
+		w.wait(time.Minute).KillConsumers(0, 1)
+		end := w.wait(10 * time.Second).Records(0).InStream.To
+		w.RecreateTopic()
+		w.Produce(0, end)
+		w.Produce(1, end)
+		w.SetRate(100)
+		w.cluster.SetServer(0, pinottest.Up)
+		w.wait(time.Minute).alert().refused(policy.CopiesDiffer).sent()
+	}, withKafka)
+}

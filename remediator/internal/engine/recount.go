@@ -37,14 +37,20 @@ type count struct {
 // recount returns a rowsLost if a replica holds fewer rows than before, or another error if that cannot be told.
 func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) error {
 	deadline := time.Now().Add(w.VerifyTimeout)
-	var first *count // with the numbers before new rows make them up
+	var first *count   // with the numbers before new rows make them up
+	var confirmed bool // the last count that succeeded was short, and was not the first to be
 	var downloaded []string
 	for {
 		counted, err := w.countOnce(ctx, action, holdings, look)
 		overdue := time.Now().After(deadline)
+		if err == nil {
+			confirmed = counted.shortfall != nil && first != nil && first.shortfall != nil
+		}
 		switch {
 		case errors.Is(err, errStillRead):
 			deadline = time.Now().Add(w.VerifyTimeout)
+		case err != nil && overdue && confirmed:
+			return rowsLost{*first.shortfall}
 		case err != nil && (overdue || look.Gone):
 			return fmt.Errorf("the rows could not be counted afterwards: %w", err)
 		case err != nil:

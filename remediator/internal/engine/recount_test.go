@@ -52,6 +52,13 @@ func TestACureThatLosesRowsIsNotHealed(t *testing.T) {
 		rewindThenDie(w)
 		w.alert().lostRows().sent(reset0).says("held 900 rows")
 	})
+	run(t, "the broker fails while a committed segment is given time to load", spec{Rate: 100, Partitions: 1, Replicas: 1, FlushRows: 6500}, func(w *world) {
+		dieThenRemakeTopic(w)
+		w.after("/reset", func() {
+			time.AfterFunc(time.Minute, func() { w.answering("/sql", http.StatusInternalServerError) })
+		})
+		w.alert().lostRows().says("held 6000 rows")
+	})
 	run(t, "the second dead replica keeps its copy", twoReplicas, func(w *world) {
 		expireWhileDead(w)
 		if gone := w.alert().lostRows().sent(reset0).audit().Gone; len(gone) > 0 {

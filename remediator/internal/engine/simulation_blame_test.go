@@ -18,6 +18,8 @@ type trackerState struct {
 	faultsAtLook   int
 	faultsAtPause  int
 	noticesChecked int
+	// sawOurPause is what the last read of the pause status showed. A person's pause may have come on top of it since.
+	sawOurPause bool
 }
 
 type trackedPartition struct {
@@ -154,6 +156,9 @@ func (c *chaos) trackFault(what string, reached []int, do func()) {
 
 // Each look of the remediator begins with the table's config.
 func (c *chaos) trackRead(path string) {
+	if strings.HasSuffix(path, "/pauseStatus") {
+		c.sawOurPause = c.pausedByUs()
+	}
 	if path != "/tables/orders" {
 		return
 	}
@@ -172,7 +177,7 @@ func (c *chaos) trackChange(call *url.URL, deliver func()) {
 	case is(pause):
 		c.score[ourPauses]++
 		c.faultsAtPause = faultsSeen
-	case is(resume) && c.pausedByUs(): // it is sent whatever has happened since the pause
+	case is(resume) && c.sawOurPause: // it is sent whatever has happened since the pause
 		faultsSeen = c.faultsAtPause
 	case is("/reset"):
 		c.score[ourResets]++

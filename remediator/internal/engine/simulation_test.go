@@ -54,6 +54,8 @@ type chaos struct {
 	*world
 	seed  uint64
 	table spec
+	// turnedAway means that the remediator did not take the last notification.
+	turnedAway bool
 
 	// mu guards the rest, and is never held while time passes.
 	mu    sync.Mutex
@@ -152,7 +154,11 @@ func (c *chaos) play(w *world) {
 		c.locked(c.checkNotices)
 		w.start()
 	}
-	w.wait(6 * time.Minute).settle()
+	w.wait(6 * time.Minute)
+	if c.turnedAway { // Alertmanager sends it again
+		c.deliverAlert()
+	}
+	w.settle()
 	c.locked(c.judge)
 }
 
@@ -167,11 +173,15 @@ func (c *chaos) step() {
 	})
 	c.disturbRemediator()
 	synctest.Wait()
-	c.locked(func() { c.mayAttempt = c.mayAttempt || c.process.Status().Repairing == 0 })
 	for range notifications {
-		_ = c.process.Notify([]engine.Alert{{Table: "orders"}}) // it fails if the journal does
+		c.deliverAlert()
 	}
 	c.wait(wait)
+}
+
+func (c *chaos) deliverAlert() {
+	c.locked(func() { c.mayAttempt = c.mayAttempt || c.process.Status().Repairing == 0 })
+	c.turnedAway = c.process.Notify([]engine.Alert{{Table: "orders"}}) != nil // it fails if the journal does
 }
 
 func (c *chaos) judge() {
