@@ -28,8 +28,8 @@ func TestAdvice(t *testing.T) {
 			advice string
 			follow func(*testing.T, *stack.Table)
 		}{
-			{fault{name: "dead", table: small, inject: killThread}, "Reset the stalled replicas", resetStalled},
-			{fault{name: "dead_on_upsert", table: upsert, inject: killThread}, "Reset the stalled replicas", resetStalled},
+			{fault{name: "dead", table: dying(small), inject: killThread}, "Reset the stalled replicas", resetStalled},
+			{fault{name: "dead_on_upsert", table: dying(upsert), inject: killThread}, "Reset the stalled replicas", resetStalled},
 			{fault{name: "error", table: small, inject: failStart}, "Reset each replica that is still in ERROR", resetStalled},
 			{fault{name: "some_offline", inject: takeOneOffline}, "Force-commit the segment", commitNewest},
 			{fault{name: "some_offline_on_dedup", table: stack.TableSpec{Dedup: true}, inject: takeOneOffline, quiet: true}, "Force-commit the segment", commitNewest},
@@ -143,7 +143,8 @@ func resetStalled(t *testing.T, table *stack.Table) {
 			}
 		}
 		state := got(table.ExternalView(t.Context()))(t)[segment][server.Instance]
-		return state == "ERROR" || state == "OFFLINE"
+		silent := state == "CONSUMING" && buildHasFailed(server, table) && segment == newestSegment(t, table, 0)
+		return state == "ERROR" || state == "OFFLINE" || silent
 	}
 	for _, server := range cluster.Servers {
 		if stalled(server) {

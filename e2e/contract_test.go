@@ -50,12 +50,71 @@ func TestContract(t *testing.T) {
 		t.Parallel()
 		simulator := pinottest.New()
 		simulator.Old = !givesOffsets()
+		simulator.Before15 = goesSilent()
 		table := simulator.AddTable(pinottest.TableSpec{Name: contractTable})
 		pinotUnderTest{
 			t, pinottest.NewClient(simulator),
 			func(partition, n int) { table.Produce(partition, int64(n)) }, func(partition int) { table.TakeOffline(partition) }, func(string) {},
 		}.check()
 	})
+	t.Run("a failed build", testFailedBuild)
+	t.Run("dates", testDates)
+}
+
+// From 1.0 to 1.4 the server says nothing of a dead thread, and only the broker still sees its segment.
+func testFailedBuild(t *testing.T) {
+	t.Parallel()
+	const name, rows = "builds", 100
+	table := newTable(t, stack.TableSpec{Name: name, Partitions: 1, Replicas: 1, FlushRows: rows})
+	killThread(t, table)
+	simulator := pinottest.New()
+	simulator.Old = !givesOffsets()
+	simulator.Before15 = goesSilent()
+	simulated := simulator.AddTable(pinottest.TableSpec{Name: name, Partitions: 1, Replicas: 1, FlushRows: rows})
+	simulated.BreakBuilds(true)
+	simulated.Produce(0, rows+50)
+
+	for _, client := range []*pinot.Client{realClient(t), pinottest.NewClient(simulator)} {
+		segment := got(client.IdealState(t.Context(), name))(t).Newest[0].Name
+		eventually(t, func() error {
+			consumers, err1 := client.Consumers(t.Context(), name)
+			copies, err2 := client.Copies(t.Context(), name, pinot.CopyQuery{Segments: []string{segment}})
+			dead := len(consumers.List) == 1 && consumers.List[0].Dead
+			return errors.Join(err1, err2, same("silent", len(consumers.List) == 0, goesSilent()), same("dead", dead, !goesSilent()), same("rows", copies[segment].Rows, rows))
+		})
+	}
+	recordScene(t, table, "build_failed")
+}
+
+func realClient(t *testing.T) *pinot.Client {
+	return got(pinot.NewClient(pinot.Options{Controllers: []*url.URL{got(pinot.ParseAddress(cluster.ControllerURL))(t)}}))(t)
+}
+
+func testDates(t *testing.T) {
+	t.Parallel()
+	for i, c := range []struct {
+		stack.TextTime
+		unit time.Duration
+	}{
+		{stack.TextTime{DataType: "STRING", Format: "1:MILLISECONDS:SIMPLE_DATE_FORMAT:yyyy-MM-dd HH:mm:ss", Pattern: "yyyy-MM-dd HH:mm:ss", Zone: "UTC"}, time.Second},
+		{stack.TextTime{DataType: "STRING", Format: "1:SECONDS:SIMPLE_DATE_FORMAT:yyyy-MM-dd'T'HH:mm:ss tz(Asia/Tokyo)", Pattern: "yyyy-MM-dd'T'HH:mm:ss", Zone: "Asia/Tokyo"}, time.Second},
+		{stack.TextTime{DataType: "STRING", Format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd HH:mm|America/New_York", Pattern: "yyyy-MM-dd HH:mm", Zone: "America/New_York"}, time.Minute},
+		{stack.TextTime{DataType: "INT", Format: "1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd", Pattern: "yyyyMMdd", Zone: "UTC"}, 24 * time.Hour},
+	} {
+		table := newTable(t, stack.TableSpec{Name: fmt.Sprint("dates_", i), Partitions: 1, Replicas: 1, TextTime: &c.TextTime})
+		before := time.Now().Truncate(c.unit)
+		must(t, table.Produce(t.Context(), 0, 5))
+		after := time.Now()
+		client := realClient(t)
+		column := got(client.TimeColumn(t.Context(), table.Name, "date"))(t)
+		eventually(t, func() error {
+			contents, err := client.Contents(t.Context(), table.Name, column)
+			if err == nil && (contents.Latest.Before(before) || contents.Latest.After(after)) {
+				err = fmt.Errorf("%s: want the newest event at %s, have %s", c.Format, before, contents.Latest)
+			}
+			return err
+		})
+	}
 }
 
 func same[T comparable](what string, got, want T) error {

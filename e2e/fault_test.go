@@ -31,19 +31,21 @@ func (f fault) runs() bool {
 
 var small = stack.TableSpec{FlushRows: 5000}
 
-var faults = []fault{
-	{name: "dead_thread", table: small, inject: killThread, cause: "consumer_dead", quick: true},
-	{name: "error_at_start", table: small, inject: failStart, cause: "replica_error", quick: true},
-	{name: "all_offline", inject: takeAllOffline, cause: "all_replicas_offline"},
-	{name: "some_offline", inject: takeOneOffline, cause: "some_replicas_offline"},
-	{name: "no_successor", table: small, inject: removeSuccessor, cause: "no_successor"},
-	{name: "blocked_thread", table: stack.TableSpec{Partitions: 1}, inject: hangThread, cause: "consumer_frozen", quick: true},
-	{name: "commit_failing", table: small, inject: failCommits, cause: "commit_failing", quick: true},
-	{name: "pauseless_commit", table: stack.TableSpec{FlushRows: 5000, Pauseless: true}, inject: failPauselessBuild, cause: "pauseless_commit_stuck", since: [2]int{1, 4}},
-	{name: "middle_partition_missing", table: stack.TableSpec{Partitions: 3}, inject: removeMiddlePartition, cause: "partition_missing"},
-	{name: "last_partition_missing", inject: addPartition, cause: "partition_missing", quiet: true},
-	{name: "topic_recreated", inject: recreateTopic, cause: "offset_ahead_of_stream", quiet: true},
-	{name: "records_expired", inject: expireRecords, cause: "offset_behind_retention", quiet: true},
+func faults() []fault {
+	return []fault{
+		{name: "dead_thread", table: dying(small), inject: killThread, cause: "consumer_dead", quick: true},
+		{name: "error_at_start", table: small, inject: failStart, cause: "replica_error", quick: true},
+		{name: "all_offline", inject: takeAllOffline, cause: "all_replicas_offline"},
+		{name: "some_offline", inject: takeOneOffline, cause: "some_replicas_offline"},
+		{name: "no_successor", table: small, inject: removeSuccessor, cause: "no_successor"},
+		{name: "blocked_thread", table: stack.TableSpec{Partitions: 1}, inject: hangThread, cause: "consumer_frozen", quick: true},
+		{name: "commit_failing", table: small, inject: failCommits, cause: "commit_failing", quick: true},
+		{name: "pauseless_commit", table: stack.TableSpec{FlushRows: 5000, Pauseless: true}, inject: failPauselessBuild, cause: "pauseless_commit_stuck", since: [2]int{1, 4}},
+		{name: "middle_partition_missing", table: stack.TableSpec{Partitions: 3}, inject: removeMiddlePartition, cause: "partition_missing"},
+		{name: "last_partition_missing", inject: addPartition, cause: "partition_missing", quiet: true},
+		{name: "topic_recreated", inject: recreateTopic, cause: "offset_ahead_of_stream", quiet: true},
+		{name: "records_expired", inject: expireRecords, cause: "offset_behind_retention", quiet: true},
+	}
 }
 
 // startOddTables makes the tables that are healthy, though they look odd. Its result stops the frequent commits.
@@ -77,7 +79,7 @@ func TestFault(t *testing.T) {
 	stopCommits := startOddTables(t, g)
 
 	t.Run("table", func(t *testing.T) {
-		for _, f := range faults {
+		for _, f := range faults() {
 			if f.runs() {
 				t.Run(f.name, func(t *testing.T) { t.Parallel(); testFault(t, g, f) })
 			}

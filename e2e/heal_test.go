@@ -37,9 +37,9 @@ func healings() []healing {
 	pauseless := stack.TableSpec{FlushRows: 5000, Pauseless: true, Stream: map[string]string{"realtime.segment.pauseless.download.timeoutSeconds": "20"}}
 	interrupts := [2]int{1, 2} // before that, a reset waits ten minutes for a blocked thread
 	return []healing{
-		{fault{name: "dead_thread", table: small, inject: killThread, quick: true}, []string{reset}, ""},
+		{fault{name: "dead_thread", table: dying(small), inject: killThread, quick: true}, []string{reset}, ""},
 		{fault{name: "dead_only_replica", table: stack.TableSpec{FlushRows: 5000, Replicas: 1}, inject: killThread}, []string{reset}, ""},
-		{fault{name: "dead_on_upsert", table: upsert, inject: killThread}, []string{reset}, ""},
+		{fault{name: "dead_on_upsert", table: dying(upsert), inject: killThread}, []string{reset}, ""},
 		{fault{name: "error_at_start", table: small, inject: failStart}, []string{reset, reset}, ""},
 		{fault{name: "frozen", table: single, inject: hangThread, since: interrupts}, []string{reset}, ""},
 		{fault{name: "upsert_frozen", table: stack.TableSpec{Partitions: 1, Upsert: "FULL"}, inject: hangThread, since: interrupts}, []string{forceCommit}, ""},
@@ -101,6 +101,7 @@ func TestHeal(t *testing.T) {
 				isRefused(t, g, table)
 			})
 		})
+		t.Run("quiet_cluster", testQuietCluster)
 		t.Run("rolling_restart", func(t *testing.T) { testRollingRestart(t) })
 	}
 }
@@ -223,4 +224,25 @@ func testRollingRestart(t *testing.T) {
 		sent(t, g, table)
 	}
 	neverFired(t, g, "PinotPartitionDown|PinotStalledCommit", ".*")
+}
+
+// Helix leaves a replica that is in ERROR out of its assignments at any change in the cluster, such as a new table.
+// After that, nothing happens here but the repairs, and those go one at a time.
+func testQuietCluster(t *testing.T) {
+	var tables []*stack.Table
+	for i := range 5 {
+		table := newTable(t, stack.TableSpec{Name: fmt.Sprint("quiet_", i), Partitions: 1, Replicas: 1, FlushRows: 100})
+		failStart(t, table)
+		tables = append(tables, table)
+	}
+	newTable(t, stack.TableSpec{Name: "the_last_change", Partitions: 1})
+	g := startGuard(t, stack.GuardSpec{Tables: "quiet_.*", Live: true, Kafka: !givesOffsets(), Config: "remediation: {max_concurrent: 1, storm_tables: 50}"})
+	for _, table := range tables {
+		got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t)
+		must(t, table.AwaitExactlyOnce(t.Context()))
+		calls := g.Tap.Changes(table.Name)
+		if len(calls) != 2 || !strings.Contains(calls[0], reset) || !strings.Contains(calls[1], resume) {
+			t.Errorf("want a reset and a resume, have %q", calls)
+		}
+	}
 }

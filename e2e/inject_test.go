@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,6 +29,9 @@ func killThread(t testing.TB, table *stack.Table) {
 	undo := undoLater(t, got(table.BreakBuilds(cluster.Servers...))(t))
 	fill(t, table, 0)
 	eventually(t, func() error {
+		if goesSilent() && slices.ContainsFunc(cluster.Servers, func(s *stack.Server) bool { return buildHasFailed(s, table) }) {
+			return nil
+		}
 		reply, err := cluster.Get(t.Context(), "/tables/"+table.Name+"/consumingSegmentsInfo")
 		if err == nil && !strings.Contains(string(reply), "NOT_CONSUMING") {
 			err = fmt.Errorf("no thread has died: %s", reply)
@@ -34,6 +39,18 @@ func killThread(t testing.TB, table *stack.Table) {
 		return err
 	})
 	must(t, undo())
+}
+
+func buildHasFailed(server *stack.Server, table *stack.Table) bool {
+	return strings.Contains(server.Log(math.MaxInt), "Could not build segment for "+table.Name+"__0__")
+}
+
+// dying is for the tables of killThread. Where a dead thread is silent, Pinot lets its peer commit before it can be told from a slow build.
+func dying(spec stack.TableSpec) stack.TableSpec {
+	if goesSilent() {
+		spec.Replicas = 1
+	}
+	return spec
 }
 
 func failStart(t testing.TB, table *stack.Table) {

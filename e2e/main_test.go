@@ -75,6 +75,9 @@ func eventually(t testing.TB, check func() error) {
 // givesOffsets is whether Pinot says where a stream ends. Where it does not, the guard needs Kafka access.
 func givesOffsets() bool { return cluster.AtLeast(0, 12) }
 
+// goesSilent is whether a server reports none of a table's consumers once it has begun to build a segment.
+func goesSilent() bool { return givesOffsets() && !cluster.AtLeast(1, 5) }
+
 // noBrakes lets many tables fail side by side.
 const noBrakes = "remediation: {max_concurrent: 50, storm_tables: 50, pause_without_comment: true}"
 
@@ -145,6 +148,10 @@ func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
 	// Whether a commit needs a download depends on where the frozen thread was interrupted.
 	if len(g.Tap.Changes(table.Name+"/forceCommit")) > 0 {
 		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload?forceDownload=true") })
+	}
+	// So does whether a replica that was in ERROR needs a resume after its reset: any other table's change may start it first.
+	if slices.Contains(want, reset) && strings.HasSuffix(table.Name, "error_at_start") {
+		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, resume) })
 	}
 	ok := len(calls) == len(want)
 	for i := 0; ok && i < len(want); i++ {

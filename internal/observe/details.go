@@ -36,6 +36,7 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	} else {
 		w.readSegments(ctx, client, l, onlyDoubted, w.beyondDownServers(l.Observation, doubts, limits))
 	}
+	w.readWitness(ctx, client, l, limits)
 	if sealed && !l.Pause.Active {
 		l.PausedTopics = w.readPausedTopics(ctx, client)
 	}

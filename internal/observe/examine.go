@@ -86,6 +86,11 @@ func ofPartition(consumers pinot.Consumers, id int) []pinot.Consumer {
 	return slices.Clone(consumers.List[from:to])
 }
 
+// IsRead reports whether some consumer of a partition's newest segment is reported, or shows by its rows.
+func (l *Look) IsRead(id int) bool {
+	return len(l.ConsumersOf(id)) > 0 || len(l.Rows[l.Ideal.Newest[id].Name]) > 0
+}
+
 // HoldsNothing reports whether no server has any row of a partition's newest segment in its memory.
 func (l *Look) HoldsNothing(id int) bool {
 	segment := l.Ideal.Newest[id]

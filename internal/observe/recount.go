@@ -52,5 +52,5 @@ func (c *Cluster) CountCopies(ctx context.Context, table string, config pinot.Ta
 		replicas = max(replicas, len(segment.Replicas))
 	}
 	slices.Sort(query.Segments)
-	return sampleCopies(ctx, client, table, query, replicas)
+	return sampleCopies(ctx, client, table, query, replicas, queriesPerReplica)
 }

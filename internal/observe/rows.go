@@ -28,7 +28,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 	var later pinot.Consumers
 	var err error
 	if query.Column, err = eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config); err == nil {
-		copies, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas)
+		copies, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas, queriesPerReplica)
 	}
 	if err == nil {
 		later, err = e.Pinot.Consumers(ctx, e.table)
@@ -38,7 +38,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		if !oldestRowsDiffer(copies) {
 			replicas = 1
 		}
-		first, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas)
+		first, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas, queriesPerReplica)
 	}
 	for _, id := range partitions {
 		segment := e.look.Ideal.Newest[id].Name
@@ -82,7 +82,7 @@ func (e examiner) findHole(ctx context.Context, id int, column pinot.TimeColumn)
 	}
 	segment := e.look.Ideal.Newest[id]
 	query := pinot.CopyQuery{Segments: []string{segment.Name}, Column: column, Until: shortest.Newest}
-	copies, err := sampleCopies(ctx, e.Pinot, e.table, query, len(segment.Replicas))
+	copies, err := sampleCopies(ctx, e.Pinot, e.table, query, len(segment.Replicas), queriesPerReplica)
 	return slices.ContainsFunc(copies[segment.Name], func(c pinot.Copy) bool { return c.Rows < shortest.Rows }), err
 }
 
@@ -105,10 +105,10 @@ func eventTimeColumn(ctx context.Context, client *pinot.Client, table string, co
 }
 
 // sampleCopies returns, by segment, the different answers to a query that is sent often enough to reach every replica.
-func sampleCopies(ctx context.Context, client *pinot.Client, table string, query pinot.CopyQuery, replicas int) (map[string][]pinot.Copy, error) {
+func sampleCopies(ctx context.Context, client *pinot.Client, table string, query pinot.CopyQuery, replicas, perReplica int) (map[string][]pinot.Copy, error) {
 	queries := 1
 	if replicas > 1 {
-		queries = queriesPerReplica * replicas
+		queries = perReplica * replicas
 	}
 	samples := map[string][]pinot.Copy{}
 	for range queries {

@@ -31,6 +31,10 @@ type Watch struct {
 	pause      pinot.Pause
 	calm       bool // the last look left no doubt, so the next may infer the ideal state
 	suspicious bool // the last look left a doubt
+	// futileLooks counts the looks in a row at which asking a silent server again brought nothing.
+	futileLooks int
+	// committing means that a segment was COMMITTING when that was last known.
+	committing bool
 	segments   map[string]pinot.SegmentMetadata
 	records    map[health.Probe]stream.Record
 }
@@ -103,13 +107,14 @@ func reasonFor(err error) health.Reason {
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	_, skipping := pausenote.OfSkip(w.config)
-	if skipping || w.Thorough || w.due(w.configRead) {
+	configIsFresh := skipping || w.Thorough || w.due(w.configRead)
+	if configIsFresh {
 		if err := w.readConfig(ctx, w.lane(s.Pinot)); err != nil {
 			return err
 		}
 	}
 	l.Config = w.config
-	if l.Consumers, err = w.lane(s.Pinot).Consumers(ctx, w.table); err != nil {
+	if l.Consumers, err = w.readConsumers(ctx, s.Pinot); err != nil {
 		return err
 	}
 	l.Time = time.Now()
@@ -124,9 +129,9 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 			return err
 		}
 	}
-	if l.Config.Pauseless {
-		l.Committing, err = s.Pinot.CommittingSegments(ctx, w.table)
-		l.noteFailure(err)
+	// A segment can still be COMMITTING after pauseless consumption has been turned off.
+	if l.Config.Pauseless || w.committing || configIsFresh {
+		w.readCommitting(ctx, s.Pinot, l)
 	}
 	w.readKafka(ctx, s, l)
 
@@ -145,6 +150,17 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 		}
 	}
 	return w.readDetails(ctx, s.Pinot, l, doubts, s.Limits)
+}
+
+func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {
+	var err error
+	l.Committing, err = client.CommittingSegments(ctx, w.table)
+	routeIsAbsent := errors.Is(err, pinot.ErrNotFound) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
+	if !l.Config.Pauseless && routeIsAbsent {
+		err = nil
+	}
+	l.noteFailure(err)
+	w.committing = len(l.Committing) > 0 || (err != nil && w.committing)
 }
 
 func (l *Look) noteFailure(err error) {

@@ -63,8 +63,16 @@ func (c Case) examinationOf(p health.Partition) Objection {
 		return notExamined
 	case examination.Err != nil:
 		return EvidenceIncomplete.because("What partition %d holds could not be read: %v. It takes a query of the table, so check the broker and the login.", p.ID, examination.Err)
+	case c.Config.StreamOf(p.ID).IsKafka() && slices.ContainsFunc(p.Replicas, mayYetReport):
+		return EvidenceIncomplete.because("A server of partition %d does not report its offset just now. Try again in a moment.", p.ID)
 	}
 	return none
+}
+
+// mayYetReport is false for a server that went silent at its build: no offset of that one will ever be known.
+func mayYetReport(r health.Replica) bool {
+	silentForGood := r.Cause == health.ConsumerDead && r.Also == health.CommitFailing
+	return r.Rows != nil && !silentForGood
 }
 
 // committed returns the partitions whose consumers the action tells to commit.

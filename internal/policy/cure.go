@@ -71,13 +71,25 @@ func (c Case) chooseCure(p health.Partition) Decision {
 func (c Case) candidates(p health.Partition) []Action {
 	first := c.firstCures(p)
 	escalates := c.Request == nil && cures[p.Cause].cycle && len(first) > 0
-	if !escalates {
+	if !escalates || (first[0].definition().validates && !c.OnlyCycle && c.mayHaveLeftTopic(p)) {
 		return first
 	}
 	if c.allows(config.PauseResume) { // a first cure that the config forbids gives way to a wider one that it allows
 		first = where(first, func(a Action) bool { return c.allows(a.Remedy) })
 	}
 	return append(first, c.aim(config.PauseResume, p))
+}
+
+// mayHaveLeftTopic reports whether the topic may have been made again with fewer partitions. A pause would then stop the whole table for nothing.
+func (c Case) mayHaveLeftTopic(p health.Partition) bool {
+	if _, held := c.Held(p.ID); held || !c.Config.StreamOf(p.ID).IsKafka() {
+		return false
+	}
+	topic, partition := c.Config.Locate(p.ID)
+	return partition > 0 && !slices.ContainsFunc(c.Verdict.Partitions, func(other health.Partition) bool {
+		otherTopic, _ := c.Config.Locate(other.ID)
+		return otherTopic == topic && other.ID > p.ID && c.hasConsumingReplica(other)
+	})
 }
 
 func (c Case) whyNoCure(p health.Partition) Objection {
@@ -140,6 +152,8 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 		return c.Request.Remedy, true
 	case p.Status == health.Paused:
 		return "", false
+	case p.Cause == health.ConsumerNotStarted && c.waitsForHelix(p) && !c.OnlyCycle:
+		return config.Resume, true
 	case p.Status == health.StalledCommit && !curable:
 		return "", false
 	case cure.needsPeer && !hasLiveReplica(p):

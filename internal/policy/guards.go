@@ -77,6 +77,9 @@ func evidenceComplete(c Case, a Action) Objection {
 		return EvidenceIncomplete.because("A read that the repair needs has failed: %v. Try again once it succeeds.", c.FailedRead)
 	}
 	for _, p := range c.reached(a) {
+		if c.isSilentBystander(p, a) {
+			continue
+		}
 		for _, f := range findingsOf(p) {
 			if mayHideFault(f) {
 				return EvidenceIncomplete.because("Partition %d cannot be judged: %s. %s", p.ID, f.Explain().Summary, f.Explain().NextStep)
@@ -84,6 +87,14 @@ func evidenceComplete(c Case, a Action) Objection {
 		}
 	}
 	return none
+}
+
+// Validation leaves a partition that is CONSUMING alone, so its server's silence does not matter. A table
+// that no server reports may be cut off from its stream, though, and validation would then block its commits.
+func (c Case) isSilentBystander(p health.Partition, a Action) bool {
+	untouched := !a.aims(p.ID) && !a.Commits() && wholly(c.Ideal.Newest[p.ID], pinot.Consuming)
+	onlySilent := !slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return mayHideFault(r.Finding) && r.Rows == nil })
+	return untouched && onlySilent && len(c.Consumers.List) > 0
 }
 
 // findingsOf leaves out the replicas that are committing, which noCommitPending weighs.
@@ -126,9 +137,14 @@ func noCommitPending(c Case, a Action) Objection {
 			}
 			continue
 		}
-		if c.waitsToCommit(p, a) && !c.waitsForDeadCommitter(p, a) {
-			return CommitPending.because("Partition %d is waiting to commit. If that lasts, check the deep store and the controller's log.", p.ID)
+		if !c.waitsToCommit(p, a) || c.waitsForDeadCommitter(p, a) {
+			continue
 		}
+		if p.Cause == health.ConsumerFrozen && c.Config.StreamOf(p.ID).FlushTimeIsGuess {
+			return CommitPending.because("Partition %d may be waiting to commit, as its flush time is a placeholder. "+
+				"Check the deep store. To have it told from a frozen consumer, write the flush time into the table's config.", p.ID)
+		}
+		return CommitPending.because("Partition %d is waiting to commit. If that lasts, check the deep store and the controller's log.", p.ID)
 	}
 	return none
 }
@@ -149,10 +165,18 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 
 // When the committer's build fails, its peers wait for it. There the dead thread is the cause, and its reset is the cure.
 // If the stream cannot give its rows again, the cure is to wait: after two minutes Pinot lets a peer commit.
+// With no peer there is nothing to wait for, and the replay's own guard decides.
 func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
 	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
-	return dead && nothingCommitted && a.Remedy == config.Reset && !c.replayObjection(p).Refusal.isAboutLoss()
+	peerWaits := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Consumer != nil && !r.Consumer.Dead })
+	switch {
+	case !dead || !nothingCommitted:
+		return false
+	case !peerWaits:
+		return a.Remedy == config.Reset || a.Remedy == config.Reopen
+	}
+	return a.Remedy == config.Reset && !c.replayObjection(p).Refusal.isAboutLoss()
 }
 
 // replay.go has the checks.

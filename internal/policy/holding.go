@@ -59,8 +59,8 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 		return h
 	}
 	h.Copy = e.poorest()
-	h.Spreads = !slices.ContainsFunc(a.targets(p), func(r health.Replica) bool { return r.Consumer != nil })
-	if e.numeric {
+	h.Spreads = !slices.ContainsFunc(a.targets(p), func(r health.Replica) bool { return r.Consumer != nil || r.Rows != nil })
+	if e.numeric && !slices.ContainsFunc(p.Replicas, isSilent) {
 		h.Offset = &e.lowest
 	}
 	standsAhead := func(r health.Replica) bool {
@@ -78,7 +78,7 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 // may have dropped. A partition with no consumer left cannot be counted, and its goal has failed already.
 func ToRecount(holdings []Holding, progress Progress, look *observe.Look) []Holding {
 	return where(holdings, func(h Holding) bool {
-		countable := look.Failure != "" || len(look.ConsumersOf(h.Partition)) > 0
+		countable := look.Failure != "" || look.IsRead(h.Partition)
 		return h.Rows > 0 && (progress.Healed || (!h.Spreads && countable && !look.Gone))
 	})
 }
@@ -96,13 +96,21 @@ func RowsKept(holdings []Holding) string {
 func (h Holding) StillRead(look *observe.Look) bool {
 	p, _ := Case{Look: look}.partition(h.Partition)
 	return h.Offset != nil && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		if r.Activity != health.Moving {
+		if r.Activity != health.Moving || r.Consumer == nil {
 			return false
 		}
 		offset, _ := r.Consumer.Offset.Number()
 		return offset < *h.Offset
 	})
 }
+
+// MayStillBeRead is StillRead for a replica with no offset. Too few rows show no loss while they grow.
+func (h Holding) MayStillBeRead(look *observe.Look) bool {
+	p, _ := Case{Look: look}.partition(h.Partition)
+	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return isSilent(r) && r.Activity == health.Moving })
+}
+
+func isSilent(r health.Replica) bool { return r.Rows != nil }
 
 // LeftUnread reports whether no replica can go on to the rest of the rows now, so that too few of them show no loss.
 // A pause commits the segment wherever its replay has got to, and leaves the rest to the segment after the resume.
@@ -111,7 +119,7 @@ func (h Holding) LeftUnread(look *observe.Look, segments []observe.Segment) bool
 		end, committed := s.End.Number()
 		return committed && h.Offset != nil && end >= *h.Offset
 	})
-	stopped := look.Pause.Active || len(look.ConsumersOf(h.Partition)) == 0
+	stopped := look.Pause.Active || !look.IsRead(h.Partition)
 	return stopped && !committedAll
 }
 

@@ -76,6 +76,9 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 	for _, r := range a.targets(p) {
 		if r.Consumer == nil {
 			g.ToEnd = g.ToEnd || r.Status == health.StalledCommit
+			if r.Cause == health.ConsumerDead { // it went silent at its build
+				g.Sequence = p.Sequence + 1
+			}
 			continue
 		}
 		offset, numeric := r.Consumer.Offset.Number()
@@ -163,6 +166,9 @@ func (g *Goal) check(look *observe.Look) Progress {
 	var parts []Progress
 	for _, r := range replicas {
 		text, met := g.checkReplica(p, r)
+		if isSilent(r) && p.Sequence >= g.Sequence && !look.Config.StreamOf(p.ID).IsKafka() {
+			text, met = checkByRows(r)
+		}
 		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Text: text})
 	}
 	result, proofs := allOf(parts)
@@ -179,9 +185,20 @@ func (g *Goal) approachedBy(p health.Partition, r health.Replica) bool {
 	if g.Jump || r.Activity != health.Moving {
 		return false
 	}
+	if r.Consumer == nil {
+		return g.Server != ""
+	}
 	offset, _ := r.Consumer.Offset.Number()
-	replaying := g.Server != "" && g.Offset != nil && offset <= *g.Offset
+	replaying := g.Server != "" && (g.ToEnd || (g.Offset != nil && offset <= *g.Offset))
 	return replaying || p.Sequence >= g.Sequence
+}
+
+// checkByRows is for a stream of which Pinot reports no consumer. Every cure leaves the replica with no rows, so any that it holds are new.
+func checkByRows(r health.Replica) (string, bool) {
+	if *r.Rows == 0 || r.Status == health.StalledCommit {
+		return "has read no new row on " + r.Server, false
+	}
+	return fmt.Sprintf("%s has read %d rows", r.Server, *r.Rows), true
 }
 
 func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool) {

@@ -86,7 +86,7 @@ func reset() definition {
 		advice: func(_ Case, a Action) string {
 			switch a.Cause {
 			case health.ReplicaError:
-				return "Reset each replica that is still in ERROR a minute after it failed, one at a time."
+				return "Reset each replica that is still in ERROR a minute after it failed, one at a time. If one then stays OFFLINE, check the table again."
 			case health.BlockedByErrorSegment:
 				return "Reset that older segment, on that server only."
 			}

@@ -26,6 +26,7 @@ var replayChecks = []func(evidence) Objection{
 	firstRecordWasThereToRead,
 	lastRowIsInStream,
 	firstRowsAreInStream,
+	silentRowsAreInStream,
 	copiesAgree,
 
 	// Does it still hold the segment's first record? Kafka says so,
@@ -255,6 +256,23 @@ func firstRowsAreInStream(e evidence) Objection {
 	return none
 }
 
+// With no offset and no time of the last row from a server, only the rows can be held against the stream.
+func silentRowsAreInStream(e evidence) Objection {
+	if !e.kafka || len(e.consumers) > 0 {
+		return none
+	}
+	rows := e.fullest()
+	if offsets := max(0, e.held.End-e.start); rows.Rows > offsets && !e.Config.SplitsRecords {
+		return e.changed("a replica holds %d rows, and the stream has only %d offsets from the segment's start", rows.Rows, offsets)
+	}
+	if e.topicIsNewer() && e.held.Start == e.start && !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, latest(rows.Newest, e.FirstRowsTime)) {
+		return e.changed("every row of the segment is older than the stream's first record")
+	}
+	return none
+}
+
+func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
 // Kafka's client answers an expired offset by going to the end of the log, so a reset would also pass over all that is left.
 func startIsHeld(e evidence) Objection {
 	if e.kafka && e.start < e.held.Start {
@@ -287,7 +305,7 @@ func recordsAreYoung(e evidence) Objection {
 	for _, consumer := range e.consumers {
 		times = append(times, streamTimeOfLastRow(consumer))
 	}
-	if _, follows := e.eventTimeFollowsStream(); follows {
+	if _, follows := e.eventTimeFollowsStream(); follows || len(e.consumers) == 0 {
 		times = append(times, e.FirstRowsTime)
 	}
 	for _, written := range times {

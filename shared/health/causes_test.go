@@ -43,7 +43,7 @@ func TestDeadReplicasAreNamedInTwoPolls(t *testing.T) {
 		s.after(2*poll).stalledBy(health.NoSuccessor).consuming(0, 0)
 	})
 	tell(t, "OFFLINE on a stream that gives no offsets", spec{Rate: 100, StreamType: "kinesis"}, func(s *story) {
-		s.unknownFor(health.NoStreamOffsets).TakeOffline(0)
+		s.is(health.Healthy).TakeOffline(0)
 		s.after(2 * poll).stalledBy(health.AllReplicasOffline)
 	})
 }
@@ -312,10 +312,10 @@ func TestShortLook(t *testing.T) {
 		s.after(5 * time.Minute).check().is(health.Healthy)
 		s.after(15 * time.Minute).check().stalledBy(health.ConsumerFrozen).lasting(21*time.Minute + 30*time.Second)
 	})
-	tell(t, "cannot date the freeze of a consumer that has no row", spec{}, func(s *story) {
+	tell(t, "dates the freeze of a consumer that has no row from its segment", spec{}, func(s *story) {
 		s.Freeze(0)
 		s.Produce(0, 100)
-		s.after(time.Hour).check().unknownFor(health.TooEarly)
+		s.after(time.Hour).check().stalledBy(health.ConsumerFrozen, health.OffsetBehindRetention).lasting(time.Hour + 105*time.Second)
 	})
 	tell(t, "goes by the server's own clock when it is an hour behind", busy, func(s *story) {
 		s.cluster.SkewClock(0, -time.Hour)

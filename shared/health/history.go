@@ -31,6 +31,7 @@ type partitionTrack struct {
 	committing string // the pauseless segment that the episode is about
 	lastPause  time.Time
 	replicas   map[string]*replicaTrack
+	rows       rowCount // at the last look
 	// The lag's growth is taken from the older of two samples, which take turns.
 	older, newer lagSample
 	// A burst would hide, for minutes, that the lag has fallen ever since. So the current fall is timed too.
@@ -45,8 +46,11 @@ type lagSample struct {
 
 type replicaTrack struct {
 	episode
-	consumers []pinot.Consumer // as last reported
-	silent    bool             // at the last look
+	consumers   []pinot.Consumer // as last reported
+	silent      bool             // at the last look
+	silentSince time.Time
+	// reportedFault is what was wrong when the replica was last reported, if anything. Silence does not end it.
+	reportedFault Replica
 	// hadWork means that the replica was moving, with a backlog, at the last look.
 	hadWork bool
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
@@ -96,6 +100,14 @@ func (t *partitionTrack) replica(server string) *replicaTrack {
 		t.replicas[server] = &replicaTrack{}
 	}
 	return t.replicas[server]
+}
+
+// lastSegment returns the newest segment that the server has reported.
+func (t *replicaTrack) lastSegment() string {
+	if len(t.consumers) == 0 {
+		return ""
+	}
+	return t.consumers[len(t.consumers)-1].Segment
 }
 
 func (h *History) reported(id int, server string) []pinot.Consumer {

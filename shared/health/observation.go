@@ -4,6 +4,7 @@ package health
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,6 +30,8 @@ type Observation struct {
 	Servers  map[string]ServerState
 	Segments map[string]pinot.SegmentMetadata
 	Jobs     pinot.Jobs
+	// Rows has, by segment, the different copies that the broker found of those that are Unheard.
+	Rows map[string][]pinot.Copy
 	// PausedTopics has the positions in Config.Streams of topics that are paused by themselves. Nil is unknown.
 	PausedTopics map[int]bool
 
@@ -121,31 +124,42 @@ func (o *Observation) retired(id int) bool {
 
 // missing returns the ids of the partitions that the stream has, and for which Pinot has no segment.
 func (o *Observation) missing() []int {
-	const maxID = 100_000 // a segment's name is whatever its uploader chose
 	var ids []int
 	for index, s := range o.Config.Streams {
-		if !s.IsKafka() { // only Kafka's ids are known to leave no gaps
+		if !s.IsKafka() || s.SubsetIsGuess { // only Kafka's ids are known to leave no gaps
 			continue
 		}
-		count := len(o.topic(o.Config.PartitionID(index, 0)).Partitions)
-		if count == 0 {
-			for id := range o.Ideal.Newest {
-				if of, partition := o.Config.Locate(id); of == index && partition < maxID {
-					count = max(count, partition+1)
-				}
-			}
-			for _, partition := range s.Partitions {
-				count = max(count, partition+1)
-			}
-		}
-		for partition := range count {
+		for partition := range o.partitionCount(index) {
 			id := o.Config.PartitionID(index, partition)
 			held, known := o.Held(id)
 			_, present := o.Ideal.Newest[id]
-			if !present && (s.Partitions == nil || slices.Contains(s.Partitions, partition)) && (!known || held.End > held.Start) {
+			wanted := s.Partitions == nil || slices.Contains(s.Partitions, partition)
+			if !present && wanted && (!known || held.End > held.Start) {
 				ids = append(ids, id)
 			}
 		}
 	}
 	return ids
+}
+
+// partitionCount is Kafka's count for one of the table's streams, or else the least that Pinot's segments imply.
+// An uploaded segment can have any name, so one that is far beyond the rest implies nothing.
+func (o *Observation) partitionCount(index int) int {
+	const widestHole = 64
+	if count := len(o.topic(o.Config.PartitionID(index, 0)).Partitions); count > 0 {
+		return count
+	}
+	count := 0
+	for _, id := range slices.Sorted(maps.Keys(o.Ideal.Newest)) {
+		segment := o.Ideal.Newest[id]
+		of, partition := o.Config.Locate(id)
+		stray := segment.Count(pinot.Online) == len(segment.Replicas) && partition-count > widestHole
+		if of == index && !stray {
+			count = partition + 1
+		}
+	}
+	for _, partition := range o.Config.Streams[index].Partitions {
+		count = max(count, partition+1)
+	}
+	return count
 }

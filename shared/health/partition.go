@@ -92,9 +92,10 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Segment, p *Partition) {
 	track := h.partition(p.ID)
 	maps.DeleteFunc(track.replicas, func(server string, _ *replicaTrack) bool { return segment.Replicas[server] == "" })
+	track.rows = o.countOf(segment.Name).since(track.rows)
 	subjects := make([]subject, 0, len(segment.Replicas))
 	for _, server := range slices.Sorted(maps.Keys(segment.Replicas)) {
-		subjects = append(subjects, subject{h.read(o, p.ID, server), o, limits, h, track.replica(server), segment})
+		subjects = append(subjects, subject{h.read(o, p.ID, server), o, limits, h, track.replica(server), segment, track.rows})
 	}
 	consuming, uncertain := 0, false
 	for _, s := range subjects {
@@ -118,14 +119,19 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
 		s.track.hadWork = s.moved && s.work(o, limits)
-		if s.moved || s.consumer == nil || !s.work(o, limits) {
+		switch {
+		case s.counted() && !s.rows.grew:
+		case s.moved || s.consumer == nil || !s.work(o, limits):
 			s.track.endWhenStopped = nil
-		} else {
+		default:
 			s.track.endWhenStopped = cmp.Or(s.track.endWhenStopped, s.upstream)
 		}
-		if s.track.silent = s.consumer == nil; !s.track.silent {
+		if s.consumer != nil {
 			s.track.consumers = s.consumers
+		} else if !s.track.silent {
+			s.track.silentSince = o.Time
 		}
+		s.track.silent = s.consumer == nil
 	}
 }
 

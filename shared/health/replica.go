@@ -3,7 +3,6 @@ package health
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -16,6 +15,7 @@ type subject struct {
 	history *History
 	track   *replicaTrack
 	segment pinot.Segment // the newest, as the ideal state has it
+	rows    rowCount
 }
 
 // replicaRules run in order; the first that has something to say wins.
@@ -24,6 +24,7 @@ var replicaRules = []func(subject) (Replica, bool){
 	serverDown,
 	inError,
 	halfCommitted,
+	byRows,
 	unreported,
 	threadDead,
 	moving,
@@ -85,7 +86,7 @@ func inError(s subject) (Replica, bool) {
 // A commit writes the segment's metadata first and the ideal state last.
 func halfCommitted(s subject) (Replica, bool) {
 	status := s.Segments[s.segment.Name].Status
-	if s.moved || status != pinot.Done && status != pinot.Committing {
+	if s.moved || status == "" || status == pinot.InProgress {
 		return pass()
 	}
 	return found(CommitHalfFinished, "%s is %s in its metadata and CONSUMING in the ideal state", s.segment.Name, status)
@@ -177,28 +178,38 @@ func waitingToCommit(s subject) (Replica, bool) {
 	if s.consumer.Segment != s.segment.Name || s.peerLeftUs() {
 		return pass()
 	}
-	var why string
-	certain := false
-	switch {
-	case metadata.FlushRows > 0 && read >= metadata.FlushRows:
-		why, certain = fmt.Sprintf("it has reached its flush threshold of %d rows", metadata.FlushRows), read == metadata.FlushRows
-	case slices.Contains(s.Jobs.ForceCommitted, s.segment.Name) || slices.Contains(s.history.sealing, s.segment.Name):
-		why = "it has been told to commit"
-	case read > 0 && !metadata.Created.IsZero() && s.Time.Sub(metadata.Created) >= s.Config.StreamOf(s.id).FlushTime:
-		why = "its flush time has passed"
-	default:
+	why, due := s.whyDue(s.id, read)
+	if !due {
 		return pass()
 	}
 	r, _ := found(CommitFailing, "%s; %s", s.standing(), why)
-	if !certain {
+	if read != metadata.FlushRows {
 		r.Also = ConsumerFrozen
 	}
 	return r, true
 }
 
+// whyDue says why a partition's newest segment should commit, once so much has been read into it.
+func (s subject) whyDue(id int, read int64) (why string, due bool) {
+	name := s.Ideal.Newest[id].Name
+	metadata := s.Segments[name]
+	switch {
+	case metadata.FlushRows > 0 && read >= metadata.FlushRows:
+		return fmt.Sprintf("it has reached its flush threshold of %d rows", metadata.FlushRows), true
+	case slices.Contains(s.Jobs.ForceCommitted, name) || slices.Contains(s.history.sealing, name):
+		return "it has been told to commit", true
+	case read > 0 && !metadata.Created.IsZero() && s.Time.Sub(metadata.Created) >= s.Config.StreamOf(id).FlushTime:
+		return "its flush time has passed", true
+	}
+	return "", false
+}
+
 // peerLeftUs rules a commit out: for one, every replica stops, and those behind are told to catch up.
 // A peer on a later segment does not, since a replica that lost the commit still has to build or download its copy.
 func (s subject) peerLeftUs() bool {
+	if s.consumer == nil {
+		return s.track.leftBehindIn == s.segment.Name
+	}
 	for server := range s.segment.Replicas {
 		peer := s.history.read(s.Observation, s.id, server)
 		if peer.moved && peer.consumer.Segment == s.consumer.Segment && peer.offset > s.offset {
@@ -250,6 +261,10 @@ func frozen(s subject) (Replica, bool) {
 	if _, known := s.Segments[s.segment.Name]; !known && !s.peerLeftUs() {
 		r.Also = CommitFailing
 	}
+	if s.Config.StreamOf(s.id).FlushTimeIsGuess && !s.consumer.NoRowYet && !s.peerLeftUs() {
+		r.Also = CommitFailing
+		r.Evidence += "; its flush time is a placeholder, so it may be due"
+	}
 	return r, true
 }
 
@@ -262,20 +277,4 @@ func (s subject) ignoredNewRecords() bool {
 	}
 	end, known := before.Upstream.Number()
 	return known && end > *s.track.endWhenStopped
-}
-
-// frozenFor dates a freeze from Pinot's timestamps. It prefers the server's own clock, which skew cannot upset.
-func (s subject) frozenFor() (time.Duration, bool) {
-	if !s.limits.Backdate || s.consumer == nil || s.consumer.LastRow.IsZero() {
-		return 0, false
-	}
-	now, ok := s.history.clocks[s.server]
-	if !ok {
-		now = s.Time
-	}
-	age := now.Sub(s.consumer.LastRow)
-	if record := s.Records[Probe{s.id, s.offset}]; !record.Time.IsZero() {
-		age = min(age, s.Time.Sub(record.Time)) // before that record came, it was idle
-	}
-	return age, age >= 0
 }

@@ -22,7 +22,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 		return Table{Finding: Finding{Status: Paused, Evidence: "the table is disabled"}}
 	case o.Pause.Active:
 		h.lastPause, h.sealing = o.Time, o.Pause.Consuming
-	case len(o.Ideal.Newest) == 0:
+	case !o.hasOpenPartition():
 		return h.judgeEmpty(o, limits)
 	}
 	h.empty.clear()
@@ -57,12 +57,26 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	return t
 }
 
+// A Kinesis shard that is closed has successors, so a table in which every shard is sealed has stopped.
+func (o *Observation) hasOpenPartition() bool {
+	for id, segment := range o.Ideal.Newest {
+		if segment.Count(pinot.Online) < len(segment.Replicas) || o.Config.StreamOf(id).Type != "kinesis" {
+			return true
+		}
+	}
+	return false
+}
+
 func (h *History) judgeEmpty(o *Observation, limits Limits) Table {
 	h.partitions = nil
 	if h.empty.sight(o.Time, h.previous); !h.empty.confirmed() || o.Time.Sub(h.lastPause) < limits.ResumeGrace {
 		return Table{Finding: Finding{Status: Unknown, Reason: TooEarly}}
 	}
-	return Table{Finding: Finding{Status: NoConsumingSegments, For: h.empty.lasted, Evidence: "the ideal state has no stream segments"}}
+	evidence := "the ideal state has no stream segments"
+	if len(o.Ideal.Newest) > 0 {
+		evidence = "the newest segment of every shard is sealed, and none follows"
+	}
+	return Table{Finding: Finding{Status: NoConsumingSegments, For: h.empty.lasted, Evidence: evidence}}
 }
 
 // Commits queue for the table's ideal-state lock after they have reached the deep store. So if none

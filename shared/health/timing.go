@@ -16,7 +16,11 @@ func (s subject) judge() Replica {
 			break
 		}
 	}
+	s.remember(r)
 	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream
+	if s.counted() {
+		r.Rows = new(s.rows.least.Rows)
+	}
 	if s.lag != nil {
 		r.Lag, r.LagTime = new(max(*s.lag, 0)), s.lagTime()
 	}
@@ -29,9 +33,16 @@ func (s subject) judge() Replica {
 		s.track.clear()
 		r.Finding, r.Activity = Finding{Status: Healthy}, excuse
 	case r.Status == StalledCommit:
-		if s.time(&r); r.Cause == ConsumerFrozen || r.Cause == ConsumerDead {
+		s.time(&r)
+		if s.consumer != nil && (r.Cause == ConsumerFrozen || r.Cause == ConsumerDead) {
 			s.track.stuck = *s.consumer
 		}
+		// A consumer under a rate limit stands still between its batches.
+		if r.Status == Healthy && s.farBehind(r) {
+			r.Status, r.Cause = CriticalLag, Lagging
+		}
+	case r.Activity == Moving && s.consumer == nil:
+		s.track.clear()
 	// A reset rewinds to the segment's start, and the same record may stop the replica again.
 	case r.Activity == Moving && s.consumer.Segment == stuck.Segment && s.offset <= stuckAt && s.work(s.Observation, s.limits):
 		r.Finding = Finding{Status: Unknown, Reason: Replaying, Evidence: fmt.Sprintf("%s is at offset %d, and stuck at %d", s.server, s.offset, stuckAt)}
@@ -46,6 +57,20 @@ func (s subject) judge() Replica {
 	return r
 }
 
+// remember keeps a fault that the server has reported, for the looks at which it is silent.
+func (s subject) remember(r Replica) {
+	switch {
+	case s.consumer != nil && r.Status == StalledCommit:
+		s.track.reportedFault = r
+	case s.consumer != nil || s.rows.grew || !s.isSilent(s.id, s.server) || s.track.lastSegment() != s.segment.Name:
+		s.track.reportedFault = Replica{}
+	}
+}
+
+func (s subject) farBehind(r Replica) bool {
+	return s.limits.MaxLag > 0 && r.Lag != nil && *r.Lag > s.limits.MaxLag
+}
+
 func (s subject) time(r *Replica) {
 	e := &s.track.episode
 	// A backlog behind a moving replica starts a freeze's clock, but is no first sighting of another fault.
@@ -57,22 +82,31 @@ func (s subject) time(r *Replica) {
 		e.clear()
 	}
 	s.track.away = r.Cause == ServerDown
-	e.sight(s.Time, s.history.previous)
+	previous := s.history.previous
+	// A replica that is back where it was has stood still meanwhile. A long silence is another fault, such as a server that hung.
+	isBack := s.track.silent && s.consumer != nil && !s.first && !s.moved
+	if isBack && s.Time.Sub(e.seen) < s.limits.CommitGrace {
+		previous = e.seen
+	}
+	e.sight(s.Time, previous)
 	r.For = e.lasted
 	dated := e.wasClear
-	if age, ok := s.frozenFor(); ok && !e.wasClear {
+	if age, ok := s.stoodFor(r.Cause); ok && !e.wasClear {
 		r.For, dated = max(r.For, age), true
 	}
-	if r.Cause == ConsumerFrozen && s.peerLeftUs() && e.sightings > 2 {
+	if r.Cause == ConsumerFrozen && s.consumer != nil && s.peerLeftUs() && e.sightings > 2 {
 		s.track.leftBehindIn = s.consumer.Segment
 	}
 	var grace time.Duration
 	// Some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls.
-	if r.Cause == CommitFailing || r.Cause == CommitHalfFinished || r.Cause == ConsumerFrozen && !s.peerLeftUs() {
-		if grace = s.limits.CommitGrace; r.For < grace {
-			r.Activity, r.Standing = Committing, r.For
-		}
+	mayBeCommit := r.Cause == CommitFailing || r.Also == CommitFailing || r.Cause == CommitHalfFinished
+	if mayBeCommit || (r.Cause == ConsumerFrozen && !s.peerLeftUs()) {
+		grace = s.limits.CommitGrace
 	}
+	if r.For < grace {
+		r.Activity = Committing
+	}
+	r.Standing = r.For
 	// By now any skew has shown. The date is kept, as a replay up to the same record would give a fresh last row.
 	if r.Finding = s.limits.weigh(r.Finding, e, grace, dated); r.Status == StalledCommit && e.sightings > 2 {
 		e.lasted = r.For
@@ -139,7 +173,7 @@ func (s subject) notices(r *Replica) {
 		}
 	}
 	switch {
-	case s.limits.MaxLag > 0 && r.Activity == Moving && r.Lag != nil && *r.Lag > s.limits.MaxLag:
+	case r.Activity == Moving && s.farBehind(*r):
 		r.Status, r.Cause = CriticalLag, Lagging
 	case s.track.dropping >= droppingReports && r.Activity == Moving:
 		r.Cause, r.Evidence = RowsDropped, s.consumer.Segment+" on "+s.server+" reads records and indexes no row"

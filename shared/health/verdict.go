@@ -110,7 +110,9 @@ type Replica struct {
 	Upstream *int64
 	Lag      *int64
 	LagTime  *time.Duration
-	// Standing is how long a replica that is Committing has stood still.
+	// Rows is set if the server is silent and the broker has answered in its place. It is the count of the poorest replica.
+	Rows *int64
+	// Standing is how long the replica has stood still with work to do, even if that is not yet a stall.
 	Standing time.Duration
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string

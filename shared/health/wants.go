@@ -60,7 +60,7 @@ func (h *History) Doubts(o *Observation, limits Limits) []int {
 func (o *Observation) uncommitted(id int) (int64, bool) {
 	newest, ok := o.Segments[o.Ideal.Newest[id].Name]
 	from, known := newest.Start.Number()
-	if newest.Status == pinot.Done {
+	if newest.Status == pinot.Done || newest.Status == pinot.Uploaded {
 		from, known = newest.End.Number()
 	}
 	for _, segment := range o.Committing[id] {

@@ -169,7 +169,7 @@ func TestNamesStayText(t *testing.T) {
 		body, _ = io.ReadAll(r.Body)
 		database = r.Header.Get("database")
 	})
-	_, _ = connect(t, Options{}, s).Contents(t.Context(), `shop.a"; DROP`, TimeColumn{`t"`, time.Second})
+	_, _ = connect(t, Options{}, s).Contents(t.Context(), `shop.a"; DROP`, TimeColumn{Name: `t"`, Unit: time.Second})
 	if want := `SELECT COUNT(*), MAX(\"t\"\"\") FROM \"shop\".\"a\"\"; DROP_REALTIME\"`; !strings.Contains(string(body), want) || database != "shop" {
 		t.Errorf("sent %s to database %q", body, database)
 	}

@@ -75,8 +75,32 @@ func (c *Client) znode(ctx context.Context, path ...string) (string, error) {
 // Restarting reports whether a server has said that it is shutting down, and has not yet finished starting again.
 func (c *Client) Restarting(ctx context.Context, server string) (bool, error) {
 	var reply struct {
-		ShutdownInProgress bool `json:"shutdownInProgress"`
+		ShutdownInProgress *bool `json:"shutdownInProgress"`
 	}
-	err := c.readJSON(ctx, get("instance", "/instances/"+url.PathEscape(server)), &reply)
-	return reply.ShutdownInProgress, err
+	if err := c.readJSON(ctx, get("instance", "/instances/"+url.PathEscape(server)), &reply); err != nil {
+		return false, err
+	}
+	if reply.ShutdownInProgress != nil {
+		return *reply.ShutdownInProgress, nil
+	}
+	restarting, err := c.restartingByZooKeeper(ctx, server)
+	if errors.Is(err, ErrDenied) || errors.Is(err, ErrNotFound) { // the /zk routes are optional
+		return false, nil
+	}
+	return restarting, err
+}
+
+// Before 1.5 only the server's own config in ZooKeeper has the flag.
+func (c *Client) restartingByZooKeeper(ctx context.Context, server string) (bool, error) {
+	path, err := c.znode(ctx, "CONFIGS", "PARTICIPANT", server)
+	if err != nil {
+		return false, err
+	}
+	var reply struct {
+		Fields struct {
+			ShutdownInProgress string `json:"shutdownInProgress"`
+		} `json:"simpleFields"`
+	}
+	err = c.readJSON(ctx, get("zk", "/zk/get?path="+path), &reply)
+	return reply.Fields.ShutdownInProgress == "true", err
 }

@@ -2,6 +2,7 @@ package pinot
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +82,7 @@ func TestContents(t *testing.T) {
 		`{"resultTable": {"rows": [[7, 1]]}, "numServersQueried": 2, "numServersResponded": 1}`: "partial",
 		`{"exceptions": []}`: "no result",
 	} {
-		got, err := answering(t, body).Contents(t.Context(), "t", TimeColumn{"ts", time.Second})
+		got, err := answering(t, body).Contents(t.Context(), "t", TimeColumn{Name: "ts", Unit: time.Second})
 		if text := fmt.Sprint(got.Rows, " ", got.Latest.UTC(), err); !strings.Contains(text, want) {
 			t.Errorf("%s: have %s, want %s", body, text, want)
 		}
@@ -120,5 +121,26 @@ func TestViewKeepsTheNewestByNumber(t *testing.T) {
 	want := View{map[int]Segment{0: {"t__0__10__x", 10, map[string]State{"a": Consuming}}}, []Segment{{"t__0__9__x", 9, map[string]State{"a": Error}}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func TestPlaceholdersInStreamSettings(t *testing.T) {
+	got := parseStream(streamSettings{
+		"streamType":                                   "${TYPE:kafka}",
+		"stream.kafka.topic.name":                      "${TOPIC:orders}",
+		"stream.kafka.broker.list":                     "${BROKERS:a:9092}",
+		"stream.kafka.partition.ids":                   "${IDS:0-1}",
+		"stream.kafka.isolation.level":                 "${ISOLATION}",
+		"stream.kafka.consumer.prop.auto.offset.reset": "${FROM:smallest}",
+		"realtime.segment.flush.threshold.time":        "${FLUSH:35m}",
+		"realtime.segment.offsetAutoReset.enable":      "${SKIP:false}",
+	})
+	got.Unshared = nil
+	want := Stream{
+		Type: "kafka", Topic: "${TOPIC:orders}", Brokers: "${BROKERS:a:9092}", Partitions: []int{0, 1}, FlushTime: 35 * time.Minute,
+		TopicIsGuess: true, SubsetIsGuess: true, FlushTimeIsGuess: true, ReadCommitted: true, AutoResetSet: true, AutoReset: true,
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("have %+v\nwant %+v", got, want)
 	}
 }

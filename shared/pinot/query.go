@@ -12,12 +12,15 @@ import (
 	"time"
 )
 
-const routeQuery = "query"
+const (
+	routeQuery   = "query"
+	countOptions = "timeoutMs=5000;skipUpsert=true"
+)
 
 // Contents is what a broker says a table holds.
 type Contents struct {
 	Rows   int64
-	Latest time.Time // zero for an empty table, or a time column with no Unit
+	Latest time.Time // zero for an empty table, or if the time column cannot be read
 }
 
 type queryReply struct {
@@ -40,12 +43,31 @@ func (c *Client) Contents(ctx context.Context, table string, column TimeColumn) 
 	if column.Unit > 0 {
 		selection += ", MAX(" + quote(column.Name) + ")"
 	}
-	reply, err := c.query(ctx, table, "SELECT "+selection+" FROM "+quoteTable(table), "timeoutMs=5000;skipUpsert=true")
+	reply, err := c.query(ctx, table, "SELECT "+selection+" FROM "+quoteTable(table), countOptions)
 	if err != nil {
 		return Contents{}, err
 	}
-	return reply.contents(column.Unit, c.queryService().clip)
+	contents, err := reply.contents(column.Unit, c.queryService().clip)
+	if err == nil && contents.Rows > 0 && column.Format != "" {
+		contents.Latest, _ = c.latestOfText(ctx, table, column) // the count holds without it, and the time is then unknown
+	}
+	return contents, err
 }
+
+// latestOfText has Pinot convert the greatest value, so that every pattern and zone is read as Pinot reads it.
+// A schema's patterns must sort as their times do, and Pinot passes over the segments whose greatest value is lower.
+func (c *Client) latestOfText(ctx context.Context, table string, column TimeColumn) (time.Time, error) {
+	sql := fmt.Sprintf("SELECT DATETIMECONVERT(%[1]s, %[2]s, '1:MILLISECONDS:EPOCH', '1:MILLISECONDS') FROM %[3]s ORDER BY %[1]s DESC LIMIT 1",
+		quote(column.Name), literal(column.Format), quoteTable(table))
+	reply, err := c.query(ctx, table, sql, countOptions)
+	rows := reply.ResultTable.Rows
+	if err = cmp.Or(err, reply.failure(c.queryService().clip)); err != nil || len(rows) == 0 || len(rows[0]) == 0 {
+		return time.Time{}, err
+	}
+	return parseTime(rows[0][0], time.Millisecond), nil
+}
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func (c *Client) queryService() *service { return cmp.Or(c.broker, c.controller) }
 

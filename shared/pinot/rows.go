@@ -83,7 +83,7 @@ func parseCopy(cells []json.RawMessage, unit time.Duration, clip func(string) st
 func (q CopyQuery) sql(table string) string {
 	names := make([]string, len(q.Segments))
 	for i, segment := range q.Segments {
-		names[i] = "'" + strings.ReplaceAll(segment, "'", "''") + "'"
+		names[i] = literal(segment)
 	}
 	selection := "$segmentName, COUNT(*)"
 	filter := "$segmentName IN (" + strings.Join(names, ", ") + ")"

@@ -91,6 +91,7 @@ const (
 	InProgress SegmentStatus = "IN_PROGRESS"
 	Committing SegmentStatus = "COMMITTING" // on pauseless tables only
 	Done       SegmentStatus = "DONE"
+	Uploaded   SegmentStatus = "UPLOADED" // as Done, for a segment that was pushed or replaced
 )
 
 // SegmentMetadata is the controller's record of a segment.

@@ -1,7 +1,6 @@
 package pinot
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -54,12 +53,14 @@ const (
 // A Stream is one topic that a table reads.
 type Stream struct {
 	Type          string // kafka, kinesis, pulsar...
-	Topic         string
+	Topic         string // as written
 	Brokers       string // as written, so it may hold ${VAR}
 	Partitions    []int  // nil: all
 	ReadCommitted bool
 	FromSmallest  bool // where a consumer with no offset starts
 	FlushTime     time.Duration
+	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
+	TopicIsGuess, SubsetIsGuess, FlushTimeIsGuess bool
 	// Unshared has the keys of those of its settings that a backfill stream must not inherit.
 	Unshared []string
 	// Backfill marks a stream that holds records which another one skipped.
@@ -161,7 +162,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		return TableConfig{}, fmt.Errorf("real-time table %q: %w", table, ErrNotFound)
 	}
 	config := TableConfig{
-		TimeColumn:  j.Segments.TimeColumnName,
+		TimeColumn:  guess(j.Segments.TimeColumnName),
 		Layout:      j.layout(),
 		Pauseless:   j.layout() <= NoStreamList && j.Ingestion.Stream.Pauseless,
 		Partitioned: len(j.Index.Partitioning.Columns) > 0,
@@ -183,37 +184,54 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	return config, nil
 }
 
-func parseStream(settings map[string]string) Stream {
-	own := func(key string) string { return strings.TrimSpace(settings["stream."+settings["streamType"]+"."+key]) }
+// Where a placeholder hides a setting that a guard goes by, the more dangerous value is assumed.
+func parseStream(settings streamSettings) Stream {
+	own := func(name string) string { return strings.TrimSpace(settings.guess(settings.ownKey(name))) }
+	isolation := settings.firstSet(settings.ownKey("isolation.level"), "isolation.level")
+	flushTime := settings.firstSet("realtime.segment.flush.threshold.time", "realtime.segment.flush.threshold.time.llc")
+	const offsetCriterion = "consumer.prop.auto.offset.reset"
 	s := Stream{
-		Type:          strings.ToLower(settings["streamType"]),
-		Topic:         own("topic.name"),
-		Brokers:       cmp.Or(own("broker.list"), settings["bootstrap.servers"]),
-		ReadCommitted: cmp.Or(own("isolation.level"), settings["isolation.level"]) == "read_committed",
-		FromSmallest:  strings.EqualFold(own("consumer.prop.auto.offset.reset"), "smallest"),
-		FlushTime:     parseFlushTime(cmp.Or(settings["realtime.segment.flush.threshold.time"], settings["realtime.segment.flush.threshold.time.llc"])),
-		Backfill:      strings.EqualFold(settings[backfillKey], "true"),
-		AutoReset:     strings.EqualFold(settings[autoResetKey], "true"),
-		AutoResetNote: settings[autoResetNoteKey],
+		Type:             strings.ToLower(settings.guess("streamType")),
+		Topic:            strings.TrimSpace(settings[settings.ownKey("topic.name")]),
+		TopicIsGuess:     settings.isGuess(settings.ownKey("topic.name")),
+		Brokers:          strings.TrimSpace(settings[settings.firstSet(settings.ownKey("broker.list"), "bootstrap.servers")]),
+		Partitions:       parsePartitions(own("partition.ids")),
+		SubsetIsGuess:    settings.isGuess(settings.ownKey("partition.ids")),
+		ReadCommitted:    strings.TrimSpace(settings[isolation]) == "read_committed" || settings.isGuess(isolation),
+		FromSmallest:     strings.EqualFold(own(offsetCriterion), "smallest") && !settings.isGuess(settings.ownKey(offsetCriterion)),
+		FlushTime:        parseFlushTime(settings.guess(flushTime)),
+		FlushTimeIsGuess: settings.isGuess(flushTime),
+		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
+		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),
+		AutoResetNote:    settings[autoResetNoteKey],
 	}
 	for key := range settings {
-		if s.AutoResetSet = s.AutoResetSet || strings.HasPrefix(key, autoResetPrefix); notForBackfill.MatchString(key) {
+		s.AutoResetSet = s.AutoResetSet || strings.HasPrefix(key, autoResetPrefix)
+		if notForBackfill.MatchString(key) {
 			s.Unshared = append(s.Unshared, key)
 		}
 	}
 	slices.Sort(s.Unshared)
-	for item := range strings.SplitSeq(own("partition.ids"), ",") {
+	return s
+}
+
+// parsePartitions reads ids and ranges, such as 0,4-7.
+func parsePartitions(list string) (ids []int) {
+	for item := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(item, "-")
 		if !isRange {
 			to = from
 		}
 		first, err1 := strconv.Atoi(strings.TrimSpace(from))
 		last, err2 := strconv.Atoi(strings.TrimSpace(to))
-		for id := first; err1 == nil && err2 == nil && id <= min(last, partitionsPerTopic) && len(s.Partitions) <= partitionsPerTopic; id++ {
-			s.Partitions = append(s.Partitions, id)
+		if err1 != nil || err2 != nil {
+			continue
+		}
+		for id := first; id <= min(last, partitionsPerTopic) && len(ids) <= partitionsPerTopic; id++ {
+			ids = append(ids, id)
 		}
 	}
-	return s
+	return ids
 }
 
 // Pinot takes a period such as 1d12h, or milliseconds.

@@ -13,6 +13,8 @@ type TimeColumn struct {
 	Name string
 	// Unit is the time that a value of 1 stands for. It is 0 for dates written as text, which have no maximum in SQL.
 	Unit time.Duration
+	// Format is the schema's own, and is set only if there is no Unit. Pinot can convert such a value.
+	Format string
 }
 
 var timeUnits = map[string]time.Duration{
@@ -23,10 +25,11 @@ var timeUnits = map[string]time.Duration{
 // TimeColumn looks up, in the table's schema, the unit of the column that TableConfig names.
 func (c *Client) TimeColumn(ctx context.Context, table, column string) (TimeColumn, error) {
 	type granularity struct {
-		Name   string `json:"name"`
-		Unit   string `json:"timeType"`
-		Size   int    `json:"timeUnitSize"`
-		Format string `json:"timeFormat"`
+		Name     string `json:"name"`
+		DataType string `json:"dataType"`
+		Unit     string `json:"timeType"`
+		Size     int    `json:"timeUnitSize"`
+		Format   string `json:"timeFormat"`
 	}
 	var schema struct {
 		Fields []struct {
@@ -44,18 +47,25 @@ func (c *Client) TimeColumn(ctx context.Context, table, column string) (TimeColu
 	}
 	result := TimeColumn{Name: column}
 	if g := cmp.Or(schema.Legacy.Outgoing, schema.Legacy.Incoming); g != nil && g.Name == column {
-		result.Unit = parseTimeFormat(strconv.Itoa(max(g.Size, 1)) + ":" + g.Unit + ":" + cmp.Or(g.Format, "EPOCH"))
+		result = newTimeColumn(column, g.DataType, strconv.Itoa(max(g.Size, 1))+":"+g.Unit+":"+cmp.Or(g.Format, "EPOCH"))
 	}
 	for _, field := range schema.Fields {
-		switch {
-		case field.Name != column || field.DataType == "STRING":
-		case field.DataType == "TIMESTAMP":
-			result.Unit = time.Millisecond
-		default:
-			result.Unit = parseTimeFormat(field.Format)
+		if field.Name == column {
+			result = newTimeColumn(column, field.DataType, field.Format)
 		}
 	}
 	return result, nil
+}
+
+func newTimeColumn(name, dataType, format string) TimeColumn {
+	unit := parseTimeFormat(format)
+	switch {
+	case dataType == "TIMESTAMP":
+		return TimeColumn{Name: name, Unit: time.Millisecond}
+	case dataType == "STRING" || unit == 0:
+		return TimeColumn{Name: name, Format: format}
+	}
+	return TimeColumn{Name: name, Unit: unit}
 }
 
 // parseTimeFormat reads size:UNIT:KIND or KIND|UNIT|size.

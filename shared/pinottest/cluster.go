@@ -19,6 +19,11 @@ type Cluster struct {
 	// Old makes it answer as Pinot 0.11 does: no stream offsets, pause comments, databases or /liveinstances,
 	// and a force commit that takes the whole table. Set it before the first request.
 	Old bool
+	// Before15 makes it answer as Pinot 1.4 does: a server reports none of a table's consumers once it has begun to
+	// build a segment, and only ZooKeeper shows that it is restarting. Set it before the first request.
+	Before15 bool
+	// LosesReply, if set, is asked whether a server's report of its consumers is lost, as happens by chance from 1.2 to 1.4.
+	LosesReply func() bool
 
 	mux *http.ServeMux
 
@@ -47,6 +52,8 @@ type server struct {
 	// session counts its ZooKeeper sessions, and startedIn is the one in which it last started.
 	session, startedIn int
 }
+
+func (s server) restarting() bool { return s.state == Stopped || s.state == Starting }
 
 func (s server) live() bool { return s.state != Killed && s.state != Stopped }
 

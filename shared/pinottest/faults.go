@@ -147,6 +147,34 @@ func (t *Table) FailOldSegment(server int) {
 // BreakDeepStore makes commits fail, or lets them succeed again.
 func (t *Table) BreakDeepStore(broken bool) { t.change(func() { t.deepStoreBroken = broken }) }
 
+// BreakBuilds kills each consumer that is to commit, or lets builds succeed again.
+func (t *Table) BreakBuilds(broken bool) { t.change(func() { t.buildsBroken = broken }) }
+
+// QuietenCluster has Helix work out the assignments once more, and from then on only at a pause or resume of this table.
+// A replica that is in ERROR at such a time stays OFFLINE after its reset, until the next.
+func (t *Table) QuietenCluster() {
+	t.change(func() {
+		t.quiet = true
+		t.reassign()
+	})
+}
+
+func (t *Table) reassign() {
+	for _, p := range t.partitions {
+		for _, r := range p.replicas {
+			r.unassigned = t.quiet && r.failed
+		}
+	}
+}
+
+// SetStatus changes the status in the metadata of a partition's newest segment.
+func (t *Table) SetStatus(partition int, status pinot.SegmentStatus) {
+	t.change(func() { t.partition(partition).status = status })
+}
+
+// SetPauseless turns pauseless consumption on or off.
+func (t *Table) SetPauseless(on bool) { t.change(func() { t.spec.Pauseless = on }) }
+
 // LockIdealState makes commits stop half-way, until a validation finishes them.
 func (t *Table) LockIdealState(locked bool) { t.change(func() { t.locked = locked }) }
 
@@ -173,6 +201,7 @@ func (t *Table) Pause(reason, comment string) { t.change(func() { t.pause(reason
 
 func (t *Table) pause(reason, comment string) {
 	t.paused, t.pauseReason, t.pauseComment = true, reason, comment
+	t.reassign()
 	for _, p := range t.partitions {
 		t.force(p)
 	}
@@ -183,6 +212,7 @@ func (t *Table) Resume() { t.change(func() { t.resume(false) }) }
 
 func (t *Table) resume(fromSmallest bool) {
 	t.paused, t.pauseReason, t.pauseComment = false, pinot.ReasonAdministrative, ""
+	t.reassign()
 	t.validate(true, fromSmallest)
 }
 

@@ -34,7 +34,7 @@ func (t *Table) advanceTo(now time.Time) {
 
 func (t *Table) startConsumer(p *partition, server int) {
 	r := p.replicas[server]
-	if r.consumer == nil && !r.offline && !r.failed && t.cluster.servers[server].state == Up {
+	if r.consumer == nil && !r.offline && !r.failed && !r.unassigned && t.cluster.servers[server].state == Up {
 		r.consumer = &consumer{offset: p.start, position: p.start}
 		p.wrongValues = p.wrongValues || (p.keysLost[server] && t.spec.Upsert == "PARTIAL")
 		if !p.log.holds(p.start) {
@@ -119,6 +119,11 @@ func (t *Table) commit(p *partition) {
 		return
 	}
 	end := winner.offset
+	winner.building = true
+	if t.buildsBroken {
+		winner.dead = true
+		return
+	}
 	if p.dueSince.IsZero() {
 		p.dueSince = t.clock
 	}

@@ -31,6 +31,9 @@ func (c *Cluster) query(r *http.Request) any {
 	}
 	t.advance()
 	t.queries++
+	if asked := t.queries % len(c.servers); c.servers[asked].state == Hung {
+		return json.RawMessage(`{"resultTable":{"rows":[]},"exceptions":[],"numServersQueried":1,"numServersResponded":0}`)
+	}
 	var rows []string
 	if strings.Contains(query.SQL, "GROUP BY") {
 		rows = t.copyRows(query.SQL)

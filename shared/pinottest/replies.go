@@ -93,17 +93,30 @@ func (t *Table) pauseReply(*http.Request) any {
 // answers is false for a server that cannot get its stream's end offset, as it then reports nothing.
 func (t *Table) answers(server int) bool {
 	c := t.cluster
+	if (c.Before15 && t.builds(server)) || (c.LosesReply != nil && c.LosesReply()) {
+		return false
+	}
 	return c.servers[server].state == Up && (c.Old || !c.streamCut && t.spec.StreamType == "kafka")
+}
+
+// builds reports whether a server has closed a consumer's connection for a build. Tables that need their rows in order keep it open.
+func (t *Table) builds(server int) bool {
+	inOrder := t.spec.Dedup || t.spec.Upsert == "PARTIAL"
+	return !inOrder && slices.ContainsFunc(t.partitions, func(p *partition) bool {
+		r := p.replica(server)
+		return r != nil && r.consumer != nil && r.consumer.building
+	})
 }
 
 // The two large replies are written by hand, so that a benchmark's time is not spent here.
 func (t *Table) consumersReply(*http.Request) any {
 	var b bytes.Buffer
 	b.WriteString("{")
+	answers := [...]bool{t.answers(0), t.answers(1)}
 	if !t.cluster.Old {
 		failing := 0
 		for server := range t.cluster.servers {
-			if !t.answers(server) {
+			if !answers[server] {
 				failing++
 			}
 		}
@@ -116,7 +129,7 @@ func (t *Table) consumersReply(*http.Request) any {
 		}
 		fmt.Fprintf(&b, `%s:[`, jsonText(t.segmentName(p, p.sequence)))
 		for server, r := range p.replicas {
-			if r.consumer != nil && t.answers(server) && !t.disabled {
+			if r.consumer != nil && answers[server] && !t.disabled {
 				t.writeConsumer(&b, p, server, r.consumer)
 			}
 		}
@@ -187,6 +200,8 @@ func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot
 		return pinot.Offline
 	case external && r.failed:
 		return pinot.Error
+	case external && r.unassigned:
+		return pinot.Offline
 	case external && r.consumer == nil:
 		return ""
 	}

@@ -79,7 +79,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	read("/debug/segments/{table}/{segment}", (*Table).segmentDebugReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
 	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
-		if c.Old {
+		if c.Old || c.Before15 {
 			return notFound
 		}
 		return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
@@ -143,8 +143,12 @@ func (c *Cluster) liveInstances(*http.Request) any {
 
 func (c *Cluster) instance(r *http.Request) any {
 	for i, s := range c.servers {
-		if Server(i) == r.PathValue("name") {
-			return map[string]bool{"enabled": true, "shutdownInProgress": !c.Old && (s.state == Stopped || s.state == Starting)}
+		switch {
+		case Server(i) != r.PathValue("name"):
+		case c.Old || c.Before15:
+			return map[string]bool{"enabled": true}
+		default:
+			return map[string]bool{"enabled": true, "shutdownInProgress": s.restarting()}
 		}
 	}
 	return notFound

@@ -49,6 +49,7 @@ type Table struct {
 	forceCommitted            []string
 	rebalancing               bool
 	deepStoreBroken, locked   bool
+	buildsBroken, quiet       bool
 	queries                   int
 	oldSegmentError           [2]bool // by server, of partition 0's first segment
 }
@@ -90,6 +91,8 @@ type replica struct {
 	offline  bool // in the ideal state
 	failed   bool // ERROR in the external view
 	consumer *consumer
+	// unassigned means that Helix last worked out the assignments while the replica was in ERROR, and so does not start it.
+	unassigned bool
 	// newSession means that its server has had a new ZooKeeper session since the replica went OFFLINE.
 	newSession bool
 }
@@ -104,6 +107,7 @@ type consumer struct {
 	lastRowAge       time.Duration
 	dropsRecord      bool // when it is interrupted
 	dead, frozen     bool
+	building         bool
 }
 
 // AddTable creates a table that is already consuming.

@@ -11,7 +11,10 @@ import (
 func (c *Cluster) znode(r *http.Request) any {
 	path := strings.Split(r.URL.Query().Get("path"), "/")
 	t := c.tables[pinot.TableName(path[len(path)-1])]
+	server := serverIndex(path[len(path)-1])
 	switch {
+	case server >= 0:
+		return fmt.Appendf(nil, `{"simpleFields":{"shutdownInProgress":"%t"}}`, c.servers[server].restarting())
 	case t == nil || len(path) < 4:
 		return notFound
 	case path[2] == "IDEALSTATES":

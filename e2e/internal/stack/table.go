@@ -33,6 +33,14 @@ type TableSpec struct {
 	Pauseless   bool
 	Partitioned bool
 	OldLayout   bool // the stream is in tableIndexConfig
+	// TextTime, if set, is the table's time column.
+	TextTime *TextTime
+}
+
+// A TextTime is a time column that holds each record's time as a date.
+type TextTime struct {
+	DataType, Format string // as in the schema
+	Pattern, Zone    string // what it is written with
 }
 
 // A Table is a real-time table with a topic of its own.
@@ -67,8 +75,9 @@ type tableConfig struct {
 	Upsert    json.RawMessage   `json:"upsertConfig,omitempty"`
 	Dedup     json.RawMessage   `json:"dedupConfig,omitempty"`
 	Ingestion struct {
-		Filter map[string]string `json:"filterConfig,omitempty"`
-		Stream struct {
+		Filter     map[string]string   `json:"filterConfig,omitempty"`
+		Transforms []map[string]string `json:"transformConfigs,omitempty"`
+		Stream     struct {
 			Maps      []map[string]string `json:"streamConfigMaps"`
 			Pauseless bool                `json:"pauselessConsumptionEnabled,omitempty"`
 		} `json:"streamIngestionConfig,omitzero"`
@@ -78,7 +87,7 @@ type tableConfig struct {
 const schemaFormat = `{"schemaName": %q, "primaryKeyColumns": ["key"],
   "dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "key", "dataType": "LONG"}],
   "metricFieldSpecs": [{"name": "amount", "dataType": "LONG"}],
-  "dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH", "granularity": "1:MILLISECONDS"}]}`
+  "dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH", "granularity": "1:MILLISECONDS"}%s]}`
 
 // CreateTable makes the topic, the schema and the table, and waits until every replica consumes.
 func (c *Cluster) CreateTable(ctx context.Context, spec TableSpec) (*Table, error) {
@@ -99,13 +108,21 @@ func (c *Cluster) CreateTable(ctx context.Context, spec TableSpec) (*Table, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := t.call(ctx, http.MethodPost, "/schemas", fmt.Sprintf(schemaFormat, t.Name)); err != nil {
+	if err := t.call(ctx, http.MethodPost, "/schemas", t.schema()); err != nil {
 		return nil, err
 	}
 	if err := t.call(ctx, http.MethodPost, "/tables", string(config)); err != nil {
 		return nil, err
 	}
 	return t, t.AwaitConsuming(ctx)
+}
+
+func (t *Table) schema() string {
+	var date string
+	if t.TextTime != nil {
+		date = fmt.Sprintf(`, {"name": "date", "dataType": %q, "format": %q, "granularity": "1:SECONDS"}`, t.TextTime.DataType, t.TextTime.Format)
+	}
+	return fmt.Sprintf(schemaFormat, t.Name, date)
 }
 
 func (t *Table) createTopic(ctx context.Context) error {
@@ -152,6 +169,11 @@ func (t *Table) config() tableConfig {
 	config.Ingestion.Stream.Maps, config.Ingestion.Stream.Pauseless = []map[string]string{stream}, t.Pauseless
 	if t.OldLayout {
 		config.Ingestion.Stream.Maps, config.Index.Stream = nil, stream
+	}
+	if t.TextTime != nil {
+		config.Segments.TimeColumnName = "date"
+		function := fmt.Sprintf(`toDateTime("timestamp", '%s', '%s')`, strings.ReplaceAll(t.TextTime.Pattern, "'", "''"), t.TextTime.Zone)
+		config.Ingestion.Transforms = []map[string]string{{"columnName": "date", "transformFunction": function}}
 	}
 	if t.Partitioned {
 		config.Index.Partitioning = fmt.Appendf(nil, `{"columnPartitionMap": {"key": {"functionName": "Modulo", "numPartitions": %d}}}`, t.Partitions)

@@ -120,15 +120,16 @@ func TestCheck(t *testing.T) {
 	cluster.AddTable(spec{Name: "paused"}).Pause("ADMINISTRATIVE", "")
 	cluster.AddTable(spec{Name: "dead"}).TakeOffline(1)
 	cluster.AddTable(spec{Name: "behind", Speed: 10}).Produce(0, 1_000_000)
-	undated := cluster.AddTable(spec{Name: "undated"})
-	undated.Freeze(0)
-	undated.Produce(0, 100)
+	cluster.AddTable(spec{Name: "unseen", StreamType: "kinesis"})
+	standing := cluster.AddTable(spec{Name: "standing"})
+	standing.Freeze(0)
+	standing.Produce(0, 100)
 	args := []string{"check", controller(t, cluster), "--window=3s"}
 
 	for table, want := range map[string]struct {
 		status string
 		code   int
-	}{"idle": {"HEALTHY", 0}, "paused": {"PAUSED", 0}, "behind": {"CRITICAL_LAG", 1}, "dead": {"STALLED_COMMIT", 2}, "undated": {"UNKNOWN", 3}} {
+	}{"idle": {"HEALTHY", 0}, "paused": {"PAUSED", 0}, "behind": {"CRITICAL_LAG", 1}, "dead": {"STALLED_COMMIT", 2}, "unseen": {"UNKNOWN", 3}, "standing": {"HEALTHY", 0}} {
 		t.Run(table, func(t *testing.T) {
 			t.Parallel()
 			out, code := exporter.Run(t, "", append([]string{args[0], table + "_REALTIME", "--output=json"}, args[1:]...)...)
@@ -139,11 +140,12 @@ func TestCheck(t *testing.T) {
 	}
 	out, code := exporter.Run(t, "", args...)
 	var order []string
-	for _, line := range strings.Split(out, "\n")[1:6] {
+	for _, line := range strings.Split(out, "\n")[1:7] {
 		order = append(order, strings.Fields(line)[0])
 	}
-	if code != 2 || fmt.Sprint(order) != "[dead behind undated paused idle]" ||
-		clitest.Missing(out, "dead, partition 1: every replica gave up", "Next:     Find the exception", "will catch up in about") != nil {
+	if code != 2 || fmt.Sprint(order) != "[dead behind unseen paused idle standing]" ||
+		clitest.Missing(out, "dead, partition 1: every replica gave up", "Next:     Find the exception", "will catch up in about",
+			"standing, partition 0 has stood still for ") != nil {
 		t.Errorf("exit code %d\n%s", code, out)
 	}
 }

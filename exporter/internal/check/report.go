@@ -35,6 +35,7 @@ type partitionReport struct {
 	LagSeconds        *float64        `json:"lag_seconds,omitempty"`
 	CatchUpSeconds    *float64        `json:"catch_up_seconds,omitempty"`
 	RetentionLeft     *float64        `json:"retention_left_seconds,omitempty"`
+	StandingSeconds   float64         `json:"standing_seconds,omitempty"` // with work to do, though not yet stalled
 	Replicas          []replicaReport `json:"replicas"`
 }
 
@@ -112,6 +113,9 @@ func newPartitionReport(p health.Partition, advice policy.Advice) partitionRepor
 		replica := replicaReport{Server: r.Server, Status: r.Status, finding: newFinding(r.Finding), Activity: r.Activity, LagRecords: r.Lag}
 		if r.Cause == p.Cause && r.Status == p.Status {
 			replica.advise(advice)
+		}
+		if r.Status == health.Healthy || r.Status == health.CriticalLag {
+			report.StandingSeconds = max(report.StandingSeconds, *seconds(&r.Standing))
 		}
 		if r.Consumer != nil {
 			replica.Offset = string(r.Consumer.Offset)

@@ -101,6 +101,9 @@ func (t tableReport) writeProblems(w io.Writer) {
 		}
 	}
 	for _, p := range partitions {
+		if p.StandingSeconds >= 1 && p.Status != health.StalledCommit {
+			fmt.Fprintf(w, "\n%s, partition %d has stood still for %s with work to do, which is not yet a stall.\n", oneLine(t.Table), p.Partition, short(p.StandingSeconds))
+		}
 		if p.RetentionLeft != nil && *p.RetentionLeft < retentionWarning.Seconds() && p.Status != health.Healthy {
 			fmt.Fprintf(w, "\n%s, partition %d: Kafka may delete uncommitted records in %s.\n", oneLine(t.Table), p.Partition, short(*p.RetentionLeft))
 		}

@@ -111,6 +111,9 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 		if err != nil {
 			return count{}, err
 		}
+		if rows < h.Rows && h.MayStillBeRead(look) {
+			return count{}, errStillRead
+		}
 		if rows < h.Rows && h.LeftUnread(look, own) {
 			return count{}, errLeftUnread
 		}

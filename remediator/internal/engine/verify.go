@@ -45,6 +45,7 @@ func (w *worker) prove(ctx context.Context, step journal.Step) (policy.Progress,
 func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress policy.Progress, look *observe.Look) {
 	goals := slices.Clone(step.Goals)
 	resumes := extraResumes{last: time.Now()}
+	var waker waker
 	deadline := time.Now().Add(w.VerifyTimeout)
 	for sleep.For(ctx, w.verifyPause()) {
 		look = w.watch.Look(ctx)
@@ -68,6 +69,7 @@ func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress po
 			break
 		}
 		resumes.sendIfNeeded(ctx, w, look, goals)
+		waker.sendIfNeeded(ctx, w, look, step.Action)
 	}
 	progress.Healed = false
 	return progress, look

@@ -1,0 +1,88 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	// From Pinot 1.2 to 1.4 a server fails to answer whenever its consumer is asking Kafka at the same moment.
+	mostAsks = 4
+	// A slower reply has waited for a server that hangs, or for the stream. Asking again would only wait as long.
+	quickReply = 3 * time.Second
+	// After this many looks in which asking again brought nothing, the silence is taken to be lasting.
+	mostFutileLooks = 2
+	// The witness is asked at every poll while a server is silent, so it gets fewer queries than an examination.
+	witnessQueriesPerReplica = 2
+)
+
+// readConsumers asks again while some servers have not answered, and keeps each server's first answer.
+func (w *Watch) readConsumers(ctx context.Context, client *pinot.Client) (pinot.Consumers, error) {
+	consumers, err := w.lane(client).Consumers(ctx, w.table)
+	if err != nil {
+		return consumers, err
+	}
+	failing := consumers.ServersFailing
+	for asks := 1; asks < mostAsks && w.worthAskingAgain(consumers); asks++ {
+		again, err := client.Consumers(ctx, w.table)
+		if err != nil {
+			break // the first reply stands, and says that it is partial
+		}
+		consumers = mergeByServer(consumers, again)
+	}
+	if failing > 0 && consumers.ServersFailing == failing {
+		w.futileLooks++
+	} else {
+		w.futileLooks = 0
+	}
+	return consumers, nil
+}
+
+// Each call costs Kinesis a request for every replica, and Pulsar a subscription, so those are asked only once.
+func (w *Watch) worthAskingAgain(consumers pinot.Consumers) bool {
+	onlyKafka := !slices.ContainsFunc(w.config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() })
+	return consumers.ServersFailing > 0 && consumers.Took < quickReply && w.futileLooks < mostFutileLooks && onlyKafka
+}
+
+func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
+	heard := map[string]bool{}
+	for _, c := range first.List {
+		heard[c.Server] = true
+	}
+	newlyHeard := map[string]bool{}
+	for _, c := range second.List {
+		if !heard[c.Server] {
+			newlyHeard[c.Server] = true
+			first.List = append(first.List, c)
+		}
+	}
+	slices.SortStableFunc(first.List, func(a, b pinot.Consumer) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server))
+	})
+	first.ServersFailing = max(0, min(first.ServersFailing-len(newlyHeard), second.ServersFailing))
+	first.Took = max(first.Took, second.Took)
+	return first
+}
+
+// readWitness counts the rows of the segments that a live server is silent about. If that fails, those replicas stay UNKNOWN.
+func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, limits health.Limits) {
+	segments := l.Unheard()
+	if len(segments) == 0 || l.Consumers.Took >= quickReply {
+		return
+	}
+	var query pinot.CopyQuery
+	replicas := 1
+	for _, segment := range segments {
+		query.Segments = append(query.Segments, segment.Name)
+		replicas = max(replicas, len(segment.Replicas))
+	}
+	if limits.Backdate { // with no times, the stall is timed from the first look
+		query.Column, _ = eventTimeColumn(ctx, client, w.table, l.Config)
+	}
+	l.Rows, _ = sampleCopies(ctx, client, w.table, query, replicas, witnessQueriesPerReplica)
+}

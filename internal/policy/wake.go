@@ -1,0 +1,34 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// Helix works out where each replica belongs only when an ideal state or an instance changes, and it then leaves out the
+// replicas that are in ERROR. So after its reset such a replica stays OFFLINE until the next change anywhere in the cluster.
+// A resume of a running table is such a change.
+
+// waitsForHelix reports whether a replica that should consume is OFFLINE on its server, and nothing is starting it.
+func (c Case) waitsForHelix(p health.Partition) bool {
+	external := c.External.Newest[p.ID]
+	return external.Name == p.Segment && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+		return r.Cause == health.ConsumerNotStarted && external.Replicas[r.Server] == pinot.Offline
+	})
+}
+
+// Wake returns the resume that finishes a reset, if its replica waits for Helix.
+func Wake(c Case, taken Action) (Action, bool) {
+	p, _ := c.partition(taken.Partition)
+	needed := taken.Remedy == config.Reset && c.waitsForHelix(p)
+	return Action{Remedy: config.Resume, Partition: p.ID, Segment: p.Segment}, needed
+}
+
+// MayFollow reports whether the guards and the brakes allow a second action, as part of one that has been taken.
+func MayFollow(c Case, taken, next Action) bool {
+	c.Tried = []Action{taken}
+	return c.tableObjection() == none && c.objectTo(next) == none
+}

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// A replica is OFFLINE for a moment in every reset, and for as long as its consumer takes to start.
+const wakeAfter = 10 * time.Second
+
+// A waker finishes a reset whose replica Helix does not start again. It sends at most one call.
+type waker struct {
+	waitingSince time.Time // zero while the replica does not wait
+	sent         bool
+}
+
+func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look, reset policy.Action) {
+	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+	resume, needed := policy.Wake(c, reset)
+	switch {
+	case !needed:
+		k.waitingSince = time.Time{}
+	case k.waitingSince.IsZero():
+		k.waitingSince = look.Time
+	}
+	if !needed || k.sent || look.Time.Sub(k.waitingSince) < wakeAfter || !w.Live() {
+		return
+	}
+	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	w.mu.Lock()
+	c.Fleet = w.fleet(w.table)
+	w.mu.Unlock()
+	if !policy.MayFollow(c, reset, resume) {
+		return
+	}
+	intent := w.edit(func() {
+		w.incident.Add(time.Now(), journal.NoteEvent, "The replica is still OFFLINE after its reset, so the table is resumed, which makes Helix start it.")
+	})
+	if intent.wait(writeTimeout) == nil {
+		k.sent = true
+		_ = w.perform(ctx, journal.Step{Action: resume}) // the next look shows whether it worked
+	}
+}

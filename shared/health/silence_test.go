@@ -1,0 +1,123 @@
+package health_test
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+func before15(s *story) { s.cluster.Before15 = true }
+
+func losingReplies(share float64) option {
+	return func(s *story) {
+		chance := rand.New(rand.NewPCG(1, 2))
+		s.cluster.LosesReply = func() bool { return chance.Float64() < share }
+	}
+}
+
+func (s *story) alwaysHealthy(d time.Duration) *story {
+	s.Helper()
+	s.during(d, func() { s.is(health.Healthy) })
+	return s
+}
+
+// Each of these fills its first segment 30 s after the story begins.
+var (
+	fillingAlone  = spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1}
+	fillingInTwos = spec{Rate: 100, FlushRows: 9000}
+)
+
+func TestAServerThatGoesSilentAtABuild(t *testing.T) {
+	for name, table := range map[string]spec{"the only replica": fillingAlone, "every replica": fillingInTwos} {
+		tell(t, "has a dead thread: "+name, table, func(s *story) {
+			s.BreakBuilds(true)
+			s.alwaysHealthy(5*time.Minute).after(time.Minute).stalledBy(health.ConsumerDead, health.CommitFailing).consuming(0, 0)
+			s.after(time.Hour).stalledBy(health.ConsumerDead, health.CommitFailing).lasting(65*time.Minute + 30*time.Second)
+		}, before15)
+	}
+	tell(t, "is not called dead while Pinot could let a live peer commit", spec{Rate: 100, FlushRows: 9000, Partitions: 1}, func(s *story) {
+		s.BreakDeepStore(true)
+		s.Freeze(0, 1)
+		s.after(10 * time.Minute).stalledBy(health.CommitFailing)
+	}, before15)
+	tell(t, "is well while its builds end", spec{Rate: 100, FlushRows: 30_000, CommitTime: 3 * time.Minute, Partitions: 4}, func(s *story) {
+		s.alwaysHealthy(time.Hour)
+	}, before15)
+	tell(t, "leaves its idle partitions well for as long as a build may take", spec{FlushRows: 100, Replicas: 1, Partitions: 3}, func(s *story) {
+		s.BreakBuilds(true)
+		s.Produce(0, 100)
+		s.alwaysHealthy(4 * time.Minute).after(2 * time.Minute)
+		if idle := s.verdict.Partitions[2]; idle.Reason != health.ServersNotAnswering {
+			s.Errorf("nothing has been seen of partition 2 for six minutes, and it is %+v", idle.Finding)
+		}
+	}, before15)
+	tell(t, "is not judged if the broker fails too", fillingAlone, func(s *story) {
+		s.BreakBuilds(true)
+		s.refuse, s.refuseStatus = "/sql", http.StatusInternalServerError
+		s.neverStalls(time.Hour).unknownFor(health.ServersNotAnswering)
+	}, before15)
+	tell(t, "is dated from its rows in a short look", fillingAlone, func(s *story) {
+		s.BreakBuilds(true)
+		s.after(20*time.Minute).check().stalledBy(health.ConsumerDead, health.CommitFailing).lasting(20 * time.Minute)
+	}, before15)
+	tell(t, "is not dated from rows that were old when they were read", spec{Rate: 100, Partitions: 1, Replicas: 1, Speed: 100, FlushRows: 9000, CommitTime: 4 * time.Minute}, func(s *story) {
+		s.Pause(pinot.ReasonAdministrative, "")
+		s.after(time.Hour).Resume()
+		if s.after(2 * time.Minute).check(); s.verdict.Status == health.StalledCommit {
+			s.Errorf("a build that began a minute ago is called %+v", s.verdict.Finding)
+		}
+	}, before15)
+}
+
+func TestRepliesThatAreLostByChance(t *testing.T) {
+	for name, table := range map[string]spec{"busy": {Rate: 100, FlushRows: 20_000, CommitTime: 10 * time.Second, Partitions: 8}, "idle": {}} {
+		tell(t, "leave a table well that is "+name, table, func(s *story) {
+			s.alwaysHealthy(2 * time.Hour)
+		}, before15, losingReplies(0.25))
+	}
+	for _, share := range []float64{0.2, 0.5, 0.8} {
+		tell(t, "do not slow a stall's clock", busy, func(s *story) {
+			s.Freeze(0, 0)
+			s.after(10 * time.Minute)
+			s.during(10*time.Minute, func() { s.stalledBy(health.ConsumerFrozen) })
+			if s.verdict.For < 18*time.Minute {
+				s.Errorf("a stall of 20 minutes has lasted %s", s.verdict.For)
+			}
+		}, before15, losingReplies(share))
+	}
+}
+
+func TestARestartBefore15(t *testing.T) {
+	tell(t, "is excused, as ZooKeeper shows it", busy, func(s *story) {
+		s.cluster.SetServer(0, pinottest.Stopped)
+		s.alwaysHealthy(time.Minute).cluster.SetServer(0, pinottest.Starting)
+		s.alwaysHealthy(5 * time.Minute)
+	}, before15)
+}
+
+func TestStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
+	for _, kind := range []string{"kinesis", "pulsar"} {
+		table := spec{Rate: 100, FlushRows: 9000, StreamType: kind}
+		tell(t, kind+" is well while its rows grow", table, func(s *story) {
+			s.neverStalls(time.Hour).after(2*poll).is(health.Healthy).consuming(0, 2)
+		})
+		tell(t, kind+" cannot tell idle from stuck", table, func(s *story) {
+			s.SetRate(0)
+			s.neverStalls(time.Hour).unknownFor(health.NoStreamOffsets)
+		})
+		tell(t, kind+" shows a failed build", table, func(s *story) {
+			s.BreakBuilds(true)
+			s.after(6*time.Minute).stalledBy(health.ConsumerDead, health.CommitFailing)
+		})
+	}
+	tell(t, "every shard is sealed", spec{Rate: 100, StreamType: "kinesis"}, func(s *story) {
+		s.Seal(0)
+		s.Seal(1)
+		s.after(2 * poll).is(health.NoConsumingSegments)
+	})
+}
