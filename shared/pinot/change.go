@@ -108,16 +108,18 @@ func (c *Client) Apply(ctx context.Context, change Change) error {
 	return err
 }
 
+type statusReply struct {
+	Status string `json:"status"`
+}
+
 // sendToLeader is for a message of the commit protocol, which only the table's lead controller takes. The others answer
 // 200 and do nothing, so it is sent again: to the next address, or through a load balancer to another controller.
 func (c *Client) sendToLeader(ctx context.Context, r request) error {
 	const mostTries = 12
 	s := c.controller
 	for range mostTries {
-		var reply struct {
-			Status string `json:"status"`
-		}
-		r.reply = func(body io.Reader) error { return json.NewDecoder(body).Decode(&reply) }
+		var reply statusReply
+		r.status = &reply
 		switch err := c.sendOnce(ctx, r); {
 		case err != nil || reply.Status == "PROCESSED":
 			return err
@@ -143,8 +145,8 @@ func (c *Client) sendOnce(ctx context.Context, r request) error {
 			return fmt.Errorf("%w (%w)", s.unreachable(r, err), ErrOutcomeUnknown)
 		}
 		err = s.checkReply(r, resp)
-		if err == nil && r.reply != nil {
-			if err = r.reply(io.LimitReader(resp.Body, maxReplyBytes)); err != nil {
+		if err == nil && r.status != nil {
+			if err = json.NewDecoder(io.LimitReader(resp.Body, maxReplyBytes)).Decode(r.status); err != nil {
 				err = fmt.Errorf("%w (%w)", s.unreadable(r, err), ErrOutcomeUnknown)
 			}
 		}

@@ -95,8 +95,8 @@ type request struct {
 	body     string
 	database string
 	maxBytes int64
-	reply    func(io.Reader) error // if set, reads what a change was answered
-	took     *time.Duration        // if set, receives the last attempt's time, without the wait for the cap
+	status   *statusReply   // if set, receives what a change was answered
+	took     *time.Duration // if set, receives the last attempt's time, without the wait for the cap
 }
 
 func get(route, path string) request {
