@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -9,7 +8,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
-// A notedLogin notes the password that is sent to a broker, whose refusal is quoted in our errors. Only PLAIN sends one.
+// A notedLogin notes the secrets that are sent to a broker, whose refusal is quoted in our errors.
 type notedLogin struct {
 	sasl.Mechanism
 	secrets *redact.Secrets
@@ -17,8 +16,8 @@ type notedLogin struct {
 
 func (l notedLogin) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
 	session, message, err := l.Mechanism.Authenticate(ctx, host)
-	if l.Name() == "PLAIN" { // the message is an identity, a user and a password, with zero bytes between them
-		l.secrets.Add(string(message[bytes.LastIndexByte(message, 0)+1:]))
+	if err == nil {
+		l.secrets.AddSASL(l.Name(), message)
 	}
 	return session, message, err
 }

@@ -5,7 +5,9 @@ package stream
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strings"
 	"sync"
@@ -25,7 +27,14 @@ type Cluster struct {
 	Brokers []string       // empty: those of the table's config
 	TLS     *tls.Config
 	SASL    sasl.Mechanism
+	// LoadTLS takes the place of TLS. It is called for each new connection, so that renewed certificates are used.
+	LoadTLS func() (*tls.Config, error)
+	// LeftOut means that the cluster is never contacted.
+	LeftOut bool
 }
+
+// ErrLeftOut is the answer to every question about a cluster that is left out.
+var ErrLeftOut = errors.New("the config file leaves this Kafka cluster out, with enabled: false under kafka.clusters")
 
 // A Pool holds one client for each broker list that it is asked about. It is safe for concurrent use.
 type Pool struct {
@@ -73,14 +82,24 @@ func (p *Pool) client(brokers string) (*client, error) {
 	return p.clients[brokers], nil
 }
 
-// Options returns what a client of one's own needs to reach the cluster behind a table's broker list.
-func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
-	var cluster Cluster
+func (p *Pool) cluster(brokers string) Cluster {
 	for _, candidate := range p.clusters {
 		if candidate.Match == nil || candidate.Match.MatchString(brokers) {
-			cluster = candidate
-			break
+			return candidate
 		}
+	}
+	return Cluster{}
+}
+
+// LeftOut reports whether the cluster behind a table's broker list is left out.
+func (p *Pool) LeftOut(brokers string) bool { return p.cluster(brokers).LeftOut }
+
+// Options returns what a client of one's own needs to reach the cluster behind a table's broker list.
+// Pass that client's errors through Redact.
+func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
+	cluster := p.cluster(brokers)
+	if cluster.LeftOut {
+		return nil, fmt.Errorf("kafka %s: %w", brokers, ErrLeftOut)
 	}
 	seeds := cluster.Brokers
 	if len(seeds) == 0 {
@@ -95,7 +114,10 @@ func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
 		}
 	}
 	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID("pinot-guard"), kgo.MetadataMinAge(time.Second)}
-	if cluster.TLS != nil {
+	switch {
+	case cluster.LoadTLS != nil:
+		options = append(options, kgo.Dialer(cluster.dialTLS))
+	case cluster.TLS != nil:
 		options = append(options, kgo.DialTLSConfig(cluster.TLS))
 	}
 	if cluster.SASL != nil {
@@ -103,6 +125,18 @@ func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
 	}
 	return options, nil
 }
+
+func (c Cluster) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
+	config, err := c.LoadTLS()
+	if err != nil {
+		return nil, err
+	}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: config}
+	return dialer.DialContext(ctx, network, address)
+}
+
+// Redact masks the passwords and tokens that a broker has quoted in an error. The result still wraps err.
+func (p *Pool) Redact(err error) error { return p.secrets.Error(err) }
 
 // A Topic is a topic's partitions at one moment.
 type Topic struct {
@@ -126,7 +160,7 @@ func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
 		return Topic{}, ctx.Err()
 	}
 	if err := b.topics[name].err; err != nil {
-		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, name, p.secrets.Error(err))
+		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, name, p.Redact(err))
 	}
 	return b.topics[name].Topic, nil
 }

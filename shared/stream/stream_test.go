@@ -117,7 +117,12 @@ func TestOverriddenBrokersWithTLSAndSASL(t *testing.T) {
 	_, brokers := fakeKafka(t, kfake.SeedTopics(1, "orders"), kfake.TLS(&tls.Config{Certificates: certified.TLS.Certificates}),
 		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "guard", "right"))
 	for _, password := range []string{"right", "wrong"} {
-		p := pool(t, Cluster{regexp.MustCompile("SECURE"), []string{brokers}, &tls.Config{RootCAs: roots}, scram.Auth{User: "guard", Pass: password}.AsSha256Mechanism()})
+		p := pool(t, Cluster{
+			Match:   regexp.MustCompile("SECURE"),
+			Brokers: []string{brokers},
+			TLS:     &tls.Config{RootCAs: roots},
+			SASL:    scram.Auth{User: "guard", Pass: password}.AsSha256Mechanism(),
+		})
 		if _, err := p.Topic(t.Context(), "${SECURE}", "orders"); (err == nil) != (password == "right") {
 			t.Errorf("with the %s password: %v", password, err)
 		}
