@@ -52,6 +52,8 @@ func check(node *yaml.Node, t reflect.Type, path string) error {
 		return nil
 	case kind == reflect.Slice:
 		return checkList(node, t, path)
+	case t == reflect.TypeFor[Parameters]():
+		return checkParameters(node, path)
 	case kind == reflect.Map:
 		return nil
 	case kind == reflect.Struct && !isText && t.Name() != "URL":
@@ -95,6 +97,14 @@ func checkList(node *yaml.Node, t reflect.Type, path string) error {
 		if err := check(item, t.Elem(), path); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkParameters goes before the library, whose message would quote the value.
+func checkParameters(node *yaml.Node, path string) error {
+	if node.Decode(new(Parameters)) != nil {
+		return mistakeAt(node, path, "takes names with one value each, such as {name: value}")
 	}
 	return nil
 }

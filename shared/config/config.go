@@ -2,7 +2,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -25,28 +24,6 @@ type Config struct {
 	Remediation Remediation                 `yaml:"remediation"`
 	Webhook     Webhook                     `yaml:"webhook"`
 	Slack       Slack                       `yaml:"slack"`
-}
-
-// Kafka says how to reach the streams, if they are to be read at all.
-type Kafka struct {
-	Enabled  bool           `yaml:"enabled"`
-	Clusters []KafkaCluster `yaml:"clusters"`
-}
-
-// KafkaCluster applies to the tables whose broker list matches.
-type KafkaCluster struct {
-	Match     Pattern               `yaml:"match"`
-	Brokers   []string              `yaml:"brokers"`
-	TLS       bool                  `yaml:"tls"`
-	TLSConfig *promconfig.TLSConfig `yaml:"tls_config"` // implies TLS
-	SASL      *SASL                 `yaml:"sasl"`
-}
-
-// SASL is a Kafka login.
-type SASL struct {
-	Mechanism    Mechanism `yaml:"mechanism"`
-	Username     string    `yaml:"username"`
-	PasswordFile string    `yaml:"password_file"`
 }
 
 // Diagnosis holds the judge's allowances.
@@ -115,22 +92,6 @@ func (p Pattern) MatchesTable(name string) bool {
 	return strings.HasPrefix(p.re.String(), "^(?:default") && !strings.Contains(name, ".") && p.MatchesTable("default."+name)
 }
 
-// A Mechanism is a way to log in to Kafka.
-type Mechanism string
-
-// The mechanisms.
-const (
-	Plain       Mechanism = "PLAIN"
-	ScramSHA256 Mechanism = "SCRAM-SHA-256"
-	ScramSHA512 Mechanism = "SCRAM-SHA-512"
-)
-
-// UnmarshalText takes a mechanism in either case.
-func (m *Mechanism) UnmarshalText(text []byte) (err error) {
-	*m, err = oneOf(strings.ToUpper(string(text)), Plain, ScramSHA256, ScramSHA512)
-	return err
-}
-
 func oneOf[T ~string](given string, choices ...T) (T, error) {
 	if slices.Contains(choices, T(given)) {
 		return T(given), nil
@@ -140,11 +101,4 @@ func oneOf[T ~string](given string, choices ...T) (T, error) {
 		names = append(names, string(choice))
 	}
 	return "", fmt.Errorf("%q is not one of %s%s", given, strings.Join(names, ", "), suggest.DidYouMean(given, names))
-}
-
-func (s *SASL) validate() error {
-	if s.Mechanism == "" || s.Username == "" || s.PasswordFile == "" {
-		return errors.New("needs mechanism, username and password_file")
-	}
-	return nil
 }

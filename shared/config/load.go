@@ -115,8 +115,14 @@ func (c *Config) setDirectory(dir string) {
 	join(&c.Slack.WebhookURLFile)
 	for _, cluster := range c.Kafka.Clusters {
 		cluster.TLSConfig.SetDirectory(dir)
-		if cluster.SASL != nil {
-			join(&cluster.SASL.PasswordFile)
+		if cluster.SASL == nil {
+			continue
+		}
+		join(&cluster.SASL.PasswordFile)
+		join(&cluster.SASL.TokenFile)
+		if oauth2 := cluster.SASL.OAuth2; oauth2 != nil {
+			join(&oauth2.ClientSecretFile)
+			oauth2.TLSConfig.SetDirectory(dir)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,11 +9,6 @@ import (
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
-
-	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 // Secrets come from a file that the config names, or else from the environment.
@@ -103,48 +97,4 @@ func transport(settings promconfig.HTTPClientConfig, name string) (http.RoundTri
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil
-}
-
-// StreamClusters returns the Kafka clusters in the form that stream.NewPool takes.
-func (k Kafka) StreamClusters() ([]stream.Cluster, error) {
-	var clusters []stream.Cluster
-	for _, c := range k.Clusters {
-		cluster := stream.Cluster{Match: c.Match.re}
-		for _, list := range c.Brokers {
-			cluster.Brokers = append(cluster.Brokers, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
-		}
-		var err error
-		if c.TLS && c.TLSConfig == nil {
-			c.TLSConfig = &promconfig.TLSConfig{}
-		}
-		if c.TLSConfig != nil {
-			cluster.TLS, err = promconfig.NewTLSConfig(c.TLSConfig)
-		}
-		if c.SASL != nil && err == nil {
-			cluster.SASL = c.SASL.mechanism()
-			_, err = secret(c.SASL.PasswordFile, "")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("kafka.clusters: %w", err)
-		}
-		clusters = append(clusters, cluster)
-	}
-	return clusters, nil
-}
-
-func (s *SASL) mechanism() sasl.Mechanism {
-	login := func(context.Context) (scram.Auth, error) {
-		password, err := secret(s.PasswordFile, "")
-		return scram.Auth{User: s.Username, Pass: password}, err
-	}
-	switch s.Mechanism {
-	case ScramSHA256:
-		return scram.Sha256(login)
-	case ScramSHA512:
-		return scram.Sha512(login)
-	}
-	return plain.Plain(func(ctx context.Context) (plain.Auth, error) {
-		auth, err := login(ctx)
-		return plain.Auth{User: auth.User, Pass: auth.Pass}, err
-	})
 }
