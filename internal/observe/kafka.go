@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -14,16 +15,9 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
 		return
 	}
 	started := time.Now()
-	l.Topics = make([]health.Topic, len(l.Config.Streams))
-	for i, config := range l.Config.Streams {
-		if !config.IsKafka() {
-			continue
-		}
-		topic, err := s.Kafka.Topic(ctx, config.Brokers, config.Topic)
-		l.Topics[i].Topic = topic
-		if err != nil {
-			l.Topics[i].Error = err.Error()
-		}
+	l.Topics = readTopics(ctx, s.Kafka, l.Config.Streams)
+	if l.Topics == nil {
+		return
 	}
 	l.StreamLatency = max(l.StreamLatency, time.Since(started))
 	w.readSegments(ctx, s.Pinot, l, everySegment, nil)
@@ -40,6 +34,32 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
 		l.Records[probe] = record
 	}
 	w.records = l.Records
+}
+
+// readTopics returns a topic for each stream. That of a stream which is left out, or is not Kafka's, is empty.
+// It returns nil, as without Kafka access, if all of the table's Kafka streams are left out.
+func readTopics(ctx context.Context, kafka Kafka, streams []pinot.Stream) []health.Topic {
+	topics := make([]health.Topic, len(streams))
+	var someLeftOut, someAsked bool
+	for i, config := range streams {
+		if !config.IsKafka() {
+			continue
+		}
+		topic, err := kafka.Topic(ctx, config.Brokers, config.Topic)
+		if errors.Is(err, stream.ErrLeftOut) {
+			someLeftOut = true
+			continue
+		}
+		someAsked = true
+		topics[i].Topic = topic
+		if err != nil {
+			topics[i].Error = err.Error()
+		}
+	}
+	if someLeftOut && !someAsked {
+		return nil
+	}
+	return topics
 }
 
 func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {

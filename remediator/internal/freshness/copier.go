@@ -122,6 +122,9 @@ func (c *copier) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if objection := leftOut(clients.Kafka, config); objection.Refusal != "" {
+		return waitReason(objection.Detail)
+	}
 	// A gap that is opened during the round waits for the next, which checks its source and its copies.
 	wasOpen := map[int]bool{}
 	for _, g := range c.gaps() {

@@ -69,6 +69,9 @@ func (k *Keeper) backfillStreamFor(ctx context.Context, table string, id int) (p
 	if objection.Refusal != "" {
 		return pinot.Stream{}, refusal(objection)
 	}
+	if objection := leftOut(k.world.Clients().Kafka, config); objection.Refusal != "" {
+		return pinot.Stream{}, refusal(objection)
+	}
 	return backfill, nil
 }
 

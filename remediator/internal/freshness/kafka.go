@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -24,6 +25,8 @@ const kafkaTimeout = 30 * time.Second
 
 // Kafka is what the ledger needs of Kafka. brokers is a table's broker list.
 type Kafka interface {
+	// LeftOut reports whether the config file forbids contact with a cluster. Every other method then fails.
+	LeftOut(brokers string) bool
 	Topic(ctx context.Context, brokers, topic string) (stream.Topic, error)
 	Read(ctx context.Context, from stream.Position, to int64, most int) (records []*kgo.Record, next int64, err error)
 	// Describe fails with errNoTopic if there is none.
@@ -33,6 +36,21 @@ type Kafka interface {
 	Writer(ctx context.Context, brokers, topic string) (Writer, error)
 	// CheckWriter says why there could be no Writer. It changes nothing, and cuts nobody off.
 	CheckWriter(ctx context.Context, brokers, topic string) error
+}
+
+// leftOut objects to a table that reads from a cluster which the config file leaves out.
+func leftOut(kafka Kafka, config pinot.TableConfig) policy.Objection {
+	if kafka == nil {
+		return policy.Objection{}
+	}
+	for _, s := range config.Streams {
+		if s.IsKafka() && kafka.LeftOut(s.Brokers) {
+			detail := fmt.Sprintf("Only Kafka has the records of a gap, and the config file leaves the cluster %s out. "+
+				"Remove enabled: false from its entry under kafka.clusters.", s.Brokers)
+			return policy.Objection{Refusal: policy.NoKafkaAccess, Detail: detail}
+		}
+	}
+	return policy.Objection{}
 }
 
 // A Writer writes to a topic's first partition.
@@ -131,7 +149,7 @@ func (p pooled) administer(ctx context.Context, brokers, topic string, do func(c
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
 	if err := do(ctx, kadm.NewClient(client)); err != nil {
-		return fmt.Errorf("kafka %s, topic %s: %w", brokers, topic, err)
+		return fmt.Errorf("kafka %s, topic %s: %w", brokers, topic, p.Redact(err))
 	}
 	return nil
 }

@@ -135,6 +135,10 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 		work.Objection = policy.WithoutKafka
 		return work, nil
 	}
+	work.Objection = leftOut(clients.Kafka, look.Config)
+	if work.Refusal != "" {
+		return work, nil
+	}
 	streams := look.Config.Streams
 	backfill := pinot.Stream{Brokers: streams[0].Brokers, Topic: cmp.Or(request.Topic, table+"-backfill")}
 	if len(streams) == 1 {

@@ -11,6 +11,9 @@ import (
 // Survey brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
 func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
 	clients := k.world.Clients()
+	if objection := leftOut(clients.Kafka, config); objection.Refusal != "" {
+		return policy.Backfill{Objection: objection}
+	}
 	unread := func(err error) policy.Backfill {
 		facts.Objection = policy.Objection{Refusal: policy.EvidenceIncomplete, Detail: "A read that the skip needs has failed: " + err.Error()}
 		return facts

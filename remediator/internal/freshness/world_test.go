@@ -52,6 +52,8 @@ type world struct {
 	diskHangs chan struct{}
 	// readFails is asked at each read of Kafka or Pinot.
 	readFails func() bool
+	// kafkaLeftOut means that the config file leaves the table's Kafka cluster out.
+	kafkaLeftOut bool
 	// mishap is asked at each step that has an effect: before it, and after it.
 	mishap func() error
 }
@@ -304,6 +306,11 @@ func (p *process) Describe(_ context.Context, _, topic string) (d Description, _
 	}
 	p.locked(func() { d = Description{Name: topic, ID: p.topicIDs[topic]} })
 	return d, nil
+}
+
+func (p *process) LeftOut(string) (leftOut bool) {
+	p.locked(func() { leftOut = p.kafkaLeftOut })
+	return leftOut
 }
 
 func (p *process) CheckWriter(context.Context, string, string) error { return p.read() }

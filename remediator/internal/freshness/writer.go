@@ -26,6 +26,7 @@ const (
 type writer struct {
 	kafka          *kgo.Client
 	brokers, topic string
+	redact         func(error) error
 }
 
 func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, error) {
@@ -48,9 +49,9 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 	defer cancel()
 	if _, _, err := client.ProducerID(ctx); err != nil {
 		client.Close()
-		return nil, fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), err)
+		return nil, fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), p.Redact(err))
 	}
-	return &writer{kafka: client, brokers: brokers, topic: topic}, nil
+	return &writer{kafka: client, brokers: brokers, topic: topic, redact: p.Redact}, nil
 }
 
 func (w *writer) Close() { w.kafka.Close() }
@@ -79,7 +80,7 @@ func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit 
 
 func (w *writer) failed(err error) error {
 	if err != nil {
-		return fmt.Errorf("kafka %s, writing to %s: %w", w.brokers, w.topic, err)
+		return fmt.Errorf("kafka %s, writing to %s: %w", w.brokers, w.topic, w.redact(err))
 	}
 	return nil
 }
@@ -104,7 +105,7 @@ func (p pooled) CheckWriter(ctx context.Context, brokers, topic string) error {
 	if err == nil || errors.Is(err, kerr.InvalidProducerIDMapping) {
 		return nil
 	}
-	return fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), err)
+	return fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), p.Redact(err))
 }
 
 // transactionalID is the same for every remediator, so that Kafka lets only one of them write to a topic at a time.

@@ -1,0 +1,62 @@
+package observe_test
+
+import (
+	"context"
+	"reflect"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// leavingOut is the simulator's Kafka, without the cluster of one topic.
+type leavingOut struct {
+	observe.Kafka
+	topic string
+}
+
+func (k leavingOut) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
+	if name == k.topic {
+		return stream.Topic{}, stream.ErrLeftOut
+	}
+	return k.Kafka.Topic(ctx, brokers, name)
+}
+
+func watchThrough(cluster *pinottest.Cluster, kafka observe.Kafka) *observe.Watch {
+	sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Kafka: kafka, Limits: health.DefaultLimits()}
+	return (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch("orders")
+}
+
+func TestATableThatIsLeftOutLooksAsWithoutKafkaAccess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := pinottest.New()
+		cluster.AddTable(pinottest.TableSpec{Name: "orders", Rate: 10, Speed: 100})
+		leftOut := watchThrough(cluster, leavingOut{cluster, "orders/0"})
+		without := watchThrough(cluster, nil)
+		for range 3 {
+			time.Sleep(15 * time.Second)
+			have := leftOut.Look(t.Context())
+			want := without.Look(t.Context())
+			if !reflect.DeepEqual(have, want) {
+				t.Fatalf("have %+v\nwant %+v", have, want)
+			}
+		}
+	})
+}
+
+func TestAStreamThatIsLeftOutIsNoErrorBesideOneThatIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := pinottest.New()
+		cluster.AddTable(pinottest.TableSpec{Name: "orders", Topics: 2, Rate: 10, Speed: 100})
+		look := watchThrough(cluster, leavingOut{cluster, "orders/0"}).Look(t.Context())
+		_, firstKnown := look.Held(look.Config.PartitionID(0, 0))
+		_, secondKnown := look.Held(look.Config.PartitionID(1, 0))
+		if firstKnown || !secondKnown || look.KafkaError() != "" {
+			t.Errorf("%+v", look.Topics)
+		}
+	})
+}
