@@ -77,6 +77,7 @@ lint:
 
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
+	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@$(call simulate,engine,10000)
 	@$(call simulate,freshness,1000)

@@ -1,0 +1,7 @@
+//go:build e2e && !linux
+
+package kafkalogin
+
+import "syscall"
+
+func childAttributes() *syscall.SysProcAttr { return nil }
