@@ -33,7 +33,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 		facts := w.keeper.Survey(w.Context(), "orders", table)
 		_, backfillErr := w.keeper.Backfill(w.Context(), "orders", 1)
 		_, fromErr := w.keeper.BackfillFrom(w.Context(), "orders", 1, 0)
-		for _, text := range []string{reports[0].Waiting, facts.Objection.Detail, fmt.Sprint(backfillErr), fmt.Sprint(fromErr)} {
+		for _, text := range []string{reports[0].Waiting, facts.Detail, fmt.Sprint(backfillErr), fmt.Sprint(fromErr)} {
 			if !strings.Contains(text, wayOut) {
 				w.Errorf("have %q", text)
 			}
