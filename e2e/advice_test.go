@@ -111,7 +111,7 @@ func resumeTable(t *testing.T, table *stack.Table) {
 func commitNewest(t *testing.T, table *stack.Table) {
 	_, sequence := got(table.IdealState(t.Context()))(t).Newest(0)
 	must(t, table.Post(t.Context(), "forceCommit?segments="+newestSegment(t, table, 0)))
-	awaitSequence(t, table, 0, sequence+1)
+	awaitSequence(t, table, sequence+1)
 }
 
 func commitAndDownload(t *testing.T, table *stack.Table) {
@@ -157,7 +157,7 @@ func resetStalled(t *testing.T, table *stack.Table) {
 // afterOneCommit leaves keys that have rows both in a finished segment and in the consuming one.
 func afterOneCommit(t testing.TB, table *stack.Table) {
 	must(t, table.Produce(t.Context(), 0, table.FlushRows*3/2))
-	awaitSequence(t, table, 0, 1)
+	awaitSequence(t, table, 1)
 }
 
 func takeOneOfflineMidSegment(t testing.TB, table *stack.Table) {

@@ -81,7 +81,8 @@ func failCommits(t testing.TB, table *stack.Table) {
 	fill(t, table, 0)
 }
 
-func awaitSequence(t testing.TB, table *stack.Table, partition, want int) {
+func awaitSequence(t testing.TB, table *stack.Table, want int) {
+	const partition = 0
 	eventually(t, func() error {
 		view, err := table.ExternalView(t.Context())
 		if _, sequence := view.Newest(partition); err == nil && (sequence < want || view.Count(partition, "CONSUMING") < table.Replicas) {
@@ -93,7 +94,7 @@ func awaitSequence(t testing.TB, table *stack.Table, partition, want int) {
 
 func removeSuccessor(t testing.TB, table *stack.Table) {
 	fill(t, table, 0)
-	awaitSequence(t, table, 0, 1)
+	awaitSequence(t, table, 1)
 	must(t, table.DeleteSegments(t.Context(), 0, 1))
 }
 
@@ -131,7 +132,7 @@ func burst(t testing.TB, table *stack.Table) { must(t, table.Produce(t.Context()
 func failPauselessBuild(t testing.TB, table *stack.Table) {
 	undo := undoLater(t, got(table.BreakBuilds(cluster.Servers...))(t))
 	fill(t, table, 0)
-	awaitSequence(t, table, 0, 1)
+	awaitSequence(t, table, 1)
 	time.Sleep(10 * time.Second) // the build comes just after the successor has started
 	must(t, undo())
 }

@@ -168,7 +168,7 @@ func testRewindAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
 func testMadeAgainWhileHung(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 200)
 	must(t, table.Post(t.Context(), "forceCommit"))
-	awaitSequence(t, table, 0, 1)
+	awaitSequence(t, table, 1)
 	produced(t, table, 100)
 	undo := undoLater(t, got(table.HangConsumers(cluster.Servers...))(t))
 	must(t, table.Produce(t.Context(), 0, 1))

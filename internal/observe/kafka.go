@@ -45,6 +45,10 @@ func readTopics(ctx context.Context, kafka Kafka, streams []pinot.Stream) []heal
 		if !config.IsKafka() {
 			continue
 		}
+		if config.TopicIsGuess { // another topic's offsets would be worse than none
+			someLeftOut = true
+			continue
+		}
 		topic, err := kafka.Topic(ctx, config.Brokers, config.Topic)
 		if errors.Is(err, stream.ErrLeftOut) {
 			someLeftOut = true

@@ -60,3 +60,13 @@ func TestAStreamThatIsLeftOutIsNoErrorBesideOneThatIsRead(t *testing.T) {
 		}
 	})
 }
+
+func TestATopicThatIsAPlaceholderIsLeftOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := pinottest.New()
+		cluster.AddTable(pinottest.TableSpec{Name: "orders"}).Configure(0, "stream.kafka.topic.name", "${TOPIC:orders/0}")
+		if look := watchThrough(cluster, cluster).Look(t.Context()); look.Topics != nil {
+			t.Errorf("%+v", look.Topics)
+		}
+	})
+}

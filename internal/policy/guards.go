@@ -235,7 +235,7 @@ func skipsNothing(c Case, a Action) Objection {
 	}
 	autoReset := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
 	_, noBackfill := BackfillStream(c.Config, c.Settings)
-	backfilled := noBackfill == none && c.Topics != nil
+	backfilled := noBackfill == none && c.Topics != nil && !slices.ContainsFunc(c.Topics, func(t health.Topic) bool { return !t.Asked() })
 	if a.definition().startsSegments && autoReset && !backfilled {
 		return MaySkipRecords.because("Pinot's offset auto reset is on, so %s could jump to the end of the stream, and nothing would backfill the gap. Turn it off first.", a.Remedy)
 	}

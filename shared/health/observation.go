@@ -47,6 +47,9 @@ type Topic struct {
 	Error string
 }
 
+// Asked is false for a stream that is not Kafka's, or whose cluster is left out.
+func (t Topic) Asked() bool { return t.Partitions != nil || t.Error != "" }
+
 // A Probe is a position in a partition, by Pinot's id, whose next record is of interest.
 type Probe struct {
 	Partition int

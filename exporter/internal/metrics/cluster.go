@@ -38,7 +38,7 @@ func (s sink) streams(reports []poll.Report) {
 	states := map[string]state{}
 	for _, r := range reports {
 		for i, topic := range r.Topics {
-			if config := r.Config.Streams[i]; config.IsKafka() {
+			if config := r.Config.Streams[i]; topic.Asked() {
 				st := states[config.Brokers]
 				st.reached = st.reached || topic.Error == ""
 				st.ourFailure = st.ourFailure || r.KafkaError() != ""
