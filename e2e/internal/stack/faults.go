@@ -81,6 +81,10 @@ func obstruct(servers []*Server, path func(*Server) string) (Undo, error) {
 
 // plainFile puts a file at path, and keeps aside any folder that was there. Its Undo may be called twice.
 func plainFile(path string) (Undo, error) {
+	// A server that hosts none of the table has no folder for it.
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
 	aside := path + ".aside"
 	if err := os.Rename(path, aside); err != nil && !os.IsNotExist(err) {
 		return nil, err
