@@ -33,7 +33,7 @@ func TestAdvice(t *testing.T) {
 			{fault{name: "error", table: small, inject: failStart}, "Reset each replica that is still in ERROR", resetStalled},
 			{fault{name: "some_offline", inject: takeOneOffline}, "Force-commit the segment", commitNewest},
 			{fault{name: "some_offline_on_dedup", table: stack.TableSpec{Dedup: true}, inject: takeOneOffline, quiet: true}, "Force-commit the segment", commitNewest},
-			{fault{name: "hung_on_upsert", table: upsert, inject: hangThread, since: [2]int{1, 2}}, "reload the committed segment with forceDownload", commitAndDownload},
+			{fault{name: "hung_on_upsert", table: upsert, inject: hangThread, since: [2]int{1, 2}}, "reload the committed segment", commitAndDownload},
 			{fault{name: "all_offline", inject: takeAllOffline}, "Run Pinot's validation", validate},
 			{fault{name: "all_offline_on_upsert", table: upsert, inject: takeAllOffline}, "Run Pinot's validation", validate},
 			{fault{name: "new_partition", inject: addPartition, quiet: true}, "Run Pinot's validation", validate},

@@ -147,7 +147,7 @@ func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
 	}
 	// Whether a commit needs a download depends on where the frozen thread was interrupted.
 	if len(g.Tap.Changes(table.Name+"/forceCommit")) > 0 {
-		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload?forceDownload=true") })
+		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload") })
 	}
 	// So does whether a replica that was in ERROR needs a resume after its reset: any other table's change may start it first.
 	if slices.Contains(want, reset) && strings.HasSuffix(table.Name, "error_at_start") {

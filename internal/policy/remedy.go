@@ -112,7 +112,7 @@ func forceCommit() definition {
 				advice += " Before Pinot 1.1 it commits every partition of the table."
 			}
 			if cures[a.Cause].needsPeer || a.Cause == health.ConsumerFrozen {
-				advice += " Afterwards, reload the committed segment with forceDownload, as the stalled replica may have built a copy that lacks rows."
+				advice += " Afterwards, reload the committed segment, as the stalled replica may have built a copy that lacks rows."
 			}
 			return advice
 		},

@@ -66,9 +66,10 @@ func ResetReplica(table, segment, server string) Change {
 	return post("reset", segmentPath(table, segment, "/reset"), url.Values{"targetInstance": {server}})
 }
 
-// DownloadSegment has every replica of a finished segment replace its own copy with the committed one.
+// DownloadSegment reloads a finished segment. A replica whose own copy has another checksum than the committed one downloads that.
+// Before 1.5, Pinot refuses forceDownload on a real-time table.
 func DownloadSegment(table, segment string) Change {
-	return post("reload", segmentPath(table, segment, "/reload"), url.Values{"forceDownload": {"true"}})
+	return post("reload", segmentPath(table, segment, "/reload"), nil)
 }
 
 // TakeOffline sends what a server sends when its consumer has failed for good. The replica goes OFFLINE in the

@@ -64,9 +64,7 @@ func (t *Table) reloadCall(r *http.Request) any {
 	if p == nil {
 		return notFound
 	}
-	if r.URL.Query().Get("forceDownload") == "true" {
-		delete(p.ownCopies, sequence)
-	}
+	delete(p.ownCopies, sequence)
 	return accepted
 }
 

@@ -183,7 +183,7 @@ func (t *Table) RemoveLocalCopy(segment string, server *Server) error {
 	return os.RemoveAll(filepath.Join(server.dir, "data", t.Name+"_REALTIME", segment))
 }
 
-// Download reloads a finished segment with forceDownload, as an operator would.
+// Download reloads a finished segment, as an operator would.
 func (t *Table) Download(ctx context.Context, segment string) error {
-	return t.call(ctx, http.MethodPost, "/segments/"+t.Name+"_REALTIME/"+segment+"/reload?forceDownload=true", "")
+	return t.call(ctx, http.MethodPost, "/segments/"+t.Name+"_REALTIME/"+segment+"/reload", "")
 }

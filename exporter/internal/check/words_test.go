@@ -19,7 +19,7 @@ const (
 	restartStalled   change = "restart the servers of the stalled replicas"
 	startServer      change = "start the server"
 	acceptLoss       change = "heal --accept-loss"
-	download         change = "reload with forceDownload"
+	download         change = "reload"
 	noChange         change = ""
 )
 
@@ -37,7 +37,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^Reset (the stalled replicas|each replica that is still in ERROR)`), resetStalled},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
 	{regexp.MustCompile(`^Force-commit the segment`), forceCommit},
-	{regexp.MustCompile(`^Afterwards, reload the committed segment with forceDownload`), download},
+	{regexp.MustCompile(`^Afterwards, reload the committed segment,`), download},
 	{regexp.MustCompile(`^Run Pinot's segment-level validation`), validateSegments},
 	{regexp.MustCompile(`^(Run Pinot's|Only then run that) validation`), validate},
 	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},

@@ -9,7 +9,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
-const download = "orders__0__0__20260101T0000Z/reload?forceDownload=true"
+const download = "orders__0__0__20260101T0000Z/reload"
 
 func TestACommitEndsWithTheSameCopyEverywhere(t *testing.T) {
 	upsert := spec{Rate: 100, Upsert: "FULL"}

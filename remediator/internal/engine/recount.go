@@ -61,7 +61,7 @@ func (w *worker) recount(ctx context.Context, action policy.Action, holdings []p
 		case counted.shortfall != nil && (overdue || !counted.sealed):
 			return rowsLost{*cmp.Or(first.shortfall, counted.shortfall)}
 		case overdue:
-			return fmt.Errorf("a replica of %s holds fewer rows than its committed copy; reload that segment with forceDownload", counted.poorer[0])
+			return fmt.Errorf("a replica of %s holds fewer rows than its committed copy; reload that segment, from Pinot 1.5 with forceDownload", counted.poorer[0])
 		default:
 			downloaded = w.download(ctx, counted.poorer, downloaded)
 		}
