@@ -360,10 +360,19 @@ groups:
           summary: "Live servers do not report the consumers of {{ $value }} tables"
           check: Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.
           runbook: docs/runbooks.md#pinotserversnotanswering
+      # When it was first said that a table's idle partitions cannot be told from stuck ones. It is said for an hour, and not again.
+      - record: pinot_guard:no_offsets_told
+        expr: |
+          (last_over_time(pinot_guard:no_offsets_told[1h]) and on (cluster, namespace, table) pinot_guard:tables)
+          or max by (cluster, namespace, table) (
+            pinot_table_unknown{reason="no_stream_offsets"}
+            and on (cluster, namespace, table) ALERTS{alertname="PinotIngestionUnknown", alertstate="firing"}
+          ) * time()
       - alert: PinotIngestionUnknown
         expr: |
           max by (cluster, namespace, table) (
-            last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|no_stream_offsets|backlog_unconfirmed|too_early"}[1m])
+            last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|backlog_unconfirmed|too_early"}[1m])
+            or last_over_time(pinot_table_unknown{reason="no_stream_offsets"}[1m]) unless on (cluster, namespace, table) pinot_guard:no_offsets_told < time() - 3600
             or last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m]) unless on (cluster, namespace) pinot_guard:tables_not_answering > 1
             or last_over_time(pinot_table_unknown{reason="stream_unreachable"}[1m]) unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0
             or last_over_time(pinot_table_unknown{reason="controller_unreachable"}[1m])

@@ -90,3 +90,20 @@ tests:
         expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotServerDown"})
         exp_samples:
           - {labels: '{alertname="PinotServerDown", server="down"}', value: 1}
+
+  - name: that idle cannot be told from stuck is said once
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up', values: 1x800}
+      - {series: 'pinot_exporter_shards{shard="0"}', values: 1x800}
+      - {series: 'pinot_table_status{table="quiet", status="UNKNOWN"}', values: 1x320 stale _x39 1x440}
+      - {series: 'pinot_table_status{table="quiet", status="HEALTHY"}', values: _x321 1x39 stale}
+      - {series: 'pinot_table_unknown{table="quiet", reason="no_stream_offsets"}', values: 1x320 stale _x39 1x300 stale}
+      - {series: 'pinot_table_unknown{table="quiet", reason="access_denied"}', values: _x662 1x130}
+    promql_expr_test:
+      - eval_time: 1h
+        expr: &unknown count(ALERTS{alertstate="firing", alertname="PinotIngestionUnknown"})
+        exp_samples: [{labels: '{}', value: 1}]
+      - {eval_time: 1h15m, expr: *unknown, exp_samples: []}
+      - {eval_time: 2h30m, expr: *unknown, exp_samples: []}
+      - {eval_time: 3h, expr: *unknown, exp_samples: [{labels: '{}', value: 1}]}

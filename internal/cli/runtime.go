@@ -157,6 +157,7 @@ func (r *Runtime) newSetup() (*setup, error) {
 	}
 	s := &setup{config: c, fromBlank: blank, transports: []http.RoundTripper{options.ControllerTransport, options.BrokerTransport}}
 	s.sources.Limits = c.Diagnosis.Limits()
+	s.sources.MaxIdle = c.NeverIdle.For
 	if s.sources.Pinot, err = pinot.NewClient(options); err != nil {
 		return nil, err
 	}

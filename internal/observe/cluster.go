@@ -27,6 +27,8 @@ type Sources struct {
 	Pinot  *pinot.Client
 	Kafka  Kafka // nil: no Kafka access
 	Limits health.Limits
+	// MaxIdle gives a table's Limits.MaxIdle. It may be nil.
+	MaxIdle func(table string) time.Duration
 }
 
 // A Cluster holds what the looks at its tables share.
@@ -35,6 +37,7 @@ type Cluster struct {
 
 	live       sharedRead[[]string]
 	restarting sharedRead[bool]
+	failures   topicFailures
 }
 
 // When a server fails, every table asks about it at once.

@@ -31,12 +31,17 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	l.Jobs, err = client.Jobs(ctx, w.table)
 	l.noteFailure(unlessNotFound(err))
 
-	if w.Thorough {
+	switch {
+	case isJudgedByRows(l.Config): // every shard is in doubt at every look, until its rows have been counted
+		w.readWitness(ctx, client, l, limits)
+		w.readSegments(ctx, client, l, everySegment, w.history.StillInDoubt(&l.Observation, doubts))
+	case w.Thorough:
 		w.readSegments(ctx, client, l, everySegment, doubts)
-	} else {
+		w.readWitness(ctx, client, l, limits)
+	default:
 		w.readSegments(ctx, client, l, onlyDoubted, w.beyondDownServers(l.Observation, doubts, limits))
+		w.readWitness(ctx, client, l, limits)
 	}
-	w.readWitness(ctx, client, l, limits)
 	if sealed && !l.Pause.Active {
 		l.PausedTopics = w.readPausedTopics(ctx, client)
 	}

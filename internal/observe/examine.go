@@ -132,6 +132,9 @@ func (e examiner) readRecords(ctx context.Context, id int, x *Examination) error
 			x.LastRecords[consumer.Server] = read(offset - 1)
 		}
 	}
+	if isRefusal(failure) { // the offsets alone are more than there is without Kafka access
+		return nil
+	}
 	return failure
 }
 

@@ -1,8 +1,11 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -14,56 +17,81 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
 	if s.Kafka == nil {
 		return
 	}
-	started := time.Now()
-	l.Topics = readTopics(ctx, s.Kafka, l.Config.Streams)
+	w.readTopics(ctx, s.Kafka, l)
 	if l.Topics == nil {
 		return
 	}
-	l.StreamLatency = max(l.StreamLatency, time.Since(started))
 	w.readSegments(ctx, s.Pinot, l, everySegment, nil)
 
 	l.Records = map[health.Probe]stream.Record{}
 	for _, probe := range w.history.Probes(&l.Observation, s.Limits) {
 		record := w.records[probe]
-		if !record.Found { // a record that is there stays there
-			record, l.probeError = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
-		}
-		if l.probeError != nil {
-			break // the rest would fail as slowly
+		index, _ := l.Config.Locate(probe.Partition)
+		if needsReading(record, l.Topics[index].Retention, l.Time) {
+			var err error
+			record, err = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
+			if isRefusal(err) {
+				l.doWithout(index, err)
+				break
+			}
+			if l.probeError = err; err != nil {
+				break // the rest would fail as slowly
+			}
 		}
 		l.Records[probe] = record
 	}
 	w.records = l.Records
 }
 
-// readTopics returns a topic for each stream. That of a stream which is left out, or is not Kafka's, is empty.
-// It returns nil, as without Kafka access, if all of the table's Kafka streams are left out.
-func readTopics(ctx context.Context, kafka Kafka, streams []pinot.Stream) []health.Topic {
-	topics := make([]health.Topic, len(streams))
-	var someLeftOut, someAsked bool
-	for i, config := range streams {
-		if !config.IsKafka() {
-			continue
-		}
-		if config.TopicIsGuess { // another topic's offsets would be worse than none
-			someLeftOut = true
-			continue
-		}
-		topic, err := kafka.Topic(ctx, config.Brokers, config.Topic)
-		if errors.Is(err, stream.ErrLeftOut) {
-			someLeftOut = true
-			continue
-		}
-		someAsked = true
-		topics[i].Topic = topic
-		if err != nil {
-			topics[i].Error = err.Error()
+// A record that is there stays there. But the records that come after it can put off its expiry.
+func needsReading(known stream.Record, retention time.Duration, now time.Time) bool {
+	nearsExpiry := retention > 0 && !known.Time.IsZero() && now.Sub(known.KeptFrom()) > retention/2
+	return !known.Found || nearsExpiry
+}
+
+// readTopics gives the look a topic for each stream. That of a stream which is left out, or is not Kafka's, is empty.
+// It gives none, as without Kafka access, if all of the table's Kafka streams are left out.
+func (w *Watch) readTopics(ctx context.Context, kafka Kafka, l *Look) {
+	topics := make([]health.Topic, len(l.Config.Streams))
+	var someLeftOut bool
+	for i, config := range l.Config.Streams {
+		if config.IsKafka() {
+			topics[i] = w.readTopic(ctx, kafka, l, i)
+			someLeftOut = someLeftOut || !topics[i].Asked()
 		}
 	}
-	if someLeftOut && !someAsked {
-		return nil
+	if !someLeftOut || slices.ContainsFunc(topics, health.Topic.Asked) {
+		l.Topics = topics
 	}
-	return topics
+}
+
+func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *Look, index int) health.Topic {
+	config := l.Config.Streams[index]
+	if config.TopicIsGuess { // another topic's offsets would be worse than none
+		return health.Topic{}
+	}
+	started := time.Now()
+	topic, err := kafka.Topic(ctx, config.Brokers, config.Topic)
+	if errors.Is(err, stream.ErrLeftOut) {
+		return health.Topic{}
+	}
+	lasted := w.cluster.failures.note(topicName{config.Brokers, config.Topic}, err, time.Now())
+	if lasted >= doWithoutKafkaAfter && (isRefusal(err) || l.pinotReaches(index)) {
+		l.doWithout(index, err)
+		return health.Topic{}
+	}
+	l.StreamLatency = max(l.StreamLatency, time.Since(started))
+	if err != nil {
+		return health.Topic{Error: err.Error()}
+	}
+	return health.Topic{Topic: topic}
+}
+
+func (l *Look) doWithout(streamIndex int, err error) {
+	if l.DoneWithout == nil {
+		l.DoneWithout = map[int]error{}
+	}
+	l.DoneWithout[streamIndex] = err
 }
 
 func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {
@@ -97,4 +125,13 @@ func (l *Look) KafkaError() string {
 		return l.probeError.Error()
 	}
 	return ""
+}
+
+// KafkaTrouble is KafkaError, or else a failure that the look has done without.
+func (l *Look) KafkaTrouble() string {
+	trouble := l.KafkaError()
+	for _, index := range slices.Sorted(maps.Keys(l.DoneWithout)) {
+		trouble = cmp.Or(trouble, l.DoneWithout[index].Error())
+	}
+	return trouble
 }

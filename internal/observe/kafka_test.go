@@ -2,6 +2,7 @@ package observe_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"testing"
 	"testing/synctest"
@@ -67,6 +68,49 @@ func TestATopicThatIsAPlaceholderIsLeftOut(t *testing.T) {
 		cluster.AddTable(pinottest.TableSpec{Name: "orders"}).Configure(0, "stream.kafka.topic.name", "${TOPIC:orders/0}")
 		if look := watchThrough(cluster, cluster).Look(t.Context()); look.Topics != nil {
 			t.Errorf("%+v", look.Topics)
+		}
+	})
+}
+
+// failing is the simulator's Kafka while err is nil.
+type failing struct {
+	observe.Kafka
+	err error
+}
+
+func (k *failing) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
+	if k.err != nil {
+		return stream.Topic{}, k.err
+	}
+	return k.Kafka.Topic(ctx, brokers, name)
+}
+
+func TestOnlyAnUnbrokenFailureOfKafkaIsDoneWithout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := pinottest.New()
+		cluster.AddTable(pinottest.TableSpec{Name: "orders", Rate: 10})
+		kafka := &failing{Kafka: cluster}
+		watch := watchThrough(cluster, kafka)
+		noRoute := errors.New("no route")
+		for i, step := range []struct {
+			after       time.Duration
+			err         error
+			doneWithout bool
+		}{
+			{0, noRoute, false},
+			{time.Hour, noRoute, false},
+			{time.Minute, nil, false},
+			{time.Minute, noRoute, false},
+			{time.Minute, noRoute, false},
+			{time.Minute, noRoute, true},
+			{time.Minute, nil, false},
+		} {
+			time.Sleep(step.after)
+			kafka.err = step.err
+			look := watch.Look(t.Context())
+			if (look.Topics == nil) != step.doneWithout || (look.KafkaTrouble() != "") != (step.err != nil) {
+				t.Errorf("look %d: topics %+v, trouble %q", i, look.Topics, look.KafkaTrouble())
+			}
 		}
 	})
 }

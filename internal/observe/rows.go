@@ -30,7 +30,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 	if query.Column, err = eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config); err == nil {
 		copies, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas, queriesPerReplica)
 	}
-	if err == nil {
+	if err == nil && !isJudgedByRows(e.look.Config) {
 		later, err = e.Pinot.Consumers(ctx, e.table)
 	}
 	if err == nil && query.Column.Unit > 0 {

@@ -23,6 +23,9 @@ const (
 
 // readConsumers asks again while some servers have not answered, and keeps each server's first answer.
 func (w *Watch) readConsumers(ctx context.Context, client *pinot.Client) (pinot.Consumers, error) {
+	if isJudgedByRows(w.config) {
+		return pinot.Consumers{}, nil
+	}
 	consumers, err := w.lane(client).Consumers(ctx, w.table)
 	if err != nil {
 		return consumers, err
@@ -43,10 +46,14 @@ func (w *Watch) readConsumers(ctx context.Context, client *pinot.Client) (pinot.
 	return consumers, nil
 }
 
-// Each call costs Kinesis a request for every replica, and Pulsar a subscription, so those are asked only once.
+// isJudgedByRows reports whether a table's consumers must not be asked for. For each replica, that would cost
+// Kinesis a request, and leave Pulsar a new subscription that holds records back. Most releases would report none anyway.
+func isJudgedByRows(config pinot.TableConfig) bool {
+	return slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return s.Type == "kinesis" || s.Type == "pulsar" })
+}
+
 func (w *Watch) worthAskingAgain(consumers pinot.Consumers) bool {
-	onlyKafka := !slices.ContainsFunc(w.config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() })
-	return consumers.ServersFailing > 0 && consumers.Took < quickReply && w.futileLooks < mostFutileLooks && onlyKafka
+	return consumers.ServersFailing > 0 && consumers.Took < quickReply && w.futileLooks < mostFutileLooks
 }
 
 func mergeByServer(first, second pinot.Consumers) pinot.Consumers {

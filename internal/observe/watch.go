@@ -47,6 +47,8 @@ type Look struct {
 	// FailedRead is the failure of a read that the verdict can do without, but a repair cannot.
 	FailedRead error
 	probeError error
+	// DoneWithout has, by position in Config.Streams, the lasting failures of Kafka reads that the verdict and the guards do without.
+	DoneWithout map[int]error
 	// StreamLatency is how long the reads that reach the stream took.
 	StreamLatency time.Duration
 	// Examined has the partitions that Examine has looked into, by id.
@@ -61,6 +63,9 @@ func (c *Cluster) Watch(table string) *Watch {
 // Look observes the table and judges it. A failure is part of the verdict.
 func (w *Watch) Look(ctx context.Context) *Look {
 	sources := w.cluster.Sources()
+	if sources.MaxIdle != nil {
+		sources.Limits.MaxIdle = sources.MaxIdle(w.table)
+	}
 	look := &Look{}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm = false

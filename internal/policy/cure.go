@@ -178,6 +178,9 @@ func (c Case) prefersCommit(p health.Partition) bool {
 	if p.Cause == health.BlockedByErrorSegment || !hasLiveReplica(p) {
 		return false
 	}
+	if p.Uneven { // there is no replica to aim a reset at
+		return true
+	}
 	if c.Config.Upsert || (c.Config.Dedup && !c.Settings.ReplayDedup) {
 		return true
 	}
@@ -222,7 +225,7 @@ func (c Case) hasConsumingReplica(p health.Partition) bool {
 
 // hasLiveReplica reports whether some thread would notice a request to commit.
 func hasLiveReplica(p health.Partition) bool {
-	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+	return p.Uneven || slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
 		return r.Activity == health.Moving || r.Activity == health.Idle
 	})
 }

@@ -165,7 +165,7 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 
 // When the committer's build fails, its peers wait for it. There the dead thread is the cause, and its reset is the cure.
 // If the stream cannot give its rows again, the cure is to wait: after two minutes Pinot lets a peer commit.
-// With no peer there is nothing to wait for, and the replay's own guard decides.
+// With no peer there is nothing to wait for, and the guards of the replay or of the commit decide.
 func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
 	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
@@ -174,7 +174,7 @@ func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	case !dead || !nothingCommitted:
 		return false
 	case !peerWaits:
-		return a.Remedy == config.Reset || a.Remedy == config.Reopen
+		return a.Remedy == config.Reset || a.Remedy == config.Reopen || canDrain(c, a) != none
 	}
 	return a.Remedy == config.Reset && !c.replayObjection(p).Refusal.isAboutLoss()
 }

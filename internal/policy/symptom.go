@@ -56,7 +56,7 @@ func Recovered(t health.Table) bool {
 	}
 	return !slices.ContainsFunc(t.Partitions, func(p health.Partition) bool {
 		standing := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Committing })
-		return standing || p.Status == health.StalledCommit || mayHideFault(p.Finding)
+		return standing || p.Uneven || p.Status == health.StalledCommit || mayHideFault(p.Finding)
 	})
 }
 

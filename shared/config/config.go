@@ -21,6 +21,7 @@ type Config struct {
 	Broker      promconfig.HTTPClientConfig `yaml:"broker"`
 	Kafka       Kafka                       `yaml:"kafka"`
 	Diagnosis   Diagnosis                   `yaml:"diagnosis"`
+	NeverIdle   NeverIdle                   `yaml:"never_idle"`
 	Remediation Remediation                 `yaml:"remediation"`
 	Webhook     Webhook                     `yaml:"webhook"`
 	Slack       Slack                       `yaml:"slack"`

@@ -163,7 +163,7 @@ var reasons = []explainedReason{
 	{ServersNotAnswering, Explanation{"", "a live server does not report its consumers: it hangs, or cannot reach the stream",
 		"Check the stream first, then the server."}},
 	{NoStreamOffsets, Explanation{"", "Pinot does not say where this stream ends, so idle and stuck look alike",
-		"For Kafka, turn on Kafka access. For other streams, watch the table's newest event time."}},
+		"For Kafka, turn on Kafka access. For other streams, declare the table under never_idle in the config file."}},
 	{BacklogUnconfirmed, Explanation{"", "no replica reads a backlog that may be only aborted or open transactions", "Turn on Kafka access."}},
 	{Replaying, Explanation{"", "a replica is reading its segment again, and has yet to pass the offset where it stuck", "Wait."}},
 	{TooEarly, Explanation{"", "it has not been watched for long enough to tell", "Wait, or check with a longer window."}},

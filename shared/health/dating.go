@@ -25,7 +25,7 @@ func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 	case s.hasNeverRead(cause):
 		return s.Segments[s.segment.Name].Created, s.Time
 	case s.counted() && s.track.reportedFault.Cause == "":
-		return s.lastRowRead(), s.Time
+		return lastRowRead(s.rows.most, s.Segments[s.segment.Name].Created), s.Time
 	case s.consumer == nil:
 		return time.Time{}, s.Time
 	}

@@ -28,10 +28,12 @@ type outage struct {
 
 type partitionTrack struct {
 	episode
-	committing string // the pauseless segment that the episode is about
-	lastPause  time.Time
-	replicas   map[string]*replicaTrack
-	rows       rowCount // at the last look
+	committing   string // the pauseless segment that the episode is about
+	lastPause    time.Time
+	replicas     map[string]*replicaTrack
+	rows         rowCount // at the last look
+	standingCopy standingCopy
+	ends         streamEnds
 	// The lag's growth is taken from the older of two samples, which take turns.
 	older, newer lagSample
 	// A burst would hide, for minutes, that the lag has fallen ever since. So the current fall is timed too.

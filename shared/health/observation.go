@@ -70,6 +70,8 @@ type Limits struct {
 	MarkerLag    int64         // a lag up to this may be only transaction markers
 	MaxStall     time.Duration // a Stuck cause that has lasted less is not yet a stall
 	MaxLag       int64         // more than this is CRITICAL_LAG; 0 is no limit
+	// MaxIdle is the longest that a user says a partition may get no record. It matters only where the stream's end is unknown. 0 is no limit.
+	MaxIdle time.Duration
 	// Backdate dates a freeze that began before the first observation from Pinot's timestamps. It is for short looks.
 	Backdate bool
 }

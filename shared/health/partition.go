@@ -29,6 +29,7 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 		h.judgeReplicas(o, limits, segment, &p)
 	} else {
 		clear(track.replicas)
+		track.standingCopy = standingCopy{}
 	}
 	own := h.ownFinding(o, limits, id, missing)
 	if own.graverThan(p.Finding) {
@@ -72,6 +73,8 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 			track.committing = o.Committing[id][0]
 		}
 		f.Cause, f.Evidence, grace = PauselessCommitStuck, track.committing+" is still COMMITTING", limits.CommitGrace
+	case track.standingCopy.leftBehind:
+		f.Cause, f.Evidence = ConsumerFrozen, track.standingCopy.evidence()
 	default:
 		track.clear()
 		return Finding{Status: Healthy}
@@ -83,6 +86,9 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 	if created := o.Segments[segment.Name].Created; f.Cause == PauselessCommitStuck && limits.Backdate && !dated && !created.IsZero() {
 		f.For, dated = max(f.For, o.Time.Sub(created)), true
 	}
+	if age, known := track.standingCopy.stoodFor(o); f.Cause == ConsumerFrozen && limits.Backdate && known {
+		f.For = max(f.For, age)
+	}
 	if f.Cause == PartitionMissing && limits.Backdate {
 		limits.MaxStall = 0 // nothing dates it, and it is as certain after a short look as after a long one
 	}
@@ -93,6 +99,10 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	track := h.partition(p.ID)
 	maps.DeleteFunc(track.replicas, func(server string, _ *replicaTrack) bool { return segment.Replicas[server] == "" })
 	track.rows = o.countOf(segment.Name).since(track.rows)
+	if !o.Config.StreamOf(p.ID).IsKafka() {
+		track.standingCopy = track.standingCopy.after(track.rows)
+		p.Uneven = track.standingCopy.leftBehind
+	}
 	subjects := make([]subject, 0, len(segment.Replicas))
 	for _, server := range slices.Sorted(maps.Keys(segment.Replicas)) {
 		subjects = append(subjects, subject{h.read(o, p.ID, server), o, limits, h, track.replica(server), segment, track.rows})
@@ -116,6 +126,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	if consuming > 0 || !uncertain {
 		p.Consuming = &consuming
 	}
+	track.noteStreamEnd(o.Time, subjects)
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
 		s.track.hadWork = s.moved && s.work(o, limits)
@@ -145,7 +156,7 @@ func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {
 		return new(time.Duration(0))
 	}
 	if record, retention := o.Records[Probe{id, from}], o.topic(id).Retention; retention > 0 && !record.Time.IsZero() {
-		return new(max(0, record.Time.Add(retention).Sub(o.Time)))
+		return new(max(0, record.KeptFrom().Add(retention).Sub(o.Time)))
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ var replicaRules = []func(subject) (Replica, bool){
 	inError,
 	halfCommitted,
 	byRows,
+	standsThoughNeverIdle,
 	unreported,
 	threadDead,
 	moving,
@@ -100,7 +101,7 @@ func unreported(s subject) (Replica, bool) {
 	case s.topic(s.id).Error != "":
 		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
 	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
-		return unknown(NoStreamOffsets, "Pinot reports no consumers of this %s stream", kind)
+		return unknown(NoStreamOffsets, "no new rows show, and nothing says whether this %s stream has more", kind)
 	case s.externalState() == pinot.Consuming && s.justRolledOver():
 		return well(Committing)
 	case s.externalState() == pinot.Consuming:

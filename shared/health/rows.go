@@ -128,9 +128,10 @@ func (s subject) serverMayBeBuilding() bool {
 
 // lastRowRead estimates when a silent replica stopped. A consumer that was behind when it opened the segment
 // is taken to have stayed as far behind. It is zero if the rows have no times.
-func (s subject) lastRowRead() time.Time {
-	created := s.Segments[s.segment.Name].Created
-	rows := s.rows.most
+func lastRowRead(rows pinot.Copy, created time.Time) time.Time {
+	if rows.Rows == 0 {
+		return created
+	}
 	if created.IsZero() || rows.Newest.IsZero() {
 		return time.Time{}
 	}

@@ -121,3 +121,53 @@ func TestStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 		s.after(2 * poll).is(health.NoConsumingSegments)
 	})
 }
+
+func neverIdle(s *story) { s.sources.MaxIdle = func(string) time.Duration { return 20 * time.Minute } }
+
+func TestATableThatIsNeverIdle(t *testing.T) {
+	plot := func(s *story) {
+		s.SetRate(0)
+		s.after(poll).alwaysHealthy(15 * time.Minute).SetRate(100)
+		s.alwaysHealthy(time.Minute).Freeze(0)
+		s.neverStalls(19 * time.Minute)
+		s.after(2 * time.Minute).stalledBy(health.ConsumerFrozen).lasting(21 * time.Minute)
+	}
+	tell(t, "on Kinesis", spec{Rate: 100, StreamType: "kinesis"}, plot, neverIdle)
+	tell(t, "on old Pinot without Kafka access", busy, plot, neverIdle, onOldPinot)
+	tell(t, "is dated by check", spec{Rate: 100, StreamType: "pulsar"}, func(s *story) {
+		s.Freeze(0)
+		s.after(time.Hour).check().stalledBy(health.ConsumerFrozen).lasting(61 * time.Minute)
+	}, neverIdle)
+	tell(t, "is believed idle where Pinot shows that", busy, func(s *story) {
+		s.SetRate(0)
+		s.alwaysHealthy(time.Hour)
+	}, neverIdle)
+}
+
+func TestOneFrozenReplicaOfAStreamThatIsJudgedByRows(t *testing.T) {
+	table := spec{Rate: 100, Partitions: 1, StreamType: "kinesis"}
+	tell(t, "shows by its peer's rows", table, func(s *story) {
+		s.Freeze(0, 1)
+		s.after(time.Minute)
+		s.during(10*time.Minute, func() { s.stalledBy(health.ConsumerFrozen) })
+		s.lasting(10*time.Minute + 2*poll)
+	})
+	tell(t, "stays so when the stream goes quiet", table, func(s *story) {
+		s.Freeze(0, 1)
+		s.after(time.Minute).SetRate(0)
+		s.after(time.Hour).stalledBy(health.ConsumerFrozen)
+	})
+}
+
+func TestKinesisAndPulsarAreNeverAskedThroughPinot(t *testing.T) {
+	for _, kind := range []string{"kinesis", "pulsar"} {
+		tell(t, kind, spec{Rate: 100, Partitions: 20, StreamType: kind}, func(s *story) {
+			s.refuse = "/consumingSegmentsInfo"
+			s.alwaysHealthy(time.Minute).requests = 0
+			s.alwaysHealthy(10 * time.Minute)
+			if perPoll := float64(s.requests) / 40; perPoll > 12 {
+				s.Errorf("20 shards cost %.1f requests a poll", perPoll)
+			}
+		})
+	}
+}

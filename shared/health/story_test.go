@@ -28,6 +28,7 @@ type story struct {
 	// refuse fails the requests whose path holds this text, with that status or, if it is 0, with no reply.
 	refuse       string
 	refuseStatus int
+	requests     int
 }
 
 type option func(*story)
@@ -53,6 +54,7 @@ func tell(t *testing.T, name string, table spec, plot func(*story), options ...o
 }
 
 func (s *story) RoundTrip(r *http.Request) (*http.Response, error) {
+	s.requests++
 	if s.refuse == "" || !strings.Contains(r.URL.Path, s.refuse) {
 		return s.cluster.RoundTrip(r)
 	}

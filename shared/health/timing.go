@@ -97,6 +97,10 @@ func (s subject) time(r *Replica) {
 	if r.Cause == ConsumerFrozen && s.consumer != nil && s.peerLeftUs() && e.sightings > 2 {
 		s.track.leftBehindIn = s.consumer.Segment
 	}
+	if r.Cause == ConsumerFrozen && s.standsUnexplained() {
+		r.Finding = s.weighIdleness(r.Finding, dated)
+		return
+	}
 	var grace time.Duration
 	// Some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls.
 	mayBeCommit := r.Cause == CommitFailing || r.Also == CommitFailing || r.Cause == CommitHalfFinished
@@ -186,9 +190,16 @@ func (s subject) lagTime() *time.Duration {
 	case *s.lag == 0 || probed && !record.Found:
 		return new(time.Duration(0))
 	case !record.Time.IsZero():
-		return new(max(0, s.Time.Sub(record.Time)))
+		return new(s.boundedWait(s.Time.Sub(record.Time)))
 	case s.moved && s.consumer.AvailabilityLag != nil:
-		return new(max(0, *s.consumer.AvailabilityLag))
+		return new(s.boundedWait(*s.consumer.AvailabilityLag))
 	}
 	return nil
+}
+
+func (s subject) boundedWait(byTimeStamp time.Duration) time.Duration {
+	if longest, known := s.history.partition(s.id).ends.longestWait(s.offset, s.Time); known {
+		byTimeStamp = min(byTimeStamp, longest)
+	}
+	return max(0, byTimeStamp)
 }

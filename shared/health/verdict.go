@@ -78,6 +78,9 @@ type Partition struct {
 	Sequence int
 	Replicas []Replica // by server
 
+	// Uneven means that one replica reads on and another stands still, and that nothing shows which is which.
+	Uneven bool
+
 	Expected  int
 	Consuming *int
 	// Lag and LagTime are those of the replica that is furthest behind. A Backfill partition has neither.

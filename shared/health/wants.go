@@ -47,7 +47,7 @@ func (h *History) Doubts(o *Observation, limits Limits) []int {
 				continue
 			}
 			r := h.read(o, id, server)
-			doubt = doubt || r.consumer == nil || r.consumer.Dead || !r.moved && !r.first && (r.work(o, limits) || r.lag != nil && *r.lag < 0)
+			doubt = doubt || r.consumer == nil || r.consumer.Dead || r.standsInDoubt(o, limits)
 		}
 		if doubt {
 			ids = append(ids, id)
@@ -113,6 +113,16 @@ func (h *History) read(o *Observation, id int, server string) reading {
 		}
 	}
 	return r
+}
+
+func (r reading) standsInDoubt(o *Observation, limits Limits) bool {
+	switch {
+	case r.moved || r.first:
+		return false
+	case r.lag == nil:
+		return limits.MaxIdle > 0 || r.work(o, limits)
+	}
+	return *r.lag < 0 || r.work(o, limits)
 }
 
 // work reports whether records wait for the replica. Kafka's word is exact; a lag alone may be transaction markers.

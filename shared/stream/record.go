@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,6 +27,17 @@ type Position struct {
 type Record struct {
 	Found bool      // false if there is nothing ahead but transaction markers and records that it may not see
 	Time  time.Time // zero if the record has no timestamp
+	// Newest is the latest timestamp among the records that came with it, which are all of one log segment.
+	Newest time.Time
+}
+
+// KeptFrom returns the earliest time from which the record's retention can run. Kafka deletes
+// a whole log segment, by its latest timestamp, so one late event does not expire before its neighbours.
+func (r Record) KeptFrom() time.Time {
+	if r.Newest.After(r.Time) {
+		return r.Newest
+	}
+	return r.Time
 }
 
 // NextRecord looks for the first record at or after a position. It fails if the broker holds offsets there and sends none.
@@ -36,7 +48,8 @@ func (p *Pool) NextRecord(ctx context.Context, at Position) (Record, error) {
 		case err != nil:
 			return Record{}, err
 		case len(records) > 0 && records[0].Timestamp.UnixMilli() > 0:
-			return Record{true, records[0].Timestamp}, nil
+			newest := slices.MaxFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
+			return Record{Found: true, Time: records[0].Timestamp, Newest: newest.Timestamp}, nil
 		case len(records) > 0:
 			return Record{Found: true}, nil
 		case next <= at.Offset:

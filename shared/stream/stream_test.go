@@ -64,8 +64,9 @@ func TestOffsetsRetentionAndRecords(t *testing.T) {
 	if topic, err := p.Topic(ctx, brokers, "compacted"); err != nil || topic.Retention != 0 {
 		t.Errorf("a compacted topic's records do not expire: %+v, %v", topic, err)
 	}
+	found := Record{Found: true, Time: written, Newest: written}
 	for at, want := range map[Position]Record{
-		{Offset: 0, ReadCommitted: true}: {true, written}, {Offset: 1, ReadCommitted: true}: {}, {Offset: 1}: {true, written}, {Offset: 3}: {}, {Offset: 4}: {},
+		{Offset: 0, ReadCommitted: true}: found, {Offset: 1, ReadCommitted: true}: {}, {Offset: 1}: found, {Offset: 3}: {}, {Offset: 4}: {},
 	} {
 		at.Brokers, at.Topic = brokers, "orders"
 		if got, err := p.NextRecord(ctx, at); err != nil || !cmp.Equal(got, want) {

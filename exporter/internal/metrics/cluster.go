@@ -45,6 +45,9 @@ func (s sink) streams(reports []poll.Report) {
 				states[config.Brokers] = st
 			}
 		}
+		for i := range r.DoneWithout {
+			states[r.Config.Streams[i].Brokers] = state{reached: true, ourFailure: true}
+		}
 		for _, p := range r.Verdict.Partitions {
 			brokers := r.Config.StreamOf(p.ID).Brokers
 			if st, ok := states[brokers]; ok {

@@ -126,7 +126,7 @@ func (t *table) logChange(previous, look *observe.Look) {
 		}
 		severity(t.logger).Log("msg", "Status changed", "status", now.Status, "cause", now.Cause, "reason", now.Reason, "evidence", now.Evidence)
 	}
-	if failure := look.KafkaError(); failure != "" && previous.KafkaError() == "" {
+	if failure := look.KafkaTrouble(); failure != "" && previous.KafkaTrouble() == "" {
 		level.Warn(t.logger).Log("msg", "Cannot read Kafka", "err", failure)
 	}
 	if look.FailedRead != nil && previous.FailedRead == nil {

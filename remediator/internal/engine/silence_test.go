@@ -32,6 +32,9 @@ func TestADeadThreadOnASilentServer(t *testing.T) {
 	eitherWay.run(t, "is left alone while its build may still run", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, CommitTime: 4 * time.Minute}, func(w *world) {
 		w.wait(time.Minute).alert().refused(policy.CommitPending).sent()
 	}, before15)
+	run(t, "gets no pause, and the refusal names the way out", aboutToCommit, func(w *world) {
+		w.failBuild().alert().refused(policy.CannotDrain).says("--remedy=auto").sent()
+	}, before15, onlyCycle)
 	kafkaOn.run(t, "is not reset if its records have expired", aboutToCommit, func(w *world) {
 		w.failBuild().DeleteRecords(0, 200)
 		w.alert().refused(policy.RecordsExpired).sent()
@@ -155,4 +158,25 @@ func TestAFrozenConsumerWhoseFlushTimeIsAPlaceholder(t *testing.T) {
 		w.Freeze(0)
 		w.wait(10 * time.Minute).alert().refused(policy.CommitPending).says("write the flush time").sent()
 	})
+}
+
+func TestFrozenReplicasOnAStreamThatIsJudgedByRows(t *testing.T) {
+	neverIdle := func(w *world) { w.limits.MaxIdle = 10 * time.Minute }
+	table := spec{Rate: 100, Partitions: 1, StreamType: "kinesis"}
+	run(t, "one of two is replaced by its peer's commit", table, func(w *world) {
+		w.Freeze(0, 1)
+		w.wait(11 * time.Minute).alert().healed().sent(forceCommit).holdsEveryRecord()
+	})
+	run(t, "all are left alone if the stream may be idle", table, func(w *world) {
+		w.Freeze(0)
+		w.wait(11 * time.Minute).alert().sent()
+	})
+	run(t, "the only one is reset if it is never idle", spec{Rate: 100, Partitions: 1, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
+		w.Freeze(0)
+		w.wait(11 * time.Minute).alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
+	}, neverIdle)
+	run(t, "both are cured if it is never idle", table, func(w *world) {
+		w.Freeze(0)
+		w.wait(11*time.Minute).alert().healed().sent(reset0, forceCommit).wait(time.Minute).holdsEveryRecord()
+	}, neverIdle)
 }
