@@ -96,7 +96,8 @@ func RowsKept(holdings []Holding) string {
 func (h Holding) StillRead(look *observe.Look) bool {
 	p, _ := Case{Look: look}.partition(h.Partition)
 	return h.Offset != nil && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		if r.Activity != health.Moving || r.Consumer == nil {
+		reads := r.Activity == health.Moving || r.Activity == health.Restarting // a restarted server reads its rows again too
+		if !reads || r.Consumer == nil {
 			return false
 		}
 		offset, _ := r.Consumer.Offset.Number()

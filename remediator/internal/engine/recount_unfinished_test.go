@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 func TestRowsYetToBeReadAreNotLost(t *testing.T) {
@@ -43,4 +44,15 @@ func TestRowsYetToBeReadAreNotLost(t *testing.T) {
 		})
 		failsWithNoStop(w.alert())
 	})
+}
+
+func TestAPeerThatRestartsBeforeTheRecountHasLostNothing(t *testing.T) {
+	run(t, "while it reads its rows again", spec{Rate: 10, Speed: 100, Partitions: 1}, func(w *world) {
+		w.wait(3*time.Minute).FailStart(0, 1)
+		w.after("/reset", func() {
+			time.AfterFunc(4*time.Second, func() { w.cluster.SetServer(0, pinottest.Stopped) })
+			time.AfterFunc(31*time.Second, func() { w.cluster.SetServer(0, pinottest.Up) })
+		})
+		w.alert().healed().sent(reset1).holdsEveryRecord()
+	}, withKafka)
 }
