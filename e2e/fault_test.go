@@ -32,6 +32,10 @@ func (f fault) runs() bool {
 var small = stack.TableSpec{FlushRows: 5000}
 
 func faults() []fault {
+	failingDeepStore := "commit_failing"
+	if goesSilent() { // there it is only the second of two causes
+		failingDeepStore = "consumer_dead"
+	}
 	return []fault{
 		{name: "dead_thread", table: dying(small), inject: killThread, cause: "consumer_dead", quick: true},
 		{name: "error_at_start", table: small, inject: failStart, cause: "replica_error", quick: true},
@@ -39,7 +43,7 @@ func faults() []fault {
 		{name: "some_offline", inject: takeOneOffline, cause: "some_replicas_offline"},
 		{name: "no_successor", table: small, inject: removeSuccessor, cause: "no_successor"},
 		{name: "blocked_thread", table: stack.TableSpec{Partitions: 1}, inject: hangThread, cause: "consumer_frozen", quick: true},
-		{name: "commit_failing", table: small, inject: failCommits, cause: "commit_failing", quick: true},
+		{name: "commit_failing", table: small, inject: failCommits, cause: failingDeepStore, quick: true},
 		{name: "pauseless_commit", table: stack.TableSpec{FlushRows: 5000, Pauseless: true}, inject: failPauselessBuild, cause: "pauseless_commit_stuck", since: [2]int{1, 4}},
 		{name: "middle_partition_missing", table: stack.TableSpec{Partitions: 3}, inject: removeMiddlePartition, cause: "partition_missing"},
 		{name: "last_partition_missing", inject: addPartition, cause: "partition_missing", quiet: true},

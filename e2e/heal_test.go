@@ -50,7 +50,6 @@ func healings() []healing {
 		{fault{name: "last_partition_missing", inject: addPartition, quiet: true}, []string{validation}, ""},
 		{fault{name: "pauseless_commit", table: pauseless, inject: failPauselessBuild, since: [2]int{1, 4}}, []string{validation}, ""},
 
-		{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"},
 		{fault{name: "topic_recreated", inject: recreateTopic, quiet: true}, nil, "no_safe_cure"},
 		{fault{name: "records_expired", inject: expireRecords, quiet: true}, nil, "no_safe_cure"},
 		{fault{name: "last_copy_in_memory", table: stack.TableSpec{FlushRows: 5000, Replicas: 1}, inject: killThreadAndExpire}, nil, "records_expired"},
@@ -79,6 +78,7 @@ func TestHeal(t *testing.T) {
 		}
 		if !testing.Short() {
 			t.Run("middle_partition_missing", func(t *testing.T) { t.Parallel(); testFillPartition(t, g) })
+			t.Run("commit_failing", func(t *testing.T) { t.Parallel(); testFailingDeepStore(t, g) })
 			t.Run("by_hand", func(t *testing.T) { t.Parallel(); testHealByHand(t, g) })
 			t.Run("escalation", func(t *testing.T) { t.Parallel(); testEscalation(t) })
 			t.Run("lag", func(t *testing.T) { t.Parallel(); testLagIsLeftAlone(t, g) })
@@ -129,6 +129,23 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 	if now := newestSegment(t, table, 1); now != bystander && (h.calls[0] != forceCommit || cluster.AtLeast(1, 1)) {
 		t.Errorf("the healthy partition went from %s to %s", bystander, now)
 	}
+}
+
+// On a silent server a failing deep store looks like a failed build. The reset then proves nothing, and must cost nothing.
+func testFailingDeepStore(t *testing.T, g *stack.Guard) {
+	if !goesSilent() {
+		testHealing(t, g, healing{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"})
+		return
+	}
+	g = startGuard(t, stack.GuardSpec{Tables: "silent_.*", Live: true, Config: noBrakes, Args: []string{"--verify.timeout=30s"}})
+	table, stop := fault{name: "commit_failing", table: small}.start(t, g, "silent_")
+	mend := undoLater(t, got(table.BreakDeepStore())(t))
+	fill(t, table, 0)
+	outcome(t, g, table, "failed", "cannot_drain")
+	sent(t, g, table, reset, reset)
+	must(t, mend())
+	stop()
+	must(t, table.AwaitExactlyOnce(t.Context()))
 }
 
 // isRefused asks for a repair itself, as some outages raise no alert for the table.

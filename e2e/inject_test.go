@@ -29,7 +29,7 @@ func killThread(t testing.TB, table *stack.Table) {
 	undo := undoLater(t, got(table.BreakBuilds(cluster.Servers...))(t))
 	fill(t, table, 0)
 	eventually(t, func() error {
-		if goesSilent() && slices.ContainsFunc(cluster.Servers, func(s *stack.Server) bool { return buildHasFailed(s, table) }) {
+		if (goesSilent() || table.Kinesis) && slices.ContainsFunc(cluster.Servers, func(s *stack.Server) bool { return buildHasFailed(s, table) }) {
 			return nil
 		}
 		reply, err := cluster.Get(t.Context(), "/tables/"+table.Name+"/consumingSegmentsInfo")

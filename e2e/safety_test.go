@@ -78,7 +78,7 @@ func rewind(t *testing.T, table *stack.Table, records int) {
 }
 
 // hang catches the threads on some servers, of a table that is being fed. Once they are interrupted, they work again.
-func hang(t *testing.T, table *stack.Table, servers ...*stack.Server) {
+func hang(t testing.TB, table *stack.Table, servers ...*stack.Server) {
 	undo := undoLater(t, got(table.HangConsumers(servers...))(t))
 	time.Sleep(8 * time.Second) // nothing shows when a thread has been caught
 	must(t, undo())

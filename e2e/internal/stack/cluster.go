@@ -29,9 +29,10 @@ type Cluster struct {
 	Broker        *Process
 	Servers       []*Server
 
-	kafka     *Process
-	classPath string
-	zooKeeper string
+	kafka      *Process
+	classPath  string
+	zooKeeper  string
+	kinesisURL string
 }
 
 // A Server is one Pinot server.
@@ -126,9 +127,10 @@ func (c *Cluster) startPinot(name, starter string, properties ...string) (*Proce
 		return nil, err
 	}
 	// ZooKeeper 3.5's SASL set-up cannot parse the addresses of Java 14 and later.
+	// Moto does not speak the CBOR that the Kinesis client prefers.
 	// Pinot has two HTTP threads for each core, and each commit that waits holds one.
 	return c.start(name, nil, java("1g", c.classPath, "-XX:ActiveProcessorCount=12", "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
-		"-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
+		"-Daws.cborEnabled=false", "-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
 }
 
 // listener is the form of Pinot's settings that binds to one address; the plain port settings bind to all.

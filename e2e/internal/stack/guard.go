@@ -31,6 +31,7 @@ var shortenings = []string{
 	" for: 15m", " for: 6s",
 	// A look back that is longer than the alert's shortened wait would let a single scrape fire it.
 	`too_early"}[1m]`, `too_early"}[8s]`,
+	`no_stream_offsets"}[1m]`, `no_stream_offsets"}[8s]`,
 	`servers_not_answering"}[1m]) unless`, `servers_not_answering"}[8s]) unless`,
 	"pinot_server_up[3m]", "pinot_server_up[6s]",
 	"repeat_interval: 2m", "repeat_interval: 20s",

@@ -21,6 +21,9 @@ func (t *Table) Produce(ctx context.Context, partition, n int) error {
 	// A send that was cancelled half-way would leave the count in doubt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
+	if t.Kinesis {
+		return t.putRecords(ctx, t.nextRecords(partition, n))
+	}
 	return t.cluster.Kafka.ProduceSync(ctx, t.nextRecords(partition, n)...).FirstErr()
 }
 

@@ -32,6 +32,7 @@ type TableSpec struct {
 	Dedup       bool
 	Pauseless   bool
 	Partitioned bool
+	Kinesis     bool // read from the stand-in that StartKinesis has started, and not from Kafka
 	OldLayout   bool // the stream is in tableIndexConfig
 	// TextTime, if set, is the table's time column.
 	TextTime *TextTime
@@ -126,6 +127,9 @@ func (t *Table) schema() string {
 }
 
 func (t *Table) createTopic(ctx context.Context) error {
+	if t.Kinesis {
+		return t.cluster.callKinesis(ctx, "CreateStream", kinesisRequest{StreamName: t.Name, ShardCount: t.Partitions})
+	}
 	admin := kadm.NewClient(t.cluster.Kafka)
 	// A topic that was just deleted lingers for a moment, and a new one has no leaders at first.
 	if err := Await(ctx, time.Minute, func() error {
@@ -140,7 +144,7 @@ func (t *Table) createTopic(ctx context.Context) error {
 	})
 }
 
-func (t *Table) config() tableConfig {
+func (t *Table) kafkaSettings() map[string]string {
 	c := t.cluster
 	brokers, plugin := c.KafkaAddress, "kafka20"
 	if t.ViaProxy {
@@ -149,7 +153,7 @@ func (t *Table) config() tableConfig {
 	if c.AtLeast(1, 3) {
 		plugin = "kafka30"
 	}
-	stream := map[string]string{
+	return map[string]string{
 		"streamType":                                   "kafka",
 		"stream.kafka.topic.name":                      t.Name,
 		"stream.kafka.broker.list":                     brokers,
@@ -158,9 +162,16 @@ func (t *Table) config() tableConfig {
 		"stream.kafka.consumer.prop.auto.offset.reset": "smallest",
 		"stream.kafka.decoder.class.name":              "FaultyDecoder",
 		"stream.kafka.fetch.timeout.millis":            "1000",
-		"realtime.segment.flush.threshold.rows":        strconv.Itoa(t.FlushRows * t.partitionsPerServer()),
-		"realtime.segment.flush.threshold.time":        "6h",
 	}
+}
+
+func (t *Table) config() tableConfig {
+	stream := t.kafkaSettings()
+	if t.Kinesis {
+		stream = t.kinesisSettings()
+	}
+	stream["realtime.segment.flush.threshold.rows"] = strconv.Itoa(t.FlushRows * t.partitionsPerServer())
+	stream["realtime.segment.flush.threshold.time"] = "6h"
 	maps.Copy(stream, t.Stream)
 
 	config := tableConfig{TableName: t.Name, TableType: "REALTIME"}

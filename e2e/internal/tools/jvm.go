@@ -65,7 +65,7 @@ func pinotRelease(ctx context.Context, version string) (string, error) {
 	name := "pinot-" + version
 	refusal := filepath.Join(root, name+".not-served")
 	if !exists(refusal) {
-		classPath, err := fromMaven(ctx, name, "pinot.pom.xml", "-Dpinot.version="+version, "-Dkafka.plugin="+kafkaPlugin(version))
+		classPath, err := fromMaven(ctx, name, "pinot.pom.xml", mavenArguments(version)...)
 		if err == nil || !strings.Contains(err.Error(), "Could not find artifact") && !strings.Contains(err.Error(), "was not found in") {
 			return classPath, err
 		}
@@ -76,12 +76,19 @@ func pinotRelease(ctx context.Context, version string) (string, error) {
 	return "", fmt.Errorf("no Pinot %s: %w (Maven's words are in %s; delete that file to ask again)", version, errNotServed, refusal)
 }
 
-func kafkaPlugin(pinotVersion string) string {
+// mavenArguments picks the stream plugins of a release.
+func mavenArguments(pinotVersion string) []string {
 	var major, minor int
-	if _, err := fmt.Sscanf(pinotVersion, "%d.%d", &major, &minor); err == nil && (major == 0 || major == 1 && minor < 3) {
-		return "pinot-kafka-2.0"
+	_, err := fmt.Sscanf(pinotVersion, "%d.%d", &major, &minor)
+	before := func(minorOf1 int) bool { return err == nil && (major == 0 || (major == 1 && minor < minorOf1)) }
+	version := "-Dpinot.version=" + pinotVersion
+	switch {
+	case before(3):
+		return []string{version, "-Dkafka.plugin=pinot-kafka-2.0"}
+	case before(5):
+		return []string{version, "-Dkafka.plugin=pinot-kafka-3.0"}
 	}
-	return "pinot-kafka-3.0"
+	return []string{version, "-Dkafka.plugin=pinot-kafka-3.0", "-Pkinesis"}
 }
 
 func fromMaven(ctx context.Context, name, pom string, properties ...string) (string, error) {

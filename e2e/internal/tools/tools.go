@@ -18,6 +18,7 @@ var prerequisites = map[string]string{
 	"java":     "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
 	"javac":    "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
 	"chromium": "Chromium (Debian: chromium)",
+	"python3":  "Python 3 with pip (Debian: python3-pip)",
 	"mvn":      "Maven (Debian: maven)",
 }
 

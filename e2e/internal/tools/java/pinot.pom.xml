@@ -22,4 +22,12 @@
     <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-json</artifactId><version>${pinot.version}</version></dependency>
     <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-yammer</artifactId><version>${pinot.version}</version></dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>kinesis</id>
+      <dependencies>
+        <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-kinesis</artifactId><version>${pinot.version}</version></dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
