@@ -150,7 +150,8 @@ func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
 		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload") })
 	}
 	// So does whether a replica that was in ERROR needs a resume after its reset: any other table's change may start it first.
-	if slices.Contains(want, reset) && strings.HasSuffix(table.Name, "error_at_start") {
+	wasInError := strings.HasSuffix(table.Name, "error_at_start") || table.Pauseless
+	if wasInError && len(want) > 0 {
 		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, resume) })
 	}
 	ok := len(calls) == len(want)

@@ -15,6 +15,10 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
 		return err
 	}
+	if len(w.Follow) > 0 {
+		l.Followed, err = client.ExternalStates(ctx, w.table, w.Follow)
+		l.noteFailure(err)
+	}
 	servers := map[string]bool{}
 	sealed := false
 	for id, segment := range l.Ideal.Newest {

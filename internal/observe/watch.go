@@ -19,6 +19,8 @@ const RereadEvery = 10 * time.Minute
 type Watch struct {
 	// Thorough reads everything at every look. Otherwise a healthy table costs about one request.
 	Thorough bool
+	// Follow names older segments whose replicas' states a look should have, if it reads the details.
+	Follow []string
 
 	cluster *Cluster
 	table   string

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // A Goal is what must come true of one partition before an action counts as a cure. HTTP 200 and a table's row count prove nothing.
@@ -19,7 +20,7 @@ type Goal struct {
 	Offset *int64 `json:"offset,omitempty"`
 	// ToEnd means that nobody knows where the replica stuck, so Offset becomes the stream's end as first seen afterwards.
 	ToEnd   bool     `json:"to_end,omitempty"`
-	Durable []string `json:"durable,omitempty"` // pauseless segments that must reach the deep store
+	Durable []string `json:"durable,omitempty"` // pauseless segments that must reach the deep store, and be loaded
 	// Jump means that Offset is to be reached at once, so reading towards it is no progress.
 	Jump bool `json:"jump,omitempty"`
 }
@@ -161,6 +162,9 @@ func (g *Goal) check(look *observe.Look) Progress {
 	for _, segment := range g.Durable {
 		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
 			return Progress{Text: subject + "still has " + segment + " COMMITTING"}
+		}
+		if states := look.Followed[segment]; states.Count(pinot.Online) == 0 || states.Count(pinot.Offline) > 0 {
+			return Progress{Text: subject + "has " + segment + " in the deep store, but its servers have not loaded it"}
 		}
 	}
 	var parts []Progress

@@ -20,10 +20,25 @@ func (c Case) waitsForHelix(p health.Partition) bool {
 	})
 }
 
+// ToFollow names the older segments that an action brings out of ERROR. Pinot itself resets a pauseless one, once it has ingested it again.
+func ToFollow(taken Action, goals []Goal) []string {
+	var segments []string
+	if taken.Remedy == config.Reset && taken.Cause == health.BlockedByErrorSegment {
+		segments = append(segments, taken.Segment)
+	}
+	for _, goal := range goals {
+		segments = append(segments, goal.Durable...)
+	}
+	return segments
+}
+
 // Wake returns the resume that finishes a reset, if its replica waits for Helix.
 func Wake(c Case, taken Action) (Action, bool) {
 	p, _ := c.partition(taken.Partition)
 	needed := taken.Remedy == config.Reset && c.waitsForHelix(p)
+	for _, segment := range c.Followed {
+		needed = needed || segment.Count(pinot.Offline) > 0
+	}
 	return Action{Remedy: config.Resume, Partition: p.ID, Segment: p.Segment}, needed
 }
 

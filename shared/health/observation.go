@@ -30,6 +30,8 @@ type Observation struct {
 	Servers  map[string]ServerState
 	Segments map[string]pinot.SegmentMetadata
 	Jobs     pinot.Jobs
+	// Followed has, by name, the external view of the older segments that a repair waits for.
+	Followed map[string]pinot.Segment
 	// Rows has, by segment, the different copies that the broker found of those that are Unheard.
 	Rows map[string][]pinot.Copy
 	// PausedTopics has the positions in Config.Streams of topics that are paused by themselves. Nil is unknown.

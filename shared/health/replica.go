@@ -241,6 +241,13 @@ func waitingForErrorSegment(s subject) (Replica, bool) {
 			return r, true
 		}
 	}
+	for _, segment := range s.Followed {
+		if segment.Replicas[s.server] == pinot.Offline {
+			r, _ := found(BlockedByErrorSegment, "%s; %s has not been loaded there since its reset", s.standing(), segment.Name)
+			r.ErrorSegment = segment.Name
+			return r, true
+		}
+	}
 	return pass()
 }
 

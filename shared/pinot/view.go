@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -62,6 +63,21 @@ func (c *Client) ExternalView(ctx context.Context, table string) (View, error) {
 	return c.view(ctx, viewRequest("external_view", table, "/externalview"))
 }
 
+// ExternalStates reads what each live server has done with some segments. One that no server has is left out.
+func (c *Client) ExternalStates(ctx context.Context, table string, names []string) (segments map[string]Segment, err error) {
+	err = c.readStream(ctx, viewRequest("external_view", table, "/externalview"), func(d *jsontext.Decoder) error {
+		segments = map[string]Segment{}
+		return eachSegment(d, func(name string, replicas []byte) (err error) {
+			if slices.Contains(names, name) {
+				_, sequence, _ := parseSegmentName(name)
+				segments[name], err = rawSegment{name, sequence, replicas}.decode()
+			}
+			return err
+		})
+	})
+	return segments, err
+}
+
 func idealStateRequest(table string) request { return viewRequest("ideal_state", table, "/idealstate") }
 
 func viewRequest(route, table, path string) request {
@@ -80,6 +96,13 @@ func (c *Client) view(ctx context.Context, r request) (view View, err error) {
 
 func decodeView(d *jsontext.Decoder) (View, error) {
 	b := viewBuilder{newest: map[int]*rawSegment{}}
+	if err := eachSegment(d, b.add); err != nil {
+		return View{}, err
+	}
+	return b.view()
+}
+
+func eachSegment(d *jsontext.Decoder, do func(name string, replicas []byte) error) error {
 	found := false
 	err := atKey(d, "REALTIME", func() error {
 		found = true
@@ -88,16 +111,13 @@ func decodeView(d *jsontext.Decoder) (View, error) {
 			if err != nil {
 				return err
 			}
-			return b.add(segment, replicas)
+			return do(segment, replicas)
 		})
 	})
-	if err != nil {
-		return View{}, err
+	if err == nil && !found {
+		return errors.New("it has no REALTIME key")
 	}
-	if !found {
-		return View{}, errors.New("it has no REALTIME key")
-	}
-	return b.view()
+	return err
 }
 
 // A rawSegment has its replicas still as text. Nearly every segment gives way to a newer one, and is never decoded.

@@ -49,6 +49,9 @@ func (t *Table) resetCall(r *http.Request) any {
 		case !t.cluster.servers[server].live():
 			return failure{http.StatusInternalServerError, Server(server) + " is not alive"}
 		case sequence < p.sequence:
+			if t.quiet && t.oldSegmentError[server] {
+				p.unloaded = append(p.unloaded, sequence)
+			}
 			t.oldSegmentError[server] = false
 		default:
 			before := replica.consumer
@@ -93,6 +96,9 @@ func (t *Table) validationCall(r *http.Request) any {
 	t.validate(false, false)
 	if options.RunSegmentLevelValidation == "true" && !t.deepStoreBroken {
 		for _, p := range t.partitions {
+			if t.quiet && p.uploadStuck >= 0 {
+				p.unloaded = append(p.unloaded, p.uploadStuck)
+			}
 			p.uploadStuck = -1
 		}
 	}

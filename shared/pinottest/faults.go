@@ -161,6 +161,7 @@ func (t *Table) QuietenCluster() {
 
 func (t *Table) reassign() {
 	for _, p := range t.partitions {
+		p.unloaded = nil
 		for _, r := range p.replicas {
 			r.unassigned = t.quiet && r.failed
 		}

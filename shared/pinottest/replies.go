@@ -192,7 +192,7 @@ func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot
 		return ""
 	case external && t.oldSegmentError[server] && p.id == 0 && sequence == 0:
 		return pinot.Error
-	case p.older[sequence].abandoned:
+	case p.older[sequence].abandoned, external && slices.Contains(p.unloaded, sequence):
 		return pinot.Offline
 	case sequence < p.sequence || p.sealed:
 		return pinot.Online

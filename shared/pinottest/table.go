@@ -68,7 +68,8 @@ type partition struct {
 	forced      bool
 	dueSince    time.Time
 	halfSince   time.Time
-	uploadStuck int // the sequence of a pauseless segment that is COMMITTING, or -1
+	unloaded    []int // the sequences of finished segments that were reset, and that Helix has yet to load again
+	uploadStuck int   // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
 
 	older     map[int]olderSegment // by sequence

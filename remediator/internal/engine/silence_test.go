@@ -122,6 +122,26 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 		inError(w)
 		w.alert().healed().sent(reset0, resume, reset1, resume).holdsEveryRecord()
 	})
+	run(t, "is followed by a resume if it was of an older segment", spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL", History: 2}, func(w *world) {
+		w.FailOldSegment(0)
+		w.QuietenCluster()
+		w.alert().healed().sent("orders__0__0__20260101T0000Z"+reset0, resume)
+	})
+	stuckUpload := func(w *world) {
+		w.BreakDeepStore(true)
+		w.wait(25 * time.Minute).BreakDeepStore(false)
+		w.QuietenCluster()
+	}
+	pauseless := spec{Rate: 100, Partitions: 1, FlushRows: 90_000, Pauseless: true}
+	run(t, "is followed by a resume if Pinot sent it, for a pauseless segment", pauseless, func(w *world) {
+		stuckUpload(w)
+		w.alert().healed().sent(validation, resume)
+	})
+	run(t, "is no cure while that segment is not loaded", pauseless, func(w *world) {
+		w.settings.Remedies = []config.Remedy{config.Validate}
+		stuckUpload(w)
+		w.alert().ends(journal.Failed, "").says("its servers have not loaded it").sent(validation)
+	})
 	run(t, "is not, if the config forbids that", oneReplica, func(w *world) {
 		w.settings.Remedies = []config.Remedy{config.Reset}
 		inError(w)

@@ -46,6 +46,8 @@ func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress po
 	goals := slices.Clone(step.Goals)
 	resumes := extraResumes{last: time.Now()}
 	var waker waker
+	w.watch.Follow = policy.ToFollow(step.Action, goals)
+	defer func() { w.watch.Follow = nil }()
 	deadline := time.Now().Add(w.VerifyTimeout)
 	for sleep.For(ctx, w.verifyPause()) {
 		look = w.watch.Look(ctx)
