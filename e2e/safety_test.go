@@ -299,8 +299,12 @@ func testDeadAndExpired(t *testing.T, g *stack.Guard, table *stack.Table) {
 // The peer waits for the dead committer, and holds every row.
 func testPeerCommitsInTheEnd(t *testing.T, g *stack.Guard, table *stack.Table) {
 	killThreadAndExpire(t, table)
-	outcome(t, g, table, "refused", "commit_pending")
-	healWith(t, g, table.Name+" --accept-loss", "y", "Refused (commit_pending)", "exit 2")
+	refusal := "commit_pending"
+	if goesSilent() { // the dead thread does not show there, only the commit that does not finish
+		refusal = "no_safe_cure"
+	}
+	outcome(t, g, table, "refused", refusal)
+	healWith(t, g, table.Name+" --accept-loss", "y", "Refused ("+refusal+")", "exit 2")
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	sent(t, g, table)
 }
