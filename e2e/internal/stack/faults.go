@@ -24,8 +24,12 @@ func (t *Table) TakeOffline(ctx context.Context, partition int, servers ...*Serv
 		return err
 	}
 	segment, _ := ideal.Newest(partition)
+	offset := "0"
+	if t.Kinesis {
+		offset = fmt.Sprintf(`{"shardId-%012d": "0"}`, partition)
+	}
 	for _, s := range servers {
-		query := url.Values{"name": {segment}, "instance": {s.Instance}, "offset": {"0"}, "streamPartitionMsgOffset": {"0"}, "reason": {"injected"}}
+		query := url.Values{"name": {segment}, "instance": {s.Instance}, "offset": {"0"}, "streamPartitionMsgOffset": {offset}, "reason": {"injected"}}
 		reply, err := t.cluster.Get(ctx, "/segmentStoppedConsuming?"+query.Encode())
 		if err != nil {
 			return err
