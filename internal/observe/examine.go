@@ -37,6 +37,8 @@ type Examination struct {
 	// With Kafka access: the partition's oldest record, the segment's first, and the last that each server has read.
 	OldestRecord, FirstRecord stream.Record
 	LastRecords               map[string]stream.Record
+	// RecordsDenied means that Kafka gives us its offsets, and refuses us its records.
+	RecordsDenied bool
 
 	// Restarted says, on a table with keys, which servers have been restarted since their replica went OFFLINE.
 	Restarted map[string]bool
@@ -132,7 +134,9 @@ func (e examiner) readRecords(ctx context.Context, id int, x *Examination) error
 			x.LastRecords[consumer.Server] = read(offset - 1)
 		}
 	}
-	if isRefusal(failure) { // the offsets alone are more than there is without Kafka access
+	index, _ := e.look.Config.Locate(id)
+	x.RecordsDenied = mayNotRead(failure) || e.look.DoneWithout[index] != nil
+	if mayNotRead(failure) {
 		return nil
 	}
 	return failure

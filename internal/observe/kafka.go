@@ -30,7 +30,7 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
 		if needsReading(record, l.Topics[index].Retention, l.Time) {
 			var err error
 			record, err = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
-			if isRefusal(err) {
+			if mayNotRead(err) {
 				l.doWithout(index, err)
 				break
 			}

@@ -58,6 +58,8 @@ func isRefusal(err error) bool {
 	return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
+func mayNotRead(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFailed) }
+
 // pinotReaches reports whether some server has just asked one of the table's streams where it ends.
 func (l *Look) pinotReaches(streamIndex int) bool {
 	return slices.ContainsFunc(l.Consumers.List, func(c pinot.Consumer) bool {

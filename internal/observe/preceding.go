@@ -15,6 +15,7 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination)
 	const mostSegments = 10
 	newest := e.look.Ideal.Newest[id]
 	_, kafka := e.look.Held(id)
+	kafka = kafka && !x.RecordsDenied
 	hasRows := slices.ContainsFunc(x.Copies, func(c pinot.Copy) bool { return c.Rows > 0 })
 	if kafka || hasRows || newest.Sequence == 0 || newest.Count(pinot.Consuming) == 0 {
 		return nil

@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -90,6 +91,14 @@ func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, 
 	}
 	if limits.Backdate { // with no times, the stall is timed from the first look
 		query.Column, _ = eventTimeColumn(ctx, client, w.table, l.Config)
+		l.RowsTimeUnit = query.Column.Unit
 	}
-	l.Rows, _ = sampleCopies(ctx, client, w.table, query, replicas, witnessQueriesPerReplica)
+	var err error
+	if l.Rows, err = sampleCopies(ctx, client, w.table, query, replicas, witnessQueriesPerReplica); err != nil {
+		l.RowsFailure = health.ReadFailed
+		if errors.Is(err, pinot.ErrDenied) {
+			l.RowsFailure = health.AccessDenied
+		}
+		l.RowsError = err.Error()
+	}
 }

@@ -23,6 +23,8 @@ type Goal struct {
 	Durable []string `json:"durable,omitempty"` // pauseless segments that must reach the deep store, and be loaded
 	// Jump means that Offset is to be reached at once, so reading towards it is no progress.
 	Jump bool `json:"jump,omitempty"`
+	// Rows is the count to pass within the segment of Sequence, where no offset is known.
+	Rows int64 `json:"rows,omitempty"`
 }
 
 // Goals says how to tell whether an action worked.
@@ -79,6 +81,9 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 			g.ToEnd = g.ToEnd || r.Status == health.StalledCommit
 			if r.Cause == health.ConsumerDead { // it went silent at its build
 				g.Sequence = p.Sequence + 1
+			}
+			if r.Cause == health.ConsumerFrozen && g.Sequence == p.Sequence {
+				g.Rows = mostRows(c.Rows[p.Segment])
 			}
 			continue
 		}
@@ -163,15 +168,18 @@ func (g *Goal) check(look *observe.Look) Progress {
 		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
 			return Progress{Text: subject + "still has " + segment + " COMMITTING"}
 		}
-		if states := look.Followed[segment]; states.Count(pinot.Online) == 0 || states.Count(pinot.Offline) > 0 {
+		if states := look.Followed[segment]; len(states.Replicas) == 0 || !wholly(states, pinot.Online) {
 			return Progress{Text: subject + "has " + segment + " in the deep store, but its servers have not loaded it"}
 		}
+	}
+	if p.Uneven && p.Status != health.StalledCommit { // the next looks show whether the other replica needs a cure too
+		return Progress{Text: subject + "has a replica that has yet to follow its peer"}
 	}
 	var parts []Progress
 	for _, r := range replicas {
 		text, met := g.checkReplica(p, r)
 		if isSilent(r) && p.Sequence >= g.Sequence && !look.Config.StreamOf(p.ID).IsKafka() {
-			text, met = checkByRows(r)
+			text, met = g.checkByRows(p, r, mostRows(look.Rows[p.Segment]))
 		}
 		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Text: text})
 	}
@@ -198,11 +206,22 @@ func (g *Goal) approachedBy(p health.Partition, r health.Replica) bool {
 }
 
 // checkByRows is for a stream of which Pinot reports no consumer. Every cure leaves the replica with no rows, so any that it holds are new.
-func checkByRows(r health.Replica) (string, bool) {
+// But one that froze may freeze again at the same record.
+func (g *Goal) checkByRows(p health.Partition, r health.Replica, fullest int64) (string, bool) {
+	if g.Rows > 0 && p.Sequence == g.Sequence && fullest <= g.Rows {
+		return fmt.Sprintf("has %d rows on %s, not yet more than %d", fullest, r.Server, g.Rows), false
+	}
 	if *r.Rows == 0 || r.Status == health.StalledCommit {
 		return "has read no new row on " + r.Server, false
 	}
 	return fmt.Sprintf("%s has read %d rows", r.Server, *r.Rows), true
+}
+
+func mostRows(copies []pinot.Copy) int64 {
+	if len(copies) == 0 {
+		return 0
+	}
+	return slices.MaxFunc(copies, byRows).Rows
 }
 
 func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool) {

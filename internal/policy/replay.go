@@ -32,7 +32,7 @@ var replayChecks = []func(evidence) Objection{
 	// Does it still hold the segment's first record? Kafka says so,
 	startIsHeld,
 	startWillBeHeld,
-	// and without Kafka access only these can.
+	// and without its records only these can.
 	noJumpReported,
 	recordsAreYoung,
 	offsetsBecameRows,
@@ -98,6 +98,9 @@ func (c Case) evidenceOn(p health.Partition) evidence {
 	e.highestLater = slices.Max(later)
 	return e
 }
+
+// readsRecords is false if we have only Kafka's offsets, or not even those. The checks by time stamp then see nothing.
+func (e evidence) readsRecords() bool { return e.kafka && !e.RecordsDenied }
 
 // replayObjection says why a partition's newest segment may not be read again.
 func (c Case) replayObjection(p health.Partition) Objection {
@@ -310,7 +313,7 @@ func recordsAreYoung(e evidence) Objection {
 	}
 	for _, written := range times {
 		age := e.Time.Sub(written)
-		if !e.kafka && !written.IsZero() && age > time.Duration(e.Settings.MaxReplayAge) {
+		if !e.readsRecords() && !written.IsZero() && age > time.Duration(e.Settings.MaxReplayAge) {
 			return SegmentTooOld.because("%s has records that are %s old, which is over max_replay_age (%s), so the stream may no longer hold them. "+
 				"Raise that bound if the topic's retention is longer. %s", e.p.Segment, age.Round(time.Minute), e.Settings.MaxReplayAge, kafkaOrAcceptLoss)
 		}
@@ -321,7 +324,7 @@ func recordsAreYoung(e evidence) Objection {
 // Offsets that became no row, with nothing to explain it, may be a jump over records that had expired.
 func offsetsBecameRows(e evidence) Objection {
 	configExplains := e.Config.DropsRecords || e.Config.Dedup || e.Config.OrderSensitive || e.Config.StreamOf(e.p.ID).ReadCommitted
-	if e.kafka || configExplains || !e.countsAreComparable() || e.fullest().Rows == 0 {
+	if e.readsRecords() || configExplains || !e.countsAreComparable() || e.fullest().Rows == 0 {
 		return none
 	}
 	offsets := e.highest - e.start

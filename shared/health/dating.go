@@ -24,6 +24,8 @@ func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 	switch {
 	case s.hasNeverRead(cause):
 		return s.Segments[s.segment.Name].Created, s.Time
+	case s.counted() && cause == ConsumerFrozen && s.standsUnexplained():
+		return s.idleSince(s.rows.most, s.segment.Name), s.Time
 	case s.counted() && s.track.reportedFault.Cause == "":
 		return lastRowRead(s.rows.most, s.Segments[s.segment.Name].Created), s.Time
 	case s.consumer == nil:

@@ -34,6 +34,11 @@ type Observation struct {
 	Followed map[string]pinot.Segment
 	// Rows has, by segment, the different copies that the broker found of those that are Unheard.
 	Rows map[string][]pinot.Copy
+	// RowsFailure is set if that query failed, and RowsError says why.
+	RowsFailure Reason
+	RowsError   string
+	// RowsTimeUnit is how much later than its time a row may have come.
+	RowsTimeUnit time.Duration
 	// PausedTopics has the positions in Config.Streams of topics that are paused by themselves. Nil is unknown.
 	PausedTopics map[int]bool
 

@@ -73,6 +73,8 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 			track.committing = o.Committing[id][0]
 		}
 		f.Cause, f.Evidence, grace = PauselessCommitStuck, track.committing+" is still COMMITTING", limits.CommitGrace
+	case track.standingCopy.leftBehind && o.RowsFailure != "":
+		return Finding{Status: Unknown, Reason: o.RowsFailure, Evidence: "the rows could not be counted: " + o.RowsError}
 	case track.standingCopy.leftBehind:
 		f.Cause, f.Evidence = ConsumerFrozen, track.standingCopy.evidence()
 	default:
@@ -86,7 +88,7 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 	if created := o.Segments[segment.Name].Created; f.Cause == PauselessCommitStuck && limits.Backdate && !dated && !created.IsZero() {
 		f.For, dated = max(f.For, o.Time.Sub(created)), true
 	}
-	if age, known := track.standingCopy.stoodFor(o); f.Cause == ConsumerFrozen && limits.Backdate && known {
+	if age, known := track.standingCopy.stoodFor(o, limits.MaxIdle); f.Cause == ConsumerFrozen && limits.Backdate && known {
 		f.For = max(f.For, age)
 	}
 	if f.Cause == PartitionMissing && limits.Backdate {
@@ -100,8 +102,8 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	maps.DeleteFunc(track.replicas, func(server string, _ *replicaTrack) bool { return segment.Replicas[server] == "" })
 	track.rows = o.countOf(segment.Name).since(track.rows)
 	if !o.Config.StreamOf(p.ID).IsKafka() {
-		track.standingCopy = track.standingCopy.after(track.rows)
-		p.Uneven = track.standingCopy.leftBehind
+		track.standingCopy = track.standingCopy.after(segment.Name, track.rows)
+		p.Uneven = track.standingCopy.ahead > track.standingCopy.fullest
 	}
 	subjects := make([]subject, 0, len(segment.Replicas))
 	for _, server := range slices.Sorted(maps.Keys(segment.Replicas)) {

@@ -101,6 +101,9 @@ func unreported(s subject) (Replica, bool) {
 	case s.topic(s.id).Error != "":
 		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
 	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
+		if s.RowsFailure != "" {
+			return unknown(s.RowsFailure, "the rows could not be counted: %s", s.RowsError)
+		}
 		return unknown(NoStreamOffsets, "no new rows show, and nothing says whether this %s stream has more", kind)
 	case s.externalState() == pinot.Consuming && s.justRolledOver():
 		return well(Committing)

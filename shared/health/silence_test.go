@@ -3,6 +3,7 @@ package health_test
 import (
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,18 +126,29 @@ func TestStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 func neverIdle(s *story) { s.sources.MaxIdle = func(string) time.Duration { return 20 * time.Minute } }
 
 func TestATableThatIsNeverIdle(t *testing.T) {
-	plot := func(s *story) {
+	plot := func(s *story, causes ...health.Cause) {
 		s.SetRate(0)
 		s.after(poll).alwaysHealthy(15 * time.Minute).SetRate(100)
 		s.alwaysHealthy(time.Minute).Freeze(0)
 		s.neverStalls(19 * time.Minute)
-		s.after(2 * time.Minute).stalledBy(health.ConsumerFrozen).lasting(21 * time.Minute)
+		s.after(2 * time.Minute).stalledBy(causes...).lasting(21 * time.Minute)
 	}
-	tell(t, "on Kinesis", spec{Rate: 100, StreamType: "kinesis"}, plot, neverIdle)
-	tell(t, "on old Pinot without Kafka access", busy, plot, neverIdle, onOldPinot)
+	tell(t, "on Kinesis", spec{Rate: 100, StreamType: "kinesis"}, func(s *story) { plot(s, health.ConsumerFrozen) }, neverIdle)
+	tell(t, "on old Pinot without Kafka access", busy, func(s *story) { plot(s, health.ConsumerFrozen, health.OffsetBehindRetention) }, neverIdle, onOldPinot)
 	tell(t, "is dated by check", spec{Rate: 100, StreamType: "pulsar"}, func(s *story) {
 		s.Freeze(0)
 		s.after(time.Hour).check().stalledBy(health.ConsumerFrozen).lasting(61 * time.Minute)
+	}, neverIdle)
+	tell(t, "is not dated too early by a coarse time column", spec{Rate: 100, StreamType: "kinesis", TimeUnit: time.Hour}, func(s *story) {
+		s.after(40 * time.Minute).SetRate(0)
+		s.check().unknownFor(health.NoStreamOffsets)
+	}, neverIdle)
+	tell(t, "is frozen even if its segment has no row", spec{StreamType: "kinesis"}, func(s *story) {
+		s.after(21 * time.Minute).stalledBy(health.ConsumerFrozen)
+	}, neverIdle)
+	tell(t, "says so if its rows cannot be counted", spec{Rate: 100, StreamType: "kinesis"}, func(s *story) {
+		s.refuse, s.refuseStatus = "sql", http.StatusForbidden
+		s.after(time.Hour).unknownFor(health.AccessDenied)
 	}, neverIdle)
 	tell(t, "is believed idle where Pinot shows that", busy, func(s *story) {
 		s.SetRate(0)
@@ -151,6 +163,28 @@ func TestOneFrozenReplicaOfAStreamThatIsJudgedByRows(t *testing.T) {
 		s.after(time.Minute)
 		s.during(10*time.Minute, func() { s.stalledBy(health.ConsumerFrozen) })
 		s.lasting(10*time.Minute + 2*poll)
+	})
+	tell(t, "keeps its clock across a failed query", table, func(s *story) {
+		s.Freeze(0, 1)
+		s.after(20 * time.Minute).SetRate(0)
+		s.refuse, s.refuseStatus = "sql", http.StatusInternalServerError
+		s.after(poll).unknownFor(health.ReadFailed).refuse = ""
+		s.after(2 * poll).stalledBy(health.ConsumerFrozen).lasting(20 * time.Minute)
+	})
+	tell(t, "is not a record that comes between two queries", table, func(s *story) {
+		s.SetRate(0)
+		s.after(20 * time.Minute)
+		queries := 0
+		s.before = func(r *http.Request) {
+			if !strings.Contains(r.URL.Path, "sql") {
+				return
+			}
+			if queries++; queries == 2 {
+				s.Produce(0, 1)
+				time.Sleep(time.Second)
+			}
+		}
+		s.neverStalls(5 * time.Minute)
 	})
 	tell(t, "stays so when the stream goes quiet", table, func(s *story) {
 		s.Freeze(0, 1)

@@ -29,6 +29,7 @@ type story struct {
 	refuse       string
 	refuseStatus int
 	requests     int
+	before       func(*http.Request) // if set, runs before each request
 }
 
 type option func(*story)
@@ -55,6 +56,9 @@ func tell(t *testing.T, name string, table spec, plot func(*story), options ...o
 
 func (s *story) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.requests++
+	if s.before != nil {
+		s.before(r)
+	}
 	if s.refuse == "" || !strings.Contains(r.URL.Path, s.refuse) {
 		return s.cluster.RoundTrip(r)
 	}

@@ -21,7 +21,15 @@ func standsThoughNeverIdle(s subject) (Replica, bool) {
 			return r, true
 		}
 	}
-	return found(ConsumerFrozen, "%s on %s reads nothing, and the table is declared never idle for longer than %s", s.segment.Name, s.server, s.limits.MaxIdle)
+	r, _ := found(ConsumerFrozen, "%s on %s reads nothing, and the table is declared never idle for longer than %s", s.segment.Name, s.server, s.limits.MaxIdle)
+	switch {
+	case s.consumer != nil:
+		anyFreeze, _ := frozen(s)
+		r.Also = anyFreeze.Also
+	case s.Config.StreamOf(s.id).FlushTimeIsGuess:
+		r.Also = CommitFailing
+	}
+	return r, true
 }
 
 // standsUnexplained reports whether a replica of a table that is never idle stands still, and no offset says whether records wait.
@@ -51,7 +59,8 @@ type standingCopy struct {
 	poorest pinot.Copy
 	// fullest is the most rows that any copy had when the poorest was first seen, and ahead the most since.
 	fullest, ahead int64
-	// leftBehind means that another copy has grown meanwhile, so records wait for this one.
+	// leftBehind means that another copy had grown by the look before, so records have waited for this one.
+	// One look does not show that, as a record can come between its queries.
 	leftBehind bool
 	// missed counts the looks in a row that did not find the copy.
 	missed int
@@ -60,13 +69,15 @@ type standingCopy struct {
 // The broker picks the replica for each query, so a look can miss a copy.
 const mostMissedLooks = 3
 
-func (c standingCopy) after(rows rowCount) standingCopy {
-	sameSegment := rows.segment == c.segment && rows.segment != ""
+func (c standingCopy) after(newest string, rows rowCount) standingCopy {
+	sameSegment := newest == c.segment
 	switch {
+	case sameSegment && rows.segment == "": // they were not counted
+		return c
 	case sameSegment && rows.least.Rows == c.poorest.Rows:
 		c.missed = 0
-		c.ahead = max(c.ahead, rows.most.Rows)
 		c.leftBehind = c.ahead > c.fullest
+		c.ahead = max(c.ahead, rows.most.Rows)
 		return c
 	case sameSegment && c.leftBehind && rows.least.Rows >= c.ahead && c.missed < mostMissedLooks:
 		c.missed++
@@ -79,10 +90,21 @@ func (c standingCopy) evidence() string {
 	return fmt.Sprintf("a replica of %s stands at %d rows while another has read on to %d; Pinot does not say which", c.segment, c.poorest.Rows, c.ahead)
 }
 
-// stoodFor dates the standstill from the copy's rows, if they have times.
-func (c standingCopy) stoodFor(o *Observation) (time.Duration, bool) {
-	stopped := lastRowRead(c.poorest, o.Segments[c.segment].Created)
-	return o.Time.Sub(stopped), !stopped.IsZero()
+// stoodFor dates the standstill from the copy's rows, if they have times. A copy that was level with the others at first may have been idle until then.
+func (c standingCopy) stoodFor(o *Observation, maxIdle time.Duration) (time.Duration, bool) {
+	stopped := o.idleSince(c.poorest, c.segment)
+	age := o.Time.Sub(stopped)
+	wasNotIdle := c.fullest > c.poorest.Rows || (maxIdle > 0 && age >= maxIdle)
+	return age, !stopped.IsZero() && wasNotIdle
+}
+
+// idleSince is the latest time at which a copy can have got its last row, or zero.
+func (o *Observation) idleSince(rows pinot.Copy, segment string) time.Time {
+	read := lastRowRead(rows, o.Segments[segment].Created)
+	if read.IsZero() || rows.Rows == 0 {
+		return read
+	}
+	return read.Add(o.RowsTimeUnit)
 }
 
 // StillInDoubt leaves out the doubts that growing rows have settled, on a stream whose consumers are not asked for.

@@ -13,6 +13,7 @@ func TestACopyThatTheBrokerMissesNowAndThen(t *testing.T) {
 		leftBehind  bool
 	}{
 		{100, 100, false},
+		{100, 200, false},
 		{100, 200, true},
 		{300, 300, true},
 		{100, 400, true},
@@ -20,10 +21,11 @@ func TestACopyThatTheBrokerMissesNowAndThen(t *testing.T) {
 		{600, 600, true},
 		{700, 700, true},
 		{800, 800, false},
+		{800, 900, false},
 		{800, 900, true},
 		{850, 1000, false},
 	} {
-		standing = standing.after(rowCount{segment: "s", least: pinot.Copy{Rows: look.least}, most: pinot.Copy{Rows: look.most}})
+		standing = standing.after("s", rowCount{segment: "s", least: pinot.Copy{Rows: look.least}, most: pinot.Copy{Rows: look.most}})
 		if standing.leftBehind != look.leftBehind {
 			t.Errorf("look %d: %+v", i, standing)
 		}

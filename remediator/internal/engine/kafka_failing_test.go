@@ -64,6 +64,11 @@ func TestKafkaAccessThatKeepsFailing(t *testing.T) {
 		w.KillConsumers(0)
 		w.alert().healed().sent(reset0)
 	}, mayOnlyDescribe)
+	run(t, "bounds the age of a replay then, as the records' times are not known", oneReplica, func(w *world) {
+		w.KillConsumers(0)
+		w.wait(30 * time.Hour).remakeTopic(5 * time.Minute)
+		w.alert().refused(policy.SegmentTooOld).sent()
+	}, mayOnlyDescribe)
 	run(t, "still goes by the offsets then", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.DeleteRecords(0, 200)

@@ -195,6 +195,10 @@ func TestFrozenReplicasOnAStreamThatIsJudgedByRows(t *testing.T) {
 		w.Freeze(0)
 		w.wait(11 * time.Minute).alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
 	}, neverIdle)
+	run(t, "one that freezes again at the same record is not healed", spec{Rate: 100, Speed: 300, Partitions: 1, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
+		w.Poison(0)
+		w.wait(11*time.Minute).alert().ends(journal.Failed, "").says("not yet more than 6000").sent(reset0)
+	}, neverIdle)
 	run(t, "both are cured if it is never idle", table, func(w *world) {
 		w.Freeze(0)
 		w.wait(11*time.Minute).alert().healed().sent(reset0, forceCommit).wait(time.Minute).holdsEveryRecord()
