@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,12 +71,14 @@ func TestRepairsWhileRepliesAreLost(t *testing.T) {
 }
 
 func TestSilenceHidesNoSignOfAnUnsafeReplay(t *testing.T) {
+	var silent atomic.Bool
 	run(t, "a replica that goes silent is not reset", oneReplica, func(w *world) {
 		rewindThenDie(w)
 		w.notify("orders")
-		w.wait(8 * time.Second).cluster.LosesReply = func() bool { return true }
+		w.wait(8 * time.Second)
+		silent.Store(true)
 		w.settle().refused(policy.EvidenceIncomplete).says("does not report its offset").sent()
-	}, before15)
+	}, before15, func(w *world) { w.cluster.LosesReply = silent.Load })
 	run(t, "a server that is loading is left alone", busy, func(w *world) {
 		w.cluster.SetServer(1, pinottest.Starting)
 		w.TakeOffline(0)
