@@ -97,7 +97,7 @@ func TestTheTableEndsUpRunning(t *testing.T) {
 		w.settle().healed().sent(pause, resume)
 	})
 	cycle(t, "SIGKILL, and the journal is lost", func(w *world) {
-		w.killAtPause().disk = &disk{}
+		w.killAtPause().disk.wipe()
 		w.restart()
 		w.wait(2*time.Minute).pausedWith("pinot-guard").wait(2*time.Minute).settle().healed().sent(pause, resume)
 	})
@@ -122,7 +122,8 @@ func TestOthersPausesStay(t *testing.T) {
 		w.alert().wait(time.Hour).pausedWith("mine").sent()
 	})
 	cycle(t, "the pause is another installation's", func(w *world) {
-		w.killAtPause().disk, w.options.Installation = &disk{}, "other"
+		w.killAtPause().disk.wipe()
+		w.options.Installation = "other"
 		w.restart()
 		if w.wait(time.Hour).pausedWith("installation=test"); len(w.cluster.Changes()) != 1 {
 			w.Error(w.cluster.Changes())

@@ -84,7 +84,7 @@ func TestOneBadReadChangesNoOutcome(t *testing.T) {
 		}
 	})
 	cycle(t, "a read that fails after a stray pause is no proof", func(w *world) {
-		w.killAtPause().disk = &disk{}
+		w.killAtPause().disk.wipe()
 		w.wait(5 * time.Minute)
 		var failed atomic.Bool
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {

@@ -185,7 +185,7 @@ func TestSkipNeverLeavesAutoResetOn(t *testing.T) {
 		},
 		"journal lost": func(w *world, d deliver) (*http.Response, error) {
 			w.kill()
-			w.disk = &disk{}
+			w.disk.wipe()
 			return d(), nil
 		},
 	} {

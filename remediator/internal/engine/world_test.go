@@ -191,6 +191,14 @@ func (d *disk) fill(full bool) {
 	d.full = full
 }
 
+// wipe loses the journal.
+func (d *disk) wipe() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.incidents = nil
+	d.brakes = journal.Brakes{}
+}
+
 func (p *process) Load() (journal.State, error) {
 	d := p.world.disk
 	d.mu.Lock()
