@@ -39,6 +39,9 @@ func TestRecordedReplies(t *testing.T) {
 		"1.4.0/consuming":  `4 consumers [25 of "25"]; 2 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [builds dates_0 dates_1 orders]`,
 		"1.4.0/offline":    `2 consumers [0 of "0"]; 0 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [builds orders]`,
 		"1.4.0/paused":     `0 consumers []; 0 CONSUMING; DONE 25-25; paused true "a & b", comments true; [orders]`,
+		"1.3.0/consuming":  `4 consumers [25 of "25"]; 2 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [builds dates_0 dates_1 orders]`,
+		"1.3.0/offline":    `2 consumers [0 of "0"]; 0 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [dates_0 orders]`,
+		"1.3.0/paused":     `0 consumers []; 0 CONSUMING; DONE 25-25; paused true "a & b", comments true; [orders]`,
 		"0.11.0/consuming": `4 consumers [25 of ""]; 2 CONSUMING; IN_PROGRESS 0-; paused false "", comments false; [orders]`,
 		"0.11.0/offline":   `2 consumers [0 of ""]; 0 CONSUMING; IN_PROGRESS 0-; paused false "", comments false; [orders]`,
 		"0.11.0/paused":    `0 consumers []; 0 CONSUMING; DONE 25-25; paused true "", comments false; [orders]`,
@@ -63,7 +66,7 @@ func TestRecordedReplies(t *testing.T) {
 }
 
 func TestRecordedSilenceAfterAFailedBuild(t *testing.T) {
-	for _, release := range []string{"1.4.0"} {
+	for _, release := range []string{"1.3.0", "1.4.0"} {
 		c := replay(t, release+"/build_failed")
 		consumers, err := c.Consumers(t.Context(), "builds")
 		if err != nil || len(consumers.List) > 0 || consumers.ServersFailing != 1 {
