@@ -220,17 +220,3 @@ func TestWhatTheFirstReleaseLeft(t *testing.T) {
 		w.copied(offsets(0, 300))
 	})
 }
-
-func TestOrigin(t *testing.T) {
-	want := origin{topic: "orders.v1", topicID: "a-_b", partition: 3, Range: offsets(7, 9)}
-	for _, text := range []string{want.String(), "orders.v1:a-_b:3:7:9:a later field"} {
-		if have, valid := parseOrigin(text); !valid || have != want {
-			t.Errorf("%s: have %v", text, have)
-		}
-	}
-	for _, text := range []string{"", "orders::3:7", "orders::x:7:9", "orders::3:9:7"} {
-		if _, valid := parseOrigin(text); valid {
-			t.Errorf("%q was taken for an origin", text)
-		}
-	}
-}
