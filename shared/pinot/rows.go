@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -99,30 +97,4 @@ func (q CopyQuery) sql(table string) string {
 		}
 	}
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY $segmentName LIMIT %d", selection, quoteTable(table), filter, len(names))
-}
-
-var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d+) batchFirstOffset: (\d+)`)
-
-// ReportedJump returns the most offsets that a server says it has jumped over in a consuming segment.
-// 0 proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
-func (c *Client) ReportedJump(ctx context.Context, table, segment string) (int64, error) {
-	var reply struct {
-		Servers map[string]struct {
-			Error struct {
-				Message string `json:"errorMessage"`
-			} `json:"errorInfo"`
-		} `json:"serverState"`
-	}
-	if err := c.readJSON(ctx, get("segment_debug", "/debug"+segmentPath(table, segment, "")), &reply); err != nil {
-		return 0, err
-	}
-	var longest int64
-	for _, server := range reply.Servers {
-		if match := jumpMessage.FindStringSubmatch(server.Error.Message); match != nil {
-			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
-			to, _ := strconv.ParseInt(match[2], 10, 64)
-			longest = max(longest, to-from)
-		}
-	}
-	return longest, nil
 }

@@ -105,31 +105,37 @@ type SegmentMetadata struct {
 
 // SegmentMetadata reads one segment's record.
 func (c *Client) SegmentMetadata(ctx context.Context, table, segment string) (SegmentMetadata, error) {
-	var reply struct {
-		Status    SegmentStatus `json:"segment.realtime.status"`
-		Start     Offset        `json:"segment.realtime.startOffset"`
-		End       Offset        `json:"segment.realtime.endOffset"`
-		Created   string        `json:"segment.creation.time"`
-		FlushRows string        `json:"segment.flush.threshold.size"`
-		Rows      string        `json:"segment.total.docs"`
-	}
+	var reply segmentMetadataJSON
 	if err := c.readJSON(ctx, get("segment_metadata", segmentPath(table, segment, "/metadata")), &reply); err != nil {
 		return SegmentMetadata{}, err
 	}
-	m := SegmentMetadata{Status: reply.Status, Start: reply.Start}
+	return reply.metadata(), nil
+}
+
+type segmentMetadataJSON struct {
+	Status    SegmentStatus `json:"segment.realtime.status"`
+	Start     Offset        `json:"segment.realtime.startOffset"`
+	End       Offset        `json:"segment.realtime.endOffset"`
+	Created   string        `json:"segment.creation.time"`
+	FlushRows string        `json:"segment.flush.threshold.size"`
+	Rows      string        `json:"segment.total.docs"`
+}
+
+func (j segmentMetadataJSON) metadata() SegmentMetadata {
+	m := SegmentMetadata{Status: j.Status, Start: j.Start}
 	if m.Status != InProgress { // old releases write the largest int64 there
-		m.End = reply.End
+		m.End = j.End
 	}
-	if ms, err := strconv.ParseInt(reply.Created, 10, 64); err == nil && ms > 0 {
+	if ms, err := strconv.ParseInt(j.Created, 10, 64); err == nil && ms > 0 {
 		m.Created = time.UnixMilli(ms)
 	}
-	if rows, err := strconv.ParseInt(reply.FlushRows, 10, 64); err == nil && rows > 0 {
+	if rows, err := strconv.ParseInt(j.FlushRows, 10, 64); err == nil && rows > 0 {
 		m.FlushRows = rows
 	}
-	if rows, err := strconv.ParseInt(reply.Rows, 10, 64); err == nil && rows > 0 {
+	if rows, err := strconv.ParseInt(j.Rows, 10, 64); err == nil && rows > 0 {
 		m.Rows = rows
 	}
-	return m, nil
+	return m
 }
 
 func segmentPath(table, segment, rest string) string {

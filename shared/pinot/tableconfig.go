@@ -37,6 +37,12 @@ type TableConfig struct {
 	TimeFromClock bool
 	// CompactsAtCommit means that a commit leaves out the upsert rows that have been replaced.
 	CompactsAtCommit bool
+	// DropsOutOfOrder means that an upsert record which is older than its key's row becomes no row.
+	DropsOutOfOrder bool
+	// TasksRewriteSegments means that a minion task removes rows from finished segments, or merges or deletes them.
+	TasksRewriteSegments bool
+	// Retention is how long Pinot keeps a segment after its newest event. 0 is for ever.
+	Retention time.Duration
 }
 
 // A Layout says what a config lacks of the place for several streams. One that lacks any of it has its stream in tableIndexConfig.
@@ -58,7 +64,9 @@ type Stream struct {
 	Partitions    []int  // nil: all
 	ReadCommitted bool
 	FromSmallest  bool // where a consumer with no offset starts
-	FlushTime     time.Duration
+	// ResetsToEarliest means that Kafka's client answers an expired offset with the oldest record, and not with the end of the log.
+	ResetsToEarliest bool
+	FlushTime        time.Duration
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
 	TopicIsGuess, SubsetIsGuess, FlushTimeIsGuess bool
 	// Unshared has the keys of those of its settings that a backfill stream must not inherit.
@@ -97,7 +105,9 @@ func (c TableConfig) StreamOf(id int) Stream {
 type tableConfigJSON struct {
 	Segments struct {
 		TimeColumnName string `json:"timeColumnName"`
+		retentionJSON
 	} `json:"segmentsConfig"`
+	Task  tasksJSON `json:"task"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
 		Rollup        bool              `json:"aggregateMetrics"`
@@ -172,6 +182,9 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	config.OrderSensitive = config.Upsert &&
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
+	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
+	config.TasksRewriteSegments = j.Task.rewriteSegments()
+	config.Retention = j.Segments.period()
 	config.DropsRecords = j.Index.Rollup
 	if j.Ingestion != nil {
 		config.DropsRecords = config.DropsRecords || j.Ingestion.dropsRecords()
@@ -199,6 +212,7 @@ func parseStream(settings streamSettings) Stream {
 		SubsetIsGuess:    settings.isGuess(settings.ownKey("partition.ids")),
 		ReadCommitted:    strings.TrimSpace(settings[isolation]) == "read_committed" || settings.isGuess(isolation),
 		FromSmallest:     strings.EqualFold(own(offsetCriterion), "smallest") && !settings.isGuess(settings.ownKey(offsetCriterion)),
+		ResetsToEarliest: strings.EqualFold(strings.TrimSpace(settings.guess("auto.offset.reset")), "earliest"),
 		FlushTime:        parseFlushTime(settings.guess(flushTime)),
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),

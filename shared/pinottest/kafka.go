@@ -81,7 +81,7 @@ func (c *Cluster) Topic(_ context.Context, _, name string) (stream.Topic, error)
 	if err != nil {
 		return stream.Topic{}, err
 	}
-	topic := stream.Topic{Partitions: map[int]stream.Range{}, Retention: t.spec.Retention}
+	topic := stream.Topic{Partitions: map[int]stream.Range{}, Retention: t.spec.Retention, Cleanup: stream.NeverCompacted}
 	for _, p := range t.partitions {
 		if p.topic() == index {
 			topic.Partitions[p.id%10000] = stream.Range{Start: p.log.start, End: p.log.end}

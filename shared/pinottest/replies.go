@@ -235,6 +235,23 @@ func (t *Table) metadataReply(r *http.Request) any {
 	if p == nil {
 		return notFound
 	}
+	return t.metadata(p, sequence)
+}
+
+func (t *Table) allMetadataReply(*http.Request) any {
+	if t.cluster.Old {
+		return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
+	}
+	reply := map[string]map[string]string{}
+	for _, p := range t.partitions {
+		for sequence := range p.sequence + 1 {
+			reply[t.segmentName(p, sequence)] = t.metadata(p, sequence)
+		}
+	}
+	return reply
+}
+
+func (t *Table) metadata(p *partition, sequence int) map[string]string {
 	status, start, end := p.status, p.start, p.end
 	created := p.created
 	if sequence < p.sequence {

@@ -77,6 +77,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	read("/tables/{table}/pauselessDebugInfo", (*Table).pauselessReply)
 	read("/segments/{table}/{segment}/metadata", (*Table).metadataReply)
 	read("/debug/segments/{table}/{segment}", (*Table).segmentDebugReply)
+	read("/segments/{table}/zkmetadata", (*Table).allMetadataReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
 	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
 		if c.Old || c.Before15 {

@@ -31,8 +31,9 @@ type client struct {
 }
 
 type retention struct {
-	period time.Duration
-	read   time.Time
+	period  time.Duration
+	cleanup Cleanup
+	read    time.Time
 }
 
 // A batch is the topics that are read together. A topic that fails does not fail the others.
@@ -167,7 +168,8 @@ func (c *client) addRetention(ctx context.Context, b *batch) {
 	}
 	for name, result := range b.topics {
 		known, ok := c.retention[name]
-		if result.Retention = known.period; !ok && result.err == nil {
+		known.addTo(result)
+		if !ok && result.err == nil {
 			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
 				ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{"retention.ms", "cleanup.policy"},
 			})
@@ -185,10 +187,29 @@ func (c *client) addRetention(ctx context.Context, b *batch) {
 	defer c.mu.Unlock()
 	for _, resource := range resp.Resources {
 		if result := b.topics[resource.ResourceName]; result != nil {
-			result.Retention = retentionOf(resource.Configs)
-			c.retention[resource.ResourceName] = retention{result.Retention, time.Now()}
+			known := retention{period: retentionOf(resource.Configs), cleanup: cleanupOf(resource.Configs), read: time.Now()}
+			known.addTo(result)
+			c.retention[resource.ResourceName] = known
 		}
 	}
+}
+
+func (r retention) addTo(result *topicResult) {
+	result.Retention = r.period
+	result.Cleanup = r.cleanup
+}
+
+func cleanupOf(configs []kmsg.DescribeConfigsResponseResourceConfig) Cleanup {
+	for _, config := range configs {
+		if config.Name != "cleanup.policy" || config.Value == nil {
+			continue
+		}
+		if strings.Contains(*config.Value, "compact") {
+			return Compacted
+		}
+		return NeverCompacted
+	}
+	return CleanupUnknown
 }
 
 func retentionOf(configs []kmsg.DescribeConfigsResponseResourceConfig) time.Duration {

@@ -142,7 +142,18 @@ func (p *Pool) Redact(err error) error { return p.secrets.Error(err) }
 type Topic struct {
 	Partitions map[int]Range
 	Retention  time.Duration // 0 if records do not expire by age, or we may not read the topic's config
+	Cleanup    Cleanup
 }
+
+// A Cleanup says how a topic loses records.
+type Cleanup int
+
+// The kinds of cleanup.
+const (
+	CleanupUnknown Cleanup = iota // we may not read the topic's config
+	NeverCompacted
+	Compacted
+)
 
 // A Range is the offsets that a partition holds. End is exclusive.
 type Range struct{ Start, End int64 }

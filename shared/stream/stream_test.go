@@ -58,10 +58,10 @@ func TestOffsetsRetentionAndRecords(t *testing.T) {
 
 	p := pool(t)
 	topic, err := p.Topic(ctx, "PLAINTEXT://"+brokers, "orders")
-	if diff := cmp.Diff(Topic{map[int]Range{0: {0, 4}, 1: {0, 0}}, time.Hour}, topic); err != nil || diff != "" {
+	if diff := cmp.Diff(Topic{Partitions: map[int]Range{0: {0, 4}, 1: {0, 0}}, Retention: time.Hour, Cleanup: NeverCompacted}, topic); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if topic, err := p.Topic(ctx, brokers, "compacted"); err != nil || topic.Retention != 0 {
+	if topic, err := p.Topic(ctx, brokers, "compacted"); err != nil || topic.Retention != 0 || topic.Cleanup != Compacted {
 		t.Errorf("a compacted topic's records do not expire: %+v, %v", topic, err)
 	}
 	found := Record{Found: true, Time: written, Newest: written}

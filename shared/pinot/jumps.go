@@ -1,0 +1,48 @@
+package pinot
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// A Jump is the offsets that a server says it has passed over, from From up to and not including To.
+type Jump struct{ From, To int64 }
+
+var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d+) batchFirstOffset: (\d+)`)
+
+// ReportedJumps returns the jump of each server that reports one in a consuming segment.
+// None proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
+// A server fails to answer this for a finished segment, and to answer /debug/tables for a table that has one.
+func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Jump, error) {
+	var reply struct {
+		Servers map[string]struct {
+			Error struct {
+				Message string `json:"errorMessage"`
+			} `json:"errorInfo"`
+		} `json:"serverState"`
+	}
+	if err := c.readJSON(ctx, get("segment_debug", "/debug"+segmentPath(table, segment, "")), &reply); err != nil {
+		return nil, err
+	}
+	var jumps []Jump
+	for _, server := range slices.Sorted(maps.Keys(reply.Servers)) {
+		if match := jumpMessage.FindStringSubmatch(reply.Servers[server].Error.Message); match != nil {
+			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
+			to, _ := strconv.ParseInt(match[2], 10, 64)
+			jumps = append(jumps, Jump{from, to})
+		}
+	}
+	return jumps, nil
+}
+
+// ReportedJump returns the size of the longest of ReportedJumps, or 0.
+func (c *Client) ReportedJump(ctx context.Context, table, segment string) (longest int64, err error) {
+	jumps, err := c.ReportedJumps(ctx, table, segment)
+	for _, jump := range jumps {
+		longest = max(longest, jump.To-jump.From)
+	}
+	return longest, err
+}
