@@ -1,0 +1,97 @@
+// Package account reconciles a partition of a table with its stream: it puts each offset into one class.
+// It does no I/O and reads no clock. Where Kafka could settle something, the result names the range to read.
+package account
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// Rules are what a table's config says of how its records become rows.
+type Rules struct {
+	Drops  bool // some records become no row
+	Splits bool // a record may become several rows
+	Dedup  bool
+	// ReadCommitted means that markers and aborted records are to be expected.
+	ReadCommitted bool
+	// TasksRemoveSegments means that a minion task merges or deletes segments.
+	TasksRemoveSegments bool
+	// RetainedFrom is the earliest time that Pinot's retention keeps. It is zero if Pinot keeps everything.
+	RetainedFrom time.Time
+	// MarkerLag is the longest run of offsets that may be only transaction markers.
+	MarkerLag int64
+}
+
+// A Segment is the offsets that were read into a segment, and the rows that came of them.
+// One that was given up before its commit is an empty range at its start.
+type Segment struct {
+	Name     string
+	Sequence int
+	Created  time.Time
+	Range
+	Rows int64
+	// Uncounted means that Rows is not known, and Unplaced that Range is not.
+	Uncounted, Unplaced bool
+	// Unserved means that it is finished, and that no server has it ONLINE.
+	Unserved bool
+	// Rewritten means that a task or an upload has replaced it, and may have removed rows.
+	Rewritten bool
+	// Replicas counts those that consume it.
+	Replicas int
+	// Jumps has one for each replica that has reported one.
+	Jumps []Range
+}
+
+// commonJump returns the shortest jump, if every replica has reported one.
+func (s Segment) commonJump() Range {
+	if len(s.Jumps) == 0 || len(s.Jumps) < s.Replicas {
+		return Range{}
+	}
+	return slices.MinFunc(s.Jumps, bySize)
+}
+
+func bySize(a, b Range) int { return cmp.Compare(a.Size(), b.Size()) }
+
+// A Partition is all that is known of one partition.
+type Partition struct {
+	Rules
+	Segments []Segment // by sequence
+	// Open is what was seen of the newest segment while it was consuming. It gives that segment its end and its rows.
+	Open *Sighting
+	// Unheard means that the newest segment should be consuming, and that no server said how far it is.
+	Unheard bool
+	// StreamEnd is where the stream ends, or 0 if that is not known.
+	StreamEnd int64
+	// Held is what Kafka holds. It is nil without Kafka access.
+	Held    *Range
+	Cleanup stream.Cleanup
+	// Backfill is nil if the partition's gaps have no backfill stream to be copied to.
+	Backfill *Backfill
+
+	// HasRecord answers Result.Probes, and Records answers Result.Counts.
+	HasRecord map[Range]bool
+	Records   map[Range]int64
+}
+
+// A Sighting is some counts of a consuming segment's rows, with its replicas' offsets before and after them.
+type Sighting struct {
+	Least, Most int64   // of all those offsets
+	Rows        []int64 // the different counts; none if the queries failed
+	// AllHeard means that every replica gave its offset both times.
+	AllHeard bool
+}
+
+// Backfill is what Pinot has read of a partition through the backfill stream.
+type Backfill struct {
+	// Read means that the backfill topic has been searched, so that the fields below hold.
+	Read bool
+	// Copied has the offsets of the records that were copied. Covered also has those between them that held no record.
+	Copied, Covered Set
+	// TrimmedBefore is set if the topic has dropped its oldest copies. It still has those of the gaps that arose later.
+	TrimmedBefore time.Time
+	// Unmarked means that it has records which do not say where they came from.
+	Unmarked bool
+}

@@ -1,0 +1,158 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// piecesOf takes a segment's jump out of its offsets.
+func (r *reconciler) piecesOf(s *Segment) []piece {
+	if s.Unplaced {
+		return nil
+	}
+	jump := r.jumpOf(*s)
+	kind := r.judgeJump(jump)
+	if kind == "" {
+		return []piece{{Range: s.Range, segment: s}}
+	}
+	return []piece{
+		{Range: Range{s.From, jump.From}, segment: s},
+		{Range: Range{jump.To, s.To}, segment: s, after: kind},
+	}
+}
+
+// jumpOf returns the jump that the counted copy of a segment has made. Its rows may be those of a replica that made none.
+func (r *reconciler) jumpOf(s Segment) (longest Range) {
+	candidates := s.Jumps
+	if s.Uncounted || r.Splits || r.Drops { // then the rows cannot show which replica they are from
+		candidates = []Range{s.commonJump()}
+	}
+	for _, jump := range candidates {
+		leavesRoomForRows := r.Splits || s.Uncounted || s.Size()-jump.Size() >= s.Rows
+		if s.contains(jump) && leavesRoomForRows && jump.Size() > longest.Size() {
+			longest = jump
+		}
+	}
+	return longest
+}
+
+// judgeJump returns Jump, JumpUnconfirmed, or nothing. Pinot reports "Message loss" whenever a batch
+// starts beyond the offset that it asked for, so also after a transaction marker and on a compacted topic.
+func (r *reconciler) judgeJump(jump Range) Kind {
+	switch {
+	case jump.Size() <= r.MarkerLag:
+		return ""
+	case r.Held == nil:
+		return JumpUnconfirmed
+	case r.Cleanup == stream.NeverCompacted && jump.From < r.Held.From:
+		return Jump
+	}
+	held := jump.Within(*r.Held)
+	hasRecord, asked := r.HasRecord[held]
+	switch {
+	case hasRecord:
+		return Jump
+	case !asked && held.Size() > 0:
+		r.result.Probes = append(r.result.Probes, held)
+		return JumpUnconfirmed
+	case r.Cleanup == stream.CleanupUnknown && held != jump:
+		return JumpUnconfirmed
+	}
+	return ""
+}
+
+// explainGap accounts for offsets that no segment has read. next is the piece that follows them.
+func (r *reconciler) explainGap(gap Range, next piece) {
+	name := next.segment.Name
+	unknown := Classes{NotKnown: gap.Size()}
+	before, isThere := slices.BinarySearchFunc(r.Segments, next.segment.Sequence-1, func(s Segment, sequence int) int {
+		return cmp.Compare(s.Sequence, sequence)
+	})
+	switch {
+	case next.after == JumpUnconfirmed:
+		r.result.tally(JumpUnconfirmed, gap, name, unknown)
+	case next.after == Jump:
+		r.noteMissing(Jump, gap, name)
+	case isThere && !r.Segments[before].Unplaced:
+		r.explainSkipped(gap, *next.segment)
+	case isThere || r.TasksRemoveSegments:
+		r.result.tally(SegmentsReplaced, gap, name, unknown)
+	case !next.segment.Created.IsZero() && next.segment.Created.Before(r.RetainedFrom):
+		// Retention goes by event time, so an older segment with a later event outlives its neighbours.
+		r.result.Classes.DroppedByConfig += gap.Size()
+	default:
+		r.noteMissing(Hole, gap, name)
+	}
+}
+
+// explainSkipped accounts for the offsets between adjacent segments. Only such gaps are ever backfilled.
+func (r *reconciler) explainSkipped(gap Range, next Segment) {
+	backfill := cmp.Or(r.Backfill, &Backfill{Read: true})
+	if !backfill.Read {
+		r.result.tally(MaybeBackfilled, gap, next.Name, Classes{NotKnown: gap.Size()})
+		return
+	}
+	copied := backfill.Copied.count(gap)
+	r.result.Classes.InPinot += copied
+	r.result.Classes.NotARecord += backfill.Covered.count(gap) - copied
+
+	for _, rest := range backfill.Covered.outside(gap) {
+		cannotBeRead := rest
+		if r.Held != nil {
+			cannotBeRead = rest.Below(r.Held.From)
+		}
+		unproved := Range{rest.From, rest.From}
+		kind := CopiesUnproved
+		switch {
+		case backfill.Unmarked:
+			unproved = rest
+		case next.Created.Before(backfill.TrimmedBefore):
+			unproved = cannotBeRead
+		case rest == cannotBeRead && rest.Size() <= r.MarkerLag:
+			unproved = rest
+			kind = MaybeMarkers
+		}
+		if unproved.Size() > 0 {
+			r.result.tally(kind, unproved, next.Name, Classes{NotKnown: unproved.Size()})
+		}
+		r.noteMissing(Gap, Range{unproved.To, rest.To}, next.Name)
+	}
+}
+
+func (r *reconciler) noteMissing(kind Kind, missing Range, segment string) {
+	if classes := r.classifyMissing(missing); classes.Missing() > 0 {
+		r.result.note(kind, missing, segment, classes)
+	} else {
+		r.result.Classes.Add(classes)
+	}
+}
+
+func (r *reconciler) classifyMissing(missing Range) Classes {
+	if r.Held == nil {
+		return Classes{MissingUnchecked: missing.Size()}
+	}
+	held := missing.Within(*r.Held)
+	records, counted := r.recordsIn(held)
+	if !counted {
+		records = held.Size()
+	}
+	return Classes{
+		MissingExpired:     missing.Size() - held.Size(),
+		MissingRecoverable: records,
+		NotARecord:         held.Size() - records,
+	}
+}
+
+// recordsIn returns the number of records in a range that Kafka holds. If they have not been counted, it asks for that.
+func (r *reconciler) recordsIn(held Range) (records int64, counted bool) {
+	if held.Size() == 0 {
+		return 0, true
+	}
+	records, counted = r.Records[held]
+	if !counted {
+		r.result.Counts = append(r.result.Counts, held)
+	}
+	return records, counted
+}

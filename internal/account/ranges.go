@@ -1,0 +1,75 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+// A Range is the offsets from From up to, and not including, To.
+type Range struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
+
+// Size is the number of offsets. It is 0 for a range that ends before it starts.
+func (r Range) Size() int64 { return max(0, r.To-r.From) }
+
+// Within returns the part that lies in another range.
+func (r Range) Within(other Range) Range {
+	from := max(r.From, other.From)
+	return Range{from, max(from, min(r.To, other.To))}
+}
+
+// Below returns the part that lies below an offset.
+func (r Range) Below(offset int64) Range { return r.Within(Range{r.From, offset}) }
+
+func (r Range) contains(other Range) bool { return r.From <= other.From && other.To <= r.To }
+
+// A Set is some offsets, as ranges that are in order and do not touch.
+type Set []Range
+
+// NewSet takes ranges in any order.
+func NewSet(ranges ...Range) Set {
+	var set Set
+	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b Range) int { return cmp.Compare(a.From, b.From) }) {
+		last := len(set) - 1
+		switch {
+		case r.Size() == 0:
+		case last >= 0 && r.From <= set[last].To:
+			set[last].To = max(set[last].To, r.To)
+		default:
+			set = append(set, r)
+		}
+	}
+	return set
+}
+
+// outside returns the parts of a range that are not in the set.
+func (s Set) outside(r Range) []Range {
+	var parts []Range
+	first := sort.Search(len(s), func(i int) bool { return s[i].To > r.From })
+	for _, member := range s[first:] {
+		if member.From >= r.To {
+			break
+		}
+		if member.From > r.From {
+			parts = append(parts, Range{r.From, member.From})
+		}
+		r.From = member.To
+	}
+	if r.Size() > 0 {
+		parts = append(parts, r)
+	}
+	return parts
+}
+
+// count returns how many offsets of a range are in the set.
+func (s Set) count(r Range) int64 { return r.Size() - sizeOf(s.outside(r)) }
+
+func sizeOf(ranges []Range) (size int64) {
+	for _, r := range ranges {
+		size += r.Size()
+	}
+	return size
+}

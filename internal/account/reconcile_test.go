@@ -1,0 +1,118 @@
+package account
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+var now = time.Unix(1_000_000, 0)
+
+func segment(sequence int, from, to, rows int64, jumps ...Range) Segment {
+	return Segment{Sequence: sequence, Created: now, Range: Range{from, to}, Rows: rows, Replicas: 2, Jumps: jumps}
+}
+
+func TestReconcile(t *testing.T) {
+	first, jump := segment(0, 0, 100, 100), Range{150, 350}
+	hole := []Segment{first, segment(2, 200, 300, 100)}
+	gap := []Segment{first, segment(1, 200, 300, 100)}
+	jumped := []Segment{first, segment(1, 100, 400, 100, jump, jump)}
+	short := []Segment{segment(0, 0, 100, 60)}
+	open := []Segment{first, segment(1, 100, 100, 0)}
+	all := &Range{0, 1000}
+	for name, c := range map[string]struct {
+		Partition
+		want     Classes
+		findings string
+	}{
+		"a deleted segment": {Partition{Segments: hole, Held: &Range{130, 300}},
+			Classes{InPinot: 200, MissingExpired: 30, MissingRecoverable: 70}, "[hole]"},
+		"a deleted segment, without Kafka": {Partition{Segments: hole}, Classes{InPinot: 200, MissingUnchecked: 100}, "[hole]"},
+		"a deleted segment that held only markers": {Partition{Segments: hole, Held: all, Records: map[Range]int64{{100, 200}: 0}},
+			Classes{InPinot: 200, NotARecord: 100}, "[]"},
+		"a segment that Pinot's retention took": {Partition{Segments: hole, Rules: Rules{RetainedFrom: now.Add(time.Hour)}},
+			Classes{InPinot: 200, DroppedByConfig: 100}, "[]"},
+		"a segment too young for Pinot's retention": {Partition{Segments: hole, Rules: Rules{RetainedFrom: now.Add(-time.Hour)}},
+			Classes{InPinot: 200, MissingUnchecked: 100}, "[hole]"},
+		"a segment that a task merged": {Partition{Segments: hole, Rules: Rules{TasksRemoveSegments: true}},
+			Classes{InPinot: 200, NotKnown: 100}, "[segments_replaced]"},
+		"a segment that an upload replaced": {Partition{Segments: []Segment{first, {Sequence: 1, Unplaced: true}, hole[1]}},
+			Classes{InPinot: 200, NotKnown: 100}, "[segments_replaced]"},
+		"a task explains no gap": {Partition{Segments: gap, Rules: Rules{TasksRemoveSegments: true}},
+			Classes{InPinot: 200, MissingUnchecked: 100}, "[gap]"},
+
+		"a gap beside a backfill stream": {Partition{Segments: gap, Backfill: &Backfill{}}, Classes{InPinot: 200, NotKnown: 100}, "[maybe_backfilled]"},
+		"a gap that is half copied": {Partition{Segments: gap, Held: all, Backfill: &Backfill{Read: true, Copied: Set{{101, 150}}, Covered: Set{{100, 150}}}},
+			Classes{InPinot: 249, NotARecord: 1, MissingRecoverable: 50}, "[gap]"},
+		"a gap whose copies may have expired": {Partition{Segments: gap, Held: &Range{140, 300}, Backfill: &Backfill{Read: true, TrimmedBefore: now.Add(time.Hour)}},
+			Classes{InPinot: 200, NotKnown: 40, MissingRecoverable: 60}, "[gap backfill_unproved]"},
+		"a gap whose copies have no mark": {Partition{Segments: gap, Held: all, Backfill: &Backfill{Read: true, Unmarked: true}},
+			Classes{InPinot: 200, NotKnown: 100}, "[backfill_unproved]"},
+
+		"a jump": {Partition{Segments: jumped, Held: &Range{300, 400}, Cleanup: stream.NeverCompacted},
+			Classes{InPinot: 200, MissingExpired: 150, MissingRecoverable: 50}, "[jump]"},
+		"a jump, without Kafka": {Partition{Segments: jumped}, Classes{InPinot: 200, NotKnown: 200}, "[jump_unconfirmed]"},
+		"a jump on a table with a filter": {Partition{Segments: jumped, Held: all, HasRecord: map[Range]bool{jump: true}, Rules: Rules{Drops: true}},
+			Classes{InPinot: 200, MissingRecoverable: 200}, "[jump]"},
+		"a jump over what compaction removed": {Partition{Segments: jumped, Held: all, HasRecord: map[Range]bool{jump: false}, Records: map[Range]int64{{100, 400}: 100}},
+			Classes{InPinot: 200, NotARecord: 200}, "[]"},
+		"a jump of the replica that did not commit": {Partition{Segments: []Segment{segment(0, 100, 400, 300, jump)}, Held: &Range{300, 400}, Cleanup: stream.NeverCompacted},
+			Classes{InPinot: 300}, "[]"},
+
+		"rows fall short": {Partition{Segments: short, Held: all}, Classes{InPinot: 60, NotKnown: 40}, "[rows_short]"},
+		"rows fall short, and Kafka is counted": {Partition{Segments: short, Held: all, Records: map[Range]int64{{0, 100}: 90}},
+			Classes{InPinot: 60, NotARecord: 10, DroppedOtherwise: 30}, "[rows_dropped]"},
+		"rows fall short, and Kafka has nothing left": {Partition{Segments: short, Held: &Range{100, 100}}, Classes{InPinot: 60, NotKnown: 40}, "[short_and_expired]"},
+		"a lesser jump that no server remembers": {Partition{Segments: short, Held: &Range{50, 100}, Cleanup: stream.NeverCompacted, Records: map[Range]int64{{50, 100}: 50}},
+			Classes{InPinot: 60, NotKnown: 40}, "[short_unexplained]"},
+		"an expired jump, and the topic's config is closed to us": {Partition{Segments: jumped, Held: &Range{350, 400}}, Classes{InPinot: 200, NotKnown: 200}, "[jump_unconfirmed]"},
+		"a jump is never backfilled": {Partition{Segments: jumped, Held: &Range{350, 400}, Cleanup: stream.NeverCompacted, Backfill: &Backfill{}, Records: map[Range]int64{}},
+			Classes{InPinot: 200, MissingExpired: 200}, "[jump]"},
+		"a gap that is younger than the expired copies": {Partition{Segments: gap, Held: &Range{200, 300}, Backfill: &Backfill{Read: true, TrimmedBefore: now.Add(-time.Hour)}},
+			Classes{InPinot: 200, MissingExpired: 100}, "[gap]"},
+		"the last marker has expired": {Partition{Segments: open, StreamEnd: 101, Held: &Range{101, 101}, Rules: Rules{MarkerLag: 10}}, Classes{InPinot: 100, NotKnown: 1}, "[maybe_markers]"},
+		"the last marker of a copied gap has expired": {Partition{Segments: gap, Held: &Range{300, 300}, Rules: Rules{MarkerLag: 10},
+			Backfill: &Backfill{Read: true, Copied: Set{{100, 199}}, Covered: Set{{100, 199}}}}, Classes{InPinot: 299, NotKnown: 1}, "[maybe_markers]"},
+		"a task has removed rows": {Partition{Segments: []Segment{{Range: Range{0, 100}, Rows: 5, Rewritten: true}}}, Classes{InPinot: 5, DroppedByConfig: 95}, "[]"},
+		"a replica has read a compacted topic again": {Partition{Segments: open, Cleanup: stream.Compacted, Open: &Sighting{Least: 150, Most: 150, Rows: []int64{9, 50}, AllHeard: true}},
+			Classes{InPinot: 150}, "[]"},
+		"a decoder splits records": {Partition{Segments: open, Open: &Sighting{Least: 140, Most: 150, Rows: []int64{400, 500}, AllHeard: true}},
+			Classes{InPinot: 100, NotKnown: 50}, "[rows_not_comparable]"},
+		"only the slower replica is behind retention": {Partition{Segments: open, StreamEnd: 200, Held: &Range{180, 200}, Open: &Sighting{Least: 100, Most: 200}},
+			Classes{InPinot: 100, NotYetRead: 100}, "[]"},
+		"a jump that no server remembers": {Partition{Segments: []Segment{segment(0, 0, 900, 60)}, Held: &Range{900, 900}, Cleanup: stream.NeverCompacted},
+			Classes{InPinot: 60, NotKnown: 840}, "[rows_far_short]"},
+		"a filter":               {Partition{Segments: short, Rules: Rules{Drops: true}}, Classes{InPinot: 60, DroppedByConfig: 40}, "[]"},
+		"more rows than offsets": {Partition{Segments: []Segment{segment(0, 0, 100, 250)}}, Classes{NotKnown: 100}, "[rows_not_comparable]"},
+
+		"an overlap":                  {Partition{Segments: []Segment{first, segment(1, 70, 170, 100)}}, Classes{InPinot: 140, Repeated: 30}, "[overlap]"},
+		"an overlap on a dedup table": {Partition{Segments: []Segment{first, segment(1, 0, 100, 0)}, Rules: Rules{Dedup: true, Drops: true}}, Classes{NotKnown: 100}, "[rows_not_comparable]"},
+		"a rewind":                    {Partition{Segments: []Segment{first, segment(1, 100, 20, 50), segment(2, 20, 60, 40)}}, Classes{InPinot: 40}, "[rewind]"},
+		"a stream that has shrunk":    {Partition{Segments: []Segment{first}, Held: &Range{0, 5}, StreamEnd: 5}, Classes{NotYetRead: 5}, "[rewind]"},
+		"no server has a segment":     {Partition{Segments: []Segment{{Range: Range{0, 9}, Rows: 9, Unserved: true}}}, Classes{InPinot: 9}, "[segments_unreachable]"},
+		"no segment at all":           {Partition{Held: &Range{5, 12}, StreamEnd: 12}, Classes{NotYetRead: 7}, "[]"},
+
+		"a consumer that reads on": {Partition{Segments: open, StreamEnd: 200, Open: &Sighting{Least: 120, Most: 160, Rows: []int64{25, 50}, AllHeard: true}},
+			Classes{InPinot: 150, NotYetRead: 50}, "[]"},
+		"replicas that differ": {Partition{Segments: open, Open: &Sighting{Least: 150, Most: 150, Rows: []int64{49, 50}, AllHeard: true}},
+			Classes{InPinot: 150}, "[replicas_diverged]"},
+		"a replica whose offset is not known": {Partition{Segments: open, Open: &Sighting{Least: 150, Most: 150, Rows: []int64{9, 50}}}, Classes{InPinot: 150}, "[]"},
+		"a silent server":                     {Partition{Segments: open, StreamEnd: 200, Unheard: true}, Classes{InPinot: 100, NotKnown: 100}, "[consumer_unheard]"},
+		"a consumer behind retention": {Partition{Segments: open, StreamEnd: 200, Held: &Range{180, 200}},
+			Classes{InPinot: 100, MissingExpired: 80, NotYetRead: 20}, "[expired_unread]"},
+	} {
+		result := Reconcile(c.Partition)
+		var kinds []Kind
+		for _, f := range result.Findings {
+			kinds = append(kinds, f.Kind)
+			if f.Kind.Explain().Summary == "" {
+				t.Errorf("%s has no explanation", f.Kind)
+			}
+		}
+		if result.Classes != c.want || fmt.Sprint(kinds) != c.findings {
+			t.Errorf("%s:\nwant %+v %s\nhave %+v %v", name, c.want, c.findings, result.Classes, kinds)
+		}
+	}
+}
