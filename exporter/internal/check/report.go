@@ -22,6 +22,7 @@ type tableReport struct {
 	Status     health.Status     `json:"status"`
 	Partitions []partitionReport `json:"partitions"`
 	finding
+	Notes []note `json:"notes,omitempty"`
 }
 
 type partitionReport struct {
@@ -86,6 +87,7 @@ func newReport(names []string, cases []policy.Case) report {
 			continue
 		}
 		t := tableReport{Table: names[i], Status: c.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(c.Verdict.Finding)}
+		t.Notes = notesOn(c.Observation)
 		for _, p := range c.Verdict.Partitions {
 			advice := policy.Advise(c, p)
 			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))

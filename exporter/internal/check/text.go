@@ -31,11 +31,30 @@ func (r report) writeText(w io.Writer) error {
 	for _, t := range r.Tables {
 		t.writeProblems(&text)
 	}
+	r.writeNotes(&text)
 	if r.Error != "" {
 		fmt.Fprintf(&text, "\n%s\n", r.Error)
 	}
 	_, err := io.WriteString(w, cli.Printable(text.String()))
 	return err
+}
+
+// writeNotes gives each note once, with the tables that have it.
+func (r report) writeNotes(w io.Writer) {
+	var order []note
+	tables := map[note][]string{}
+	for _, t := range r.Tables {
+		for _, n := range t.Notes {
+			n.Topic = ""
+			if tables[n] == nil {
+				order = append(order, n)
+			}
+			tables[n] = append(tables[n], oneLine(t.Table))
+		}
+	}
+	for _, n := range order {
+		fmt.Fprintf(w, "\nNote on %s: %s.\n  Fix:      %s\n", listSome(slices.Compact(tables[n])), n.Summary, n.Fix)
+	}
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -111,14 +130,18 @@ func (t tableReport) writeProblems(w io.Writer) {
 }
 
 func listPartitions(ids []string) string {
-	const most = 8
-	switch {
-	case len(ids) == 1:
+	if len(ids) == 1 {
 		return "partition " + ids[0]
-	case len(ids) > most:
-		return fmt.Sprintf("partitions %s and %d more", strings.Join(ids[:most], ", "), len(ids)-most)
 	}
-	return "partitions " + strings.Join(ids, ", ")
+	return "partitions " + listSome(ids)
+}
+
+func listSome(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (f finding) write(w io.Writer, subject string) {
