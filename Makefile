@@ -48,7 +48,7 @@ demo: prerequisites
 test: prerequisites lint test-rules test-api
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
 	CGO_ENABLED=1 go test -race ./...
-	$(E2E) -short -timeout 15m -run 'TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness|TestRouting' ./e2e
+	$(E2E) -short -timeout 15m -run 'TestAudit|TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness|TestRouting' ./e2e
 
 test-short:
 	go test ./...

@@ -93,6 +93,7 @@ func TestEverythingHasItsEntry(t *testing.T) {
 	for _, reason := range health.Reasons() {
 		mentions(t, "diagnosis.md", "`%s`", string(reason))
 	}
+	mentions(t, "audit.md", "\\| `%s` \\|", find(t, `(?:Kind = |json:)"(\w+_\w+)"`, "../internal/account/result.go")...)
 	mentions(t, "safety.md", "\\| `%s` \\|", find(t, `Refusal = "(\w+)"`, "../internal/policy/refusal.go")...)
 }
 

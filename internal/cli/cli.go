@@ -191,7 +191,12 @@ func patterns(into *[]config.Pattern) value {
 
 // Duration makes a flag take a duration above zero, and say what is wrong with anything else.
 func Duration(flag *kingpin.FlagClause, initial time.Duration, into *time.Duration) {
-	flag.Default(Short(initial)).SetValue(value{set: func(text string) (err error) {
+	OptionalDuration(flag.Default(Short(initial)), into)
+}
+
+// OptionalDuration is like Duration, for a flag that has no default.
+func OptionalDuration(flag *kingpin.FlagClause, into *time.Duration) {
+	flag.SetValue(value{set: func(text string) (err error) {
 		if *into, err = config.ParseDuration(text); err == nil && *into <= 0 {
 			err = errors.New("must be more than 0")
 		}

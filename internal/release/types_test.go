@@ -21,6 +21,7 @@ import (
 // documents are the JSON that users read and write, and the Go type of each. When a type moves or is renamed, change it here.
 var documents = map[string]string{
 	"check":         "exporter/internal/check.report",
+	"audit":         "exporter/internal/audit.report",
 	"status":        "remediator/internal/engine.Status",
 	"plan":          "remediator/internal/engine.Plan",
 	"incidents":     "remediator/internal/api.History",
@@ -41,6 +42,8 @@ var enumerations = map[string]string{
 	"cause":     "shared/health.Cause",
 	"reason":    "shared/health.Reason",
 	"activity":  "shared/health.Activity",
+	"finding":   "internal/account.Kind",
+	"note":      "exporter/internal/check.noteName",
 	"remedy":    "shared/config.Remedy",
 	"refusal":   "internal/policy.Refusal",
 	"outcome":   "remediator/internal/journal.Outcome",

@@ -131,20 +131,25 @@ func (t *Table) DeleteSegments(ctx context.Context, partition, from int) error {
 		if sequence < from {
 			continue
 		}
-		if err := t.call(ctx, http.MethodDelete, "/segments/"+t.Name+"_REALTIME/"+segment, ""); err != nil {
-			return err
-		}
-		// Pinot deletes the metadata a little later, and would bring the partition back from it.
-		if err := Await(ctx, time.Minute, func() error {
-			if _, err := t.cluster.Get(ctx, "/segments/"+t.Name+"_REALTIME/"+segment+"/metadata"); err == nil {
-				return fmt.Errorf("%s still has metadata", segment)
-			}
-			return nil
-		}); err != nil {
+		if err := t.DeleteSegment(ctx, segment); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// DeleteSegment deletes one segment, as an operator would.
+func (t *Table) DeleteSegment(ctx context.Context, segment string) error {
+	if err := t.call(ctx, http.MethodDelete, "/segments/"+t.Name+"_REALTIME/"+segment, ""); err != nil {
+		return err
+	}
+	// Pinot deletes the metadata a little later, and would bring the partition back from it.
+	return Await(ctx, time.Minute, func() error {
+		if _, err := t.cluster.Get(ctx, "/segments/"+t.Name+"_REALTIME/"+segment+"/metadata"); err == nil {
+			return fmt.Errorf("%s still has metadata", segment)
+		}
+		return nil
+	})
 }
 
 // AddPartitions grows the topic. Pinot notices only at its next validation run.

@@ -27,6 +27,15 @@ func (t *Table) Produce(ctx context.Context, partition, n int) error {
 	return t.cluster.Kafka.ProduceSync(ctx, t.nextRecords(partition, n)...).FirstErr()
 }
 
+// ProduceUnreadable sends n records that are not JSON. They have no numbers.
+func (t *Table) ProduceUnreadable(ctx context.Context, partition, n int) error {
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: []byte("<order/>")}
+	}
+	return t.cluster.Kafka.ProduceSync(ctx, records...).FirstErr()
+}
+
 // ProduceTransaction sends them in one transaction.
 func (t *Table) ProduceTransaction(ctx context.Context, partition, n int, end kgo.TransactionEndTry) error {
 	t.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/check"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/metrics"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
@@ -44,6 +45,15 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default("50000").Int64Var(&checking.MaxLag)
 	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
 
+	var auditing audit.Options
+	auditCommand := a.Command("audit", "Account for every offset of a table. Exits 0 if nothing is lost, "+
+		"1 if records were dropped or repeated, 2 if records are missing, 3 if unknown.")
+	auditCommand.Arg("table", "The table.").Required().StringVar(&auditing.Table)
+	cli.OptionalDuration(auditCommand.Flag("since", "Only the segments that were open in this time, such as 24h. By default, all."), &auditing.Since)
+	auditCommand.Flag("deep", "Count the records of doubtful ranges in Kafka. Needs Kafka access.").BoolVar(&auditing.Deep)
+	auditCommand.Flag("deep-mib-per-second", "Cap on what --deep reads.").Default("10").Float64Var(&auditing.MiBPerSecond)
+	auditCommand.Flag("output", "text or json.").Default("text").EnumVar(&auditing.Output, "text", "json")
+
 	polling.Includes = func(table string) bool {
 		return a.Includes(table) && shardOf(table, exposing.TotalShards) == exposing.Shard
 	}
@@ -61,18 +71,31 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if err == nil {
 		defer runtime.Close()
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
-		if command != checkCommand.FullCommand() {
+		switch command {
+		case checkCommand.FullCommand():
+			checking.Includes = polling.Includes
+			checking.Settings = runtime.Config().Remediation
+			err = check.Run(ctx, runtime.Sources(), checking, streams)
+		case auditCommand.FullCommand():
+			err = audit.Run(ctx, auditSources(runtime), auditing, streams)
+		default:
 			return serve(ctx, runtime, polling, exposing)
 		}
-		checking.Includes = polling.Includes
-		checking.Settings = runtime.Config().Remediation
-		err = check.Run(ctx, runtime.Sources(), checking, streams)
 	}
 	// To a script, 1 and 2 are verdicts on Pinot.
-	if _, decided := errors.AsType[cli.Exit](err); err != nil && !decided && slices.Contains(args, checkCommand.FullCommand()) {
+	givesVerdict := slices.Contains(args, checkCommand.FullCommand()) || slices.Contains(args, auditCommand.FullCommand())
+	if _, decided := errors.AsType[cli.Exit](err); err != nil && !decided && givesVerdict {
 		return cli.Exit{Code: check.ExitUnknown, Err: err}
 	}
 	return err
+}
+
+func auditSources(runtime *cli.Runtime) audit.Sources {
+	sources := audit.Sources{Pinot: runtime.Sources().Pinot, Limits: runtime.Sources().Limits}
+	if pool := runtime.Kafka(); pool != nil {
+		sources.Kafka = pool
+	}
+	return sources
 }
 
 func anyConfig(*config.Config) error { return nil }

@@ -1,0 +1,156 @@
+// Package audit reconciles one table with its stream, once. It only reads.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// Options are the audit's flags.
+type Options struct {
+	Table        string
+	Since        time.Duration // 0 is all
+	Deep         bool
+	MiBPerSecond float64
+	Output       string
+}
+
+// Kafka is what a stream.Pool offers.
+type Kafka interface {
+	Topic(ctx context.Context, brokers, name string) (stream.Topic, error)
+	Read(ctx context.Context, from stream.Position, to int64, most int) (records []*kgo.Record, next int64, err error)
+}
+
+// Sources are what an audit reads.
+type Sources struct {
+	Pinot  *pinot.Client
+	Kafka  Kafka // nil: no Kafka access
+	Limits health.Limits
+}
+
+type auditor struct {
+	Sources
+	Options
+	progress *progress
+
+	config     pinot.TableConfig
+	partitions map[int]*account.Partition
+	retentions map[int]time.Duration // by position in config.Streams; 0 is unknown
+	// failures are the reads that the audit went on without.
+	failures []string
+}
+
+// Run audits a table, prints the report, and returns a cli.Exit unless nothing is lost or in doubt.
+func Run(ctx context.Context, sources Sources, o Options, streams cli.IO) error {
+	o.Table = pinot.TableName(o.Table)
+	a := &auditor{Sources: sources, Options: o, progress: newProgress(streams.Err), partitions: map[int]*account.Partition{}, retentions: map[int]time.Duration{}}
+	r, err := a.audit(ctx)
+	a.progress.clear()
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if err != nil {
+		if o.Output == "json" {
+			_ = newReport(o, nil, []string{err.Error()}).writeJSON(streams.Out) // the error below matters more
+		}
+		return err
+	}
+	write := r.writeText
+	if o.Output == "json" {
+		write = r.writeJSON
+	}
+	if err := write(streams.Out); err != nil {
+		return err
+	}
+	if code := r.exitCode(); code != 0 {
+		return cli.Exit{Code: code}
+	}
+	return nil
+}
+
+// audit reads the consumers first and the stream last, so that no offset which Pinot has read lies beyond the stream's end.
+func (a *auditor) audit(ctx context.Context) (report, error) {
+	switch {
+	case a.Deep && a.Kafka == nil:
+		return report{}, errors.New("--deep reads Kafka: add --kafka.enabled")
+	case !(a.MiBPerSecond > 0):
+		return report{}, errors.New("--deep-mib-per-second must be more than 0")
+	}
+	if err := a.readConfig(ctx); err != nil {
+		return report{}, err
+	}
+	open, err := a.watchConsumers(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	if err := a.readHistory(ctx, open); err != nil {
+		return report{}, err
+	}
+	a.readJumps(ctx)
+	a.readTopics(ctx)
+	a.readBackfill(ctx)
+
+	var partitions []partitionReport
+	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
+		partitions = append(partitions, newPartitionReport(id, a.reconcile(ctx, id)))
+	}
+	return newReport(a.Options, partitions, a.failures), nil
+}
+
+func (a *auditor) readConfig(ctx context.Context) (err error) {
+	a.config, err = a.Pinot.TableConfig(ctx, a.Table)
+	if errors.Is(err, pinot.ErrNotFound) {
+		tables, listErr := a.Pinot.Tables(ctx)
+		return errors.Join(fmt.Errorf("there is no real-time table %q%s", a.Table, suggest.DidYouMean(a.Table, tables)), listErr)
+	}
+	for _, s := range a.config.Streams {
+		if !s.IsKafka() {
+			return fmt.Errorf("%s reads %s, whose positions cannot be counted: only tables that read Kafka can be audited", a.Table, s.Type)
+		}
+	}
+	return err
+}
+
+func (a *auditor) goOnWithout(what string, err error) {
+	if failure := fmt.Sprintf("cannot read %s: %v", what, err); !slices.Contains(a.failures, failure) {
+		a.failures = append(a.failures, failure)
+	}
+}
+
+// partition returns the evidence on a partition, which starts with what the config says of it.
+func (a *auditor) partition(id int) *account.Partition {
+	if p, known := a.partitions[id]; known {
+		return p
+	}
+	c := a.config
+	p := &account.Partition{HasRecord: map[account.Range]bool{}, Records: map[account.Range]int64{}}
+	p.Rules = account.Rules{
+		Drops:               c.DropsRecords || c.Dedup || c.DropsOutOfOrder || c.CompactsAtCommit,
+		Splits:              c.SplitsRecords,
+		Dedup:               c.Dedup,
+		ReadCommitted:       c.StreamOf(id).ReadCommitted,
+		TasksRemoveSegments: c.TasksRewriteSegments,
+		MarkerLag:           a.Limits.MarkerLag,
+	}
+	if c.Retention > 0 {
+		p.RetainedFrom = time.Now().Add(-c.Retention)
+	}
+	if _, hasBackfill := a.backfillPartition(); hasBackfill && !c.StreamOf(id).Backfill {
+		p.Backfill = &account.Backfill{}
+	}
+	a.partitions[id] = p
+	return p
+}

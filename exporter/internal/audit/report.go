@@ -1,0 +1,81 @@
+package audit
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+)
+
+// The exit codes, which are those of Nagios plugins.
+const (
+	exitFlawed  = 1
+	exitMissing = 2
+	exitUnknown = 3
+)
+
+// A report is the audit's JSON output.
+type report struct {
+	Table      string            `json:"table"`
+	Deep       bool              `json:"deep"`
+	Offsets    account.Classes   `json:"offsets"`
+	Partitions []partitionReport `json:"partitions"`
+	Errors     []string          `json:"errors,omitempty"`
+}
+
+type partitionReport struct {
+	Partition int `json:"partition"`
+	account.Range
+	Offsets  account.Classes `json:"offsets"`
+	Findings []finding       `json:"findings"`
+}
+
+type finding struct {
+	account.Finding
+	Summary  string `json:"summary"`
+	NextStep string `json:"next_step,omitempty"`
+}
+
+func newPartitionReport(id int, result account.Result) partitionReport {
+	p := partitionReport{Partition: id, Range: result.Range, Offsets: result.Classes, Findings: []finding{}}
+	for _, f := range result.Findings {
+		p.Findings = append(p.Findings, finding{Finding: f, Summary: f.Kind.Explain().Summary, NextStep: f.Kind.Explain().NextStep})
+	}
+	return p
+}
+
+func newReport(o Options, partitions []partitionReport, failures []string) report {
+	r := report{Table: o.Table, Deep: o.Deep, Partitions: []partitionReport{}, Errors: failures}
+	for _, p := range partitions {
+		r.Partitions = append(r.Partitions, p)
+		r.Offsets.Add(p.Offsets)
+	}
+	return r
+}
+
+func (r report) worst() account.Weight {
+	worst := account.Remark
+	if len(r.Errors) > 0 {
+		worst = account.Doubt
+	}
+	for _, p := range r.Partitions {
+		for _, f := range p.Findings {
+			worst = max(worst, f.Kind.Explain().Weight)
+		}
+	}
+	return worst
+}
+
+func (r report) exitCode() int {
+	switch r.worst() {
+	case account.Loss:
+		return exitMissing
+	case account.Flaw:
+		return exitFlawed
+	case account.Doubt:
+		return exitUnknown
+	}
+	return 0
+}
+
+func (r report) writeJSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
