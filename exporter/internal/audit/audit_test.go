@@ -61,7 +61,9 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 func run(t *testing.T, name string, spec pinottest.TableSpec, story func(*site)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			spec.Name, spec.Partitions, spec.FlushRows = "orders", 1, cmp.Or(spec.FlushRows, 1000)
+			spec.Name = "orders"
+			spec.Partitions = 1
+			spec.FlushRows = cmp.Or(spec.FlushRows, 1000)
 			s := &site{T: t, Cluster: pinottest.New()}
 			s.Table = s.AddTable(spec)
 			story(s)
@@ -79,7 +81,8 @@ func (s *site) produce(n int64) {
 
 func (s *site) audit(o Options, kafka Kafka) (out string, code int) {
 	var text strings.Builder
-	o.Table, o.MiBPerSecond = cmp.Or(o.Table, "orders_REALTIME"), cmp.Or(o.MiBPerSecond, 10)
+	o.Table = cmp.Or(o.Table, "orders_REALTIME")
+	o.MiBPerSecond = cmp.Or(o.MiBPerSecond, 10)
 	sources := Sources{Pinot: pinottest.NewClient(s), Kafka: kafka, Limits: health.DefaultLimits()}
 	err := Run(s.Context(), sources, o, cli.IO{Out: &text, Err: io.Discard})
 	if exit, ok := errors.AsType[cli.Exit](err); ok || err == nil {
