@@ -37,10 +37,14 @@ func TestAServerThatGoesSilentAtABuild(t *testing.T) {
 	for name, table := range map[string]spec{"the only replica": fillingAlone, "every replica": fillingInTwos} {
 		tell(t, "has a dead thread: "+name, table, func(s *story) {
 			s.BreakBuilds(true)
-			s.alwaysHealthy(5*time.Minute).after(time.Minute).stalledBy(health.ConsumerDead, health.CommitFailing).consuming(0, 0)
-			s.after(time.Hour).stalledBy(health.ConsumerDead, health.CommitFailing).lasting(65*time.Minute + 30*time.Second)
+			s.alwaysHealthy(4*time.Minute).after(time.Minute).stalledBy(health.ConsumerDead, health.CommitFailing).consuming(0, 0)
+			s.after(time.Hour).stalledBy(health.ConsumerDead, health.CommitFailing).lasting(64*time.Minute + 30*time.Second)
 		}, before15)
 	}
+	tell(t, "gets all of a grace that the user has chosen", fillingAlone, func(s *story) {
+		s.BreakBuilds(true)
+		s.alwaysHealthy(10*time.Minute).after(time.Minute).stalledBy(health.ConsumerDead, health.CommitFailing)
+	}, before15, func(s *story) { s.sources.Limits.CommitGrace = 10 * time.Minute })
 	tell(t, "is not called dead while Pinot could let a live peer commit", spec{Rate: 100, FlushRows: 9000, Partitions: 1}, func(s *story) {
 		s.BreakDeepStore(true)
 		s.Freeze(0, 1)

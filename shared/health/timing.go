@@ -107,6 +107,9 @@ func (s subject) time(r *Replica) {
 	if mayBeCommit || (r.Cause == ConsumerFrozen && !s.peerLeftUs()) {
 		grace = s.limits.CommitGrace
 	}
+	if r.Cause == ConsumerDead && r.Also == CommitFailing {
+		grace = s.limits.silentBuildGrace()
+	}
 	if r.For < grace {
 		r.Activity = Committing
 	}
