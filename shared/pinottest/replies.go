@@ -274,13 +274,13 @@ func (t *Table) metadata(p *partition, sequence int) map[string]string {
 // segmentDebugReply has each consumer's latest error. That of a dead thread hides an earlier jump.
 func (t *Table) segmentDebugReply(r *http.Request) any {
 	p, sequence := t.findSegment(r.PathValue("segment"))
-	if p == nil {
+	if p == nil || t.cluster.Old {
 		return notFound
 	}
 	var servers []string
 	for server, replica := range p.replicas {
 		c := replica.consumer
-		if sequence < p.sequence || c == nil || c.dead || c.jump.to <= c.jump.from || t.cluster.Old {
+		if sequence < p.sequence || c == nil || c.dead || c.jump.to <= c.jump.from {
 			continue
 		}
 		message := fmt.Sprintf("Message loss detected in stream partition: %d for table: %s_REALTIME startOffset: %d batchFirstOffset: %d", p.id, t.spec.Name, c.jump.from, c.jump.to)

@@ -187,7 +187,9 @@ func TestAudit(t *testing.T) {
 	})
 	run(t, "a filter", pinottest.TableSpec{KeepOneIn: 10, FlushRows: 100}, func(s *site) {
 		s.produce(2500)
-		s.counts(plain, nil, 0, account.Classes{InPinot: 250, DroppedByConfig: 2250})
+		for _, s.Old = range []bool{false, true} {
+			s.counts(plain, nil, 0, account.Classes{InPinot: 250, DroppedByConfig: 2250})
+		}
 	})
 	run(t, "a segment that no server has", pinottest.TableSpec{}, func(s *site) {
 		s.produce(1500)
