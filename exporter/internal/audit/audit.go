@@ -49,6 +49,8 @@ type auditor struct {
 	config     pinot.TableConfig
 	partitions map[int]*account.Partition
 	retentions map[int]time.Duration // by position in config.Streams; 0 is unknown
+	// isBeforeV1 is set once Pinot has shown that it lacks a route of 1.0.
+	isBeforeV1 bool
 	// failures are the reads that the audit went on without.
 	failures []string
 }

@@ -30,6 +30,8 @@ type site struct {
 	*pinottest.Cluster
 	// failing is a part of the paths that Pinot refuses, or "kafka" for the reads of records.
 	failing string
+	// refusal is the status of those replies, by default 403.
+	refusal int
 	// record, if set, fills in a record that Kafka gives.
 	record func(*kgo.Record)
 }
@@ -53,7 +55,7 @@ func (s *site) Read(_ context.Context, from stream.Position, to int64, most int)
 
 func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.failing != "" && strings.Contains(r.URL.Path, s.failing) {
-		return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody}, nil
+		return &http.Response{StatusCode: cmp.Or(s.refusal, http.StatusForbidden), Body: http.NoBody}, nil
 	}
 	return s.Cluster.RoundTrip(r)
 }
@@ -214,6 +216,12 @@ func TestAFailedReadProvesNothing(t *testing.T) {
 				s.Errorf("without %s: exit code %d\n%s", s.failing, code, out)
 			}
 		}
+	})
+	run(t, "a proxy that hides the route of the jumps", pinottest.TableSpec{KeepOneIn: 2}, func(s *site) {
+		s.overtake()
+		s.failing = "/debug"
+		s.refusal = http.StatusNotFound
+		s.says(Options{}, s, 3, "The audit cannot read the jumps")
 	})
 	run(t, "a read that it needs", pinottest.TableSpec{}, func(s *site) {
 		for _, s.failing = range []string{"/idealstate", "/externalview", "/zkmetadata", "/consumingSegmentsInfo"} {

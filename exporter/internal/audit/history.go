@@ -87,6 +87,7 @@ func (a *auditor) readMetadata(ctx context.Context, ideal map[int][]pinot.Segmen
 	if !errors.Is(err, pinot.ErrNotFound) {
 		return metadata, err
 	}
+	a.isBeforeV1 = true
 	for _, segments := range ideal {
 		for _, segment := range slices.Backward(segments) {
 			a.progress.show("Reading the segments' metadata: %d so far", len(metadata))
