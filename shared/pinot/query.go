@@ -34,6 +34,7 @@ type queryReply struct {
 	Partial   bool `json:"partialResult"`
 	Queried   int  `json:"numServersQueried"`
 	Responded int  `json:"numServersResponded"`
+	Segments  int  `json:"numSegmentsQueried"`
 }
 
 // Contents counts the real-time table's rows and finds its newest event. Pinot answers both from segment metadata.

@@ -38,31 +38,41 @@ type CopyQuery struct {
 //
 // With an error it may still return some: a segment that cannot be served does not spoil the count of another.
 func (c *Client) Copies(ctx context.Context, table string, q CopyQuery) (map[string]Copy, error) {
+	copies, _, err := c.CopiesAmong(ctx, table, q)
+	return copies, err
+}
+
+// CopiesAmong is Copies, and also says how many of the table's segments the broker can reach.
+func (c *Client) CopiesAmong(ctx context.Context, table string, q CopyQuery) (_ map[string]Copy, reachable int, _ error) {
 	reply, err := c.query(ctx, table, q.sql(table), "timeoutMs=10000;skipUpsert=true;useFixedReplica=false")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	clip := c.queryService().clip
+	copies, err := reply.copies(q, c.queryService().clip)
+	return copies, reply.Segments, err
+}
+
+func (q queryReply) copies(asked CopyQuery, clip func(string) string) (_ map[string]Copy, err error) {
 	copies := map[string]Copy{}
-	for _, row := range reply.ResultTable.Rows {
+	for _, row := range q.ResultTable.Rows {
 		var segment string
 		if len(row) < 2 || json.Unmarshal(row[0], &segment) != nil {
 			return nil, errors.New("the query gave a row with no segment and count")
 		}
-		if copies[segment], err = parseCopy(row[1:], q.Column.Unit, clip); err != nil {
+		if copies[segment], err = parseCopy(row[1:], asked.Column.Unit, clip); err != nil {
 			return nil, err
 		}
 	}
-	if len(copies) == len(q.Segments) {
+	if len(copies) == len(asked.Segments) {
 		return copies, nil
 	}
-	if reply.Queried == 0 {
+	if q.Queried == 0 {
 		err = errNothingToAsk
 	}
-	if err = cmp.Or(reply.failure(clip), err); err != nil {
+	if err = cmp.Or(q.failure(clip), err); err != nil {
 		return copies, err
 	}
-	for _, segment := range q.Segments { // one with no rows makes no group
+	for _, segment := range asked.Segments { // one with no rows makes no group
 		if _, counted := copies[segment]; !counted {
 			copies[segment] = Copy{}
 		}

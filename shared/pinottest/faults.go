@@ -194,6 +194,19 @@ func (t *Table) DeleteSegments(partition int) {
 		p.sequence, p.replicas = -1, nil
 		clear(p.committed)
 		clear(p.older)
+		clear(p.deleted)
+	})
+}
+
+// DeleteSegment removes one finished segment that is not its partition's newest.
+func (t *Table) DeleteSegment(partition, sequence int) {
+	t.change(func() {
+		p := t.partition(partition)
+		if p.deleted == nil {
+			p.deleted = map[int]bool{}
+		}
+		p.deleted[sequence] = true
+		delete(p.committed, sequence)
 	})
 }
 

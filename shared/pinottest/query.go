@@ -40,7 +40,19 @@ func (c *Cluster) query(r *http.Request) any {
 	} else {
 		rows = []string{t.contentsRow(query.SQL)}
 	}
-	return fmt.Appendf(nil, `{"resultTable":{"rows":[%s]},"exceptions":[],"numServersQueried":1,"numServersResponded":1}`, strings.Join(rows, ","))
+	return fmt.Appendf(nil, `{"resultTable":{"rows":[%s]},"exceptions":[],"numServersQueried":1,"numServersResponded":1,"numSegmentsQueried":%d}`,
+		strings.Join(rows, ","), t.routedSegments())
+}
+
+// routedSegments counts the segments that the broker knows a server for.
+func (t *Table) routedSegments() (n int) {
+	for _, p := range t.partitions {
+		n += p.sequence + 1 - len(p.deleted) - len(p.unloaded)
+	}
+	if t.oldSegmentError[0] && t.oldSegmentError[1] {
+		n--
+	}
+	return n
 }
 
 func firstGroup(pattern *regexp.Regexp, text string) string {

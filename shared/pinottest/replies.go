@@ -172,6 +172,9 @@ func (t *Table) segments(external bool) []byte {
 	servers := [...]string{`"` + Server(0) + `":"`, `"` + Server(1) + `":"`}
 	for _, p := range t.partitions {
 		for sequence := range p.sequence + 1 {
+			if p.deleted[sequence] {
+				continue
+			}
 			b.WriteString(jsonText(t.segmentName(p, sequence)) + ":{")
 			for server, key := range servers {
 				if state := t.stateOf(p, sequence, server, external); state != "" {
@@ -212,7 +215,7 @@ func (t *Table) findSegment(name string) (*partition, int) {
 	var id, sequence int
 	_, _ = fmt.Sscanf(strings.TrimPrefix(name, t.spec.Name), "__%d__%d__", &id, &sequence) // the name is compared below
 	for _, p := range t.partitions {
-		if p.id == id && sequence <= p.sequence && t.segmentName(p, sequence) == name {
+		if p.id == id && sequence <= p.sequence && !p.deleted[sequence] && t.segmentName(p, sequence) == name {
 			return p, sequence
 		}
 	}
@@ -245,7 +248,9 @@ func (t *Table) allMetadataReply(*http.Request) any {
 	reply := map[string]map[string]string{}
 	for _, p := range t.partitions {
 		for sequence := range p.sequence + 1 {
-			reply[t.segmentName(p, sequence)] = t.metadata(p, sequence)
+			if !p.deleted[sequence] {
+				reply[t.segmentName(p, sequence)] = t.metadata(p, sequence)
+			}
 		}
 	}
 	return reply

@@ -75,6 +75,7 @@ type partition struct {
 	older     map[int]olderSegment // by sequence
 	committed map[int]holding      // by sequence
 	ownCopies map[int]holding      // by sequence: what a replica has built for itself, if that is not the committed copy
+	deleted   map[int]bool         // by sequence
 	sealing   holding              // of a commit that is half finished
 
 	everRead, passedOver []Span
