@@ -51,6 +51,18 @@ groups:
       - record: pinot_guard:default
         labels: {threshold: gap_seconds}
         expr: pinot_guard:tables * 0 + 1200
+      # How many offsets a table may lack,
+      - record: pinot_guard:default
+        labels: {threshold: missing_offsets}
+        expr: pinot_guard:tables * 0
+      # by how many rows the replicas of a segment may differ,
+      - record: pinot_guard:default
+        labels: {threshold: diverged_rows}
+        expr: pinot_guard:tables * 0
+      # and what share of a partition's records may become no row, where the table's config explains no drop.
+      - record: pinot_guard:default
+        labels: {threshold: dropped_ratio}
+        expr: pinot_guard:tables * 0 + 0.05
 
       - record: pinot_guard:overrides
         expr: max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
@@ -281,12 +293,108 @@ groups:
           check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
           runbook: docs/runbooks.md#pinotretentionatrisk
 
+      # Tables whose account is not there just now, as after a restart of the exporter. What it last found still holds.
+      - record: pinot_guard:unaccounted
+        expr: |
+          pinot_guard:tables
+          unless on (cluster, namespace, table) pinot_table_account_timestamp_seconds
+          unless on (cluster, namespace, table) (pinot_table_status unless on (cluster, namespace, table) pinot_table_account_success)
+      - record: pinot_guard:found_missing
+        expr: |
+          max by (cluster, namespace, table, partition, finding, first, last, in_stream) (pinot_partition_missing_offsets)
+          or pinot_guard:found_missing and on (cluster, namespace, table) pinot_guard:unaccounted
+      # The ranges that the remediator's ledger has closed, or whose loss a person has accepted. The hour rides out its being down.
+      - record: pinot_guard:settled_ranges
+        expr: |
+          max by (cluster, namespace, table, partition, first, last, state) (
+            pinot_remediator_gap_range_offsets{state=~"closed|accepted"}
+            or last_over_time(pinot_remediator_gap_range_offsets{state=~"closed|accepted"}[1h]) unless on (cluster, namespace) pinot_remediator_live
+          )
+      # What is left for a person. In order, this leaves out:
+      # - a settled range, unless it has grown, and the same once only its segment's rows show it;
+      # - what a backfill is copying, or has copied since the account was made;
+      # - for 10 min, a gap that may be about to be backfilled, and segments that a server may be about to load;
+      # - the segments of a server that is down, which has an alert of its own.
+      - record: pinot_guard:missing
+        expr: |
+          pinot_guard:found_missing
+          unless ignoring (in_stream) (
+            sum without (in_stream) (pinot_guard:found_missing)
+              <= on (cluster, namespace, table, partition, first) group_left () max without (last, state) (pinot_guard:settled_ranges)
+            or sum without (in_stream) (pinot_guard:found_missing{finding="rows_far_short"})
+              <= on (cluster, namespace, table, partition) group_left () max without (first, last, state) (pinot_guard:settled_ranges)
+          )
+          unless (
+            pinot_guard:found_missing{in_stream!="no"}
+              <= on (cluster, namespace, table, partition, last) group_left () max by (cluster, namespace, table, partition, last) (
+                last_over_time(pinot_remediator_gap_range_offsets{state="open"}[2m]) or pinot_guard:settled_ranges{state="closed"}
+              )
+          )
+          unless (
+            (
+              pinot_guard:found_missing{finding="gap"} and on (cluster, namespace, table) last_over_time(pinot_table_backfill_stream[10m])
+              or pinot_guard:found_missing{finding="segments_unreachable"}
+            )
+            unless on (cluster, namespace, table, partition, last) pinot_guard:found_missing offset 10m
+          )
+          unless (
+            pinot_guard:found_missing{finding="segments_unreachable"}
+            and on (cluster, namespace, table) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[10m])
+          )
+      - alert: PinotRecordsMissing
+        expr: |
+          sum by (cluster, namespace, table) (pinot_guard:missing)
+            > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+        for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
+          partitions: >-
+            {{ range $i, $p := printf "max by (partition) (pinot_guard:missing{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
+            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+          cause: >-
+            {{ range $i, $m := printf "pinot_guard:missing{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }}
+            {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }}
+            {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }}
+            {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
+          check: >-
+            {{ if printf "pinot_guard:missing{in_stream!='no', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
+            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
+            {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
+          runbook: docs/runbooks.md#pinotrecordsmissing
+
+      - record: pinot_guard:diverged_rows
+        expr: |
+          max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
+            - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
+          or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
+      - alert: PinotReplicasDiverged
+        expr: |
+          max by (cluster, namespace, table) (pinot_guard:diverged_rows)
+            > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers"
+          cause: >-
+            {{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }}
+            {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
+          check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
+          runbook: docs/runbooks.md#pinotreplicasdiverged
+
       - alert: PinotRowsDropped
-        expr: max by (cluster, namespace, table) (last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m]))
+        expr: |
+          max by (cluster, namespace, table) (
+            last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
+            or last_over_time(pinot_partition_dropped_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dropped_ratio"}
+          )
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.table }} reads records and indexes no row"
+          summary: >-
+            {{ $labels.table }} reads records and indexes no row
+            {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}
+            for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
           check: If that is not intended, check the table's filter and decoder against the producer's format.
           runbook: docs/runbooks.md#pinotrowsdropped
 

@@ -31,6 +31,8 @@ type Segment struct {
 	Name     string
 	Sequence int
 	Created  time.Time
+	// OldestEvent is zero if it is not known.
+	OldestEvent time.Time
 	Range
 	Rows int64
 	// Uncounted means that Rows is not known, and Unplaced that Range is not.
@@ -43,6 +45,13 @@ type Segment struct {
 	Replicas int
 	// Jumps has one for each replica that has reported one.
 	Jumps []Range
+	// Backlog is what the stream had for its consumers, a moment before they stopped standing still and were beyond all of it.
+	Backlog Range
+	// WentBack means that its offsets and the stream's end were seen to go back together.
+	WentBack bool
+
+	// joined counts the earlier segments that Compact has added to it.
+	joined int
 }
 
 // commonJump returns the shortest jump, if every replica has reported one.
@@ -88,6 +97,8 @@ type Sighting struct {
 type Backfill struct {
 	// Read means that the backfill topic has been searched, so that the fields below hold.
 	Read bool
+	// Used means that Pinot has read something through it. That matters only while Read is false.
+	Used bool
 	// Copied has the offsets of the records that were copied. Covered also has those between them that held no record.
 	Copied, Covered Set
 	// TrimmedBefore is set if the topic has dropped its oldest copies. It still has those of the gaps that arose later.

@@ -13,7 +13,7 @@ func (r *reconciler) piecesOf(s *Segment) []piece {
 		return nil
 	}
 	jump := r.jumpOf(*s)
-	kind := r.judgeJump(jump)
+	kind := r.judgeJump(jump, s.Backlog)
 	if kind == "" {
 		return []piece{{Range: s.Range, segment: s}}
 	}
@@ -40,10 +40,12 @@ func (r *reconciler) jumpOf(s Segment) (longest Range) {
 
 // judgeJump returns Jump, JumpUnconfirmed, or nothing. Pinot reports "Message loss" whenever a batch
 // starts beyond the offset that it asked for, so also after a transaction marker and on a compacted topic.
-func (r *reconciler) judgeJump(jump Range) Kind {
+func (r *reconciler) judgeJump(jump, backlog Range) Kind {
 	switch {
 	case jump.Size() <= r.MarkerLag:
 		return ""
+	case r.Held == nil && backlog.Size() > 0 && jump.contains(backlog): // compaction spares the end of the log
+		return Jump
 	case r.Held == nil:
 		return JumpUnconfirmed
 	case r.Cleanup == stream.NeverCompacted && jump.From < r.Held.From:
@@ -74,7 +76,7 @@ func (r *reconciler) explainGap(gap Range, next piece) {
 	case next.after == JumpUnconfirmed:
 		r.result.tally(JumpUnconfirmed, gap, name, unknown)
 	case next.after == Jump:
-		r.noteMissing(Jump, gap, name)
+		r.noteUncopied(Jump, gap, name)
 	case isThere && !r.Segments[before].Unplaced:
 		r.explainSkipped(gap, *next.segment)
 	case isThere || r.TasksRemoveSegments:
@@ -82,22 +84,41 @@ func (r *reconciler) explainGap(gap Range, next piece) {
 	case !next.segment.Created.IsZero() && next.segment.Created.Before(r.RetainedFrom):
 		// Retention goes by event time, so an older segment with a later event outlives its neighbours.
 		r.result.Classes.DroppedByConfig += gap.Size()
+	case !next.segment.OldestEvent.IsZero() && next.segment.OldestEvent.Before(r.RetainedFrom):
+		r.result.tally(MaybeRetention, gap, name, unknown)
 	default:
-		r.noteMissing(Hole, gap, name)
+		r.noteUncopied(Hole, gap, name)
 	}
 }
 
-// explainSkipped accounts for the offsets between adjacent segments. Only such gaps are ever backfilled.
+// noteUncopied accounts for a hole or a jump. Those are copied only if a person asks, so what has no known copy is missing.
+func (r *reconciler) noteUncopied(kind Kind, missing Range, segment string) {
+	backfill := cmp.Or(r.Backfill, &Backfill{})
+	if backfill.Used && !backfill.Read {
+		r.result.tally(MaybeBackfilled, missing, segment, Classes{NotKnown: missing.Size()})
+		return
+	}
+	r.countCopies(backfill, missing)
+	for _, rest := range backfill.Covered.outside(missing) {
+		r.noteMissing(kind, rest, segment)
+	}
+}
+
+// countCopies accounts for the offsets of a range that the backfill has covered.
+func (r *reconciler) countCopies(backfill *Backfill, missing Range) {
+	copied := backfill.Copied.count(missing)
+	r.result.Classes.InPinot += copied
+	r.result.Classes.NotARecord += backfill.Covered.count(missing) - copied
+}
+
+// explainSkipped accounts for the offsets between adjacent segments, which are backfilled unasked.
 func (r *reconciler) explainSkipped(gap Range, next Segment) {
 	backfill := cmp.Or(r.Backfill, &Backfill{Read: true})
 	if !backfill.Read {
 		r.result.tally(MaybeBackfilled, gap, next.Name, Classes{NotKnown: gap.Size()})
 		return
 	}
-	copied := backfill.Copied.count(gap)
-	r.result.Classes.InPinot += copied
-	r.result.Classes.NotARecord += backfill.Covered.count(gap) - copied
-
+	r.countCopies(backfill, gap)
 	for _, rest := range backfill.Covered.outside(gap) {
 		cannotBeRead := rest
 		if r.Held != nil {

@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 )
@@ -14,6 +15,14 @@ type Range struct {
 
 // Size is the number of offsets. It is 0 for a range that ends before it starts.
 func (r Range) Size() int64 { return max(0, r.To-r.From) }
+
+// Words gives the first and the last offset.
+func (r Range) Words() string {
+	if r.Size() == 0 {
+		return fmt.Sprintf("none, at %d", r.From)
+	}
+	return fmt.Sprintf("%d to %d", r.From, r.To-1)
+}
 
 // Within returns the part that lies in another range.
 func (r Range) Within(other Range) Range {

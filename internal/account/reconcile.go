@@ -85,7 +85,7 @@ func (r *reconciler) closeOpenSegment() {
 func (r *reconciler) leaveOutEarlierTopic() {
 	beyondStream := func(s Segment) bool { return r.Held != nil && max(s.From, s.To) > r.Held.To }
 	for i, segment := range slices.Backward(r.Segments) {
-		wentBack := segment.To < segment.From
+		wentBack := segment.WentBack || segment.To < segment.From
 		if segment.Unplaced || !wentBack && !beyondStream(segment) {
 			continue
 		}

@@ -22,6 +22,12 @@ func TestReconcile(t *testing.T) {
 	short := []Segment{segment(0, 0, 100, 60)}
 	open := []Segment{first, segment(1, 100, 100, 0)}
 	all := &Range{0, 1000}
+	copied := &Backfill{Read: true, Copied: Set{{300, 350}}, Covered: Set{{300, 350}}}
+	withBacklog := func(backlog Range) []Segment {
+		s := jumped[1]
+		s.Backlog = backlog
+		return []Segment{first, s}
+	}
 	for name, c := range map[string]struct {
 		Partition
 		want     Classes
@@ -36,6 +42,10 @@ func TestReconcile(t *testing.T) {
 			Classes{InPinot: 200, DroppedByConfig: 100}, "[]"},
 		"a segment too young for Pinot's retention": {Partition{Segments: hole, Rules: Rules{RetainedFrom: now.Add(-time.Hour)}},
 			Classes{InPinot: 200, MissingUnchecked: 100}, "[hole]"},
+		"a segment of old events that Pinot's retention may have taken": {Partition{
+			Segments: []Segment{first, {Sequence: 2, Created: now, OldestEvent: now.Add(-2 * time.Hour), Range: Range{200, 300}, Rows: 100}},
+			Rules:    Rules{RetainedFrom: now.Add(-time.Hour)},
+		}, Classes{InPinot: 200, NotKnown: 100}, "[maybe_retention]"},
 		"a segment that a task merged": {Partition{Segments: hole, Rules: Rules{TasksRemoveSegments: true}},
 			Classes{InPinot: 200, NotKnown: 100}, "[segments_replaced]"},
 		"a segment that an upload replaced": {Partition{Segments: []Segment{first, {Sequence: 1, Unplaced: true}, hole[1]}},
@@ -68,8 +78,15 @@ func TestReconcile(t *testing.T) {
 		"a lesser jump that no server remembers": {Partition{Segments: short, Held: &Range{50, 100}, Cleanup: stream.NeverCompacted, Records: map[Range]int64{{50, 100}: 50}},
 			Classes{InPinot: 60, NotKnown: 40}, "[short_unexplained]"},
 		"an expired jump, and the topic's config is closed to us": {Partition{Segments: jumped, Held: &Range{350, 400}}, Classes{InPinot: 200, NotKnown: 200}, "[jump_unconfirmed]"},
-		"a jump is never backfilled": {Partition{Segments: jumped, Held: &Range{350, 400}, Cleanup: stream.NeverCompacted, Backfill: &Backfill{}, Records: map[Range]int64{}},
+		"a jump beside a backfill stream that is unused": {Partition{Segments: jumped, Held: &Range{350, 400}, Cleanup: stream.NeverCompacted, Backfill: &Backfill{}, Records: map[Range]int64{}},
 			Classes{InPinot: 200, MissingExpired: 200}, "[jump]"},
+		"a hole that may have been backfilled": {Partition{Segments: hole, Held: all, Backfill: &Backfill{Used: true}}, Classes{InPinot: 200, NotKnown: 100}, "[maybe_backfilled]"},
+		"a jump that is backfilled as far as Kafka has it": {Partition{Segments: jumped, Held: &Range{300, 400}, Cleanup: stream.NeverCompacted, Backfill: copied},
+			Classes{InPinot: 250, MissingExpired: 150}, "[jump]"},
+		"the same, once no server remembers the jump": {Partition{Segments: []Segment{segment(1, 100, 400, 100)}, Held: &Range{300, 400}, Cleanup: stream.NeverCompacted, Backfill: copied},
+			Classes{InPinot: 150, NotKnown: 150}, "[rows_far_short]"},
+		"a jump over a whole backlog, without Kafka":   {Partition{Segments: withBacklog(Range{150, 340})}, Classes{InPinot: 200, MissingUnchecked: 200}, "[jump]"},
+		"a jump over part of a backlog, without Kafka": {Partition{Segments: withBacklog(Range{150, 351})}, Classes{InPinot: 200, NotKnown: 200}, "[jump_unconfirmed]"},
 		"a gap that is younger than the expired copies": {Partition{Segments: gap, Held: &Range{200, 300}, Backfill: &Backfill{Read: true, TrimmedBefore: now.Add(-time.Hour)}},
 			Classes{InPinot: 200, MissingExpired: 100}, "[gap]"},
 		"the last marker has expired": {Partition{Segments: open, StreamEnd: 101, Held: &Range{101, 101}, Rules: Rules{MarkerLag: 10}}, Classes{InPinot: 100, NotKnown: 1}, "[maybe_markers]"},

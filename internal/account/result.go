@@ -61,6 +61,7 @@ const (
 	RowsNotOffsets   Kind = "rows_not_comparable"
 	RowsNotCounted   Kind = "rows_not_counted"
 	SegmentsReplaced Kind = "segments_replaced"
+	MaybeRetention   Kind = "maybe_retention"
 	CopiesUnproved   Kind = "backfill_unproved"
 )
 
@@ -92,11 +93,11 @@ const (
 
 var explanations = map[Kind]Explanation{
 	Hole: {Loss, "the segments that held these offsets have been deleted",
-		"Find out who deleted them, and whether that was meant."},
+		"Find out who deleted them, and whether that was meant. If it was not, pinot-remediator freshness gaps shows what can be backfilled."},
 	Gap: {Loss, "a segment starts beyond the end of the one before it",
 		"Look for a resume from the largest offset, a skip, or a long time OFFLINE. pinot-remediator freshness gaps lists such gaps."},
 	Jump: {Loss, "a consumer passed over these offsets, as it does when retention overtakes it",
-		"Raise the topic's retention, so that the recoverable records stay. pinot-exporter check names the setting that limits such a jump."},
+		"Raise the topic's retention, so that the recoverable records stay. pinot-remediator freshness gaps shows what can be backfilled."},
 	ExpiredUnread: {Loss, "Kafka has deleted records that Pinot had yet to read",
 		"Run pinot-exporter check, which says why the partition is behind."},
 	Unreachable: {Loss, "no server has these finished segments ONLINE, so queries lack their rows",
@@ -125,6 +126,7 @@ var explanations = map[Kind]Explanation{
 	RowsNotOffsets:   {Remark, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once", ""},
 	RowsNotCounted:   {Remark, "the rows of these segments have not been counted", ""},
 	SegmentsReplaced: {Remark, "a minion task or an upload may have moved these rows to other segments", ""},
+	MaybeRetention:   {Remark, "segments have been deleted beside one with events that are older than Pinot's retention, so that may have taken them", ""},
 	CopiesUnproved:   {Remark, "no segment covers these offsets, and the backfill topic cannot show whether they were copied", "See pinot-remediator freshness gaps."},
 }
 
@@ -143,6 +145,15 @@ type Finding struct {
 	Places int `json:"places"`
 	// Rows has the counts of replicas that have diverged.
 	Rows []int64 `json:"rows,omitempty"`
+
+	// unserved counts the offsets of unreachable segments. They are in Pinot, so Classes does not have them.
+	unserved int64
+}
+
+// Offsets is how many offsets are in question.
+func (f Finding) Offsets() int64 {
+	c := f.Classes
+	return c.Missing() + c.DroppedOtherwise + c.Repeated + c.NotKnown + f.unserved
 }
 
 // A Result is a partition's account. Its Classes add up to the size of its Range.

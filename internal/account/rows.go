@@ -1,11 +1,16 @@
 package account
 
-import "github.com/pinot-guard/pinot-guard/shared/stream"
+import (
+	"cmp"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
 
 // compareRows accounts for the offsets that only this segment has read.
 func (r *reconciler) compareRows(s Segment, pieces []piece, twice Set) {
 	if s.Unserved {
 		r.result.tally(Unreachable, s.Range, s.Name, Classes{})
+		r.result.Findings[r.result.tallied[Unreachable]].unserved += s.Size()
 	}
 	var read, once int64
 	for _, p := range pieces {
@@ -26,12 +31,33 @@ func (r *reconciler) compareRows(s Segment, pieces []piece, twice Set) {
 		r.result.Classes.DroppedByConfig += shortfall
 	default:
 		r.result.Classes.InPinot += s.Rows
-		r.explainShortfall(s, pieces, shortfall)
+		r.explainShortfall(s, r.withoutCopies(s, pieces))
 	}
 }
 
+// withoutCopies accounts for the backfilled part of a jump that no server remembers, and returns the rest of the segment.
+func (r *reconciler) withoutCopies(s Segment, pieces []piece) (rest []Range) {
+	backfill := cmp.Or(r.Backfill, &Backfill{})
+	var whole []Range
+	for _, p := range pieces {
+		whole = append(whole, p.Range)
+		rest = append(rest, backfill.Covered.outside(p.Range)...)
+	}
+	if sizeOf(rest) < s.Rows { // the segment has some of those records too
+		return whole
+	}
+	for _, p := range pieces {
+		r.countCopies(backfill, p.Range)
+	}
+	return rest
+}
+
 // explainShortfall tells the offsets that held no record from the records that became no row. Only Kafka can show which is which.
-func (r *reconciler) explainShortfall(s Segment, pieces []piece, shortfall int64) {
+func (r *reconciler) explainShortfall(s Segment, pieces []Range) {
+	shortfall := sizeOf(pieces) - s.Rows
+	if shortfall == 0 {
+		return
+	}
 	var held, records int64
 	counted := r.Held != nil
 	for _, p := range pieces {

@@ -25,6 +25,8 @@ type Config struct {
 	Remediation Remediation                 `yaml:"remediation"`
 	Webhook     Webhook                     `yaml:"webhook"`
 	Slack       Slack                       `yaml:"slack"`
+
+	AcceptedLosses AcceptedLosses `yaml:"accepted_losses"`
 }
 
 // Diagnosis holds the judge's allowances.

@@ -33,7 +33,7 @@ func load(t *testing.T, dir, text string) *Config {
 func TestMistakesGetALineAndAdvice(t *testing.T) {
 	for text, want := range map[string]string{
 		"remediation:\n  cooldwon: 5m":                                                  `:2: remediation: unknown key "cooldwon"; did you mean cooldown?`,
-		"alerting: {}":                                                                  `:1: unknown key "alerting"; the keys here are broker, controller,`,
+		"alerting: {}":                                                                  `:1: unknown key "alerting"; the keys here are accepted_losses, broker, controller,`,
 		"remediation:\n  cooldown: 300":                                                 `:2: remediation.cooldown: 300 has no unit; did you mean 300s or 300m?`,
 		"remediation:\n  budget: many":                                                  `:2: remediation.budget: takes a whole number`,
 		"remediation:\n  budget: -1":                                                    `:2: remediation.budget: takes a whole number`,

@@ -101,6 +101,8 @@ type SegmentMetadata struct {
 	Created    time.Time
 	FlushRows  int64 // 0 if unknown
 	Rows       int64 // 0 until the commit
+	// OldestEvent is the least value of the time column. It is zero until the commit.
+	OldestEvent time.Time
 }
 
 // SegmentMetadata reads one segment's record.
@@ -119,6 +121,8 @@ type segmentMetadataJSON struct {
 	Created   string        `json:"segment.creation.time"`
 	FlushRows string        `json:"segment.flush.threshold.size"`
 	Rows      string        `json:"segment.total.docs"`
+	StartTime string        `json:"segment.start.time"`
+	TimeUnit  string        `json:"segment.time.unit"`
 }
 
 func (j segmentMetadataJSON) metadata() SegmentMetadata {
@@ -134,6 +138,9 @@ func (j segmentMetadataJSON) metadata() SegmentMetadata {
 	}
 	if rows, err := strconv.ParseInt(j.Rows, 10, 64); err == nil && rows > 0 {
 		m.Rows = rows
+	}
+	if unit, known := timeUnits[j.TimeUnit]; known && m.Rows > 0 {
+		m.OldestEvent = parseTime([]byte(j.StartTime), unit)
 	}
 	return m
 }

@@ -210,6 +210,17 @@ func (t *Table) DeleteSegment(partition, sequence int) {
 	})
 }
 
+// RewriteSegment gives a finished segment the metadata of one that a minion task has replaced with fewer rows.
+func (t *Table) RewriteSegment(partition, sequence int, rows int64) {
+	t.change(func() {
+		p := t.partition(partition)
+		if p.rewritten == nil {
+			p.rewritten = map[int]int64{}
+		}
+		p.rewritten[sequence] = rows
+	})
+}
+
 // Pause pauses the table as a person, or Pinot itself, would.
 func (t *Table) Pause(reason, comment string) { t.change(func() { t.pause(reason, comment) }) }
 

@@ -47,9 +47,13 @@ func (t *Table) configReply(*http.Request) any {
 	if t.spec.KeepOneIn > 1 {
 		filter = fmt.Sprintf(`{"filterFunction": "mod(id, %d) != 0"}`, t.spec.KeepOneIn)
 	}
-	return fmt.Appendf(nil, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
+	task := "null"
+	if t.spec.Task != "" {
+		task = fmt.Sprintf(`{"taskTypeConfigsMap": {%q: {}}}`, t.spec.Task)
+	}
+	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
 		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
-		upsert, t.spec.Dedup, filter, jsonText(t.streamSettings()), t.spec.Pauseless)
+		task, upsert, t.spec.Dedup, filter, jsonText(t.streamSettings()), t.spec.Pauseless)
 }
 
 func (t *Table) schemaReply(*http.Request) any {
@@ -272,6 +276,10 @@ func (t *Table) metadata(p *partition, sequence int) map[string]string {
 	if status != pinot.InProgress {
 		reply["segment.realtime.endOffset"] = strconv.FormatInt(end, 10)
 		reply["segment.total.docs"] = strconv.FormatInt(t.rowsIn(p.committed[sequence]), 10)
+	}
+	if rows, isRewritten := p.rewritten[sequence]; isRewritten {
+		reply["segment.realtime.status"] = string(pinot.Uploaded)
+		reply["segment.total.docs"] = strconv.FormatInt(rows, 10)
 	}
 	return reply
 }

@@ -30,7 +30,8 @@ type TableSpec struct {
 	ReadCommitted bool
 	FromLargest   bool
 	DropAllRows   bool
-	KeepOneIn     int64 // a filter lets one record in this many through
+	KeepOneIn     int64  // a filter lets one record in this many through
+	Task          string // a minion task that the config names
 	// TimeUnit is what a value of 1 in the time column stands for: a millisecond, or some whole minutes.
 	TimeUnit time.Duration
 }
@@ -76,6 +77,7 @@ type partition struct {
 	committed map[int]holding      // by sequence
 	ownCopies map[int]holding      // by sequence: what a replica has built for itself, if that is not the committed copy
 	deleted   map[int]bool         // by sequence
+	rewritten map[int]int64        // by sequence: the rows that a task has left
 	sealing   holding              // of a commit that is half finished
 
 	everRead, passedOver []Span

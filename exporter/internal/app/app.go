@@ -35,6 +35,8 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	a.Flag("shard", "Which part of the tables this exporter takes, from 0.").Default("0").UintVar(&exposing.Shard)
 	a.Flag("total-shards", "How many exporters share the tables.").Default("1").UintVar(&exposing.TotalShards)
 	a.Flag("metrics.per-replica", "Export a series for each replica. The alerts work without them.").Default("true").BoolVar(&exposing.PerReplica)
+	var historyPace uint
+	a.Flag("account.segments-per-second", "Cap on reading the tables' histories, to account for their records. 0 keeps no account.").Default("1500").UintVar(&historyPace)
 	a.Command("serve", "Serve metrics.").Default()
 
 	var checking check.Options
@@ -71,6 +73,12 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if err == nil {
 		defer runtime.Close()
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
+		if historyPace > 0 {
+			pace := audit.NewPace(float64(historyPace))
+			sources := func() audit.Sources { return auditSources(runtime) }
+			polling.Follow = func(table string) *audit.Follower { return audit.NewFollower(table, sources, pace) }
+			checking.Account = new(sources())
+		}
 		switch command {
 		case checkCommand.FullCommand():
 			checking.Includes = polling.Includes
@@ -91,7 +99,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 }
 
 func auditSources(runtime *cli.Runtime) audit.Sources {
-	sources := audit.Sources{Pinot: runtime.Sources().Pinot, Limits: runtime.Sources().Limits}
+	sources := audit.Sources{Pinot: runtime.Sources().Pinot, Limits: runtime.Sources().Limits, Accepted: runtime.Config().AcceptedLosses}
 	if pool := runtime.Kafka(); pool != nil {
 		sources.Kafka = pool
 	}

@@ -31,7 +31,7 @@ func TestShardsTogetherExportWhatOneExporterDoes(t *testing.T) {
 	var trespasses atomic.Int64
 	// series returns the names and labels of the tables' series, once each table has all of them.
 	series := func(shard, total uint) []string {
-		s := exporter.Serve(t, quickly, uncapped, fmt.Sprint("--shard=", shard), fmt.Sprint("--total-shards=", total),
+		s := exporter.Serve(t, quickly, uncapped, "--account.segments-per-second=1000000", fmt.Sprint("--shard=", shard), fmt.Sprint("--total-shards=", total),
 			controller(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if name := regexp.MustCompile(`table\d+`).FindString(r.URL.Path); name != "" && shardOf(name, total) != shard {
 					trespasses.Add(1)
@@ -43,6 +43,7 @@ func TestShardsTogetherExportWhatOneExporterDoes(t *testing.T) {
 		for i := range tables {
 			if name := fmt.Sprint("table", i); shardOf(name, total) == shard {
 				wants = append(wants, fmt.Sprintf("pinot_table_rows{table=%q}", name), fmt.Sprintf("pinot_table_poll_period_seconds{table=%q}", name))
+				wants = append(wants, fmt.Sprintf("pinot_table_account_timestamp_seconds{table=%q}", name))
 			}
 		}
 		return regexp.MustCompile(`(?m)^pinot_.*table=".*\}`).FindAllString(s.AwaitMetrics(t, wants...), -1)
@@ -69,8 +70,8 @@ func TestSeriesOfAHealthyTable(t *testing.T) {
 	}
 	orders.Advance(time.Second)
 	for flag, perReplica := range map[string]int{"--metrics.per-replica": 7, "--no-metrics.per-replica": 0} {
-		text := exporter.Serve(t, quickly, uncapped, flag, controller(t, cluster)).AwaitMetrics(t, "pinot_table_rows{", "pinot_table_poll_period_seconds{")
-		for prefix, want := range map[string]int{"segment": perReplica * partitions * replicas, "partition": 7 * partitions, "table": 9} {
+		text := exporter.Serve(t, quickly, uncapped, flag, controller(t, cluster)).AwaitMetrics(t, "pinot_table_rows{", "pinot_table_poll_period_seconds{", "pinot_table_account_timestamp_seconds{")
+		for prefix, want := range map[string]int{"segment": perReplica * partitions * replicas, "partition": 8 * partitions, "table": 11} {
 			if have := strings.Count(text, "\npinot_"+prefix+"_"); have != want {
 				t.Errorf("%s: %d series of %ss, want %d", flag, have, prefix, want)
 			}

@@ -1,10 +1,11 @@
-// Package audit reconciles one table with its stream, once. It only reads.
+// Package audit reconciles a table with its stream: once and in full, or round by round beside the polls. It only reads.
 package audit
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -39,6 +41,8 @@ type Sources struct {
 	Pinot  *pinot.Client
 	Kafka  Kafka // nil: no Kafka access
 	Limits health.Limits
+	// Accepted is for a Follower. The audit reports every loss.
+	Accepted config.AcceptedLosses
 }
 
 type auditor struct {
@@ -51,14 +55,26 @@ type auditor struct {
 	retentions map[int]time.Duration // by position in config.Streams; 0 is unknown
 	// isBeforeV1 is set once Pinot has shown that it lacks a route of 1.0.
 	isBeforeV1 bool
+	// metadataRead counts the segments whose metadata the history has cost.
+	metadataRead int
 	// failures are the reads that the audit went on without.
 	failures []string
+}
+
+func newAuditor(sources Sources, o Options, progress io.Writer) *auditor {
+	return &auditor{
+		Sources:    sources,
+		Options:    o,
+		progress:   newProgress(progress),
+		partitions: map[int]*account.Partition{},
+		retentions: map[int]time.Duration{},
+	}
 }
 
 // Run audits a table, prints the report, and returns a cli.Exit unless nothing is lost or in doubt.
 func Run(ctx context.Context, sources Sources, o Options, streams cli.IO) error {
 	o.Table = pinot.TableName(o.Table)
-	a := &auditor{Sources: sources, Options: o, progress: newProgress(streams.Err), partitions: map[int]*account.Partition{}, retentions: map[int]time.Duration{}}
+	a := newAuditor(sources, o, streams.Err)
 	r, err := a.audit(ctx)
 	a.progress.clear()
 	if ctx.Err() != nil {
@@ -98,12 +114,16 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	if err := a.readHistory(ctx, open); err != nil {
+	history, err := a.readHistory(ctx, wholeHistory)
+	if err != nil {
 		return report{}, err
+	}
+	for id, chain := range history {
+		a.place(id, chain, open[id])
 	}
 	a.readJumps(ctx)
 	a.readTopics(ctx)
-	a.readBackfill(ctx)
+	a.searchBackfill(ctx)
 
 	var partitions []partitionReport
 	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
@@ -137,9 +157,17 @@ func (a *auditor) partition(id int) *account.Partition {
 	if p, known := a.partitions[id]; known {
 		return p
 	}
+	p := &account.Partition{Rules: a.rules(id), HasRecord: map[account.Range]bool{}, Records: map[account.Range]int64{}}
+	if _, hasBackfill := a.backfillPartition(); hasBackfill && !a.config.StreamOf(id).Backfill {
+		p.Backfill = &account.Backfill{}
+	}
+	a.partitions[id] = p
+	return p
+}
+
+func (a *auditor) rules(id int) account.Rules {
 	c := a.config
-	p := &account.Partition{HasRecord: map[account.Range]bool{}, Records: map[account.Range]int64{}}
-	p.Rules = account.Rules{
+	rules := account.Rules{
 		Drops:               c.DropsRecords || c.Dedup || c.DropsOutOfOrder || c.CompactsAtCommit,
 		Splits:              c.SplitsRecords,
 		Dedup:               c.Dedup,
@@ -148,11 +176,7 @@ func (a *auditor) partition(id int) *account.Partition {
 		MarkerLag:           a.Limits.MarkerLag,
 	}
 	if c.Retention > 0 {
-		p.RetainedFrom = time.Now().Add(-c.Retention)
+		rules.RetainedFrom = time.Now().Add(-c.Retention)
 	}
-	if _, hasBackfill := a.backfillPartition(); hasBackfill && !c.StreamOf(id).Backfill {
-		p.Backfill = &account.Backfill{}
-	}
-	a.partitions[id] = p
-	return p
+	return rules
 }

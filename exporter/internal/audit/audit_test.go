@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -34,6 +35,8 @@ type site struct {
 	refusal int
 	// record, if set, fills in a record that Kafka gives.
 	record func(*kgo.Record)
+	// requests counts those to Pinot, by the last part of their path.
+	requests map[string]int
 }
 
 const recordBytes = 1 << 10
@@ -54,6 +57,7 @@ func (s *site) Read(_ context.Context, from stream.Position, to int64, most int)
 }
 
 func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
+	s.requests[path.Base(r.URL.Path)]++
 	if s.failing != "" && strings.Contains(r.URL.Path, s.failing) {
 		return &http.Response{StatusCode: cmp.Or(s.refusal, http.StatusForbidden), Body: http.NoBody}, nil
 	}
@@ -66,7 +70,7 @@ func run(t *testing.T, name string, spec pinottest.TableSpec, story func(*site))
 			spec.Name = "orders"
 			spec.Partitions = 1
 			spec.FlushRows = cmp.Or(spec.FlushRows, 1000)
-			s := &site{T: t, Cluster: pinottest.New()}
+			s := &site{T: t, Cluster: pinottest.New(), requests: map[string]int{}}
 			s.Table = s.AddTable(spec)
 			story(s)
 			if changes := s.Changes(); len(changes) > 0 {
@@ -129,6 +133,13 @@ func (s *site) skip(records int64) {
 	s.CutStream(false)
 }
 
+// copyFrom makes the backfill topic's records copies of partition 0, from an offset on.
+func (s *site) copyFrom(first int64) {
+	s.record = func(r *kgo.Record) {
+		r.Headers = append(r.Headers, copymark.Mark{Topic: "orders/0", From: first + r.Offset, To: first + r.Offset + 1}.Header())
+	}
+}
+
 func TestAudit(t *testing.T) {
 	var plain, deep = Options{}, Options{Deep: true}
 	run(t, "a table that has everything", pinottest.TableSpec{}, func(s *site) {
@@ -165,9 +176,7 @@ func TestAudit(t *testing.T) {
 		s.Configure(1, "realtime.segment.isBackfillTopic", "true")
 		s.produce(100)
 		s.skip(400)
-		s.record = func(r *kgo.Record) {
-			r.Headers = append(r.Headers, copymark.Mark{Topic: "orders/0", From: 100 + r.Offset, To: 101 + r.Offset}.Header())
-		}
+		s.copyFrom(100)
 		s.Produce(10000, 300)
 		time.Sleep(2 * time.Minute)
 		s.says(plain, s, 3, "maybe_backfilled")
@@ -175,6 +184,17 @@ func TestAudit(t *testing.T) {
 		s.Produce(10000, 100)
 		time.Sleep(2 * time.Minute)
 		s.counts(deep, s, 0, account.Classes{InPinot: 500})
+	})
+	run(t, "a backfilled hole", pinottest.TableSpec{Topics: 2}, func(s *site) {
+		s.Configure(1, "realtime.segment.isBackfillTopic", "true")
+		s.produce(2500)
+		s.DeleteSegment(0, 1)
+		s.counts(plain, s, 2, account.Classes{InPinot: 1500, MissingRecoverable: 1000})
+		s.copyFrom(1000)
+		s.Produce(10000, 1000)
+		time.Sleep(2 * time.Minute)
+		s.says(plain, s, 3, "maybe_backfilled")
+		s.counts(deep, s, 0, account.Classes{InPinot: 2500})
 	})
 	run(t, "records that become no row", pinottest.TableSpec{DropAllRows: true, FlushRows: 1 << 20}, func(s *site) {
 		s.produce(10 << 10)

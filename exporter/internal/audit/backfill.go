@@ -17,42 +17,100 @@ func (a *auditor) backfillPartition() (id int, exists bool) {
 	return a.config.PartitionID(index, 0), index >= 0
 }
 
-// readBackfill finds the records that have reached Pinot through the backfill stream, by the marks on their copies.
-func (a *auditor) readBackfill(ctx context.Context) {
+// A copyIndex has the records that have reached Pinot through the backfill stream, by the marks on their copies.
+type copyIndex struct {
+	topic string
+	// read is the part of the backfill topic that has been searched.
+	read            account.Range
+	copied, covered map[int][]account.Range // by the partition that they came from
+	unmarked        bool
+	// coversOnly saves memory. The offsets between copies, which held no record, then count as copied.
+	coversOnly bool
+}
+
+// searchBackfill is for the audit, which reads the backfill topic only with --deep.
+func (a *auditor) searchBackfill(ctx context.Context) {
 	id, exists := a.backfillPartition()
-	backfill := a.partitions[id]
-	if !a.Deep || !exists || backfill == nil || backfill.Held == nil || backfill.Unheard || !a.hasGaps() {
+	if !exists || a.partitions[id] == nil {
 		return
 	}
-	copied := map[int][]account.Range{}
-	covered := map[int][]account.Range{}
-	unmarked := false
-	readByPinot := backfill.Held.Below(account.Reconcile(*backfill).ReadTo)
-	err := a.eachRecord(ctx, id, readByPinot, func(record *kgo.Record) (goOn bool) {
-		mark, marked := copymark.Of(record)
-		unmarked = unmarked || !marked
-		if !marked || mark.Topic != a.config.StreamOf(mark.Partition).Topic {
-			return true
+	isUsed := account.Reconcile(*a.partitions[id]).ReadTo > 0
+	for _, p := range a.partitions {
+		if p.Backfill != nil {
+			p.Backfill.Used = isUsed
 		}
-		covered[mark.Partition] = extend(covered[mark.Partition], account.Range{From: mark.From, To: mark.To})
-		if !isTombstone(record) {
-			copied[mark.Partition] = extend(copied[mark.Partition], account.Range{From: mark.To - 1, To: mark.To})
-		}
+	}
+	if a.Deep {
+		a.readBackfill(ctx, &copyIndex{})
+	}
+}
+
+// readBackfill brings an index up to where Pinot has read, and gives each partition its share.
+func (a *auditor) readBackfill(ctx context.Context, index *copyIndex) {
+	id, exists := a.backfillPartition()
+	backfill := a.partitions[id]
+	if !exists || backfill == nil || backfill.Held == nil || !a.lacksRecords() {
+		return
+	}
+	index.follow(a.config.StreamOf(id).Topic, *backfill.Held)
+	unsearched := account.Range{From: index.read.To, To: account.Reconcile(*backfill).ReadTo}.Within(*backfill.Held)
+	err := a.eachRecord(ctx, id, unsearched, func(record *kgo.Record) (goOn bool) {
+		index.add(record, a.config)
 		return true
 	})
 	if err != nil {
 		a.goOnWithout("the backfill topic", err)
 		return
 	}
+	index.read.To = max(index.read.To, unsearched.To)
+	if backfill.Unheard { // Pinot may have read further
+		return
+	}
 	for source, p := range a.partitions {
 		if p.Backfill == nil {
 			continue
 		}
-		p.Backfill = &account.Backfill{Read: true, Copied: account.NewSet(copied[source]...), Covered: account.NewSet(covered[source]...), Unmarked: unmarked}
-		if backfill.Held.From > 0 {
+		p.Backfill = index.backfillOf(source)
+		if index.read.From > 0 {
 			p.Backfill.TrimmedBefore = time.Now().Add(-a.keptLonger(id, source))
 		}
 	}
+}
+
+// follow starts again if the topic is another one, and passes over what it has dropped.
+func (x *copyIndex) follow(topic string, held account.Range) {
+	if x.topic != topic || x.read.To > held.To {
+		*x = copyIndex{topic: topic, copied: map[int][]account.Range{}, covered: map[int][]account.Range{}, coversOnly: x.coversOnly}
+	}
+	if x.read.To < held.From {
+		x.read = account.Range{From: held.From, To: held.From}
+	}
+}
+
+func (x *copyIndex) add(record *kgo.Record, config pinot.TableConfig) {
+	x.read.To = record.Offset + 1
+	mark, marked := copymark.Of(record)
+	x.unmarked = x.unmarked || !marked
+	if !marked || mark.Topic != config.StreamOf(mark.Partition).Topic {
+		return
+	}
+	x.covered[mark.Partition] = extend(x.covered[mark.Partition], account.Range{From: mark.From, To: mark.To})
+	if !x.coversOnly && !isTombstone(record) {
+		x.copied[mark.Partition] = extend(x.copied[mark.Partition], account.Range{From: mark.To - 1, To: mark.To})
+	}
+}
+
+func (x *copyIndex) backfillOf(source int) *account.Backfill {
+	backfill := &account.Backfill{
+		Read:     true,
+		Copied:   account.NewSet(x.copied[source]...),
+		Covered:  account.NewSet(x.covered[source]...),
+		Unmarked: x.unmarked,
+	}
+	if x.coversOnly {
+		backfill.Copied = backfill.Covered
+	}
+	return backfill
 }
 
 // keptLonger returns how long a copy is known to outlive its record. It keeps the record's timestamp.
@@ -65,9 +123,9 @@ func (a *auditor) keptLonger(backfill, source int) time.Duration {
 	return max(0, a.retentions[backfillStream]-a.retentions[sourceStream])
 }
 
-func (a *auditor) hasGaps() bool {
+func (a *auditor) lacksRecords() bool {
 	mayBeBackfilled := func(f account.Finding) bool {
-		return f.Kind == account.MaybeBackfilled
+		return f.Kind == account.MaybeBackfilled || f.Kind.Explain().Weight == account.Loss
 	}
 	for _, p := range a.partitions {
 		if slices.ContainsFunc(account.Reconcile(*p).Findings, mayBeBackfilled) {

@@ -51,9 +51,15 @@ func (a *auditor) watchConsumers(ctx context.Context) (map[int]openSegment, erro
 	return open, err
 }
 
+func (a *auditor) cluster() *observe.Cluster {
+	return &observe.Cluster{Sources: a.forLooks}
+}
+
+func (s Sources) forLooks() observe.Sources { return observe.Sources{Pinot: s.Pinot, Limits: s.Limits} }
+
 // sight counts the rows of the consuming segments, between two reads of their offsets.
 func (a *auditor) sight(ctx context.Context) (map[int]openSegment, error) {
-	cluster := &observe.Cluster{Sources: func() observe.Sources { return observe.Sources{Pinot: a.Pinot, Limits: a.Limits} }}
+	cluster := a.cluster()
 	watch := cluster.Watch(a.Table)
 	before := watch.Look(ctx)
 	if before.Failure != "" {

@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -10,38 +11,64 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// readHistory gives each partition its segments. The external view is read just before the
+// A chain is a partition's segments, oldest first.
+type chain struct {
+	segments []account.Segment
+	// isOpen means that the newest has not been committed.
+	isOpen bool
+}
+
+func (c *chain) newest() *account.Segment { return &c.segments[len(c.segments)-1] }
+
+// A scope says how much of a table's history is read.
+type scope struct {
+	wants func(partition, sequence int) bool
+	// oneByOne bounds a partition's segments where each costs a request.
+	oneByOne int
+}
+
+var wholeHistory = scope{wants: func(int, int) bool { return true }, oneByOne: math.MaxInt}
+
+// readHistory reads each partition's segments. The external view is read just before the
 // ideal state, so that a segment which retention deletes meanwhile is not taken for one that no server has.
-func (a *auditor) readHistory(ctx context.Context, open map[int]openSegment) error {
+func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, error) {
 	a.progress.show("Listing the segments")
 	served, err := a.Pinot.ServedSegments(ctx, a.Table)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ideal, err := a.Pinot.Segments(ctx, a.Table, func(int, int) bool { return true })
+	ideal, err := a.Pinot.Segments(ctx, a.Table, scope.wants)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	metadata, err := a.readMetadata(ctx, ideal)
+	metadata, err := a.readMetadata(ctx, ideal, scope)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	history := map[int]chain{}
 	for id, segments := range ideal {
-		p := a.partition(id)
-		p.StreamEnd = open[id].upstream
-		var newest pinot.SegmentMetadata
+		var c chain
 		for _, segment := range segments {
-			if m, exists := metadata[segment.Name]; exists {
-				p.Segments = append(p.Segments, newSegment(segment, m, served[segment.Name]))
-				newest = m
+			if m := metadata[segment.Name]; m != nil {
+				c.segments = append(c.segments, newSegment(segment, *m, served[segment.Name]))
+				c.isOpen = m.Status == pinot.InProgress
 			}
 		}
-		p.Segments = a.recent(p.Segments)
-		if newest.Status == pinot.InProgress {
-			open[id].addTo(p, p.Segments[len(p.Segments)-1])
+		if c.segments = a.recent(c.segments); len(c.segments) > 0 {
+			history[id] = c
 		}
 	}
-	return nil
+	return history, nil
+}
+
+// place gives a partition its segments, and what was seen of the newest.
+func (a *auditor) place(id int, c chain, open openSegment) {
+	p := a.partition(id)
+	p.StreamEnd = open.upstream
+	p.Segments = c.segments
+	if c.isOpen {
+		open.addTo(p, *c.newest())
+	}
 }
 
 func newSegment(ideal pinot.Segment, m pinot.SegmentMetadata, served bool) account.Segment {
@@ -52,16 +79,17 @@ func newSegment(ideal pinot.Segment, m pinot.SegmentMetadata, served bool) accou
 		hasEnd = true
 	}
 	return account.Segment{
-		Name:      ideal.Name,
-		Sequence:  ideal.Sequence,
-		Created:   m.Created,
-		Range:     account.Range{From: start, To: end},
-		Rows:      m.Rows,
-		Uncounted: m.Status == pinot.Committing,
-		Unplaced:  !hasStart || !hasEnd,
-		Unserved:  m.Rows > 0 && ideal.Count(pinot.Consuming) == 0 && !served,
-		Rewritten: m.Status == pinot.Uploaded,
-		Replicas:  ideal.Count(pinot.Consuming),
+		Name:        ideal.Name,
+		Sequence:    ideal.Sequence,
+		Created:     m.Created,
+		OldestEvent: m.OldestEvent,
+		Range:       account.Range{From: start, To: end},
+		Rows:        m.Rows,
+		Uncounted:   m.Status == pinot.Committing,
+		Unplaced:    !hasStart || !hasEnd,
+		Unserved:    m.Rows > 0 && ideal.Count(pinot.Consuming) == 0 && !served,
+		Rewritten:   m.Status == pinot.Uploaded,
+		Replicas:    ideal.Count(pinot.Consuming),
 	}
 }
 
@@ -79,18 +107,30 @@ func (a *auditor) isOld(created time.Time) bool {
 	return a.Since > 0 && !created.IsZero() && time.Since(created) > a.Since
 }
 
-// readMetadata leaves out a segment that has been deleted meanwhile.
-func (a *auditor) readMetadata(ctx context.Context, ideal map[int][]pinot.Segment) (map[string]pinot.SegmentMetadata, error) {
+// readMetadata has nil for a segment that has been deleted meanwhile.
+func (a *auditor) readMetadata(ctx context.Context, ideal map[int][]pinot.Segment, scope scope) (map[string]*pinot.SegmentMetadata, error) {
 	a.progress.show("Reading the segments' metadata")
-	metadata := map[string]pinot.SegmentMetadata{}
-	err := a.Pinot.EachSegmentMetadata(ctx, a.Table, func(segment string, m pinot.SegmentMetadata) { metadata[segment] = m })
+	metadata := map[string]*pinot.SegmentMetadata{}
+	for _, segments := range ideal {
+		for _, segment := range segments {
+			metadata[segment.Name] = nil
+		}
+	}
+	err := a.Pinot.EachSegmentMetadata(ctx, a.Table, func(segment string, m pinot.SegmentMetadata) {
+		a.metadataRead++
+		if _, wanted := metadata[segment]; wanted {
+			metadata[segment] = &m
+		}
+	})
 	if !errors.Is(err, pinot.ErrNotFound) {
 		return metadata, err
 	}
 	a.isBeforeV1 = true
 	for _, segments := range ideal {
-		for _, segment := range slices.Backward(segments) {
-			a.progress.show("Reading the segments' metadata: %d so far", len(metadata))
+		newest := segments[max(0, len(segments)-scope.oneByOne):]
+		for _, segment := range slices.Backward(newest) {
+			a.progress.show("Reading the segments' metadata: %d so far", a.metadataRead)
+			a.metadataRead++
 			m, err := a.Pinot.SegmentMetadata(ctx, a.Table, segment.Name)
 			if errors.Is(err, pinot.ErrNotFound) {
 				continue
@@ -98,7 +138,7 @@ func (a *auditor) readMetadata(ctx context.Context, ideal map[int][]pinot.Segmen
 			if err != nil {
 				return nil, err
 			}
-			metadata[segment.Name] = m
+			metadata[segment.Name] = &m
 			if a.isOld(m.Created) {
 				break
 			}

@@ -38,8 +38,11 @@ func (a *auditor) readTopics(ctx context.Context) {
 			if wanted || a.partitions[id] != nil {
 				p := a.partition(id)
 				p.Held = &account.Range{From: held.Start, To: held.End}
-				p.StreamEnd = held.End
 				p.Cleanup = topic.Cleanup
+			}
+			isRetired := !wanted && !s.SubsetIsGuess // it has old segments, and the table no longer reads it
+			if p := a.partitions[id]; p != nil && !isRetired {
+				p.StreamEnd = held.End
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func (r report) writeCounts(w io.Writer) {
 		fmt.Fprint(columns, "\t", strings.ToUpper(c.name))
 	}
 	for _, p := range r.Partitions {
-		fmt.Fprintf(columns, "\n%d\t%s", p.Partition, words(p.Range))
+		fmt.Fprintf(columns, "\n%d\t%s", p.Partition, p.Words())
 		for _, c := range shown {
 			fmt.Fprintf(columns, "\t%d", c.count(p.Offsets))
 		}
@@ -83,17 +83,9 @@ func (r report) writeCounts(w io.Writer) {
 	_ = columns.Flush() // a Builder takes everything
 }
 
-// words gives the first and the last offset.
-func words(r account.Range) string {
-	if r.Size() == 0 {
-		return fmt.Sprintf("none, at %d", r.From)
-	}
-	return fmt.Sprintf("%d to %d", r.From, r.To-1)
-}
-
 func (f finding) write(w io.Writer, partition int) {
 	fmt.Fprintf(w, "\nPartition %d, %s: %s.\n", partition, f.Kind, f.Summary)
-	fmt.Fprintf(w, "  Offsets:  %s\n", words(f.Range))
+	fmt.Fprintf(w, "  Offsets:  %s\n", f.Words())
 	var counts []string
 	for _, c := range classes {
 		if n := c.count(f.Classes); n > 0 {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -40,6 +41,8 @@ type Options struct {
 	Output   string
 	// Settings are those that the advice goes by.
 	Settings config.Remediation
+	// Account is what the tables' records are accounted for with. If it is nil, they are not.
+	Account *audit.Sources
 }
 
 // A fault needs two sightings, and telling a frozen replica from a moving one needs a look before those.
@@ -63,7 +66,11 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	}
 	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
 	stop := showProgress(streams.Err, len(names), o.Window)
-	r := newReport(names, watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o))
+	cases := watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o)
+	r := newReport(names, cases)
+	if o.Account != nil {
+		r.addAccounts(ctx, *o.Account, len(o.Tables) > 0)
+	}
 	stop()
 	if ctx.Err() != nil {
 		return errors.New("interrupted")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -23,6 +24,11 @@ type tableReport struct {
 	Partitions []partitionReport `json:"partitions"`
 	finding
 	Notes []note `json:"notes,omitempty"`
+	// Records is what the account of the table's records has found. Unaccounted says why that may not be all.
+	Records     []recordFinding `json:"records,omitempty"`
+	Unaccounted string          `json:"unaccounted,omitempty"`
+
+	canBeAccounted bool
 }
 
 type partitionReport struct {
@@ -88,6 +94,7 @@ func newReport(names []string, cases []policy.Case) report {
 		}
 		t := tableReport{Table: names[i], Status: c.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(c.Verdict.Finding)}
 		t.Notes = notesOn(c.Observation)
+		t.canBeAccounted = c.Failure == "" && !c.Pause.Disabled && audit.CanAccountFor(c.Config)
 		for _, p := range c.Verdict.Partitions {
 			advice := policy.Advise(c, p)
 			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))

@@ -24,13 +24,15 @@ func (r report) writeText(w io.Writer) error {
 		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(columns, "TABLE\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tCAUSE")
 		for _, t := range r.Tables {
-			fmt.Fprintf(columns, "%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Status, len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), "-"))
+			fmt.Fprintf(columns, "%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Status, len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), t.worstRecords(), "-"))
 		}
 		_ = columns.Flush() // a Builder takes everything
 	}
 	for _, t := range r.Tables {
 		t.writeProblems(&text)
+		t.writeRecords(&text)
 	}
+	r.writeDoubts(&text)
 	r.writeNotes(&text)
 	if r.Error != "" {
 		fmt.Fprintf(&text, "\n%s\n", r.Error)

@@ -49,6 +49,7 @@ func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
 	out.streams(s.Tables)
 	for _, report := range s.Tables {
 		out.table(report)
+		out.account(report)
 		for _, partition := range report.Verdict.Partitions {
 			out.partition(report.Name, partition, c.options.PerReplica)
 		}

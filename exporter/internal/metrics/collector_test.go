@@ -16,7 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
+	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -38,6 +40,16 @@ func scrape(t *testing.T, snapshot poll.Snapshot, perReplica bool) string {
 		}
 	}
 	return text.String()
+}
+
+var lossy = audit.PartitionAccount{
+	ID: 2, Offsets: 1000, Rows: 700, Dropped: 0.3,
+	Findings: []account.Finding{
+		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 30, MissingRecoverable: 70}},
+		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 5}},
+	},
+	Missing:  []account.Missing{{Kind: account.Hole, Range: account.Range{From: 100, To: 200}, Expired: 30, Recoverable: 70}},
+	Diverged: []audit.Divergence{{Segment: "orders__2__0__20260101T0000Z", Fewest: 500, Most: 700}},
 }
 
 // The names and labels in the golden file are a promise to users.
@@ -67,6 +79,9 @@ func TestWholeOutput(t *testing.T) {
 			}
 			if name == "orders" {
 				report.NextSteps = []poll.NextStep{{Cause: health.AllReplicasOffline, Text: "Run Pinot's validation for the table."}}
+				report.Account = &audit.Account{Time: time.Now(), Partitions: []audit.PartitionAccount{lossy}}
+			} else {
+				report.Account = &audit.Account{}
 			}
 			column, _ := sources.Pinot.TimeColumn(t.Context(), name, "timestamp")
 			contents, _ := sources.Pinot.Contents(t.Context(), name, column)

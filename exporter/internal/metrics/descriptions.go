@@ -42,6 +42,14 @@ var (
 	retentionLeft     = partitionMetric("retention_left_seconds", "Time until Kafka may delete a record that Pinot has not committed. Needs Kafka access.")
 	retention         = describe("pinot_table_stream_retention_seconds", "The shortest retention of the table's topics. Needs Kafka access.", "table")
 
+	accountSuccess = describe("pinot_table_account_success", "Whether the last round of the table's account made all its reads. It is 0 until the first.", "table")
+	accountTime    = describe("pinot_table_account_timestamp_seconds", "When the table's records were last accounted for. Absent while there is no account.", "table")
+	rowsPerOffset  = partitionMetric("rows_per_offset", "Rows in the consuming segment, for each offset that it has read.")
+	droppedRatio   = partitionMetric("dropped_ratio", "The share of recent records that became no row, though the config explains no drop. Absent unless that is proved.")
+	findingOffsets = partitionMetric("finding_offsets", "Offsets that each kind of finding is about, accepted or not.", "finding")
+	missingOffsets = partitionMetric("missing_offsets", "Offsets of a range that queries lack, by whether the stream still has them.", "finding", "first", "last", "in_stream")
+	replicaRows    = partitionMetric("diverged_rows", "Rows of the poorest and the richest replica of a segment whose replicas differ.", "segment", "replica")
+
 	segmentStall    = segmentMetric("stall_seconds", "How long the replica has had work and made no progress; 0 while moving or idle.")
 	segmentLag      = segmentMetric("lag_records", "Records that the replica has yet to read.")
 	segmentOffset   = segmentMetric("current_offset", "The next offset that the replica will read.")

@@ -12,6 +12,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -23,6 +24,8 @@ type Options struct {
 	Includes      func(table string) bool
 	// Settings gives the remediation settings that the advice goes by. Nil is the defaults.
 	Settings func() config.Remediation
+	// Follow starts a table's account. If it is nil, none is kept.
+	Follow func(table string) *audit.Follower
 }
 
 // A Poller follows the tables as they come and go.
@@ -96,6 +99,7 @@ func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []st
 			t.stop, p.tables[name] = stop, t
 			running.Go(func() { t.poll(ctx) })
 			running.Go(func() { t.query(ctx) })
+			running.Go(func() { t.account(ctx) })
 		}
 	}
 	if first && err == nil && len(p.tables) == 0 {

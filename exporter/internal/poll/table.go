@@ -10,6 +10,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -35,6 +36,9 @@ type Report struct {
 
 	Queried  bool
 	Contents *pinot.Contents // nil if the last query failed
+
+	// Account is nil if none is kept. It is empty until the first round.
+	Account *audit.Account
 }
 
 type table struct {
@@ -43,6 +47,8 @@ type table struct {
 	stop   context.CancelFunc
 	// configured is closed once a poll has told query the time column.
 	configured chan struct{}
+	// polled wakes account after each poll.
+	polled chan struct{}
 
 	mu         sync.Mutex
 	latest     Report
@@ -51,7 +57,17 @@ type table struct {
 
 func newTable(name string, p *Poller) *table {
 	unseen := &observe.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
-	return &table{poller: p, logger: log.With(p.logger, "table", name), configured: make(chan struct{}), latest: Report{Name: name, Look: unseen}}
+	t := &table{
+		poller:     p,
+		logger:     log.With(p.logger, "table", name),
+		configured: make(chan struct{}),
+		polled:     make(chan struct{}, 1),
+		latest:     Report{Name: name, Look: unseen},
+	}
+	if p.options.Follow != nil {
+		t.latest.Account = &audit.Account{}
+	}
+	return t
 }
 
 func (t *table) report() Report {
@@ -89,6 +105,7 @@ func (t *table) poll(ctx context.Context) {
 		t.logChange(t.publish(look, steps, time.Since(started)), look)
 		if look.Failure == "" {
 			configure()
+			t.wakeAccount()
 			failures = 0
 		} else {
 			failures++

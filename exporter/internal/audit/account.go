@@ -1,0 +1,59 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+)
+
+// An Account is what one round has found.
+type Account struct {
+	// Time is zero if the round could not account for the table.
+	Time       time.Time
+	Partitions []PartitionAccount
+	// Failures are the reads that it went on without.
+	Failures []string
+}
+
+// A PartitionAccount is one partition's part of an Account.
+type PartitionAccount struct {
+	ID int
+	// Offsets and Rows are those of the consuming segment. Offsets is 0 if they are not known.
+	Offsets, Rows int64
+	// Dropped is the share of the recent records that are proved to have become no row, though the config explains no drop.
+	Dropped  float64
+	Findings []account.Finding
+	// Missing leaves out what the config accepts.
+	Missing  []account.Missing
+	Diverged []Divergence
+}
+
+func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
+	p := r.partitions[id]
+	result := r.reconcile(ctx, id)
+	r.noteConsumingCopies(id, result.Findings)
+	var accepted []account.Range
+	for _, offsets := range r.Accepted.For(r.table, id) {
+		accepted = append(accepted, account.Range{From: offsets.First, To: offsets.Last + 1})
+	}
+	found := PartitionAccount{
+		ID:       id,
+		Dropped:  r.droppedShare(ctx, id),
+		Findings: result.Findings,
+		Missing:  result.Missing(p.Held, account.NewSet(accepted...)),
+	}
+	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
+		found.Rows = slices.Max(p.Open.Rows)
+		found.Offsets = max(0, result.ReadTo-r.trails[id].newest().From)
+	}
+	for _, d := range r.diverged {
+		if d.partition == id {
+			found.Diverged = append(found.Diverged, d)
+		}
+	}
+	slices.SortFunc(found.Diverged, func(a, b Divergence) int { return cmp.Compare(a.Segment, b.Segment) })
+	return found
+}

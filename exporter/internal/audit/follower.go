@@ -1,0 +1,149 @@
+package audit
+
+import (
+	"context"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	// PollsPerRound is no multiple of the polls between row counts. A broker takes the replicas in turn, so each round could meet the same one.
+	PollsPerRound = 13
+	// RereadHistoryEvery is for what the number of segments does not show.
+	RereadHistoryEvery = 6 * time.Hour
+
+	// The newest segments of a table that are followed, and of each partition before Pinot 1.0.
+	mostSegments = 10_000
+	mostOneByOne = 20
+
+	mibPerSecond = 10
+)
+
+// A Follower keeps one table's account from its polls. It is not safe for concurrent use.
+// A round costs a table whose rows match its offsets one query, and reads its history only when the number of segments has changed.
+type Follower struct {
+	table   string
+	sources func() Sources
+	pace    *Pace
+
+	trails      map[int]*trail // nil until the history has been read
+	historyRead time.Time
+	// balance is the reachable segments less the sum of the newest sequences. A commit leaves it as it is, and a deletion does not.
+	balance int
+	// hasChanged means that the history is out of date. isLost means that the trails do not reach the newest segments.
+	hasChanged, isLost bool
+	// waitsIn is the lane whose turn a read of the history is waiting for.
+	waitsIn *lane
+	// reportsNoJumps is set for a release that has no route for them.
+	reportsNoJumps bool
+
+	pollsLeft int // until the next round
+	closeLook backoff
+	// wasOverfull means that the last round counted more rows than offsets.
+	wasOverfull bool
+	// sparseRounds counts down from when offsets with no record were found, which make it costly or impossible to tell drops.
+	sparseRounds int
+	diverged     map[string]Divergence // by segment
+	copies       copyIndex
+}
+
+// NewFollower returns a follower that has read nothing yet.
+func NewFollower(table string, sources func() Sources, pace *Pace) *Follower {
+	return &Follower{
+		table:    table,
+		sources:  sources,
+		pace:     pace,
+		waitsIn:  &pace.routine,
+		diverged: map[string]Divergence{},
+		copies:   copyIndex{coversOnly: true},
+	}
+}
+
+// CanAccountFor reports whether a table's positions are numbers.
+func CanAccountFor(config pinot.TableConfig) bool {
+	for _, s := range config.Streams {
+		if !s.IsKafka() {
+			return false
+		}
+	}
+	return true
+}
+
+// Once makes a single round, in which it compares the replicas.
+func Once(ctx context.Context, table string, sources Sources) Account {
+	cluster := &observe.Cluster{Sources: sources.forLooks}
+	look := cluster.Watch(table).Look(ctx)
+	if look.Failure != "" {
+		return Account{Failures: []string{look.Error}}
+	}
+	f := NewFollower(table, func() Sources { return sources }, NewPace(mostSegments))
+	r := f.newRound(look)
+	r.isOdd = true
+	r.turn = f.takeTurn()
+	return r.run(ctx)
+}
+
+// Step takes each poll's look. It returns an account if this poll has brought a round.
+func (f *Follower) Step(ctx context.Context, look *observe.Look) (_ Account, isNew bool) {
+	isUsable := look.Failure == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
+	if !isUsable || look.Time.Before(f.historyRead) {
+		return Account{}, false
+	}
+	r := f.newRound(look)
+	r.Pinot = r.Pinot.Routine()
+	r.keepUp(ctx)
+	r.turn = f.takeTurn()
+	f.pollsLeft--
+	awaitsFirstTurn := f.trails == nil && f.waitsIn != nil
+	isDue := !awaitsFirstTurn && (f.pollsLeft <= 0 || r.isUrgent)
+	if !isDue && r.turn == nil {
+		return Account{}, false
+	}
+	isFirst := f.trails == nil
+	knownToDiffer := len(f.diverged)
+	result := r.run(ctx)
+	switch {
+	case len(f.diverged) > knownToDiffer: // a second look confirms it, or ends it before it can alert
+		f.pollsLeft = 1
+	case isFirst && f.trails != nil: // so that the tables do not go through their rounds together
+		f.pollsLeft = 1 + rand.N(PollsPerRound)
+	default:
+		f.pollsLeft = PollsPerRound
+	}
+	return result, true
+}
+
+// takeTurn returns the lane that the caller must leave, or nil.
+func (f *Follower) takeTurn() *lane {
+	if f.waitsIn == nil || !f.waitsIn.enter() {
+		return nil
+	}
+	turn := f.waitsIn
+	f.waitsIn = nil
+	return turn
+}
+
+func (f *Follower) newRound(look *observe.Look) *round {
+	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
+	a.config = look.Config
+	return &round{Follower: f, auditor: a, look: look}
+}
+
+// A backoff spaces the close looks at a table whose rows never match its offsets, as on one with a filter.
+type backoff struct{ wait, left int }
+
+const mostRoundsToWait = 32
+
+func (b *backoff) isDue() bool {
+	if b.left > 0 {
+		b.left--
+		return false
+	}
+	b.left = b.wait
+	b.wait = min(2*b.wait+1, mostRoundsToWait)
+	return true
+}

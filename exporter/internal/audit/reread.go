@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+)
+
+// refreshHistory reads the history if that is needed and the pace allows it.
+func (r *round) refreshHistory(ctx context.Context) {
+	switch {
+	case r.turn != nil:
+	case r.trails != nil && (r.hasChanged || r.isLost):
+		r.waitsIn = &r.pace.changed
+		r.turn = r.takeTurn()
+	case time.Since(r.historyRead) >= RereadHistoryEvery:
+		r.waitsIn = &r.pace.routine
+		r.turn = r.takeTurn()
+	}
+	if r.turn == nil {
+		return
+	}
+	started := time.Now()
+	history, err := r.readHistory(ctx, r.recentHistory())
+	r.turn.leave(r.costOfHistory())
+	if err != nil {
+		r.goOnWithout("the table's history", err)
+		return
+	}
+	r.historyRead = started
+	r.takeHistory(history)
+}
+
+func (r *round) recentHistory() scope {
+	newest := r.look.Ideal.Newest
+	share := max(2, mostSegments/max(1, len(newest)))
+	wants := func(id, sequence int) bool { return sequence > newest[id].Sequence-share }
+	return scope{wants: wants, oneByOne: mostOneByOne}
+}
+
+// costOfHistory is in segments.
+func (r *round) costOfHistory() int {
+	const requests = 3
+	if r.isBeforeV1 {
+		return (requests + r.metadataRead) * segmentsPerRequest
+	}
+	return requests*segmentsPerRequest + r.metadataRead
+}
+
+func (r *round) takeHistory(history map[int]chain) {
+	r.isLost = false
+	r.hasChanged = false
+	r.reportsNoJumps = r.isBeforeV1
+	trails := map[int]*trail{}
+	for id, c := range history {
+		// An unreachable segment is looked at again, since it often comes back.
+		r.hasChanged = r.hasChanged || slices.ContainsFunc(c.segments, func(s account.Segment) bool { return s.Unserved })
+		if trails[id] = r.trails[id]; trails[id] == nil {
+			trails[id] = newTrail(c, r.rules(id))
+		} else {
+			trails[id].renew(c, r.rules(id))
+		}
+	}
+	r.trails = trails
+}

@@ -1,0 +1,240 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// A trail is what a Follower keeps of one partition.
+type trail struct {
+	chain
+	// startIsAssumed means that the newest segment is taken to start where the one before it ends.
+	startIsAssumed bool
+	// sighting is the last one of the newest segment.
+	sighting *account.Sighting
+	// count is of the newest segment's rows. It waits for the next poll, whose offsets are an upper bound for it.
+	count *int64
+
+	// held and cleanup are Kafka's last answer.
+	held    *account.Range
+	cleanup stream.Cleanup
+
+	drops account.DropWindow
+	// judged is how far the offsets with no record have been excused in drops.
+	judged int64
+
+	// reached and streamEnd are the greatest that the polls have shown.
+	reached, streamEnd int64
+	// backlogs are what the stream had for the furthest replica at the last two polls, the older one first.
+	backlogs [2]account.Range
+	// cleared is a backlog that stood for two polls, and was gone at the next. It waits for a round.
+	cleared account.Range
+}
+
+func newTrail(c chain, rules account.Rules) *trail {
+	t := &trail{chain: c}
+	t.segments = account.Compact(c.segments, rules)
+	t.restartDrops()
+	return t
+}
+
+// restartDrops starts the window at the newest segment.
+func (t *trail) restartDrops() {
+	t.drops = account.DropWindow{}
+	t.drops.MarkStart(t.newest().From)
+	t.judged = 0
+}
+
+// renew takes a history that has been read again.
+func (t *trail) renew(c chain, rules account.Rules) {
+	known := map[string]account.Segment{}
+	for _, s := range t.segments {
+		known[s.Name] = s
+	}
+	for i := range c.segments {
+		remember(&c.segments[i], known[c.segments[i].Name])
+	}
+	isSame := t.newest().Name == c.newest().Name && t.newest().From == c.newest().From && t.isOpen == c.isOpen
+	t.chain = c
+	t.segments = account.Compact(c.segments, rules)
+	t.startIsAssumed = false
+	if !isSame {
+		t.sighting = nil
+		t.count = nil
+		t.restartDrops()
+	}
+}
+
+// remember gives a segment what was seen while it consumed, which Pinot does not keep.
+func remember(s *account.Segment, old account.Segment) {
+	s.Jumps = old.Jumps
+	s.Backlog = old.Backlog
+	s.WentBack = old.WentBack
+	s.Replicas = cmp.Or(s.Replicas, old.Replicas)
+}
+
+// keepUp follows a partition to the newest segment of a look, at one request for a commit. It reports whether it could.
+func (t *trail) keepUp(ctx context.Context, a *auditor, look *observe.Look, id int) (bool, error) {
+	ideal := look.Ideal.Newest[id]
+	isSame := ideal.Name == t.newest().Name
+	if !isSame && ideal.Sequence != t.newest().Sequence+1 {
+		return false, nil
+	}
+	wasOpen := t.isOpen
+	if wasOpen && (!isSame || isSealed(ideal)) {
+		metadata, err := a.Pinot.SegmentMetadata(ctx, a.Table, t.newest().Name)
+		if err != nil {
+			return false, err
+		}
+		t.finish(metadata)
+	}
+	if isSame {
+		if t.isOpen {
+			t.newest().Replicas = ideal.Count(pinot.Consuming)
+		}
+		return true, nil
+	}
+	wasCommitted := wasOpen && !t.isOpen
+	t.begin(ideal, a.rules(id))
+	if metadata, known := look.Segments[ideal.Name]; known {
+		t.setStart(metadata)
+	}
+	if !wasCommitted { // after a pause or a failure, Pinot may have started anywhere
+		err := t.confirmStart(ctx, a)
+		return err == nil, err
+	}
+	return true, nil
+}
+
+func isSealed(s pinot.Segment) bool { return s.Count(pinot.Online) > 0 }
+
+// finish takes the metadata of the newest segment, which has been committed or given up.
+func (t *trail) finish(metadata pinot.SegmentMetadata) {
+	old := *t.newest()
+	s := newSegment(pinot.Segment{Name: old.Name, Sequence: old.Sequence}, metadata, true)
+	remember(&s, old)
+	*t.newest() = s
+	t.isOpen = metadata.Status == pinot.InProgress
+	t.startIsAssumed = false
+	t.sighting = nil
+	t.count = nil
+
+	isComparable := !t.isOpen && !s.Uncounted && !s.Unplaced && s.From == old.From
+	if isComparable {
+		t.drops.Excuse(s.Rows)
+	} else {
+		t.drops = account.DropWindow{}
+	}
+}
+
+func (t *trail) begin(ideal pinot.Segment, rules account.Rules) {
+	end := t.newest().To
+	next := account.Segment{
+		Name:     ideal.Name,
+		Sequence: ideal.Sequence,
+		Created:  time.Now(),
+		Range:    account.Range{From: end, To: end},
+		Replicas: ideal.Count(pinot.Consuming),
+	}
+	t.segments = account.Compact(append(t.segments, next), rules)
+	t.isOpen = true
+	t.startIsAssumed = true
+	t.drops.MarkStart(end)
+}
+
+func (t *trail) confirmStart(ctx context.Context, a *auditor) error {
+	if !t.startIsAssumed {
+		return nil
+	}
+	metadata, err := a.Pinot.SegmentMetadata(ctx, a.Table, t.newest().Name)
+	if err == nil {
+		t.setStart(metadata)
+	}
+	return err
+}
+
+func (t *trail) setStart(metadata pinot.SegmentMetadata) {
+	start, isNumber := metadata.Start.Number()
+	s := t.newest()
+	s.Created = metadata.Created
+	s.Unplaced = !isNumber
+	t.startIsAssumed = false
+	if start != s.From {
+		s.Range = account.Range{From: start, To: start}
+		t.restartDrops()
+	}
+}
+
+// noteOffsets takes what a poll saw of the newest segment. It reports whether the last count had more rows than offsets.
+func (t *trail) noteOffsets(open openSegment, rules account.Rules) (isOverfull bool) {
+	if open.sighting == nil {
+		return false
+	}
+	furthest := open.sighting.Most
+	if t.count != nil {
+		isOverfull = *t.count > furthest-t.newest().From && !rules.Splits
+		if open.sighting.AllHeard {
+			t.drops.Mark(furthest, *t.count)
+		}
+		t.count = nil
+	}
+	t.noteRewind(furthest, open.upstream)
+	older := t.backlogs[0]
+	hasStood := older.Size() > rules.MarkerLag && older.From == t.backlogs[1].From
+	if hasStood && furthest >= older.To {
+		t.cleared = older
+	}
+	t.backlogs = [2]account.Range{t.backlogs[1], {From: furthest, To: open.upstream}}
+	return isOverfull
+}
+
+// noteRewind tells a stream that has gone back from a replica that reads its segment again. upstream is 0 if it is not known.
+func (t *trail) noteRewind(furthest, upstream int64) {
+	streamHasShrunk := upstream > 0 && upstream < min(t.reached, t.streamEnd)
+	if streamHasShrunk && furthest < t.reached {
+		t.newest().WentBack = true
+		t.drops = account.DropWindow{}
+		t.judged = 0
+		t.reached = 0
+		t.streamEnd = 0
+	}
+	t.reached = max(t.reached, furthest)
+	t.streamEnd = max(t.streamEnd, upstream)
+}
+
+// shortfall is how many rows the newest segment lacks, at least, for the offsets that every replica has read.
+func (t *trail) shortfall(s *account.Sighting) int64 {
+	if s == nil || len(s.Rows) == 0 {
+		return 0
+	}
+	return s.Least - t.newest().From - slices.Max(s.Rows)
+}
+
+// noteJumps keeps the reports of the newest segment's longest jump. A server keeps only its latest, which may be a marker's.
+func (t *trail) noteJumps(reported []pinot.Jump, markerLag int64) {
+	s := t.newest()
+	var jumps []account.Range
+	for _, jump := range reported {
+		if jump.To-jump.From > markerLag {
+			jumps = append(jumps, account.Range(jump))
+		}
+	}
+	if len(jumps) == 0 {
+		return
+	}
+	isFirst := len(s.Jumps) == 0
+	wasReadAgain := !isFirst && jumps[0].From < s.Jumps[0].From
+	if isFirst || wasReadAgain || jumps[0].Size() >= s.Jumps[0].Size() {
+		s.Jumps = jumps
+	}
+	if s.Backlog.Size() < t.cleared.Size() {
+		s.Backlog = t.cleared
+	}
+}
