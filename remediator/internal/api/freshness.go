@@ -16,6 +16,8 @@ import (
 // Gaps is the answer of /gaps.
 type Gaps struct {
 	Gaps []freshness.Report `json:"gaps"`
+	// SearchError says why the list may lack some of the table's gaps.
+	SearchError string `json:"search_error,omitempty"`
 }
 
 type gapRequest struct {
@@ -30,19 +32,22 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 	handle("GET "+root+"/gaps", answer(func(r *http.Request) (Gaps, error) {
 		table := r.URL.Query().Get("table")
 		if table == "" {
-			return Gaps{keeper.Reports("")}, nil
+			return Gaps{Gaps: keeper.Reports("")}, nil
 		}
 		if err := tidyTable(&table); err != nil {
 			return Gaps{}, err
 		}
 		// What the ledger has is worth showing even while Pinot is down.
-		switch gaps, err := keeper.Scan(r.Context(), table); {
-		case len(gaps) == 0 && errors.Is(err, pinot.ErrNotFound):
+		gaps, err := keeper.Search(r.Context(), table)
+		switch {
+		case err == nil:
+			return Gaps{Gaps: keeper.Reports(table)}, nil
+		case len(gaps) > 0 || errors.Is(err, freshness.ErrIncomplete):
+			return Gaps{Gaps: keeper.Reports(table), SearchError: err.Error()}, nil
+		case errors.Is(err, pinot.ErrNotFound):
 			return Gaps{}, e.NoSuchTable(r.Context(), table)
-		case len(gaps) == 0 && err != nil:
-			return Gaps{}, fmt.Errorf("search for gaps: %w", err)
 		}
-		return Gaps{keeper.Reports(table)}, nil
+		return Gaps{}, fmt.Errorf("search for gaps: %w", err)
 	}))
 	decisions := map[string]func(context.Context, gapRequest) (journal.Gap, error){
 		"backfill": func(ctx context.Context, r gapRequest) (journal.Gap, error) {

@@ -37,7 +37,7 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	backfill := parent.Command("backfill", "Copy a gap that was only reported. If someone has backfilled it by other means, its records will be there twice.")
 	backfill.Flag("from", "The first offset that Pinot lacks, for a gap whose earlier copies cannot be proved.").
 		PlaceHolder("OFFSET").IsSetByUser(&p.fresh.fromGiven).Int64Var(&p.fresh.from)
-	dismiss := parent.Command("dismiss", "Give a gap up.")
+	dismiss := parent.Command("dismiss", "Give a gap up, or accept the loss of one that has ended as lost.")
 	for _, command := range []*kingpin.CmdClause{setup, skip, backfill, dismiss} {
 		command.Arg("table", "The table.").Required().StringVar(&p.table)
 		command.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
@@ -64,7 +64,8 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 
 func clients(runtime *cli.Runtime) func() freshness.Clients {
 	return func() freshness.Clients {
-		return freshness.Clients{Pinot: runtime.Sources().Pinot, Kafka: freshness.Through(runtime.Kafka())}
+		sources := runtime.Sources()
+		return freshness.Clients{Pinot: sources.Pinot, Kafka: freshness.Through(runtime.Kafka()), MarkerLag: sources.Limits.MarkerLag}
 	}
 }
 
@@ -168,7 +169,12 @@ func (p *program) gaps(ctx context.Context) error {
 		return err
 	}
 	answer, err := service.Gaps(ctx, p.table)
-	return show(p, answer, gapRows(answer.Gaps), "No gaps.", err)
+	ifNone := "No gaps."
+	if answer.SearchError != "" {
+		ifNone = "No gaps are known."
+		fmt.Fprintln(p.IO.Err, cli.Printable("This list may lack some gaps: "+answer.SearchError))
+	}
+	return show(p, answer, gapRows(answer.Gaps), ifNone, err)
 }
 
 func gapRows(reports []freshness.Report) [][]string {
@@ -207,8 +213,13 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 		from = &p.fresh.from
 	}
 	gap, err := service.DecideGap(ctx, decision, p.table, p.fresh.gap, from)
-	if err == nil {
-		p.printf("Gap %d of %s (%s) is now %s.\n", gap.ID, gap.Table, gap.Words(), gap.State)
+	if err != nil {
+		return err
 	}
-	return err
+	outcome := "is now " + string(gap.State)
+	if gap.LossAccepted {
+		outcome = "stays lost, and its loss is accepted"
+	}
+	p.printf("Gap %d of %s (%s) %s.\n", gap.ID, gap.Table, gap.Words(), outcome)
+	return nil
 }

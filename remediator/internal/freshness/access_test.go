@@ -50,7 +50,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 		pool := stream.NewPool([]stream.Cluster{{LeftOut: true}})
 		sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Kafka: pool, Limits: health.DefaultLimits()}
 		installer := Installer{
-			Clients:  func() Clients { return Clients{sources.Pinot, Through(pool)} },
+			Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: Through(pool)} },
 			Settings: func() config.Remediation { return config.Default().Remediation },
 			Observe: func(ctx context.Context, table string) (*observe.Look, error) {
 				return (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(table).Look(ctx), nil

@@ -18,17 +18,18 @@ func (k *Keeper) announce(ctx context.Context, table string) error {
 		return nil
 	}
 	return k.update(ctx, table, func(l *journal.Ledger) error {
-		news := map[journal.GapState][]journal.Gap{}
+		news := map[string][]journal.Gap{}
 		for i := range l.Gaps {
 			g := &l.Gaps[i]
 			if isNews(*g) {
 				g.Unannounced = false
-				news[g.State] = append(news[g.State], *g)
+				subject := string(g.State) + " " + string(g.Kind)
+				news[subject] = append(news[subject], *g)
 				k.logGap("A gap is "+string(g.State), *g)
 			}
 		}
-		for _, state := range slices.Sorted(maps.Keys(news)) {
-			k.world.Notify(news[state])
+		for _, subject := range slices.Sorted(maps.Keys(news)) {
+			k.world.Notify(news[subject])
 		}
 		return nil
 	})
@@ -54,6 +55,9 @@ func (k *Keeper) announceDropped(gaps []journal.Gap, reason string) {
 
 func (k *Keeper) logGap(message string, g journal.Gap) {
 	logger := log.With(k.world.Logger, "table", g.Table, "gap", g.ID, "partition", g.Partition, "from", g.From, "to", g.To)
+	if !g.Is(journal.KindGap) {
+		logger = log.With(logger, "kind", g.Kind)
+	}
 	if g.Reason != "" {
 		logger = log.With(logger, "reason", g.Reason)
 	}

@@ -130,6 +130,9 @@ func (c *copier) round(ctx context.Context) error {
 	for _, g := range c.gaps() {
 		wasOpen[g.ID] = isOpen(g)
 	}
+	if err := c.checkHoles(ctx, clients.Pinot); err != nil {
+		return err
+	}
 	if err := c.checkSources(ctx, clients.Kafka, config); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -19,13 +20,15 @@ var (
 
 // Backfill has a gap copied that was only reported, or dismissed. What the backfill topic holds of it is not copied again.
 func (k *Keeper) Backfill(ctx context.Context, table string, id int) (journal.Gap, error) {
-	if _, err := k.backfillStreamFor(ctx, table, id); err != nil {
+	if _, err := k.checkBackfill(ctx, table, id, 0, slices.Concat(checksOfOffsets, checksOfRows)); err != nil {
 		return journal.Gap{}, err
 	}
 	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
-		if g.Unproved {
+		if g.Unproved && !g.Provisional {
 			return fmt.Errorf("%w: %s", ErrRefused, g.Reason)
 		}
+		g.Unproved = false
+		g.Provisional = false
 		g.Reason = ""
 		return nil
 	})
@@ -33,7 +36,7 @@ func (k *Keeper) Backfill(ctx context.Context, table string, id int) (journal.Ga
 
 // BackfillFrom is Backfill on a person's word that Pinot has the gap's records below an offset, and lacks the others.
 func (k *Keeper) BackfillFrom(ctx context.Context, table string, id int, from int64) (journal.Gap, error) {
-	backfill, err := k.backfillStreamFor(ctx, table, id)
+	backfill, err := k.checkBackfill(ctx, table, id, from, checksOfOffsets)
 	if err != nil {
 		return journal.Gap{}, err
 	}
@@ -46,19 +49,42 @@ func (k *Keeper) BackfillFrom(ctx context.Context, table string, id int, from in
 		return journal.Gap{}, err
 	}
 	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
+		g.Provisional = false
 		g.Reason = ""
 		return vouch(g, from, topic.at(topic.held[0].End), time.Now())
 	})
 }
 
-// Dismiss gives a gap up. What has been copied of it stays.
+// Dismiss gives a gap up. What has been copied of it stays. One whose backfill has ended as lost stays lost, and its loss is accepted.
 func (k *Keeper) Dismiss(ctx context.Context, table string, id int) (journal.Gap, error) {
+	ledger := k.ledger(table)
+	if g := findGap(&ledger, id); g != nil && g.State == journal.GapLost && g.Accepted == nil {
+		return k.acceptLost(ctx, table, id)
+	}
 	return k.decide(ctx, table, id, journal.GapDismissed, func(*journal.Gap) error { return nil })
 }
 
-func (k *Keeper) backfillStreamFor(ctx context.Context, table string, id int) (pinot.Stream, error) {
+func (k *Keeper) acceptLost(ctx context.Context, table string, id int) (gap journal.Gap, err error) {
+	err = k.update(ctx, table, func(l *journal.Ledger) error {
+		g := findGap(l, id)
+		if g == nil {
+			return noSuchGap(table, id)
+		}
+		g.LossAccepted = true
+		gap = *g
+		return nil
+	})
+	if err == nil {
+		k.logGap("A person has accepted the loss of a gap", gap)
+	}
+	return gap, err
+}
+
+// checkBackfill returns the stream that a gap may be copied to, from an offset on. The checks are for a hole or a jump.
+func (k *Keeper) checkBackfill(ctx context.Context, table string, id int, from int64, checks []check) (pinot.Stream, error) {
 	ledger := k.ledger(table)
-	if findGap(&ledger, id) == nil {
+	g := findGap(&ledger, id)
+	if g == nil {
 		return pinot.Stream{}, noSuchGap(table, id)
 	}
 	config, err := k.world.Clients().Pinot.TableConfig(ctx, table)
@@ -72,7 +98,7 @@ func (k *Keeper) backfillStreamFor(ctx context.Context, table string, id int) (p
 	if objection := leftOut(k.world.Clients().Kafka, config); objection.Refusal != "" {
 		return pinot.Stream{}, refusal(objection)
 	}
-	return backfill, nil
+	return backfill, k.recheck(ctx, config, *g, from, checks)
 }
 
 func refusal(objection policy.Objection) error {

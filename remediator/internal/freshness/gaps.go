@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// firstLookBack is how many of a table's newest segments are searched when it is first seen. Each costs a request.
+	// firstLookBack is how many of a table's newest segments are searched when it is first seen. Before Pinot 1.0, each costs a request.
 	firstLookBack = 64
 	// keptGaps bounds the settled gaps of a table.
 	keptGaps = 200
@@ -73,30 +73,39 @@ func sameSeam(a, b journal.Gap) bool {
 // addGap adds what no earlier gap at the same seam covers, and returns the new gaps.
 // A consuming segment can be deleted and made again further on, and a person may have accepted the loss of some offsets.
 func addGap(ledger *journal.Ledger, gap journal.Gap) (added []journal.Gap) {
+	// A jump is of no account once its segment has been given up, and the seam after that segment shows what Pinot lacks.
+	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, func(g journal.Gap) bool { return isReplaceable(g) && sameRecords(g, gap) })
 	var covered []journal.Range
 	for _, earlier := range ledger.Gaps {
-		if sameSeam(earlier, gap) {
+		holeOrJump := !earlier.Is(journal.KindGap) && sameRecords(earlier, gap)
+		if sameSeam(earlier, gap) || holeOrJump {
 			covered = append(covered, earlier.Range)
 		}
 	}
 	for _, part := range gap.Without(covered...) {
-		ledger.LastID++
-		gap.ID = ledger.LastID
-		gap.Range = part
-		gap.Next = part.From
-		gap.Progressed = gap.Found
-		ledger.Gaps = append(ledger.Gaps, gap)
-		added = append(added, gap)
+		added = append(added, *appendGap(ledger, gap, part))
 	}
 	return added
 }
 
+// appendGap adds a part of a gap under a new id.
+func appendGap(ledger *journal.Ledger, gap journal.Gap, part journal.Range) *journal.Gap {
+	ledger.LastID++
+	gap.ID = ledger.LastID
+	gap.Range = part
+	gap.Next = part.From
+	gap.Progressed = gap.Found
+	ledger.Gaps = append(ledger.Gaps, gap)
+	return &ledger.Gaps[len(ledger.Gaps)-1]
+}
+
 // prune drops the oldest settled gaps beyond keptGaps. One that waits for a copy, a person or a notice always stays.
-func prune(ledger *journal.Ledger) {
+// So does one that a search would otherwise report again.
+func prune(ledger *journal.Ledger, wouldBeFoundAgain func(journal.Gap) bool) {
 	droppable := func(g journal.Gap) bool {
 		// An accepted loss keeps its seam from being reported, and is needed until that has been searched.
 		searched := ledger.Seen[g.Partition].Sequence >= g.Before.Sequence
-		return g.Settled() && !g.Unannounced && searched
+		return g.Settled() && !g.Unannounced && searched && !wouldBeFoundAgain(g)
 	}
 	excess := -keptGaps
 	for _, g := range ledger.Gaps {

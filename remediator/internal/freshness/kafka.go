@@ -98,7 +98,8 @@ func (d Description) fitForGapsOf(source Description) error {
 // A topicView is a topic's identity and offsets at one moment.
 type topicView struct {
 	Description
-	held map[int]stream.Range // by partition
+	held    map[int]stream.Range // by partition
+	cleanup stream.Cleanup
 }
 
 func readTopic(ctx context.Context, kafka Kafka, s pinot.Stream) (topicView, error) {
@@ -107,7 +108,7 @@ func readTopic(ctx context.Context, kafka Kafka, s pinot.Stream) (topicView, err
 		return topicView{}, err
 	}
 	topic, err := kafka.Topic(ctx, s.Brokers, s.Topic)
-	return topicView{Description: description, held: topic.Partitions}, err
+	return topicView{Description: description, held: topic.Partitions, cleanup: topic.Cleanup}, err
 }
 
 func (t topicView) at(offset int64) journal.Position {

@@ -104,7 +104,7 @@ func TestSetup(t *testing.T) {
 			return do(ctx)
 		},
 		Held:     func() bool { return held },
-		Clients:  func() Clients { return Clients{sources.Pinot, kafka} },
+		Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
 		Observe: func(ctx context.Context, table string) (*observe.Look, error) {
 			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(table)

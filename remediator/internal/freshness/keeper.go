@@ -1,4 +1,4 @@
-// Package freshness keeps the ledger of the records that a table has skipped, and copies them to its backfill stream.
+// Package freshness keeps the ledger of the records that a table lacks, and copies them to its backfill stream.
 package freshness
 
 import (
@@ -31,6 +31,8 @@ type Store interface {
 type Clients struct {
 	Pinot *pinot.Client
 	Kafka Kafka // nil: no Kafka access
+	// MarkerLag is the longest run of offsets that may be only transaction markers.
+	MarkerLag int64
 }
 
 // World is what the keeper works with.
@@ -39,7 +41,7 @@ type World struct {
 	Settings func() config.Remediation
 	Includes func(table string) bool
 	Store    Store
-	// Notify is told of gaps of one table that have come to the same state. It must not block.
+	// Notify is told of gaps of one table that have come to the same state. Unless they are dropped, they are of one kind. It must not block.
 	Notify func([]journal.Gap)
 	Logger log.Logger
 }
@@ -48,16 +50,22 @@ type World struct {
 type Keeper struct {
 	world World
 	wake  chan struct{}
+	hints chan string // tables
 	// writing is held from the reading of a ledger to the end of its write. A disk that hangs holds it, and never mu.
 	writing *semaphore.Weighted
 
 	mu     sync.Mutex
 	tables map[string]*tableState
+	// hinted has when a table was last searched on a hint. That is zero while it waits for its turn.
+	hinted map[string]time.Time
 }
 
 // A tableState is what the keeper holds of one table.
 type tableState struct {
 	scanning *semaphore.Weighted
+	// searching is held during a search for holes and jumps, and guards metadata.
+	searching *semaphore.Weighted
+	metadata  metadataCache
 
 	// The keeper's lock guards these.
 	ledger  journal.Ledger
@@ -66,7 +74,7 @@ type tableState struct {
 }
 
 func newTableState(ledger journal.Ledger) *tableState {
-	return &tableState{scanning: semaphore.NewWeighted(1), ledger: ledger}
+	return &tableState{scanning: semaphore.NewWeighted(1), searching: semaphore.NewWeighted(1), metadata: metadataCache{}, ledger: ledger}
 }
 
 // A copyStatus is how a table's copy is going.
@@ -83,7 +91,14 @@ func Open(world World) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{world: world, wake: make(chan struct{}, 1), writing: semaphore.NewWeighted(1), tables: map[string]*tableState{}}
+	k := &Keeper{
+		world:   world,
+		wake:    make(chan struct{}, 1),
+		hints:   make(chan string, mostHints),
+		writing: semaphore.NewWeighted(1),
+		tables:  map[string]*tableState{},
+		hinted:  map[string]time.Time{},
+	}
 	for table, ledger := range ledgers {
 		k.tables[table] = newTableState(upgraded(ledger))
 	}
@@ -97,6 +112,7 @@ func (k *Keeper) Run(ctx context.Context, objection func() string) {
 	// Two loops, so that the tables which count on a backfill do not wait behind a thousand that do not.
 	running.Go(func() { k.scanForever(ctx, scanOptedInEvery, k.scanOptedIn) })
 	running.Go(func() { k.scanForever(ctx, scanOthersEvery, k.scanOthers) })
+	running.Go(func() { k.followHints(ctx) })
 	for {
 		k.mu.Lock()
 		for table, state := range k.tables {

@@ -108,7 +108,7 @@ func TestBackfill(t *testing.T) {
 		if n := len(w.copies()); n < 29_000 || n > 30_200 || r.Percent() < 47 || r.Percent() > 50 || *r.SecondsLeft < 290 || *r.SecondsLeft > 330 {
 			w.Errorf("half-way, %d are copied: %+v, %v s left", n, r, *r.SecondsLeft)
 		}
-		if n := testutil.CollectAndCount(w.keeper); n != 11 {
+		if n := testutil.CollectAndCount(w.keeper); n != 12 {
 			w.Errorf("%d series", n)
 		}
 	})

@@ -81,6 +81,7 @@ func yieldTo(l *journal.Ledger, accepted journal.Gap) {
 		g.Lost = nil // the copier finds again what retention has taken of the rest
 		if g.State == journal.GapLost {
 			g.State = journal.GapOpen
+			g.LossAccepted = false
 		}
 		addGap(l, g)
 	}

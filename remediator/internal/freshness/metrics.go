@@ -3,6 +3,7 @@ package freshness
 import (
 	"cmp"
 	"math"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -18,6 +19,7 @@ var (
 	gapsDesc     = metric("gaps", "Gaps in the ledger, by state.", "state")
 	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took, or whose loss a person accepted, count as lost.", "state")
 	acceptedDesc = metric("gap_accepted_offsets", "Of the lost offsets, those whose loss a person accepted. Absent if there are none.")
+	rangeDesc    = metric("gap_range_offsets", "The size of a range of offsets whose backfill is open or closed, or whose loss a person accepted.", "partition", "first", "last", "state")
 	leftDesc     = metric("backfill_left_seconds", "Time until the open gaps close. Absent unless the copy is moving.")
 	progressDesc = metric("backfill_last_progress_timestamp_seconds", "When an open gap last came nearer to closing, or the oldest was opened.")
 )
@@ -45,6 +47,9 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 		if t.accepted > 0 {
 			gauge(acceptedDesc, t.accepted)
 		}
+		for r := range decidedRanges(reports) {
+			gauge(rangeDesc, float64(r.Size()), strconv.Itoa(r.partition), strconv.FormatInt(r.From, 10), strconv.FormatInt(r.To-1, 10), string(r.state))
+		}
 		if t.left != nil {
 			gauge(leftDesc, *t.left)
 		}
@@ -52,6 +57,46 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 			gauge(progressDesc, float64(t.progressed))
 		}
 	}
+}
+
+// A rangeState is what has been decided about some offsets.
+type rangeState string
+
+const (
+	rangeOpen     rangeState = "open"
+	rangeClosed   rangeState = "closed"
+	rangeAccepted rangeState = "accepted"
+)
+
+type decidedRange struct {
+	partition int
+	journal.Range
+	state rangeState
+}
+
+// decidedRanges returns what an alert on missing records may leave out. The exporter names only the offsets
+// that have no copy, so an accepted gap is there both as a whole and by those parts.
+func decidedRanges(reports []Report) map[decidedRange]bool {
+	decided := map[decidedRange]bool{}
+	for _, r := range reports {
+		add := func(state rangeState, ranges ...journal.Range) {
+			for _, offsets := range ranges {
+				if offsets.Size() > 0 {
+					decided[decidedRange{partition: r.Partition, Range: offsets, state: state}] = true
+				}
+			}
+		}
+		switch {
+		case r.State == journal.GapOpen:
+			add(rangeOpen, r.Range)
+		case r.State == journal.GapClosed:
+			add(rangeClosed, r.Range)
+		case r.State == journal.GapDismissed, r.Accepted != nil, r.LossAccepted:
+			add(rangeAccepted, r.Range, journal.Range{From: r.Next, To: r.To})
+			add(rangeAccepted, r.Lost...)
+		}
+	}
+	return decided
 }
 
 type totals struct {
@@ -68,10 +113,14 @@ func total(reports []Report) totals {
 	for _, r := range reports {
 		t.gaps[r.State]++
 		t.missing[r.State] += math.Round((1 - r.Done) * float64(r.Size()))
-		for _, lost := range r.Lost {
-			t.missing[journal.GapLost] += float64(lost.Size())
+		lost := droppedCopies(r.Gap, reports)
+		for _, part := range r.Lost {
+			lost += part.Size()
 		}
-		t.missing[journal.GapLost] += float64(droppedCopies(r.Gap, reports))
+		t.missing[journal.GapLost] += float64(lost)
+		if r.LossAccepted {
+			t.accepted += float64(lost)
+		}
 		if r.Accepted != nil {
 			t.accepted += float64(r.Size())
 		}

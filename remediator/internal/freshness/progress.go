@@ -35,7 +35,11 @@ func upgraded(l journal.Ledger) journal.Ledger {
 
 // earliestCopy returns an offset below which a gap has no copy, for one that was found without the topic's end being known.
 // The segments are searched just before a gap closes, so one that was found later did not exist then.
+// That does not hold for a hole, which can span an old gap that has been copied and has left the ledger.
 func earliestCopy(l journal.Ledger, g journal.Gap, topic string) (offset int64) {
+	if g.Is(journal.KindHole) {
+		return 0
+	}
 	for _, other := range l.Gaps {
 		if isFinished(other) && other.BackfillTopic == topic && other.Progressed.Before(g.Found) {
 			offset = max(offset, other.Copy.To)
@@ -101,7 +105,11 @@ func leaveUnproved(g *journal.Gap, why string) {
 }
 
 func howToVouch(g journal.Gap) string {
-	return fmt.Sprintf("Find the first offset that Pinot lacks, and run pinot-remediator freshness backfill %s %d --from=OFFSET, or dismiss the gap.", g.Table, g.ID)
+	offset := "the first offset that Pinot lacks"
+	if !g.Is(journal.KindGap) { // Pinot may have a later part of it, and lack an earlier one
+		offset = "the offset from which Pinot lacks all the rest of the gap"
+	}
+	return fmt.Sprintf("Find %s, and run pinot-remediator freshness backfill %s %d --from=OFFSET, or dismiss the gap.", offset, g.Table, g.ID)
 }
 
 // A stretch is a part of the backfill topic, and all that was committed there.

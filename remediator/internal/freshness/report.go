@@ -1,9 +1,12 @@
 package freshness
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -40,7 +43,10 @@ func (r Report) Note() string {
 	case r.State == journal.GapLost && len(notes) == 0:
 		notes = append(notes, "Pinot skipped part of the copy: see the gaps of the backfill stream.")
 	}
-	return strings.Join(notes, " ")
+	if r.LossAccepted {
+		notes = append(notes, "A person has accepted the loss.")
+	}
+	return strings.TrimSpace(r.Cause() + " " + strings.Join(notes, " "))
 }
 
 // Reports returns a table's gaps, or with "" those of all, newest first within a table.
@@ -62,6 +68,17 @@ func (k *Keeper) Reports(table string) []Report {
 	return reports
 }
 
+// waitingForDecision says so if a gap cannot close, because a segment that held some of its copy has been deleted.
+func waitingForDecision(g journal.Gap, all []journal.Gap) string {
+	for _, other := range all {
+		undecidedHole := other.Is(journal.KindHole) && other.State == journal.GapReported
+		if undecidedHole && other.Partition == policy.BackfillPartition() && other.Overlaps(g.Copy) {
+			return fmt.Sprintf("A segment with some of its copy was deleted. Backfill or dismiss gap %d.", other.ID)
+		}
+	}
+	return ""
+}
+
 func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
 	if p.speed > 0 {
 		rate = min(rate, p.speed)
@@ -80,8 +97,8 @@ func report(gaps []journal.Gap, p copyStatus, rate float64) []Report {
 			left := float64(g.To - g.Next + unread)
 			queued += left
 			r.Done = max(0, 1-left/float64(g.Size()))
-			r.Waiting = p.waiting
-			if p.waiting == "" {
+			r.Waiting = cmp.Or(p.waiting, waitingForDecision(g, gaps))
+			if r.Waiting == "" {
 				r.SecondsLeft = new(queued / rate)
 			}
 			if p.advanced.After(r.Progressed) {

@@ -17,6 +17,8 @@ import (
 const (
 	scanOptedInEvery = time.Minute
 	scanOthersEvery  = 10 * time.Minute
+	// firstLookPause spreads the first searches of a large fleet, each of which has the controller read a table's whole history.
+	firstLookPause = time.Second
 	// A search finds its gaps without Kafka, and waits no longer than this for it.
 	scanKafkaTimeout = 5 * time.Second
 )
@@ -36,8 +38,8 @@ func (k *Keeper) optedIn(table string) bool { return k.world.Settings().For(tabl
 // scanOptedIn also forgets the tables that have been deleted.
 func (k *Keeper) scanOptedIn(ctx context.Context, client *pinot.Client, tables []string) {
 	for _, table := range tables {
-		if k.optedIn(table) {
-			k.scanOrLog(ctx, client, table)
+		if k.optedIn(table) && k.world.Includes(table) {
+			k.logFailedSearch(ctx, table, k.scanAndSearch(ctx, client, table))
 		}
 	}
 	for _, table := range k.tableNames() {
@@ -56,22 +58,24 @@ func (k *Keeper) scanOptedIn(ctx context.Context, client *pinot.Client, tables [
 
 func (k *Keeper) scanOthers(ctx context.Context, client *pinot.Client, tables []string) {
 	for _, table := range tables {
-		if !k.optedIn(table) {
-			k.scanOrLog(ctx, client, table)
+		if k.optedIn(table) || !k.world.Includes(table) {
+			continue
+		}
+		firstLook := k.ledger(table).Seen == nil
+		k.logFailedSearch(ctx, table, k.scan(ctx, client, table))
+		if firstLook {
+			sleep.For(ctx, firstLookPause)
 		}
 	}
 }
 
-func (k *Keeper) scanOrLog(ctx context.Context, client *pinot.Client, table string) {
-	if !k.world.Includes(table) {
-		return
-	}
-	if err := k.scan(ctx, client, table); err != nil && ctx.Err() == nil {
+func (k *Keeper) logFailedSearch(ctx context.Context, table string, err error) {
+	if err != nil && ctx.Err() == nil {
 		level.Warn(k.world.Logger).Log("msg", "Cannot search for gaps", "table", table, "err", err)
 	}
 }
 
-// Scan looks for new gaps, and returns all of the table's.
+// Scan looks for new gaps between segments, and returns all of the table's.
 func (k *Keeper) Scan(ctx context.Context, table string) ([]journal.Gap, error) {
 	err := k.scan(ctx, k.world.Clients().Pinot, table)
 	return k.ledger(table).Gaps, err
@@ -122,7 +126,8 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 			}
 		}
 		stopRereadGaps(l, seams)
-		prune(l)
+		// Only a search for holes can tell whether one is still there.
+		prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) })
 		return nil
 	})
 	if err != nil {
@@ -187,19 +192,12 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 
 // findGaps also fills in where each seam's right segment starts. backfillEnd is that of the search before.
 func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table string, seams []seam, backfillEnd journal.Position) ([]journal.Gap, error) {
+	read, err := k.readSeams(ctx, client, table, seams)
+	if err != nil {
+		return nil, err
+	}
 	var gaps []journal.Gap
-	read := map[string]pinot.SegmentMetadata{}
 	for i, s := range seams {
-		for _, segment := range []string{s.left.Name, s.right.Name} {
-			if _, have := read[segment]; have {
-				continue
-			}
-			metadata, err := client.SegmentMetadata(ctx, table, segment)
-			if err != nil {
-				return nil, err
-			}
-			read[segment] = metadata
-		}
 		seams[i].start = read[s.right.Name].Start
 		if between, ok := s.between(read[s.left.Name], read[s.right.Name]); ok {
 			gap := journal.Gap{Table: table, Partition: s.partition, Range: between, Before: mark(s.right), Found: time.Now(), State: journal.GapReported}
@@ -228,6 +226,19 @@ func (k *Keeper) findGaps(ctx context.Context, client *pinot.Client, table strin
 		}
 	}
 	return gaps, err
+}
+
+// readSeams reads the segments on both sides of the seams.
+func (k *Keeper) readSeams(ctx context.Context, client *pinot.Client, table string, seams []seam) (metadataByName, error) {
+	var segments []pinot.Segment
+	for _, s := range seams {
+		segments = append(segments, s.left, s.right)
+	}
+	if len(seams) > 0 && seams[0].predatesLedger {
+		return k.readAtOnce(ctx, client, table, segments)
+	}
+	read := metadataByName{}
+	return read, read.readEach(ctx, client, table, segments)
 }
 
 // topicID is empty if Kafka does not say. The copier then asks again.

@@ -20,7 +20,8 @@ var runs = flag.Int("runs", 100, "how many seeds TestSimulation tries")
 type score struct {
 	kills, lostReplies, failedReads, shortReads, expiries int
 	restored, lost, seconds, upgrades, vouched            int
-	recordsCopied, recordsLost                            int
+	deletions, holesCopied                                int
+	recordsCopied, recordsLost, recordsLeft               int
 }
 
 // chaos judges by what the backfill topic holds and by what people were told, not by any journal.
@@ -33,6 +34,8 @@ type chaos struct {
 	expired      [2]int64
 	snapshots    []map[string]journal.Ledger
 	seenByPerson [2][]journal.Range
+	// leftInHoles is what lies below a person's --from in a hole. A hole can span several gaps, so its copies need not begin at its start.
+	leftInHoles [2][]journal.Range
 
 	hasSecond bool
 }
@@ -48,6 +51,9 @@ func TestSimulation(t *testing.T) {
 			}
 			for range 25 {
 				c.act()
+				if seed%2 == 1 && c.random.IntN(4) == 0 {
+					c.deleteASegment()
+				}
 				c.waitAWhile()
 			}
 			c.calmDown()
@@ -55,7 +61,7 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	t.Logf("%d runs: %+v", *runs, total)
-	met := min(total.kills, total.lostReplies, total.failedReads, total.shortReads, total.restored, total.lost, total.seconds, total.upgrades, total.vouched, total.recordsLost)
+	met := min(total.kills, total.lostReplies, total.failedReads, total.shortReads, total.restored, total.lost, total.seconds, total.upgrades, total.vouched, total.holesCopied, total.recordsLost)
 	if met == 0 && *runs >= 100 {
 		t.Error("some kind of trouble never happened")
 	}
@@ -128,6 +134,15 @@ func (c *chaos) act() {
 	}
 }
 
+// deleteASegment takes one from the middle of a partition, which turns the gaps on both sides of it into a hole.
+func (c *chaos) deleteASegment() {
+	partition := c.random.IntN(2)
+	if newest := c.Records(partition).Sequence; newest > 1 {
+		c.score.deletions++
+		c.DeleteSegment(partition, 1+c.random.IntN(newest-1))
+	}
+}
+
 func (c *chaos) expireConsumedCopies() {
 	var end int64
 	c.locked(func() { end = int64(len(c.topic)) - c.uncommitted() })
@@ -189,6 +204,9 @@ func (c *chaos) calmDown() {
 		}
 		// The person has seen what Pinot lacks below that offset.
 		c.seenByPerson[r.Partition] = append(c.seenByPerson[r.Partition], offsets(r.Next, from))
+		if r.Is(journal.KindHole) {
+			c.leftInHoles[r.Partition] = append(c.leftInHoles[r.Partition], offsets(r.Next, from))
+		}
 		_, err := c.keeper.BackfillFrom(c.Context(), "orders", r.ID, from)
 		c.must(err)
 	}
@@ -214,6 +232,9 @@ func (c *chaos) judge() {
 		if !r.Settled() {
 			c.Errorf("a gap is unsettled: %+v", r)
 		}
+		if r.Is(journal.KindHole) && r.Records > 0 {
+			c.score.holesCopied++
+		}
 	}
 	announced := c.seenByPerson
 	c.locked(func() {
@@ -229,6 +250,8 @@ func (c *chaos) judge() {
 				c.score.recordsCopied++
 			case n > 1:
 				c.Fatalf("record %d@%d was copied %d times", partition, offset, n)
+			case slices.ContainsFunc(c.leftInHoles[partition], func(r journal.Range) bool { return contains(r, offset) }):
+				c.score.recordsLeft++
 			case offset >= c.expired[partition]:
 				c.Fatalf("record %d@%d is still in the source, and was not copied: %+v", partition, offset, c.keeper.Reports(""))
 			case !slices.ContainsFunc(announced[partition], func(r journal.Range) bool { return contains(r, offset) }):

@@ -14,14 +14,19 @@ import (
 // shortPatience is how long a source may end before a gap does. A broker that has just lost its leadership can say so for a moment.
 const shortPatience = time.Minute
 
-// source returns where a gap's next record lies. It is read as Pinot would have read it, with or without aborted transactions.
+// source returns where a gap's next record lies.
 func source(config pinot.TableConfig, g journal.Gap) (stream.Position, error) {
-	s := config.StreamOf(g.Partition)
-	if s.Topic != g.Topic {
+	if config.StreamOf(g.Partition).Topic != g.Topic {
 		return stream.Position{}, waitReason(fmt.Sprintf("Gap %d is in topic %s, which the table no longer reads. Restore its stream, or dismiss the gap.", g.ID, g.Topic))
 	}
-	_, partition := config.Locate(g.Partition)
-	return stream.Position{Brokers: s.Brokers, Topic: s.Topic, Partition: partition, Offset: g.Next, ReadCommitted: s.ReadCommitted}, nil
+	return positionIn(config, g.Partition, g.Next), nil
+}
+
+// positionIn takes Pinot's id of a partition. That is read as Pinot would have read it, with or without aborted transactions.
+func positionIn(config pinot.TableConfig, id int, offset int64) stream.Position {
+	s := config.StreamOf(id)
+	_, partition := config.Locate(id)
+	return stream.Position{Brokers: s.Brokers, Topic: s.Topic, Partition: partition, Offset: offset, ReadCommitted: s.ReadCommitted}
 }
 
 // checkSources notes what the open gaps' topics no longer hold. It writes nothing to Kafka or Pinot, so it goes on behind closed gates.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -52,6 +54,12 @@ type world struct {
 	diskHangs chan struct{}
 	// readFails is asked at each read of Kafka or Pinot.
 	readFails func() bool
+	// requests counts those to Pinot. edit, if set, may change the body of a reply, and failing is the start of the paths that fail.
+	requests int
+	edit     func(path, body string) string
+	failing  string
+	// compactedBelow, if set, makes the source a compacted topic that has no record below that offset.
+	compactedBelow int64
 	// kafkaLeftOut means that the config file leaves the table's Kafka cluster out.
 	kafkaLeftOut bool
 	// mishap is asked at each step that has an effect: before it, and after it.
@@ -119,7 +127,7 @@ func (w *world) startAnother() *Keeper {
 }
 
 func (p *process) start() (_ *Keeper, stop func()) {
-	clients := Clients{Pinot: pinottest.NewClient(p), Kafka: p}
+	clients := Clients{Pinot: pinottest.NewClient(p), Kafka: p, MarkerLag: 10}
 	keeper, err := Open(World{
 		Clients: func() Clients { return clients },
 		Settings: func() (s config.Remediation) {
@@ -242,7 +250,19 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := p.read(); err != nil {
 		return nil, err
 	}
-	return p.cluster.RoundTrip(r)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests++
+	if p.failing != "" && strings.HasPrefix(r.URL.Path, p.failing) {
+		return nil, errNetwork
+	}
+	reply, err := p.cluster.RoundTrip(r)
+	if err != nil || p.edit == nil {
+		return reply, err
+	}
+	body, err := io.ReadAll(reply.Body)
+	reply.Body = io.NopCloser(strings.NewReader(p.edit(r.URL.Path, string(body))))
+	return reply, err
 }
 
 // Topic counts an open transaction in the backfill topic's end, as Kafka does.
@@ -263,6 +283,9 @@ func (p *process) Topic(ctx context.Context, brokers, name string) (stream.Topic
 	if p.shortReads[name] > 0 {
 		p.shortReads[name]--
 		held.End = max(held.Start, held.End-p.shortBy)
+	}
+	if p.compactedBelow > 0 {
+		topic.Cleanup = stream.Compacted
 	}
 	topic.Partitions[0] = held
 	return topic, nil
@@ -292,6 +315,9 @@ func (p *process) Read(ctx context.Context, from stream.Position, to int64, most
 	const fetchSize = 730 // so that a fetch can end inside a transaction
 	for next = from.Offset; next < min(to, held.End) && len(records) < min(most, fetchSize); next++ {
 		if from.Topic != "orders/1" {
+			if next < p.compactedBelow {
+				continue
+			}
 			records = append(records, &kgo.Record{Offset: next, Value: fmt.Append(nil, from.Partition, "@", next)})
 		} else if e := p.topic[next]; e.committed {
 			records = append(records, &kgo.Record{Offset: next, Value: []byte(e.value), Headers: e.headers})

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,6 +55,16 @@ const (
 	GapDismissed GapState = "dismissed"
 )
 
+// A GapKind is how Pinot came to lack a gap's offsets.
+type GapKind string
+
+// The kinds of gap.
+const (
+	KindGap  GapKind = "gap"  // a segment starts beyond the end of the one before it
+	KindHole GapKind = "hole" // the segments that held them have been deleted
+	KindJump GapKind = "jump" // a consumer passed over them inside its segment
+)
+
 // A Range is the offsets from From up to, and not including, To.
 type Range struct {
 	From int64 `json:"from"`
@@ -89,7 +100,7 @@ func (r Range) Without(others ...Range) []Range {
 	return []Range{r}
 }
 
-// A Gap is the offsets of a partition that lie between two adjacent segments. This is both the stored form and that of the JSON API.
+// A Gap is some offsets of a partition that no segment holds. This is both the stored form and that of the JSON API.
 type Gap struct {
 	ID        int    `json:"id"` // within the table
 	Table     string `json:"table"`
@@ -97,11 +108,19 @@ type Gap struct {
 	Topic     string `json:"topic"`
 	TopicID   string `json:"topic_id,omitempty"`
 	Range
-	// Before is the segment that starts where the gap ends.
+	// Kind is absent for KindGap.
+	Kind GapKind `json:"kind,omitempty"`
+	// After is, for a hole, the last segment before those that were deleted. Inside is, for a jump, its segment.
+	After  Mark `json:"after,omitzero"`
+	Inside Mark `json:"inside,omitzero"`
+	// Provisional marks a hole or a jump that has never been opened, so that a later search may replace it.
+	// It is written as Unproved too: a release that knows no kinds cannot check it, and must not copy it on a plain request.
+	Provisional bool `json:"provisional,omitempty"`
+	// Before is the segment that starts where the gap ends. For a jump, it has only the sequence that follows Inside.
 	Before Mark      `json:"before"`
 	Found  time.Time `json:"found"`
 	State  GapState  `json:"state"`
-	// Reason says why the copy was stopped, or why the gap was given up, where no person asked for that.
+	// Reason says why the copy was stopped or has not begun, or why the gap was given up, where no person asked for that.
 	Reason string `json:"reason,omitempty"`
 	// Unannounced is written together with a change of state that people must hear of, and cleared once they have been told.
 	Unannounced bool `json:"unannounced,omitempty"`
@@ -135,6 +154,8 @@ type Gap struct {
 
 	// Accepted is set if a person gave these offsets up to have a partition repaired. Such a gap is lost from the start.
 	Accepted *Acceptance `json:"accepted,omitempty"`
+	// LossAccepted is set if a person dismissed the gap after it had ended as lost.
+	LossAccepted bool `json:"loss_accepted,omitempty"`
 }
 
 // A Loss is what a person has agreed to give up, so that a segment can be replaced.
@@ -184,6 +205,20 @@ type Batch struct {
 
 // Settled reports whether nothing more is to be done or decided about the gap.
 func (g Gap) Settled() bool { return g.State != GapOpen && g.State != GapReported }
+
+// Is reports whether the gap is of a kind.
+func (g Gap) Is(kind GapKind) bool { return cmp.Or(g.Kind, KindGap) == kind }
+
+// Cause says how a hole or a jump came about. It is empty for a gap between two segments.
+func (g Gap) Cause() string {
+	switch g.Kind {
+	case KindHole:
+		return fmt.Sprintf("Segments before %s were deleted.", g.Before.Segment)
+	case KindJump:
+		return fmt.Sprintf("A consumer jumped over them inside %s.", g.Inside.Segment)
+	}
+	return ""
+}
 
 // Words names the gap's records.
 func (g Gap) Words() string { return fmt.Sprintf("partition %d, %s", g.Partition, g.Range.Words()) }

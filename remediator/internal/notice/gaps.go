@@ -1,6 +1,7 @@
 package notice
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,7 +16,19 @@ var gapHeadlines = map[journal.GapState]string{
 	journal.GapDismissed: "%s had gaps that will not be backfilled",
 }
 
-// describeGaps takes gaps of one table that have just come to the same state.
+// headlinesByKind has those that differ from gapHeadlines.
+var headlinesByKind = map[journal.GapKind]map[journal.GapState]string{
+	journal.KindHole: {
+		journal.GapReported: "%s lacks the records of deleted segments",
+		journal.GapClosed:   "%s has the records of its deleted segments back",
+	},
+	journal.KindJump: {
+		journal.GapReported: "%s lacks records that a consumer jumped over",
+		journal.GapClosed:   "%s has the records back that a consumer jumped over",
+	},
+}
+
+// describeGaps takes gaps of one table that have just come to the same state. Unless they are dismissed, they are of one kind.
 func describeGaps(gaps []journal.Gap) (headline, body string) {
 	var lines []string
 	if len(gaps) > 1 { // this comes first, as a long message is cut short
@@ -28,11 +41,16 @@ func describeGaps(gaps []journal.Gap) (headline, body string) {
 	for _, g := range gaps {
 		lines = append(lines, describeGap(g))
 	}
-	return fmt.Sprintf(gapHeadlines[gaps[0].State], gaps[0].Table), strings.Join(lines, "\n")
+	first := gaps[0]
+	format := cmp.Or(headlinesByKind[first.Kind][first.State], gapHeadlines[first.State])
+	return fmt.Sprintf(format, first.Table), strings.Join(lines, "\n")
 }
 
 func describeGap(g journal.Gap) string {
 	sentences := []string{fmt.Sprintf("Gap %d: %s.", g.ID, g.Words())}
+	if cause := g.Cause(); cause != "" {
+		sentences = append(sentences, cause)
+	}
 	switch {
 	case g.CopyLost.Size() > 0:
 		sentences = append(sentences, fmt.Sprintf("%d records were copied, but %s dropped its %s before Pinot read them.", g.Records, g.BackfillTopic, g.CopyLost.Words()))
@@ -43,6 +61,9 @@ func describeGap(g journal.Gap) string {
 	}
 	for _, lost := range g.Lost {
 		sentences = append(sentences, "Lost: "+lost.Words()+".")
+	}
+	if g.State == journal.GapLost && !g.Is(journal.KindGap) {
+		sentences = append(sentences, fmt.Sprintf("To accept the loss, run pinot-remediator freshness dismiss %s %d.", g.Table, g.ID))
 	}
 	if g.Reason != "" {
 		sentences = append(sentences, g.Reason)

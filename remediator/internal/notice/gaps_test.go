@@ -27,6 +27,32 @@ func TestAGapsTextSaysWhatPinotHas(t *testing.T) {
 	}
 }
 
+func TestHolesAndJumpsAreNotCalledSkips(t *testing.T) {
+	segment := journal.Mark{Segment: "orders__0__2__X"}
+	for want, g := range map[string]journal.Gap{
+		"orders lacks the records of deleted segments: Segments before orders__0__2__X were deleted. Decide.": {
+			Kind: journal.KindHole, Before: segment, State: journal.GapReported, Reason: "Decide.",
+		},
+		"orders has the records of its deleted segments back: Segments before orders__0__2__X were deleted. Pinot has consumed the 100 records that were copied.": {
+			Kind: journal.KindHole, Before: segment, State: journal.GapClosed, Records: 100,
+		},
+		"orders lacks records that a consumer jumped over: A consumer jumped over them inside orders__0__2__X.": {
+			Kind: journal.KindJump, Inside: segment, State: journal.GapReported,
+		},
+		"orders has lost records to Kafka's retention: A consumer jumped over them inside orders__0__2__X. Pinot has consumed the 60 records that were copied. " +
+			"Lost: offsets 0 to 39. To accept the loss, run pinot-remediator freshness dismiss orders 0.": {
+			Kind: journal.KindJump, Inside: segment, State: journal.GapLost, Records: 60, Lost: []journal.Range{{To: 40}},
+		},
+	} {
+		g.Table = "orders"
+		g.To = 100
+		headline, body := describeGaps([]journal.Gap{g})
+		if have := headline + ": " + strings.TrimPrefix(body, "Gap 0: partition 0, offsets 0 to 99. "); have != want {
+			t.Errorf("want %q, have %q", want, have)
+		}
+	}
+}
+
 func TestManyGapsAreCountedBeforeTheMessageIsCut(t *testing.T) {
 	gaps := slices.Repeat([]journal.Gap{{State: journal.GapReported, Range: journal.Range{To: 100}}}, 256)
 	if _, body := describeGaps(gaps); !strings.HasPrefix(body, "256 gaps, of 25600 offsets in all.") {

@@ -69,6 +69,14 @@ func (v *view) showGaps(gaps []freshness.Report, wanted func(freshness.Report) b
 	}
 }
 
+// GapsTitle names what the gaps are. The records of a hole were not skipped.
+func (v view) GapsTitle() string {
+	if slices.ContainsFunc(v.Gaps, func(g freshness.Report) bool { return g.Is(journal.KindHole) }) {
+		return "Missing records"
+	}
+	return "Skipped records"
+}
+
 // Register adds the page's routes.
 func Register(handle func(pattern string, h http.Handler), source Source, gaps func(table string) []freshness.Report, cluster string) {
 	handle("GET /{$}", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

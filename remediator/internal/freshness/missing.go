@@ -1,0 +1,158 @@
+package freshness
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A cut is a place where a partition's sequences leave some out.
+type cut struct {
+	partition int
+	// left and right have the segments of the sequence on each side. Two can share a sequence.
+	left, right []pinot.Segment
+}
+
+// cutsIn takes all of a partition's segments, oldest first.
+func cutsIn(partition int, segments []pinot.Segment) (cuts []cut) {
+	withSequenceOf := func(i int) []pinot.Segment {
+		from := i
+		for from > 0 && segments[from-1].Sequence == segments[i].Sequence {
+			from--
+		}
+		to := i + 1
+		for to < len(segments) && segments[to].Sequence == segments[i].Sequence {
+			to++
+		}
+		return segments[from:to]
+	}
+	for i := 1; i < len(segments); i++ {
+		if segments[i].Sequence > segments[i-1].Sequence+1 {
+			cuts = append(cuts, cut{partition: partition, left: withSequenceOf(i - 1), right: withSequenceOf(i)})
+		}
+	}
+	return cuts
+}
+
+// offsetsOf returns what a segment has read by its metadata. For one that has not been committed, that is an empty range at its start.
+func offsetsOf(m pinot.SegmentMetadata) (_ journal.Range, known bool) {
+	start, hasStart := m.Start.Number()
+	if m.Status == pinot.InProgress {
+		return journal.Range{From: start, To: start}, hasStart
+	}
+	end, hasEnd := m.End.Number()
+	return journal.Range{From: start, To: end}, hasStart && hasEnd
+}
+
+// hole returns the offsets that were deleted at a cut, unless the table's upkeep explains that.
+func (c cut) hole(rules account.Rules, metadata metadataByName) (journal.Gap, bool) {
+	p := account.Partition{Rules: rules}
+	for _, s := range slices.Concat(c.left, c.right) {
+		offsets, known := offsetsOf(metadata[s.Name])
+		p.Segments = append(p.Segments, account.Segment{
+			Name:      s.Name,
+			Sequence:  s.Sequence,
+			Created:   metadata[s.Name].Created,
+			Range:     account.Range(offsets),
+			Uncounted: true,
+			Unplaced:  !known,
+		})
+	}
+	offsets, found := findingOf(account.Reconcile(p), account.Hole)
+	return journal.Gap{Kind: journal.KindHole, Partition: c.partition, Range: offsets, After: mark(c.left[0]), Before: mark(c.right[0])}, found
+}
+
+func findingOf(result account.Result, kind account.Kind) (journal.Range, bool) {
+	i := slices.IndexFunc(result.Findings, func(f account.Finding) bool { return f.Kind == kind })
+	if i < 0 {
+		return journal.Range{}, false
+	}
+	return journal.Range(result.Findings[i].Range), true
+}
+
+// commonJump returns the offsets that every replica has passed over. Any of them may be the one whose copy is committed.
+func commonJump(segment pinot.Segment, jumps []pinot.Jump) (account.Range, bool) {
+	if len(jumps) == 0 || len(jumps) < segment.Count(pinot.Consuming) {
+		return account.Range{}, false
+	}
+	common := account.Range(jumps[0])
+	for _, jump := range jumps {
+		common = common.Within(account.Range(jump))
+	}
+	return common, common.Size() > 0
+}
+
+// returned lists the segments that stand where those of a hole were deleted.
+func returned(hole journal.Gap, segments []pinot.Segment) (back []pinot.Segment) {
+	for _, s := range segments {
+		if hole.After.Sequence < s.Sequence && s.Sequence < hole.Before.Sequence {
+			back = append(back, s)
+		}
+	}
+	return back
+}
+
+// sameRecords reports whether two gaps have a record in common.
+func sameRecords(a, b journal.Gap) bool {
+	sameSource := a.Partition == b.Partition && a.Topic == b.Topic && !idsDiffer(a.TopicID, b.TopicID)
+	return sameSource && a.Overlaps(b.Range)
+}
+
+// isReplaceable reports whether a gap is a hole or a jump on which no person has decided.
+func isReplaceable(g journal.Gap) bool { return g.Provisional && g.State == journal.GapReported }
+
+// addMissing reports a hole or a jump, but for the offsets that the ledger has already.
+// It replaces an earlier view of the same records: a hole can grow, and a replica that reads its segment again makes another jump.
+func addMissing(l *journal.Ledger, found journal.Gap, now time.Time) {
+	var covered []journal.Range
+	for _, g := range l.Gaps {
+		if sameRecords(g, found) && !isReplaceable(g) {
+			covered = append(covered, g.Range)
+		}
+	}
+	parts := found.Without(covered...)
+	isPart := func(g journal.Gap, part journal.Range) bool {
+		return g.Kind == found.Kind && g.Range == part && g.After == found.After && g.Before == found.Before
+	}
+	l.Gaps = slices.DeleteFunc(l.Gaps, func(g journal.Gap) bool {
+		stillHolds := slices.ContainsFunc(parts, func(part journal.Range) bool { return isPart(g, part) })
+		return isReplaceable(g) && sameRecords(g, found) && !stillHolds
+	})
+	for _, part := range parts {
+		if slices.ContainsFunc(l.Gaps, func(g journal.Gap) bool { return sameRecords(g, found) && isPart(g, part) }) {
+			continue
+		}
+		g := found
+		g.Found = now
+		g.State = journal.GapReported
+		g.Provisional = true
+		g.Unproved = true
+		g.Unannounced = true
+		added := appendGap(l, g, part)
+		added.Reason = whatToDecide(*added)
+	}
+}
+
+func whatToDecide(g journal.Gap) string {
+	commands := fmt.Sprintf("pinot-remediator freshness backfill %s %d copies what Kafka still holds, and freshness dismiss accepts the loss.", g.Table, g.ID)
+	if g.Is(journal.KindHole) {
+		return "The deletion may have been meant. If not, " + commands
+	}
+	return "Once the segment has been committed, " + commands
+}
+
+// dropRefilled takes out the undecided holes some of whose segments are back. What is left of one is found as a new hole.
+func dropRefilled(l *journal.Ledger, segments map[int][]pinot.Segment) (dropped []journal.Gap) {
+	l.Gaps = slices.DeleteFunc(l.Gaps, func(g journal.Gap) bool {
+		refilled := g.Is(journal.KindHole) && isReplaceable(g) && len(returned(g, segments[g.Partition])) > 0
+		if refilled {
+			dropped = append(dropped, g)
+		}
+		return refilled
+	})
+	return dropped
+}

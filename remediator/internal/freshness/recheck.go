@@ -1,0 +1,173 @@
+package freshness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A recheck is what Pinot says, just before a copy, of the segments around a hole or a jump.
+type recheck struct {
+	gap    journal.Gap
+	config pinot.TableConfig
+	// segments are the partition's, from the one before a hole, or from that of a jump.
+	segments []pinot.Segment
+	metadata metadataByName
+	// wanted is the offsets that would be copied.
+	wanted journal.Range
+	// jumped counts the offsets of all the ledger's jumps in the gap's segment.
+	jumped int64
+}
+
+// A check says why a copy could repeat records, and what to do. It is empty if it sees no reason.
+type check func(recheck) string
+
+// Checks run in order; the first refusal wins. A person's word, by --from, stands in only for the second list.
+var (
+	checksOfOffsets = []check{notConsuming, heldByNoSegment, passedByPinot}
+	checksOfRows    = []check{noTaskMovedRows, rowsFitJump}
+)
+
+// recheck refuses the copy of a hole or a jump, from an offset on, that Pinot may have or may yet read.
+func (k *Keeper) recheck(ctx context.Context, config pinot.TableConfig, g journal.Gap, from int64, checks []check) error {
+	r := recheck{gap: g, config: config, wanted: journal.Range{From: max(from, g.Next), To: g.To}}
+	if g.Is(journal.KindGap) || isFinished(g) || r.wanted.Size() <= 0 {
+		return nil
+	}
+	client := k.world.Clients().Pinot
+	first := max(g.After.Sequence, g.Inside.Sequence)
+	segments, err := client.Segments(ctx, g.Table, func(partition, sequence int) bool { return partition == g.Partition && sequence >= first })
+	if err != nil {
+		return fmt.Errorf("check that Pinot still lacks gap %d: %w", g.ID, err)
+	}
+	r.segments = slices.DeleteFunc(segments[g.Partition], func(s pinot.Segment) bool { return s.Sequence < first })
+	r.metadata, err = k.readAtOnce(ctx, client, g.Table, r.segments)
+	if err != nil {
+		return fmt.Errorf("check that Pinot still lacks gap %d: %w", g.ID, err)
+	}
+	for _, other := range k.ledger(g.Table).Gaps {
+		if other.Is(journal.KindJump) && other.Inside == g.Inside {
+			r.jumped += other.Size()
+		}
+	}
+	for _, check := range checks {
+		if objection := check(r); objection != "" {
+			return fmt.Errorf("%w: %s", ErrRefused, objection)
+		}
+	}
+	return nil
+}
+
+// own returns the metadata of a jump's segment, unless that has been deleted.
+func (r recheck) own() (_ pinot.SegmentMetadata, exists bool) {
+	metadata, exists := r.metadata[r.gap.Inside.Segment]
+	return metadata, exists
+}
+
+// A replica that restarts or is reset reads a consuming segment again, and may then get the records that it jumped over.
+func notConsuming(r recheck) string {
+	g := r.gap
+	if !slices.ContainsFunc(r.segments, func(s pinot.Segment) bool { return s.Name == g.Inside.Segment && s.Count(pinot.Consuming) > 0 }) {
+		return ""
+	}
+	return fmt.Sprintf("%s is still consuming, and a replica that restarts could read the records of gap %d itself. "+
+		"Wait for its commit, or force that with pinot-remediator heal %s --partition=%d --remedy=force-commit. Then ask again.",
+		g.Inside.Segment, g.ID, g.Table, g.Partition)
+}
+
+// A deleted segment can be uploaded again, and a partition can be sent back to read its stream again.
+func heldByNoSegment(r recheck) string {
+	g := r.gap
+	for _, s := range r.segments {
+		offsets, known := offsetsOf(r.metadata[s.Name])
+		isLater := s.Sequence >= g.Before.Sequence || (g.Is(journal.KindJump) && s.Name != g.Inside.Segment)
+		wentBack := offsets.From < g.To || offsets.To < offsets.From
+		switch {
+		case s.Name == g.Inside.Segment:
+		case !known:
+			return fmt.Sprintf("%s does not say which offsets it holds, so it may hold those of gap %d. Delete that segment, or dismiss the gap.", s.Name, g.ID)
+		case isLater && wentBack:
+			return fmt.Sprintf("Pinot has gone back to offset %d in %s, so it reads offsets of gap %d itself, or the topic was made again. Dismiss the gap.", min(offsets.From, offsets.To), s.Name, g.ID)
+		case offsets.Overlaps(r.wanted):
+			return fmt.Sprintf("%s is back, with %s. To copy only what follows it, run pinot-remediator freshness backfill %s %d --from=%d. Or dismiss the gap.",
+				s.Name, offsets.Words(), g.Table, g.ID, min(offsets.To, g.To))
+		}
+	}
+	return ""
+}
+
+// A partition with no segment beyond the gap may be started again below it.
+func passedByPinot(r recheck) string {
+	for _, s := range r.segments {
+		if offsets, _ := offsetsOf(r.metadata[s.Name]); offsets.To >= r.gap.To {
+			return ""
+		}
+	}
+	return fmt.Sprintf("Partition %d has no segment beyond gap %d, so Pinot may yet read it. Get the partition consuming with pinot-remediator heal %s, and ask again.",
+		r.gap.Partition, r.gap.ID, r.gap.Table)
+}
+
+func noTaskMovedRows(r recheck) string {
+	if !r.gap.Is(journal.KindHole) || !r.config.TasksRewriteSegments {
+		return ""
+	}
+	return "The table has a minion task that merges segments, so another segment may have the rows of the deleted ones. " + howToVouch(r.gap)
+}
+
+// Pinot forgets a jump at the commit. Only the rows show whether the committed copy is one that made it.
+func rowsFitJump(r recheck) string {
+	if !r.gap.Is(journal.KindJump) {
+		return ""
+	}
+	name := r.gap.Inside.Segment
+	metadata, exists := r.own()
+	offsets, known := offsetsOf(metadata)
+	var doubt string
+	switch {
+	case !exists:
+		doubt = fmt.Sprintf("%s has been deleted or merged, so its rows cannot show what Pinot lacks.", name)
+	case metadata.Status != pinot.Done || !known:
+		doubt = fmt.Sprintf("%s has the status %s, so its rows cannot show what Pinot lacks.", name, metadata.Status)
+	case r.config.DropsRecords || r.config.SplitsRecords:
+		doubt = fmt.Sprintf("By the table's config a record need not become one row, so the rows of %s cannot show what Pinot lacks.", name)
+	case metadata.Rows != offsets.Size()-r.jumped:
+		doubt = fmt.Sprintf("%s has %d rows, but its %d offsets less the %d that were jumped over make %d. A replica may have read it again, or some offsets became no row.",
+			name, metadata.Rows, offsets.Size(), r.jumped, offsets.Size()-r.jumped)
+	default:
+		return ""
+	}
+	return doubt + " " + howToVouch(r.gap)
+}
+
+// checkHoles stops the copy of a hole as soon as a segment with some of its offsets is back.
+func (c *copier) checkHoles(ctx context.Context, client *pinot.Client) error {
+	holes := slices.DeleteFunc(slices.Clone(c.gaps()), func(g journal.Gap) bool {
+		return !g.Is(journal.KindHole) || !isOpen(g) || g.Next == g.To
+	})
+	if len(holes) == 0 {
+		return nil
+	}
+	segments, err := client.Segments(ctx, c.table, func(partition, _ int) bool {
+		return slices.ContainsFunc(holes, func(g journal.Gap) bool { return g.Partition == partition })
+	})
+	if err != nil {
+		return err
+	}
+	for _, g := range holes {
+		r := recheck{gap: g, segments: returned(g, segments[g.Partition]), metadata: metadataByName{}, wanted: journal.Range{From: g.Next, To: g.To}}
+		if err := r.metadata.readEach(ctx, client, c.table, r.segments); err != nil {
+			return err
+		}
+		objection := heldByNoSegment(r)
+		if objection == "" {
+			continue
+		}
+		if err := c.edit(ctx, g.ID, func(g *journal.Gap) { stopCopy(g, objection) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
