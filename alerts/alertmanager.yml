@@ -13,7 +13,7 @@ route:
   routes:
     # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
     - receiver: remediator
-      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat"']
+      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotGuardHeartbeat"']
       group_by: [alertname, cluster, namespace, table]
       group_wait: 1s
       group_interval: 15s

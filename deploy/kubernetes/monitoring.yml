@@ -26,7 +26,7 @@ spec:
   route:
     receiver: remediator
     matchers:
-      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotGuardHeartbeat}
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotGuardHeartbeat}
     groupBy: [alertname, cluster, namespace, table]
     groupWait: 1s
     groupInterval: 15s

@@ -88,7 +88,7 @@ func (p *program) serve(ctx context.Context) error {
 		handle := func(pattern string, h http.Handler) {
 			mux.Handle(pattern, api.Guard(func() (string, error) { return runtime.Config().Webhook.Key() }, h))
 		}
-		handle("POST /webhook", webhook.New(e.Notify, p.cluster, runtime.Registry, runtime.Logger))
+		handle("POST /webhook", webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger))
 		api.Register(handle, e)
 		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
 		page.Register(handle, e, keeper.Reports, p.cluster)

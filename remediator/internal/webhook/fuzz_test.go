@@ -25,13 +25,15 @@ func FuzzWebhook(f *testing.F) {
 	}
 	for _, body := range []string{
 		string(sent), smallest, `{"alerts":[null]}`, strings.Repeat("[", 20_000),
+		strings.Replace(smallest, stallAlert, missingAlert, 1),
 		strings.Replace(smallest, "orders", ".._REALTIME_REALTIME", 1),
 		strings.Replace(smallest, `{"labels"`, `{"startsAt":"2020-01-01T00:00:00+24:00","labels"`, 1),
 	} {
 		f.Add(body)
 	}
 	var alerts []engine.Alert
-	handler := New(func(a []engine.Alert) error { alerts = a; return nil }, "demo", prometheus.NewRegistry(), log.NewNopLogger())
+	search := func(table string) { alerts = append(alerts, engine.Alert{Table: table}) }
+	handler := New(func(a []engine.Alert) error { alerts = a; return nil }, search, "demo", prometheus.NewRegistry(), log.NewNopLogger())
 	f.Fuzz(func(t *testing.T, body string) {
 		alerts = nil
 		answer := httptest.NewRecorder()

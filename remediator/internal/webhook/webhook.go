@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -27,12 +28,14 @@ const (
 
 	stallAlert     = "PinotStalledCommit"
 	freshnessAlert = "PinotFreshnessBreached"
+	missingAlert   = "PinotRecordsMissing"
 	heartbeatAlert = "PinotGuardHeartbeat"
 )
 
 // A Handler answers as soon as a notification is recorded. Alertmanager retries only a 5xx, so that is kept for "not recorded".
 type Handler struct {
 	notify  func([]engine.Alert) error
+	search  func(table string)
 	cluster string
 	logger  log.Logger
 
@@ -40,11 +43,12 @@ type Handler struct {
 	heartbeat prometheus.Gauge
 }
 
-// New returns a handler. If cluster is set, alerts that name another are ignored.
-func New(notify func([]engine.Alert) error, cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
+// New returns a handler. search is told of each table that may lack records, and must not block.
+// If cluster is set, alerts that name another are ignored.
+func New(notify func([]engine.Alert) error, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
 	metrics := promauto.With(registry)
 	h := &Handler{
-		notify: notify, cluster: cluster, logger: logger,
+		notify: notify, search: search, cluster: cluster, logger: logger,
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_webhooks_total",
 			Help: "Authenticated webhook requests, by status code."}, []string{"code"}),
 		heartbeat: metrics.NewGauge(prometheus.GaugeOpts{Name: "pinot_remediator_last_heartbeat_timestamp_seconds",
@@ -67,7 +71,9 @@ type message struct {
 
 // A notification is what a message means to us.
 type notification struct {
-	alerts    []engine.Alert
+	alerts []engine.Alert
+	// lacking has the tables that may lack records. That is no stall, so it opens no incident.
+	lacking   []string
 	heartbeat bool
 	truncated int
 	ignored   int
@@ -91,21 +97,24 @@ func parse(body []byte, cluster string) (notification, error) {
 		// The message's own status says nothing of one alert among several.
 		status, name, table := cmp.Or(alert.Status, m.Status, "firing"), alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
 		elsewhere := cluster != "" && alert.Labels["cluster"] != "" && alert.Labels["cluster"] != cluster
+		ours := slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
 		switch {
 		case name == "":
 			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
-		case status != "firing" || elsewhere || name != stallAlert && name != freshnessAlert && name != heartbeatAlert:
+		case status != "firing" || elsewhere || !ours:
 			n.ignored++
 		case name == heartbeatAlert:
 			n.heartbeat = true
 		case CheckTable(table) != nil:
 			n.unusable = fmt.Errorf("alerts[%d], label table: %w", i, CheckTable(table))
+		case name == missingAlert:
+			n.lacking = append(n.lacking, table)
 		default:
 			text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
 			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, StartsAt: plausible(alert.StartsAt), Text: text})
 		}
 	}
-	if len(n.alerts) == 0 && !n.heartbeat {
+	if len(n.alerts)+len(n.lacking) == 0 && !n.heartbeat {
 		return n, n.unusable
 	}
 	return n, nil
@@ -157,12 +166,15 @@ func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
 	if n.heartbeat {
 		h.heartbeat.SetToCurrentTime()
 	}
+	for _, table := range n.lacking {
+		h.search(table)
+	}
 	if len(n.alerts) > 0 {
 		if err := h.notify(n.alerts); err != nil {
 			return http.StatusServiceUnavailable, "not recorded: " + err.Error()
 		}
 	}
-	text := fmt.Sprintf("recorded %d, ignored %d", len(n.alerts), n.ignored)
+	text := fmt.Sprintf("recorded %d, ignored %d", len(n.alerts)+len(n.lacking), n.ignored)
 	if n.unusable != nil {
 		level.Warn(h.logger).Log("msg", "Skipped an alert", "err", n.unusable)
 		text += "; " + n.unusable.Error()

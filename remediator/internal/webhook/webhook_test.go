@@ -52,9 +52,25 @@ func TestOneUnusableAlertDoesNotHoldBackTheOthers(t *testing.T) {
 
 func TestWhatIsNotRecordedIsRetried(t *testing.T) {
 	answer := httptest.NewRecorder()
-	New(func([]engine.Alert) error { return errors.New("disk full") }, "", prometheus.NewRegistry(), log.NewNopLogger()).
+	New(func([]engine.Alert) error { return errors.New("disk full") }, nil, "", prometheus.NewRegistry(), log.NewNopLogger()).
 		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(smallest)))
 	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "disk full") {
 		t.Error(answer.Code, answer.Body)
+	}
+}
+
+func TestMissingRecordsStartASearchAndNoIncident(t *testing.T) {
+	const body = `{"alerts":[
+		{"labels":{"alertname":"PinotRecordsMissing","cluster":"prod","table":"orders_REALTIME"}},
+		{"labels":{"alertname":"PinotRecordsMissing","cluster":"test","table":"clicks"}},
+		{"labels":{"alertname":"PinotRecordsMissing","table":"users"},"status":"resolved"},
+		{"labels":{"alertname":"PinotRecordsMissing","table":".."}}]}`
+	var searched []string
+	notify := func(alerts []engine.Alert) error { return fmt.Errorf("the engine got %v", alerts) }
+	answer := httptest.NewRecorder()
+	New(notify, func(table string) { searched = append(searched, table) }, "prod", prometheus.NewRegistry(), log.NewNopLogger()).
+		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(body)))
+	if answer.Code != http.StatusOK || !strings.HasPrefix(answer.Body.String(), "recorded 1, ignored 2; alerts[3]") || fmt.Sprint(searched) != "[orders]" {
+		t.Error(answer.Code, answer.Body, searched)
 	}
 }
