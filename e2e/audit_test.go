@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -21,52 +22,74 @@ const (
 	deep       = "--kafka.enabled --deep"
 )
 
-// TestAudit compares the audit's counts with what each case has produced and removed.
+// TestAudit compares the audit's counts with what each case has produced and removed, and holds the alerts to the same.
 func TestAudit(t *testing.T) {
-	g := startGuard(t, stack.GuardSpec{Tables: "none"})
+	const tables = "audit_.*"
+	w := watchers{guard: startGuard(t, stack.GuardSpec{Tables: tables, Kafka: true})}
+	if !testing.Short() {
+		w.withoutKafka = startGuard(t, stack.GuardSpec{Tables: tables})
+		w.shipped = startGuard(t, stack.GuardSpec{Tables: "audit_(hole|jump)", Kafka: true, Shipped: true})
+	}
 	committed := map[string]string{"stream.kafka.isolation.level": "read_committed"}
 	jumps := [2]int{1, 2}
-	for _, c := range []struct {
+	cases := []struct {
 		fault
 		story func(audited)
 	}{
 		{fault{name: "hole", table: stack.TableSpec{FlushRows: 1000}, quick: true}, audited.hole},
 		{fault{name: "gap", quick: true}, audited.gap},
 		{fault{name: "unreadable", table: stack.TableSpec{FlushRows: 1000}, quick: true}, audited.unreadable},
+		{fault{name: "undecodable"}, audited.undecodable},
 		{fault{name: "jump", since: jumps}, audited.jump},
 		{fault{name: "advice_on_jumps", since: jumps}, audited.adviceOnJumps},
 		{fault{name: "diverged", since: jumps}, audited.diverged},
 		{fault{name: "overlap"}, audited.overlap},
 		{fault{name: "busy", table: stack.TableSpec{FlushRows: 200}}, audited.busy},
+		{fault{name: "replica_behind"}, audited.replicaBehind},
 		{fault{name: "filter", table: stack.TableSpec{KeepOneIn: 10, FlushRows: 100}, quick: true}, audited.filter},
 		{fault{name: "dedup", table: stack.TableSpec{Dedup: true}}, audited.dedup},
 		{fault{name: "upsert", table: stack.TableSpec{Upsert: "FULL", FlushRows: 1000}}, audited.upsert},
+		{fault{name: "unnest", table: stack.TableSpec{Unnest: true}}, audited.unnest},
+		{fault{name: "retention", table: stack.TableSpec{KeepDays: 1, FlushRows: 1000}}, audited.retention},
 		{fault{name: "markers"}, audited.markers},
 		{fault{name: "aborted", table: stack.TableSpec{Stream: committed}}, audited.aborted},
 		{fault{name: "compacted", table: stack.TableSpec{Topic: compactsAtOnce}}, audited.compacted},
 		{fault{name: "short_retention", table: stack.TableSpec{Topic: map[string]*string{"retention.ms": new("36000000")}}}, audited.shortRetention},
-	} {
-		if c.runs() {
-			t.Run(c.name, func(t *testing.T) {
-				t.Parallel()
-				c.table.Name = "audit_" + c.name
-				c.table.Partitions = 1
-				c.story(audited{t, g, newTable(t, c.table)})
-			})
-		}
 	}
-	if cluster.AtLeast(1, 5) && !testing.Short() {
-		t.Run("backfill", func(t *testing.T) {
-			t.Parallel()
-			g := startGuard(t, stack.GuardSpec{Tables: "audit_backfill", Live: true, Kafka: true, Config: optedIn})
-			audited{t, g, setUp(t, g, stack.TableSpec{Name: "audit_backfill", Partitions: 1, Stream: slowConsumer})}.backfill()
-		})
+	t.Run("table", func(t *testing.T) {
+		for _, c := range cases {
+			if c.runs() {
+				t.Run(c.name, func(t *testing.T) {
+					t.Parallel()
+					c.table.Name = "audit_" + c.name
+					c.table.Partitions = 1
+					c.story(audited{t, w, newTable(t, c.table)})
+				})
+			}
+		}
+		if cluster.AtLeast(1, 5) && !testing.Short() {
+			t.Run("backfill", withBackfill(stack.TableSpec{Name: "backfilled_skip", Stream: slowConsumer}, audited.backfill))
+			t.Run("backfilled_jump", withBackfill(stack.TableSpec{Name: "backfilled_jump"}, audited.backfilledJump))
+			t.Run("backfilled_hole", withBackfill(stack.TableSpec{Name: "backfilled_hole"}, audited.backfilledHole))
+		}
+	})
+	if cluster.AtLeast(1, 2) && !testing.Short() {
+		t.Run("dashboards", func(t *testing.T) { testDashboards(t, w.guard, "Records") })
+	}
+}
+
+func withBackfill(spec stack.TableSpec, story func(audited)) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Parallel()
+		spec.Partitions = 1
+		g := ownGuard(t, spec.Name)
+		story(audited{t, watchers{guard: g}, setUp(t, g, spec)})
 	}
 }
 
 type audited struct {
 	*testing.T
-	guard *stack.Guard
+	watchers
 	table *stack.Table
 }
 
@@ -110,10 +133,22 @@ func (a audited) hole() {
 	produced(a.T, a.table, 3500)
 	awaitSequence(a, a.table, 3)
 	a.is(pinotAlone, 0, account.Classes{InPinot: 3500})
-	must(a, a.table.DeleteSegment(a.Context(), got(a.table.IdealState(a.Context()))(a).Segments(0)[1]))
 	must(a, a.table.DeleteRecords(a.Context(), 0, 1200))
+	a.awaitRound(a.guard, a.withoutKafka, a.shipped)
+	struck := time.Now()
+	a.deleteSegment(1)
 	a.is(pinotAlone, 2, account.Classes{InPinot: 2500, MissingUnchecked: 1000}, account.Hole)
 	a.is(byMetadata, 2, account.Classes{InPinot: 2500, MissingExpired: 200, MissingRecoverable: 800}, account.Hole)
+
+	const where = "hole in partition 0, offsets 1000 to 1999: "
+	a.alertsInTime(struck, where+"200 are gone from the stream", where+"800 are still in the stream")
+	a.alerts(a.guard, recordsMissing, where+"200 are gone from the stream", where+"800 are still in the stream")
+	a.alerts(a.withoutKafka, recordsMissing, where+"1000 may or may not be in the stream")
+	a.checkSays("offsets 1000 to 1999, of which Kafka still has 800, and has deleted 200")
+}
+
+func (a audited) deleteSegment(sequence int) {
+	must(a, a.table.DeleteSegment(a.Context(), got(a.table.IdealState(a.Context()))(a).Segments(0)[sequence]))
 }
 
 func (a audited) gap() {
@@ -134,19 +169,53 @@ func (a audited) unreadable() {
 	a.is(deep, 1, account.Classes{InPinot: 1400, DroppedOtherwise: 600}, account.RowsDropped)
 }
 
+func (a audited) undecodable() {
+	a.awaitRound(a.guard)
+	stop := a.everySecond(func() error {
+		return errors.Join(a.table.ProduceUnreadable(a.Context(), 0, 6), a.table.Produce(a.Context(), 0, 14))
+	})
+	a.alerts(a.guard, rowsDropped)
+	must(a, a.guard.AwaitSeries(a.Context(), `0.27 < pinot_partition_dropped_ratio{table=%q} < 0.32`, a.table.Name))
+	if cluster.AtLeast(1, 3) {
+		a.alerts(a.withoutKafka, rowsDropped)
+	}
+	seconds := int64(stop())
+	a.is(deep, 1, account.Classes{InPinot: 14 * seconds, DroppedOtherwise: 6 * seconds}, account.RowsDropped)
+	a.checkSays("at least 30.0% of the consuming segment's records")
+}
+
 // The servers give the jump's range only until the commit. After it, the rows still show the loss.
 func (a audited) jump() {
-	overtake(a.T, a.table)
-	time.Sleep(15 * time.Second) // nothing shows when a consumer has gone to the end of the log
-	a.produce(90)
+	a.awaitRound(a.guard, a.withoutKafka, a.shipped)
+	struck := a.jumpToEnd()
 	want := account.Classes{InPinot: 600, MissingExpired: 28_490, MissingRecoverable: 1510}
 	a.is(byMetadata, 2, want, account.Jump)
 	a.is(deep, 2, want, account.Jump)
 	unplaced := account.Classes{InPinot: 600, NotKnown: 30_000}
 	a.is(pinotAlone, 3, unplaced, account.JumpUnconfirmed)
+	a.alertsInTime(struck, jumpGone, jumpRecoverable)
+	a.alerts(a.withoutKafka, recordsMissing, jumpPlace+"30000 may or may not be in the stream")
+
 	must(a, a.table.Post(a.Context(), "forceCommit"))
 	awaitSequence(a, a.table, 1)
 	a.is(byMetadata, 2, unplaced, account.RowsFarShort)
+	a.awaitRound(a.guard)
+	a.alerts(a.guard, recordsMissing, jumpGone, jumpRecoverable)
+}
+
+const (
+	jumpPlace       = "jump in partition 0, offsets 510 to 30509: "
+	jumpGone        = jumpPlace + "28490 are gone from the stream"
+	jumpRecoverable = jumpPlace + "1510 are still in the stream"
+)
+
+// jumpToEnd returns when the consumers were let go.
+func (a audited) jumpToEnd() time.Time {
+	overtake(a.T, a.table)
+	struck := time.Now()
+	time.Sleep(15 * time.Second) // nothing shows when a consumer has gone to the end of the log
+	a.produce(90)
+	return struck
 }
 
 func (a audited) hasNote(name string) bool {
@@ -179,6 +248,12 @@ func (a audited) diverged() {
 	rewind(a.T, a.table, 500)
 	must(a, a.table.Reset(a.Context(), newestSegment(a, a.table, 0), cluster.Servers[0]))
 	a.is(pinotAlone, 1, account.Classes{NotKnown: 500}, account.ReplicasDiverged, account.RowsNotOffsets)
+	a.alerts(a.guard, replicasDiverged, "differ by 2000 rows")
+	a.alerts(a.withoutKafka, replicasDiverged, "differ by 2000 rows")
+	a.checkSays("hold from 500 to 2500 rows")
+
+	must(a, a.table.Reset(a.Context(), newestSegment(a, a.table, 0), cluster.Servers[1])) // as the runbook says
+	a.stopsAlerting(replicasDiverged)
 }
 
 func (a audited) overlap() {
@@ -202,23 +277,64 @@ func (a audited) busy() {
 		}
 		time.Sleep(time.Second)
 	}
+	a.raisesNothing()
 	stop()
 	a.is(byMetadata, 0, account.Classes{InPinot: int64(a.table.Produced())})
+}
+
+func (a audited) replicaBehind() {
+	stop := feed(a, a.table, 50)
+	a.awaitRound(a.guard)
+	undo := undoLater(a.T, got(a.table.BlockConsumers(cluster.Servers[0]))(a))
+	a.raisesNothing()
+	must(a, undo())
+	must(a, a.table.Reset(a.Context(), newestSegment(a, a.table, 0), cluster.Servers[1]))
+	a.raisesNothing()
+	stop()
+	a.is(byMetadata, 0, account.Classes{InPinot: int64(a.table.Produced())})
+}
+
+func (a audited) unnest() {
+	a.produce(100)
+	a.is(pinotAlone, 0, account.Classes{NotKnown: 100}, account.RowsNotOffsets)
+	eventually(a, func() error { return same("rows", got(a.table.Rows(a.Context()))(a), 300) })
+	feed(a, a.table, 10)
+	a.raisesNothing()
+}
+
+// Retention takes the first segment, and also the third, whose events are older than those of the second.
+func (a audited) retention() {
+	const old = 48 * time.Hour
+	for _, age := range []time.Duration{old, old, 0, 0, old, old, old, 0, 0} {
+		a.table.RecordAge = age
+		a.produce(500)
+	}
+	awaitSequence(a, a.table, 4)
+	a.awaitRound(a.guard, a.withoutKafka)
+	must(a, a.table.RunRetention(a.Context()))
+	a.is(byMetadata, 0, account.Classes{InPinot: 2500, NotKnown: 1000}, account.MaybeRetention)
+	a.raisesNothing()
 }
 
 func (a audited) filter() {
 	a.produce(2500)
 	a.is(pinotAlone, 0, account.Classes{InPinot: 250, DroppedByConfig: 2250})
+	feed(a, a.table, 10)
+	a.raisesNothing()
 }
 
 func (a audited) dedup() {
 	a.produce(500)
 	a.is(pinotAlone, 0, account.Classes{InPinot: stack.Keys, DroppedByConfig: 500 - stack.Keys})
+	feed(a, a.table, 10)
+	a.raisesNothing()
 }
 
 func (a audited) upsert() {
 	a.produce(1500)
 	a.is(pinotAlone, 0, account.Classes{InPinot: 1500})
+	feed(a, a.table, 10)
+	a.raisesNothing()
 }
 
 // Pinot reports each marker as a loss here.
@@ -229,6 +345,8 @@ func (a audited) markers() {
 	time.Sleep(3 * time.Second) // Kafka writes the last marker after it has answered
 	a.produce(1)
 	a.is(deep, 0, account.Classes{InPinot: 11, NotARecord: 5})
+	a.everySecond(func() error { return a.table.ProduceTransaction(a.Context(), 0, 4, kgo.TryCommit) })
+	a.raisesNothing()
 }
 
 func (a audited) aborted() {
@@ -238,6 +356,10 @@ func (a audited) aborted() {
 	a.produce(1)
 	a.is(pinotAlone, 0, account.Classes{InPinot: 51, NotKnown: 302}, account.ShortTransaction)
 	a.is(deep, 0, account.Classes{InPinot: 51, NotARecord: 302})
+	a.everySecond(func() error {
+		return errors.Join(a.table.ProduceTransaction(a.Context(), 0, 20, kgo.TryAbort), a.table.Produce(a.Context(), 0, 10))
+	})
+	a.raisesNothing()
 }
 
 var compactsAtOnce = map[string]*string{"cleanup.policy": new("compact"), "segment.ms": new("100"), "min.cleanable.dirty.ratio": new("0")}
@@ -261,12 +383,5 @@ func (a audited) compacted() {
 	time.Sleep(20 * time.Second)
 	must(a, a.table.Post(a.Context(), "resumeConsumption"))
 	a.is(deep, 0, account.Classes{InPinot: 3, NotARecord: 499})
-}
-
-func (a audited) backfill() {
-	fallBehind(a.T, a.guard, a.table, 40_000)
-	freshness(a.T, a.guard, "skip --yes "+a.table.Name, "Healed by skip", "exit 0")
-	awaitGaps(a.T, a.guard, a.table, "closed")
-	must(a, a.table.AwaitExactlyOnce(a.Context()))
-	a.is(deep, 0, account.Classes{InPinot: 40_010})
+	a.raisesNothing()
 }

@@ -13,16 +13,29 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/dashboard"
 )
 
+func sectionOf(title string) string {
+	for _, section := range []string{"Backfill", "Records"} {
+		if strings.HasPrefix(title, section) {
+			return section
+		}
+	}
+	return ""
+}
+
 // testDashboards wants each query to have given data, for some table, at some time since the guard started.
-// The name backfill stands for those panels of the table's dashboard, which only a run with gaps can fill.
+// The names Backfill and Records stand for those panels of the table's dashboard, which only a run with gaps or losses can fill.
 func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 	tables := got(g.Series(t.Context(), `max by (table) (max_over_time(pinot_table_status[1h]))`))(t)
 	for _, name := range names {
-		d, _, err := dashboard.Read(filepath.Join(stack.Root(), "dashboards", strings.Replace(name, "backfill", "table", 1)+".json"))
+		file, section := name, sectionOf(name)
+		if section != "" {
+			file = "table"
+		}
+		d, _, err := dashboard.Read(filepath.Join(stack.Root(), "dashboards", file+".json"))
 		must(t, err)
 		var queries []dashboard.Query
 		for _, panel := range d.Panels {
-			if strings.HasPrefix(panel.Title, "Backfill") == (name == "backfill") {
+			if sectionOf(panel.Title) == section {
 				queries = append(queries, panel.Targets...)
 			}
 		}

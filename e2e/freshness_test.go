@@ -51,7 +51,7 @@ func TestFreshness(t *testing.T) {
 		}
 	})
 	if cluster.AtLeast(1, 5) {
-		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "backfill") })
+		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "Backfill") })
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func BenchmarkFleetPolling(b *testing.B) {
@@ -23,13 +24,26 @@ func BenchmarkFleetPolling(b *testing.B) {
 		"%.3f (%.2f s against %.2f s)", ours.cpu/plain.cpu, ours.cpu, plain.cpu)
 	report("Bytes read per round", "at most 0.2 of the baseline", ours.bytes <= plain.bytes/5,
 		"%.3f (%.1f MiB against %.1f MiB)", ours.bytes/plain.bytes, mib(uint64(ours.bytes)), mib(uint64(plain.bytes)))
-	requests := ours.requests / float64(reference.Tables)
-	report("Requests per healthy table per poll", "at most 1.5", requests <= 1.5, "%.2f", requests)
+	requests := (ours.requests - ours.commits) / float64(reference.Tables)
+	report("Requests per healthy table per poll, less one a commit", "at most 1.5", requests <= 1.5,
+		"%.2f (with %.2f commits a poll)", requests, ours.commits/float64(reference.Tables))
+}
+
+// BenchmarkFleetHistory has the shipped pace. A read is paid for after it, so the first one is not counted.
+func BenchmarkFleetHistory(b *testing.B) {
+	const tables = 11
+	pinot := startController(b, reference)
+	startExporter(pinot, reference.interval())
+	await(b, "the first history", func() bool { return pinot.traffic().Histories >= 1 })
+	started := time.Now()
+	await(b, "histories", func() bool { return pinot.traffic().Histories >= tables })
+	pace := float64((tables-1)*reference.Partitions*reference.History) / time.Since(started).Seconds()
+	report("Segments of history read in a second, after a start", "at most 1,500", pace <= 1500, "%.0f", pace)
 }
 
 func BenchmarkFleetMemory(b *testing.B) {
 	peak := func(what string, limit float64, p profile) {
-		report(what, fmt.Sprintf("at most %.0f MiB", limit), mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), countSeries(p.scrape))
+		report(what, fmt.Sprintf("at most %.0f MiB", limit), mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
 	}
 	peak("Peak memory", 512, profileOf(b, reference))
 	peak("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
@@ -116,7 +130,7 @@ func BenchmarkFleetSoak(b *testing.B) {
 	f := reference
 	f.ReplaceEvery = rounds / turnovers
 	pinot := startController(b, f)
-	exporter := startExporter(pinot, f.interval()/3)
+	exporter := startExporter(pinot, f.interval()/3, historiesAtOnce)
 	var samples []float64
 	for round := roundsPerScrape; round <= rounds; round += roundsPerScrape {
 		await(b, "polls", func() bool { return pinot.traffic().Polls >= round*f.Tables })

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -18,7 +19,11 @@ const (
 	// A fleet's interval is this much for each partition, which keeps the exporter equally busy on all fleets.
 	intervalPerPartition = 75 * time.Microsecond
 
-	measuredRounds, measuredScrapes = 8, 3 // on the reference fleet; smaller ones get more
+	measuredRounds, measuredScrapes = 13, 3 // on the reference fleet; smaller ones get more
+
+	// The shipped pace would take most of an hour for the histories of the reference fleet.
+	historiesAtOnce, noAccount = "--account.segments-per-second=100000000", "--account.segments-per-second=0"
+	rereadHistoryEvery         = 6 * time.Hour
 )
 
 func (f fleet) interval() time.Duration {
@@ -69,36 +74,53 @@ func countHealthy(scrape string) int {
 }
 
 // A cost is that of one round, in which every table is polled once.
-type cost struct{ cpu, bytes, requests float64 }
+type cost struct{ cpu, bytes, requests, commits float64 }
 
 // A meter has the totals of a process and its controller at one moment.
 type meter struct {
 	traffic
-	cpu time.Duration
+	cpu     time.Duration
+	commits int
 }
 
-func read(s service, pinot controller) meter { return meter{pinot.traffic(), s.usage().CPU} }
+func read(s service, pinot controller) meter {
+	return meter{pinot.traffic(), s.usage().CPU, pinot.commits()}
+}
 
 func (m meter) perRoundSince(before meter, f fleet) cost {
-	rounds := float64(m.Polls-before.Polls) / float64(f.Tables)
-	return cost{(m.cpu - before.cpu).Seconds() / rounds, float64(m.Bytes-before.Bytes) / rounds, float64(m.Requests-before.Requests) / rounds}
+	return m.since(before).times(float64(f.Tables) / float64(m.Polls-before.Polls))
+}
+
+func (m meter) since(before meter) cost {
+	return cost{(m.cpu - before.cpu).Seconds(), float64(m.Bytes - before.Bytes), float64(m.Requests - before.Requests), float64(m.commits - before.commits)}
+}
+
+func (c cost) times(factor float64) cost {
+	return cost{c.cpu * factor, c.bytes * factor, c.requests * factor, c.commits * factor}
+}
+
+func (c cost) plus(other cost) cost {
+	return cost{c.cpu + other.cpu, c.bytes + other.bytes, c.requests + other.requests, c.commits + other.commits}
 }
 
 // A profile is what the exporter costs on one fleet.
 type profile struct {
-	// A full round is an exporter's first, which reads everything that is ever read of a healthy table.
-	full, routine  cost
+	// A full round is an exporter's first, which reads everything that a poll ever reads of a healthy table.
+	full, routine cost
+	// histories is what reading that of every table costs, beyond the rounds that pass meanwhile.
+	histories      cost
+	series         int
 	scrapeCPU      float64
 	scrapeRequests int // to Pinot, during all the scrapes
 	scrape         string
 	peakMemory     uint64
 }
 
-// round counts a full round as often as the shipped intervals bring one about. No run is long enough to meet one by itself.
+// round counts a full round and the histories as often as the shipped intervals bring them about. No run is long enough for that.
 func (p profile) round() cost {
 	share := pollInterval.Seconds() / observe.RereadEvery.Seconds()
-	mix := func(full, routine float64) float64 { return share*full + (1-share)*routine }
-	return cost{mix(p.full.cpu, p.routine.cpu), mix(p.full.bytes, p.routine.bytes), mix(p.full.requests, p.routine.requests)}
+	polls := p.full.times(share).plus(p.routine.times(1 - share))
+	return polls.plus(p.histories.times(pollInterval.Seconds() / rereadHistoryEvery.Seconds()))
 }
 
 // profiles lets the benchmarks of one run share their measurements.
@@ -122,25 +144,28 @@ func measure(b *testing.B, f fleet, flags ...string) (p profile) {
 
 // measureOneRound uses an exporter that polls once and then rests, so that what follows is the scrapes' alone.
 func (p *profile) measureOneRound(pinot controller, flags []string) {
-	exporter := startExporter(pinot, 24*time.Hour, flags...)
+	exporter := startExporter(pinot, 24*time.Hour, append(flags, noAccount)...)
 	defer exporter.kill()
 	await(pinot.b, "the first round", func() bool { return pinot.traffic().Queries >= pinot.Tables })
 	rested := read(exporter, pinot)
-	p.full = rested.perRoundSince(meter{}, pinot.fleet)
+	p.full = rested.perRoundSince(meter{commits: rested.commits}, pinot.fleet)
 	p.scrape = exporter.scrape()
 	p.scrapeCPU = exporter.scrapeCPU(pinot.repeats(measuredScrapes))
 	p.scrapeRequests = pinot.traffic().Requests - rested.Requests
 }
 
 func (p *profile) measureSteadyState(pinot controller, flags []string) {
-	// Row counts have their steady rate once the second ones have begun.
-	steadyAt := pinot.traffic().Queries + pinot.Tables*5/4
-	exporter := startExporter(pinot, pinot.interval(), flags...)
+	started := meter{traffic: pinot.traffic(), commits: pinot.commits()}
+	exporter := startExporter(pinot, pinot.interval(), append(flags, historiesAtOnce)...)
 	defer exporter.kill()
-	await(pinot.b, "the steady state", func() bool { return pinot.traffic().Queries >= steadyAt })
+	await(pinot.b, "every history", func() bool { return pinot.traffic().Histories >= pinot.Tables })
+	pinot.awaitRounds(measuredRounds) // by then each table's row counts and account have their steady rate
 	before := read(exporter, pinot)
 	pinot.awaitRounds(pinot.repeats(measuredRounds))
 	p.routine = read(exporter, pinot).perRoundSince(before, pinot.fleet)
+	roundsMeanwhile := float64(before.Polls-started.Polls) / float64(pinot.Tables)
+	p.histories = before.since(started).plus(p.routine.times(-roundsMeanwhile))
+	p.series = countSeries(exporter.scrape())
 
 	// The peak comes when a pair of Prometheus servers scrape while the polls go on.
 	var pair errgroup.Group
@@ -153,6 +178,13 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) {
 				}
 				if healthy := countHealthy(text); healthy != pinot.Tables {
 					return fmt.Errorf("%d of %d tables are HEALTHY", healthy, pinot.Tables)
+				}
+				// A table that commits twice between two polls has no account for a moment.
+				if accounts := strings.Count(text, "\npinot_table_account_timestamp_seconds{"); accounts < pinot.Tables*99/100 {
+					return fmt.Errorf("%d of %d tables have an account", accounts, pinot.Tables)
+				}
+				if strings.Contains(text, "pinot_partition_missing_offsets") || strings.Contains(text, "pinot_partition_diverged_rows") {
+					return errors.New("the account of a healthy fleet has found a loss")
 				}
 			}
 			return nil

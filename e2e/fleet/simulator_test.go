@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 	"sync"
 	"testing"
 	"time"
@@ -46,6 +47,7 @@ type traffic struct {
 	Requests, Polls, Queries, Changes int
 	Bytes                             int // of the replies' bodies
 	Replaced                          int // tables
+	Histories                         int // reads of the metadata of all of a table's segments
 }
 
 // A simulator moves a table on at each poll, so that offsets move and segments roll however short the interval is.
@@ -72,6 +74,7 @@ func newSimulator(input string) (http.Handler, error) {
 	mux.HandleFunc("/", s.serve)
 	mux.HandleFunc("GET /tables/{table}/consumingSegmentsInfo", s.servePoll)
 	mux.HandleFunc("GET /traffic", s.serveTraffic)
+	mux.HandleFunc("GET /commits", s.serveCommits)
 	return mux, nil
 }
 
@@ -120,6 +123,9 @@ func (s *simulator) serve(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/sql" {
 		s.served.Queries++
 	}
+	if path.Base(r.URL.Path) == "zkmetadata" {
+		s.served.Histories++
+	}
 }
 
 func (s *simulator) serveTraffic(w http.ResponseWriter, _ *http.Request) {
@@ -127,6 +133,17 @@ func (s *simulator) serveTraffic(w http.ResponseWriter, _ *http.Request) {
 	defer s.mu.Unlock()
 	s.served.Changes = len(s.cluster.Changes())
 	_ = json.NewEncoder(w).Encode(s.served) // the reader will notice
+}
+
+// serveCommits is apart from the traffic, because it is slow. All partitions of a table commit together.
+func (s *simulator) serveCommits(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	commits := 0
+	for _, t := range s.tables {
+		commits += s.Partitions * (t.Records(0).Sequence - s.History)
+	}
+	_ = json.NewEncoder(w).Encode(commits) // the reader will notice
 }
 
 // A controller is a simulator's process.
@@ -142,6 +159,8 @@ func startController(b *testing.B, f fleet) controller {
 }
 
 func (c controller) traffic() traffic { return getJSON[traffic](c.service, "/traffic") }
+
+func (c controller) commits() int { return getJSON[int](c.service, "/commits") }
 
 // awaitRounds waits until the tables have been polled that many more times, on average.
 func (c controller) awaitRounds(n int) {

@@ -182,6 +182,12 @@ func (t *Table) RunValidation(ctx context.Context) error {
 	return err
 }
 
+// RunRetention has the controller delete the table's segments that are too old.
+func (t *Table) RunRetention(ctx context.Context) error {
+	_, err := t.cluster.Get(ctx, "/periodictask/run?taskname=RetentionManager&type=REALTIME&tableName="+t.Name)
+	return err
+}
+
 // Reset resets one replica, as an operator would.
 func (t *Table) Reset(ctx context.Context, segment string, server *Server) error {
 	return t.call(ctx, http.MethodPost, "/segments/"+t.Name+"_REALTIME/"+segment+"/reset?targetInstance="+server.Instance, "")

@@ -33,6 +33,7 @@ var shortenings = []string{
 	`too_early"}[1m]`, `too_early"}[8s]`,
 	`no_stream_offsets"}[1m]`, `no_stream_offsets"}[8s]`,
 	`servers_not_answering"}[1m]) unless`, `servers_not_answering"}[8s]) unless`,
+	"found_missing offset 10m", "found_missing offset 90s",
 	"pinot_server_up[3m]", "pinot_server_up[6s]",
 	"repeat_interval: 2m", "repeat_interval: 20s",
 	"group_wait: 30s", "group_wait: 1s",

@@ -50,7 +50,11 @@ func (t *Table) nextRecords(partition, n int) []*kgo.Record {
 		key := partition*Keys + t.produced%Keys
 		t.latest[key] = t.produced
 		written := time.Now().Add(-t.RecordAge)
-		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d}`, t.produced, key, written.UnixMilli())
+		var items string
+		if t.Unnest {
+			items = `, "items": [{"n": 1}, {"n": 2}, {"n": 3}]`
+		}
+		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d%s}`, t.produced, key, written.UnixMilli(), items)
 		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value, Timestamp: written}
 	}
 	return records

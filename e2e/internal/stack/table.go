@@ -30,6 +30,8 @@ type TableSpec struct {
 	RecordAge   time.Duration // how old the records are when they are produced
 	Upsert      string        // FULL or PARTIAL
 	Dedup       bool
+	Unnest      bool // each record has three items, and each of them becomes a row
+	KeepDays    int  // Pinot's retention
 	Pauseless   bool
 	Partitioned bool
 	Kinesis     bool // read from the stand-in that StartKinesis has started, and not from Kafka
@@ -64,6 +66,8 @@ type tableConfig struct {
 		Replication          string `json:"replication"`
 		ReplicasPerPartition string `json:"replicasPerPartition"`
 		PeerDownloadScheme   string `json:"peerSegmentDownloadScheme,omitempty"`
+		RetentionUnit        string `json:"retentionTimeUnit,omitempty"`
+		RetentionValue       string `json:"retentionTimeValue,omitempty"`
 	} `json:"segmentsConfig"`
 	Tenants  struct{} `json:"tenants"`
 	Metadata struct{} `json:"metadata"`
@@ -78,6 +82,7 @@ type tableConfig struct {
 	Ingestion struct {
 		Filter     map[string]string   `json:"filterConfig,omitempty"`
 		Transforms []map[string]string `json:"transformConfigs,omitempty"`
+		Complex    json.RawMessage     `json:"complexTypeConfig,omitempty"`
 		Stream     struct {
 			Maps      []map[string]string `json:"streamConfigMaps"`
 			Pauseless bool                `json:"pauselessConsumptionEnabled,omitempty"`
@@ -191,6 +196,13 @@ func (t *Table) config() tableConfig {
 	}
 	if t.Pauseless {
 		config.Segments.PeerDownloadScheme = "http"
+	}
+	if t.KeepDays > 0 {
+		config.Segments.RetentionUnit = "DAYS"
+		config.Segments.RetentionValue = strconv.Itoa(t.KeepDays)
+	}
+	if t.Unnest {
+		config.Ingestion.Complex = json.RawMessage(`{"fieldsToUnnest": ["items"]}`)
 	}
 	if t.Filter != "" {
 		config.Ingestion.Filter = map[string]string{"filterFunction": t.Filter}
