@@ -25,7 +25,7 @@ func (a audited) backfilledJump() {
 	a.jumpToEnd()
 	a.alerts(a.guard, recordsMissing, "520 to 30519: 28480 are gone", "520 to 30519: 1520 are still in the stream")
 	awaitSlack(a, a.guard, name+" lacks records that a consumer jumped over")
-	freshness(a.T, a.guard, "gaps "+name, "520 to 30519", "reported", "exit 0")
+	freshness(a.T, a.guard, "gaps "+name, "520-30519", "reported", "exit 0")
 	freshness(a.T, a.guard, "backfill --yes "+name+" 1", "is still consuming", "--partition=0 --remedy=force-commit", "!exit 0")
 	healWith(a.T, a.guard, name+" --partition=0 --remedy=force-commit", "y", "exit 0")
 	freshness(a.T, a.guard, "backfill --yes "+name+" 1", "is now open", "exit 0")

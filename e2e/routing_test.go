@@ -19,7 +19,7 @@ func TestRouting(t *testing.T) {
 	for alert, want := range map[string]string{
 		"PinotStalledCommit": "remediator,chat", "PinotCriticalLag": "remediator,chat", "PinotNoConsumingSegments": "remediator,chat",
 		"PinotFreshnessBreached": "remediator,chat", "PinotPartitionDown": "pager", "PinotGuardHeartbeat": "remediator,nobody", "PinotExporterDown": "chat",
-		"PinotRepairLostRows": "pager",
+		"PinotRepairLostRows": "pager", "PinotRecordsMissing": "remediator,chat", "PinotReplicasDiverged": "chat",
 	} {
 		out := got(exec.Command(amtool, "config", "routes", "test", "--config.file", filepath.Join(stack.Root(), "alerts", "alertmanager.yml"), "alertname="+alert).Output())(t)
 		if receivers := strings.TrimSpace(string(out)); receivers != want {

@@ -52,8 +52,11 @@ func (t *Table) routedSegments() (n int) {
 	if t.oldSegmentError[0] && t.oldSegmentError[1] {
 		n--
 	}
-	return n
+	return n - t.unrouted
 }
+
+// LeaveUnrouted makes the broker count n segments fewer, as it does for empty ones, or while it is late to route a new one.
+func (t *Table) LeaveUnrouted(n int) { t.change(func() { t.unrouted = n }) }
 
 func firstGroup(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {

@@ -52,6 +52,7 @@ type Table struct {
 	deepStoreBroken, locked   bool
 	buildsBroken, quiet       bool
 	queries                   int
+	unrouted                  int
 	oldSegmentError           [2]bool // by server, of partition 0's first segment
 }
 

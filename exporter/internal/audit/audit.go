@@ -57,6 +57,8 @@ type auditor struct {
 	isBeforeV1 bool
 	// metadataRead counts the segments whose metadata the history has cost.
 	metadataRead int
+	// historyBalance is the table's balance when its history was read.
+	historyBalance int
 	// failures are the reads that the audit went on without.
 	failures []string
 }

@@ -32,8 +32,7 @@ type Follower struct {
 
 	trails      map[int]*trail // nil until the history has been read
 	historyRead time.Time
-	// balance is the reachable segments less the sum of the newest sequences. A commit leaves it as it is, and a deletion does not.
-	balance int
+	balance     balanceCheck
 	// hasChanged means that the history is out of date. isLost means that the trails do not reach the newest segments.
 	hasChanged, isLost bool
 	// waitsIn is the lane whose turn a read of the history is waiting for.

@@ -110,6 +110,31 @@ func TestFollowerFindsLosses(t *testing.T) {
 		f.sources.Accepted = config.AcceptedLosses{{Table: "orders", Partition: new(0), Offsets: &config.Offsets{First: 3000, Last: 3199}}}
 		f.misses(missing(account.Hole, 3200, 4000, 800))
 	})
+	follow(t, "a deleted segment, right after a round in which the broker was late", pinottest.TableSpec{}, func(f *followed) {
+		f.produce(3500)
+		f.LeaveUnrouted(1)
+		f.poll()
+		f.LeaveUnrouted(0)
+		f.DeleteSegment(0, 1)
+		f.misses(missing(account.Hole, 1000, 2000, 1000))
+	})
+	follow(t, "a deleted segment, beside a new partition", pinottest.TableSpec{}, func(f *followed) {
+		f.produce(3500)
+		f.staysQuiet(10 * time.Minute)
+		f.AddPartition()
+		f.DeleteSegment(0, 1)
+		f.misses(missing(account.Hole, 1000, 2000, 1000))
+	})
+	follow(t, "a deleted segment, where the broker always leaves one out", pinottest.TableSpec{}, func(f *followed) {
+		f.produce(3500)
+		f.LeaveUnrouted(1)
+		f.staysQuiet(time.Hour)
+		if reads := f.requests["zkmetadata"]; reads != 2 {
+			f.Errorf("the history was read %d times", reads)
+		}
+		f.DeleteSegment(0, 1)
+		f.misses(missing(account.Hole, 1000, 2000, 1000))
+	})
 	follow(t, "a deleted segment of a paused table, on an old release, without Kafka", pinottest.TableSpec{}, func(f *followed) {
 		f.Old = true
 		f.sources.Kafka = nil

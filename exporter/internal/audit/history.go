@@ -46,9 +46,11 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 		return nil, err
 	}
 	history := map[int]chain{}
+	newest := map[int]pinot.Segment{}
 	for id, segments := range ideal {
 		var c chain
 		for _, segment := range segments {
+			newest[id] = segment
 			if m := metadata[segment.Name]; m != nil {
 				c.segments = append(c.segments, newSegment(segment, *m, served[segment.Name]))
 				c.isOpen = m.Status == pinot.InProgress
@@ -58,6 +60,7 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 			history[id] = c
 		}
 	}
+	a.historyBalance = balanceOf(len(served), newest)
 	return history, nil
 }
 

@@ -51,7 +51,8 @@ func (r *round) costOfHistory() int {
 
 func (r *round) takeHistory(history map[int]chain) {
 	r.isLost = false
-	r.hasChanged = false
+	r.balance.ofHistory = r.historyBalance
+	r.hasChanged = r.brokerBalance != nil && !r.balance.compare(*r.brokerBalance)
 	r.reportsNoJumps = r.isBeforeV1
 	trails := map[int]*trail{}
 	for id, c := range history {

@@ -26,6 +26,9 @@ type round struct {
 	// isOdd means that the replicas' rows are worth comparing, and isUrgent that the round should not wait.
 	isOdd, isUrgent bool
 
+	// brokerBalance is nil if the broker was not asked, or did not say.
+	brokerBalance *int
+
 	open map[int]openSegment
 	// hasCompared means that open has the rows of every replica, between two reads of their offsets.
 	hasCompared bool
@@ -123,9 +126,7 @@ func (r *round) readHeld(ctx context.Context) {
 // countRows asks one replica of each newest segment, right after the poll that gave the offsets.
 func (r *round) countRows(ctx context.Context) {
 	var query pinot.CopyQuery
-	sequences := 0
 	for id, segment := range r.look.Ideal.Newest {
-		sequences += segment.Sequence
 		if isSealed(segment) || len(r.look.ConsumersOf(id)) > 0 {
 			query.Segments = append(query.Segments, segment.Name)
 		}
@@ -139,10 +140,9 @@ func (r *round) countRows(ctx context.Context) {
 			r.goOnWithout("the rows of the consuming segments", err)
 		}
 	}
-	balance := reachable - sequences
-	if reachable > 0 && balance != r.balance {
-		r.balance = balance
-		r.hasChanged = true
+	if reachable > 0 {
+		r.brokerBalance = new(balanceOf(reachable, r.look.Ideal.Newest))
+		r.hasChanged = r.hasChanged || !r.balance.agrees(*r.brokerBalance)
 	}
 	r.open = map[int]openSegment{}
 	for id, segment := range r.look.Ideal.Newest {

@@ -54,12 +54,13 @@ func (c cut) hole(rules account.Rules, metadata metadataByName) (journal.Gap, bo
 	for _, s := range slices.Concat(c.left, c.right) {
 		offsets, known := offsetsOf(metadata[s.Name])
 		p.Segments = append(p.Segments, account.Segment{
-			Name:      s.Name,
-			Sequence:  s.Sequence,
-			Created:   metadata[s.Name].Created,
-			Range:     account.Range(offsets),
-			Uncounted: true,
-			Unplaced:  !known,
+			Name:        s.Name,
+			Sequence:    s.Sequence,
+			Created:     metadata[s.Name].Created,
+			OldestEvent: metadata[s.Name].OldestEvent,
+			Range:       account.Range(offsets),
+			Uncounted:   true,
+			Unplaced:    !known,
 		})
 	}
 	offsets, found := findingOf(account.Reconcile(p), account.Hole)
