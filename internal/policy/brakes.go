@@ -53,42 +53,6 @@ type Fleet struct {
 	Shortfall *Shortfall
 }
 
-// A StormBrake is on while many tables fail together, which points to a cause that no table's repair removes.
-type StormBrake struct {
-	Until time.Time `json:"until,omitzero"`
-	// Probing lasts from the storm until a repair has succeeded. Meanwhile only one table is repaired at a time.
-	Probing bool `json:"probing,omitempty"`
-}
-
-// Engage starts or prolongs a storm.
-func (s *StormBrake) Engage(now time.Time, window time.Duration) {
-	*s = StormBrake{Until: now.Add(window), Probing: true}
-}
-
-// RepairWorked ends a storm, if the repair was the first after it.
-func (s *StormBrake) RepairWorked(now time.Time) {
-	if s.awaitsResult(now) {
-		*s = StormBrake{}
-	}
-}
-
-// RepairFailed prolongs a storm, if the repair was the first after it.
-func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
-	if s.awaitsResult(now) {
-		s.Engage(now, window)
-	}
-}
-
-func (s *StormBrake) awaitsResult(now time.Time) bool { return s.Probing && !now.Before(s.Until) }
-
-// Objection says why no table is looked at during a storm.
-func (s StormBrake) Objection(now time.Time) Objection {
-	if now.Before(s.Until) {
-		return Storm.because("Many tables failed together. Look for a common cause; one table is tried after %s.", clock(s.Until))
-	}
-	return none
-}
-
 func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // PlaceOf returns where the action's partition stands, if that can be told. An OFFLINE one shows only where its segment began.

@@ -20,25 +20,25 @@ import (
 // undoTime is what the deadline of a pause or an auto reset allows for its undo, beyond the wait for the commits.
 const undoTime = time.Minute
 
+// freshFor is how old a look may be when a repair that had to wait acts on it.
+const freshFor = 5 * time.Second
+
 // attempt handles one notification, or with a request one of a person's.
 func (w *worker) attempt(request *policy.Request) {
 	if objection := w.objectionOnSight(request); objection.Refusal != "" {
 		w.conclude(result{outcome: journal.Refused, Objection: objection})
 		return
 	}
-	look := w.observe(w.ctx, w.watch)
-	if look == nil {
+	c, found := w.gather(request)
+	if found && w.waitedTooLong(c) {
+		c, found = w.gather(request)
+	}
+	if !found {
 		return
 	}
-	if look.Gone {
-		w.conclude(noSuchTable)
-		return
-	}
-	c := w.newCase(w.ctx, w.table, look, w.current().Symptom(), request)
 	w.mu.Lock()
-	w.noteEvidence(look)
+	c.Fleet = w.fleet(w.table)
 	w.mu.Unlock()
-	w.guardsAsked = true
 	if !w.Live() {
 		w.conclude(rehearse(c))
 		return
@@ -49,6 +49,37 @@ func (w *worker) attempt(request *policy.Request) {
 	if w.ctx.Err() == nil || r.outcome == journal.Healed {
 		w.conclude(r)
 	}
+}
+
+// gather watches the table, and builds its case. If there is none, the attempt is over.
+func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
+	look := w.observe(w.ctx, w.watch)
+	if look == nil {
+		return c, false
+	}
+	if look.Gone {
+		w.conclude(noSuchTable)
+		return c, false
+	}
+	w.edit(func() {
+		w.looked = true
+		w.noteEvidence(look)
+		if w.incident.Notifications > 0 {
+			w.countTowardsStorm(look)
+		}
+	})
+	w.guardsAsked = true
+	return w.newCase(w.ctx, w.table, look, w.current().Symptom(), request), true
+}
+
+// waitedTooLong has an unattended repair wait until it may start, and reports whether its evidence has gone stale meanwhile.
+func (w *worker) waitedTooLong(c policy.Case) bool {
+	if c.Request != nil || policy.Decide(c).Action == nil || !w.awaitSuspects() {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !w.brakes.Storm.IsOn(time.Now()) && time.Since(c.Time) > freshFor
 }
 
 var excluded = policy.Objection{

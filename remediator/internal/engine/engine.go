@@ -79,6 +79,7 @@ type Engine struct {
 	records
 	writer
 	workers map[string]*worker
+	listed  listing
 }
 
 func newEngine(ctx context.Context, options Options, world World) *Engine {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
@@ -19,7 +18,8 @@ type Alert struct {
 
 func (a Alert) symptom() policy.Symptom { return journal.Incident{Freshness: a.Freshness}.Symptom() }
 
-// Notify records alerts, and returns without waiting for any work. If it fails, nothing starts.
+// Notify records alerts, and returns without waiting for any work. If the journal fails, nothing starts.
+// With ErrTooManyNames, only the alerts that found no room are left out.
 func (e *Engine) Notify(alerts []Alert) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -28,11 +28,20 @@ func (e *Engine) Notify(alerts []Alert) error {
 	}
 	now := time.Now()
 	var opened []*worker
+	var leftOut error
+	room := e.roomForUnlisted()
 	notified := map[string]*worker{}
 	for _, alert := range stallsFirst(alerts) {
 		existing := e.workers[alert.Table]
 		if notified[alert.Table] != nil || (existing != nil && !existing.takes(alert)) {
 			continue
+		}
+		if existing == nil && !e.listed[alert.Table] {
+			room--
+			if room < 0 {
+				leftOut = ErrTooManyNames
+				continue
+			}
 		}
 		w := e.workerFor(alert.Table, now)
 		if existing == nil {
@@ -41,12 +50,7 @@ func (e *Engine) Notify(alerts []Alert) error {
 		w.noteAlert(alert, now)
 		notified[alert.Table] = w
 	}
-	stormBefore := e.brakes.Storm
-	if len(opened) > 0 {
-		e.watchForStorm(now)
-	}
 	if err := e.saveNow(); err != nil {
-		e.brakes.Storm = stormBefore
 		for _, w := range opened {
 			w.discard()
 		}
@@ -57,7 +61,7 @@ func (e *Engine) Notify(alerts []Alert) error {
 			w.handleNotification()
 		}
 	}
-	return nil
+	return leftOut
 }
 
 func stallsFirst(alerts []Alert) []Alert {
@@ -96,26 +100,4 @@ func (w *worker) noteAlert(alert Alert, now time.Time) {
 func (w *worker) handleNotification() {
 	w.startObserving()
 	w.jobs <- func() { w.attempt(nil) }
-}
-
-func (e *Engine) watchForStorm(now time.Time) {
-	settings := e.world.Settings()
-	if e.failingTogether(now, settings) >= settings.StormTables {
-		e.brakes.Storm.Engage(now, time.Duration(settings.StormWindow))
-		e.brakesChanged = true
-	}
-}
-
-func (e *Engine) failingTogether(now time.Time, settings config.Remediation) int {
-	tables := map[string]bool{}
-	for _, incident := range slices.Backward(e.incidents) {
-		if now.Sub(incident.Opened) >= time.Duration(settings.StormWindow) {
-			break
-		}
-		failing := incident.Notifications > 0 && incident.Outcome != journal.NotStalled
-		if failing && e.world.Includes(incident.Table) {
-			tables[incident.Table] = true
-		}
-	}
-	return len(tables)
 }

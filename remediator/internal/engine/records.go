@@ -12,6 +12,8 @@ type records struct {
 	incidents []*journal.Incident // oldest first
 	brakes    journal.Brakes
 	lastID    uint64
+	// failing has the ids of the incidents that count towards a storm.
+	failing map[uint64]bool
 
 	changed       map[uint64]*journal.Incident
 	dropped       []uint64
@@ -20,7 +22,9 @@ type records struct {
 
 func newRecords(state journal.State) records {
 	r := records{brakes: state.Brakes.Clone(), lastID: state.LastID, changed: map[uint64]*journal.Incident{}}
+	r.failing = map[uint64]bool{}
 	for _, incident := range state.Incidents {
+		r.failing[incident.ID] = wasSeenFailing(incident)
 		r.incidents = append(r.incidents, &incident)
 		r.lastID = max(r.lastID, incident.ID)
 	}
@@ -41,6 +45,7 @@ func (r *records) forget(incidents ...*journal.Incident) {
 	r.incidents = slices.DeleteFunc(r.incidents, func(i *journal.Incident) bool { return slices.Contains(incidents, i) })
 	for _, incident := range incidents {
 		delete(r.changed, incident.ID)
+		delete(r.failing, incident.ID)
 		r.dropped = append(r.dropped, incident.ID)
 	}
 }

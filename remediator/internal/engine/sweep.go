@@ -44,6 +44,9 @@ func (e *Engine) sweep(due map[string]time.Time) time.Duration {
 	client := e.client().Routine()
 	tables, err := client.Tables(e.ctx)
 	e.metrics.listed(tables, err)
+	e.mu.Lock()
+	e.listed = e.listed.updated(tables, err)
+	e.mu.Unlock()
 	if err != nil && len(tables) == 0 && e.ctx.Err() == nil {
 		level.Warn(e.world.Logger).Log("msg", "Cannot list the tables", "err", err)
 		return sweepRetryAfter

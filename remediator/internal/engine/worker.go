@@ -31,6 +31,8 @@ type worker struct {
 	jobs chan func()
 	// guardsAsked means that an attempt has looked at the table. Only the worker's own goroutine uses it.
 	guardsAsked bool
+	// looked means that an attempt has watched the table to the end. The engine's lock guards it.
+	looked bool
 }
 
 // workerFor returns the worker of the table's open incident, and opens one if need be. The caller holds the lock.

@@ -1,0 +1,88 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// A StormBrake is on while many tables fail together, which points to a cause that no table's repair removes.
+type StormBrake struct {
+	Until time.Time `json:"until,omitzero"`
+	// Probing lasts from the storm until a repair has succeeded. Meanwhile only one table is repaired at a time.
+	Probing bool `json:"probing,omitempty"`
+}
+
+// Engage starts or prolongs a storm, which lasts for the window from its last failure.
+func (s *StormBrake) Engage(lastFailure time.Time, window time.Duration) {
+	if until := lastFailure.Add(window); until.After(s.Until) {
+		*s = StormBrake{Until: until, Probing: true}
+	}
+}
+
+// IsOn reports whether no repair may start.
+func (s StormBrake) IsOn(now time.Time) bool { return now.Before(s.Until) }
+
+// RepairWorked ends a storm, if the repair was the first after it.
+func (s *StormBrake) RepairWorked(now time.Time) {
+	if s.awaitsResult(now) {
+		*s = StormBrake{}
+	}
+}
+
+// RepairFailed prolongs a storm, if the repair was the first after it.
+func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
+	if s.awaitsResult(now) {
+		s.Engage(now, window)
+	}
+}
+
+func (s *StormBrake) awaitsResult(now time.Time) bool { return s.Probing && !s.IsOn(now) }
+
+// Objection says why no repair starts during a storm.
+func (s StormBrake) Objection(now time.Time) Objection {
+	if s.IsOn(now) {
+		return Storm.because("Many tables failed together. Look for a common cause; one table is tried after %s.", clock(s.Until))
+	}
+	return none
+}
+
+// BearsOutStall reports whether an alert of a stall still stands after a look. A table that cannot be judged is not cleared.
+func BearsOutStall(look *observe.Look) bool {
+	return !look.Gone && look.Verdict.Status != health.Paused && !Recovered(look.Verdict)
+}
+
+// A Failure is a stall that a look has borne out.
+type Failure struct {
+	Table    string
+	Reported time.Time
+}
+
+// CountTables returns how many different tables have failed.
+func CountTables(failures []Failure) int {
+	tables := map[string]bool{}
+	for _, failure := range failures {
+		tables[failure.Table] = true
+	}
+	return len(tables)
+}
+
+// LastOfStorm says whether the failure that was reported at a given time is one of enough tables' within a window, and
+// when the last of those was reported. Looks end in any order, so that may be later. The failures come oldest first.
+func LastOfStorm(failures []Failure, tables int, window time.Duration, reported time.Time) (last time.Time, isStorm bool) {
+	for end, failure := range slices.Backward(failures) {
+		if failure.Reported.Before(reported) {
+			break
+		}
+		if failure.Reported.Sub(reported) >= window {
+			continue
+		}
+		inWindow := func(earlier Failure) bool { return failure.Reported.Sub(earlier.Reported) < window }
+		if start := slices.IndexFunc(failures, inWindow); start >= 0 && CountTables(failures[start:end+1]) >= tables {
+			return failure.Reported, true
+		}
+	}
+	return time.Time{}, false
+}

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// countTowardsStorm takes the look that an alert of a stall has led to. The caller holds the lock.
+func (w *worker) countTowardsStorm(look *observe.Look) {
+	if w.failing[w.incident.ID] || w.incident.Symptom() != policy.Stall {
+		return
+	}
+	// A read that fails does not clear a table, but neither does it make a table of a name that Pinot has never listed.
+	unknownName := look.Failure != "" && w.listed.lacks(w.table)
+	if unknownName || !policy.BearsOutStall(look) {
+		return
+	}
+	w.failing[w.incident.ID] = true
+	settings := w.world.Settings()
+	window := time.Duration(settings.StormWindow)
+	if last, isStorm := policy.LastOfStorm(w.failures(nil), settings.StormTables, window, w.incident.Opened); isStorm {
+		w.brakes.Storm.Engage(last, window)
+		w.brakesChanged = true
+		w.saveSoon()
+	}
+}
+
+// failures returns the stalls that count towards a storm, oldest first. It takes the suspects as if they had failed.
+// The caller holds the lock.
+func (e *Engine) failures(suspects map[uint64]bool) []policy.Failure {
+	var failures []policy.Failure
+	for _, incident := range e.incidents {
+		counts := suspects[incident.ID] || (e.failing[incident.ID] && incident.Outcome != journal.NotStalled)
+		if counts && e.world.Includes(incident.Table) {
+			failures = append(failures, policy.Failure{Table: incident.Table, Reported: incident.Opened})
+		}
+	}
+	return failures
+}
+
+// wasSeenFailing reads from the journal what countTowardsStorm found in an earlier process.
+func wasSeenFailing(i journal.Incident) bool {
+	return i.Notifications > 0 && i.Symptom() == policy.Stall && i.Cause != ""
+}
+
+// awaitSuspects holds a repair back while the alerts that have yet to be checked could make a storm.
+// Alerts that come meanwhile are not waited for, so a flood of them cannot put a repair off for ever. It reports whether it waited.
+func (w *worker) awaitSuspects() (waited bool) {
+	cutoff := time.Now()
+	for w.stormIsInDoubt(cutoff) && sleep.For(w.ctx, min(w.Window, time.Second)) {
+		waited = true
+	}
+	return waited
+}
+
+func (w *worker) stormIsInDoubt(cutoff time.Time) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	if w.brakes.Storm.IsOn(now) {
+		return false
+	}
+	settings := w.world.Settings()
+	window := time.Duration(settings.StormWindow)
+	suspects := map[uint64]bool{}
+	for _, other := range w.workers {
+		if other.isSuspect() && !other.incident.Opened.After(cutoff) {
+			suspects[other.incident.ID] = true
+		}
+	}
+	if len(suspects) == 0 {
+		return false
+	}
+	recent := slices.DeleteFunc(w.failures(suspects), func(f policy.Failure) bool { return now.Sub(f.Reported) >= window })
+	return policy.CountTables(recent) >= settings.StormTables
+}
+
+// isSuspect reports whether an alert says that the table is stalled, and no look has yet been taken. The caller holds the lock.
+func (w *worker) isSuspect() bool {
+	i := w.incident
+	lookIsComing := w.phase == observing || time.Since(i.LastNotified) < notificationShelfLife
+	unchecked := i.Outcome == journal.Observing && !w.looked
+	return i.Notifications > 0 && i.Symptom() == policy.Stall && unchecked && lookIsComing
+}
