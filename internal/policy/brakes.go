@@ -47,11 +47,26 @@ type Hold struct {
 type Fleet struct {
 	Hold          *Hold
 	Storm         StormBrake
-	Repairing     int // other tables, now
+	Repairing     int // other tables that are being repaired, or go before this one
 	MaxConcurrent int
+	MaxAfterStorm int
 	// Shortfall is set while the table in hand is stopped for having lost rows.
 	Shortfall *Shortfall
 }
+
+// width returns how many tables may be under repair at once.
+func (f Fleet) width() int {
+	switch {
+	case f.Storm.Probing:
+		return 1
+	case f.Storm.Width > 0:
+		return min(f.Storm.Width, f.MaxAfterStorm)
+	}
+	return f.MaxConcurrent
+}
+
+// Room returns how many more repairs may start, unless another brake is on.
+func (f Fleet) Room() int { return max(0, f.width()-f.Repairing) }
 
 func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
@@ -108,7 +123,7 @@ func notAStorm(c Case, _ Action) Objection {
 		return none
 	}
 	if c.Fleet.Storm.Probing && c.Fleet.Repairing > 0 {
-		return Storm.because("Many tables failed together, and another one is being tried first. This one is tried at its next notification.")
+		return Storm.because("Many tables failed together, and another one is being tried first. This one waits in the queue, worst first.")
 	}
 	return c.Fleet.Storm.Objection(c.Time)
 }
@@ -146,8 +161,8 @@ func cooledDown(c Case, _ Action) Objection {
 }
 
 func roomForARepair(c Case, _ Action) Objection {
-	if !c.underWay() && c.Fleet.Repairing >= c.Fleet.MaxConcurrent {
-		return TooManyRepairs.because("%d other tables are being repaired. This one is tried at its next notification.", c.Fleet.Repairing)
+	if !c.underWay() && c.Fleet.Room() == 0 {
+		return TooManyRepairs.because("%d other tables are being repaired, or go before this one. It waits in the queue, worst first.", c.Fleet.Repairing)
 	}
 	return none
 }

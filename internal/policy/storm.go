@@ -13,6 +13,8 @@ type StormBrake struct {
 	Until time.Time `json:"until,omitzero"`
 	// Probing lasts from the storm until a repair has succeeded. Meanwhile only one table is repaired at a time.
 	Probing bool `json:"probing,omitempty"`
+	// Width is how many tables may be repaired at once, from that success until no table of the storm waits. Otherwise it is 0.
+	Width int `json:"width,omitempty"`
 }
 
 // Engage starts or prolongs a storm, which lasts for the window from its last failure.
@@ -25,21 +27,35 @@ func (s *StormBrake) Engage(lastFailure time.Time, window time.Duration) {
 // IsOn reports whether no repair may start.
 func (s StormBrake) IsOn(now time.Time) bool { return now.Before(s.Until) }
 
-// RepairWorked ends a storm, if the repair was the first after it.
-func (s *StormBrake) RepairWorked(now time.Time) {
-	if s.awaitsResult(now) {
+// RepairWorked makes room for one more repair after a storm, so that the width doubles with each round.
+// If repairs may be no wider than usual then, the first success ends the storm.
+func (s *StormBrake) RepairWorked(now time.Time, usual, widest int) {
+	switch {
+	case !s.awaitsResult(now):
+	case widest <= usual:
 		*s = StormBrake{}
+	case s.Probing:
+		s.Probing = false
+		s.Width = max(usual, 2)
+	default:
+		s.Width = min(s.Width+1, widest)
 	}
 }
 
-// RepairFailed prolongs a storm, if the repair was the first after it.
+// RepairFailed halves the width after a storm. If tables were already repaired one at a time, the storm goes on.
 func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
-	if s.awaitsResult(now) {
+	switch {
+	case !s.awaitsResult(now):
+	case s.Width > 1:
+		s.Width /= 2
+	default:
 		s.Engage(now, window)
 	}
 }
 
-func (s *StormBrake) awaitsResult(now time.Time) bool { return s.Probing && !s.IsOn(now) }
+func (s *StormBrake) awaitsResult(now time.Time) bool {
+	return (s.Probing || s.Width > 0) && !s.IsOn(now)
+}
 
 // Objection says why no repair starts during a storm.
 func (s StormBrake) Objection(now time.Time) Objection {

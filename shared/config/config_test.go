@@ -37,6 +37,7 @@ func TestMistakesGetALineAndAdvice(t *testing.T) {
 		"remediation:\n  cooldown: 300":                                                 `:2: remediation.cooldown: 300 has no unit; did you mean 300s or 300m?`,
 		"remediation:\n  budget: many":                                                  `:2: remediation.budget: takes a whole number`,
 		"remediation:\n  budget: -1":                                                    `:2: remediation.budget: takes a whole number`,
+		"remediation:\n  max_concurrent_after_storm: 0":                                 `:2: remediation: max_concurrent_after_storm`,
 		"remediation:\n  max_concurrent: 0":                                             `:2: remediation: max_concurrent`,
 		"remediation:\n  remedies: [rest]":                                              `did you mean reset`,
 		"remediation:\n  remedies:\n":                                                   `:2: remediation.remedies: is empty; write [] for none`,
@@ -92,6 +93,20 @@ remediation:
 	for _, empty := range []string{"", "# nothing\n", "---\n", "remediation:\ndiagnosis:\n"} {
 		if c := load(t, t.TempDir(), empty); c.Remediation.MaxConcurrent != 2 || c.Diagnosis != Default().Diagnosis {
 			t.Errorf("%q lost the defaults: %+v", empty, c)
+		}
+	}
+}
+
+func TestAMaxConcurrentThatIsSetHoldsAfterAStorm(t *testing.T) {
+	for keys, want := range map[string]int{
+		"budget: 1":                     20,
+		"max_concurrent: 2":             2,
+		"max_concurrent: 50":            50,
+		"max_concurrent_after_storm: 8": 8,
+		"max_concurrent: 1, max_concurrent_after_storm: 8": 8,
+	} {
+		if have := load(t, t.TempDir(), "remediation: {"+keys+"}").Remediation.MaxConcurrentAfterStorm; have != want {
+			t.Errorf("%s gives %d, want %d", keys, have, want)
 		}
 	}
 }

@@ -86,13 +86,20 @@ func parse(text []byte) (*Config, error) {
 	return config, config.inherit(&root)
 }
 
-// inherit decodes each table rule again, on top of the general settings.
+// inherit decodes each table rule again, on top of the general settings. A max_concurrent that the file sets holds after a storm too.
 func (c *Config) inherit(root *yaml.Node) error {
 	var raw struct {
-		Remediation struct{ Tables []yaml.Node }
+		Remediation struct {
+			Tables        []yaml.Node
+			MaxConcurrent *int `yaml:"max_concurrent"`
+			AfterStorm    *int `yaml:"max_concurrent_after_storm"`
+		}
 	}
 	if err := root.Decode(&raw); err != nil {
 		return err
+	}
+	if raw.Remediation.MaxConcurrent != nil && raw.Remediation.AfterStorm == nil {
+		c.Remediation.MaxConcurrentAfterStorm = c.Remediation.MaxConcurrent
 	}
 	for i, node := range raw.Remediation.Tables {
 		c.Remediation.Tables[i] = TableRule{TableSettings: c.Remediation.TableSettings}

@@ -34,11 +34,13 @@ func (r *Remedy) UnmarshalText(text []byte) (err error) {
 // Remediation narrows what the remediator may do, and sets its brakes.
 type Remediation struct {
 	TableSettings `yaml:",inline"`
-	MaxConcurrent int            `yaml:"max_concurrent"`
-	StormTables   int            `yaml:"storm_tables"`
-	StormWindow   model.Duration `yaml:"storm_window"`
-	KeepIncidents int            `yaml:"keep_incidents"`
-	Tables        []TableRule    `yaml:"tables"`
+	MaxConcurrent int `yaml:"max_concurrent"`
+	// MaxConcurrentAfterStorm is how far repairs may widen after a storm. If a file sets only MaxConcurrent, Load makes it the same.
+	MaxConcurrentAfterStorm int            `yaml:"max_concurrent_after_storm"`
+	StormTables             int            `yaml:"storm_tables"`
+	StormWindow             model.Duration `yaml:"storm_window"`
+	KeepIncidents           int            `yaml:"keep_incidents"`
+	Tables                  []TableRule    `yaml:"tables"`
 }
 
 // TableSettings are the settings that a table may have of its own.
@@ -68,7 +70,7 @@ func defaultRemediation() Remediation {
 			Remedies: automaticRemedies(), Cooldown: model.Duration(15 * time.Minute),
 			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour), BackfillRate: 5000,
 		},
-		MaxConcurrent: 2, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
+		MaxConcurrent: 2, MaxConcurrentAfterStorm: 20, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
 	}
 }
 
@@ -106,6 +108,9 @@ func (r *TableRule) validate() error {
 func (r *Remediation) validate() error {
 	if r.MaxConcurrent < 1 || r.StormTables < 2 || r.KeepIncidents < 1 {
 		return errors.New("max_concurrent and keep_incidents must be at least 1, and storm_tables at least 2")
+	}
+	if r.MaxConcurrentAfterStorm < 1 {
+		return errors.New("max_concurrent_after_storm must be at least 1")
 	}
 	return r.TableSettings.validate()
 }

@@ -30,15 +30,12 @@ func (w *worker) attempt(request *policy.Request) {
 		return
 	}
 	c, found := w.gather(request)
-	if found && w.waitedTooLong(c) {
-		c, found = w.gather(request)
+	if found && request == nil {
+		c, found = w.awaitPlace(c)
 	}
 	if !found {
 		return
 	}
-	w.mu.Lock()
-	c.Fleet = w.fleet(w.table)
-	w.mu.Unlock()
 	if !w.Live() {
 		w.conclude(rehearse(c))
 		return
@@ -53,7 +50,15 @@ func (w *worker) attempt(request *policy.Request) {
 
 // gather watches the table, and builds its case. If there is none, the attempt is over.
 func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
-	look := w.observe(w.ctx, w.watch)
+	var watches turns
+	if request == nil && !w.holdsPlace() {
+		watches = w.watches
+	}
+	if !watches.take(w.ctx) {
+		return c, false
+	}
+	defer watches.end()
+	look := w.observe(w.ctx, w.lookTurns(), w.watch)
 	if look == nil {
 		return c, false
 	}
@@ -61,48 +66,33 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
 		w.conclude(noSuchTable)
 		return c, false
 	}
+	w.lastWatched = time.Now()
 	w.edit(func() {
 		w.looked = true
 		w.noteEvidence(look)
-		if w.incident.Notifications > 0 {
+		if request == nil {
 			w.countTowardsStorm(look)
+			w.noteGuardsAsked(look)
+			w.severity = policy.SeverityOf(look, w.incident.Began)
 		}
 	})
-	w.guardsAsked = true
-	return w.newCase(w.ctx, w.table, look, w.current().Symptom(), request), true
+	return w.newCase(w.ctx, w.lookTurns(), w.table, look, w.current().Symptom(), request), true
 }
 
-// waitedTooLong has an unattended repair wait until it may start, and reports whether its evidence has gone stale meanwhile.
-func (w *worker) waitedTooLong(c policy.Case) bool {
-	if c.Request != nil || policy.Decide(c).Action == nil || !w.awaitSuspects() {
-		return false
+// awaitPlace returns the case on which an unattended repair may start. If none may, the attempt is over.
+func (w *worker) awaitPlace(c policy.Case) (_ policy.Case, mayStart bool) {
+	lookedWithPlace := w.holdsPlace()
+	waited := policy.Decide(c).Action != nil && w.awaitSuspects()
+	if decision := w.takePlace(&c); decision.Action == nil {
+		w.conclude(nothingDone(c, decision.Objection))
+		return c, false
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return !w.brakes.Storm.IsOn(time.Now()) && time.Since(c.Time) > freshFor
-}
-
-var excluded = policy.Objection{
-	Refusal: policy.TableExcluded,
-	Detail:  "The remediator's table filters leave this table out. Change --pinot.table-include or --pinot.table-exclude to have it repaired.",
-}
-
-// objectionOnSight spares Pinot the looks that could lead to nothing. In a storm each table
-// is still looked at once, so that the brake does not hide what a guard has to say.
-func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
-	if !w.world.Includes(w.table) {
-		return excluded
+	// A look that was taken with a place, and followed by no wait, is as fresh as Pinot's answers allow.
+	mayBeFresher := waited || !lookedWithPlace
+	if w.Live() && mayBeFresher && time.Since(c.Time) > freshFor {
+		return w.gather(nil)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	storm := w.brakes.Storm.Objection(time.Now())
-	switch {
-	case request != nil || !w.guardsAsked || storm.Refusal == "" || w.stopped():
-		return policy.Objection{}
-	case w.incident.Refusal.IsGuards():
-		return w.incident.Objection
-	}
-	return storm
+	return c, true
 }
 
 func rehearse(c policy.Case) result {
@@ -160,9 +150,9 @@ func (w *worker) repair(c policy.Case) result {
 func (w *worker) lookAgain(c *policy.Case) {
 	c.Look = w.watch.Look(w.ctx)
 	if c.Stalled() || c.Failure != "" {
-		c.Look = cmp.Or(w.observe(w.ctx, w.watch), c.Look)
+		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch), c.Look)
 	}
-	w.examine(w.ctx, w.table, *c)
+	w.examine(w.ctx, w.lookTurns(), w.table, *c)
 }
 
 func (w *worker) failedBy(err error) result {

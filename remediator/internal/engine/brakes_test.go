@@ -93,10 +93,9 @@ func TestBrakes(t *testing.T) {
 	})
 	run(t, "repairs at once", busy, func(w *world) {
 		names := w.failMany(4)
+		w.setNetwork(ignoring("/reset"))
 		w.notify(names...)
-		w.settle().tally("map[healed:2 refusedtoo_many_repairs:2]")
-		w.notify(names...)
-		w.settle().tally("map[healed:4]")
+		w.wait(time.Minute).tally("map[refusedtoo_many_repairs:2 repairing:2]")
 	})
 	run(t, "a storm releases by itself, and one table goes first", busy, func(w *world) {
 		names := w.failMany(6)
@@ -107,9 +106,11 @@ func TestBrakes(t *testing.T) {
 		w.notify(names...)
 		w.settle().sent().tally("map[refusedstorm:6]")
 		w.wait(10 * time.Minute).notify(names...)
-		w.settle().tally("map[healed:1 refusedstorm:5]")
-		w.notify(names...)
-		w.settle().tally("map[healed:3 refusedtoo_many_repairs:3]")
+		for len(w.cluster.Changes()) == 0 {
+			w.wait(time.Second)
+		}
+		w.wait(time.Second).tally("map[refusedstorm:5 repairing:1]")
+		w.wait(2 * time.Minute).tally("map[healed:6]")
 	})
 	run(t, "if that table's repair fails, the storm goes on", busy, func(w *world) {
 		names := w.failMany(5)

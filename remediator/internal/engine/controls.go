@@ -28,6 +28,7 @@ func (e *Engine) Ack(table string) (int, error) {
 	e.brakesChanged = true
 	if w := e.workers[table]; w != nil {
 		w.incident.Add(time.Now(), journal.NoteEvent, "A person acknowledged the table, which restores its budget and ends any stop for lost rows.")
+		w.forgetAnswer()
 		e.markChanged(w.incident)
 	}
 	if err := e.saveNow(); err != nil {
@@ -88,9 +89,13 @@ func (e *Engine) Status() Status {
 		Controllers:     e.Controllers,
 		Live:            e.Live(),
 		Hold:            e.brakes.Hold,
-		Repairing:       e.fleet("").Repairing,
 		JournalWritable: e.writeFailure == nil,
 		Shortfalls:      maps.Clone(e.brakes.Shortfalls),
+	}
+	for _, w := range e.workers {
+		if w.phase == repairing {
+			s.Repairing++
+		}
 	}
 	if until := e.brakes.Storm.Until; time.Now().Before(until) {
 		s.StormUntil = until

@@ -16,12 +16,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-const (
-	// concurrentLooks keeps a flood of alerts from using up the request cap, which a resume has to get through too.
-	concurrentLooks = 8
-	// A notification that a crash left unhandled is acted on only while it is this fresh. A silence may have come since.
-	notificationShelfLife = 5 * time.Minute
-)
+// A notification that a crash left unhandled is acted on only while it is this fresh. A silence may have come since.
+const notificationShelfLife = 5 * time.Minute
 
 // Options are the remediator's flags.
 type Options struct {
@@ -70,7 +66,8 @@ type Engine struct {
 	world   World
 	cluster *observe.Cluster
 	metrics *metrics
-	looks   chan struct{}
+	looks   turns
+	watches turns
 
 	ctx     context.Context // ends when the engine is to stop
 	running sync.WaitGroup
@@ -80,6 +77,8 @@ type Engine struct {
 	writer
 	workers map[string]*worker
 	listed  listing
+	// queueTimer starts the queue when the storm brake lifts.
+	queueTimer *time.Timer
 }
 
 func newEngine(ctx context.Context, options Options, world World) *Engine {
@@ -93,7 +92,8 @@ func newEngine(ctx context.Context, options Options, world World) *Engine {
 		world:   world,
 		cluster: &observe.Cluster{Sources: sources},
 		metrics: newMetrics(),
-		looks:   make(chan struct{}, concurrentLooks),
+		looks:   make(turns, concurrentLooks),
+		watches: make(turns, concurrentWatches),
 		ctx:     ctx,
 		workers: map[string]*worker{},
 	}
@@ -156,12 +156,18 @@ func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 
 // fleet returns the brakes that all tables share, as one table sees them. The caller holds the lock.
 func (e *Engine) fleet(table string) policy.Fleet {
-	fleet := policy.Fleet{Hold: e.brakes.Hold, Storm: e.brakes.Storm, MaxConcurrent: e.world.Settings().MaxConcurrent}
+	settings := e.world.Settings()
+	fleet := policy.Fleet{
+		Hold:          e.brakes.Hold,
+		Storm:         e.brakes.Storm,
+		MaxConcurrent: settings.MaxConcurrent,
+		MaxAfterStorm: settings.MaxConcurrentAfterStorm,
+	}
 	if shortfall, stopped := e.brakes.Shortfalls[table]; stopped {
 		fleet.Shortfall = &shortfall
 	}
 	for _, w := range e.workers {
-		if w.phase == repairing && w.table != table {
+		if w.takesRoom() && w.table != table {
 			fleet.Repairing++
 		}
 	}

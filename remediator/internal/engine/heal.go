@@ -34,7 +34,7 @@ type Plan struct {
 
 // Observe watches a table that a person has named, for the window.
 func (e *Engine) Observe(ctx context.Context, table string) (*observe.Look, error) {
-	look := e.observe(ctx, e.newWatch(table))
+	look := e.observe(ctx, e.looks, e.newWatch(table))
 	if look == nil {
 		return nil, ctx.Err()
 	}
@@ -69,7 +69,7 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 		plan.Objection = excluded
 		return plan, nil
 	}
-	c := e.newCase(ctx, table, look, symptom, &request)
+	c := e.newCase(ctx, e.looks, table, look, symptom, &request)
 	plan.Actions, plan.Objection = policy.Plan(c)
 	plan.Warnings = policy.Warnings(c, plan.Actions)
 	plan.Calls = e.calls(table, plan.Actions)
@@ -104,6 +104,7 @@ func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (
 	w := e.workerFor(table, now)
 	before := *w.incident
 	w.startRequest()
+	w.forgetAnswer()
 	w.incident.SetSymptom(symptom)
 	w.incident.Add(now, journal.AlertEvent, "A person asked for "+symptom.Wording().Remedy+".")
 	e.markChanged(w.incident)

@@ -18,24 +18,12 @@ func (e *Engine) newWatch(table string) *observe.Watch {
 	return watch
 }
 
-// takeTurn waits until fewer than concurrentLooks are under way, and fails if ctx ends first.
-func (e *Engine) takeTurn(ctx context.Context) bool {
-	select {
-	case e.looks <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (e *Engine) endTurn() { <-e.looks }
-
 // look waits its turn, and returns nil if ctx ends first.
-func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
-	if !e.takeTurn(ctx) {
+func (t turns) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+	if !t.take(ctx) {
 		return nil
 	}
-	defer e.endTurn()
+	defer t.end()
 	look := watch.Look(ctx)
 	if ctx.Err() != nil {
 		return nil
@@ -44,11 +32,11 @@ func (e *Engine) look(ctx context.Context, watch *observe.Watch) *observe.Look {
 }
 
 // observe watches for the window, and returns the last look, or nil if ctx ends first.
-func (e *Engine) observe(ctx context.Context, watch *observe.Watch) *observe.Look {
+func (e *Engine) observe(ctx context.Context, t turns, watch *observe.Watch) *observe.Look {
 	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
 	var latencies []time.Duration
 	for looks := 0; ; looks++ {
-		look := e.look(ctx, watch)
+		look := t.look(ctx, watch)
 		if look == nil || look.Gone {
 			return look
 		}
@@ -76,16 +64,16 @@ func usual(latencies []time.Duration) time.Duration {
 }
 
 // examine adds to the case's look what the guards need to know of the rows. It waits its turn as a look does.
-func (e *Engine) examine(ctx context.Context, table string, c policy.Case) {
-	if !e.takeTurn(ctx) {
+func (e *Engine) examine(ctx context.Context, t turns, table string, c policy.Case) {
+	if !t.take(ctx) {
 		return
 	}
-	defer e.endTurn()
+	defer t.end()
 	e.cluster.ExamineAll(ctx, table, c.Look, func() []int { return policy.ToExamine(c) })
 }
 
 // newCase gathers all that a decision rests on.
-func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+func (e *Engine) newCase(ctx context.Context, t turns, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
 	c := policy.Case{
 		Look:      look,
 		Symptom:   symptom,
@@ -97,10 +85,15 @@ func (e *Engine) newCase(ctx context.Context, table string, look *observe.Look, 
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
 		c.Backfill = e.survey(ctx, table, look)
 	}
-	e.examine(ctx, table, c)
+	e.examine(ctx, t, table, c)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.Fleet = e.fleet(table)
-	c.Attempts = slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Symptom() != symptom })
+	c.Attempts = e.attemptsAt(table, symptom)
 	return c
+}
+
+// attemptsAt returns a table's earlier attempts at a symptom. The caller holds the lock.
+func (e *Engine) attemptsAt(table string, symptom policy.Symptom) []policy.Attempt {
+	return slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Symptom() != symptom })
 }

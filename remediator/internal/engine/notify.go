@@ -91,6 +91,7 @@ func (w *worker) noteAlert(alert Alert, now time.Time) {
 		return
 	}
 	i.SetSymptom(alert.symptom())
+	w.forgetAnswer()
 	i.Add(now, journal.AlertEvent, alert.Text)
 	if !alert.StartsAt.IsZero() && alert.StartsAt.Before(i.Began) {
 		i.Began = alert.StartsAt

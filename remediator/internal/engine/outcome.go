@@ -44,6 +44,7 @@ func (w *worker) conclude(r result) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer w.leaveOrJoinQueue(r)
 	w.markChanged(w.incident)
 	w.saveSoon()
 	if acted {
@@ -74,16 +75,18 @@ func (w *worker) conclude(r result) {
 
 func (w *worker) endRepair(r result, tableRows *int64) {
 	now := time.Now()
+	w.forgetAnswer()
 	w.incident.RowsAfter = tableRows
 	w.incident.Proof = r.proof
 	w.editAttempt(func(a *policy.Attempt) { a.Ended = now })
 	if !r.unattended {
 		return
 	}
+	settings := w.world.Settings()
 	if r.outcome == journal.Failed {
-		w.brakes.Storm.RepairFailed(now, time.Duration(w.world.Settings().StormWindow))
+		w.brakes.Storm.RepairFailed(now, time.Duration(settings.StormWindow))
 	} else {
-		w.brakes.Storm.RepairWorked(now)
+		w.brakes.Storm.RepairWorked(now, settings.MaxConcurrent, settings.MaxConcurrentAfterStorm)
 	}
 	w.brakesChanged = true
 }

@@ -27,7 +27,7 @@ const (
 	// Its Outcome stays that of the last attempt, so that a refusal does not flicker at each notification.
 	observing
 	// repairing: an intent has been written down, and Pinot may have been changed. The incident has a Step,
-	// and its Outcome is Repairing. Only this phase counts towards max_concurrent, and only it outlives a restart.
+	// and its Outcome is Repairing. It counts towards max_concurrent, and only it outlives a restart.
 	repairing
 	// closed: the incident has its Closed time, no Step and no worker. It is never opened again.
 	closed

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-kit/log"
@@ -24,13 +25,15 @@ const (
 type worker struct {
 	*Engine
 	state
+	standing
 	table  string
 	logger log.Logger
 	watch  *observe.Watch
 	// jobs has room for one. A job is sent only on leaving the phase waiting, and ends by returning to it.
-	jobs chan func()
-	// guardsAsked means that an attempt has looked at the table. Only the worker's own goroutine uses it.
-	guardsAsked bool
+	jobs   chan func()
+	answer guardsAnswer
+	// lastWatched is when the table was last looked at. Only the worker's own goroutine uses it.
+	lastWatched time.Time
 	// looked means that an attempt has watched the table to the end. The engine's lock guards it.
 	looked bool
 }
@@ -64,13 +67,15 @@ func (w *worker) current() journal.Incident {
 }
 
 func (w *worker) run() {
+	w.lastWatched = time.Now()
 	for w.current().Open() && w.ctx.Err() == nil {
 		select {
 		case <-w.ctx.Done():
 		case job := <-w.jobs:
 			job()
-		case <-time.After(w.watchInterval()):
+		case <-time.After(w.watchInterval() - time.Since(w.lastWatched)):
 			w.keepWatch()
+			w.lastWatched = time.Now()
 		}
 	}
 }
@@ -101,11 +106,14 @@ func (w *worker) tell(kind journal.EventKind, format string, args ...any) {
 func (w *worker) keepWatch() {
 	included := w.world.Includes(w.table)
 	var look *observe.Look
-	if included && !w.Attended {
-		look = w.look(w.ctx, w.watch)
+	if included && !w.Attended && !w.turnIsComing() {
+		look = w.looks.look(w.ctx, w.watch)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if look != nil && look.Failure == "" && !slices.Equal(policy.Faults(look.Verdict), w.answer.faults) {
+		w.forgetAnswer()
+	}
 	i := w.incident
 	quiet := min(time.Since(i.LastNotified), time.Since(i.Decided), time.Since(i.Opened))
 	expired := quiet >= expireAfter || (!included && quiet >= echoTime)
@@ -138,7 +146,7 @@ func (w *worker) closeIncident(how ending, why string) {
 		w.incident.Add(now, journal.NoteEvent, why)
 	}
 	delete(w.workers, w.table)
-	stormIsOver := w.brakes.Storm.Probing && now.After(w.brakes.Storm.Until)
+	stormIsOver := w.brakes.Storm != policy.StormBrake{} && !w.brakes.Storm.IsOn(now)
 	if stormIsOver && len(w.workers) == 0 {
 		w.brakes.Storm = policy.StormBrake{}
 		w.brakesChanged = true

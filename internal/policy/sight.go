@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// sightBrakes are the stops and brakes that need no look at the table, in the order that they have in a decision.
+var sightBrakes = []guard{
+	notOnHold,
+	notAStorm,
+	withinBudget,
+	cooledDown,
+	roomForARepair,
+}
+
+// OnSight says why an unattended attempt need not look at a table whose guards have been asked lately.
+// The case needs no Look. last is what the table was refused for, and it stands if only a look could lift it.
+func OnSight(c Case, last Objection, now time.Time) Objection {
+	c.Look = &observe.Look{Observation: health.Observation{Time: now}}
+	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen
+		c.Fleet.Repairing = 0
+	}
+	leftToPeople := c.Symptom == Stall && len(c.Settings.Remedies) == 0
+	if leftToPeople && last.Refusal == RemedyNotAllowed {
+		return last
+	}
+	brake := c.firstObjection(Action{}, sightBrakes)
+	switch {
+	case brake == none:
+		return none
+	case last.Refusal.IsGuards():
+		return last
+	case brake.Refusal == OnHold:
+		return brake
+	case last.Refusal == RemedyNotAllowed || last.Refusal == SameOffset:
+		return last
+	}
+	return brake
+}
+
+// GuardsHoldFor returns how long what the guards said of a look may stand while a brake is on. Most answers change only
+// with the fault. But the advice to raise the retention helps only in the last minutes before records expire.
+func GuardsHoldFor(look *observe.Look, longest time.Duration) time.Duration {
+	for _, p := range look.Verdict.Partitions {
+		expires := p.Status == health.StalledCommit && p.RetentionLeft != nil && *p.RetentionLeft > 0
+		if expires {
+			longest = min(longest, max(0, *p.RetentionLeft-retentionMargin))
+		}
+	}
+	return longest
+}
+
+// A Fault is what is wrong with a partition, or with one replica of it.
+type Fault struct {
+	Partition int
+	Server    string // empty for the partition itself
+	Cause     health.Cause
+}
+
+// Faults lists what is stalled in a table, in a fixed order.
+func Faults(t health.Table) []Fault {
+	var faults []Fault
+	for _, p := range t.Partitions {
+		if p.Status == health.StalledCommit {
+			faults = append(faults, Fault{Partition: p.ID, Cause: p.Cause})
+		}
+		for _, r := range p.Replicas {
+			if r.Status == health.StalledCommit {
+				faults = append(faults, Fault{Partition: p.ID, Server: r.Server, Cause: r.Cause})
+			}
+		}
+	}
+	return faults
+}
+
+// SameFaults reports whether two looks found the same stalls.
+func SameFaults(a, b *observe.Look) bool { return slices.Equal(Faults(a.Verdict), Faults(b.Verdict)) }
