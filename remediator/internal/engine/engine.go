@@ -44,6 +44,8 @@ type Store interface {
 // A Notifier tells people. It must not block.
 type Notifier interface {
 	Incident(journal.Incident)
+	// InStorm is Incident for one of a storm's many. open counts those that have not ended.
+	InStorm(incident journal.Incident, open int)
 	Trouble(text string)
 }
 
@@ -122,6 +124,7 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 // reopen gives a worker to an incident that an earlier process left open.
 func (e *Engine) reopen(incident *journal.Incident) {
 	w := e.startWorker(incident)
+	w.inStorm = e.brakes.Storm != policy.StormBrake{} && e.failing[incident.ID]
 	fresh := time.Since(incident.LastNotified) < notificationShelfLife
 	switch {
 	case incident.Task != "":

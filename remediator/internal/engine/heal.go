@@ -105,6 +105,7 @@ func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (
 	before := *w.incident
 	w.startRequest()
 	w.forgetAnswer()
+	w.inStorm = false
 	w.incident.SetSymptom(symptom)
 	w.incident.Add(now, journal.AlertEvent, "A person asked for "+symptom.Wording().Remedy+".")
 	e.markChanged(w.incident)

@@ -69,7 +69,7 @@ func (w *worker) conclude(r result) {
 	case r.outcome == journal.NotStalled:
 		w.foldEcho()
 	case news:
-		w.world.Notifier.Incident(*w.incident)
+		w.sendNotice()
 	}
 }
 
@@ -99,7 +99,7 @@ func (w *worker) endUnaided(r result) {
 	}
 	w.dropAttempt()
 	w.closeIncident(r.ending(), why)
-	w.world.Notifier.Incident(*w.incident)
+	w.sendNotice()
 }
 
 func (w *worker) noteOutcome(r result) {

@@ -27,7 +27,27 @@ func (w *worker) countTowardsStorm(look *observe.Look) {
 		w.brakes.Storm.Engage(last, window)
 		w.brakesChanged = true
 		w.saveSoon()
+		for _, other := range w.workers {
+			recent := last.Sub(other.incident.Opened) < window
+			other.inStorm = other.inStorm || (recent && w.failing[other.incident.ID])
+		}
 	}
+}
+
+// sendNotice tells people how the incident stands. The caller holds the lock.
+func (w *worker) sendNotice() {
+	w.inStorm = w.inStorm || w.incident.Refusal == policy.Storm
+	if !w.inStorm {
+		w.world.Notifier.Incident(*w.incident)
+		return
+	}
+	open := 0
+	for _, other := range w.workers {
+		if other.inStorm || other.isSuspect() {
+			open++
+		}
+	}
+	w.world.Notifier.InStorm(*w.incident, open)
 }
 
 // failures returns the stalls that count towards a storm, oldest first. It takes the suspects as if they had failed.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -124,7 +125,7 @@ func TestWhatCountsTowardsAStorm(t *testing.T) {
 		w.KillConsumers(0, 0)
 		w.notify(append(slices.Clone(others), "orders")...)
 		w.wait(30*time.Second).sent().Pause(pinot.ReasonAdministrative, byAPerson)
-		w.settle().refused("paused_by_others").sent()
+		w.settle().refused(policy.PausedByOthers).sent()
 	})
 }
 
@@ -147,5 +148,34 @@ func TestOpenIncidentsAreBounded(t *testing.T) {
 			w.Error("an incident is still open")
 		}
 		w.notify("nobody19999")
+	})
+}
+
+func TestWhichNoticesAreAStorms(t *testing.T) {
+	inStorm := func(w *world, want, others int) {
+		w.Helper()
+		notices, _ := w.told()
+		if len(w.openInStorm) != want || len(notices) != want+others {
+			w.Fatalf("%d notices, of which these are a storm's: %v", len(notices), w.openInStorm)
+		}
+	}
+	run(t, "all of its tables', to the end and across a restart, and no later one", busy, func(w *world) {
+		names := w.failMany(6)
+		w.keepFiring(5*time.Minute, names...)
+		inStorm(w, 6, 0)
+		w.restart()
+		w.keepFiring(8*time.Minute, names...)
+		inStorm(w, 12, 0)
+		if want := []int{5, 4, 3, 2, 1, 0}; !slices.Equal(w.openInStorm[6:], want) {
+			w.Errorf("open incidents: %v", w.openInStorm)
+		}
+		w.failAgain().healed()
+		inStorm(w, 12, 1)
+	})
+	run(t, "not that of a repair that a person asks for", busy, func(w *world) {
+		w.KillConsumers(0, 0)
+		w.notify(append(w.failMany(5), "orders")...)
+		w.settle().heal(policy.Request{}).healed()
+		inStorm(w, 6, 1)
 	})
 }

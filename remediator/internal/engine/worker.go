@@ -34,6 +34,8 @@ type worker struct {
 	answer guardsAnswer
 	// lastWatched is when the table was last looked at. Only the worker's own goroutine uses it.
 	lastWatched time.Time
+	// inStorm means that the incident's news goes out with that of a storm's other tables. The engine's lock guards it.
+	inStorm bool
 	// looked means that an attempt has watched the table to the end. The engine's lock guards it.
 	looked bool
 }
@@ -126,7 +128,7 @@ func (w *worker) keepWatch() {
 		return
 	case look != nil && i.Symptom().Over(look):
 		w.closeIncident(recovered, "The table is "+i.Symptom().Wording().Over+" again, after "+cli.Short(i.Lasted(time.Now()))+".")
-		w.world.Notifier.Incident(*i)
+		w.sendNotice()
 	case expired:
 		w.closeIncident(notRecovered, "No notification has come for "+cli.Short(quiet)+".")
 	case look != nil && i.Cause == "" && look.Verdict.Status == health.StalledCommit:

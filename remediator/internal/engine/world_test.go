@@ -53,6 +53,8 @@ type world struct {
 	notices  []journal.Incident
 	troubles []string
 	losses   []journal.Loss
+	// openInStorm has, for each notice that was one of a storm's, how many of its incidents were open.
+	openInStorm []int
 }
 
 type option func(*world)
@@ -252,6 +254,13 @@ func (p *process) Incident(i journal.Incident) {
 	p.world.mu.Lock()
 	defer p.world.mu.Unlock()
 	p.world.notices = append(p.world.notices, i)
+}
+
+func (p *process) InStorm(i journal.Incident, open int) {
+	p.Incident(i)
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	p.world.openInStorm = append(p.world.openInStorm, open)
 }
 
 func (p *process) Trouble(text string) {

@@ -15,6 +15,9 @@ const (
 // queueLength is the room of each urgency, so that a flood of one kind of notice never pushes out another.
 const queueLength = 100
 
+// roomForDigests is kept free, as a digest carries the notices for which the queue had no room.
+const roomForDigests = 10
+
 // A queue gives out the most urgent notice first, and notices of the same urgency in order.
 type queue struct {
 	mu      sync.Mutex
@@ -37,7 +40,11 @@ func newQueue() *queue {
 func (q *queue) add(m message) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed || len(q.waiting[m.urgency]) == queueLength {
+	room := queueLength
+	if m.isDigest {
+		room += roomForDigests
+	}
+	if q.closed || len(q.waiting[m.urgency]) >= room {
 		return false
 	}
 	for _, lower := range q.waiting[:m.urgency] {

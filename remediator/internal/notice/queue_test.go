@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,7 +19,10 @@ import (
 )
 
 // A channel is a Slack in memory. A post about the table "slow" gets no answer for 5 s.
-type channel struct{ posts []string }
+type channel struct {
+	mu    sync.Mutex
+	posts []string
+}
 
 func (c *channel) RoundTrip(r *http.Request) (*http.Response, error) {
 	var m message
@@ -32,6 +36,8 @@ func (c *channel) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil, r.Context().Err()
 		}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.posts = append(c.posts, fmt.Sprint(m.Blocks))
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 }
@@ -40,11 +46,16 @@ func healed(table string) journal.Incident {
 	return journal.Incident{Table: table, Outcome: journal.Healed}
 }
 
-// backedUp returns a sender that is busy with a routine notice, and has no room for another.
-func backedUp() (*Slack, *channel) {
+func inMemory() (*Slack, *channel) {
 	c := &channel{}
 	s := Start(func() (string, error) { return "http://slack.test/hook", nil }, "", "", prometheus.NewRegistry(), log.NewNopLogger())
 	s.client.HTTPClient.Transport = c
+	return s, c
+}
+
+// backedUp returns a sender that is busy with a routine notice, and has no room for another.
+func backedUp() (*Slack, *channel) {
+	s, c := inMemory()
 	s.Incident(healed("slow"))
 	synctest.Wait()
 	for i := range queueLength + 1 {
@@ -65,17 +76,20 @@ func TestUrgentNoticesPassAFullQueue(t *testing.T) {
 		s, c := backedUp()
 		s.Incident(journal.Incident{Table: "table0", Outcome: journal.Failed})
 		s.Gaps([]journal.Gap{{Table: "clicks", State: journal.GapLost}})
-		for range queueLength {
-			s.Incident(journal.Incident{Table: "flood", Outcome: journal.Refused})
+		for i := range queueLength {
+			s.Incident(journal.Incident{Table: fmt.Sprint("flood", i), Outcome: journal.Refused})
 		}
 		s.Trouble("orders may still be paused")
 		time.Sleep(time.Hour)
 		s.Close()
-		c.begins(t, "slow", "may still be paused", "table0 could not be repaired", "clicks", "flood needs a person")
-		if dropped := testutil.ToFloat64(s.results.WithLabelValues("dropped")); dropped != 3 || len(c.posts) != 2+2*queueLength {
+		c.begins(t, "slow", "may still be paused", "table0 could not be repaired", "clicks", "flood0 needs a person")
+		if dropped := testutil.ToFloat64(s.results.WithLabelValues("dropped")); dropped != 1 || len(c.posts) != 3+2*queueLength {
 			t.Fatalf("%v dropped, %d sent", dropped, len(c.posts))
 		}
-		old := c.posts[2+queueLength:]
+		if digest := c.posts[2+queueLength]; !strings.Contains(digest, "(2 tables): flood98, flood99.") {
+			t.Errorf("the notices that found no room are not in %q", digest)
+		}
+		old := c.posts[3+queueLength:]
 		if !strings.Contains(old[0], "table0 is consuming") || !strings.Contains(old[0], overtakenNote) || strings.Contains(old[1], overtakenNote) {
 			t.Errorf("only the good news that came before the bad is to be marked: %q", old[:2])
 		}

@@ -38,6 +38,7 @@ type Slack struct {
 	results     *prometheus.CounterVec
 
 	queue  *queue
+	digest *digest
 	done   chan struct{}
 	cancel context.CancelFunc
 }
@@ -50,6 +51,7 @@ func Start(address func() (string, error), cluster, externalURL string, registry
 		results: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_notices_total",
 			Help: "Slack notices, by result: sent, failed or dropped."}, []string{"result"}),
 	}
+	s.digest = newDigest(func(g gathered) bool { return s.queue.add(s.digestMessage(g)) })
 	if cluster != "" {
 		s.prefix = "[" + cluster + "] "
 	}
@@ -64,7 +66,7 @@ func Start(address func() (string, error), cluster, externalURL string, registry
 	return s
 }
 
-// Incident reports how an incident stands.
+// Incident reports how an incident stands. If the queue is full, news that needs a person goes into a digest.
 func (s *Slack) Incident(i journal.Incident) {
 	headline, body := describe(i, time.Now())
 	link := ""
@@ -74,7 +76,32 @@ func (s *Slack) Incident(i journal.Incident) {
 	m := newMessage(s.prefix+headline, body, link)
 	m.table = i.Table
 	m.urgency = urgencyOf(i)
-	s.enqueue(m)
+	s.digest.drop(i.Table)
+	kept := s.queue.add(m) || (m.urgency == needsPerson && s.digest.add(i, nil))
+	if !kept {
+		s.countDropped()
+	}
+}
+
+// InStorm reports an incident of a storm, in one notice with the others. open counts those that have not ended.
+func (s *Slack) InStorm(i journal.Incident, open int) {
+	switch {
+	case cannotWait(i):
+		s.Incident(i)
+	case !s.digest.add(i, &open):
+		s.countDropped()
+	}
+}
+
+func (s *Slack) digestMessage(g gathered) message {
+	headline, sections, highest := describeMany(g)
+	m := message{Text: escape(s.prefix + headline), urgency: highest, isDigest: true}
+	m.addPlain(s.prefix + headline)
+	m.addPlain(sections...)
+	if s.externalURL != "" {
+		m.addLink(s.externalURL+"/", "Incidents")
+	}
+	return m
 }
 
 // Gaps reports gaps of one table that have just come to the same state.
@@ -101,12 +128,17 @@ func (s *Slack) Trouble(text string) {
 
 func (s *Slack) enqueue(m message) {
 	if !s.queue.add(m) {
-		s.results.WithLabelValues("dropped").Inc()
+		s.countDropped()
 	}
 }
 
+func (s *Slack) countDropped() { s.results.WithLabelValues("dropped").Inc() }
+
 // Close gives the queue a moment to empty, most urgent first. Later notices are dropped.
 func (s *Slack) Close() {
+	if !s.digest.close() {
+		s.countDropped()
+	}
 	s.queue.close()
 	defer s.cancel()
 	defer time.AfterFunc(flushTime, s.cancel).Stop()

@@ -23,6 +23,7 @@ type message struct {
 	table   string // empty if it is about no one table
 	// overtaken means that a later notice about the table is sent before this one.
 	overtaken bool
+	isDigest  bool
 }
 
 type block struct {
@@ -49,13 +50,21 @@ func escape(s string) string {
 // newMessage puts all that came from Pinot or from an alert in plain_text blocks, where Slack formats nothing.
 func newMessage(headline, body, link string) message {
 	m := message{Text: escape(headline)}
-	for _, part := range []string{headline, body} {
-		m.Blocks = append(m.Blocks, block{"section", text{Type: "plain_text", Text: escape(part)}})
-	}
+	m.addPlain(headline, body)
 	if link != "" {
-		m.Blocks = append(m.Blocks, block{"section", text{"mrkdwn", "<" + escape(link) + "|Timeline>", true}})
+		m.addLink(link, "Timeline")
 	}
 	return m
+}
+
+func (m *message) addPlain(sections ...string) {
+	for _, section := range sections {
+		m.Blocks = append(m.Blocks, block{"section", text{Type: "plain_text", Text: escape(section)}})
+	}
+}
+
+func (m *message) addLink(link, label string) {
+	m.Blocks = append(m.Blocks, block{"section", text{"mrkdwn", "<" + escape(link) + "|" + label + ">", true}})
 }
 
 const overtakenNote = "This notice was delayed. A newer one about the same table was sent before it."
