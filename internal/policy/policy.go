@@ -66,7 +66,7 @@ type Case struct {
 	Settings config.TableSettings
 	// OnlyCycle keeps to the pause/resume cycle.
 	OnlyCycle bool
-	// Window is how long the table was watched. A freeze must have lasted that long.
+	// Window is how long the table was watched, unless WatchedEnough ended that. A freeze must have lasted that long.
 	Window time.Duration
 	// Tried has the actions that this attempt has taken so far.
 	Tried    []Action

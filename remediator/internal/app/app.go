@@ -46,7 +46,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
 		"heal also takes reset, force-commit, validate, resume, fill-partition and reopen.").Default(autoRemedy).String()
 	p.Flag("storage.path", "Folder of the journal.").Default("data").StringVar(&p.storagePath)
-	cli.Duration(p.Flag("observe.window", "How long a table is watched before a decision."), 20*time.Second, &p.engine.Window)
+	cli.Duration(p.Flag("observe.window", "The longest that a table is watched before a decision."), 20*time.Second, &p.engine.Window)
 	cli.Duration(p.Flag("drain.timeout", "How long a pause may wait for its commits."), 3*time.Minute, &p.engine.DrainTimeout)
 	cli.Duration(p.Flag("verify.timeout", "How long a cure may show no progress before it counts as failed."), 3*time.Minute, &p.engine.VerifyTimeout)
 	p.Flag("installation", "This remediator's name, in the comments of its pauses.").Default("default").StringVar(&p.engine.Installation)

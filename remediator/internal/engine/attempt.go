@@ -58,7 +58,8 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
 		return c, false
 	}
 	defer watches.end()
-	look := w.observe(w.ctx, w.lookTurns(), w.watch)
+	symptom := w.current().Symptom()
+	look := w.observe(w.ctx, w.lookTurns(), w.watch, symptom)
 	if look == nil {
 		return c, false
 	}
@@ -76,7 +77,7 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
 			w.severity = policy.SeverityOf(look, w.incident.Began)
 		}
 	})
-	return w.newCase(w.ctx, w.lookTurns(), w.table, look, w.current().Symptom(), request), true
+	return w.newCase(w.ctx, w.lookTurns(), w.table, look, symptom, request), true
 }
 
 // awaitPlace returns the case on which an unattended repair may start. If none may, the attempt is over.
@@ -150,7 +151,7 @@ func (w *worker) repair(c policy.Case) result {
 func (w *worker) lookAgain(c *policy.Case) {
 	c.Look = w.watch.Look(w.ctx)
 	if c.Stalled() || c.Failure != "" {
-		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch), c.Look)
+		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch, c.Symptom), c.Look)
 	}
 	w.examine(w.ctx, w.lookTurns(), w.table, *c)
 }

@@ -32,9 +32,13 @@ type Plan struct {
 	Live bool `json:"live"`
 }
 
-// Observe watches a table that a person has named, for the window.
+// Observe watches a table that a person has named, for the whole window.
 func (e *Engine) Observe(ctx context.Context, table string) (*observe.Look, error) {
-	look := e.observe(ctx, e.looks, e.newWatch(table))
+	return e.observeNamed(ctx, table, policy.Lag)
+}
+
+func (e *Engine) observeNamed(ctx context.Context, table string, symptom policy.Symptom) (*observe.Look, error) {
+	look := e.observe(ctx, e.looks, e.newWatch(table), symptom)
 	if look == nil {
 		return nil, ctx.Err()
 	}
@@ -50,16 +54,16 @@ func (e *Engine) NoSuchTable(ctx context.Context, table string) error {
 	return fmt.Errorf("real-time table %q %w%s", table, ErrNotFound, suggest.DidYouMean(table, tables))
 }
 
-// Plan watches a table for the window, and says what a person's request would lead to. It changes nothing.
+// Plan watches a table, and says what a person's request would lead to. It changes nothing.
 func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
-	look, err := e.Observe(ctx, table)
+	symptom := policy.SymptomOf(request.Remedy)
+	look, err := e.observeNamed(ctx, table, symptom)
 	if err != nil {
 		return Plan{}, err
 	}
 	if err := checkPartition(table, look.Verdict.Partitions, request); err != nil {
 		return Plan{}, err
 	}
-	symptom := policy.SymptomOf(request.Remedy)
 	cause, lines := diagnose(look, symptom)
 	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.Live()}
 	if cause == health.Lagging && plan.Status == health.Healthy {

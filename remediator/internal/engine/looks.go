@@ -10,7 +10,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 )
 
-const looksPerWindow = 4
+// looksPerWindow counts the looks after the first.
+const looksPerWindow = policy.LooksPerWatch - 1
 
 func (e *Engine) newWatch(table string) *observe.Watch {
 	watch := e.cluster.Watch(table)
@@ -31,21 +32,21 @@ func (t turns) look(ctx context.Context, watch *observe.Watch) *observe.Look {
 	return look
 }
 
-// observe watches for the window, and returns the last look, or nil if ctx ends first.
-func (e *Engine) observe(ctx context.Context, t turns, watch *observe.Watch) *observe.Look {
+// observe returns the last look, or nil if ctx ends first. It watches a stall until the evidence is complete, and at most for
+// the window. Lag always takes the whole window, since its growth is measured over it.
+func (e *Engine) observe(ctx context.Context, t turns, watch *observe.Watch, symptom policy.Symptom) *observe.Look {
 	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
-	var latencies []time.Duration
-	for looks := 0; ; looks++ {
+	var looks []*observe.Look
+	for {
 		look := t.look(ctx, watch)
 		if look == nil || look.Gone {
 			return look
 		}
-		if look.Failure == "" {
-			latencies = append(latencies, look.StreamLatency)
-		}
+		looks = append(looks, look)
 		settling := policy.HasFreshError(look.Verdict) && time.Now().Before(giveUp)
-		if looks >= looksPerWindow && !settling {
-			look.StreamLatency = usual(latencies)
+		windowIsOver := len(looks) >= policy.LooksPerWatch && !settling
+		if windowIsOver || (symptom == policy.Stall && policy.WatchedEnough(looks)) {
+			look.StreamLatency = usualLatency(looks)
 			return look
 		}
 		if !sleep.For(ctx, e.Window/looksPerWindow) {
@@ -54,8 +55,14 @@ func (e *Engine) observe(ctx context.Context, t turns, watch *observe.Watch) *ob
 	}
 }
 
-// usual is the median: one slow answer is not a slow stream, and one quick answer is not a quick one.
-func usual(latencies []time.Duration) time.Duration {
+// usualLatency is the median: one slow answer is not a slow stream, and one quick answer is not a quick one.
+func usualLatency(looks []*observe.Look) time.Duration {
+	var latencies []time.Duration
+	for _, look := range looks {
+		if look.Failure == "" {
+			latencies = append(latencies, look.StreamLatency)
+		}
+	}
 	if len(latencies) == 0 {
 		return 0
 	}

@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// LooksPerWatch is how many looks a whole observation window has.
+const LooksPerWatch = 5
+
+// statedCauses are those that Pinot or the stream states outright, and that no routine event resembles.
+// A freeze, a commit, a missing successor and a replica in ERROR are each told from a passing state only by time.
+var statedCauses = []health.Cause{
+	health.ConsumerDead,
+	health.AllReplicasOffline,
+	health.SomeReplicasOffline,
+	health.PartitionMissing,
+}
+
+// WatchedEnough reports whether the looks so far leave no question about a stall that the rest of the window could answer.
+func WatchedEnough(looks []*observe.Look) bool {
+	// The stream's latency is the median of a whole window's, which most of its looks settle.
+	if len(looks) <= LooksPerWatch/2 || slices.ContainsFunc(looks, isFlawed) {
+		return false
+	}
+	last := looks[len(looks)-1]
+	before := looks[len(looks)-2]
+	return isPlain(before) && isPlain(last) && SameFaults(before, last)
+}
+
+func isFlawed(look *observe.Look) bool {
+	readFailed := look.Failure != "" || look.FailedRead != nil || look.KafkaError() != ""
+	return readFailed || look.Consumers.ServersFailing > 0 || look.StreamLatency > slowStream
+}
+
+// isPlain reports whether a table is stalled, and each of its replicas either has a stated fault or is seen to move.
+// One that is idle or committing may prove to be stuck, which the guards must know.
+func isPlain(look *observe.Look) bool {
+	if look.Verdict.Status != health.StalledCommit {
+		return false
+	}
+	for _, p := range look.Verdict.Partitions {
+		onlyMoves := len(p.Replicas) > 0 && (p.Status == health.Healthy || p.Status == health.CriticalLag)
+		if p.Uneven || len(look.Committing[p.ID]) > 0 || (!onlyMoves && !isStated(p.Finding)) {
+			return false
+		}
+		for _, r := range p.Replicas {
+			moves := r.Activity == health.Moving && r.Status != health.Unknown
+			if r.Rows != nil || (!moves && !isStated(r.Finding)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isStated(f health.Finding) bool {
+	return f.Status == health.StalledCommit && f.Also == "" && slices.Contains(statedCauses, f.Cause)
+}

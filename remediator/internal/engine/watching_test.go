@@ -1,0 +1,59 @@
+package engine_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+)
+
+func TestHowLongATableIsWatched(t *testing.T) {
+	const half, whole = 10 * time.Second, 20 * time.Second
+	dead := func(w *world) { w.KillConsumers(0, 0) }
+	for _, c := range []struct {
+		name  string
+		table spec
+		fault func(*world)
+		want  time.Duration
+	}{
+		{"a dead thread", busy, dead, half},
+		{"all replicas OFFLINE", busy, func(w *world) { w.TakeOffline(0) }, half},
+		{"one replica OFFLINE", busy, func(w *world) { w.TakeOffline(0, 0) }, half},
+		{"a new partition", busy, func(w *world) {
+			w.AddPartition()
+			w.wait(time.Minute)
+		}, half},
+		{"no fault", busy, func(*world) {}, whole},
+		{"a freeze", busy, func(w *world) {
+			w.Freeze(0, 0)
+			w.wait(10 * time.Minute)
+		}, whole},
+		{"no successor", busy, func(w *world) { w.Seal(0) }, whole},
+		{"a replica in ERROR", busy, func(w *world) { w.FailStart(0, 0) }, policy.ErrorSettleTime},
+		{"a dead thread, with idle peers", spec{}, dead, whole},
+		{"a dead thread, and another partition that stands", busy, func(w *world) {
+			dead(w)
+			w.Freeze(1)
+		}, whole},
+		{"a second fault that comes meanwhile", busy, func(w *world) {
+			dead(w)
+			time.AfterFunc(7*time.Second, func() { w.KillConsumers(1, 0) })
+		}, whole},
+		{"a read that fails once", busy, func(w *world) {
+			dead(w)
+			w.once("/externalview", func(func() *http.Response) (*http.Response, error) { return status(http.StatusForbidden), nil })
+		}, whole},
+		{"one slow answer of the stream", busy, func(w *world) {
+			dead(w)
+			w.delayConsumerReads(func(read int64) bool { return read == 1 })
+		}, whole + 4*time.Second},
+	} {
+		run(t, c.name, c.table, func(w *world) {
+			c.fault(w)
+			if i := w.alert().latest(); i.Decided.Sub(i.Opened) != c.want {
+				w.Errorf("%s after %s, want %s", i.Outcome, i.Decided.Sub(i.Opened), c.want)
+			}
+		}, withKafka, func(w *world) { w.options.DryRun = true })
+	}
+}
