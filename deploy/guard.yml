@@ -27,7 +27,7 @@ remediation:
   replay_dedup: false
   pause_without_comment: false
   max_concurrent: 2
-  max_concurrent_after_storm: 20
+  max_concurrent_after_storm: 24
   storm_tables: 5
   storm_window: 10m
   keep_incidents: 5000

@@ -1,13 +1,18 @@
 package fleet
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
 )
@@ -61,4 +66,42 @@ func BenchmarkFleetAlertStorm(b *testing.B) {
 	report(fmt.Sprintf("%d alerts at once, each sent %d times", f.Tables, repeats), "all answered and recorded",
 		int(answered.Load()) == sent && recorded == sent, "%d answered, %d recorded, in %.0f MiB", answered.Load(), recorded, peak)
 	report("The storm brake", "holds", braked == f.Tables && changes == 0, "%d tables refused, %d changes to Pinot", braked, changes)
+}
+
+// BenchmarkFleetAfterStorm has 300 tables healed after a storm, in virtual time.
+func BenchmarkFleetAfterStorm(b *testing.B) {
+	const (
+		stalled     = 300
+		longest     = 10 * time.Minute
+		mostNotices = 10
+	)
+	for _, fault := range []struct{ name, words string }{{"offline", "an OFFLINE partition"}, {"dead", "a dead thread"}} {
+		f := playStorm(b, stalled, fault.name)
+		report(fmt.Sprintf("%d tables with %s, healed once the storm brake lifts", stalled, fault.words), "all in 10 min",
+			f.Healed == stalled && f.AfterLift <= longest, "%d in %s of virtual time, %d at once, on looks at most %s old",
+			f.Healed, f.AfterLift.Round(time.Second), f.Widest, f.OldestLook.Round(time.Second))
+		report("Slack notices for that storm", "at most 10, and none dropped",
+			f.Notices <= mostNotices && f.Dropped == 0, "%d sent, %d dropped", f.Notices, f.Dropped)
+	}
+}
+
+type stormFigures struct {
+	Healed, Notices, Dropped, Widest int
+	AfterLift, OldestLook            time.Duration
+}
+
+// playStorm runs a test of the engine, since virtual time needs the engine in its own process, and that package is the remediator's own.
+func playStorm(b *testing.B, stalled int, fault string) (figures stormFigures) {
+	file := filepath.Join(b.TempDir(), "figures.json")
+	storm := fmt.Sprintf(`{"Tables": %d, "Stalled": %d, "Partitions": %d, "Fault": %q}`, reference.Tables, stalled, reference.Partitions, fault)
+	command := exec.CommandContext(b.Context(), "go", "test", "-count=1", "-run=^TestAStormIsHealedAndTold$", "./remediator/internal/engine",
+		"-storm="+storm, "-storm-figures="+file)
+	command.Dir = stack.Root()
+	if out, err := command.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	text, err := os.ReadFile(file)
+	must(b, err)
+	must(b, json.Unmarshal(text, &figures))
+	return figures
 }

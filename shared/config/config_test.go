@@ -99,7 +99,7 @@ remediation:
 
 func TestAMaxConcurrentThatIsSetHoldsAfterAStorm(t *testing.T) {
 	for keys, want := range map[string]int{
-		"budget: 1":                     20,
+		"budget: 1":                     24,
 		"max_concurrent: 2":             2,
 		"max_concurrent: 50":            50,
 		"max_concurrent_after_storm: 8": 8,

@@ -70,7 +70,7 @@ func defaultRemediation() Remediation {
 			Remedies: automaticRemedies(), Cooldown: model.Duration(15 * time.Minute),
 			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour), BackfillRate: 5000,
 		},
-		MaxConcurrent: 2, MaxConcurrentAfterStorm: 20, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
+		MaxConcurrent: 2, MaxConcurrentAfterStorm: 24, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
 	}
 }
 

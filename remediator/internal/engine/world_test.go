@@ -32,6 +32,10 @@ var (
 	filling = spec{Rate: 100, FlushRows: 9000}
 )
 
+var shippedOptions = engine.Options{
+	AutoRemediate: true, Installation: "test", Window: 20 * time.Second, DrainTimeout: 3 * time.Minute, VerifyTimeout: 3 * time.Minute,
+}
+
 // A world is a simulated cluster with the table "orders", a disk, and a remediator that can be killed and started again.
 type world struct {
 	*testing.T
@@ -66,9 +70,7 @@ func onlyCycle(w *world)  { w.options.OnlyCycle = true }
 func run(t *testing.T, name string, table spec, story func(*world), options ...option) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, limits: health.DefaultLimits(), disk: &disk{}, options: engine.Options{
-				AutoRemediate: true, Installation: "test", Window: 20 * time.Second, DrainTimeout: 3 * time.Minute, VerifyTimeout: 3 * time.Minute,
-			}}
+			w := &world{T: t, cluster: pinottest.New(), settings: config.Default().Remediation, limits: health.DefaultLimits(), disk: &disk{}, options: shippedOptions}
 			for _, o := range options {
 				o(w)
 			}
