@@ -17,14 +17,15 @@ import (
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
 )
 
-// BenchmarkFleetAlertStorm stalls every table in a way that a live remediator, with its shipped settings, would repair.
+// BenchmarkFleetAlertStorm stalls every table in a way that a live remediator, with its shipped brakes, would repair.
+// Each table is watched once. At the shipped cap and window that takes longer than the brake lasts, so the looks are made quicker.
 func BenchmarkFleetAlertStorm(b *testing.B) {
 	const repeats = 3
 	f := reference
 	f.Fault = "offline"
 	pinot, dir := startController(b, f), b.TempDir()
 	startRemediator := func() service {
-		return startProgram(b, dir, "pinot-remediator", pinot, "--auto-remediate", "--no-dry-run")
+		return startProgram(b, dir, "pinot-remediator", pinot, "--auto-remediate", "--no-dry-run", "--pinot.max-requests-per-second=5000", "--observe.window=2s")
 	}
 	remediator := startRemediator()
 

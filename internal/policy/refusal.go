@@ -79,6 +79,9 @@ var brakeRefusals = []Refusal{RemedyNotAllowed, TableExcluded, RowsLost, OnHold,
 // IsGuards reports whether a refusal is a guard's, and not a brake's.
 func (r Refusal) IsGuards() bool { return r != "" && !slices.Contains(brakeRefusals, r) }
 
+// Queues reports whether a table that is refused for this only has to wait for its turn.
+func (r Refusal) Queues() bool { return r == Storm || r == TooManyRepairs }
+
 // An Objection is a refusal, and what a person should know or do about it. The zero value is none.
 type Objection struct {
 	Refusal Refusal `json:"refusal,omitempty"`

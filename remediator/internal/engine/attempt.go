@@ -20,8 +20,8 @@ import (
 // undoTime is what the deadline of a pause or an auto reset allows for its undo, beyond the wait for the commits.
 const undoTime = time.Minute
 
-// freshFor is how old a look may be when a repair that had to wait acts on it.
-const freshFor = 5 * time.Second
+// longestWait is how long a repair may wait after its look, and still act on it.
+const longestWait = 5 * time.Second
 
 // attempt handles one notification, or with a request one of a person's.
 func (w *worker) attempt(request *policy.Request) {
@@ -29,9 +29,9 @@ func (w *worker) attempt(request *policy.Request) {
 		w.conclude(result{outcome: journal.Refused, Objection: objection})
 		return
 	}
-	c, found := w.gather(request)
+	c, waited, found := w.gather(request)
 	if found && request == nil {
-		c, found = w.awaitPlace(c)
+		c, found = w.awaitPlace(c, waited)
 	}
 	if !found {
 		return
@@ -49,23 +49,24 @@ func (w *worker) attempt(request *policy.Request) {
 }
 
 // gather watches the table, and builds its case. If there is none, the attempt is over.
-func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
-	var watches turns
+// waited is the time that it spent after the look, waiting for its turn to count the rows.
+func (w *worker) gather(request *policy.Request) (c policy.Case, waited time.Duration, found bool) {
+	watches := noLimit
 	if request == nil && !w.holdsPlace() {
 		watches = w.watches
 	}
 	if !watches.take(w.ctx) {
-		return c, false
+		return c, 0, false
 	}
 	defer watches.end()
 	symptom := w.current().Symptom()
 	look := w.observe(w.ctx, w.lookTurns(), w.watch, symptom)
 	if look == nil {
-		return c, false
+		return c, 0, false
 	}
 	if look.Gone {
 		w.conclude(noSuchTable)
-		return c, false
+		return c, 0, false
 	}
 	w.lastWatched = time.Now()
 	w.edit(func() {
@@ -77,21 +78,30 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, found bool) {
 			w.severity = policy.SeverityOf(look, w.incident.Began)
 		}
 	})
-	return w.newCase(w.ctx, w.lookTurns(), w.table, look, symptom, request), true
+	looks := w.lookTurns()
+	if !looks.take(w.ctx) {
+		return c, 0, false
+	}
+	defer looks.end()
+	waited = time.Since(w.lastWatched)
+	return w.newCase(w.ctx, noLimit, w.table, look, symptom, request), waited, true
 }
 
 // awaitPlace returns the case on which an unattended repair may start. If none may, the attempt is over.
-func (w *worker) awaitPlace(c policy.Case) (_ policy.Case, mayStart bool) {
-	lookedWithPlace := w.holdsPlace()
-	waited := policy.Decide(c).Action != nil && w.awaitSuspects()
+func (w *worker) awaitPlace(c policy.Case, waited time.Duration) (_ policy.Case, mayStart bool) {
+	if policy.Decide(c).Action != nil {
+		waited += w.awaitSuspects()
+	}
+	if w.ctx.Err() != nil { // reads that shutdown has cut short are no grounds for a refusal
+		return c, false
+	}
 	if decision := w.takePlace(&c); decision.Action == nil {
 		w.conclude(nothingDone(c, decision.Objection))
 		return c, false
 	}
-	// A look that was taken with a place, and followed by no wait, is as fresh as Pinot's answers allow.
-	mayBeFresher := waited || !lookedWithPlace
-	if w.Live() && mayBeFresher && time.Since(c.Time) > freshFor {
-		return w.gather(nil)
+	if w.Live() && waited > longestWait {
+		fresh, _, found := w.gather(nil) // with its place, it waits for no turn
+		return fresh, found
 	}
 	return c, true
 }

@@ -29,8 +29,7 @@ func (w *worker) isInQueue(now time.Time) bool {
 
 // leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away. The caller holds the lock.
 func (w *worker) leaveOrJoinQueue(r result) {
-	waitsItsTurn := r.Refusal == policy.Storm || r.Refusal == policy.TooManyRepairs
-	w.queued = waitsItsTurn && w.Live()
+	w.queued = r.Refusal.Queues() && w.Live()
 	w.hasPlace = false
 	w.fillPlaces()
 }
@@ -90,9 +89,8 @@ func (e *Engine) endWideningIfDone(now time.Time) {
 	}
 	window := time.Duration(e.world.Settings().StormWindow)
 	for _, w := range e.workers {
-		refusal := w.incident.Refusal
-		heldBack := refusal == policy.Storm || refusal == policy.TooManyRepairs
-		if w.takesRoom() || (heldBack && now.Sub(w.incident.LastNotified) < window) {
+		stillWaits := w.incident.Refusal.Queues() && now.Sub(w.incident.LastNotified) < window
+		if w.takesRoom() || stillWaits {
 			return
 		}
 	}

@@ -153,6 +153,17 @@ func TestTheQueue(t *testing.T) {
 		w.Pause(pinot.ReasonAdministrative, byAPerson)
 		w.wait(2 * time.Minute).tally("map[healed:5 refusedpaused_by_others:1]")
 	})
+	run(t, "a stop during the look leaves the decision to the next start", busy, func(w *world) {
+		w.KillConsumers(0, 0)
+		w.once("/sql", func(func() *http.Response) (*http.Response, error) {
+			go w.process.terminate()
+			time.Sleep(time.Second)
+			return nil, errLost
+		})
+		w.notify("orders")
+		w.wait(time.Minute).ends(journal.Observing, "").restart()
+		w.settle().healed()
+	})
 	run(t, "a dry run has no queue, and records every plan after a storm", busy, func(w *world) {
 		w.keepFiring(12*time.Minute, w.failMany(6)...)
 		w.sent().tally("map[dry_run:6]")

@@ -69,13 +69,15 @@ func wasSeenFailing(i journal.Incident) bool {
 }
 
 // awaitSuspects holds a repair back while the alerts that have yet to be checked could make a storm.
-// Alerts that come meanwhile are not waited for, so a flood of them cannot put a repair off for ever. It reports whether it waited.
-func (w *worker) awaitSuspects() (waited bool) {
-	cutoff := time.Now()
-	for w.stormIsInDoubt(cutoff) && sleep.For(w.ctx, min(w.Window, time.Second)) {
-		waited = true
+// Alerts that come meanwhile are not waited for, so a flood of them cannot put a repair off for ever. It returns how long it waited.
+func (w *worker) awaitSuspects() time.Duration {
+	began := time.Now()
+	for w.stormIsInDoubt(began) {
+		if !sleep.For(w.ctx, min(w.Window, time.Second)) {
+			break
+		}
 	}
-	return waited
+	return time.Since(began)
 }
 
 func (w *worker) stormIsInDoubt(cutoff time.Time) bool {

@@ -9,12 +9,14 @@ const (
 	concurrentWatches = 64
 )
 
-// turns limit how many do something at once. Nil is no limit.
+// turns limit how many do something at once.
 type turns chan struct{}
+
+var noLimit turns
 
 // take waits for a turn, and fails if ctx ends first.
 func (t turns) take(ctx context.Context) bool {
-	if t == nil {
+	if t == noLimit {
 		return ctx.Err() == nil
 	}
 	select {
@@ -26,7 +28,7 @@ func (t turns) take(ctx context.Context) bool {
 }
 
 func (t turns) end() {
-	if t != nil {
+	if t != noLimit {
 		<-t
 	}
 }
@@ -36,7 +38,7 @@ func (w *worker) lookTurns() turns {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.takesRoom() {
-		return nil
+		return noLimit
 	}
 	return w.looks
 }

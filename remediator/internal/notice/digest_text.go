@@ -40,7 +40,7 @@ func kindOf(i journal.Incident) kind {
 		k.words = "Have lost rows or records"
 	case i.Outcome == journal.Failed:
 		k.words = "Could not be repaired"
-	case i.Refusal == policy.Storm || i.Refusal == policy.TooManyRepairs:
+	case i.Refusal.Queues():
 		return waitingKind
 	case i.Outcome == journal.Refused:
 		k.words = "Refused with " + string(i.Refusal)
