@@ -45,9 +45,10 @@ func (d Diagnosis) Limits() health.Limits {
 	}
 }
 
-// Webhook says where the remediator's key is.
+// Webhook says where the remediator's keys are.
 type Webhook struct {
-	KeyFile string `yaml:"key_file"`
+	KeyFile     string `yaml:"key_file"`
+	ReadKeyFile string `yaml:"read_key_file"`
 }
 
 // Slack says where the address of the remediator's notices is.

@@ -119,6 +119,7 @@ func (c *Config) setDirectory(dir string) {
 	c.Controller.SetDirectory(dir)
 	c.Broker.SetDirectory(dir)
 	join(&c.Webhook.KeyFile)
+	join(&c.Webhook.ReadKeyFile)
 	join(&c.Slack.WebhookURLFile)
 	for _, cluster := range c.Kafka.Clusters {
 		cluster.TLSConfig.SetDirectory(dir)

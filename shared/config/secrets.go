@@ -37,6 +37,9 @@ func (w Webhook) Key() (string, error) {
 	return key, err
 }
 
+// ReadKey returns the key that can only read, or "" if there is none.
+func (w Webhook) ReadKey() (string, error) { return secret(w.ReadKeyFile, "PINOT_GUARD_READ_KEY") }
+
 // URL returns the address of Slack's incoming webhook, or "" if there is none.
 func (s Slack) URL() (string, error) {
 	address, err := secret(s.WebhookURLFile, "SLACK_WEBHOOK_URL")

@@ -16,6 +16,9 @@ import (
 // Key is the remediator's key in every Guard.
 const Key = "demo-key"
 
+// ReadKey is its read-only key.
+const ReadKey = "demo-read-key"
+
 // Shortened says what a Guard without Shipped does to the shipped settings.
 const Shortened = "polls, scrapes and rules every 2 s (shipped: 15 s); dead after 4 s (10 s); stuck after 30 s (600 s); observation for 6 s (20 s)"
 
@@ -169,7 +172,7 @@ func (g *Guard) writeConfigs(spec GuardSpec) error {
 // The programs take secrets from the environment, and must not pick up those of whoever runs the tests.
 func environment(slackURL string) []string {
 	return []string{
-		"PINOT_GUARD_WEBHOOK_KEY=" + Key, "SLACK_WEBHOOK_URL=" + slackURL,
+		"PINOT_GUARD_WEBHOOK_KEY=" + Key, "PINOT_GUARD_READ_KEY=" + ReadKey, "SLACK_WEBHOOK_URL=" + slackURL,
 		"PINOT_CONTROLLER_AUTH_TOKEN=", "PINOT_BROKER_USER=", "PINOT_BROKER_PASSWORD=",
 	}
 }

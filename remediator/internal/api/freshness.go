@@ -20,6 +20,9 @@ type Gaps struct {
 	SearchError string `json:"search_error,omitempty"`
 }
 
+// A search writes to the ledger, and a gap that it finds may be copied at once.
+const notSearched = "the read-only key starts no search, so these are the gaps that the ledger already has"
+
 type gapRequest struct {
 	Table string `json:"table"`
 	Gap   int    `json:"gap"`
@@ -36,6 +39,9 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		}
 		if err := tidyTable(&table); err != nil {
 			return Gaps{}, err
+		}
+		if isReadOnly(r) {
+			return Gaps{Gaps: keeper.Reports(table), SearchError: notSearched}, nil
 		}
 		// What the ledger has is worth showing even while Pinot is down.
 		gaps, err := keeper.Search(r.Context(), table)

@@ -2,8 +2,6 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -59,29 +56,6 @@ type failure struct {
 }
 
 var errBadRequest = errors.New("bad request")
-
-// Guard lets through only requests that carry the key, as a Bearer token or a Basic password.
-// A browser repeats a Basic password by itself, so changes from another site's page are refused too.
-func Guard(key func() (string, error), next http.Handler) http.Handler {
-	next = http.NewCrossOriginProtection().Handler(next)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		want, err := key()
-		if err != nil {
-			http.Error(w, "the remediator cannot read its key", http.StatusServiceUnavailable)
-			return
-		}
-		_, given, _ := r.BasicAuth()
-		if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-			given = strings.TrimSpace(token)
-		}
-		if a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want)); subtle.ConstantTimeCompare(a[:], b[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", `Basic realm="Pinot remediator: any user name, and the key as the password"`)
-			http.Error(w, "the key is missing or wrong", http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
 
 // Register adds the API's routes.
 func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {

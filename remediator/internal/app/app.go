@@ -83,7 +83,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if p.ConfigCheck {
 		return p.CheckConfig(func(c *config.Config) error {
 			if c.Webhook.KeyFile == "" { // the environment of a check need not be the service's
-				return checkSlack(c)
+				return errors.Join(api.CheckReadKey(c.Webhook), checkSlack(c))
 			}
 			return checkSecrets(c)
 		})
@@ -129,7 +129,7 @@ func checkSlack(c *config.Config) error {
 
 func checkSecrets(c *config.Config) error {
 	_, err := c.Webhook.Key()
-	return errors.Join(err, checkSlack(c))
+	return errors.Join(err, api.CheckReadKey(c.Webhook), checkSlack(c))
 }
 
 // service returns a client of the running remediator. A missing key shows when that answers.
@@ -139,7 +139,7 @@ func (p *program) service() (api.Client, error) {
 		return api.Client{}, err
 	}
 	client := api.Client{URL: p.serviceURL}
-	if client.Key, err = c.Webhook.Key(); err != nil && c.Webhook.KeyFile != "" {
+	if client.Key, err = api.ClientKey(c.Webhook); err != nil {
 		return client, err
 	}
 	if client.URL == "" {

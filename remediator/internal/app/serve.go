@@ -86,12 +86,13 @@ func (p *program) serve(ctx context.Context) error {
 			return nil
 		})
 		handle := func(pattern string, h http.Handler) {
-			mux.Handle(pattern, api.Guard(func() (string, error) { return runtime.Config().Webhook.Key() }, h))
+			mux.Handle(pattern, api.Guard(func() config.Webhook { return runtime.Config().Webhook }, h))
 		}
 		handle("POST /webhook", webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger))
 		api.Register(handle, e)
 		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
 		page.Register(handle, e, keeper.Reports, p.cluster)
+		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})
 }

@@ -4,7 +4,7 @@ package page
 import (
 	"bytes"
 	"context"
-	_ "embed"
+	"embed"
 	"html/template"
 	"net/http"
 	"slices"
@@ -21,17 +21,29 @@ import (
 
 const perPage = 100
 
-//go:embed page.html
-var source string
+//go:embed page.html templates
+var sources embed.FS
+
+//go:embed style.css
+var style string
+
+// A frame is what the top of every page needs.
+type frame struct {
+	Root    string // links are relative, so that the page works behind a path prefix
+	Title   string
+	Cluster string
+	Refresh bool
+}
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"style":   func() template.CSS { return template.CSS(style) },
 	"when":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05") },
 	"between": func(from, to time.Time) string { return cli.Short(max(0, to.Sub(from)).Round(time.Second)) },
 	"lasted":  func(i journal.Incident) string { return cli.Short(i.Lasted(time.Now()).Round(time.Second)) },
 	"seconds": func(s *float64) string { return cli.Short(time.Duration(*s) * time.Second) },
 	"words":   func(o journal.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") },
-}).Parse(source))
+}).ParseFS(sources, "page.html", "templates/*.html"))
 
 // A Source is where the page gets its facts.
 type Source interface {
@@ -111,7 +123,7 @@ func Register(handle func(pattern string, h http.Handler), source Source, gaps f
 	}))
 }
 
-func render(w http.ResponseWriter, status int, name string, v view) {
+func render[View view | manualView](w http.ResponseWriter, status int, name string, v View) {
 	var page bytes.Buffer
 	if err := templates.ExecuteTemplate(&page, name, v); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
