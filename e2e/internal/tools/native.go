@@ -29,6 +29,15 @@ var debianPrograms = map[string]debianProgram{
 
 // Program returns the path of prometheus, promtool, alertmanager, amtool, apidiff, golangci-lint or kustomize.
 func Program(ctx context.Context, name string) (string, error) {
+	if release, ok := newestReleases[name]; ok {
+		newest, err := wantsNewest()
+		if err != nil {
+			return "", err
+		}
+		if newest {
+			return release.program(ctx, name)
+		}
+	}
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
