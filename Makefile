@@ -18,7 +18,7 @@ simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation/)'; exit $$status; fi
 
-.PHONY: build install dist generate demo test test-short test-rules test-api test-guards snapshot lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-api test-guards snapshot lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -45,10 +45,10 @@ demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo
 
-test: prerequisites lint test-rules test-api
+test: prerequisites lint test-rules test-routing test-api
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
 	CGO_ENABLED=1 go test -race ./...
-	$(E2E) -short -timeout 15m -run 'TestAudit|TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness|TestRouting' ./e2e
+	$(E2E) -short -timeout 15m -run 'TestAudit|TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness' ./e2e
 
 test-short:
 	go test ./...
@@ -57,6 +57,19 @@ test-rules:
 	$(TOOL) promtool check config alerts/prometheus.yml
 	$(TOOL) promtool test rules alerts/tests/*.yml
 	$(TOOL) amtool check-config alerts/alertmanager.yml
+
+test-routing:
+	$(E2E) -timeout 30m ./e2e/routing
+
+# Runs what needs no Pinot on both monitoring stacks: the one on PATH or Debian's, and the newest, which is built once.
+test-monitoring:
+	@set -e; for stack in '' newest; do \
+		export PINOT_GUARD_MONITORING=$$stack; \
+		$(TOOL) promtool --version; \
+		$(TOOL) amtool --version; \
+		if echo TestRules | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-rules; fi; \
+		$(E2E) -p 1 -timeout 30m -run '$(RUN)' ./e2e/routing; \
+	done
 
 # The other checks of what was released need no tool, and run with the unit tests.
 test-api:
@@ -78,6 +91,8 @@ lint:
 e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
+	@if { echo TestRules; grep -Eho 'Test[A-Z][A-Za-z]+' e2e/routing/*_test.go; } | grep -Eq -- '$(RUN)'; then \
+		$(MAKE) --no-print-directory test-monitoring; fi
 	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@$(call simulate,engine,10000)
 	@$(call simulate,freshness,1000)

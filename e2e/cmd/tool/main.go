@@ -1,6 +1,8 @@
 // Command tool runs promtool, amtool, apidiff, golangci-lint or kustomize, from PATH or else from the cache:
 //
 //	go run ./e2e/cmd/tool promtool check rules alerts/rules.yml
+//
+// With PINOT_GUARD_MONITORING=newest, promtool and amtool are the newest releases.
 package main
 
 import (

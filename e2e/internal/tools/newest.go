@@ -11,7 +11,7 @@ import (
 )
 
 // monitoringVariable picks the Prometheus and the Alertmanager of the tests. Without it they are those on PATH, or Debian's.
-const monitoringVariable = "MONITORING"
+const monitoringVariable = "PINOT_GUARD_MONITORING"
 
 // A release is a Go module, with the programs that we build from it.
 type release struct {
