@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,6 +16,8 @@ type Attempt struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Stuck   []Place   `json:"stuck,omitempty"`
+	// Partitions has those that it treated. If it is empty, as for a skip and in earlier releases, the attempt counts for all.
+	Partitions []int `json:"partitions,omitempty"`
 	// Skip marks a skip. Skips have a budget and a cooldown of their own, so that they never use up those of repairs.
 	Skip bool `json:"skip,omitempty"`
 }
@@ -31,21 +35,34 @@ func (a Attempt) Symptom() Symptom {
 	return Stall
 }
 
+func (a Attempt) treated(partition int) bool {
+	return len(a.Partitions) == 0 || slices.Contains(a.Partitions, partition)
+}
+
+// Treat notes the partitions that an action is to cure: its own, and the stalled ones among those that it must prove.
+func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
+	if a.Skip {
+		return
+	}
+	partitions := append(slices.Clone(a.Partitions), action.Partition)
+	for _, goal := range goals {
+		if p, found := c.partition(goal.Partition); found && c.stalled(p.Finding) {
+			partitions = append(partitions, p.ID)
+		}
+	}
+	slices.Sort(partitions)
+	a.Partitions = slices.Compact(partitions)
+}
+
 // A Place is where a partition stuck.
 type Place struct {
 	Partition int          `json:"partition"`
 	Offset    pinot.Offset `json:"offset"`
 }
 
-// A Hold stops every repair, until a person releases it.
-type Hold struct {
-	Since  time.Time `json:"since"`
-	Reason string    `json:"reason,omitempty"`
-}
-
 // Fleet is the state that all tables share.
 type Fleet struct {
-	Hold          *Hold
+	Hold          *Hold // of the table in hand
 	Storm         StormBrake
 	Repairing     int // other tables that are being repaired, or go before this one
 	MaxConcurrent int
@@ -54,8 +71,8 @@ type Fleet struct {
 	Shortfall *Shortfall
 }
 
-// width returns how many tables may be under repair at once.
-func (f Fleet) width() int {
+// Width returns how many tables may be under repair at once.
+func (f Fleet) Width() int {
 	switch {
 	case f.Storm.Probing:
 		return 1
@@ -66,9 +83,10 @@ func (f Fleet) width() int {
 }
 
 // Room returns how many more repairs may start, unless another brake is on.
-func (f Fleet) Room() int { return max(0, f.width()-f.Repairing) }
+func (f Fleet) Room() int { return max(0, f.Width()-f.Repairing) }
 
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+// Clock writes a time for people.
+func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // PlaceOf returns where the action's partition stands, if that can be told. An OFFLINE one shows only where its segment began.
 func (c Case) PlaceOf(a Action) (Place, bool) {
@@ -93,13 +111,6 @@ func (c Case) recentAttempts() []Attempt {
 	return where(c.Attempts, func(a Attempt) bool {
 		return c.Time.Sub(a.Started) < time.Duration(c.Settings.BudgetWindow)
 	})
-}
-
-func notOnHold(c Case, _ Action) Objection {
-	if hold := c.Fleet.Hold; hold != nil {
-		return OnHold.because("Repairs have been on hold since %s (%q). End that with pinot-remediator release.", clock(hold.Since), hold.Reason)
-	}
-	return none
 }
 
 func remedyAllowed(c Case, a Action) Objection {
@@ -145,17 +156,18 @@ func withinBudget(c Case, _ Action) Objection {
 	return none
 }
 
-func cooledDown(c Case, _ Action) Objection {
-	if c.underWay() || len(c.Attempts) == 0 {
-		return none
-	}
-	last := c.Attempts[len(c.Attempts)-1]
-	if last.Ended.IsZero() { // cut short by a crash
-		last.Ended = last.Started
-	}
-	until := last.Ended.Add(time.Duration(c.Settings.Cooldown))
-	if c.Time.Before(until) {
-		return Cooldown.because("The table was repaired a moment ago. The next attempt may start after %s, or after pinot-remediator ack.", clock(until))
+// The cooldown is a partition's own, so it also holds in an attempt that began for another. The case's attempts leave that one out.
+func cooledDown(c Case, a Action) Objection {
+	for _, earlier := range slices.Backward(c.Attempts) {
+		until := cmp.Or(earlier.Ended, earlier.Started).Add(time.Duration(c.Settings.Cooldown)) // a crash leaves no end
+		if !earlier.treated(a.Partition) || !c.Time.Before(until) {
+			continue
+		}
+		what := "The table"
+		if len(earlier.Partitions) > 0 {
+			what = fmt.Sprint("Partition ", a.Partition)
+		}
+		return Cooldown.because("%s had a repair a moment ago. The next attempt may start after %s, or after pinot-remediator ack.", what, Clock(until))
 	}
 	return none
 }

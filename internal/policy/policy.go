@@ -175,6 +175,14 @@ func Plan(c Case) ([]Action, Objection) {
 	return plan, none
 }
 
+// PlanPastBrakes is Plan as it would be once the holds, and the brakes that pass with time, are gone. It is for a dry run.
+func PlanPastBrakes(c Case) []Action {
+	c.Fleet = Fleet{MaxConcurrent: 1, Shortfall: c.Fleet.Shortfall}
+	c.Attempts = nil
+	plan, _ := Plan(c)
+	return plan
+}
+
 // Finished reports whether an attempt whose last action was proved has left nothing undone. planned is its plan's length.
 // A guard that objects then has nothing to object to, and a look that fails proves neither more work nor none.
 func (c Case) Finished(planned int) bool {
@@ -182,6 +190,11 @@ func (c Case) Finished(planned int) bool {
 		return len(c.Tried) >= planned
 	}
 	return !c.Stalled()
+}
+
+// NoLongerNeeded reports whether the table that a person wanted healed has got well since the plan.
+func (c Case) NoLongerNeeded() bool {
+	return c.Symptom == Stall && !c.Request.namesPartition() && c.Fleet.Shortfall == nil && Recovered(c.Verdict)
 }
 
 // Safe reports whether the guards allow an action, whatever the brakes say.

@@ -79,6 +79,11 @@ var brakeRefusals = []Refusal{RemedyNotAllowed, TableExcluded, RowsLost, OnHold,
 // IsGuards reports whether a refusal is a guard's, and not a brake's.
 func (r Refusal) IsGuards() bool { return r != "" && !slices.Contains(brakeRefusals, r) }
 
+// Passes reports whether a refusal ends with time or with a release, and leaves the plan as it was.
+func (r Refusal) Passes() bool {
+	return slices.Contains([]Refusal{OnHold, Storm, SameOffset, BudgetSpent, Cooldown, TooManyRepairs}, r)
+}
+
 // Queues reports whether a table that is refused for this only has to wait for its turn.
 func (r Refusal) Queues() bool { return r == Storm || r == TooManyRepairs }
 
@@ -92,6 +97,9 @@ var none Objection
 
 // PlanOutdated is the answer when the actions that a person has confirmed no longer fit the table.
 var PlanOutdated = NotApplicable.because("The table has changed since the plan was made. Run the command again.")
+
+// RequestCutShort is the answer to a request that had changed nothing when the remediator stopped.
+var RequestCutShort = NotApplicable.because("The remediator was stopped before it changed anything. Run the command again.")
 
 func (r Refusal) because(format string, args ...any) Objection {
 	return Objection{r, fmt.Sprintf(format, args...)}

@@ -1,12 +1,15 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
+
+const noPartition = -1
 
 // sightBrakes are the stops and brakes that need no look at the table, in the order that they have in a decision.
 var sightBrakes = []guard{
@@ -18,8 +21,8 @@ var sightBrakes = []guard{
 }
 
 // OnSight says why an unattended attempt need not look at a table whose guards have been asked lately.
-// The case needs no Look. last is what the table was refused for, and it stands if only a look could lift it.
-func OnSight(c Case, last Objection, now time.Time) Objection {
+// The case needs no Look. faults are those of that look. last is what the table was refused for, and it stands if only a look could lift it.
+func OnSight(c Case, faults []Fault, last Objection, now time.Time) Objection {
 	c.Look = &observe.Look{Observation: health.Observation{Time: now}}
 	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen
 		c.Fleet.Repairing = 0
@@ -28,7 +31,7 @@ func OnSight(c Case, last Objection, now time.Time) Objection {
 	if leftToPeople && last.Refusal == RemedyNotAllowed {
 		return last
 	}
-	brake := c.firstObjection(Action{}, sightBrakes)
+	brake := c.brakeOnEvery(faults)
 	switch {
 	case brake == none:
 		return none
@@ -40,6 +43,22 @@ func OnSight(c Case, last Objection, now time.Time) Objection {
 		return last
 	}
 	return brake
+}
+
+// brakeOnEvery returns none if the cure of any fault could pass the brakes.
+func (c Case) brakeOnEvery(faults []Fault) Objection {
+	if len(faults) == 0 {
+		return c.firstObjection(Action{Partition: noPartition}, sightBrakes)
+	}
+	var first Objection
+	for _, fault := range faults {
+		brake := c.firstObjection(Action{Partition: fault.Partition}, sightBrakes)
+		if brake == none {
+			return none
+		}
+		first = cmp.Or(first, brake)
+	}
+	return first
 }
 
 // GuardsHoldFor returns how long what the guards said of a look may stand while a brake is on. Most answers change only

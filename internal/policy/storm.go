@@ -15,12 +15,55 @@ type StormBrake struct {
 	Probing bool `json:"probing,omitempty"`
 	// Width is how many tables may be repaired at once, from that success until no table of the storm waits. Otherwise it is 0.
 	Width int `json:"width,omitempty"`
+	// Last is the failure from which Until counts, and Tables is the most that failed within a window. Earlier releases kept neither.
+	Last   time.Time `json:"last,omitzero"`
+	Tables int       `json:"tables,omitempty"`
+}
+
+// A StormPhase is how a StormBrake stands.
+type StormPhase string
+
+// The phases, in the order in which a storm goes through them.
+const (
+	StormOff      StormPhase = "off"
+	StormOn       StormPhase = "on"       // no automatic repair starts
+	StormProbing  StormPhase = "probing"  // one table is repaired at a time
+	StormWidening StormPhase = "widening" // each success makes room for more
+)
+
+// Phase returns how the brake stands.
+func (s StormBrake) Phase(now time.Time) StormPhase {
+	switch {
+	case s.IsOn(now):
+		return StormOn
+	case s.Probing:
+		return StormProbing
+	case s.Width > 0:
+		return StormWidening
+	}
+	return StormOff
+}
+
+// Lift does now what the end of the window would do. One table still goes first.
+func (s *StormBrake) Lift(now time.Time) { s.Until = now }
+
+// Reconsider lifts the brake sooner if the settings of today would not have it on for so long. It reports whether it did.
+func (s *StormBrake) Reconsider(now time.Time, tables int, window time.Duration) bool {
+	until := s.Last.Add(window)
+	if s.Tables > 0 && s.Tables < tables {
+		until = now
+	}
+	sooner := s.IsOn(now) && !s.Last.IsZero() && until.Before(s.Until)
+	if sooner {
+		s.Until = until
+	}
+	return sooner
 }
 
 // Engage starts or prolongs a storm, which lasts for the window from its last failure.
 func (s *StormBrake) Engage(lastFailure time.Time, window time.Duration) {
 	if until := lastFailure.Add(window); until.After(s.Until) {
-		*s = StormBrake{Until: until, Probing: true}
+		*s = StormBrake{Until: until, Probing: true, Last: lastFailure, Tables: s.Tables}
 	}
 }
 
@@ -50,6 +93,7 @@ func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
 		s.Width /= 2
 	default:
 		s.Engage(now, window)
+		s.Tables = 0 // the failed repair is the reason now, whatever storm_tables becomes
 	}
 }
 
@@ -60,7 +104,8 @@ func (s *StormBrake) awaitsResult(now time.Time) bool {
 // Objection says why no repair starts during a storm.
 func (s StormBrake) Objection(now time.Time) Objection {
 	if s.IsOn(now) {
-		return Storm.because("Many tables failed together. Look for a common cause; one table is tried after %s.", clock(s.Until))
+		return Storm.because("Many tables failed together. Look for a common cause; one table is tried after %s. "+
+			"pinot-remediator release --storm ends the wait, and pinot-remediator heal --all repairs them now.", Clock(s.Until))
 	}
 	return none
 }
@@ -87,7 +132,7 @@ func CountTables(failures []Failure) int {
 
 // LastOfStorm says whether the failure that was reported at a given time is one of enough tables' within a window, and
 // when the last of those was reported. Looks end in any order, so that may be later. The failures come oldest first.
-func LastOfStorm(failures []Failure, tables int, window time.Duration, reported time.Time) (last time.Time, isStorm bool) {
+func LastOfStorm(failures []Failure, tables int, window time.Duration, reported time.Time) (last time.Time, count int, isStorm bool) {
 	for end, failure := range slices.Backward(failures) {
 		if failure.Reported.Before(reported) {
 			break
@@ -96,9 +141,13 @@ func LastOfStorm(failures []Failure, tables int, window time.Duration, reported 
 			continue
 		}
 		inWindow := func(earlier Failure) bool { return failure.Reported.Sub(earlier.Reported) < window }
-		if start := slices.IndexFunc(failures, inWindow); start >= 0 && CountTables(failures[start:end+1]) >= tables {
-			return failure.Reported, true
+		start := slices.IndexFunc(failures, inWindow)
+		if start < 0 {
+			continue
+		}
+		if count := CountTables(failures[start : end+1]); count >= tables {
+			return failure.Reported, count, true
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, 0, false
 }

@@ -54,10 +54,13 @@ func Recovered(t health.Table) bool {
 	if len(t.Partitions) == 0 || t.Status == health.Paused {
 		return false
 	}
-	return !slices.ContainsFunc(t.Partitions, func(p health.Partition) bool {
-		standing := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Committing })
-		return standing || p.Uneven || p.Status == health.StalledCommit || mayHideFault(p.Finding)
-	})
+	return !slices.ContainsFunc(t.Partitions, MayBeStalled)
+}
+
+// MayBeStalled reports whether a partition is stalled, or shows too little to say that it is not.
+func MayBeStalled(p health.Partition) bool {
+	standing := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Activity == health.Committing })
+	return standing || p.Uneven || p.Status == health.StalledCommit || mayHideFault(p.Finding)
 }
 
 // Where Pinot gives no stream offsets, quiet partitions are always UNKNOWN. Any other UNKNOWN may hide a fault.
@@ -69,6 +72,15 @@ func mayHideFault(f health.Finding) bool {
 // Stalled reports whether any partition is stalled.
 func (c Case) Stalled() bool {
 	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
+}
+
+// Troubled returns the partitions that are stalled. For a complaint of lag, and if none is stalled, it returns those that are far behind.
+func (c Case) Troubled() []health.Partition {
+	stalled := where(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
+	if len(stalled) == 0 && c.Symptom == Lag {
+		return c.Behind()
+	}
+	return stalled
 }
 
 // The alert may have been about another partition, so a consumer that stood still for a moment is not reset.

@@ -69,7 +69,7 @@ func (c Client) Status(ctx context.Context) (engine.Status, error) {
 	return call[engine.Status](ctx, c, http.MethodGet, "/status", nil)
 }
 
-// History lists incidents. The filter takes table, since and limit.
+// History lists incidents. The filter takes table, since, limit and late_alerts.
 func (c Client) History(ctx context.Context, filter url.Values) (History, error) {
 	return call[History](ctx, c, http.MethodGet, "/incidents?"+filter.Encode(), nil)
 }
@@ -82,21 +82,6 @@ func (c Client) Summary(ctx context.Context, filter url.Values) (Summary, error)
 // Incident reads one incident.
 func (c Client) Incident(ctx context.Context, id uint64) (journal.Incident, error) {
 	return call[journal.Incident](ctx, c, http.MethodGet, fmt.Sprint("/incidents/", id), nil)
-}
-
-// Hold stops all repairs.
-func (c Client) Hold(ctx context.Context, reason string) (engine.Status, error) {
-	return call[engine.Status](ctx, c, http.MethodPost, "/hold", holdRequest{reason})
-}
-
-// Release ends the hold.
-func (c Client) Release(ctx context.Context) (engine.Status, error) {
-	return call[engine.Status](ctx, c, http.MethodPost, "/release", nil)
-}
-
-// Ack restores a table's budget.
-func (c Client) Ack(ctx context.Context, table string) (Ack, error) {
-	return call[Ack](ctx, c, http.MethodPost, "/ack", tableRequest{Table: table})
 }
 
 // Plan is Engine.Plan.

@@ -31,10 +31,6 @@ type tableRequest struct {
 	policy.Request
 }
 
-type holdRequest struct {
-	Reason string `json:"reason"`
-}
-
 // History is the answer of /incidents.
 type History struct {
 	Incidents []journal.Incident `json:"incidents"`
@@ -43,12 +39,6 @@ type History struct {
 // Summary is the answer of /summary.
 type Summary struct {
 	Tables []journal.Summary `json:"tables"`
-}
-
-// Ack is the answer of /ack.
-type Ack struct {
-	Table             string `json:"table"`
-	AttemptsForgotten int    `json:"attempts_forgotten"`
 }
 
 type failure struct {
@@ -78,22 +68,7 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 		incidents, err := selected(e, r)
 		return Summary{journal.Summarise(incidents, time.Now())}, err
 	}))
-	handle("POST "+root+"/hold", answer(func(r *http.Request) (engine.Status, error) {
-		var request holdRequest
-		err := decode(r, &request)
-		if err == nil {
-			err = e.SetHold(&policy.Hold{Since: time.Now(), Reason: fmt.Sprintf("%.500s", request.Reason)})
-		}
-		return e.Status(), err
-	}))
-	handle("POST "+root+"/release", answer(func(*http.Request) (engine.Status, error) {
-		err := e.SetHold(nil)
-		return e.Status(), err
-	}))
-	handle("POST "+root+"/ack", onTable(func(_ *http.Request, t tableRequest) (Ack, error) {
-		forgotten, err := e.Ack(t.Table)
-		return Ack{t.Table, forgotten}, err
-	}))
+	registerControls(handle, e)
 	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (engine.Plan, error) {
 		return e.Plan(r.Context(), t.Table, t.Request)
 	}))
@@ -107,6 +82,9 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 
 func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
 	incidents := e.Incidents(pinot.TableName(r.URL.Query().Get("table")))
+	if r.URL.Query().Get("late_alerts") != "true" { // the incidents that they follow have counted them
+		incidents = slices.DeleteFunc(incidents, func(i journal.Incident) bool { return i.EchoOf != 0 })
+	}
 	if !r.URL.Query().Has("since") {
 		return incidents, nil
 	}
@@ -118,7 +96,7 @@ func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
 }
 
 type body interface {
-	tableRequest | holdRequest | gapRequest | freshness.SetupRequest
+	tableRequest | HoldRequest | controlRequest | releaseRequest | ackRequest | gapRequest | freshness.SetupRequest
 }
 
 func decode[T body](r *http.Request, into *T) error {

@@ -35,7 +35,7 @@ type program struct {
 	healing healOptions
 	listing historyOptions
 	fresh   freshnessOptions
-	reason  string
+	control controlOptions
 }
 
 // Run runs the remediator.
@@ -66,12 +66,11 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	history.Flag("summary", "Total, per table, what was or would have been done or refused, and how long stalls lasted unaided.").BoolVar(&p.listing.summary)
 	history.Flag("since", "Only this far back, such as 7d.").PlaceHolder("DURATION").StringVar(&p.listing.since)
 	history.Flag("limit", "At most this many incidents.").Default("50").IntVar(&p.listing.limit)
+	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
-	p.Command("ack", "Restore a table's budget, forget its cooldown and where it stuck, and end a stop for lost rows.").Arg("table", "The table.").Required().StringVar(&p.table)
-	p.Command("hold", "Stop all repairs, until release.").Flag("reason", "Why, for the page and the notices.").StringVar(&p.reason)
-	p.Command("release", "End the hold.")
 	commands := p.addFreshnessCommands()
-	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history, "ack": p.ack, "hold": p.hold, "release": p.release})
+	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history})
+	maps.Copy(commands, p.addControlCommands())
 
 	command, err := p.Parse(args)
 	if err == nil {

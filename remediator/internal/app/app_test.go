@@ -92,6 +92,14 @@ func (s *site) exactly(input string, args []string, code int, wants ...string) {
 	}
 }
 
+func decoded[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatal(err, text)
+	}
+	return value
+}
+
 func (s *site) changes(want int) {
 	s.Helper()
 	if calls := s.cluster.Changes(); len(calls) != want {

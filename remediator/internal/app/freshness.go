@@ -77,7 +77,7 @@ func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
 		Window:   e.Window,
 		Perform:  e.Perform,
 		Live:     e.Live(),
-		Held:     func() bool { return e.Status().Hold != nil },
+		Held:     e.IsHeld,
 	}
 }
 

@@ -18,10 +18,11 @@ import (
 )
 
 type historyOptions struct {
-	summary bool
-	since   string
-	limit   int
-	output  string
+	summary    bool
+	since      string
+	limit      int
+	output     string
+	lateAlerts bool
 }
 
 func (p *program) history(ctx context.Context) error {
@@ -32,6 +33,9 @@ func (p *program) history(ctx context.Context) error {
 	filter := url.Values{"table": {p.table}, "limit": {strconv.Itoa(p.listing.limit)}}
 	if p.listing.since != "" {
 		filter.Set("since", p.listing.since)
+	}
+	if p.listing.lateAlerts {
+		filter.Set("late_alerts", "true")
 	}
 	if p.listing.summary {
 		summary, err := service.Summary(ctx, filter)
@@ -81,7 +85,7 @@ func incidentRows(incidents []journal.Incident) [][]string {
 			lasted = stallTime(i.Lasted(time.Now()), i.Recovered)
 		}
 		rows = append(rows, []string{
-			fmt.Sprint(i.ID), i.Opened.UTC().Format(time.DateTime), i.Table, string(i.Cause), string(i.Outcome),
+			fmt.Sprint(i.ID), i.Opened.UTC().Format(time.DateTime), i.Table, string(i.Cause), string(i.Result()),
 			strings.Join(slices.Compact(remedies), ", "), string(i.Refusal), lasted,
 		})
 	}
@@ -102,7 +106,7 @@ func summaryRows(summaries []journal.Summary) [][]string {
 			unaided = cli.Short(total) + " in all: " + unaided
 		}
 		rows = append(rows, []string{
-			s.Table, fmt.Sprint(s.Incidents), fmt.Sprint(s.Outcomes[journal.Healed]), fmt.Sprint(s.Outcomes[journal.Failed]),
+			s.Table, fmt.Sprint(s.Incidents), fmt.Sprint(s.Outcomes[journal.Healed]), fmt.Sprint(s.FailedRepairs),
 			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided,
 		})
 	}

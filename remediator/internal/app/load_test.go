@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -49,7 +50,15 @@ func TestAFloodOfAlertsIsRecordedAndBraked(t *testing.T) {
 	s.Stop()
 
 	_, history := s.serve(gatesOpen...).call(http.MethodGet, "/api/v1/incidents?limit=1000", "")
-	recorded, braked := strings.Count(history, fmt.Sprintf(`"notifications":%d,`, repeats)), strings.Count(history, `"refusal":"storm"`)
+	recorded, braked := 0, 0
+	for _, incident := range decoded[api.History](t, history).Incidents {
+		if incident.Notifications == repeats {
+			recorded++
+		}
+		if incident.Refusal == policy.Storm {
+			braked++
+		}
+	}
 	if recorded != tables || braked != tables {
 		t.Errorf("%d tables have every notification, and %d were refused", recorded, braked)
 	}

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
@@ -60,8 +62,17 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	running.Go(func() { watchJournal(ctx, store, e) })
 	if !p.engine.Attended {
 		running.Go(func() { keeper.Run(ctx, e.CopyObjection) })
+		running.Go(func() { keepViewFresh(ctx, e) })
 	}
 	return use(e, keeper)
+}
+
+// keepViewFresh lets the status and the page say within moments that Pinot cannot be reached.
+func keepViewFresh(ctx context.Context, e *engine.Engine) {
+	const soonest, latest = time.Second, 20 * time.Second
+	for sleep.For(ctx, min(max(e.Window, soonest), latest)) {
+		e.Refresh(ctx)
+	}
 }
 
 func (p *program) serve(ctx context.Context) error {

@@ -72,6 +72,7 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, waited time.Dur
 	w.edit(func() {
 		w.looked = true
 		w.noteEvidence(look)
+		w.metrics.expect(w.table)
 		if request == nil {
 			w.countTowardsStorm(look)
 			w.noteGuardsAsked(look)
@@ -96,7 +97,11 @@ func (w *worker) awaitPlace(c policy.Case, waited time.Duration) (_ policy.Case,
 		return c, false
 	}
 	if decision := w.takePlace(&c); decision.Action == nil {
-		w.conclude(nothingDone(c, decision.Objection))
+		r := nothingDone(c, decision.Objection)
+		if !w.Live() && r.Refusal.Passes() { // the look has been paid for, so the plan costs no request
+			r.plan = policy.PlanPastBrakes(c)
+		}
+		w.conclude(r)
 		return c, false
 	}
 	if w.Live() && waited > longestWait {
@@ -118,7 +123,7 @@ func nothingDone(c policy.Case, objection policy.Objection) result {
 	switch {
 	case objection.Refusal != "":
 		return result{outcome: journal.Refused, Objection: objection}
-	case c.Request != nil:
+	case c.Request != nil && !c.NoLongerNeeded():
 		return result{outcome: journal.Refused, Objection: policy.PlanOutdated}
 	}
 	return result{outcome: journal.NotStalled}
@@ -163,6 +168,7 @@ func (w *worker) lookAgain(c *policy.Case) {
 	if c.Stalled() || c.Failure != "" {
 		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch, c.Symptom), c.Look)
 	}
+	w.edit(func() { w.notePartitions(c.Look) })
 	w.examine(w.ctx, w.lookTurns(), w.table, *c)
 }
 
@@ -217,6 +223,9 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	}
 	if first && c.Request == nil {
 		w.spendBudget(*c, now)
+	}
+	if c.Request == nil {
+		w.editAttempt(func(a *policy.Attempt) { a.Treat(*c, step.Action, step.Goals) })
 	}
 	if err := w.saveNow(); err != nil {
 		w.withdrawStep(incidentBefore)

@@ -28,7 +28,7 @@ func (w *world) must(err error) {
 }
 
 func (w *world) ack() *world {
-	_, err := w.process.Ack("orders")
+	_, err := w.process.Ack("orders", "")
 	w.must(err)
 	return w
 }
@@ -82,12 +82,12 @@ func TestBrakes(t *testing.T) {
 		w.failAgain().healed().wait(time.Hour).failAgain().refused(policy.SameOffset).ack().alert().healed()
 	})
 	run(t, "a hold", busy, func(w *world) {
-		w.must(w.process.SetHold(&policy.Hold{Since: time.Now()}))
-		w.failAgain().refused(policy.OnHold).must(w.process.SetHold(nil))
+		w.hold()
+		w.failAgain().refused(policy.OnHold).release()
 		w.wait(time.Hour).sent().failAgain().healed()
 	})
 	run(t, "a hold stops a repair before its next action", busy, func(w *world) {
-		w.after("/reset", func() { _ = w.process.SetHold(&policy.Hold{}) })
+		w.after("/reset", func() { w.hold() })
 		w.KillConsumers(0)
 		w.alert().refused(policy.OnHold).sent(reset0)
 	})
@@ -176,7 +176,7 @@ func TestHealOnRequest(t *testing.T) {
 		}
 	})
 	run(t, "obeys the hold", busy, func(w *world) {
-		w.heal(first, func() { w.must(w.process.SetHold(&policy.Hold{})) }).refused(policy.OnHold).sent()
+		w.heal(first, func() { w.hold() }).refused(policy.OnHold).sent()
 		refuses(w, first, policy.OnHold)
 	})
 	run(t, "obeys the gates", busy, func(w *world) {

@@ -154,7 +154,7 @@ func TestNotifications(t *testing.T) {
 			w.wait(5 * time.Second)
 		}
 		notices, _ := w.settle().healed().sent(pause+"?comment=pinot-guard+installation%3Dtest+token%3D", resume).told()
-		if incidents := w.process.Incidents(""); len(incidents) != 1 || incidents[0].Notifications != 30 || len(notices) != 1 {
+		if incidents := w.history(""); len(incidents) != 1 || incidents[0].Notifications != 30 || len(notices) != 1 {
 			w.Errorf("incidents %+v, notices %+v", incidents, notices)
 		}
 	}, onlyCycle)

@@ -28,11 +28,7 @@ func faultLines(v health.Table) []string {
 	var lines []string
 	for _, p := range v.Partitions {
 		if p.Status == health.StalledCommit || p.Status == health.Unknown {
-			line := fmt.Sprintf("Partition %d, %s%s: %s.", p.ID, p.Cause, p.Reason, p.Explain().Summary)
-			if p.Evidence != "" {
-				line += " " + p.Evidence + "."
-			}
-			lines = append(lines, line)
+			lines = append(lines, faultLine(p))
 		}
 	}
 	return abridged(lines)
@@ -41,13 +37,41 @@ func faultLines(v health.Table) []string {
 func lagLines(look *observe.Look) []string {
 	var lines []string
 	for _, p := range (policy.Case{Look: look, Request: &policy.Request{}}).Behind() {
-		pace := "is not catching up"
-		if left, ok := p.CatchUp(); ok {
-			pace = "would catch up in about " + cli.Short(left.Round(time.Second))
-		}
-		lines = append(lines, fmt.Sprintf("Partition %d is %d records behind, and %s.", p.ID, *p.Lag, pace))
+		lines = append(lines, lagLine(p))
 	}
 	return abridged(lines)
+}
+
+// causeOf takes a partition that is stalled or far behind.
+func causeOf(p health.Partition) health.Cause {
+	if p.Status == health.StalledCommit {
+		return p.Cause
+	}
+	return health.Lagging
+}
+
+// partitionLine takes a partition that is stalled or far behind.
+func partitionLine(p health.Partition) string {
+	if p.Status == health.StalledCommit {
+		return faultLine(p)
+	}
+	return lagLine(p)
+}
+
+func faultLine(p health.Partition) string {
+	line := fmt.Sprintf("Partition %d, %s%s: %s.", p.ID, p.Cause, p.Reason, p.Explain().Summary)
+	if p.Evidence != "" {
+		line += " " + p.Evidence + "."
+	}
+	return line
+}
+
+func lagLine(p health.Partition) string {
+	pace := "is not catching up"
+	if left, ok := p.CatchUp(); ok {
+		pace = "would catch up in about " + cli.Short(left.Round(time.Second))
+	}
+	return fmt.Sprintf("Partition %d is %d records behind, and %s.", p.ID, *p.Lag, pace)
 }
 
 func abridged(lines []string) []string {

@@ -47,6 +47,8 @@ type Notifier interface {
 	// InStorm is Incident for one of a storm's many. open counts those that have not ended.
 	InStorm(incident journal.Incident, open int)
 	Trouble(text string)
+	// Control tells of a command, and of what follows from it.
+	Control(control journal.Control, next []string)
 }
 
 // World is what the engine works with.
@@ -79,8 +81,11 @@ type Engine struct {
 	writer
 	workers map[string]*worker
 	listed  listing
+	pinot   PinotView
 	// queueTimer starts the queue when the storm brake lifts.
 	queueTimer *time.Timer
+	// expiryTimer runs when the next hold expires.
+	expiryTimer *time.Timer
 }
 
 func newEngine(ctx context.Context, options Options, world World) *Engine {
@@ -116,6 +121,8 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 			e.reopen(incident)
 		}
 	}
+	e.awaitExpiry()
+	e.reconsiderStorm()
 	e.running.Add(1) // for Wait
 	e.running.Go(e.sweepForever)
 	return e, nil
@@ -123,6 +130,7 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 
 // reopen gives a worker to an incident that an earlier process left open.
 func (e *Engine) reopen(incident *journal.Incident) {
+	incident.Attempts = incident.AllAttempts()
 	w := e.startWorker(incident)
 	w.inStorm = e.brakes.Storm != policy.StormBrake{} && e.failing[incident.ID]
 	fresh := time.Since(incident.LastNotified) < notificationShelfLife
@@ -134,9 +142,18 @@ func (e *Engine) reopen(incident *journal.Incident) {
 	case incident.Step != nil:
 		w.takeOver()
 		w.jobs <- w.recover
+	case wasRequested(*incident):
+		w.requested = true
+		w.end(result{outcome: journal.Refused, Objection: policy.RequestCutShort}, nil)
 	case incident.Outcome == journal.Observing && fresh && !e.Attended:
 		w.handleNotification()
 	}
+}
+
+// wasRequested reports whether the journal shows a person's request that had yet to change anything.
+// An alert leaves an incident Observing only until its first outcome.
+func wasRequested(i journal.Incident) bool {
+	return i.Outcome == journal.Observing && (i.Notifications == 0 || !i.Decided.IsZero())
 }
 
 // Wait returns when the engine has stopped, and may be called once. The engine has then lifted its pauses, unless no controller would answer.
@@ -161,7 +178,7 @@ func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 func (e *Engine) fleet(table string) policy.Fleet {
 	settings := e.world.Settings()
 	fleet := policy.Fleet{
-		Hold:          e.brakes.Hold,
+		Hold:          holdOf(e.brakes.Holds(), table),
 		Storm:         e.brakes.Storm,
 		MaxConcurrent: settings.MaxConcurrent,
 		MaxAfterStorm: settings.MaxConcurrentAfterStorm,

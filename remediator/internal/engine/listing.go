@@ -1,6 +1,14 @@
 package engine
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
 
 // mostUnlisted bounds the open incidents of names that Pinot has not listed. Those of its tables are bounded by their number.
 const mostUnlisted = 1000
@@ -9,7 +17,64 @@ const mostUnlisted = 1000
 var ErrTooManyNames = fmt.Errorf("%d incidents are open for names that Pinot has not listed, so alerts for more such names must wait; "+
 	"check the alerts' table label, and set --cluster if they are another cluster's", mostUnlisted)
 
-// A listing has the tables that Pinot named at the latest sweep. It is nil until a controller has answered.
+// A PinotView is what came of asking a controller for its tables.
+type PinotView struct {
+	// Checked is when it was last asked. It is zero until then, and Reachable then says nothing.
+	Checked   time.Time `json:"checked,omitzero"`
+	Reachable bool      `json:"reachable"`
+	// Failure is why the last answer was missing, or incomplete.
+	Failure string `json:"failure,omitempty"`
+	// Answered is when a controller last answered, and Tables counts those of its tables that the filters let through.
+	Answered time.Time `json:"answered,omitzero"`
+	Tables   int       `json:"tables"`
+}
+
+// Refresh brings the view of Pinot up to date, and has the storm brake follow the settings. A service calls it every few seconds.
+func (e *Engine) Refresh(ctx context.Context) {
+	e.mu.Lock()
+	e.reconsiderStorm()
+	e.mu.Unlock()
+	_, _ = e.listTables(ctx, e.client().Routine()) // the view keeps the error
+}
+
+// listTables asks Pinot for its tables, and notes the answer.
+func (e *Engine) listTables(ctx context.Context, client *pinot.Client) ([]string, error) {
+	tables, err := client.Tables(ctx)
+	if ctx.Err() != nil {
+		return tables, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before := e.knownTables(policy.Tables{})
+	e.listed = e.listed.updated(tables, err)
+	known := e.knownTables(policy.Tables{})
+	e.metrics.expectOnly(known, before)
+	e.pinot.Checked = time.Now()
+	e.pinot.Reachable = err == nil || len(tables) > 0
+	e.pinot.Tables = len(known)
+	e.pinot.Failure = ""
+	if err != nil {
+		e.pinot.Failure = fmt.Sprintf("%.500s", err)
+	}
+	if e.pinot.Reachable {
+		e.pinot.Answered = e.pinot.Checked
+	}
+	return tables, err
+}
+
+// knownTables returns those of some tables that Pinot has listed and the filters let through, by name. The caller holds the lock.
+func (e *Engine) knownTables(tables policy.Tables) []string {
+	var names []string
+	for name := range e.listed {
+		if tables.Match(name) && e.world.Includes(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// A listing has the tables that Pinot last named. It is nil until a controller has answered.
 type listing map[string]bool
 
 // updated takes a controller's answer. One that failed in part takes no table away.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,19 +15,23 @@ import (
 const prefix = "pinot_remediator_"
 
 var (
-	liveDesc      = prometheus.NewDesc(prefix+"live", "Whether both gates are open.", nil, nil)
-	holdDesc      = prometheus.NewDesc(prefix+"hold", "Whether a person has put repairs on hold.", nil, nil)
-	stormDesc     = prometheus.NewDesc(prefix+"storm", "Whether the storm brake is on.", nil, nil)
-	journalDesc   = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
-	repairingDesc = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
-	shortfallDesc = prometheus.NewDesc(prefix+"shortfall_rows", "For a table that is stopped because a repair lost rows: what its segment held before, and how many of those after.", []string{"table", "partition", "segment", "when"}, nil)
-	incidentDesc  = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
+	liveDesc       = prometheus.NewDesc(prefix+"live", "Whether both gates are open.", nil, nil)
+	holdDesc       = prometheus.NewDesc(prefix+"hold", "Whether a person has put the repairs of all tables on hold.", nil, nil)
+	stormDesc      = prometheus.NewDesc(prefix+"storm", "Whether the storm brake stops repairs.", nil, nil)
+	holdSinceDesc  = prometheus.NewDesc(prefix+"hold_since_timestamp_seconds", "When each hold in force was set. tables is its name or pattern, and empty for all.", []string{"tables", "owner"}, nil)
+	holdExpiryDesc = prometheus.NewDesc(prefix+"hold_expiry_timestamp_seconds", "When each hold that has an expiry ends.", []string{"tables", "owner"}, nil)
+	tableHeldDesc  = prometheus.NewDesc(prefix+"table_held", "1 for each known table that a hold of a table or pattern covers.", []string{"table"}, nil)
+	pinotUpDesc    = prometheus.NewDesc(prefix+"pinot_up", "Whether a controller listed the tables at the remediator's last attempt.", nil, nil)
+	journalDesc    = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
+	repairingDesc  = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
+	shortfallDesc  = prometheus.NewDesc(prefix+"shortfall_rows", "For a table that is stopped because a repair lost rows: what its segment held before, and how many of those after.", []string{"table", "partition", "segment", "when"}, nil)
+	incidentDesc   = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
 )
 
 type metrics struct {
 	outcomes, refusals, actions *prometheus.CounterVec
 	timeToHeal                  prometheus.Histogram
-	lastAction, pinotUp         *prometheus.GaugeVec
+	lastAction                  *prometheus.GaugeVec
 }
 
 func newMetrics() *metrics {
@@ -38,10 +43,9 @@ func newMetrics() *metrics {
 		refusals: counter("refusals_total", "Refusals, by name.", "refusal"),
 		actions:  counter("actions_total", "Actions taken, by whether they were proved to work: healed or failed.", "table", "remedy", "result"),
 		timeToHeal: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: prefix + "time_to_heal_seconds", Help: "From the first notification to the proof.", Buckets: prometheus.ExponentialBuckets(15, 2, 9),
+			Name: prefix + "time_to_heal_seconds", Help: "From the start of the stall to the proof.", Buckets: prometheus.ExponentialBuckets(15, 2, 9),
 		}),
 		lastAction: prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "last_action_timestamp_seconds", Help: "When a remedy was last started on a table."}, []string{"table", "remedy"}),
-		pinotUp:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pinot_up", Help: "Whether a controller listed the tables at the remediator's last attempt."}, nil),
 	}
 	// A counter that starts at 1 shows no increase.
 	for _, outcome := range []journal.Outcome{journal.Healed, journal.Failed, journal.Refused, journal.DryRun, journal.NotStalled} {
@@ -59,25 +63,43 @@ func (m *metrics) concluded(i journal.Incident) {
 		m.refusals.WithLabelValues(string(i.Refusal)).Inc()
 	}
 	if i.Outcome == journal.Healed {
-		m.timeToHeal.Observe(time.Since(i.Opened).Seconds())
+		m.timeToHeal.Observe(i.Lasted(time.Now()).Seconds())
 	}
 }
 
-// starting also makes the counters, so that a scrape can see them at 0.
+var remedies = []config.Remedy{
+	config.Reset, config.ForceCommit, config.Validate, config.Resume, config.PauseResume, config.FillPartition, config.Reopen, config.Skip,
+}
+
+// expect makes a table's counters long before its first repair, which may begin and end between two scrapes.
+func (m *metrics) expect(table string) {
+	for _, remedy := range remedies {
+		m.actions.WithLabelValues(table, string(remedy), string(journal.Healed))
+		m.actions.WithLabelValues(table, string(remedy), string(journal.Failed))
+	}
+}
+
+// expectOnly takes the tables that Pinot has now, and those that it had before, both in order.
+func (m *metrics) expectOnly(tables, before []string) {
+	for _, table := range tables {
+		if _, wasKnown := slices.BinarySearch(before, table); !wasKnown {
+			m.expect(table)
+		}
+	}
+	for _, table := range before {
+		if _, isKnown := slices.BinarySearch(tables, table); !isKnown {
+			m.actions.DeletePartialMatch(prometheus.Labels{"table": table})
+			m.lastAction.DeletePartialMatch(prometheus.Labels{"table": table})
+		}
+	}
+}
+
 func (m *metrics) starting(table string, remedy config.Remedy) {
 	m.lastAction.WithLabelValues(table, string(remedy)).SetToCurrentTime()
-	for _, result := range []journal.Outcome{journal.Healed, journal.Failed} {
-		m.actions.WithLabelValues(table, string(remedy), string(result))
-	}
 }
 
 func (m *metrics) acted(table string, remedy config.Remedy, result journal.Outcome) {
 	m.actions.WithLabelValues(table, string(remedy), string(result)).Inc()
-}
-
-// listed takes what a controller answered when it was asked for the tables.
-func (m *metrics) listed(tables []string, err error) {
-	m.pinotUp.WithLabelValues().Set(number(err == nil || len(tables) > 0))
 }
 
 func number(set bool) float64 {
@@ -93,7 +115,7 @@ func (*Engine) Describe(chan<- *prometheus.Desc) {}
 // Collect sends the engine's metrics.
 func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 	m := e.metrics
-	for _, collector := range []prometheus.Collector{m.outcomes, m.refusals, m.actions, m.timeToHeal, m.lastAction, m.pinotUp} {
+	for _, collector := range []prometheus.Collector{m.outcomes, m.refusals, m.actions, m.timeToHeal, m.lastAction} {
 		collector.Collect(ch)
 	}
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
@@ -110,9 +132,23 @@ func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 		gauge(shortfallDesc, float64(shortfall.Before), table, partition, shortfall.Segment, "before")
 		gauge(shortfallDesc, float64(shortfall.After), table, partition, shortfall.Segment, "after")
 	}
-	for _, incident := range e.Incidents("") {
-		if incident.Open() {
-			gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))
+	for _, incident := range s.Open {
+		gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))
+	}
+	if !s.Pinot.Checked.IsZero() {
+		gauge(pinotUpDesc, number(s.Pinot.Reachable))
+	}
+	held := map[string]bool{}
+	for _, hold := range s.Holds {
+		gauge(holdSinceDesc, float64(hold.Since.Unix()), hold.Tables.String(), hold.Owner)
+		if !hold.Expires.IsZero() {
+			gauge(holdExpiryDesc, float64(hold.Expires.Unix()), hold.Tables.String(), hold.Owner)
 		}
+		for _, table := range hold.Covers {
+			held[table] = true
+		}
+	}
+	for table := range held {
+		gauge(tableHeldDesc, 1, table)
 	}
 }

@@ -26,6 +26,7 @@ func (e *Engine) Notify(alerts []Alert) error {
 	if e.ctx.Err() != nil {
 		return ErrStopping
 	}
+	e.reconsiderStorm()
 	now := time.Now()
 	var opened []*worker
 	var leftOut error

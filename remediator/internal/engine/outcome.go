@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ const echoTime = 15 * time.Minute
 type result struct {
 	outcome journal.Outcome
 	policy.Objection
-	plan  []policy.Action // of a dry run
+	plan  []policy.Action // of a dry run, also under a brake
 	proof string
 	// unattended marks a repair that no person asked for. Only those show whether a storm is over.
 	unattended bool
@@ -37,13 +38,18 @@ func (r result) ending() ending {
 
 // conclude ends an attempt, and tells people what is new.
 func (w *worker) conclude(r result) {
-	acted := w.current().Step != nil
 	var tableRows *int64
-	if acted {
+	if w.current().Step != nil {
 		tableRows = w.countTableRows()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.end(r, tableRows)
+}
+
+// end is conclude for a caller that holds the lock.
+func (w *worker) end(r result, tableRows *int64) {
+	acted := w.incident.Step != nil
 	defer w.leaveOrJoinQueue(r)
 	w.markChanged(w.incident)
 	w.saveSoon()
@@ -58,17 +64,18 @@ func (w *worker) conclude(r result) {
 		w.endUnaided(r)
 		return
 	}
-	news := acted || r.outcome != w.incident.Outcome || r.Refusal != w.incident.Refusal
+	news := acted || w.partitionsUntold || r.outcome != w.incident.Outcome || r.Refusal != w.incident.Refusal
 	w.finish(r.outcome, r.Objection, time.Now())
+	if r.outcome == journal.NotStalled {
+		w.linkEcho()
+	}
+	w.noteAttempt(r, acted)
 	w.noteOutcome(r)
 	if news {
 		w.announce()
 	}
 	w.closeIfOver(r)
-	switch {
-	case r.outcome == journal.NotStalled:
-		w.foldEcho()
-	case news:
+	if news && r.outcome != journal.NotStalled {
 		w.sendNotice()
 	}
 }
@@ -102,8 +109,26 @@ func (w *worker) endUnaided(r result) {
 	w.sendNotice()
 }
 
+func (w *worker) noteAttempt(r result, acted bool) {
+	i := w.incident
+	attempt := journal.Attempt{
+		Started:   cmp.Or(w.started, i.Decided), // that of an earlier process is not known
+		Ended:     i.Decided,
+		Outcome:   r.outcome,
+		Objection: r.Objection,
+		Requested: w.requested || i.Notifications == 0,
+		Rehearsed: len(r.plan) > 0,
+		Actions:   r.plan,
+		Proof:     r.proof,
+	}
+	if acted {
+		attempt.Actions = i.Actions
+	}
+	i.AddAttempt(attempt)
+}
+
 func (w *worker) noteOutcome(r result) {
-	if r.outcome == journal.DryRun {
+	if len(r.plan) > 0 {
 		w.incident.Rehearsed = true
 		w.incident.Actions = r.plan
 		w.incident.Calls = w.calls(w.table, r.plan)
@@ -129,17 +154,20 @@ func (w *worker) closeIfOver(r result) {
 	}
 }
 
-// foldEcho drops an incident that found nothing wrong, if it comes on the heels of another. Alerts outlive their cause by a minute or so.
-func (w *worker) foldEcho() {
+// linkEcho marks an incident that found nothing wrong, if it comes on the heels of another. Alerts outlive their cause by a minute or so.
+func (w *worker) linkEcho() {
+	if w.incident.Notifications == 0 || len(w.incident.Attempts) > 0 {
+		return
+	}
 	for _, earlier := range slices.Backward(w.incidents) {
-		if earlier == w.incident || earlier.Table != w.table {
+		if earlier == w.incident || earlier.Table != w.table || earlier.EchoOf != 0 {
 			continue
 		}
 		if min(time.Since(earlier.Closed), time.Since(earlier.LastNotified)) < echoTime {
 			earlier.Notifications += w.incident.Notifications
 			earlier.LastNotified = w.incident.LastNotified
 			w.markChanged(earlier)
-			w.forget(w.incident)
+			w.incident.EchoOf = earlier.ID
 		}
 		return
 	}

@@ -34,7 +34,7 @@ func TestAPersonsChangeObeysTheGates(t *testing.T) {
 			w.restart()
 		}, "dry run"},
 		{"the table filters", "excluded", func(*world) {}, "table filters"},
-		{"a hold", "orders", func(w *world) { w.must(w.process.SetHold(&policy.Hold{})) }, "on hold"},
+		{"a hold", "orders", func(w *world) { w.hold() }, "on hold"},
 		{"lost rows", "orders", func(w *world) {
 			expireWhileDead(w)
 			w.alert().lostRows()

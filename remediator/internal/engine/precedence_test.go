@@ -11,7 +11,7 @@ import (
 func TestABrakeNeverHidesAGuardsRefusal(t *testing.T) {
 	partial := spec{Rate: 100, Upsert: "PARTIAL"}
 	run(t, "a hold", partial, func(w *world) {
-		w.must(w.process.SetHold(&policy.Hold{}))
+		w.hold()
 		w.TakeOffline(0)
 		w.alert().refused(policy.OrderSensitive)
 		w.planIsRefused(policy.Request{}, policy.OrderSensitive)
@@ -34,7 +34,8 @@ func TestABrakeNeverHidesAGuardsRefusal(t *testing.T) {
 	}, withKafka, func(w *world) { w.settings.Budget = 1 })
 	for braked, guarded := range []int{1, 0} {
 		run(t, fmt.Sprintf("the cooldown of partition %d", braked), busy, func(w *world) {
-			w.failAgain().healed()
+			w.KillConsumers(braked, 0)
+			w.alert().healed()
 			w.KillConsumers(braked)
 			w.KillConsumers(guarded)
 			w.DeleteRecords(guarded, 200)

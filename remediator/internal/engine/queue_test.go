@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -143,7 +142,7 @@ func TestTheQueue(t *testing.T) {
 	})
 	run(t, "a hold stops it", busy, func(w *world) {
 		w.keepFiring(9*time.Minute+30*time.Second, w.failMany(6)...)
-		w.must(w.process.SetHold(&policy.Hold{}))
+		w.hold()
 		w.wait(2 * time.Minute).sent().tally("map[refusedon_hold:6]")
 	})
 	run(t, "a table is judged as it is when its turn comes", busy, func(w *world) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
@@ -21,7 +22,7 @@ type records struct {
 }
 
 func newRecords(state journal.State) records {
-	r := records{brakes: state.Brakes.Clone(), lastID: state.LastID, changed: map[uint64]*journal.Incident{}}
+	r := records{brakes: state.Brakes.Clone(), lastID: max(state.LastID, state.Brakes.LastID), changed: map[uint64]*journal.Incident{}}
 	r.failing = map[uint64]bool{}
 	for _, incident := range state.Incidents {
 		r.failing[incident.ID] = wasSeenFailing(incident)
@@ -47,17 +48,26 @@ func (r *records) forget(incidents ...*journal.Incident) {
 		delete(r.changed, incident.ID)
 		delete(r.failing, incident.ID)
 		r.dropped = append(r.dropped, incident.ID)
+		if incident.ID > r.brakes.LastID { // so that the id is not given again after a restart
+			r.brakes.LastID = incident.ID
+			r.brakesChanged = true
+		}
 	}
 }
 
-// trim drops the oldest closed incidents beyond the limit.
+// trim drops the oldest closed incidents beyond the limit. Those of late alerts go first, unless someone may still be reading them.
 func (r *records) trim(keep int) {
+	r.dropOldest(keep, func(i *journal.Incident) bool { return i.EchoOf != 0 && time.Since(i.Closed) >= echoTime })
+	r.dropOldest(keep, func(i *journal.Incident) bool { return !i.Open() })
+}
+
+func (r *records) dropOldest(keep int, mayGo func(*journal.Incident) bool) {
 	var old []*journal.Incident
 	for _, incident := range r.incidents {
 		if len(r.incidents)-len(old) <= keep {
 			break
 		}
-		if !incident.Open() {
+		if mayGo(incident) {
 			old = append(old, incident)
 		}
 	}

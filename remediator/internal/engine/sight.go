@@ -53,5 +53,5 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 		Attempts: w.attemptsAt(w.table, symptom),
 		Fleet:    w.fleet(w.table),
 	}
-	return policy.OnSight(c, w.incident.Objection, now)
+	return policy.OnSight(c, w.answer.faults, w.incident.Objection, now)
 }

@@ -21,14 +21,21 @@ func (w *world) refusesUnseen(refusal policy.Refusal) {
 }
 
 func (w *world) hold() *world {
-	w.must(w.process.SetHold(&policy.Hold{}))
+	_, err := w.process.Hold(w.Context(), policy.Hold{Since: time.Now()})
+	w.must(err)
+	return w
+}
+
+func (w *world) release() *world {
+	_, err := w.process.Release(policy.Tables{}, "")
+	w.must(err)
 	return w
 }
 
 func TestBrakesOnSight(t *testing.T) {
 	run(t, "a hold", busy, func(w *world) {
 		w.hold().failAgain().refusesUnseen(policy.OnHold)
-		w.must(w.process.SetHold(nil))
+		w.release()
 		w.alert().healed()
 	})
 	run(t, "a storm", busy, func(w *world) {

@@ -154,7 +154,7 @@ func TestSkipRefusals(t *testing.T) {
 		"earlier gaps":    {policy.RetentionTooShort, slow, func(w *world) { w.behind(0).facts().Owed = 300e6 }},
 		"a size limit":    {policy.RetentionTooShort, slow, func(w *world) { w.behind(0).facts().BySize = true }},
 		"paused":          {policy.PausedByOthers, slow, func(w *world) { w.behind(0).Pause(pinot.ReasonAdministrative, "mine") }},
-		"on hold":         {policy.OnHold, slow, func(w *world) { _ = w.behind(0).process.SetHold(&policy.Hold{}) }},
+		"on hold":         {policy.OnHold, slow, func(w *world) { w.behind(0).hold() }},
 	} {
 		run(t, name, c.table, func(w *world) {
 			if c.prepare != nil {

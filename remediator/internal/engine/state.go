@@ -38,15 +38,23 @@ const (
 type state struct {
 	incident *journal.Incident
 	phase    phase
+	// started is when the latest attempt began, and requested says whether a person asked for it.
+	started   time.Time
+	requested bool
 }
 
 func (s *state) busy() bool { return s.phase == observing || s.phase == repairing }
 
-func (s *state) startObserving() { s.phase = observing }
+func (s *state) startObserving() {
+	s.phase = observing
+	s.started = time.Now()
+	s.requested = false
+}
 
 // startRequest is startObserving for a person, who follows the Outcome to see when the work has ended.
 func (s *state) startRequest() {
 	s.startObserving()
+	s.requested = true
 	s.incident.Outcome = journal.Observing
 	s.incident.Objection = policy.Objection{}
 }
@@ -127,4 +135,7 @@ func (s *state) close(how ending, now time.Time) {
 	}
 	s.incident.Closed = now
 	s.incident.Recovered = bool(how)
+	if how == recovered {
+		markRecovered(s.incident, s.incident.Unrecovered(), now)
+	}
 }

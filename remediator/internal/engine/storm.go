@@ -23,8 +23,12 @@ func (w *worker) countTowardsStorm(look *observe.Look) {
 	w.failing[w.incident.ID] = true
 	settings := w.world.Settings()
 	window := time.Duration(settings.StormWindow)
-	if last, isStorm := policy.LastOfStorm(w.failures(nil), settings.StormTables, window, w.incident.Opened); isStorm {
+	if last, tables, isStorm := policy.LastOfStorm(w.failures(nil), settings.StormTables, window, w.incident.Opened); isStorm {
+		if !w.brakes.Storm.IsOn(time.Now()) {
+			w.brakes.Storm.Tables = 0 // that of an earlier storm
+		}
 		w.brakes.Storm.Engage(last, window)
+		w.brakes.Storm.Tables = max(w.brakes.Storm.Tables, tables)
 		w.brakesChanged = true
 		w.saveSoon()
 		for _, other := range w.workers {
@@ -36,6 +40,7 @@ func (w *worker) countTowardsStorm(look *observe.Look) {
 
 // sendNotice tells people how the incident stands. The caller holds the lock.
 func (w *worker) sendNotice() {
+	w.partitionsUntold = false
 	w.inStorm = w.inStorm || w.incident.Refusal == policy.Storm
 	if !w.inStorm {
 		w.world.Notifier.Incident(*w.incident)
@@ -56,7 +61,7 @@ func (e *Engine) failures(suspects map[uint64]bool) []policy.Failure {
 	var failures []policy.Failure
 	for _, incident := range e.incidents {
 		counts := suspects[incident.ID] || (e.failing[incident.ID] && incident.Outcome != journal.NotStalled)
-		if counts && e.world.Includes(incident.Table) {
+		if counts && incident.Opened.After(e.brakes.StormEnded) && e.world.Includes(incident.Table) {
 			failures = append(failures, policy.Failure{Table: incident.Table, Reported: incident.Opened})
 		}
 	}

@@ -42,11 +42,7 @@ func (e *Engine) sweepForever() {
 // sweep returns how long to wait for the next. due has each table's next turn, so one that cannot be read costs the others no reads.
 func (e *Engine) sweep(due map[string]time.Time) time.Duration {
 	client := e.client().Routine()
-	tables, err := client.Tables(e.ctx)
-	e.metrics.listed(tables, err)
-	e.mu.Lock()
-	e.listed = e.listed.updated(tables, err)
-	e.mu.Unlock()
+	tables, err := e.listTables(e.ctx, client)
 	if err != nil && len(tables) == 0 && e.ctx.Err() == nil {
 		level.Warn(e.world.Logger).Log("msg", "Cannot list the tables", "err", err)
 		return sweepRetryAfter

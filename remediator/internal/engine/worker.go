@@ -12,7 +12,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 const (
@@ -38,6 +37,8 @@ type worker struct {
 	inStorm bool
 	// looked means that an attempt has watched the table to the end. The engine's lock guards it.
 	looked bool
+	// partitionsUntold means that a partition has failed since the last notice. The engine's lock guards it.
+	partitionsUntold bool
 }
 
 // workerFor returns the worker of the table's open incident, and opens one if need be. The caller holds the lock.
@@ -116,6 +117,9 @@ func (w *worker) keepWatch() {
 	if look != nil && look.Failure == "" && !slices.Equal(policy.Faults(look.Verdict), w.answer.faults) {
 		w.forgetAnswer()
 	}
+	if look != nil && w.phase == waiting {
+		w.noteWatched(look)
+	}
 	i := w.incident
 	quiet := min(time.Since(i.LastNotified), time.Since(i.Decided), time.Since(i.Opened))
 	expired := quiet >= expireAfter || (!included && quiet >= echoTime)
@@ -131,8 +135,6 @@ func (w *worker) keepWatch() {
 		w.sendNotice()
 	case expired:
 		w.closeIncident(notRecovered, "No notification has come for "+cli.Short(quiet)+".")
-	case look != nil && i.Cause == "" && look.Verdict.Status == health.StalledCommit:
-		w.noteEvidence(look)
 	default:
 		return
 	}
@@ -160,22 +162,5 @@ func (w *worker) discard() {
 	if w.phase == waiting {
 		w.closeIncident(notRecovered, "")
 		w.forget(w.incident)
-	}
-}
-
-// noteEvidence writes down what a look shows, unless the incident already has it. The caller holds the lock.
-func (w *worker) noteEvidence(look *observe.Look) {
-	i := w.incident
-	cause, lines := diagnose(look, i.Symptom())
-	if cause == "" || cause == i.Cause {
-		return
-	}
-	began := look.Time.Add(-look.Verdict.For)
-	if began.Before(i.Began) {
-		i.Began = began
-	}
-	i.Cause = cause
-	for _, line := range lines {
-		i.Add(look.Time, journal.EvidenceEvent, line)
 	}
 }

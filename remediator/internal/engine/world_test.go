@@ -56,6 +56,7 @@ type world struct {
 	network  func(r *http.Request, deliver func() *http.Response) (*http.Response, error)
 	notices  []journal.Incident
 	troubles []string
+	controls []string
 	losses   []journal.Loss
 	// openInStorm has, for each notice that was one of a storm's, how many of its incidents were open.
 	openInStorm []int
@@ -271,6 +272,12 @@ func (p *process) Trouble(text string) {
 	p.world.troubles = append(p.world.troubles, text)
 }
 
+func (p *process) Control(control journal.Control, next []string) {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	p.world.controls = append(p.world.controls, control.Text+" "+strings.Join(next, " "))
+}
+
 func (w *world) told() ([]journal.Incident, string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -316,7 +323,12 @@ func (w *world) wait(d time.Duration) *world {
 	return w
 }
 
-func (w *world) latest() journal.Incident { return w.process.Incidents("orders")[0] }
+// history leaves out the incidents of late alerts, as the command does.
+func (w *world) history(table string) []journal.Incident {
+	return slices.DeleteFunc(w.process.Incidents(table), func(i journal.Incident) bool { return i.EchoOf != 0 })
+}
+
+func (w *world) latest() journal.Incident { return w.history("orders")[0] }
 
 func (w *world) ends(outcome journal.Outcome, refusal policy.Refusal) *world {
 	w.Helper()

@@ -34,7 +34,7 @@ type copier struct {
 	*Keeper
 	table     string
 	state     *tableState
-	objection func() string
+	objection func(table string) string
 	logger    log.Logger
 
 	writer  Writer // of writing; nil after any failure, as a new one ends the transaction that was open
@@ -147,7 +147,7 @@ func (c *copier) round(ctx context.Context) error {
 	if !c.world.Includes(c.table) {
 		return waitReason("The remediator's table filters leave this table out.")
 	}
-	if objection := c.objection(); objection != "" {
+	if objection := c.objection(c.table); objection != "" {
 		return waitReason(objection)
 	}
 	limit := offset + roundsAhead*int64(roundTime.Seconds())*int64(settings.BackfillRate)

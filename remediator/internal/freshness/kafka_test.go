@@ -103,7 +103,7 @@ func TestSetup(t *testing.T) {
 			performed = calls
 			return do(ctx)
 		},
-		Held:     func() bool { return held },
+		Held:     func(string) bool { return held },
 		Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
 		Observe: func(ctx context.Context, table string) (*observe.Look, error) {

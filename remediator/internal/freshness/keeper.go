@@ -105,8 +105,8 @@ func Open(world World) (*Keeper, error) {
 	return k, nil
 }
 
-// Run searches for gaps and copies them, until ctx ends. objection says why nothing may be copied just now, or is empty.
-func (k *Keeper) Run(ctx context.Context, objection func() string) {
+// Run searches for gaps and copies them, until ctx ends. objection says why nothing of a table may be copied just now, or is empty.
+func (k *Keeper) Run(ctx context.Context, objection func(table string) string) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	// Two loops, so that the tables which count on a backfill do not wait behind a thousand that do not.

@@ -62,7 +62,7 @@ type Installer struct {
 	Perform func(ctx context.Context, table, purpose string, calls []string, do func(ctx context.Context) error) error
 	// Live and Held only inform the plan.
 	Live bool
-	Held func() bool
+	Held func(table string) bool
 }
 
 type setupWork struct {
@@ -160,8 +160,8 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 		work.unsafe = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
 	}
 	work.NotNow = work.unsafe
-	if i.Held() {
-		work.NotNow = "Repairs are on hold. pinot-remediator release ends that."
+	if i.Held(table) {
+		work.NotNow = "Repairs are on hold. pinot-remediator status shows the hold, and release ends it."
 	}
 	for _, change := range work.changes {
 		work.Calls = append(work.Calls, change.String())

@@ -150,7 +150,7 @@ func (p *process) start() (_ *Keeper, stop func()) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { keeper.Run(ctx, objection) })
+	running.Go(func() { keeper.Run(ctx, func(string) string { return objection() }) })
 	stop = func() {
 		p.locked(func() { p.dead.Store(true) })
 		cancel()

@@ -3,17 +3,76 @@ package journal
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
+const maxControls = 100
+
 // Brakes is the state of the brakes. It is kept apart from the incidents, so that trimming the history restores no budget.
 type Brakes struct {
-	Hold     *policy.Hold                `json:"hold,omitempty"`
-	Storm    policy.StormBrake           `json:"storm"`
-	Attempts map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
+	// Hold is the first hold of all tables, where every release looks for it. MoreHolds has the others. Use Holds and SetHolds.
+	Hold      *policy.Hold      `json:"hold,omitempty"`
+	MoreHolds []policy.Hold     `json:"more_holds,omitempty"`
+	Storm     policy.StormBrake `json:"storm"`
+	// StormEnded is when a person last ended a storm. Stalls that were reported before count towards no other.
+	StormEnded time.Time                   `json:"storm_ended,omitzero"`
+	Attempts   map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
 	// Shortfalls has the tables that are stopped because a repair lost rows.
 	Shortfalls map[string]policy.Shortfall `json:"shortfalls,omitempty"`
+	Controls   []Control                   `json:"controls,omitempty"` // oldest first
+	// LastID is the highest id that an incident had when it was dropped.
+	LastID uint64 `json:"last_id,omitempty"`
+}
+
+// A Control is the record of a command that steers the remediator, or of its end.
+type Control struct {
+	Time time.Time   `json:"time"`
+	Kind ControlKind `json:"kind"`
+	// By is the name that the person gave. Nothing checks it.
+	By   string `json:"by,omitempty"`
+	Text string `json:"text"`
+}
+
+// A ControlKind sorts the records of commands.
+type ControlKind string
+
+// The kinds of control.
+const (
+	HoldControl        ControlKind = "hold"
+	ReleaseControl     ControlKind = "release"
+	HoldExpiredControl ControlKind = "hold_expired"
+	StormControl       ControlKind = "release_storm"
+	AckControl         ControlKind = "ack"
+	HealAllControl     ControlKind = "heal_all"
+)
+
+// AddControl appends a record, and drops the oldest of too many.
+func (b *Brakes) AddControl(c Control) {
+	kept := b.Controls[max(0, len(b.Controls)+1-maxControls):]
+	b.Controls = append(slices.Clone(kept), c) // clones share the old ones
+}
+
+// Holds returns every hold, also those that have expired.
+func (b Brakes) Holds() []policy.Hold {
+	if b.Hold == nil {
+		return slices.Clone(b.MoreHolds)
+	}
+	return append([]policy.Hold{*b.Hold}, b.MoreHolds...)
+}
+
+// SetHolds replaces every hold.
+func (b *Brakes) SetHolds(holds []policy.Hold) {
+	b.Hold = nil
+	b.MoreHolds = nil
+	for _, hold := range holds {
+		if b.Hold == nil && hold.Tables.IsZero() {
+			b.Hold = &hold
+		} else {
+			b.MoreHolds = append(b.MoreHolds, hold)
+		}
+	}
 }
 
 // Clone returns brakes that can be changed without changing these. Its maps are never nil.

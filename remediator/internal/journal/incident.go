@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,14 @@ type Incident struct {
 	Notifications int       `json:"notifications"`
 	LastNotified  time.Time `json:"last_notified,omitzero"`
 
+	// EchoOf is set if the incident found nothing wrong, and its alert was a late one of that earlier incident.
+	EchoOf uint64 `json:"echo_of,omitempty"`
+	// Partitions has each that was seen in trouble, by number.
+	Partitions []Partition `json:"partitions,omitempty"`
+	// Attempts has those that have ended, oldest first. AllAttempts also reads the incidents of earlier releases.
+	Attempts []Attempt `json:"attempts,omitempty"`
+
+	// Outcome is that of the latest attempt. Result is the one to show to people.
 	Outcome Outcome      `json:"outcome"`
 	Decided time.Time    `json:"decided,omitzero"`
 	Cause   health.Cause `json:"cause,omitempty"`
@@ -125,7 +134,7 @@ func (i Incident) Symptom() policy.Symptom {
 // SetSymptom changes what the incident is about.
 func (i *Incident) SetSymptom(symptom policy.Symptom) { i.Freshness = symptom == policy.Lag }
 
-// Lasted is how long the stall went on, or has so far.
+// Lasted is how long the stall went on, or has so far. For an incident that was healed, it is the time to heal.
 func (i Incident) Lasted(now time.Time) time.Duration {
 	if !i.Open() {
 		now = i.Closed
@@ -136,6 +145,12 @@ func (i Incident) Lasted(now time.Time) time.Duration {
 // Account says in a sentence or two how the incident stands.
 func (i Incident) Account() string {
 	account := i.standing()
+	if i.Outcome == Refused && i.Rehearsed && i.Refusal.Passes() {
+		account += " A dry run found that a repair would send " + strings.Join(i.Calls, ", then ")
+	}
+	if failure := i.StandingFailure(); i.Result() != i.Outcome {
+		account = "The last repair failed. " + failure.Detail + " Since then: " + account
+	}
 	for _, loss := range i.Losses {
 		account += " Lost: " + loss.Words() + "."
 	}
@@ -165,6 +180,9 @@ func (i Incident) standing() string {
 		return "Refused (" + string(i.Refusal) + "). " + i.Detail
 	case Failed:
 		return "Failed. " + i.Detail
+	}
+	if i.EchoOf != 0 {
+		return fmt.Sprintf("This was a late alert of incident %d. %s", i.EchoOf, cmp.Or(i.Detail, i.Symptom().Wording().Missing))
 	}
 	return cmp.Or(i.Detail, i.Symptom().Wording().Missing)
 }

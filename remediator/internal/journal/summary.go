@@ -11,9 +11,11 @@ import (
 
 // A Summary totals one table's incidents. After a week of dry run, it is the case for or against going live.
 type Summary struct {
-	Table     string          `json:"table"`
-	Incidents int             `json:"incidents"`
-	Outcomes  map[Outcome]int `json:"outcomes"`
+	Table     string `json:"table"`
+	Incidents int    `json:"incidents"`
+	// Outcomes counts the incidents by their Result. FailedRepairs also counts the failures that a later repair made good.
+	Outcomes      map[Outcome]int `json:"outcomes"`
+	FailedRepairs int             `json:"failed_repairs"`
 	// WouldDo counts the incidents in which a dry run chose each remedy, and Did those in which it was taken.
 	WouldDo  map[config.Remedy]int  `json:"would_do"`
 	Did      map[config.Remedy]int  `json:"did"`
@@ -30,11 +32,14 @@ type Stall struct {
 	Over bool `json:"over"`
 }
 
-// Summarise totals incidents by table, those with the most first.
+// Summarise totals incidents by table, those with the most first. It leaves out those of late alerts.
 func Summarise(incidents []Incident, now time.Time) []Summary {
 	summaries := []Summary{}
 	index := map[string]int{}
 	for _, i := range incidents {
+		if i.EchoOf != 0 {
+			continue
+		}
 		if _, seen := index[i.Table]; !seen {
 			index[i.Table] = len(summaries)
 			summaries = append(summaries, Summary{
@@ -50,20 +55,36 @@ func Summarise(incidents []Incident, now time.Time) []Summary {
 
 func (s *Summary) add(i Incident, now time.Time) {
 	s.Incidents++
-	s.Outcomes[i.Outcome]++
-	if i.Refusal != "" {
-		s.Refusals[i.Refusal]++
-	}
-	counts := s.Did
-	if i.Rehearsed {
-		counts = s.WouldDo
-	}
-	for n, action := range i.Actions {
-		if !slices.ContainsFunc(i.Actions[:n], func(earlier policy.Action) bool { return earlier.Remedy == action.Remedy }) {
-			counts[action.Remedy]++
+	s.Outcomes[i.Result()]++
+	did := map[config.Remedy]bool{}
+	wouldDo := map[config.Remedy]bool{}
+	refusals := map[policy.Refusal]bool{}
+	underWay := Attempt{Rehearsed: i.Rehearsed, Actions: i.Actions}
+	for _, attempt := range append(slices.Clone(i.AllAttempts()), underWay) {
+		if attempt.Outcome == Failed {
+			s.FailedRepairs++
+		}
+		if attempt.Refusal != "" {
+			refusals[attempt.Refusal] = true
+		}
+		remedies := did
+		if attempt.Rehearsed {
+			remedies = wouldDo
+		}
+		for _, action := range attempt.Actions {
+			remedies[action.Remedy] = true
 		}
 	}
+	countEach(s.Did, did)
+	countEach(s.WouldDo, wouldDo)
+	countEach(s.Refusals, refusals)
 	if i.Notifications > 0 && (i.Outcome == DryRun || i.Outcome == Refused || i.Outcome == Failed) {
 		s.Unaided = append(s.Unaided, Stall{i.ID, i.Lasted(now).Round(time.Second).Seconds(), i.Recovered})
+	}
+}
+
+func countEach[Name comparable](counts map[Name]int, names map[Name]bool) {
+	for name := range names {
+		counts[name]++
 	}
 }

@@ -119,6 +119,16 @@ func (s *Slack) Gaps(gaps []journal.Gap) {
 	s.enqueue(m)
 }
 
+// Control reports a command that steers the remediator, and what follows from it.
+func (s *Slack) Control(control journal.Control, next []string) {
+	m := newMessage(s.prefix+controlHeadlines[control.Kind], strings.Join(append([]string{control.Text}, next...), "\n"), "")
+	if s.externalURL != "" {
+		m.addLink(s.externalURL+"/", "Status")
+	}
+	m.urgency = needsPerson // whoever is on call must not learn of it after a flood of routine news
+	s.enqueue(m)
+}
+
 // Trouble reports a failure of the remediator's own.
 func (s *Slack) Trouble(text string) {
 	m := newMessage(s.prefix+"The Pinot remediator is in trouble", text, "")

@@ -78,6 +78,15 @@ var headlines = map[journal.Outcome]string{
 	journal.Done:       "was changed as a person asked",
 }
 
+var controlHeadlines = map[journal.ControlKind]string{
+	journal.HoldControl:        "Repairs are on hold",
+	journal.ReleaseControl:     "A hold was released",
+	journal.HoldExpiredControl: "A hold has expired",
+	journal.StormControl:       "The storm brake ends early",
+	journal.AckControl:         "A table was acknowledged",
+	journal.HealAllControl:     "A person asked to heal all stalled tables",
+}
+
 // endedWithoutUs reports whether the news is that an incident is over, rather than its outcome.
 // One that a person asked for closes with its outcome, unless it was interrupted before it had one.
 func endedWithoutUs(i journal.Incident) bool {

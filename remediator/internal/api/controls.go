@@ -1,0 +1,135 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+const (
+	maxNameLength   = 100
+	maxReasonLength = 500
+)
+
+// A HoldRequest asks for a hold. Every field is optional.
+type HoldRequest struct {
+	Reason string `json:"reason"`
+	Tables string `json:"tables,omitempty"`
+	Owner  string `json:"owner,omitempty"`
+	// For is a duration, such as 2h.
+	For string `json:"for,omitempty"`
+}
+
+type controlRequest struct {
+	By string `json:"by,omitempty"`
+}
+
+type releaseRequest struct {
+	controlRequest
+	Tables string `json:"tables"`
+}
+
+type ackRequest struct {
+	controlRequest
+	Table string `json:"table"`
+}
+
+func (r controlRequest) name() string { return oneLine(r.By, maxNameLength) }
+
+func oneLine(text string, most int) string {
+	return fmt.Sprintf("%.*s", most, strings.Join(strings.Fields(text), " "))
+}
+
+func (r HoldRequest) hold(now time.Time) (policy.Hold, error) {
+	tables, err := policy.ParseTables(r.Tables)
+	if err != nil {
+		return policy.Hold{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
+	}
+	hold := policy.Hold{Since: now, Tables: tables, Owner: oneLine(r.Owner, maxNameLength), Reason: oneLine(r.Reason, maxReasonLength)}
+	if r.For == "" {
+		return hold, nil
+	}
+	length, err := config.ParseDuration(r.For)
+	switch {
+	case err != nil:
+		return policy.Hold{}, fmt.Errorf("%w: for: %w", errBadRequest, err)
+	case length <= 0:
+		return policy.Hold{}, fmt.Errorf("%w: for must be more than 0; leave it out for a hold with no expiry", errBadRequest)
+	}
+	hold.Expires = now.Add(length)
+	return hold, nil
+}
+
+// Each kind of release has a route of its own, because earlier releases read no body at /release, and would end the hold of all tables.
+func registerControls(handle func(pattern string, h http.Handler), e *engine.Engine) {
+	handle("POST "+root+"/hold", withBody(func(ctx context.Context, r HoldRequest) (engine.Receipt, error) {
+		hold, err := r.hold(time.Now())
+		if err != nil {
+			return engine.Receipt{}, err
+		}
+		return e.Hold(ctx, hold)
+	}))
+	handle("POST "+root+"/release", withBody(func(_ context.Context, r controlRequest) (engine.Receipt, error) {
+		return e.Release(policy.Tables{}, r.name())
+	}))
+	handle("POST "+root+"/release/tables", withBody(func(_ context.Context, r releaseRequest) (engine.Receipt, error) {
+		tables, err := policy.ParseTables(r.Tables)
+		switch {
+		case err != nil:
+			return engine.Receipt{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
+		case tables.IsZero():
+			return engine.Receipt{}, fmt.Errorf("%w: the name or pattern of the tables is empty", errBadRequest)
+		}
+		return e.Release(tables, r.name())
+	}))
+	handle("POST "+root+"/release/storm", withBody(func(_ context.Context, r controlRequest) (engine.Receipt, error) {
+		return e.ReleaseStorm(r.name())
+	}))
+	handle("POST "+root+"/ack", withBody(func(_ context.Context, r ackRequest) (engine.Ack, error) {
+		if err := tidyTable(&r.Table); err != nil {
+			return engine.Ack{}, err
+		}
+		return e.Ack(r.Table, r.name())
+	}))
+}
+
+func withBody[Request body, Answer any](do func(context.Context, Request) (Answer, error)) http.Handler {
+	return answer(func(r *http.Request) (nothing Answer, err error) {
+		var request Request
+		if err := decode(r, &request); err != nil {
+			return nothing, err
+		}
+		return do(r.Context(), request)
+	})
+}
+
+// Hold stops the repairs of some tables, or of all.
+func (c Client) Hold(ctx context.Context, request HoldRequest) (engine.Receipt, error) {
+	return call[engine.Receipt](ctx, c, http.MethodPost, "/hold", request)
+}
+
+// Release ends the holds of all tables.
+func (c Client) Release(ctx context.Context, by string) (engine.Receipt, error) {
+	return call[engine.Receipt](ctx, c, http.MethodPost, "/release", controlRequest{by})
+}
+
+// ReleaseTables ends the holds of a table or pattern.
+func (c Client) ReleaseTables(ctx context.Context, tables, by string) (engine.Receipt, error) {
+	return call[engine.Receipt](ctx, c, http.MethodPost, "/release/tables", releaseRequest{controlRequest{by}, tables})
+}
+
+// ReleaseStorm lifts the storm brake.
+func (c Client) ReleaseStorm(ctx context.Context, by string) (engine.Receipt, error) {
+	return call[engine.Receipt](ctx, c, http.MethodPost, "/release/storm", controlRequest{by})
+}
+
+// Ack restores a table's budget.
+func (c Client) Ack(ctx context.Context, table, by string) (engine.Ack, error) {
+	return call[engine.Ack](ctx, c, http.MethodPost, "/ack", ackRequest{controlRequest{by}, table})
+}

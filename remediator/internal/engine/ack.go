@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// An Ack is the answer to an acknowledgement.
+type Ack struct {
+	Table             string   `json:"table"`
+	AttemptsForgotten int      `json:"attempts_forgotten"`
+	Next              []string `json:"next"`
+}
+
+// Ack restores a table's budget, forgets its cooldown and where it stuck, and ends a stop for lost rows.
+func (e *Engine) Ack(table, by string) (Ack, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	attempts := e.brakes.Attempts[table]
+	shortfall, stopped := e.brakes.Shortfalls[table]
+	known := e.tablesWithIncidents()
+	if len(attempts) == 0 && !stopped && !slices.Contains(known, table) {
+		return Ack{}, fmt.Errorf("an incident of table %q was %w%s", table, ErrNotFound, suggest.DidYouMean(table, known))
+	}
+	delete(e.brakes.Attempts, table)
+	delete(e.brakes.Shortfalls, table)
+	done := table + " was acknowledged" + byWhom(by) + ", which restores its budget and ends any stop for lost rows."
+	receipt, err := e.record(journal.AckControl, by, done, func(s Status) []string { return s.Outlook(policy.OneTable(table)) })
+	if err != nil {
+		e.brakes.Attempts[table] = attempts
+		if stopped {
+			e.brakes.Shortfalls[table] = shortfall
+		}
+		return Ack{}, err
+	}
+	if w := e.workers[table]; w != nil {
+		w.note(done)
+		w.forgetAnswer()
+	}
+	return Ack{Table: table, AttemptsForgotten: len(attempts), Next: receipt.Next}, nil
+}
+
+func (e *Engine) tablesWithIncidents() []string {
+	var tables []string
+	for _, incident := range e.incidents {
+		tables = append(tables, incident.Table)
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
+}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// Outlook says, in a few sentences, whether some tables will be repaired without a person, and what is in the way.
+func (s Status) Outlook(tables policy.Tables) []string {
+	blocks := s.blocks(tables)
+	exceptions := s.exceptions(tables)
+	if len(blocks) > 0 {
+		return append(blocks, exceptions...)
+	}
+	return append([]string{s.whatStarts()}, exceptions...)
+}
+
+// blocks are the reasons for which none of the tables is repaired.
+func (s Status) blocks(tables policy.Tables) []string {
+	var blocks []string
+	if !s.Live {
+		blocks = append(blocks, "The remediator is in dry run, so it repairs nothing. It needs both --auto-remediate and --no-dry-run.")
+	}
+	if !s.JournalWritable {
+		blocks = append(blocks, "The journal cannot be written, so no repair starts.")
+	}
+	if s.Pinot.Failure != "" && !s.Pinot.Reachable {
+		blocks = append(blocks, "Pinot's controller did not answer when it was last asked, and no repair starts without it.")
+	}
+	for _, hold := range s.Holds {
+		if hold.coversAll(tables) {
+			blocks = append(blocks, hold.stillInForce())
+		}
+	}
+	if s.Storm.Phase == policy.StormOn {
+		blocks = append(blocks, "The storm brake is on until "+policy.Clock(s.StormUntil)+", so no automatic repair starts. "+
+			"End it with pinot-remediator release --storm, or repair by hand with pinot-remediator heal --all.")
+	}
+	return blocks
+}
+
+// exceptions are the reasons for which some of the tables are not repaired.
+func (s Status) exceptions(tables policy.Tables) []string {
+	const mostTold = 5
+	var exceptions []string
+	for _, hold := range s.Holds {
+		if !hold.coversAll(tables) && slices.ContainsFunc(hold.Covers, tables.Match) {
+			exceptions = append(exceptions, hold.stillInForce())
+		}
+	}
+	if more := len(exceptions) - mostTold; more > 0 {
+		exceptions = append(exceptions[:mostTold], fmt.Sprintf("pinot-remediator status lists the other holds (%d).", more))
+	}
+	stopped := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Shortfalls)), func(table string) bool { return !tables.Match(table) })
+	if len(stopped) > 0 {
+		exceptions = append(exceptions, "A repair lost rows of "+cli.Names(stopped)+". Such a table is not repaired until pinot-remediator ack.")
+	}
+	return exceptions
+}
+
+func (h HoldStatus) coversAll(tables policy.Tables) bool {
+	return h.Tables.IsZero() || (tables.IsOneTable() && h.Tables.Match(tables.String()))
+}
+
+func (h HoldStatus) stillInForce() string {
+	return "Repairs stay on hold for " + h.Words() + ". End that with " + h.ReleaseCommand() + "."
+}
+
+func (s Status) whatStarts() string {
+	const provided = ", if the guards and the table's own brakes allow it."
+	start := "A stalled table is repaired at its next notification" + provided
+	if len(s.Queue) > 0 {
+		start = fmt.Sprintf("The tables in the queue (%d) are repaired worst first, and any other at its next notification%s", len(s.Queue), provided)
+	}
+	switch s.Storm.Phase {
+	case policy.StormProbing:
+		return start + " After the storm, one table goes first. If its repair works, more follow. If it fails, the storm brake goes on again."
+	case policy.StormWidening:
+		return fmt.Sprintf("%s After the storm, %d may be repaired at once.", start, s.Storm.Width)
+	}
+	return start
+}
+
+// afterHold says what follows from a new hold.
+func (s Status) afterHold(hold policy.Hold) []string {
+	var next []string
+	for _, other := range s.Holds {
+		switch {
+		case hold.Tables.IsZero() || !hold.Replaces(other.Hold):
+		case len(other.Covers) == 0:
+			next = append(next, "Pinot could not be asked whether any table matches.")
+		default:
+			next = append(next, "It covers "+cli.Names(other.Covers)+".")
+		}
+	}
+	next = append(next, "No repair, skip or backfill starts there, and heal is refused. Alerts still fire.")
+	var underWay []string
+	for _, incident := range s.Open {
+		if incident.Outcome == journal.Repairing && hold.Tables.Match(incident.Table) {
+			underWay = append(underWay, incident.Table)
+		}
+	}
+	if len(underWay) > 0 {
+		next = append(next, "Repairs under way ("+cli.Names(underWay)+") finish their current action, and take no other.")
+	}
+	if hold.Expires.IsZero() {
+		return append(next, "It lasts until "+hold.ReleaseCommand()+".")
+	}
+	return append(next, "It ends by itself at "+policy.Clock(hold.Expires)+", or sooner with "+hold.ReleaseCommand()+".")
+}
