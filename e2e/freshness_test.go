@@ -158,7 +158,7 @@ func testSkipFromAlert(t *testing.T, g *stack.Guard) {
 	awaitSlack(t, g, table.Name+" is current again")
 	awaitSlack(t, g, table.Name+" has its skipped records back")
 	page := got(stack.Call(t.Context(), http.MethodGet, fmt.Sprint(g.RemediatorURL, "/incidents/", incident.ID), "", "Authorization", "Bearer "+stack.Key))(t)
-	if missing := clitest.Missing(string(page), "Skipped records", "100%", "offsetAutoReset.enable", "records behind", "!${RACK"); missing != nil {
+	if missing := clitest.Missing(string(page), "Backfilled 100%", "offsetAutoReset.enable", "records behind", "!${RACK"); missing != nil {
 		t.Errorf("want %q in\n%s", missing, page)
 	}
 	neverFired(t, g, "PinotStalledCommit|PinotPartitionDown|PinotIngestionUnknown|PinotRepairFailed|PinotGapNotClosing|PinotGuardSkipOverdue", table.Name)

@@ -111,7 +111,7 @@ func TestEverythingButMetricsAndHealthNeedsTheKey(t *testing.T) {
 	s := newSite(t).serve()
 	basic := func(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
 	for _, route := range []string{
-		"POST /webhook", "GET /", "GET /incidents/1", "GET /api/v1/status", "GET /api/v1/incidents", "GET /api/v1/incidents/1", "GET /api/v1/summary",
+		"POST /webhook", "GET /", "GET /history", "GET /gaps", "GET /incidents/1", "GET /api/v1/status", "GET /api/v1/incidents", "GET /api/v1/incidents/1", "GET /api/v1/summary",
 		"POST /api/v1/hold", "POST /api/v1/release", "POST /api/v1/ack", "POST /api/v1/plan", "POST /api/v1/heal",
 		"GET /api/v1/gaps", "POST /api/v1/gaps/backfill", "POST /api/v1/gaps/dismiss", "POST /api/v1/setup",
 	} {

@@ -190,7 +190,7 @@ func gapRows(reports []freshness.Report) [][]string {
 		}
 		rows = append(rows, []string{
 			r.Table, strconv.Itoa(r.ID), strconv.Itoa(r.Partition), offsets, r.Found.UTC().Format("2006-01-02 15:04"),
-			string(r.State), fmt.Sprintf("%d%%", r.Percent()), left, r.Note(),
+			string(r.State), r.Backfilled(), left, r.Note(),
 		})
 	}
 	return rows

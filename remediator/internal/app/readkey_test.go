@@ -36,7 +36,7 @@ func (s *site) callToRead(method, path, body string) (int, string) {
 
 // guardedRoutes asks the API for its routes, so that a new one is tested too.
 func guardedRoutes() []string {
-	routes := []string{"POST /webhook", "GET /", "GET /incidents/1"}
+	routes := []string{"POST /webhook", "GET /", "GET /history", "GET /gaps", "GET /incidents/1"}
 	note := func(pattern string, _ http.Handler) {
 		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1"))
 	}

@@ -99,10 +99,11 @@ func (p *program) serve(ctx context.Context) error {
 		handle := func(pattern string, h http.Handler) {
 			mux.Handle(pattern, api.Guard(func() config.Webhook { return runtime.Config().Webhook }, h))
 		}
-		handle("POST /webhook", webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger))
+		alerts := webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
+		handle("POST /webhook", alerts)
 		api.Register(handle, e)
 		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
-		page.Register(handle, e, keeper.Reports, p.cluster)
+		page.Site{Engine: e, Gaps: keeper.Reports, Heartbeat: alerts.LastHeartbeat, Started: time.Now(), Includes: p.Includes, Cluster: p.cluster}.Register(handle)
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})

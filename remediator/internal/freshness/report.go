@@ -20,8 +20,31 @@ type Report struct {
 	Waiting     string   `json:"waiting,omitempty"`
 }
 
-// Percent is 100 only once all is done.
-func (r Report) Percent() int { return int(100 * r.Done) }
+// LostOffsets is how many of the gap's offsets are known to be lost. With CopySkipped, there are more.
+func (r Report) LostOffsets() int64 {
+	if r.Accepted != nil {
+		return r.Size()
+	}
+	lost := min(r.CopyLost.Size(), r.Records) // the others held transaction markers
+	for _, part := range r.Lost {
+		lost += part.Size()
+	}
+	return min(lost, r.Size())
+}
+
+// Percent is the share that Pinot has got back. What was lost does not count.
+func (r Report) Percent() int {
+	lost := float64(r.LostOffsets()) / float64(max(r.Size(), 1))
+	return int(100 * max(0, r.Done-lost))
+}
+
+// Backfilled is Percent in words. It is 100% only if Pinot has every record.
+func (r Report) Backfilled() string {
+	if r.CopySkipped {
+		return fmt.Sprintf("under %d%%", min(r.Percent()+1, 100))
+	}
+	return fmt.Sprintf("%d%%", r.Percent())
+}
 
 // Note says what a person should know of the gap, if anything.
 func (r Report) Note() string {

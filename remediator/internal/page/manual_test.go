@@ -11,12 +11,6 @@ import (
 	"testing"
 )
 
-func manualSite() *http.ServeMux {
-	mux := http.NewServeMux()
-	RegisterManual(mux.Handle)
-	return mux
-}
-
 func get(site http.Handler, path string) *httptest.ResponseRecorder {
 	reply := httptest.NewRecorder()
 	site.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
@@ -51,9 +45,7 @@ func mustOpen(t *testing.T, site http.Handler, from string, link *url.URL) {
 }
 
 func TestEveryLinkOfTheManualOpens(t *testing.T) {
-	site := manualSite()
-	site.Handle("GET /{$}", http.RedirectHandler("docs/", http.StatusFound)) // the header's links lead to the page
-	site.Handle("GET /history", http.RedirectHandler("docs/", http.StatusFound))
+	site := newWorld().site()
 	anchors := 0
 	for _, document := range linksOf(t, site, "/docs/") {
 		for _, link := range linksOf(t, site, document.Path) {
@@ -75,13 +67,13 @@ func TestEveryAlertHasItsAnchor(t *testing.T) {
 		t.Fatal("no alerts were found: ", err)
 	}
 	for _, alert := range alerts {
-		mustOpen(t, manualSite(), "rules.yml", &url.URL{Path: "/docs/runbooks.md", Fragment: strings.ToLower(string(alert[1]))})
+		mustOpen(t, newWorld().site(), "rules.yml", &url.URL{Path: "/docs/runbooks.md", Fragment: strings.ToLower(string(alert[1]))})
 	}
 }
 
 func TestOnlyTheManualIsServed(t *testing.T) {
 	for _, path := range []string{"/docs/runbooks", "/docs/embed.go", "/docs/..%2Fgo.mod"} {
-		reply := get(manualSite(), path)
+		reply := get(newWorld().site(), path)
 		if reply.Code != http.StatusNotFound || !strings.Contains(reply.Body.String(), `href="runbooks.md"`) {
 			t.Errorf("%s: want 404 and the contents, have %d", path, reply.Code)
 		}

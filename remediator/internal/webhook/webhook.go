@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -41,6 +42,7 @@ type Handler struct {
 
 	requests  *prometheus.CounterVec
 	heartbeat prometheus.Gauge
+	heard     atomic.Value // the time of the last heartbeat
 }
 
 // New returns a handler. search is told of each table that may lack records, and must not block.
@@ -56,6 +58,12 @@ func New(notify func([]engine.Alert) error, search func(table string), cluster s
 	}
 	h.heartbeat.SetToCurrentTime()
 	return h
+}
+
+// LastHeartbeat is zero until one has come.
+func (h *Handler) LastHeartbeat() time.Time {
+	heard, _ := h.heard.Load().(time.Time)
+	return heard
 }
 
 type message struct {
@@ -165,6 +173,7 @@ func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
 	}
 	if n.heartbeat {
 		h.heartbeat.SetToCurrentTime()
+		h.heard.Store(time.Now())
 	}
 	for _, table := range n.lacking {
 		h.search(table)

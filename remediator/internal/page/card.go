@@ -1,0 +1,154 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// An incidentCard is an incident as a list shows it.
+type incidentCard struct {
+	journal.Incident
+	Root string
+	now  time.Time
+	gaps []gapCard // those that it left
+}
+
+// incidentCards returns a table's incidents, or with "" those of all, newest first.
+func (s Site) incidentCards(f frame, table string) []incidentCard {
+	gapsByTable := map[string][]gapCard{}
+	for _, gap := range gapCards(f.Root, s.Gaps(table)) {
+		gapsByTable[gap.Table] = append(gapsByTable[gap.Table], gap)
+	}
+	incidents := s.Engine.Incidents(table)
+	cards := make([]incidentCard, len(incidents))
+	for i, incident := range incidents {
+		cards[i] = newIncidentCard(f, incident, gapsByTable[incident.Table])
+	}
+	return cards
+}
+
+func newIncidentCard(f frame, incident journal.Incident, gapsOfTable []gapCard) incidentCard {
+	gaps := only(gapsOfTable, func(g gapCard) bool { return g.belongsTo(incident) })
+	return incidentCard{Incident: incident, Root: f.Root, now: f.Now, gaps: gaps}
+}
+
+// needsPerson reports whether the table stays as it is unless a person acts.
+func (c incidentCard) needsPerson() bool { return c.Open() && !c.Busy() && !c.Refusal.Queues() }
+
+func (c incidentCard) lostRows() bool {
+	return slices.ContainsFunc(c.AllAttempts(), func(a journal.Attempt) bool { return a.Refusal == policy.RowsLost })
+}
+
+func (c incidentCard) lostRecords() bool {
+	return len(c.Losses) > 0 || c.lostRows() || slices.ContainsFunc(c.gaps, gapCard.costsRecords)
+}
+
+// lacksRecords reports whether a gap of the incident may yet be filled.
+func (c incidentCard) lacksRecords() bool {
+	return slices.ContainsFunc(c.gaps, func(g gapCard) bool { return !g.Settled() })
+}
+
+// Tone is green only for an incident that is over and has left no record out.
+func (c incidentCard) Tone() tone {
+	switch {
+	case c.needsPerson(), c.lostRecords():
+		return bad
+	case c.Open(), c.lacksRecords():
+		return warn
+	case c.Outcome == journal.Healed, c.Outcome == journal.Done:
+		return good
+	}
+	return plain
+}
+
+// Tags say whether the incident is open, what came of it, and whether it cost records.
+func (c incidentCard) Tags() []tag {
+	state := tag{plain, "closed"}
+	result := tag{c.Tone(), words(c.Result())}
+	if c.Open() {
+		state = tag{c.Tone(), "open"}
+	}
+	if !c.Open() && c.Tone() != good {
+		result.Tone = plain
+	}
+	switch {
+	case c.lostRecords():
+		return []tag{state, result, {bad, "lost records"}}
+	case c.lacksRecords():
+		return []tag{state, result, {warn, "records missing"}}
+	}
+	return []tag{state, result}
+}
+
+// Subject is what the incident is about, in a line.
+func (c incidentCard) Subject() string {
+	subject := cmp.Or(strings.Join(c.causes(), ", "), c.Task)
+	var ids []string
+	for _, p := range c.Partitions {
+		ids = append(ids, fmt.Sprint(p.ID))
+	}
+	switch {
+	case c.EchoOf != 0:
+		return fmt.Sprint("a late alert of #", c.EchoOf)
+	case len(ids) == 1:
+		return subject + " on partition " + ids[0]
+	case len(ids) > 1:
+		return subject + " on partitions " + cli.Names(ids)
+	}
+	return subject
+}
+
+// Duration is how long the trouble went on. It is empty if there was none.
+func (c incidentCard) Duration() string {
+	lasted := span(c.Lasted(c.now))
+	switch {
+	case c.Task != "", c.Outcome == journal.NotStalled:
+		return ""
+	case c.Open():
+		return lasted + " so far"
+	case !c.Recovered:
+		return lasted + " or more"
+	}
+	return lasted
+}
+
+// outcomes has that of every attempt, so that a search for failures finds one that a later repair made good.
+func (c incidentCard) outcomes() []string {
+	outcomes := []string{string(c.Outcome)}
+	for _, attempt := range c.Attempts {
+		outcomes = append(outcomes, string(attempt.Outcome))
+	}
+	return outcomes
+}
+
+func (c incidentCard) causes() []string {
+	var causes []string
+	if c.Cause != "" {
+		causes = append(causes, string(c.Cause))
+	}
+	for _, p := range c.Partitions {
+		if !slices.Contains(causes, string(p.Cause)) {
+			causes = append(causes, string(p.Cause))
+		}
+	}
+	return causes
+}
+
+// findings are the texts of the partitions and the attempts, which a full timeline may have dropped.
+func (c incidentCard) findings() []string {
+	var texts []string
+	for _, p := range c.Partitions {
+		texts = append(texts, p.Evidence)
+	}
+	for _, attempt := range c.Attempts {
+		texts = append(texts, string(attempt.Refusal), attempt.Detail)
+	}
+	return texts
+}

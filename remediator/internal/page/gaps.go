@@ -1,0 +1,147 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// A gapCard is a gap as the page shows it.
+type gapCard struct {
+	freshness.Report
+	Root string
+}
+
+// gapCards puts first the gaps that wait for a person, then those that are being copied, and otherwise the newest.
+func gapCards(root string, reports []freshness.Report) []gapCard {
+	cards := make([]gapCard, len(reports))
+	for i, report := range reports {
+		cards[i] = gapCard{Report: report, Root: root}
+	}
+	slices.SortStableFunc(cards, func(a, b gapCard) int {
+		return cmp.Or(trueFirst(a.needsPerson(), b.needsPerson()), trueFirst(a.isCurrent(), b.isCurrent()), b.Found.Compare(a.Found))
+	})
+	return cards
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// only returns the items that pass a test, in a new list.
+func only[T any](items []T, passes func(T) bool) []T {
+	var passed []T
+	for _, item := range items {
+		if passes(item) {
+			passed = append(passed, item)
+		}
+	}
+	return passed
+}
+
+// lostUnseen means that the gap has ended as lost, and that no person has accepted that yet.
+func (g gapCard) lostUnseen() bool {
+	return g.State == journal.GapLost && g.Accepted == nil && !g.LossAccepted
+}
+
+func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.lostUnseen() }
+
+// isCurrent reports whether the gap is part of what is wrong now.
+func (g gapCard) isCurrent() bool { return g.needsPerson() || g.State == journal.GapOpen }
+
+// costsRecords reports whether Pinot will lack some of the gap's records for good.
+func (g gapCard) costsRecords() bool {
+	return g.State == journal.GapLost || g.State == journal.GapDismissed || g.LostOffsets() > 0
+}
+
+// Tag is green only for a gap that Pinot has all of.
+func (g gapCard) Tag() tag {
+	switch {
+	case g.State == journal.GapClosed:
+		return tag{good, string(g.State)}
+	case g.State == journal.GapOpen && !g.costsRecords():
+		return tag{warn, string(g.State)}
+	}
+	return tag{bad, string(g.State)}
+}
+
+// Headline says how many of the gap's records Pinot lacks.
+func (g gapCard) Headline() string {
+	size := number(g.Size())
+	lost := number(g.LostOffsets())
+	switch {
+	case g.Accepted != nil:
+		return "Records were given up in a repair."
+	case g.State == journal.GapClosed:
+		return fmt.Sprintf("Backfilled 100%% of %s records.", size)
+	case g.State == journal.GapLost && g.CopySkipped && g.LostOffsets() == 0:
+		return fmt.Sprintf("Lost an unknown part of %s records.", size)
+	case g.State == journal.GapLost && g.CopySkipped:
+		return fmt.Sprintf("Lost at least %s of %s records.", lost, size)
+	case g.State == journal.GapLost:
+		return fmt.Sprintf("Lost %s of %s records.", lost, size)
+	case g.State == journal.GapOpen:
+		return g.progress()
+	}
+	lacking := number(min(g.To-g.Next+g.LostOffsets(), g.Size()))
+	if g.State == journal.GapDismissed {
+		return fmt.Sprintf("A person gave up %s of %s records.", lacking, size)
+	}
+	return fmt.Sprintf("Pinot lacks %s of %s records.", lacking, size)
+}
+
+func (g gapCard) progress() string {
+	text := fmt.Sprintf("Backfilled %d%% of %s records", g.Percent(), number(g.Size()))
+	if g.SecondsLeft != nil {
+		text += ", with about " + span(time.Duration(*g.SecondsLeft)*time.Second) + " left"
+	}
+	if g.LostOffsets() > 0 {
+		return fmt.Sprintf("Lost %s records so far. %s.", number(g.LostOffsets()), text)
+	}
+	return text + "."
+}
+
+// Steps are the commands that settle the gap.
+func (g gapCard) Steps() []step {
+	command := func(verb string) string { return remediator("freshness", verb, g.Table, fmt.Sprint(g.ID)) }
+	switch {
+	case g.State == journal.GapReported:
+		return []step{{"To copy them", command("backfill")}, {"To give them up", command("dismiss")}}
+	case g.lostUnseen():
+		return []step{{"To accept the loss", command("dismiss")}}
+	}
+	return nil
+}
+
+// belongsTo reports whether a gap is one that an incident may have left.
+func (g gapCard) belongsTo(i journal.Incident) bool {
+	if g.Accepted != nil && g.Accepted.Incident != 0 {
+		return g.Accepted.Incident == i.ID
+	}
+	return !g.Found.Before(i.Opened) && (i.Open() || !g.Found.After(i.Closed))
+}
+
+type gapsView struct {
+	frame
+	Table string
+	Gaps  []gapCard
+	Pager pager
+}
+
+func (s Site) serveGaps(w http.ResponseWriter, r *http.Request) {
+	v := gapsView{frame: s.frame("./", "Gaps"), Table: tableOf(r.URL.Query())}
+	v.Gaps, v.Pager = paginate(gapCards(v.Root, s.Gaps(v.Table)), r.URL.Query())
+	v.Refresh = slices.ContainsFunc(v.Gaps, gapCard.isCurrent)
+	render(w, http.StatusOK, "gaps", v)
+}

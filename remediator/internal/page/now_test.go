@@ -1,0 +1,124 @@
+package page
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+func (w *world) hold(tables policy.Tables) {
+	hold := policy.Hold{Since: opened, Tables: tables, Owner: "platform", Reason: "upgrade", Expires: opened.Add(time.Hour)}
+	w.status.Holds = append(w.status.Holds, engine.HoldStatus{Hold: hold})
+	if tables.IsZero() {
+		w.status.Hold = &hold
+	}
+}
+
+func TestTheStateIsToldTruly(t *testing.T) {
+	const live, allClear = "Repairs [good] live", "All clear"
+	for name, c := range map[string]struct {
+		change func(*world)
+		wants  []string
+	}{
+		"all is well": {func(*world) {}, []string{"[good] " + allClear, live, "Holds [plain] none", "Storm brake [plain] off", "Pinot [good] 200 tables"}},
+		"one gate is closed": {func(w *world) {
+			w.status.Live = false
+			w.status.DryRun = true
+		}, []string{"Repairs [warn] dry run", "runs without --no-dry-run."}},
+		"both gates are closed": {func(w *world) { w.status = engine.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
+		"a hold":                {func(w *world) { w.hold(policy.Tables{}) }, []string{"Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
+		"many holds": {func(w *world) {
+			for i := range 5 {
+				w.hold(policy.OneTable(fmt.Sprint("t", i)))
+			}
+		}, []string{"[warn] live for some tables", "Holds [warn] 5", "release t2", "!release t3", "2 more holds are in force"}},
+		"a storm": {func(w *world) {
+			w.status.Storm.Phase = policy.StormOn
+			w.status.StormUntil = opened
+		}, []string{"!" + live, "Storm brake [bad] on", "until 2025-03-09 23:58:00 UTC", "release --storm", "heal --all"}},
+		"after a storm": {func(w *world) { w.status.Storm.Phase = policy.StormProbing }, []string{"[warn] lifting", "One table goes first"}},
+		"no controller": {func(w *world) {
+			w.status.Pinot.Reachable = false
+			w.status.Pinot.Failure = "connection refused"
+		}, []string{"[bad] Pinot does not answer", "connection refused", "!" + allClear, "!" + live}},
+		"a controller that hangs": {func(w *world) { w.status.Pinot.Answered = opened }, []string{"Pinot does not answer", "last answered at 2025-03-09"}},
+		"before the first answer": {func(w *world) { w.status.Pinot = engine.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
+		"half an answer":          {func(w *world) { w.status.Pinot.Failure = "database b: 403" }, []string{"answers in part", "database b: 403", "!" + allClear}},
+		"no tables":               {func(w *world) { w.status.Pinot.Tables = 0 }, []string{"No table is guarded", "!" + allClear}},
+		"no heartbeat yet":        {func(w *world) { w.heartbeat = time.Time{} }, []string{"[warn] not heard yet", "!" + allClear}},
+		"a heartbeat that ended":  {func(w *world) { w.heartbeat = opened }, []string{"Alertmanager [bad] silent", "!" + allClear}},
+		"a full disk":             {func(w *world) { w.status.JournalWritable = false }, []string{"[bad] Alerts cannot be recorded", "!" + live}},
+		"lost rows": {func(w *world) {
+			w.status.Shortfalls = map[string]policy.Shortfall{"orders": {Incident: 7, Before: 500, After: 20}}
+		}, []string{"[bad] Records are missing", "A repair of orders lost rows, in incident 7", "500", "ack", "!" + live}},
+		"a command": {func(w *world) {
+			w.status.Controls = []journal.Control{{Time: opened, By: "platform", Text: "The storm brake was ended."}}
+		}, []string{"2025-03-09 23:58:00 UTC · platform The storm brake was ended."}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld()
+			c.change(w)
+			w.expect(t, "/", c.wants...)
+		})
+	}
+}
+
+func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
+	w := newWorld()
+	w.add("payments")
+	w.add("clicks", recovered)
+	for i := range 200 {
+		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.Storm })
+	}
+	w.addGap("metrics", journal.GapReported)
+	w.expect(t, "/",
+		"[bad] 201 incidents are open 1 incident needs a person 1 gap needs a person",
+		"201 consumer_dead [bad] payments #1 [bad] open [bad] refused",
+		"[warn] t191 #194 [warn] open", "!t190",
+		"Pinot lacks 18,422 of 18,422 records", "pinot-remediator freshness backfill metrics 1",
+		"[plain] clicks #2 [plain] closed [plain] refused")
+}
+
+func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
+	w := newWorld()
+	w.addGap("metrics", journal.GapClosed)
+	w.addGap("metrics", journal.GapLost, partlyLost)
+	w.expect(t, "/", "[bad] Records are missing", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
+	w.gaps[1].LossAccepted = true
+	w.expect(t, "/", "All clear", "!metrics")
+	w.expect(t, "/gaps", "[bad] lost Lost 13,922 of 18,422 records", "[good] closed Backfilled 100%")
+}
+
+func TestOnlyAWholeGapLooksLikeSuccess(t *testing.T) {
+	for want, c := range map[string]struct {
+		state  journal.GapState
+		change func(*freshness.Report)
+	}{
+		"[bad] lost Lost 13,922 of 18,422 records": {journal.GapLost, partlyLost},
+		"[bad] lost Lost 400 of 18,422 records": {journal.GapLost, func(g *freshness.Report) {
+			g.Records = 18422
+			g.CopyLost = journal.Range{From: 100, To: 500}
+		}},
+		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *freshness.Report) { g.CopySkipped = true }},
+		"[bad] lost Records were given up":             {journal.GapLost, func(g *freshness.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
+		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *freshness.Report) { g.Next = 422 }},
+		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *freshness.Report) { g.Done = 0.5 }},
+		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *freshness.Report) {
+			partlyLost(g)
+			g.Done = 0.8
+		}},
+	} {
+		w := newWorld()
+		w.add("metrics", healed)
+		w.addGap("metrics", c.state, c.change)
+		for _, path := range []string{"/gaps", "/incidents/1", "/?table=metrics"} {
+			w.expect(t, path, want, "![good]", "!100%")
+		}
+		w.expect(t, "/history", "healed", "![good]")
+	}
+}

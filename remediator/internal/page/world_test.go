@@ -1,0 +1,148 @@
+package page
+
+import (
+	"context"
+	"html"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/clitest"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// A world is the facts behind the page. In a new one, all is well.
+type world struct {
+	status    engine.Status
+	incidents []journal.Incident // oldest first
+	gaps      []freshness.Report
+	started   time.Time
+	heartbeat time.Time
+}
+
+func newWorld() *world {
+	now := time.Now()
+	return &world{started: now, heartbeat: now, status: engine.Status{
+		Live:            true,
+		AutoRemediate:   true,
+		JournalWritable: true,
+		Storm:           engine.StormStatus{Phase: policy.StormOff},
+		Pinot:           engine.PinotView{Checked: now, Answered: now, Reachable: true, Tables: 200},
+	}}
+}
+
+func (w *world) Status() engine.Status {
+	status := w.status
+	for _, i := range only(w.incidents, journal.Incident.Open) {
+		status.Open = append(status.Open, engine.OpenIncident{ID: i.ID, Table: i.Table})
+	}
+	return status
+}
+
+func (w *world) Incidents(table string) []journal.Incident {
+	incidents := only(w.incidents, func(i journal.Incident) bool { return table == "" || i.Table == table })
+	slices.Reverse(incidents)
+	return incidents
+}
+
+func (w *world) Incident(_ context.Context, id uint64) (journal.Incident, error) {
+	if id == 0 || id > uint64(len(w.incidents)) {
+		return journal.Incident{}, engine.ErrNotFound
+	}
+	return w.incidents[id-1], nil
+}
+
+func (w *world) site() http.Handler {
+	mux := http.NewServeMux()
+	RegisterManual(mux.Handle)
+	Site{
+		Engine: w,
+		Gaps: func(table string) []freshness.Report {
+			return only(w.gaps, func(g freshness.Report) bool { return table == "" || g.Table == table })
+		},
+		Heartbeat: func() time.Time { return w.heartbeat },
+		Started:   w.started,
+		Includes:  func(table string) bool { return table != "excluded" },
+	}.Register(mux.Handle)
+	return mux
+}
+
+var opened = time.Date(2025, 3, 9, 23, 58, 0, 0, time.UTC)
+
+// add opens a refused incident, which the changes may turn into any other.
+func (w *world) add(table string, changes ...func(*journal.Incident)) {
+	i := journal.Incident{
+		ID:            uint64(len(w.incidents) + 1),
+		Table:         table,
+		Began:         opened.Add(-time.Minute),
+		Opened:        opened,
+		Notifications: 1,
+		Cause:         health.ConsumerDead,
+		Outcome:       journal.Refused,
+		Objection:     policy.Objection{Refusal: policy.OrderSensitive, Detail: "Restart server 1 now."},
+	}
+	for _, change := range changes {
+		change(&i)
+	}
+	w.incidents = append(w.incidents, i)
+}
+
+func expired(i *journal.Incident) { i.Closed = opened.Add(5 * time.Minute) }
+
+func recovered(i *journal.Incident) {
+	expired(i)
+	i.Recovered = true
+}
+
+func healed(i *journal.Incident) {
+	recovered(i)
+	i.Outcome = journal.Healed
+	i.Objection = policy.Objection{}
+	i.Actions = []policy.Action{{Remedy: "reset"}}
+}
+
+// addGap adds one of 18,422 offsets, which was found during the incidents of add.
+func (w *world) addGap(table string, state journal.GapState, changes ...func(*freshness.Report)) {
+	g := freshness.Report{Gap: journal.Gap{ID: len(w.gaps) + 1, Table: table, Range: journal.Range{To: 18422}, State: state, Found: opened.Add(time.Minute)}}
+	if state == journal.GapClosed || state == journal.GapLost {
+		g.Done = 1
+		g.Next = g.To
+	}
+	for _, change := range changes {
+		change(&g)
+	}
+	w.gaps = append(w.gaps, g)
+}
+
+func partlyLost(g *freshness.Report) { g.Lost = []journal.Range{{To: 13922}} }
+
+var (
+	notText = regexp.MustCompile(`(?s)<style>.*</style>|<form.*</form>|<[^>]*>`)
+	toned   = regexp.MustCompile(`<[^>]*class="[^"]*\b(good|bad|warn|plain)"[^>]*>`)
+)
+
+// read returns a page's text, with each colour in brackets before what it colours.
+func (w *world) read(path string) string {
+	page := toned.ReplaceAllString(get(w.site(), path).Body.String(), " [$1] ")
+	return strings.Join(strings.Fields(html.UnescapeString(notText.ReplaceAllString(page, " "))), " ")
+}
+
+// expect also follows every link of the page.
+func (w *world) expect(t *testing.T, path string, wants ...string) {
+	t.Helper()
+	text := w.read(path)
+	if missing := clitest.Missing(text, wants...); missing != nil {
+		t.Errorf("%s: want %q in\n%.3000s", path, missing, text)
+	}
+	site := w.site()
+	for _, link := range linksOf(t, site, path) {
+		mustOpen(t, site, path, link)
+	}
+}
