@@ -20,7 +20,7 @@ func TestPageEmpty(t *testing.T) {
 	b := newBrowser(t, s.URL)
 
 	b.screen("runbook", "/docs/runbooks.md#pinotstalledcommit", "PinotStalledCommit", "some replica or partition should consume", "!Cures by hand")
-	b.screen("refusals", "/docs/safety.md#guards", "evidence_incomplete", "Repair the read")
+	b.screen("refusals", "/docs/safety.md#order_sensitive_upsert", "order_sensitive_upsert", "Restart the servers")
 	b.screen("contents", "/docs/", "Manual", "Runbooks")
 	if err := chromedp.Do(b.ctx, chromedp.Navigate(s.URL)); err == nil {
 		b.expect("!Repairs", "!incident")
@@ -76,10 +76,9 @@ func TestPageWith5000Incidents(t *testing.T) {
 	payments.TakeOffline(1)
 	logins.KillConsumers(0)
 	logins.Poison(0)
-	s.alert("orders", "payments", "clicks")
+	s.alert("orders", "payments")
 	healed := s.awaitIncident("orders", `"outcome":"healed"`)
 	refused := s.awaitIncident("payments", "order_sensitive_upsert")
-	paused := s.awaitIncident("clicks", "paused_by_others")
 	s.alert("logins")
 	failed := s.awaitIncident("logins", `"outcome":"failed"`)
 	s.alert("logins")
@@ -87,10 +86,10 @@ func TestPageWith5000Incidents(t *testing.T) {
 	payments.KillConsumers(0)
 	s.awaitIncident("payments", `"partition":0,"cause":"consumer_dead"`)
 
-	b.screen("some-open", "/", "3 incidents are open", "3 incidents need a person", "2 gaps need a person", "logins", "open", "so far", "UTC")
+	b.screen("some-open", "/", "2 incidents are open", "2 incidents need a person", "2 gaps need a person", "logins", "open", "so far", "UTC")
 	b.screen("healed", healed, "Over: the table was consuming again", "Healed by reset")
 	b.expect("Time to heal", "Broker rows", "/reset?targetInstance=Server_pinot-1_8098: accepted", "proof")
-	b.screen("refused", "/?table=payments", "Open: it needs a person", "order_sensitive_upsert")
+	b.screen("refused", "/?table=payments", "Open: it needs a person", "on partitions 0, 1", "order_sensitive_upsert")
 	b.expect("Partition 0 failing", "Partition 1 failing", "consumer_dead", "all_replicas_offline")
 	if at := b.address(); at != refused {
 		t.Errorf("an alert's link led to %s, and not to %s", at, refused)
@@ -99,6 +98,8 @@ func TestPageWith5000Incidents(t *testing.T) {
 	b.expectIn(result(b, chromedp.Evaluate[string](textInView)), []string{"consumer_dead", "Means"})
 	b.screen("failed", failed, "failed", "The last repair failed")
 	b.expect("Attempts failed", "refused")
+	s.alert("clicks")
+	paused := s.awaitIncident("clicks", "paused_by_others")
 	b.screen("paused", paused, "paused_by_others")
 	b.expect(markup)
 
@@ -117,10 +118,11 @@ func TestPageWith5000Incidents(t *testing.T) {
 
 	s.raiseStorm(storm)
 	b.screen("storm", "/", "203 incidents are open", "2 gaps need a person", "Storm brake on", "pinot-remediator release --storm")
-	b.expect("Lost 13,922 of 18,422 records", "All 203 open incidents")
+	b.expect("Lost 13,922 of 18,422 records", "All 203 open incidents", "The last repair failed")
 	b.useColours("dark")
 	b.screen("storm-dark", "/", "203 incidents are open")
 	b.useColours("light")
+	b.screen("all-open", "/history?state=open", "Matching incidents: 203")
 	b.screen("history", "/history", "Incidents: 5,000", "#5000")
 	searchHistory(b)
 }

@@ -19,8 +19,9 @@ func TestRender(t *testing.T) {
 		"[the rules](../alerts/rules.yml)":    {"the rules (alerts/rules.yml)", "!<a"},
 		"[`rules.yml`](../alerts/rules.yml).": {"<p>alerts/rules.yml.</p>"},
 
-		"| A | \"B\" |\n|---|---|\n| 1 |\n| 2 | 3 | 4 |": {`<td data-label="A">1</td>`, `<td data-label="&quot;B&quot;">3</td>`},
-		"`<file>` <script>x</script>":                    {"&lt;file&gt;", "!<script"},
+		"| A | \"B\" |\n|---|---|\n| 1 |\n| 2 | 3 | 4 |":           {`<td data-label="A">1</td>`, `<td data-label="&quot;B&quot;">3</td>`},
+		"| A |\n|---|\n| `on_hold` |\n| `storm` |\n| |\n\n# Storm": {`<tr id="on_hold">`, `<h1 id="storm">`, `!<tr id="storm">`},
+		"`<file>` <script>x</script>":                              {"&lt;file&gt;", "!<script"},
 	} {
 		documents, err := Render(fstest.MapFS{"a.md": {Data: []byte(source)}})
 		if err != nil {

@@ -31,6 +31,7 @@ func plainText(node ast.Node, source []byte) string {
 }
 
 // addAnchors names headings as GitHub does. The library's own names turn an underscore into a dash.
+// A table's row that is about one name gets that name, so that the page can link to a refusal.
 func addAnchors(root ast.Node, source []byte) {
 	taken := map[string]bool{}
 	for _, heading := range all[*ast.Heading](root) {
@@ -41,6 +42,14 @@ func addAnchors(root ast.Node, source []byte) {
 		}
 		taken[anchor] = true
 		heading.SetAttributeString("id", anchor)
+	}
+	for _, row := range all[*tableast.TableRow](root) {
+		name := plainText(row.FirstChild(), source)
+		_, isCode := row.FirstChild().FirstChild().(*ast.CodeSpan)
+		if isCode && !taken[name] && name == strings.Map(anchorRune, name) {
+			taken[name] = true
+			row.SetAttributeString("id", name)
+		}
 	}
 }
 

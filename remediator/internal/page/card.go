@@ -39,8 +39,14 @@ func newIncidentCard(f frame, incident journal.Incident, gapsOfTable []gapCard) 
 	return incidentCard{Incident: incident, Root: f.Root, now: f.Now, gaps: gaps}
 }
 
-// needsPerson reports whether the table stays as it is unless a person acts.
-func (c incidentCard) needsPerson() bool { return c.Open() && !c.Busy() && !c.Refusal.Queues() }
+// isBeyondUs reports whether a repair has failed or would be unsafe. Ending a hold or a brake does not help then.
+func (c incidentCard) isBeyondUs() bool { return c.Result() == journal.Failed || c.Refusal.IsGuards() }
+
+// needsPerson reports whether the remediator is neither at work on an open incident, nor about to be.
+func (c incidentCard) needsPerson() bool {
+	onlyWaits := c.Refusal.Queues() && !c.isBeyondUs()
+	return c.Open() && !c.Busy() && !onlyWaits
+}
 
 func (c incidentCard) lostRows() bool {
 	return slices.ContainsFunc(c.AllAttempts(), func(a journal.Attempt) bool { return a.Refusal == policy.RowsLost })

@@ -11,12 +11,18 @@ type step struct {
 	Command string
 }
 
-var plainWord = regexp.MustCompile(`^[\w.=-]+$`)
+var plainWord = regexp.MustCompile(`^[\w.=:/-]+$`)
 
 // remediator writes a command that can be pasted into a shell. A table's name may be anything that an alert or an address held.
 func remediator(args ...string) string { return commandLine("pinot-remediator", args) }
 
-func exporter(args ...string) string { return commandLine("pinot-exporter", args) }
+func (s standing) checkStep(table string) step {
+	args := []string{"check", table}
+	if len(s.Controllers) > 0 {
+		args = append(args, "--pinot.controller-url="+s.Controllers[0])
+	}
+	return step{"To see how the table is now", commandLine("pinot-exporter", args)}
+}
 
 func commandLine(program string, args []string) string {
 	line := []string{program}

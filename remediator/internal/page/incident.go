@@ -35,7 +35,7 @@ func (s Site) serveIncident(w http.ResponseWriter, r *http.Request) {
 	gaps := gapCards(v.Root, s.Gaps(incident.Table))
 	v.Incident = newIncidentCard(v.frame, incident, gaps)
 	v.Refresh = incident.Open() || v.Incident.lacksRecords()
-	v.Check = checkStep(incident.Table)
+	v.Check = standing.checkStep(incident.Table)
 	v.Faults = faultsOf(incident)
 	v.Attempts = attemptRows(v.Incident)
 	v.Timeline = timelineRows(incident.Timeline)
@@ -85,6 +85,11 @@ func faultsOf(incident journal.Incident) []fault {
 	return faults
 }
 
+// HasOldAdvice reports whether the attempts of a closed incident may tell a person to do something.
+func (v incidentView) HasOldAdvice() bool {
+	return !v.Incident.Open() && slices.ContainsFunc(v.Attempts, func(a attemptRow) bool { return a.Detail != "" })
+}
+
 type attemptRow struct {
 	journal.Attempt
 	Tag     tag
@@ -100,6 +105,9 @@ func attemptRows(c incidentCard) []attemptRow {
 			t.Tone = bad
 		case attempt.Outcome == journal.Healed && c.Tone() == good:
 			t.Tone = good
+		}
+		if c.Open() && attempt.Detail == c.Detail { // the top of the page has it
+			attempt.Detail = ""
 		}
 		rows = append(rows, attemptRow{Attempt: attempt, Tag: t, Actions: actions(attempt.Actions)})
 	}

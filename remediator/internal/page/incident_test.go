@@ -29,14 +29,15 @@ func TestTheTopOfAnIncident(t *testing.T) {
 		changes changes
 		wants   []string
 	}{
-		"open":      {nil, []string{"[bad] Open: it needs a person", "Restart server 1 now.", "pinot-exporter check orders"}},
-		"queued":    {changes{func(i *journal.Incident) { i.Refusal = policy.TooManyRepairs }}, []string{"[warn] Open: it waits for its turn"}},
-		"at work":   {changes{func(i *journal.Incident) { i.Outcome = journal.Repairing }}, []string{"[warn] Open: the remediator is at work"}},
-		"failed":    {changes{failedThenRefused}, []string{"[bad] open [bad] failed", "It did not move."}},
-		"recovered": {changes{recovered}, []string{"[plain] Over: the table was consuming again", "2025-03-10 00:03:00 UTC", "changed nothing", "!Restart", "![bad]"}},
-		"expired":   {changes{expired}, []string{"Closed, but the table was not seen to recover", "!Restart", "!Over"}},
-		"unproved":  {changes{failedThenRefused, recovered}, []string{"[plain] failed", "Nothing proves that the remediator ended the stall"}},
-		"healed":    {changes{healed}, []string{"[good] Over", "Healed by reset"}},
+		"open":             {nil, []string{"[bad] Open: it needs a person", "Restart server 1 now.", "pinot-exporter check orders --pinot.controller-url=http://pinot:9000"}},
+		"decided long ago": {changes{func(i *journal.Incident) { i.Decided = opened }}, []string{"consumer_dead, ", "so far", "That was decided"}},
+		"queued":           {changes{func(i *journal.Incident) { i.Refusal = policy.TooManyRepairs }}, []string{"[warn] Open: it waits for its turn"}},
+		"at work":          {changes{func(i *journal.Incident) { i.Outcome = journal.Repairing }}, []string{"[warn] Open: the remediator is at work"}},
+		"failed":           {changes{failedThenRefused}, []string{"[bad] open [bad] failed", "It did not move."}},
+		"recovered":        {changes{recovered}, []string{"[plain] Over: the table was consuming again", "2025-03-10 00:03:00 UTC", "changed nothing", "!Restart", "![bad]"}},
+		"expired":          {changes{expired}, []string{"Closed, but the table was not seen to recover", "!Restart", "!Over"}},
+		"unproved":         {changes{failedThenRefused, recovered}, []string{"[plain] failed", "Nothing proves that the remediator ended the stall"}},
+		"healed":           {changes{healed}, []string{"[good] Over", "Healed by reset"}},
 		"healed at a cost": {
 			changes{healed, func(i *journal.Incident) { i.Losses = []policy.Loss{{To: 40, Records: 40, Exact: true}} }},
 			[]string{"[bad] lost records", "[bad] Over, but records were lost", "Lost: 40 records", "![good]"},
@@ -71,7 +72,7 @@ func TestAnIncidentShowsEveryPartitionAndAttempt(t *testing.T) {
 	})
 	wants := []string{
 		"What is wrong: all_replicas_offline", "What was wrong: consumer_dead", "Partition 0 [plain] recovered", "Cannot create output dir",
-		"[bad] failed 2025-03-09 23:58:00 UTC Sent: reset for partition 0. It did not move.", "[plain] refused cooldown", "3 times",
+		"[bad] failed 2025-03-09 23:58:00 UTC Tried: reset for partition 0. It did not move.", "[plain] refused cooldown", "3 times",
 	}
 	for id := 1; id <= 64; id++ {
 		wants = append(wants, fmt.Sprintf("Partition %d [bad] failing since 2025-03-09", id))

@@ -9,6 +9,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 func get(site http.Handler, path string) *httptest.ResponseRecorder {
@@ -68,6 +71,16 @@ func TestEveryAlertHasItsAnchor(t *testing.T) {
 	}
 	for _, alert := range alerts {
 		mustOpen(t, newWorld().site(), "rules.yml", &url.URL{Path: "/docs/runbooks.md", Fragment: strings.ToLower(string(alert[1]))})
+	}
+}
+
+func TestEveryCauseAndRefusalHasItsAnchor(t *testing.T) {
+	site := newWorld().site()
+	for _, cause := range health.Causes() {
+		mustOpen(t, site, "an incident", &url.URL{Path: "/docs/runbooks.md", Fragment: string(cause)})
+	}
+	for _, refusal := range policy.Refusals() {
+		mustOpen(t, site, "an incident", &url.URL{Path: "/docs/safety.md", Fragment: string(refusal)})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -69,6 +70,7 @@ func (s Site) serveNow(w http.ResponseWriter) {
 func worstFirst(a, b incidentCard) int {
 	return cmp.Or(
 		trueFirst(a.lostRecords(), b.lostRecords()),
+		trueFirst(a.isBeyondUs(), b.isBeyondUs()),
 		trueFirst(a.needsPerson(), b.needsPerson()),
 		trueFirst(a.Busy(), b.Busy()),
 	)
@@ -119,11 +121,15 @@ func summarise(s standing, open []incidentCard, gaps []gapCard) summary {
 	case !s.seesAll():
 		found.Heading = "No incident is open"
 		found.Text = "That is no all-clear: the remediator cannot tell that it would hear of a stall."
+	case len(s.Holds) > 0 || s.Storm.Phase == policy.StormOn:
+		found.Heading = "No incident is open"
+		found.Text = "But a hold or the storm brake would keep a stall from being repaired."
 	default:
 		return summary{Tone: good, Heading: "All clear", Text: "No incident is open, and no gap waits for a backfill or a person."}
 	}
 	found.Tone = cmp.Or(found.Tone, warn)
-	if s.pinotIsDown() || !s.JournalWritable {
+	cannotRepair := s.pinotIsDown() || !s.JournalWritable || s.Storm.Phase == policy.StormOn
+	if cannotRepair {
 		found.Tone = bad
 	}
 	return found

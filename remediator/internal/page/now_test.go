@@ -31,7 +31,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.DryRun = true
 		}, []string{"Repairs [warn] dry run", "runs without --no-dry-run."}},
 		"both gates are closed": {func(w *world) { w.status = engine.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
-		"a hold":                {func(w *world) { w.hold(policy.Tables{}) }, []string{"Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
+		"a hold":                {func(w *world) { w.hold(policy.Tables{}) }, []string{"!" + allClear, "Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
 		"many holds": {func(w *world) {
 			for i := range 5 {
 				w.hold(policy.OneTable(fmt.Sprint("t", i)))
@@ -40,7 +40,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 		"a storm": {func(w *world) {
 			w.status.Storm.Phase = policy.StormOn
 			w.status.StormUntil = opened
-		}, []string{"!" + live, "Storm brake [bad] on", "until 2025-03-09 23:58:00 UTC", "release --storm", "heal --all"}},
+		}, []string{"!" + allClear, "!" + live, "Storm brake [bad] on", "until 2025-03-09 23:58:00 UTC", "release --storm", "heal --all"}},
 		"after a storm": {func(w *world) { w.status.Storm.Phase = policy.StormProbing }, []string{"[warn] lifting", "One table goes first"}},
 		"no controller": {func(w *world) {
 			w.status.Pinot.Reachable = false
@@ -82,6 +82,16 @@ func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
 		"[warn] t191 #194 [warn] open", "!t190",
 		"Pinot lacks 18,422 of 18,422 records", "pinot-remediator freshness backfill metrics 1",
 		"[plain] clicks #2 [plain] closed [plain] refused")
+}
+
+func TestHeldTablesDoNotBuryAFailedRepair(t *testing.T) {
+	w := newWorld()
+	w.add("logins", failedThenRefused, func(i *journal.Incident) { i.Refusal = policy.Storm })
+	w.add("payments")
+	for i := range 20 {
+		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.OnHold })
+	}
+	w.expect(t, "/", "22 incidents need a person", "consumer_dead [bad] payments #2", "[bad] logins #1 [bad] open [bad] failed")
 }
 
 func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {

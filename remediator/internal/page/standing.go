@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 )
@@ -172,7 +171,7 @@ func (s standing) holds(table string) []notice {
 		}
 		text := "It is for " + hold.Words() + "."
 		if table == "" && len(hold.Covers) > 0 && !hold.Tables.IsOneTable() {
-			text += " It covers " + cli.Names(hold.Covers) + "."
+			text += " It covers " + counted(len(hold.Covers), "table", "tables") + "."
 		}
 		notices = append(notices, notice{Tone: warn, Title: "A hold stops repairs.", Text: text, Steps: []step{{"To end it", hold.ReleaseCommand()}}})
 	}
@@ -198,10 +197,13 @@ func (s standing) pinotNotice() []notice {
 		if !s.Pinot.Answered.IsZero() {
 			last = "It last answered at " + when(s.Pinot.Answered) + "."
 		}
-		text := last + " No repair starts without it, and a stall may go unseen. " + s.Pinot.Failure
+		text := last + " No repair starts without it, and a stall may go unseen."
+		if s.Pinot.Failure != "" {
+			text += " The error was: " + s.Pinot.Failure + "."
+		}
 		return []notice{{Tone: bad, Title: "Pinot's controller does not answer.", Text: text, Link: s.runbook("pinotcontrollerunreachable")}}
 	case s.Pinot.Failure != "":
-		return []notice{{Tone: warn, Title: "Pinot's list of tables is incomplete.", Text: s.Pinot.Failure}}
+		return []notice{{Tone: warn, Title: "Pinot's list of tables is incomplete.", Text: "The error was: " + s.Pinot.Failure + "."}}
 	case s.seesPinot() && s.Pinot.Tables == 0:
 		return []notice{{Tone: warn, Title: "No table is guarded.", Text: "Pinot has no real-time table that the table filters let through."}}
 	}
@@ -230,8 +232,8 @@ func (s standing) stormNotice() []notice {
 	case policy.StormOn:
 		return []notice{{
 			Tone:  bad,
-			Title: "The storm brake is on until " + when(s.StormUntil) + ".",
-			Text:  "Many tables failed together, so no automatic repair starts. Look for a common cause.",
+			Title: "The storm brake is on.",
+			Text:  "Many tables failed together, so no automatic repair starts until " + when(s.StormUntil) + ". Look for a common cause.",
 			Steps: []step{{"To end it", remediator("release", "--storm")}, {"To repair them now", remediator("heal", "--all")}},
 		}}
 	case policy.StormProbing:

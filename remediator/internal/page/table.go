@@ -28,8 +28,9 @@ func (s Site) serveTable(w http.ResponseWriter, table string) {
 	}
 	v.Refresh = true // a person can follow an alert's link before the alert has reached us
 	v.Excluded = !s.Includes(table)
-	v.Check = checkStep(table)
-	v.Notices = s.standing(v.frame).noticesFor(table)
+	standing := s.standing(v.frame)
+	v.Check = standing.checkStep(table)
+	v.Notices = standing.noticesFor(table)
 	gaps := gapCards(v.Root, s.Gaps(table))
 	v.Tone, v.Heading = tableHeading(gaps)
 	v.Gaps = excerptOf(gaps, mostGaps)
@@ -48,5 +49,3 @@ func tableHeading(gaps []gapCard) (tone, string) {
 	}
 	return plain, none
 }
-
-func checkStep(table string) step { return step{"To see how it is now", exporter("check", table)} }

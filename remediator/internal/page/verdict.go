@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -12,16 +13,29 @@ import (
 // A verdict is the top of an incident's page. Only that of an open incident gives advice.
 type verdict struct {
 	Heading string
+	Subject string
 	Lines   []string
 }
 
 // Verdict says whether the incident is over, and how it stands.
 func (c incidentCard) Verdict() verdict {
 	if c.Open() {
-		return verdict{Heading: "Open: " + c.whoActs(), Lines: []string{c.Account()}}
+		return c.openVerdict()
 	}
 	lines := slices.Concat(c.costs(), []string{"It was closed at " + when(c.Closed) + ". " + c.ending()})
 	return verdict{Heading: c.closedHeading(), Lines: lines}
+}
+
+func (c incidentCard) openVerdict() verdict {
+	v := verdict{Heading: "Open: " + c.whoActs(), Subject: c.Subject(), Lines: []string{c.Account()}}
+	if v.Subject != "" && c.Duration() != "" {
+		v.Subject += ", " + c.Duration()
+	}
+	// A refusal stands until the next notification, even if its reason has gone.
+	if age := c.now.Sub(c.Decided); !c.Busy() && !c.Decided.IsZero() && age >= time.Minute {
+		v.Lines = append(v.Lines, "That was decided "+span(age)+" ago.")
+	}
+	return v
 }
 
 func (c incidentCard) whoActs() string {
@@ -81,7 +95,7 @@ func (c incidentCard) ending() string {
 	case !c.Recovered && c.Notifications == 0:
 		return "A person asked for " + c.Symptom().Wording().Remedy + ", and the outcome was: " + words(c.Outcome) + "."
 	case !c.Recovered:
-		return c.closingNote() + "The remediator no longer watches the table."
+		return c.closingNote() + "A new alert opens a new incident."
 	case acted:
 		return "Nothing proves that the remediator ended the " + c.Symptom().Wording().Name + "."
 	}

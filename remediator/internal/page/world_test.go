@@ -30,6 +30,7 @@ type world struct {
 func newWorld() *world {
 	now := time.Now()
 	return &world{started: now, heartbeat: now, status: engine.Status{
+		Controllers:     []string{"http://pinot:9000"},
 		Live:            true,
 		AutoRemediate:   true,
 		JournalWritable: true,
