@@ -1,8 +1,8 @@
 # Recording and alerting rules for Pinot Guard. They need Prometheus 2.42 or later, and a scrape interval of 30 s or less.
 # Give the exporter's and the remediator's targets the same `cluster` label. docs/alerts.md explains each rule.
 groups:
-  # One group, because each rule reads what those above it have just recorded.
-  - name: pinot-guard
+  # Within a group, each rule reads what those above it have just recorded.
+  - name: pinot-guard-thresholds
     interval: 15s
     rules:
       # Present while every shard's exporter can list the tables. Only then does a missing series mean that a table is gone.
@@ -10,17 +10,38 @@ groups:
         expr: |
           count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
             >= max by (cluster, namespace) (pinot_exporter_shards)
-      # When each table was last seen. It is remembered for a day while the exporter is down or blind.
-      - record: pinot_guard:tables
+      # When each table was last seen, or -1 once it is forgotten. That happens:
+      # - after a day, while the exporter is down or blind;
+      # - after 2 min in which the tables could be listed, and it was not among them;
+      # - when its cluster has no exporter any more, and it shows under cluster labels that are new.
+      - record: pinot_guard:last_seen
         expr: |
           max by (cluster, namespace, table) (pinot_table_status) * time()
-          or ((pinot_guard:tables > time() - 86400) unless on (cluster, namespace) pinot_guard:sighted)
+          or (
+            (last_over_time(pinot_guard:last_seen[1h]) >= 0 > time() - 86400)
+            unless (
+              last_over_time(pinot_guard:last_seen[1h]) < time() - 120
+              and on (cluster, namespace) pinot_guard:sighted
+              and on (cluster, namespace) pinot_guard:sighted offset 2m
+            )
+            unless (
+              (last_over_time(pinot_guard:last_seen[1h]) unless on (cluster, namespace) (pinot_exporter_shards or up{job=~".*pinot-exporter.*"}))
+              and on (table) (pinot_table_status unless on (cluster, namespace) last_over_time(pinot_exporter_shards[1h] offset 10m))
+            )
+          )
+          or (last_over_time(pinot_guard:last_seen[1h]) >= 0) * 0 - 1
+      - record: pinot_guard:tables
+        expr: pinot_guard:last_seen >= 0
 
       # THE THRESHOLDS. Change them here for all tables, or in overrides.yml for one.
       # How long a replica may have work and make no progress.
       - record: pinot_guard:default
         labels: {threshold: stall_seconds}
         expr: pinot_guard:tables * 0 + 600
+      # The same, once nothing routine can explain it. A table with a stall_seconds of its own keeps that wait.
+      - record: pinot_guard:default
+        labels: {threshold: proved_seconds}
+        expr: pinot_guard:tables * 0 + 40
       # The same, for a replica that is known to be dead.
       - record: pinot_guard:default
         labels: {threshold: dead_seconds}
@@ -65,13 +86,24 @@ groups:
         expr: pinot_guard:tables * 0 + 0.05
 
       - record: pinot_guard:overrides
-        expr: max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
+        expr: |
+          max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
+          or max by (threshold, cluster, table) (
+            label_replace(
+              label_replace(pinot_guard:override{threshold="stall_seconds"}, "table", "$1", "table", "(.+)_REALTIME"),
+              "threshold", "proved_seconds", "", ""
+            )
+          )
       - record: pinot_guard:threshold
         expr: |
           pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
           or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
           or pinot_guard:default
 
+  # Only this group is on the way to a repair, so only it runs often.
+  - name: pinot-guard-stalls
+    interval: 5s
+    rules:
       # Tables that are known to be well, or stopped on purpose. The remediator's own pause settles nothing.
       # Where Pinot cannot show that a quiet partition is idle, having no fault in sight is as good as it gets.
       - record: pinot_guard:settled
@@ -91,7 +123,7 @@ groups:
         expr: |
           (
             (last_over_time(pinot_guard:stalled_since[1h]) > 0)
-            and on (cluster, namespace, table) pinot_guard:tables
+            and on (cluster, namespace, table) last_over_time(pinot_guard:last_seen[1h]) >= 0
             unless on (cluster, namespace, table) pinot_guard:settled
             unless on (cluster, namespace, table, partition) (
               max by (cluster, namespace, table, partition) (pinot_partition_stall_seconds) == 0
@@ -101,11 +133,50 @@ groups:
           or max by (cluster, namespace, table, partition) (
             pinot_partition_cause_seconds{kind=~"dead|stuck"}
               >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="stall_seconds"}
+            or pinot_partition_proved_stall_seconds
+              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="proved_seconds"}
             or pinot_partition_cause_seconds{kind="dead"}
               >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
           ) * 0 + time()
           or (last_over_time(pinot_guard:stalled_since[1h]) > 0) * 0
-      # Likewise, since when a stalled partition has had no consuming replica.
+
+      - alert: PinotStalledCommit
+        expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
+          partitions: &partitions >-
+            {{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
+            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+          cause: &cause >-
+            {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
+          # The table's own next step has passed the guards. That of the cause is for when the table cannot be judged just now.
+          check: &check >-
+            {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
+            A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
+            {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
+            {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
+            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+          threshold: >-
+            {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress,
+            {{ range printf "pinot_guard:threshold{threshold='proved_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or
+            {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
+          broker_rows: &rows >-
+            {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
+          remediation: &remediation >-
+            {{ if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
+            {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
+            {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
+            {{- else }}off{{ end }}
+            {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
+          runbook: docs/runbooks.md#pinotstalledcommit
+
+  - name: pinot-guard
+    interval: 15s
+    rules:
+      # Since when a stalled partition has had no consuming replica, or 0 once it has one again.
       - record: pinot_guard:down_since
         expr: |
           (
@@ -130,38 +201,6 @@ groups:
             unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
           )
 
-      - alert: PinotStalledCommit
-        expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
-          partitions: &partitions >-
-            {{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
-            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
-          cause: &cause >-
-            {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
-          # The table's own next step has passed the guards. That of the cause is for when the table cannot be judged just now.
-          check: &check >-
-            {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
-            {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
-            {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
-          threshold: >-
-            {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, or
-            {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
-          broker_rows: &rows >-
-            {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
-          remediation: &remediation >-
-            {{ if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
-            {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
-            {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
-            {{- else }}off{{ end }}
-            {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
-          runbook: docs/runbooks.md#pinotstalledcommit
-
       # This and PinotRepairLostRows are the alerts that page.
       - alert: PinotPartitionDown
         expr: |
@@ -177,7 +216,7 @@ groups:
           summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
           partitions: *partitions
           servers: >-
-            {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q}) > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
+            {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q} > 0 and on (cluster, namespace, table, partition) pinot_guard:stalled_since > 0)" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
             {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
           cause: *cause
           check: *check
@@ -466,7 +505,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Live servers do not report the consumers of {{ $value }} tables"
-          check: Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.
+          check: >-
+            {{ range $i, $s := printf "max by (server) (pinot_server_answering{cluster=%q, namespace=%q}) == 0" $labels.cluster $labels.namespace | query | sortByLabel "server" }}
+            {{- if $i }} {{ end }}{{ $s.Labels.server }} answers for no table: take a thread dump, and check its way to the stream.
+            {{- else }}Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.{{ end }}
           runbook: docs/runbooks.md#pinotserversnotanswering
       # When it was first said that a table's idle partitions cannot be told from stuck ones. It is said for an hour, and not again.
       - record: pinot_guard:no_offsets_told
@@ -513,6 +555,17 @@ groups:
           summary: A Pinot exporter is not being scraped, so new stalls go unseen
           check: Check the exporter's process, and its target in Prometheus.
           runbook: docs/runbooks.md#pinotexporterdown
+      - alert: PinotGuardBehind
+        expr: |
+          count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="stale"}[1m])))
+          unless max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The exporter is behind with {{ $value }} tables, so their stalls show late"
+          check: Check the controller's response times. If they are short, raise the exporter's request cap, or add shards.
+          runbook: docs/runbooks.md#pinotguardbehind
       - alert: PinotKafkaAccessFailing
         expr: |
           min by (cluster, namespace, stream) (last_over_time(pinot_exporter_kafka_up[1m])) == 0

@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if cluster, err = stack.StartCluster(ctx); err != nil {
+	isBenchmark := flag.Lookup("test.bench").Value.String() != ""
+	if cluster, err = stack.StartCluster(ctx, stack.ClusterOptions{JMX: isBenchmark}); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL: the real cluster did not start:", err)
 		os.Exit(1)
 	}

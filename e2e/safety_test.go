@@ -63,7 +63,7 @@ func TestSafety(t *testing.T) {
 }
 
 // produced returns once Pinot holds that many more records of each partition.
-func produced(t *testing.T, table *stack.Table, records int) {
+func produced(t testing.TB, table *stack.Table, records int) {
 	for partition := range table.Partitions {
 		must(t, table.Produce(t.Context(), partition, records))
 	}

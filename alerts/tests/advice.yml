@@ -1,5 +1,6 @@
 rule_files: [../rules.yml]
 evaluation_interval: 15s
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
 tests:
   - name: with no remediator, the page has the table's own next steps, and no other table's
     interval: 15s
@@ -38,7 +39,7 @@ tests:
               remediation: "off"
               runbook: docs/runbooks.md#pinotstalledcommit
               summary: t has stopped ingesting on some replica or partition
-              threshold: 600 s without progress, or 10 s if known to be dead
+              threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
       # Once the table's own are gone, it has that of the cause.
       - eval_time: 7m
         alertname: PinotPartitionDown

@@ -1,5 +1,6 @@
 rule_files: [../rules.yml]
 evaluation_interval: 15s
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
 tests:
   - name: an exporter that is down, has vanished, or is one shard short
     interval: 15s
@@ -85,3 +86,17 @@ tests:
         exp_samples:
           - {labels: '{alertname="PinotRepairFailed", table="failed"}', value: 1}
           - {labels: '{alertname="PinotRepairFailed", table="again"}', value: 1}
+
+  - name: stale verdicts are one alert, unless the controller is down
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up{cluster="slow"}', values: 1x20}
+      - {series: 'pinot_table_unknown{cluster="slow", table="a", reason="stale"}', values: 1x20}
+      - {series: 'pinot_table_unknown{cluster="slow", table="b", reason="stale"}', values: 1x20}
+      - {series: 'pinot_up{cluster="down"}', values: 0x20}
+      - {series: 'pinot_table_unknown{cluster="down", table="a", reason="stale"}', values: 1x20}
+    promql_expr_test:
+      - eval_time: 3m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotGuardBehind"})
+        exp_samples:
+          - {labels: '{alertname="PinotGuardBehind", cluster="slow"}', value: 1}

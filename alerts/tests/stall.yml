@@ -1,6 +1,7 @@
 # The rules take a time of 0 to mean "not stalled", so faults here begin at 15 s or later.
 rule_files: [../rules.yml]
 evaluation_interval: 15s
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
 tests:
   - name: a stuck replica fires at 600 s, and an idle or briefly frozen one never
     interval: 15s
@@ -104,7 +105,7 @@ tests:
         expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples:
           - {labels: '{alertname="PinotStalledCommit", table="t"}', value: 1}
-      - eval_time: 10m15s
+      - eval_time: 12m15s
         expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples: []
 
@@ -156,7 +157,7 @@ tests:
               partitions: 0, 3
               cause: "consumer_dead: it died"
               check: Reset it.
-              threshold: 600 s without progress, or 10 s if known to be dead
+              threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
               broker_rows: "12345678"
               remediation: dry run
               runbook: docs/runbooks.md#pinotstalledcommit
@@ -176,3 +177,82 @@ tests:
       - eval_time: 1m30s
         expr: count(ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples: []
+
+  - name: a proved stall fires at 40 s, unless the table has a wait of its own
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="proved", status="STALLED_COMMIT"}', values: 1x80}
+      - {series: 'pinot_partition_proved_stall_seconds{table="proved", partition="0"}', values: _ 15+15x80}
+      - {series: 'pinot_table_status{table="patient", status="STALLED_COMMIT"}', values: 1x80}
+      - {series: 'pinot_partition_proved_stall_seconds{table="patient", partition="0"}', values: _ 15+15x80}
+      - {series: 'pinot_guard:override{table="patient_REALTIME", threshold="stall_seconds"}', values: 900x80}
+      - {series: 'pinot_table_status{table="both", status="STALLED_COMMIT"}', values: 1x80}
+      - {series: 'pinot_partition_proved_stall_seconds{table="both", partition="0"}', values: _ 15+15x80}
+      - {series: 'pinot_guard:override{table="both", threshold="stall_seconds"}', values: 900x80}
+      - {series: 'pinot_guard:override{table="both", threshold="proved_seconds"}', values: 120x80}
+    promql_expr_test:
+      - eval_time: 30s
+        expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples: []
+      - eval_time: 45s
+        expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{table="proved"}', value: 1}
+      - eval_time: 14m45s
+        expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{table="proved"}', value: 1}
+          - {labels: '{table="both"}', value: 1}
+      - eval_time: 15m
+        expr: count(ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{}', value: 3}
+
+  - name: a list of tables that is empty for a minute resolves nothing
+    interval: 15s
+    input_series:
+      - {series: 'pinot_up', values: 1x60}
+      - {series: 'pinot_exporter_shards{shard="0"}', values: 1x60}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1x19 stale}
+      - {series: 'pinot_table_status{table="t", status="UNKNOWN"}', values: _x25 1x35}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_frozen", kind="stuck"}', values: _ 600+15x19 stale}
+    promql_expr_test:
+      - eval_time: 10m
+        expr: count by (table) (count_over_time(ALERTS{alertname="PinotStalledCommit"}[9m]) >= 36)
+        exp_samples:
+          - {labels: '{table="t"}', value: 1}
+
+  # The first series stand for what Prometheus recorded before it was stopped.
+  - name: a stall outlives half an hour without Prometheus, though the exporter is not yet scraped
+    interval: 15s
+    input_series:
+      - {series: 'pinot_guard:last_seen{table="t"}', values: _ 15 stale}
+      - {series: 'pinot_guard:stalled_since{table="t", partition="0"}', values: _ 15 stale}
+    promql_expr_test:
+      - eval_time: 30m
+        expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{table="t"}', value: 1}
+
+  - name: a cluster label that is renamed leaves no alert behind, and a cluster whose exporter is gone keeps its own
+    interval: 15s
+    input_series:
+      - {series: 'pinot_exporter_shards{cluster="old", shard="0"}', values: 1x80 stale}
+      - {series: 'pinot_table_status{cluster="old", table="t", status="STALLED_COMMIT"}', values: 1x80 stale}
+      - {series: 'pinot_partition_cause_seconds{cluster="old", table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15x79 stale}
+      - {series: 'pinot_exporter_shards{cluster="new", shard="0"}', values: _x81 1x80}
+      - {series: 'pinot_table_status{cluster="new", table="t", status="HEALTHY"}', values: _x81 1x80}
+      - {series: 'pinot_exporter_shards{cluster="gone", shard="0"}', values: 1x80 stale}
+      - {series: 'pinot_table_status{cluster="gone", table="u", status="STALLED_COMMIT"}', values: 1x80 stale}
+      - {series: 'pinot_partition_cause_seconds{cluster="gone", table="u", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15x79 stale}
+      - {series: 'pinot_exporter_shards{cluster="twin", shard="0"}', values: 1x160}
+      - {series: 'pinot_table_status{cluster="twin", table="u", status="HEALTHY"}', values: 1x160}
+    promql_expr_test:
+      - eval_time: 21m
+        expr: count by (cluster) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{cluster="gone"}', value: 1}
+      - eval_time: 39m
+        expr: count by (cluster) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
+        exp_samples:
+          - {labels: '{cluster="gone"}', value: 1}

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -38,10 +40,16 @@ type Cluster struct {
 	live       sharedRead[[]string]
 	restarting sharedRead[bool]
 	failures   topicFailures
+	gate       askGate
+	// inDoubt counts the polls whose last look left a doubt.
+	inDoubt atomic.Int64
 }
 
-// When a server fails, every table asks about it at once.
-const shareServerStateFor = 2 * time.Second
+// When a server fails, every table asks about it at once. Whether it restarts costs a request for each server.
+const (
+	shareServerStateFor = 2 * time.Second
+	shareInCrowdFor     = 10 * time.Second
+)
 
 // A sharedRead shares each answer among the callers of a moment.
 type sharedRead[T any] struct {
@@ -49,7 +57,7 @@ type sharedRead[T any] struct {
 	answers sync.Map // of T, by key
 }
 
-func (b *sharedRead[T]) get(key string, read func() (T, error)) (T, error) {
+func (b *sharedRead[T]) get(key string, keep time.Duration, read func() (T, error)) (T, error) {
 	answer, ok := b.answers.Load(key)
 	var err error
 	if !ok {
@@ -57,7 +65,7 @@ func (b *sharedRead[T]) get(key string, read func() (T, error)) (T, error) {
 			answer, err := read()
 			if err == nil {
 				b.answers.Store(key, answer)
-				time.AfterFunc(shareServerStateFor, func() { b.answers.Delete(key) })
+				time.AfterFunc(keep, func() { b.answers.Delete(key) })
 			}
 			return answer, err
 		})
@@ -68,19 +76,26 @@ func (b *sharedRead[T]) get(key string, read func() (T, error)) (T, error) {
 
 // serverStates leaves a server out if nothing is known of it. Before 1.2 only the /zk routes tell which are live, and
 // a login may lack the right to ask, so a refusal is no error here. The guards then need another sign that a server is live.
-func (c *Cluster) serverStates(ctx context.Context, client *pinot.Client, servers []string) (map[string]health.ServerState, error) {
-	live, liveErr := c.live.get("", func() ([]string, error) { return client.LiveInstances(ctx) })
+func (w *Watch) serverStates(ctx context.Context, client *pinot.Client, servers []string) (map[string]health.ServerState, error) {
+	c := w.cluster
+	keep := shareServerStateFor
+	if w.isCrowded() {
+		keep = shareInCrowdFor
+	}
+	live, liveErr := c.live.get("", shareServerStateFor, func() ([]string, error) { return client.LiveInstances(ctx) })
 	var failure error
 	if !errors.Is(liveErr, pinot.ErrDenied) {
 		failure = unlessNotFound(liveErr)
 	}
 	states := map[string]health.ServerState{}
 	for _, server := range servers {
-		restarting, err := c.restarting.get(server, func() (bool, error) { return client.Restarting(ctx, server) })
+		isLive := slices.Contains(live, server)
+		// An answer from while the server was down says nothing of its start.
+		restarting, err := c.restarting.get(fmt.Sprint(server, isLive), keep, func() (bool, error) { return client.Restarting(ctx, server) })
 		failure = cmp.Or(failure, unlessNotFound(err))
 		switch {
 		case liveErr == nil:
-			states[server] = health.ServerState{Down: !slices.Contains(live, server), Restarting: restarting}
+			states[server] = health.ServerState{Down: !isLive, Restarting: restarting}
 		case restarting:
 			states[server] = health.ServerState{Restarting: true}
 		}

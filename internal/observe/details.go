@@ -5,12 +5,13 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, limits health.Limits) (err error) {
+func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, away map[string]bool, limits health.Limits) (err error) {
 	l.External, err = client.ExternalView(ctx, w.table)
 	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
 		return err
@@ -30,7 +31,7 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 			servers[server] = true
 		}
 	}
-	l.Servers, err = w.cluster.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
+	l.Servers, err = w.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
 	l.noteFailure(err)
 	l.Jobs, err = client.Jobs(ctx, w.table)
 	l.noteFailure(unlessNotFound(err))
@@ -41,9 +42,11 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 		w.readSegments(ctx, client, l, everySegment, w.history.StillInDoubt(&l.Observation, doubts))
 	case w.Thorough:
 		w.readSegments(ctx, client, l, everySegment, doubts)
+		w.readFailures(ctx, client, l)
 		w.readWitness(ctx, client, l, limits)
 	default:
-		w.readSegments(ctx, client, l, onlyDoubted, w.beyondDownServers(l.Observation, doubts, limits))
+		isSettled := func(id int) bool { return !slices.Contains(doubts, id) }
+		w.readSegments(ctx, client, l, onlyDoubted, slices.DeleteFunc(w.ownDoubts(l, away, limits), isSettled))
 		w.readWitness(ctx, client, l, limits)
 	}
 	if sealed && !l.Pause.Active {
@@ -72,19 +75,24 @@ func (w *Watch) readPausedTopics(ctx context.Context, client *pinot.Client) map[
 	return paused
 }
 
-// beyondDownServers leaves out the doubts that a server which is down accounts for.
-// Otherwise its loss would cost a request for each of its partitions, of every table, at every poll.
-func (w *Watch) beyondDownServers(o health.Observation, doubts []int, limits health.Limits) []int {
-	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
-	for id, segment := range o.Ideal.Newest {
-		segment.Replicas = maps.Clone(segment.Replicas)
-		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
-			return state == pinot.Consuming && o.Servers[server].Down
-		})
-		o.Ideal.Newest[id] = segment
+// readFailures dates the replicas in ERROR, so that a repair need not watch them for as long. If that fails, it does.
+func (w *Watch) readFailures(ctx context.Context, client *pinot.Client, l *Look) {
+	const mostReplicas = 4 // each costs three requests
+	l.FailedAt = map[health.ReplicaID]time.Time{}
+	for _, segment := range l.External.Newest {
+		for server, state := range segment.Replicas {
+			if state == pinot.Error {
+				l.FailedAt[health.ReplicaID{Segment: segment.Name, Server: server}] = time.Time{}
+			}
+		}
 	}
-	left := w.history.Doubts(&o, limits)
-	return slices.DeleteFunc(left, func(id int) bool { return !slices.Contains(doubts, id) })
+	if len(l.FailedAt) > mostReplicas {
+		return
+	}
+	for id := range l.FailedAt {
+		failure, _ := client.FailureOf(ctx, w.table, id.Segment, id.Server)
+		l.FailedAt[id] = failure.At
+	}
 }
 
 // A scope says which segments' metadata a look needs. That of a doubted partition is always read afresh.

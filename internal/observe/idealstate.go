@@ -1,29 +1,24 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// inferIdealState brings the last ideal state up to date without reading it, which it can if exactly the
-// replicas that consumed then consume now. Any pause, failure or move shows as a difference.
-func (w *Watch) inferIdealState(consumers pinot.Consumers) bool {
-	expected := 0
-	for _, segment := range w.ideal.Newest {
-		expected += segment.Count(pinot.Consuming)
-	}
-	if len(consumers.List) != expected {
-		return false
-	}
+// inferIdealState brings the last ideal state up to date without reading it, which it can if exactly the replicas
+// that were reported then are reported now, but for those of servers that are away. Any pause, failure or move shows as a difference.
+func (w *Watch) inferIdealState(reports []pinot.Consumer, away map[string]bool) bool {
 	newest := w.ideal.Newest
 	copied := false
-	for i, c := range consumers.List {
+	for i, c := range reports {
 		segment := newest[c.Partition]
-		hasPeer := i > 0 && consumers.List[i-1].Partition == c.Partition
-		differsFromPeer := hasPeer && c.Segment != segment.Name
+		hasPeer := i > 0 && reports[i-1].Partition == c.Partition
+		differsFromPeer := hasPeer && c.Segment != reports[i-1].Segment
 		unexpected := segment.Replicas[c.Server] != pinot.Consuming || c.Sequence < segment.Sequence
 		if unexpected || differsFromPeer {
 			return false
@@ -37,8 +32,31 @@ func (w *Watch) inferIdealState(consumers pinot.Consumers) bool {
 		}
 		newest[c.Partition] = pinot.Segment{Name: c.Segment, Sequence: c.Sequence, Replicas: segment.Replicas}
 	}
+	if !slices.Equal(unreported(newest, reports, away), w.kept.unreported) {
+		return false
+	}
 	w.ideal.Newest = newest
 	return true
+}
+
+type replica struct{ segment, server string }
+
+// unreported returns, in order, the replicas that should consume and are not among the reports. It leaves out the servers that are away.
+func unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map[string]bool) (replicas []replica) {
+	for id, segment := range newest {
+		for server, state := range segment.Replicas {
+			_, isReported := slices.BinarySearchFunc(reports, id, func(c pinot.Consumer, id int) int {
+				return cmp.Or(cmp.Compare(c.Partition, id), cmp.Compare(c.Server, server))
+			})
+			if state == pinot.Consuming && !isReported && !away[server] {
+				replicas = append(replicas, replica{segment.Name, server})
+			}
+		}
+	}
+	slices.SortFunc(replicas, func(a, b replica) int {
+		return cmp.Or(cmp.Compare(a.segment, b.segment), cmp.Compare(a.server, b.server))
+	})
+	return replicas
 }
 
 func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Look) (err error) {
@@ -61,6 +79,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 	w.pause = l.Pause
 	w.idealRead = time.Now()
 	w.calm = false
+	w.kept = keptDetails{}
 	return nil
 }
 

@@ -22,29 +22,45 @@ const (
 	witnessQueriesPerReplica = 2
 )
 
-// readConsumers asks again while some servers have not answered, and keeps each server's first answer.
-func (w *Watch) readConsumers(ctx context.Context, client *pinot.Client) (pinot.Consumers, error) {
-	if isJudgedByRows(w.config) {
-		return pinot.Consumers{}, nil
+// readReports gives the look its consumers. It returns the replicas that show to be consuming, and the servers that are away.
+func (w *Watch) readReports(ctx context.Context, client *pinot.Client, l *Look) (reports []pinot.Consumer, away map[string]bool, err error) {
+	switch {
+	case isJudgedByRows(w.config):
+	case w.isPoll:
+		l.Consumers, l.Unasked, err = w.askThroughGate(ctx, client)
+		l.Hung = w.cluster.gate.hungAmong(w.ideal.Servers)
+	default:
+		l.Consumers, err = w.lane(client).Consumers(ctx, w.table)
 	}
-	consumers, err := w.lane(client).Consumers(ctx, w.table)
 	if err != nil {
-		return consumers, err
+		return nil, nil, err
 	}
+	if l.Unasked != "" {
+		l.External, err = w.lane(client).ExternalView(ctx, w.table)
+		reports = reportsFromView(l.External, l.Hung)
+		return reports, w.awayServers(ctx, client, l, reports), unlessNotFound(err)
+	}
+	away = w.awayServers(ctx, client, l, l.Consumers.List)
+	l.Consumers = w.askAgain(ctx, client, l.Consumers, len(away))
+	return l.Consumers.List, away, nil
+}
+
+// askAgain asks while more servers have not answered than are away, and keeps each server's first answer.
+func (w *Watch) askAgain(ctx context.Context, client *pinot.Client, consumers pinot.Consumers, away int) pinot.Consumers {
 	failing := consumers.ServersFailing
-	for asks := 1; asks < mostAsks && w.worthAskingAgain(consumers); asks++ {
+	for asks := 1; asks < mostAsks && consumers.ServersFailing > away && w.worthAskingAgain(consumers); asks++ {
 		again, err := client.Consumers(ctx, w.table)
 		if err != nil {
 			break // the first reply stands, and says that it is partial
 		}
 		consumers = mergeByServer(consumers, again)
 	}
-	if failing > 0 && consumers.ServersFailing == failing {
+	if failing > away && consumers.ServersFailing == failing {
 		w.futileLooks++
 	} else {
 		w.futileLooks = 0
 	}
-	return consumers, nil
+	return consumers
 }
 
 // isJudgedByRows reports whether a table's consumers must not be asked for. For each replica, that would cost
@@ -54,7 +70,7 @@ func isJudgedByRows(config pinot.TableConfig) bool {
 }
 
 func (w *Watch) worthAskingAgain(consumers pinot.Consumers) bool {
-	return consumers.ServersFailing > 0 && consumers.Took < quickReply && w.futileLooks < mostFutileLooks
+	return consumers.Took < quickReply && w.futileLooks < mostFutileLooks
 }
 
 func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
@@ -80,7 +96,7 @@ func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
 // readWitness counts the rows of the segments that a live server is silent about. If that fails, those replicas stay UNKNOWN.
 func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, limits health.Limits) {
 	segments := l.Unheard()
-	if len(segments) == 0 || l.Consumers.Took >= quickReply {
+	if len(segments) == 0 || l.Consumers.Took >= quickReply || l.Unasked != "" {
 		return
 	}
 	var query pinot.CopyQuery

@@ -15,6 +15,9 @@ import (
 // RereadEvery is how often a healthy table's config, pause status and ideal state are read.
 const RereadEvery = 10 * time.Minute
 
+// slowPace is a time between polls from which those reads come half as often.
+const slowPace = 25 * time.Second
+
 // A Watch follows one table. It is not safe for concurrent use, so two looks at a table never overlap.
 type Watch struct {
 	// Thorough reads everything at every look. Otherwise a healthy table costs about one request.
@@ -24,6 +27,7 @@ type Watch struct {
 
 	cluster *Cluster
 	table   string
+	isPoll  bool
 	history health.History
 
 	config     pinot.TableConfig
@@ -31,8 +35,15 @@ type Watch struct {
 	ideal      pinot.View
 	idealRead  time.Time
 	pause      pinot.Pause
-	calm       bool // the last look left no doubt, so the next may infer the ideal state
-	suspicious bool // the last look left a doubt
+	lastLook   time.Time
+	pace       time.Duration // between the last two looks that were not urgent
+	calm       bool          // the last look left no doubt, so the next may infer the ideal state
+	inDoubt    bool          // the last look left a doubt
+	// isUrgent lets the next look go before the routine ones, and hasOwnFault means that more was wrong than a server being away.
+	isUrgent, hasOwnFault bool
+	// wasHeldUp means that the last request for the consumers waited in vain, though no server is known to hang.
+	wasHeldUp bool
+	kept      keptDetails
 	// futileLooks counts the looks in a row at which asking a silent server again brought nothing.
 	futileLooks int
 	// committing means that a segment was COMMITTING when that was last known.
@@ -51,6 +62,10 @@ type Look struct {
 	probeError error
 	// DoneWithout has, by position in Config.Streams, the lasting failures of Kafka reads that the verdict and the guards do without.
 	DoneWithout map[int]error
+	// Hung has the table's servers that keep the controller waiting. Only a Poll knows of them.
+	Hung []string
+	// Reused means that the reports were as before, so that the config and the details are those of an earlier look.
+	Reused bool
 	// StreamLatency is how long the reads that reach the stream took.
 	StreamLatency time.Duration
 	// Examined has the partitions that Examine has looked into, by id.
@@ -71,22 +86,30 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	look := &Look{}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm = false
+		w.kept = keptDetails{}
 		w.configRead = time.Time{}
 		look = &Look{Observation: health.Observation{Time: time.Now(), Failure: reasonFor(err), Error: err.Error()}}
 		look.Gone = errors.Is(err, errGone)
 	}
+	if !w.lastLook.IsZero() && !w.isUrgent {
+		w.pace = look.Time.Sub(w.lastLook)
+	}
+	w.lastLook = look.Time
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
+	hadOwnFault := w.hasOwnFault
+	w.hasOwnFault = look.Verdict.Status == health.StalledCommit && look.Verdict.Cause != health.ServerDown
 	// The advice on a stall goes by the table's config, so that must be current. A server that is down needs none.
-	if look.Verdict.Status == health.StalledCommit && look.Verdict.Cause != health.ServerDown {
+	if w.hasOwnFault && (!hadOwnFault || !w.isCrowded()) {
 		w.configRead = time.Time{}
 	}
+	w.isUrgent = look.Verdict.Fresh || (w.inDoubt && !w.isCrowded())
 	return look
 }
 
-// lane makes a table that gave no doubt wait its turn at the request cap, up to the read of its consumers. What
+// lane makes a table that is not urgent wait its turn at the request cap, up to the read of its consumers. What
 // follows goes first: it may be a new fault's evidence, and reads that are far apart in time do not fit together.
 func (w *Watch) lane(client *pinot.Client) *pinot.Client {
-	if w.suspicious || w.Thorough {
+	if w.isUrgent || w.Thorough {
 		return client
 	}
 	return client.Routine()
@@ -96,7 +119,11 @@ func (w *Watch) lane(client *pinot.Client) *pinot.Client {
 // moment in the period, or all would read their ideal states together, as they did at the start.
 func (w *Watch) due(read time.Time) bool {
 	phase := time.Duration(crc32.ChecksumIEEE([]byte(w.table))) * time.Millisecond
-	period := func(t time.Time) time.Time { return t.Add(phase).Truncate(RereadEvery) }
+	every := RereadEvery
+	if w.isPoll && w.pace > slowPace { // or these reads would take an ever larger share of the cap
+		every *= 2
+	}
+	period := func(t time.Time) time.Time { return t.Add(phase).Truncate(every) }
 	return !period(time.Now()).Equal(period(read))
 }
 
@@ -121,14 +148,18 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 		}
 	}
 	l.Config = w.config
-	if l.Consumers, err = w.readConsumers(ctx, s.Pinot); err != nil {
+	reports, away, err := w.readReports(ctx, s.Pinot, l)
+	if err != nil {
 		return err
 	}
 	l.Time = time.Now()
 	l.StreamLatency = l.Consumers.Took
 
-	mayInfer := !w.Thorough && w.calm && !w.due(w.idealRead)
-	inferred := mayInfer && w.inferIdealState(l.Consumers)
+	// A reply that has waited for a server says too little of its replicas, which only the external view then shows.
+	wasHeldUp := l.Unasked == "" && len(l.Hung) > 0
+	mayReuse := w.isCrowded() && w.kept.isValid && !wasHeldUp
+	mayInfer := !w.Thorough && (w.calm || mayReuse) && !w.due(w.idealRead)
+	inferred := mayInfer && w.inferIdealState(reports, away)
 	l.Ideal = w.ideal
 	l.Pause = w.pause
 	if !inferred {
@@ -146,9 +177,14 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	if !l.Pause.Active {
 		doubts = w.history.Doubts(&l.Observation, s.Limits)
 	}
-	w.suspicious = len(doubts) > 0
-	w.calm = !w.suspicious && !l.Pause.Active && len(l.Ideal.Newest) > 0
-	if !w.suspicious && !w.Thorough {
+	w.setInDoubt(len(doubts) > 0)
+	w.calm = !w.inDoubt && !l.Pause.Active && len(l.Ideal.Newest) > 0
+	if !w.inDoubt && !w.Thorough {
+		w.kept = keptDetails{isValid: w.calm}
+		return nil
+	}
+	if mayReuse && w.reuseDetails(ctx, s.Pinot, l, w.ownDoubts(l, away, s.Limits)) {
+		l.Reused = !configIsFresh
 		return nil
 	}
 	if inferred {
@@ -156,7 +192,11 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 			return err
 		}
 	}
-	return w.readDetails(ctx, s.Pinot, l, doubts, s.Limits)
+	if err := w.readDetails(ctx, s.Pinot, l, doubts, away, s.Limits); err != nil {
+		return err
+	}
+	w.keepDetails(l, reports, away, s.Limits)
+	return nil
 }
 
 func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {

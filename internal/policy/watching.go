@@ -11,9 +11,10 @@ import (
 const LooksPerWatch = 5
 
 // statedCauses are those that Pinot or the stream states outright, and that no routine event resembles.
-// A freeze, a commit, a missing successor and a replica in ERROR are each told from a passing state only by time.
+// A freeze, a commit and a missing successor are each told from a passing state only by time.
 var statedCauses = []health.Cause{
 	health.ConsumerDead,
+	health.ReplicaError,
 	health.AllReplicasOffline,
 	health.SomeReplicasOffline,
 	health.PartitionMissing,
@@ -27,7 +28,7 @@ func WatchedEnough(looks []*observe.Look) bool {
 	}
 	last := looks[len(looks)-1]
 	before := looks[len(looks)-2]
-	return isPlain(before) && isPlain(last) && SameFaults(before, last)
+	return isPlain(before) && isPlain(last) && SameFaults(before, last) && !HasFreshError(last.Verdict)
 }
 
 func isFlawed(look *observe.Look) bool {

@@ -148,6 +148,7 @@ const (
 	BacklogUnconfirmed    Reason = "backlog_unconfirmed"
 	Replaying             Reason = "replaying"
 	TooEarly              Reason = "too_early"
+	Stale                 Reason = "stale"
 )
 
 type explainedReason struct {
@@ -166,6 +167,8 @@ var reasons = []explainedReason{
 		"For Kafka, turn on Kafka access. For other streams, declare the table under never_idle in the config file."}},
 	{BacklogUnconfirmed, Explanation{"", "no replica reads a backlog that may be only aborted or open transactions", "Turn on Kafka access."}},
 	{Replaying, Explanation{"", "a replica is reading its segment again, and has yet to pass the offset where it stuck", "Wait."}},
+	{Stale, Explanation{"", "the last poll is too old to go by",
+		"Check the controller's response times. If they are short, raise the exporter's request cap, or add shards."}},
 	{TooEarly, Explanation{"", "it has not been watched for long enough to tell", "Wait, or check with a longer window."}},
 }
 

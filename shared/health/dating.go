@@ -22,6 +22,8 @@ func (s subject) stoodFor(cause Cause) (time.Duration, bool) {
 // stoppedAt returns zero if nothing dates the stall. now is by the same clock, where that can be had, so that skew does not matter.
 func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 	switch {
+	case cause == ReplicaError && s.consumer == nil:
+		return s.failedAt(), s.Time
 	case s.hasNeverRead(cause):
 		return s.Segments[s.segment.Name].Created, s.Time
 	case s.counted() && cause == ConsumerFrozen && s.standsUnexplained():
@@ -35,6 +37,16 @@ func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 		return s.consumer.LastRow, clock
 	}
 	return s.consumer.LastRow, s.Time
+}
+
+// failedAt goes by the server's clock, which may be behind. But no replica has failed before its segment was made.
+func (s subject) failedAt() time.Time {
+	failed := s.FailedAt[ReplicaID{s.segment.Name, s.server}]
+	created := s.Segments[s.segment.Name].Created
+	if created.IsZero() || failed.Before(created) {
+		return time.Time{}
+	}
+	return failed
 }
 
 // A replica in ERROR or OFFLINE may have read rows before it failed, so the segment's age says nothing of those.

@@ -18,6 +18,8 @@ type History struct {
 	outages   map[string]outage // by server
 	// clocks has, for each server, the last row time that we saw change: a recent reading of that server's clock.
 	clocks map[string]time.Time
+	// hasFreshFault is about the observation that is being judged.
+	hasFreshFault bool
 }
 
 // An outage is a stretch in which a server was seen down or restarting.
@@ -51,6 +53,12 @@ type replicaTrack struct {
 	consumers   []pinot.Consumer // as last reported
 	silent      bool             // at the last look
 	silentSince time.Time
+	// backAt is when it was last reported after a silence.
+	backAt time.Time
+	// waitingSince is the first look that found records waiting at its present offset.
+	waitingSince time.Time
+	// looksLeftBehind counts the looks at which it stood there, and a peer read on.
+	looksLeftBehind int
 	// reportedFault is what was wrong when the replica was last reported, if anything. Silence does not end it.
 	reportedFault Replica
 	// hadWork means that the replica was moving, with a backlog, at the last look.

@@ -136,6 +136,7 @@ func TestNoHealthyHistoryYieldsAStall(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		table, options := randomTable(r)
 		tell(t, fmt.Sprint("seed ", seed), table, func(s *story) {
+			s.looksAgain = true
 			for range 15 {
 				pick(r, routineEvents...)(s, r)
 				s.neverStalls(time.Duration(r.IntN(16)) * poll)

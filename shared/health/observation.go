@@ -24,12 +24,16 @@ type Observation struct {
 	Ideal      pinot.View
 	Consumers  pinot.Consumers
 	Committing map[int][]string // on pauseless tables; nil is unknown
+	// Unasked says why Consumers is empty, if Pinot was not asked for them.
+	Unasked string
 
 	// The details are read only when History.Doubts names a partition.
 	External pinot.View
 	Servers  map[string]ServerState
 	Segments map[string]pinot.SegmentMetadata
 	Jobs     pinot.Jobs
+	// FailedAt has when replicas went into ERROR, by their servers' clocks. A short look reads it.
+	FailedAt map[ReplicaID]time.Time
 	// Followed has, by name, the external view of the older segments that a repair waits for.
 	Followed map[string]pinot.Segment
 	// Rows has, by segment, the different copies that the broker found of those that are Unheard.
@@ -63,6 +67,9 @@ type Probe struct {
 	Offset    int64
 }
 
+// A ReplicaID names one server's replica of a segment.
+type ReplicaID struct{ Segment, Server string }
+
 // ServerState is what the controller knows of a server.
 type ServerState struct {
 	Down       bool
@@ -76,7 +83,9 @@ type Limits struct {
 	ResumeGrace  time.Duration // how long partitions may take to come back after a pause
 	MarkerLag    int64         // a lag up to this may be only transaction markers
 	MaxStall     time.Duration // a Stuck cause that has lasted less is not yet a stall
-	MaxLag       int64         // more than this is CRITICAL_LAG; 0 is no limit
+	// MaxProvedStall takes the place of MaxStall for a cause that is Proved, unless it is 0.
+	MaxProvedStall time.Duration
+	MaxLag         int64 // more than this is CRITICAL_LAG; 0 is no limit
 	// MaxIdle is the longest that a user says a partition may get no record. It matters only where the stream's end is unknown. 0 is no limit.
 	MaxIdle time.Duration
 	// Backdate dates a freeze that began before the first observation from Pinot's timestamps. It is for short looks.

@@ -94,6 +94,11 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 	if f.Cause == PartitionMissing && limits.Backdate {
 		limits.MaxStall = 0 // nothing dates it, and it is as certain after a short look as after a long one
 	}
+	if f.Cause == PartitionMissing {
+		f.Proved = f.For
+		h.hasFreshFault = h.hasFreshFault || f.For < provedIsFreshFor
+	}
+	h.noteDead(f)
 	return limits.weigh(f, &track.episode, grace, dated)
 }
 
@@ -131,7 +136,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	track.noteStreamEnd(o.Time, subjects)
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
-		s.track.hadWork = s.moved && s.work(o, limits)
+		s.track.hadWork = s.moved && !s.consumer.Dead && s.work(o, limits)
 		switch {
 		case s.counted() && !s.rows.grew:
 		case s.moved || s.consumer == nil || !s.work(o, limits):

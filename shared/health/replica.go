@@ -100,6 +100,8 @@ func unreported(s subject) (Replica, bool) {
 		return pass()
 	case s.topic(s.id).Error != "":
 		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
+	case s.externalState() == pinot.Consuming && s.Unasked != "":
+		return unknown(ServersNotAnswering, "%s", s.Unasked)
 	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
 		if s.RowsFailure != "" {
 			return unknown(s.RowsFailure, "the rows could not be counted: %s", s.RowsError)
@@ -214,13 +216,17 @@ func (s subject) peerLeftUs() bool {
 	if s.consumer == nil {
 		return s.track.leftBehindIn == s.segment.Name
 	}
+	return s.peerReadsOn() || s.track.leftBehindIn == s.consumer.Segment
+}
+
+func (s subject) peerReadsOn() bool {
 	for server := range s.segment.Replicas {
 		peer := s.history.read(s.Observation, s.id, server)
 		if peer.moved && peer.consumer.Segment == s.consumer.Segment && peer.offset > s.offset {
 			return true
 		}
 	}
-	return s.track.leftBehindIn == s.consumer.Segment
+	return false
 }
 
 // Pinot's offset does not step over aborted records until a committed one follows them.

@@ -102,15 +102,6 @@ func silentAtCommit(s subject, why string) (Replica, bool) {
 	return r, true
 }
 
-// silentBuildGrace is how long a segment that no live peer can commit may be due. Polls, rules and the remediator's own
-// look add up to 90 s to it, so the default is a minute shorter here. A CommitGrace that a user has chosen applies as it is.
-func (l Limits) silentBuildGrace() time.Duration {
-	if l.CommitGrace == DefaultLimits().CommitGrace {
-		return l.CommitGrace - time.Minute
-	}
-	return l.CommitGrace
-}
-
 // silenceIsRoutine lets a replica that was well stay so for one lost reply, or while its server builds another partition's segment.
 func (s subject) silenceIsRoutine() bool {
 	switch {

@@ -29,6 +29,7 @@ type story struct {
 	refuse       string
 	refuseStatus int
 	requests     int
+	looksAgain   bool                // soon after a fresh fault, as the exporter does
 	before       func(*http.Request) // if set, runs before each request
 }
 
@@ -77,6 +78,11 @@ func (s *story) during(d time.Duration, check func()) {
 		time.Sleep(poll)
 		s.verdict = s.watch.Look(s.Context()).Verdict
 		check()
+		for n := 0; s.looksAgain && s.verdict.Fresh && n < 9; n++ {
+			time.Sleep(poll / 3)
+			s.verdict = s.watch.Look(s.Context()).Verdict
+			check()
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 		return h.judgeEmpty(o, limits)
 	}
 	h.empty.clear()
+	h.hasFreshFault = false
 	h.noteServers(o, limits.RestartGrace)
 	if limits.Backdate {
 		h.noteClocks(o)
@@ -52,6 +53,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	for i, id := range ids {
 		t.Partitions[i] = h.judgePartition(o, limits, id, missing)
 	}
+	t.Fresh = h.hasFreshFault
 	t.joinBlockedCommits()
 	t.sumUp(o.Pause)
 	return t

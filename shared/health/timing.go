@@ -17,6 +17,7 @@ func (s subject) judge() Replica {
 		}
 	}
 	s.remember(r)
+	r.Waited = s.noteWaiting()
 	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream
 	if s.counted() {
 		r.Rows = new(s.rows.least.Rows)
@@ -55,6 +56,29 @@ func (s subject) judge() Replica {
 		}
 	}
 	return r
+}
+
+// noteWaiting returns Replica.Waited.
+func (s subject) noteWaiting() *time.Duration {
+	t := s.track
+	if s.consumer == nil || s.moved {
+		t.looksLeftBehind = 0
+	}
+	if s.consumer == nil {
+		return nil
+	}
+	if t.silent {
+		t.backAt = s.Time
+	}
+	switch {
+	case !s.work(s.Observation, s.limits):
+		t.waitingSince = time.Time{}
+	case s.moved || t.waitingSince.IsZero():
+		t.waitingSince = s.Time
+	default:
+		return new(s.Time.Sub(t.waitingSince))
+	}
+	return nil
 }
 
 // remember keeps a fault that the server has reported, for the looks at which it is silent.
@@ -101,14 +125,12 @@ func (s subject) time(r *Replica) {
 		r.Finding = s.weighIdleness(r.Finding, dated)
 		return
 	}
-	var grace time.Duration
-	// Some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls.
-	mayBeCommit := r.Cause == CommitFailing || r.Also == CommitFailing || r.Cause == CommitHalfFinished
-	if mayBeCommit || (r.Cause == ConsumerFrozen && !s.peerLeftUs()) {
-		grace = s.limits.CommitGrace
+	if s.isPlainFreeze(*r) {
+		r.Proved = s.proveFreeze(r.For)
 	}
-	if r.Cause == ConsumerDead && r.Also == CommitFailing {
-		grace = s.limits.silentBuildGrace()
+	grace := s.graceFor(*r)
+	if grace == 0 {
+		s.history.noteDead(r.Finding)
 	}
 	if r.For < grace {
 		r.Activity = Committing
@@ -120,10 +142,26 @@ func (s subject) time(r *Replica) {
 	}
 }
 
+// graceFor returns how long what looks like a fault may be only a commit.
+func (s subject) graceFor(r Replica) time.Duration {
+	switch {
+	case r.Cause == ConsumerDead && r.Also == CommitFailing:
+		return s.limits.shortCommitGrace()
+	case r.Cause == CommitFailing || r.Also == CommitFailing || r.Cause == CommitHalfFinished:
+		return s.limits.CommitGrace
+	case r.Cause != ConsumerFrozen || s.peerLeftUs():
+		return 0
+	case s.isPlainFreeze(r): // some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls
+		return s.limits.shortCommitGrace()
+	}
+	return s.limits.CommitGrace
+}
+
 // weigh holds a cause back until it is confirmed and has outlasted its grace. Until then all is well if we
 // know when it began. If we do not, it may be hours old, and calling it healthy would resolve a true alert.
 func (l Limits) weigh(f Finding, e *episode, grace time.Duration, dated bool) Finding {
-	if f.Cause.Explain().Kind == Stuck {
+	isProved := l.MaxProvedStall > 0 && f.Proved >= l.MaxProvedStall
+	if f.Cause.Explain().Kind == Stuck && !isProved {
 		grace = max(grace, l.MaxStall)
 	}
 	switch {

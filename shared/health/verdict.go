@@ -15,7 +15,9 @@ type Finding struct {
 	Also   Cause
 	Reason Reason // with Unknown
 	// For is how long the cause has lasted, leaving out any time in which it could not be seen.
-	For      time.Duration
+	For time.Duration
+	// Proved is for how long a Stuck cause has had no routine explanation, such as a commit. It is 0 while one is possible.
+	Proved   time.Duration
 	Evidence string
 }
 
@@ -65,6 +67,8 @@ const (
 type Table struct {
 	Finding
 	Partitions []Partition // by id
+	// Fresh means that a fault has just appeared, and that a look within seconds would bear it out.
+	Fresh bool
 }
 
 // A Partition is the verdict on one stream partition. A nil field is unknown.
@@ -117,6 +121,8 @@ type Replica struct {
 	Rows *int64
 	// Standing is how long the replica has stood still with work to do, even if that is not yet a stall.
 	Standing time.Duration
+	// Waited is how long records have waited while the offset stood, whatever the verdict. It is nil until two reports show that.
+	Waited *time.Duration
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string
 }

@@ -87,6 +87,9 @@ func (c *Client) Routine() *Client {
 	return &routine
 }
 
+// MaxRequestsPerSecond returns the cap that the client was given.
+func (c *Client) MaxRequestsPerSecond() float64 { return float64(c.lane.pace.ceiling) }
+
 // A request is one call to Pinot, before an address is chosen.
 type request struct {
 	route    string // a name with no table in it, for metrics

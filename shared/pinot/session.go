@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,31 +17,72 @@ import (
 // Helix keeps each replica's previous state for one ZooKeeper session. A session can also end with no restart, but only
 // a start makes the server write its instance config once it has joined.
 func (c *Client) RestartedSince(ctx context.Context, table, segment, server string) (bool, error) {
-	root, err := c.znode(ctx)
+	session, err := c.sessionOf(ctx, server)
 	if err != nil {
 		return false, err
 	}
-	path := func(parts ...string) string { return root + url.QueryEscape(strings.Join(parts, "/")) }
-	session, err := c.znodeStat(ctx, path("LIVEINSTANCES", server))
-	if err != nil {
-		return false, err
-	}
-	config, err := c.znodeStat(ctx, path("CONFIGS", "PARTICIPANT", server))
+	config, err := c.znodeStat(ctx, session.path("CONFIGS", "PARTICIPANT", server))
 	if err != nil || config.Modified < session.Created {
 		return false, err
 	}
-	sessionID := strconv.FormatUint(uint64(session.Owner), 16)
-	var replica struct {
-		Previous State `json:"PREVIOUS_STATE"`
+	state, err := c.currentState(ctx, session, table, segment)
+	return err == nil && state.Previous == "", err
+}
+
+// A Failure is what Helix has kept of a replica that is in ERROR.
+type Failure struct {
+	// At is by the server's clock.
+	At time.Time
+}
+
+// FailureOf is empty if the replica is not in ERROR. It needs the /zk routes.
+func (c *Client) FailureOf(ctx context.Context, table, segment, server string) (Failure, error) {
+	session, err := c.sessionOf(ctx, server)
+	if err != nil {
+		return Failure{}, err
 	}
-	r := get("zk", "/zk/get?path="+path("INSTANCES", server, "CURRENTSTATES", sessionID, TableName(table)+realtimeSuffix))
+	state, err := c.currentState(ctx, session, table, segment)
+	if err != nil || state.Current != Error || state.Entered <= 0 {
+		return Failure{}, err
+	}
+	return Failure{At: time.UnixMilli(state.Entered)}, nil
+}
+
+// A zkSession is a server's present session with ZooKeeper.
+type zkSession struct {
+	znodeStat
+	root, server string
+}
+
+func (s zkSession) path(parts ...string) string {
+	return s.root + url.QueryEscape(strings.Join(parts, "/"))
+}
+
+func (c *Client) sessionOf(ctx context.Context, server string) (session zkSession, err error) {
+	session.server = server
+	if session.root, err = c.znode(ctx); err != nil {
+		return session, err
+	}
+	session.znodeStat, err = c.znodeStat(ctx, session.path("LIVEINSTANCES", server))
+	return session, err
+}
+
+type currentState struct {
+	Current  State `json:"CURRENT_STATE"`
+	Previous State `json:"PREVIOUS_STATE"`
+	Entered  int64 `json:"END_TIME,string"`
+}
+
+func (c *Client) currentState(ctx context.Context, session zkSession, table, segment string) (state currentState, err error) {
+	id := strconv.FormatUint(uint64(session.Owner), 16)
+	r := get("zk", "/zk/get?path="+session.path("INSTANCES", session.server, "CURRENTSTATES", id, TableName(table)+realtimeSuffix))
 	r.maxBytes = maxViewBytes
 	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
 		return atKey(d, "mapFields", func() error {
-			return atKey(d, segment, func() error { return json.UnmarshalDecode(d, &replica) })
+			return atKey(d, segment, func() error { return json.UnmarshalDecode(d, &state) })
 		})
 	})
-	return err == nil && replica.Previous == "", err
+	return state, err
 }
 
 type znodeStat struct {

@@ -67,6 +67,7 @@ type Stream struct {
 	// ResetsToEarliest means that Kafka's client answers an expired offset with the oldest record, and not with the end of the log.
 	ResetsToEarliest bool
 	FlushTime        time.Duration
+	RateLimit        RateLimit
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
 	TopicIsGuess, SubsetIsGuess, FlushTimeIsGuess bool
 	// Unshared has the keys of those of its settings that a backfill stream must not inherit.
@@ -214,6 +215,7 @@ func parseStream(settings streamSettings) Stream {
 		FromSmallest:     strings.EqualFold(own(offsetCriterion), "smallest") && !settings.isGuess(settings.ownKey(offsetCriterion)),
 		ResetsToEarliest: strings.EqualFold(strings.TrimSpace(settings.guess("auto.offset.reset")), "earliest"),
 		FlushTime:        parseFlushTime(settings.guess(flushTime)),
+		RateLimit:        parseRateLimit(settings),
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -44,6 +45,8 @@ func (s Segment) Count(state State) int {
 type View struct {
 	Newest map[int]Segment // by partition
 	Errors []Segment       // with a replica in ERROR; at most maxErrorSegments
+	// Servers are those that have a replica of any segment, in order.
+	Servers []string
 }
 
 const (
@@ -95,7 +98,7 @@ func (c *Client) view(ctx context.Context, r request) (view View, err error) {
 }
 
 func decodeView(d *jsontext.Decoder) (View, error) {
-	b := viewBuilder{newest: map[int]*rawSegment{}}
+	b := viewBuilder{newest: map[int]*rawSegment{}, servers: map[string]bool{}, placements: map[string]bool{}}
 	if err := eachSegment(d, b.add); err != nil {
 		return View{}, err
 	}
@@ -136,12 +139,36 @@ func (r rawSegment) decode() (Segment, error) {
 }
 
 type viewBuilder struct {
-	newest map[int]*rawSegment
-	errors []Segment
-	kept   int // bytes
+	newest  map[int]*rawSegment
+	errors  []Segment
+	kept    int // bytes
+	servers map[string]bool
+	// placements are the replicas' texts whose servers have been noted. Most segments share a few.
+	placements map[string]bool
+}
+
+func (b *viewBuilder) noteServers(name string, replicas []byte) error {
+	const mostPlacements, longestPlacement = 1024, 1024
+	if b.placements[string(replicas)] {
+		return nil
+	}
+	if len(b.placements) < mostPlacements && len(replicas) <= longestPlacement {
+		b.placements[string(replicas)] = true
+	}
+	segment, err := rawSegment{name: name, replicas: replicas}.decode()
+	for server := range segment.Replicas {
+		if !b.servers[server] {
+			b.servers[server] = true
+			b.kept += len(server)
+		}
+	}
+	return err
 }
 
 func (b *viewBuilder) add(name string, replicas []byte) error {
+	if err := b.noteServers(name, replicas); err != nil {
+		return err
+	}
 	partition, sequence, fromStream := parseSegmentName(name)
 	if len(b.errors) < maxErrorSegments && bytes.Contains(replicas, []byte(Error)) {
 		segment, err := rawSegment{name, sequence, replicas}.decode()
@@ -171,7 +198,8 @@ func (b *viewBuilder) add(name string, replicas []byte) error {
 }
 
 func (b *viewBuilder) view() (View, error) {
-	view, replicas := View{make(map[int]Segment, len(b.newest)), b.errors}, 0
+	view := View{Newest: make(map[int]Segment, len(b.newest)), Errors: b.errors, Servers: slices.Sorted(maps.Keys(b.servers))}
+	replicas := 0
 	for partition, raw := range b.newest {
 		segment, err := raw.decode()
 		if err != nil {

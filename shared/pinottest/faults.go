@@ -96,7 +96,11 @@ func (t *Table) TakeOffline(partition int, servers ...int) {
 
 // FailStart leaves replicas in ERROR, with no consumer.
 func (t *Table) FailStart(partition int, servers ...int) {
-	t.onReplicas(partition, servers, func(r *replica) { r.failed, r.consumer = !r.offline, nil })
+	t.onReplicas(partition, servers, func(r *replica) {
+		r.failed = !r.offline
+		r.failedAt = t.clock
+		r.consumer = nil
+	})
 }
 
 // KillConsumers ends consumer threads, as a failed segment build does.

@@ -95,6 +95,7 @@ type olderSegment struct {
 type replica struct {
 	offline  bool // in the ideal state
 	failed   bool // ERROR in the external view
+	failedAt time.Time
 	consumer *consumer
 	// unassigned means that Helix last worked out the assignments while the replica was in ERROR, and so does not start it.
 	unassigned bool

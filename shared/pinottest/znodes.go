@@ -3,6 +3,7 @@ package pinottest
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -24,19 +25,26 @@ func (c *Cluster) znode(r *http.Request) any {
 	return t.currentStates(serverIndex(path[3]))
 }
 
-// currentStates has the OFFLINE replicas only. Helix forgets their previous state when the server's session ends.
+// currentStates has only the replicas that are OFFLINE or in ERROR. Helix forgets their previous state when the server's session ends.
 func (t *Table) currentStates(server int) any {
-	states := map[string]map[string]pinot.State{}
+	states := map[string]map[string]string{}
 	for _, p := range t.partitions {
+		if r := p.replica(server); r != nil && r.failed {
+			states[t.segmentName(p, p.sequence)] = map[string]string{
+				"CURRENT_STATE":  string(pinot.Error),
+				"PREVIOUS_STATE": string(pinot.Offline),
+				"END_TIME":       strconv.FormatInt(r.failedAt.Add(t.cluster.servers[server].skew).UnixMilli(), 10),
+			}
+		}
 		if r := p.replica(server); r != nil && r.offline {
-			state := map[string]pinot.State{"CURRENT_STATE": pinot.Offline}
+			state := map[string]string{"CURRENT_STATE": string(pinot.Offline)}
 			if !r.newSession {
-				state["PREVIOUS_STATE"] = pinot.Consuming
+				state["PREVIOUS_STATE"] = string(pinot.Consuming)
 			}
 			states[t.segmentName(p, p.sequence)] = state
 		}
 	}
-	return map[string]map[string]map[string]pinot.State{"mapFields": states}
+	return map[string]map[string]map[string]string{"mapFields": states}
 }
 
 // znodeStat knows a server's live instance and its config. The times count its sessions.

@@ -45,7 +45,7 @@ func (d *demo) say(format string, args ...any) { d.sayAt(time.Now(), format, arg
 func run(ctx context.Context) (err error) {
 	d := &demo{zero: time.Now()}
 	d.say("Starting ZooKeeper, Kafka and Pinot. The first run downloads them.")
-	if d.cluster, err = stack.StartCluster(ctx); err != nil {
+	if d.cluster, err = stack.StartCluster(ctx, stack.ClusterOptions{}); err != nil {
 		return err
 	}
 	defer d.cluster.Stop()

@@ -33,23 +33,31 @@ type Cluster struct {
 	classPath  string
 	zooKeeper  string
 	kinesisURL string
+	options    ClusterOptions
+}
+
+// ClusterOptions say what a cluster has beyond the usual.
+type ClusterOptions struct {
+	// JMX gives each server an agent that serves some of its gauges.
+	JMX bool
 }
 
 // A Server is one Pinot server.
 type Server struct {
 	*Process
 	Instance string // its name in the ideal state
+	JMXURL   string
 
 	dir       string
 	healthURL string
 }
 
 // StartCluster starts everything and waits until Pinot can take tables. If it fails, nothing is left running.
-func StartCluster(ctx context.Context) (_ *Cluster, err error) {
+func StartCluster(ctx context.Context, options ClusterOptions) (_ *Cluster, err error) {
 	if err := tools.Require("java", "javac"); err != nil {
 		return nil, err
 	}
-	c := &Cluster{}
+	c := &Cluster{options: options}
 	if c.classPath, err = tools.Pinot(ctx); err != nil {
 		return nil, err
 	}
@@ -116,7 +124,7 @@ func (c *Cluster) startZooKeeper(context.Context) error {
 	return err
 }
 
-func (c *Cluster) startPinot(name, starter string, properties ...string) (*Process, error) {
+func (c *Cluster) startPinot(name, starter string, env []string, properties ...string) (*Process, error) {
 	properties = append(properties, "pinot.cluster.name=guard", "pinot.zk.server="+c.zooKeeper, "pinot.multistage.engine.enabled=false")
 	file, err := c.write(name+".properties", strings.Join(properties, "\n"))
 	if err != nil {
@@ -129,7 +137,7 @@ func (c *Cluster) startPinot(name, starter string, properties ...string) (*Proce
 	// ZooKeeper 3.5's SASL set-up cannot parse the addresses of Java 14 and later.
 	// Moto does not speak the CBOR that the Kinesis client prefers.
 	// Pinot has two HTTP threads for each core, and each commit that waits holds one.
-	return c.start(name, nil, java("1g", c.classPath, "-XX:ActiveProcessorCount=12", "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
+	return c.start(name, env, java("1g", c.classPath, "-XX:ActiveProcessorCount=12", "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
 		"-Daws.cborEnabled=false", "-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
 }
 
@@ -141,7 +149,7 @@ func listener(prefix string, port int) string {
 func (c *Cluster) startController(context.Context) (err error) {
 	port := freePort()
 	c.ControllerURL = "http://" + address(port)
-	c.Controller, err = c.startPinot("controller", "org.apache.pinot.controller.ControllerStarter",
+	c.Controller, err = c.startPinot("controller", "org.apache.pinot.controller.ControllerStarter", nil,
 		listener("controller", port),
 		"controller.host="+loopback,
 		"controller.access.protocols.http.vip=true",
@@ -185,7 +193,7 @@ func (c *Cluster) AwaitController(ctx context.Context) error {
 func (c *Cluster) startBroker(context.Context) (err error) {
 	port := freePort()
 	c.BrokerURL = "http://" + address(port)
-	c.Broker, err = c.startPinot("broker", "org.apache.pinot.broker.broker.helix.HelixBrokerStarter",
+	c.Broker, err = c.startPinot("broker", "org.apache.pinot.broker.broker.helix.HelixBrokerStarter", nil,
 		listener("pinot.broker.client", port),
 		"pinot.broker.hostname="+loopback,
 		"pinot.query.runner.hostname="+loopback,
@@ -194,7 +202,7 @@ func (c *Cluster) startBroker(context.Context) (err error) {
 	return err
 }
 
-func (c *Cluster) startServer(context.Context) (err error) {
+func (c *Cluster) startServer(ctx context.Context) (err error) {
 	name := fmt.Sprintf("server-%d", len(c.Servers))
 	port, admin := freePort(), freePort()
 	s := &Server{
@@ -202,7 +210,15 @@ func (c *Cluster) startServer(context.Context) (err error) {
 		dir:       filepath.Join(c.dir, name),
 		healthURL: "http://" + address(admin) + "/health",
 	}
-	s.Process, err = c.startPinot(name, "org.apache.pinot.server.starter.helix.HelixServerStarter",
+	var env []string
+	if c.options.JMX {
+		agent, err := c.jmxAgent(ctx, s)
+		if err != nil {
+			return err
+		}
+		env = append(env, "JAVA_TOOL_OPTIONS="+agent)
+	}
+	s.Process, err = c.startPinot(name, "org.apache.pinot.server.starter.helix.HelixServerStarter", env,
 		listener("pinot.server.adminapi", admin),
 		"pinot.server.netty.host="+loopback,
 		fmt.Sprintf("pinot.server.netty.port=%d", port),

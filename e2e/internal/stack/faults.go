@@ -61,6 +61,11 @@ func (t *Table) HangConsumers(servers ...*Server) (Undo, error) {
 	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".hang") })
 }
 
+// SlowBuilds holds the segment builds on those servers up until the Undo.
+func (t *Table) SlowBuilds(servers ...*Server) (Undo, error) {
+	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".slow-build") })
+}
+
 // BreakDeepStore makes the table's commits fail.
 func (t *Table) BreakDeepStore() (Undo, error) {
 	return plainFile(filepath.Join(t.cluster.deepStore(), t.Name))

@@ -22,6 +22,8 @@ const Shortened = "polls, scrapes and rules every 2 s (shipped: 15 s); dead afte
 // shortenings are replacements in the files of alerts/.
 var shortenings = []string{
 	"interval: 15s", "interval: 2s",
+	"interval: 5s", "interval: 2s",
+	"* 0 + 40\n", "* 0 + 30\n",
 	"* 0 + 600\n", "* 0 + 30\n",
 	"* 0 + 10\n", "* 0 + 4\n",
 	"* 0 + 50000\n", "* 0 + 5000\n",

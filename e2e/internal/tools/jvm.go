@@ -26,6 +26,12 @@ func Kafka(ctx context.Context) (string, error) {
 	return fromMaven(ctx, "kafka", "kafka.pom.xml")
 }
 
+// JMXAgent returns the jar of Prometheus's agent for JMX.
+func JMXAgent(ctx context.Context) (string, error) {
+	classPath, err := fromMaven(ctx, "jmx", "jmx.pom.xml")
+	return filepath.Join(filepath.Dir(classPath), "jmx_prometheus_javaagent-0.20.0.jar"), err
+}
+
 // Pinot returns a class path with Pinot, our launcher and our faulty decoder on it.
 // PINOT_CLASSPATH names a Pinot that is already there; PINOT_VERSION picks a release to fetch.
 func Pinot(ctx context.Context) (string, error) {
@@ -110,7 +116,7 @@ func fromMaven(ctx context.Context, name, pom string, properties ...string) (str
 }
 
 func compileHelpers(ctx context.Context, classPath string) (string, error) {
-	sources := []string{"Launcher.java", "FaultyDecoder.java"}
+	sources := []string{"Launcher.java", "FaultyDecoder.java", "SlowBuilds.java"}
 	key := []byte(classPath)
 	for _, name := range append([]string{"log4j2.properties"}, sources...) {
 		text, err := javaFiles.ReadFile("java/" + name)

@@ -25,6 +25,9 @@ const Name = "pinot-exporter"
 
 const description = "Tells stuck from idle in Apache Pinot's real-time ingestion, and says why. It never changes Pinot."
 
+// maxProvedStall is the rules' proved_seconds, so that check agrees with the alert that sends people to it.
+const maxProvedStall = 40 * time.Second
+
 // Run runs the exporter.
 func Run(ctx context.Context, args []string, streams cli.IO) error {
 	a := cli.New(Name, description, ":9780", streams)
@@ -32,6 +35,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	var exposing metrics.Options
 	cli.Duration(a.Flag("poll.interval", "How often each table is read."), 15*time.Second, &polling.Interval)
 	cli.Duration(a.Flag("query.interval", "How often each table's rows are counted."), time.Minute, &polling.QueryInterval)
+	cli.Duration(a.Flag("poll.stale-after", "The age from which a table's verdict is no longer HEALTHY. At least three poll intervals are allowed."), 3*time.Minute, &polling.StaleAfter)
 	a.Flag("shard", "Which part of the tables this exporter takes, from 0.").Default("0").UintVar(&exposing.Shard)
 	a.Flag("total-shards", "How many exporters share the tables.").Default("1").UintVar(&exposing.TotalShards)
 	a.Flag("metrics.per-replica", "Export a series for each replica. The alerts work without them.").Default("true").BoolVar(&exposing.PerReplica)
@@ -43,7 +47,9 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	checkCommand := a.Command("check", "Watch for a moment and report. Exits 0 if healthy, 1 on lag, 2 on a stall, 3 if unknown.")
 	checkCommand.Arg("table", "Only these tables.").StringsVar(&checking.Tables)
 	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
-	cli.Duration(checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog."), 10*time.Minute, &checking.MaxStall)
+	var hasMaxStall bool
+	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after 40s.")
+	cli.Duration(maxStall.IsSetByUser(&hasMaxStall), 10*time.Minute, &checking.MaxStall)
 	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default("50000").Int64Var(&checking.MaxLag)
 	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
 
@@ -82,11 +88,15 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		switch command {
 		case checkCommand.FullCommand():
 			checking.Includes = polling.Includes
+			if !hasMaxStall {
+				checking.MaxProvedStall = maxProvedStall
+			}
 			checking.Settings = runtime.Config().Remediation
 			err = check.Run(ctx, runtime.Sources(), checking, streams)
 		case auditCommand.FullCommand():
 			err = audit.Run(ctx, auditSources(runtime), auditing, streams)
 		default:
+			polling.StaleAfter = max(polling.StaleAfter, 3*polling.Interval)
 			return serve(ctx, runtime, polling, exposing)
 		}
 	}

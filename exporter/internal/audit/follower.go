@@ -88,7 +88,7 @@ func Once(ctx context.Context, table string, sources Sources) Account {
 
 // Step takes each poll's look. It returns an account if this poll has brought a round.
 func (f *Follower) Step(ctx context.Context, look *observe.Look) (_ Account, isNew bool) {
-	isUsable := look.Failure == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
+	isUsable := look.Failure == "" && look.Unasked == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
 	if !isUsable || look.Time.Before(f.historyRead) {
 		return Account{}, false
 	}

@@ -37,8 +37,10 @@ type Options struct {
 	Includes func(table string) bool
 	Window   time.Duration
 	MaxStall time.Duration
-	MaxLag   int64
-	Output   string
+	// MaxProvedStall is as in health.Limits.
+	MaxProvedStall time.Duration
+	MaxLag         int64
+	Output         string
 	// Settings are those that the advice goes by.
 	Settings config.Remediation
 	// Account is what the tables' records are accounted for with. If it is nil, they are not.
@@ -65,6 +67,7 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 		return err
 	}
 	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
+	sources.Limits.MaxProvedStall = o.MaxProvedStall
 	stop := showProgress(streams.Err, len(names), o.Window)
 	cases := watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o)
 	r := newReport(names, cases)

@@ -19,13 +19,20 @@ func (s sink) servers(reports []poll.Report) {
 			latest[server] = w
 		}
 	}
+	hung := map[string]bool{}
 	for _, r := range reports {
+		for _, server := range r.Hung {
+			hung[server] = true
+		}
 		for _, consumer := range r.Consumers.List {
 			hear(consumer.Server, word{true, r.Time})
 		}
 		for server, state := range r.Servers {
 			hear(server, word{!state.Down, r.Time})
 		}
+	}
+	for server := range hung {
+		s.flag(serverAnswering, false, server)
 	}
 	for server, w := range latest {
 		s.flag(serverUp, w.up, server)

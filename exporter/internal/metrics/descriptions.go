@@ -5,14 +5,15 @@ func describe(name, help string, labels ...string) *description {
 }
 
 var (
-	up           = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
-	serverUp     = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
-	streamUp     = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
-	kafkaUp      = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")
-	shards       = describe("pinot_exporter_shards", "How many exporters share the tables. The label is this one's number.", "shard")
-	pollInterval = describe("pinot_exporter_poll_interval_seconds", "The poll interval that was asked for.")
-	causeInfo    = describe("pinot_cause_info", "What each cause means, for the text of alerts.", "cause", "summary", "next_step")
-	reasonInfo   = describe("pinot_unknown_reason_info", "What each reason for UNKNOWN means, for the text of alerts.", "reason", "summary", "next_step")
+	up              = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
+	serverUp        = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
+	serverAnswering = describe("pinot_server_answering", "0 while a server keeps the controller waiting. Absent otherwise.", "server")
+	streamUp        = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
+	kafkaUp         = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")
+	shards          = describe("pinot_exporter_shards", "How many exporters share the tables. The label is this one's number.", "shard")
+	pollInterval    = describe("pinot_exporter_poll_interval_seconds", "The poll interval that was asked for.")
+	causeInfo       = describe("pinot_cause_info", "What each cause means, for the text of alerts.", "cause", "summary", "next_step")
+	reasonInfo      = describe("pinot_unknown_reason_info", "What each reason for UNKNOWN means, for the text of alerts.", "reason", "summary", "next_step")
 
 	tableStatus   = describe("pinot_table_status", "1 for the table's status. CRITICAL_LAG is left to the alert rules.", "table", "status")
 	tableUnknown  = describe("pinot_table_unknown", "1 for each reason why the table, or part of it, cannot be judged.", "table", "reason")
@@ -34,6 +35,7 @@ var (
 	replicasConsuming = partitionMetric("replicas_consuming", "Replicas that are moving, idle or committing.")
 	partitionStall    = partitionMetric("stall_seconds", "The longest stall in the partition; 0 while all is moving or idle.")
 	partitionCause    = partitionMetric("cause_seconds", "How long a cause has lasted. Where two cannot be told apart, both are given.", "cause", "kind")
+	partitionProved   = partitionMetric("proved_stall_seconds", "How long a stall has had no routine explanation, such as a commit. Absent while one is possible.")
 	partitionLag      = partitionMetric("lag_records", "Records that the replica furthest behind has yet to read.")
 	partitionLagTime  = partitionMetric("lag_seconds", "Age of the record at which the replica furthest behind stands.")
 	partitionCatchUp  = partitionMetric("catch_up_seconds", "Time until the lag is gone at the recent pace. Absent unless it is shrinking.")
@@ -50,7 +52,7 @@ var (
 	missingOffsets = partitionMetric("missing_offsets", "Offsets of a range that queries lack, by whether the stream still has them.", "finding", "first", "last", "in_stream")
 	replicaRows    = partitionMetric("diverged_rows", "Rows of the poorest and the richest replica of a segment whose replicas differ.", "segment", "replica")
 
-	segmentStall    = segmentMetric("stall_seconds", "How long the replica has had work and made no progress; 0 while moving or idle.")
+	segmentStall    = segmentMetric("stall_seconds", "How long the replica has had work and made no progress, whatever the verdict; 0 while moving or idle.")
 	segmentLag      = segmentMetric("lag_records", "Records that the replica has yet to read.")
 	segmentOffset   = segmentMetric("current_offset", "The next offset that the replica will read.")
 	segmentUpstream = segmentMetric("upstream_offset", "The end of the stream partition.")

@@ -119,7 +119,9 @@ func (s sink) partition(table string, p health.Partition, perReplica bool) {
 func (s sink) causes(table, id string, p health.Partition) {
 	stall, known := p.Stall()
 	var lasted map[health.Cause]time.Duration
+	var proved time.Duration
 	note := func(f health.Finding) {
+		proved = max(proved, f.Proved)
 		for _, cause := range [...]health.Cause{f.Cause, f.Also} {
 			if cause == "" {
 				continue
@@ -140,6 +142,9 @@ func (s sink) causes(table, id string, p health.Partition) {
 	if known {
 		s.seconds(partitionStall, &stall, table, id)
 	}
+	if proved > 0 {
+		s.gauge(partitionProved, proved.Seconds(), table, id)
+	}
 	for cause, d := range lasted {
 		s.seconds(partitionCause, &d, table, id, string(cause), string(cause.Explain().Kind))
 	}
@@ -151,7 +156,12 @@ func (s sink) replica(table, id, segment string, r health.Replica) {
 		segment = c.Segment
 	}
 	labels := []string{table, id, segment, r.Server}
-	if stall, known := r.Stall(); known {
+	stall, known := r.Stall()
+	if r.Waited != nil {
+		stall = max(stall, *r.Waited)
+		known = true
+	}
+	if known {
 		s.seconds(segmentStall, &stall, labels...)
 	}
 	if c == nil {

@@ -17,10 +17,15 @@ type NextStep struct {
 
 // advise counts no rows, which would add queries to every poll just when a cluster is in trouble.
 // So where a cure could drop rows from memory, the advice is to run check, which does count them.
-func (t *table) advise(ctx context.Context, name string, look *observe.Look) []NextStep {
+func (t *table) advise(ctx context.Context, look *observe.Look) []NextStep {
 	if look.Verdict.Status != health.StalledCommit {
 		return nil
 	}
+	before := t.report()
+	if look.Reused && policy.SameFaults(before.Look, look) {
+		return before.NextSteps
+	}
+	name := before.Name
 	c := policy.ForAdvice(look, t.poller.options.Settings().For(name))
 	holdsRows := func(id int) bool { return !look.HoldsNothing(id) }
 	t.poller.cluster.Examine(ctx, name, look, slices.DeleteFunc(policy.ToExamine(c), holdsRows))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/slots"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -21,7 +22,9 @@ import (
 type Options struct {
 	Interval      time.Duration
 	QueryInterval time.Duration
-	Includes      func(table string) bool
+	// StaleAfter is the age from which a verdict that all is well no longer counts. 0 is never.
+	StaleAfter time.Duration
+	Includes   func(table string) bool
 	// Settings gives the remediation settings that the advice goes by. Nil is the defaults.
 	Settings func() config.Remediation
 	// Follow starts a table's account. If it is nil, none is kept.
@@ -33,6 +36,8 @@ type Poller struct {
 	options Options
 	cluster *observe.Cluster
 	logger  log.Logger
+	// queries bounds the open row counts, which wait for a server that hangs.
+	queries slots.Slots
 
 	mu      sync.Mutex
 	tried   bool
@@ -53,7 +58,19 @@ func New(sources func() observe.Sources, options Options, logger log.Logger) *Po
 	if options.Settings == nil {
 		options.Settings = func() config.Remediation { return config.Default().Remediation }
 	}
-	return &Poller{options: options, cluster: &observe.Cluster{Sources: sources}, logger: logger, tables: map[string]*table{}}
+	cluster := &observe.Cluster{Sources: sources}
+	asks := mostOpenAsks(sources().Pinot.MaxRequestsPerSecond())
+	cluster.LimitOpenAsks(asks)
+	return &Poller{options: options, cluster: cluster, logger: logger, queries: slots.New(asks / 2), tables: map[string]*table{}}
+}
+
+// mostOpenAsks lets the cap be used in full while a reply takes up to a third of a second. 0 is no limit.
+func mostOpenAsks(perSecond float64) int {
+	const least = 16
+	if perSecond == 0 {
+		return 0
+	}
+	return max(least, int(perSecond/3))
 }
 
 // Run polls until ctx ends. Each table has a goroutine of its own, so one that hangs delays no other.
@@ -126,7 +143,7 @@ func (p *Poller) Snapshot() Snapshot {
 		s.Up = new(p.up)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.tables)) {
-		s.Tables = append(s.Tables, p.tables[name].report())
+		s.Tables = append(s.Tables, p.tables[name].report().unlessStale(p.options.StaleAfter))
 	}
 	return s
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-kit/log"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -42,8 +43,9 @@ type trouble func(call, *http.Request) (*http.Response, error)
 type site struct {
 	*testing.T
 	*Poller
-	pinot  *pinottest.Cluster
-	tables []*pinottest.Table
+	pinot    *pinottest.Cluster
+	tables   []*pinottest.Table
+	accounts bool
 
 	lock    sync.Mutex
 	calls   []call
@@ -59,6 +61,10 @@ var tableName = regexp.MustCompile(`t\d{3}`)
 var busy = pinottest.TableSpec{Rate: 100, FlushRows: 17_000, CommitTime: 5 * time.Second, History: 3}
 
 func withSite(t *testing.T, tables int, spec pinottest.TableSpec, perSecond float64, test func(*site)) {
+	withOptions(t, tables, spec, perSecond, func(*Options, audit.Sources) {}, test)
+}
+
+func withOptions(t *testing.T, tables int, spec pinottest.TableSpec, perSecond float64, set func(*Options, audit.Sources), test func(*site)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &site{T: t, pinot: pinottest.New(), asking: map[string]bool{}}
 		for i := range tables {
@@ -71,8 +77,10 @@ func withSite(t *testing.T, tables int, spec pinottest.TableSpec, perSecond floa
 		if err != nil {
 			t.Fatal(err)
 		}
-		s.Poller = New(func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} },
-			Options{Interval: interval, QueryInterval: time.Minute, Includes: func(string) bool { return true }}, log.NewNopLogger())
+		options := Options{Interval: interval, QueryInterval: time.Minute, Includes: func(string) bool { return true }}
+		set(&options, audit.Sources{Pinot: client, Limits: health.DefaultLimits()})
+		s.accounts = options.Follow != nil
+		s.Poller = New(func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} }, options, log.NewNopLogger())
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		running.Go(func() { s.Poller.Run(ctx) })
@@ -88,7 +96,8 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.lock.Lock()
 	s.calls = append(s.calls, c)
 	trouble := s.trouble
-	if c.table != "" && c.route != "schema" {
+	isPoll := c.route == polling || !s.accounts // an account reads the other routes beside the polls
+	if c.table != "" && c.route != "schema" && isPoll {
 		if s.asking[c.table] {
 			s.Errorf("two polls of %s at once", c.table)
 		}

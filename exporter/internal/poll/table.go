@@ -21,6 +21,9 @@ const (
 	maxBackoff      = 4 // intervals between polls of a table that keeps failing
 	pollsPerQuery   = 4 // with the default intervals
 	timeColumnEvery = time.Hour
+	// A table with a fresh fault is looked at this much more often, for a bounded time.
+	quickLooksPerInterval = 3
+	mostQuickLooks        = 9
 )
 
 // A Report is the latest that is known of one table.
@@ -39,6 +42,18 @@ type Report struct {
 
 	// Account is nil if none is kept. It is empty until the first round.
 	Account *audit.Account
+}
+
+// unlessStale replaces an old verdict that all is well. An old fault stays, as nothing has shown it to be over.
+func (r Report) unlessStale(after time.Duration) Report {
+	isWell := r.Verdict.Status == health.Healthy || r.Verdict.Status == health.Paused
+	if after == 0 || !isWell || time.Since(r.Time) < after {
+		return r
+	}
+	look := *r.Look
+	look.Verdict = health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.Stale}}
+	r.Look = &look
+	return r
 }
 
 type table struct {
@@ -91,18 +106,19 @@ func every(ctx context.Context, interval time.Duration, do func() int) {
 }
 
 func (t *table) poll(ctx context.Context) {
-	name := t.report().Name
-	watch := t.poller.cluster.Watch(name)
+	watch := t.poller.cluster.Poll(t.report().Name)
+	defer watch.Stop()
 	configure := sync.OnceFunc(func() { close(t.configured) })
 	failures := 0
-	every(ctx, t.poller.options.Interval, func() int {
-		started := time.Now()
-		look := watch.Look(ctx)
-		steps := t.advise(ctx, name, look)
+	interval := t.poller.options.Interval
+	every(ctx, interval, func() int {
+		look := t.look(ctx, watch)
+		for n := 0; look.Verdict.Fresh && n < mostQuickLooks && sleep.For(ctx, interval/quickLooksPerInterval); n++ {
+			look = t.look(ctx, watch)
+		}
 		if ctx.Err() != nil {
 			return 1
 		}
-		t.logChange(t.publish(look, steps, time.Since(started)), look)
 		if look.Failure == "" {
 			configure()
 			t.wakeAccount()
@@ -112,6 +128,17 @@ func (t *table) poll(ctx context.Context) {
 		}
 		return min(1+failures/3, maxBackoff)
 	})
+}
+
+// look reads the table, and publishes the verdict.
+func (t *table) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+	started := time.Now()
+	look := watch.Look(ctx)
+	steps := t.advise(ctx, look)
+	if ctx.Err() == nil {
+		t.logChange(t.publish(look, steps, time.Since(started)), look)
+	}
+	return look
 }
 
 func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration) (previous *observe.Look) {
@@ -161,10 +188,20 @@ func (t *table) query(ctx context.Context) {
 	var column pinot.TimeColumn
 	var columnRead time.Time
 	every(ctx, t.poller.options.QueryInterval, func() int {
+		if !t.poller.queries.Take(ctx) {
+			return 1
+		}
+		defer t.poller.queries.Leave()
 		client := t.poller.cluster.Sources().Pinot.Routine()
 		t.mu.Lock()
 		before, name := t.latest, t.timeColumn
+		if before.Unasked != "" { // a query would wait for the same server
+			t.latest.Contents = nil
+		}
 		t.mu.Unlock()
+		if before.Unasked != "" {
+			return 1
+		}
 		if name != "" && (name != column.Name || time.Since(columnRead) >= timeColumnEvery) {
 			var err error
 			if column, err = client.TimeColumn(ctx, before.Name, name); err != nil {

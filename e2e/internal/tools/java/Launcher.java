@@ -10,6 +10,7 @@ import org.apache.pinot.spi.services.ServiceStartable;
 public final class Launcher {
   public static void main(String[] args) {
     try {
+      SlowBuilds.install();
       Properties file = new Properties();
       try (Reader reader = new FileReader(args[1])) {
         file.load(reader);

@@ -1,0 +1,166 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+)
+
+const (
+	trialsPerFault = 5
+	giveUpAfter    = 6*time.Minute + 30*time.Second
+	// never is the time of what did not happen.
+	never = 24 * time.Hour
+)
+
+// A timedFault is a row of BenchmarkTimeToHeal.
+type timedFault struct {
+	name   string
+	target time.Duration
+	table  stack.TableSpec
+	inject func(testing.TB, *stack.Table)
+}
+
+func timedFaults() []timedFault {
+	pair := stack.TableSpec{Partitions: 1, FlushRows: 1000}
+	single := stack.TableSpec{Partitions: 1, FlushRows: 1000, Replicas: 1}
+	return []timedFault{
+		{"hung_only_replica", 6 * time.Minute, stack.TableSpec{Partitions: 1, Replicas: 1}, hangAndFeed},
+		{"hung_beside_peer", 2 * time.Minute, stack.TableSpec{Partitions: 1}, hangAndFeed},
+		{"new_partition", 2 * time.Minute, pair, addPartition},
+		{"dead_thread", time.Minute, pair, killThread},
+		{"dead_only_replica", time.Minute, single, killThread},
+		{"error_at_start", time.Minute, pair, failStart},
+		{"all_offline", time.Minute, pair, takeAllOffline},
+	}
+}
+
+// hangAndFeed hangs the first server that has the table. The thread is caught by its next record.
+func hangAndFeed(t testing.TB, table *stack.Table) {
+	ideal := got(table.IdealState(t.Context()))(t)
+	segment, _ := ideal.Newest(0)
+	hasIt := func(s *stack.Server) bool { return ideal[segment][s.Instance] != "" }
+	undo := undoLater(t, got(table.HangConsumers(cluster.Servers[slices.IndexFunc(cluster.Servers, hasIt)]))(t))
+	must(t, table.Produce(t.Context(), 0, 20))
+	feed(t, table, 2)
+	time.AfterFunc(5*time.Second, func() { _ = undo() }) // if that fails, the trial does
+}
+
+// A trial is one fault in one table.
+type trial struct {
+	table                *stack.Table
+	alert, jmx, recovery time.Duration
+}
+
+// BenchmarkTimeToHeal gives the same faults to the guard and to Pinot alone. Rules, intervals and the cap are the shipped ones.
+// The brakes are off, since the trials together would be a storm.
+func BenchmarkTimeToHeal(b *testing.B) {
+	g := startGuard(b, stack.GuardSpec{Tables: "guarded_.*", Live: true, Shipped: true, Kafka: true, Config: noBrakes})
+	faults := timedFaults()
+	guarded := make([][]*trial, len(faults))
+	alone := make([]*trial, len(faults))
+	newTrial := func(f timedFault, name string) *trial {
+		f.table.Name = name
+		table := newTable(b, f.table)
+		produced(b, table, 10)
+		return &trial{table: table, alert: never, jmx: never, recovery: never}
+	}
+	for i, f := range faults {
+		for n := range trialsPerFault {
+			guarded[i] = append(guarded[i], newTrial(f, fmt.Sprint("guarded_", f.name, n)))
+		}
+		alone[i] = newTrial(f, "alone_"+f.name)
+	}
+	for _, t := range slices.Concat(guarded...) {
+		awaitHealthy(b, g, t.table)
+	}
+	jmx := watchJMX(b)
+
+	var running sync.WaitGroup
+	for i, f := range faults {
+		for _, t := range append(slices.Clone(guarded[i]), alone[i]) {
+			time.Sleep(rand.N(8 * time.Second)) // so that the trials meet the polls, scrapes and rules at different moments
+			f.inject(b, t.table)
+			started := time.Now()
+			must(b, t.table.Produce(b.Context(), 0, 20))
+			running.Go(func() { t.time(b, started, g, jmx) })
+		}
+	}
+	running.Wait()
+
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "\nPinot %s, the median and the worst of %d trials\nFAULT\tALERT\tROWS\tTARGET\tROWS, Pinot alone\tA RULE ON JMX\n", cluster.Version, trialsPerFault)
+	for i, f := range faults {
+		alerts := sortedTimes(guarded[i], func(t *trial) time.Duration { return t.alert })
+		rows := sortedTimes(guarded[i], func(t *trial) time.Duration { return t.recovery })
+		fmt.Fprintf(out, "%s\t%s, %s\t%s, %s\t%.0f s\t%s\t%s\n", f.name, shown(alerts[trialsPerFault/2]), shown(slices.Max(alerts)),
+			shown(rows[trialsPerFault/2]), against(slices.Max(rows), f.target), f.target.Seconds(), shown(alone[i].recovery), shown(alone[i].jmx))
+	}
+	must(b, out.Flush())
+	for i, f := range faults {
+		for _, t := range guarded[i] {
+			if t.recovery > f.target {
+				b.Logf("%s alerted after %s: %+v", t.table.Name, shown(t.alert), got(g.Incidents(b.Context(), t.table.Name))(b))
+			}
+		}
+	}
+}
+
+func sortedTimes(trials []*trial, of func(*trial) time.Duration) (times []time.Duration) {
+	for _, t := range trials {
+		times = append(times, of(t))
+	}
+	slices.Sort(times)
+	return times
+}
+
+// time ends when every answer of the broker has the records that waited behind the fault. The broker takes the replicas in turn.
+func (t *trial) time(b *testing.B, started time.Time, g *stack.Guard, jmx *jmxRules) {
+	const answersInARow = 6
+	waiting := t.table.Produced()
+	hasThem := func() bool {
+		for range answersInARow {
+			if rows, err := t.table.Rows(b.Context()); err != nil || rows < waiting {
+				return false
+			}
+		}
+		return true
+	}
+	for ; time.Since(started) < giveUpAfter; time.Sleep(time.Second) {
+		if t.alert == never {
+			if alerts, _ := g.Series(b.Context(), fmt.Sprintf(`ALERTS{alertname="PinotStalledCommit", table=%q}`, t.table.Name)); len(alerts) > 0 {
+				t.alert = time.Since(started)
+			}
+		}
+		if t.jmx == never && jmx.fireFor(t.table.Name) {
+			t.jmx = time.Since(started)
+		}
+		if hasThem() {
+			t.recovery = time.Since(started)
+			return
+		}
+	}
+}
+
+func shown(d time.Duration) string {
+	if d == never {
+		return fmt.Sprintf("not in %.0f s", giveUpAfter.Seconds())
+	}
+	return fmt.Sprintf("%.0f s", d.Seconds())
+}
+
+func against(d, target time.Duration) string {
+	if d > target {
+		return shown(d) + " MISS"
+	}
+	return shown(d)
+}

@@ -1,0 +1,195 @@
+package poll
+
+import (
+	"encoding/json"
+	"flag"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+var (
+	sickInput  = flag.String("fleet", `{"Tables": 100, "Partitions": 4, "Cap": 5}`, "the fleet that TestASickFleet plays")
+	sickOutput = flag.String("fleet-figures", "", "the folder to which it writes its figures, for e2e/fleet")
+)
+
+// The controller's wait for a server, the broker's, and the time that any reply takes.
+const serverTimeout, queryTimeout, replyTime = 30 * time.Second, 10 * time.Second, 20 * time.Millisecond
+
+// A sickFleet is a poller with the shipped intervals. The default one has as many tables for each request a second as the reference fleet.
+type sickFleet struct {
+	Tables, Partitions int
+	Cap                float64
+
+	*site
+	mu             sync.Mutex
+	serverHangs    bool
+	open, mostOpen int // requests that wait for the server
+}
+
+type sickFigures struct {
+	// Shown has the times until one more dead partition showed, and ShownAtOnset those of the faults that came with the sickness.
+	Shown, ShownAtOnset []time.Duration
+	RequestsPerPoll     float64
+	MostOpen            int
+	// Recovered is the time from a server's return until every table was HEALTHY.
+	Recovered time.Duration
+}
+
+var sicknesses = map[string]func(*sickFleet){
+	"killed": func(f *sickFleet) { f.setServer(pinottest.Killed) },
+	"hung":   func(f *sickFleet) { f.setServer(pinottest.Hung) },
+	"stalled": func(f *sickFleet) {
+		for _, table := range f.tables[:f.Tables*3/10] {
+			table.TakeOffline(0)
+		}
+	},
+}
+
+// This is in virtual time. make bench plays it on the reference fleet, with the accounts, and for longer.
+func TestASickFleet(t *testing.T) {
+	for sickness, begin := range sicknesses {
+		t.Run(sickness, func(t *testing.T) {
+			t.Parallel()
+			f := &sickFleet{}
+			if err := json.Unmarshal([]byte(*sickInput), f); err != nil {
+				t.Fatal(err)
+			}
+			set := func(*Options, audit.Sources) {}
+			if isBenchmark() {
+				set = withAccount
+			}
+			var have sickFigures
+			spec := pinottest.TableSpec{Partitions: f.Partitions, History: 1, Rate: 100, FlushRows: 1 << 40}
+			withOptions(t, f.Tables, spec, f.Cap, set, func(s *site) {
+				f.site = s
+				have = f.play(begin)
+			})
+			if isBenchmark() {
+				text, _ := json.Marshal(have)
+				if err := os.WriteFile(filepath.Join(*sickOutput, sickness), text, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			} else if slices.Max(have.Shown) > 90*time.Second || have.Recovered > 2*time.Minute || have.MostOpen > 40 {
+				t.Errorf("%+v", have)
+			}
+		})
+	}
+}
+
+func isBenchmark() bool { return *sickOutput != "" }
+
+func withAccount(o *Options, sources audit.Sources) {
+	pace := audit.NewPace(1e8)
+	o.Follow = func(table string) *audit.Follower {
+		return audit.NewFollower(table, func() audit.Sources { return sources }, pace)
+	}
+}
+
+func (f *sickFleet) play(begin func(*sickFleet)) (figures sickFigures) {
+	f.suffer(f.respond)
+	time.Sleep(4 * time.Minute)
+	f.allHealthy(0)
+	begin(f)
+	figures.ShownAtOnset = f.timeDeadPartitions(f.Tables * 4 / 10)
+	time.Sleep(2 * time.Minute)
+	figures.Shown = f.timeDeadPartitions(f.Tables * 7 / 10)
+
+	if isBenchmark() {
+		time.Sleep(2 * time.Minute)
+		figures.RequestsPerPoll = f.requestsPerPoll()
+	}
+
+	f.setServer(pinottest.Up)
+	back := time.Now()
+	isUnwell := func(r Report) bool {
+		return r.Verdict.Status != health.Healthy && r.Verdict.Cause != health.AllReplicasOffline
+	}
+	for slices.ContainsFunc(f.Snapshot().Tables, isUnwell) && time.Since(back) < time.Hour {
+		time.Sleep(time.Second)
+	}
+	figures.Recovered = time.Since(back)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	figures.MostOpen = f.mostOpen
+	return figures
+}
+
+func (f *sickFleet) setServer(state pinottest.ServerState) {
+	f.pinot.SetServer(1, state)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.serverHangs = state == pinottest.Hung
+}
+
+func (f *sickFleet) respond(c call, r *http.Request) (*http.Response, error) {
+	wait := map[string]time.Duration{polling: serverTimeout, "sql": queryTimeout}[c.route]
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.serverHangs || wait == 0 {
+		wait = replyTime
+	} else {
+		f.open++
+		f.mostOpen = max(f.mostOpen, f.open)
+		defer func() { f.open-- }()
+	}
+	f.mu.Unlock()
+	defer f.mu.Lock()
+	return delay(r, wait)
+}
+
+// requestsPerPoll leaves out the first reads of the histories, which go on for most of an hour.
+func (f *sickFleet) requestsPerPoll() float64 {
+	const requestsPerHistory, step, span = 3, 4 * time.Second, 10 * time.Minute
+	var requests, polls int
+	before := f.Snapshot().Tables
+	for range span / step {
+		calls := f.during(step)
+		requests += len(calls) - requestsPerHistory*len(only(calls, "", "zkmetadata"))
+		after := f.Snapshot().Tables
+		for i := range after {
+			if after[i].Look != before[i].Look {
+				polls++
+			}
+		}
+		before = after
+	}
+	return float64(requests) / float64(polls)
+}
+
+// timeDeadPartitions takes a partition of several tables OFFLINE, in turn. It times each until the rules' dead_seconds are reached.
+func (f *sickFleet) timeDeadPartitions(first int) []time.Duration {
+	const apart, giveUp = time.Minute, 30 * time.Minute
+	took := make([]time.Duration, max(5, f.Tables/50))
+	var timing sync.WaitGroup
+	for i := range took {
+		timing.Go(func() {
+			time.Sleep(apart * time.Duration(i) / time.Duration(len(took)))
+			table := f.tables[first+i]
+			table.TakeOffline(3)
+			began := time.Now()
+			for !f.showsDead(first+i) && time.Since(began) < giveUp {
+				time.Sleep(time.Second)
+			}
+			took[i] = time.Since(began)
+			table.Resume()
+		})
+	}
+	timing.Wait()
+	return took
+}
+
+func (f *sickFleet) showsDead(i int) bool {
+	f.Poller.mu.Lock()
+	defer f.Poller.mu.Unlock()
+	verdict := f.Poller.tables[name(i)].report().Verdict
+	return verdict.Cause == health.AllReplicasOffline && verdict.For >= 10*time.Second
+}

@@ -1,0 +1,86 @@
+package health
+
+import (
+	"time"
+)
+
+// A freeze is proved once nothing routine can explain it. The alert rules then wait for less time.
+
+const (
+	// After a pause of its JVM, a server can report once before its consumers have woken. So one look proves nothing.
+	leastLooksLeftBehind = 2
+	// A server goes by its own clock when it commits for the flush time.
+	mostClockSkew = 5 * time.Minute
+
+	// A fault is Fresh until it has lasted as long as the shipped rules wait.
+	deadIsFreshFor   = 10 * time.Second
+	provedIsFreshFor = 40 * time.Second
+)
+
+// isPlainFreeze reports whether a replica has stopped in the middle of the newest segment, with no reason for a commit in sight.
+// One that has yet to read there may be waiting for an older segment to be built or loaded.
+func (s subject) isPlainFreeze(r Replica) bool {
+	if r.Cause != ConsumerFrozen || r.Also == CommitFailing || len(s.consumers) != 1 || s.standsUnexplained() {
+		return false
+	}
+	metadata, known := s.Segments[s.segment.Name]
+	isMidway := known && s.consumer.Segment == s.segment.Name && s.consumer.Offset != metadata.Start
+	// The rows are left out: a peer that has read further shows that they do not fill the segment.
+	_, isDue := s.whyDue(s.id, 0)
+	return isMidway && !isDue && !s.nearsFlushTime(metadata.Created) && !s.Rebalancing()
+}
+
+// A replica that was started late gets more time, and reads on while its peer builds the segment.
+func (s subject) nearsFlushTime(created time.Time) bool {
+	stream := s.Config.StreamOf(s.id)
+	margin := min(mostClockSkew, stream.FlushTime/10)
+	return stream.FlushTimeIsGuess || created.IsZero() || s.Time.Sub(created) >= stream.FlushTime-margin
+}
+
+// proveFreeze returns for how long a plain freeze that has lasted this long is proved, or 0.
+func (s subject) proveFreeze(lasted time.Duration) time.Duration {
+	if s.peerReadsOn() {
+		s.track.looksLeftBehind++
+	}
+	if s.track.looksLeftBehind > 0 && lasted < provedIsFreshFor {
+		s.history.hasFreshFault = true
+	}
+	commitIsRuledOut := s.track.looksLeftBehind >= leastLooksLeftBehind || lasted >= s.limits.shortCommitGrace()
+	sleep, isKnown := s.longestSleep()
+	if !commitIsRuledOut || !isKnown {
+		return 0
+	}
+	if !s.track.backAt.IsZero() { // while its server was silent, it may have been the whole server that stood still
+		lasted = min(lasted, s.Time.Sub(s.track.backAt))
+	}
+	return max(0, lasted-2*sleep)
+}
+
+// longestSleep is the time that a consumer waits after a full batch, under its share of the topic's rate limit.
+func (s subject) longestSleep() (_ time.Duration, isKnown bool) {
+	const mostSeconds = 24 * 3600
+	limit := s.Config.StreamOf(s.id).RateLimit
+	if limit.PerSecond == 0 {
+		return 0, !limit.IsGuess
+	}
+	stream, _ := s.Config.Locate(s.id)
+	seconds := float64(limit.Batch) * float64(s.partitionCount(stream)) / limit.PerSecond
+	return time.Duration(min(seconds, mostSeconds) * float64(time.Second)), !limit.IsGuess
+}
+
+// noteDead takes a finding that no grace holds back.
+func (h *History) noteDead(f Finding) {
+	if f.Cause.Explain().Kind == Dead && f.For < deadIsFreshFor {
+		h.hasFreshFault = true
+	}
+}
+
+// shortCommitGrace is the time for a commit that is unlikely: no reason for it is in sight, or no live peer waits for it.
+// Polls, rules and the remediator's own look add up to 90 s to it, so the default is a minute shorter here.
+// A CommitGrace that a user has chosen applies as it is.
+func (l Limits) shortCommitGrace() time.Duration {
+	if l.CommitGrace == DefaultLimits().CommitGrace {
+		return l.CommitGrace - time.Minute
+	}
+	return l.CommitGrace
+}
