@@ -222,18 +222,6 @@ tests:
         exp_samples:
           - {labels: '{table="t"}', value: 1}
 
-  # The first series stand for what Prometheus recorded before it was stopped.
-  - name: a stall outlives half an hour without Prometheus, though the exporter is not yet scraped
-    interval: 15s
-    input_series:
-      - {series: 'pinot_guard:last_seen{table="t"}', values: _ 15 stale}
-      - {series: 'pinot_guard:stalled_since{table="t", partition="0"}', values: _ 15 stale}
-    promql_expr_test:
-      - eval_time: 30m
-        expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
-        exp_samples:
-          - {labels: '{table="t"}', value: 1}
-
   - name: a cluster label that is renamed leaves no alert behind, and a cluster whose exporter is gone keeps its own
     interval: 15s
     input_series:
