@@ -74,7 +74,10 @@ type App struct {
 	*kingpin.Application
 	IO          IO
 	ConfigCheck bool
+	// MistypedExit is the exit code for a command that does not exist. It is 3 by default, as to a script 1 and 2 may be verdicts on Pinot.
+	MistypedExit int
 
+	flagsInHelp      map[string][]string // by command
 	controllers      []*url.URL
 	broker           []*url.URL
 	include, exclude []config.Pattern
@@ -90,6 +93,8 @@ type App struct {
 func New(name, help, listenAddress string, streams IO) *App {
 	a := &App{Application: kingpin.New(name, help), IO: streams, log: promslog.Config{Style: promslog.GoKitStyle, Writer: streams.Err}}
 	a.UsageWriter(streams.Out).ErrorWriter(streams.Err).Version(version.Print(name)).HelpFlag.Short('h')
+	a.MistypedExit = 3
+	a.setUpHelp()
 	a.Flag("pinot.controller-url", "Address of a Pinot controller. Repeat it for failover.").PlaceHolder("URL").SetValue(addresses(&a.controllers))
 	a.Flag("pinot.broker-url", "Address of a Pinot broker. By default, queries go through the controller.").PlaceHolder("URL").SetValue(addresses(&a.broker))
 	a.Flag("pinot.table-include", "Only the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.include))
@@ -118,6 +123,9 @@ func (a *App) Parse(args []string) (command string, err error) {
 		}
 	}()
 	if command, err = a.Application.Parse(args); err != nil {
+		if text, isMistyped := a.mistypedCommand(args); isMistyped {
+			return "", Exit{Code: a.MistypedExit, Err: errors.New(text)}
+		}
 		return "", fmt.Errorf("%w (try --help)", err)
 	}
 	switch {
@@ -140,6 +148,9 @@ func (a *App) Controllers() []string {
 	}
 	return all
 }
+
+// UsesKafka reports whether the flag or the config turns Kafka access on.
+func (a *App) UsesKafka(c *config.Config) bool { return a.kafka || c.Kafka.Enabled }
 
 // Quieten leaves only errors in the log, unless more than the default was asked for. It is for commands that print their own progress.
 func (a *App) Quieten() {

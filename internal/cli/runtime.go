@@ -161,7 +161,7 @@ func (r *Runtime) newSetup() (*setup, error) {
 	if s.sources.Pinot, err = pinot.NewClient(options); err != nil {
 		return nil, err
 	}
-	if a.kafka || c.Kafka.Enabled {
+	if a.UsesKafka(c) {
 		clusters, err := c.Kafka.StreamClusters()
 		if err != nil {
 			return nil, err
@@ -170,6 +170,19 @@ func (r *Runtime) newSetup() (*setup, error) {
 		s.sources.Kafka = s.kafka
 	}
 	return s, nil
+}
+
+// usualCodes are those that Pinot, or a proxy before it, answers with. 0 is no reply.
+var usualCodes = []int{0, 200, 400, 401, 403, 404, 405, 409, 429, 500, 502, 503, 504}
+
+// ExpectRequests makes the counters of some routes at 0, since one that starts at 1 shows no increase.
+func (r *Runtime) ExpectRequests(routes []string) {
+	for _, route := range routes {
+		r.requestTime.WithLabelValues(route)
+		for _, code := range usualCodes {
+			r.requests.WithLabelValues(route, strconv.Itoa(code))
+		}
+	}
 }
 
 func (r *Runtime) countRequest(route string, status int, took time.Duration) {

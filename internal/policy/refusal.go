@@ -98,6 +98,9 @@ var none Objection
 // PlanOutdated is the answer when the actions that a person has confirmed no longer fit the table.
 var PlanOutdated = NotApplicable.because("The table has changed since the plan was made. Run the command again.")
 
+// NoLongerStalled is the answer when the table has got well between a person's plan and its turn.
+var NoLongerStalled = NotApplicable.because("The table is consuming again, so nothing was changed.")
+
 // RequestCutShort is the answer to a request that had changed nothing when the remediator stopped.
 var RequestCutShort = NotApplicable.because("The remediator was stopped before it changed anything. Run the command again.")
 

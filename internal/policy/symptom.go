@@ -74,13 +74,15 @@ func (c Case) Stalled() bool {
 	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
 }
 
-// Troubled returns the partitions that are stalled. For a complaint of lag, and if none is stalled, it returns those that are far behind.
+// Troubled returns the partitions that are stalled, and for a complaint of lag also those that are far behind.
 func (c Case) Troubled() []health.Partition {
-	stalled := where(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
-	if len(stalled) == 0 && c.Symptom == Lag {
-		return c.Behind()
+	var behind []health.Partition
+	if c.Symptom == Lag {
+		behind = c.Behind()
 	}
-	return stalled
+	return where(c.Verdict.Partitions, func(p health.Partition) bool {
+		return c.stalled(p.Finding) || slices.ContainsFunc(behind, func(other health.Partition) bool { return other.ID == p.ID })
+	})
 }
 
 // The alert may have been about another partition, so a consumer that stood still for a moment is not reset.

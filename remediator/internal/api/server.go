@@ -22,7 +22,7 @@ import (
 
 const (
 	root         = "/api/v1"
-	maxBodyBytes = 1 << 20
+	maxBodyBytes = 16 << 20 // for the confirmed actions of a whole fleet
 	defaultLimit = 100
 )
 
@@ -69,6 +69,7 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 		return Summary{journal.Summarise(incidents, time.Now())}, err
 	}))
 	registerControls(handle, e)
+	registerHealAll(handle, e)
 	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (engine.Plan, error) {
 		return e.Plan(r.Context(), t.Table, t.Request)
 	}))
@@ -96,7 +97,7 @@ func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
 }
 
 type body interface {
-	tableRequest | HoldRequest | controlRequest | releaseRequest | ackRequest | gapRequest | freshness.SetupRequest
+	tableRequest | HoldRequest | controlRequest | releaseRequest | ackRequest | healAllRequest | struct{} | gapRequest | freshness.SetupRequest
 }
 
 func decode[T body](r *http.Request, into *T) error {

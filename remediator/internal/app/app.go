@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
@@ -41,6 +42,7 @@ type program struct {
 // Run runs the remediator.
 func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p := &program{App: cli.New(Name, "Repairs stalled real-time ingestion in Apache Pinot, and proves that it resumed.", ":9781", streams)}
+	p.MistypedExit = 1 // an error, as for every command
 	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.engine.AutoRemediate)
 	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.engine.DryRun)
 	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
@@ -55,12 +57,16 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p.Flag("remediator.url", "Where the other commands find the running service. By default, at --web.listen-address on this host.").PlaceHolder("URL").StringVar(&p.serviceURL)
 
 	p.Command("serve", "Take notifications.").Default()
-	heal := p.Command("heal", "Show the diagnosis and a plan, ask, and repair a table. Exits 0 if healed or healthy, 1 on an error, 2 if not repaired.")
-	heal.Arg("table", "The table.").Required().StringVar(&p.table)
+	heal := p.Command("heal", "Show the diagnosis and a plan, ask, and repair a table, or all that are stalled. Exits 0 if healed or healthy, 1 on an error, 2 if not repaired.")
+	heal.Arg("table", "The table.").StringVar(&p.table)
+	heal.Flag("all", "Watch every table, and repair those that are stalled, with one plan and one question.").BoolVar(&p.healing.all)
 	heal.Flag("partition", "Only this partition, whether it is stalled or not.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
 	heal.Flag("accept-loss", "If no cure keeps every record, plan the one that loses least. Says how many records would go, and asks.").BoolVar(&p.healing.acceptLoss)
 	heal.Flag("servers-restarted", "Your word that the servers of an OFFLINE partition have been restarted. It counts only if Pinot's /zk routes cannot be read.").BoolVar(&p.healing.serversRestarted)
 	heal.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
+	p.addByFlag(heal)
+	status := p.Command("status", "Show the gates, holds, storm brake, queue and open incidents, and whether Pinot answers.")
+	status.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	history := p.Command("history", "List incidents, newest first.")
 	history.Arg("table", "Only this table.").StringVar(&p.table)
 	history.Flag("summary", "Total, per table, what was or would have been done or refused, and how long stalls lasted unaided.").BoolVar(&p.listing.summary)
@@ -69,8 +75,9 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	commands := p.addFreshnessCommands()
-	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "history": p.history})
+	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "status": p.status, "history": p.history})
 	maps.Copy(commands, p.addControlCommands())
+	p.abridgeHelp(slices.Collect(maps.Keys(commands)))
 
 	command, err := p.Parse(args)
 	if err == nil {
@@ -80,12 +87,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		return err
 	}
 	if p.ConfigCheck {
-		return p.CheckConfig(func(c *config.Config) error {
-			if c.Webhook.KeyFile == "" { // the environment of a check need not be the service's
-				return errors.Join(api.CheckReadKey(c.Webhook), checkSlack(c))
-			}
-			return checkSecrets(c)
-		})
+		return p.CheckConfig(p.checkConfig)
 	}
 	if command != "serve" {
 		var stop func()
@@ -93,6 +95,17 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		defer stop()
 	}
 	return commands[command](ctx)
+}
+
+// abridgeHelp keeps the service's flags out of the help of the commands that only call it.
+func (p *program) abridgeHelp(commands []string) {
+	toFindService := []string{"remediator.url", "config.file"}
+	for _, command := range append(commands, "freshness") {
+		if command != "serve" {
+			p.AbridgeHelp(command, toFindService...)
+		}
+	}
+	p.AbridgeHelp("heal", append(toFindService, "remedy")...)
 }
 
 // settle checks the flags that kingpin cannot.
@@ -118,17 +131,10 @@ func (p *program) settle(command, remedy string) error {
 		}
 	}
 	p.table, p.engine.Controllers = pinot.TableName(p.table), p.Controllers()
+	if command == "heal" {
+		return p.checkHealTarget()
+	}
 	return nil
-}
-
-func checkSlack(c *config.Config) error {
-	_, err := c.Slack.URL()
-	return err
-}
-
-func checkSecrets(c *config.Config) error {
-	_, err := c.Webhook.Key()
-	return errors.Join(err, api.CheckReadKey(c.Webhook), checkSlack(c))
 }
 
 // service returns a client of the running remediator. A missing key shows when that answers.

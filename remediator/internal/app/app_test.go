@@ -113,6 +113,7 @@ func TestEverythingButMetricsAndHealthNeedsTheKey(t *testing.T) {
 	for _, route := range []string{
 		"POST /webhook", "GET /", "GET /history", "GET /gaps", "GET /incidents/1", "GET /api/v1/status", "GET /api/v1/incidents", "GET /api/v1/incidents/1", "GET /api/v1/summary",
 		"POST /api/v1/hold", "POST /api/v1/release", "POST /api/v1/ack", "POST /api/v1/plan", "POST /api/v1/heal",
+		"POST /api/v1/release/tables", "POST /api/v1/release/storm", "POST /api/v1/plan/all", "POST /api/v1/heal/all", "GET /api/v1/heal/all",
 		"GET /api/v1/gaps", "POST /api/v1/gaps/backfill", "POST /api/v1/gaps/dismiss", "POST /api/v1/setup",
 	} {
 		method, path, _ := strings.Cut(route, " ")
@@ -148,6 +149,15 @@ func TestBadRequests(t *testing.T) {
 		{"/api/v1/heal", `{"table": "orders"}`, "confirmed must hold", 400},
 		{"/api/v1/plan", `{"table": "orders", "partiton": 1}`, "unknown field", 400},
 		{"/api/v1/plan", `{"table": "orders", "remedy": "restart"}`, "is not one of", 400},
+		{"/api/v1/hold", `{"tables": "orders("}`, "this is a regular expression", 400},
+		{"/api/v1/hold", `{"tables": "orders_*"}`, "looks like a glob", 400},
+		{"/api/v1/hold", `{"for": "2"}`, "has no unit", 400},
+		{"/api/v1/hold", `{"for": "0s"}`, "more than 0", 400},
+		{"/api/v1/release", `{"tables": "orders"}`, "unknown field", 400},
+		{"/api/v1/release/tables", `{"tables": " "}`, "is empty", 400},
+		{"/api/v1/heal/all", `{}`, "confirmed must hold", 400},
+		{"/api/v1/heal/all", `{"confirmed": [{"table": "orders"}]}`, "with its actions", 400},
+		{"/api/v1/heal/all", `{"confirmed": [{"table": "orders", "actions": [{"remedy": "reset"}]}]}`, "dry run", 409},
 		{"/api/v1/ack", `{"table": "orders"}`, "not found", 404},
 	} {
 		if status, text := s.call(http.MethodPost, c.path, c.body); status != c.status || !strings.Contains(text, c.want) {

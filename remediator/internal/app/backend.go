@@ -19,18 +19,22 @@ type healer interface {
 	Plan(context.Context, string, policy.Request) (engine.Plan, error)
 	Heal(context.Context, string, policy.Request) (journal.Incident, error)
 	Incident(context.Context, uint64) (journal.Incident, error)
+	PlanAll(context.Context) (engine.FleetPlan, error)
+	HealAll(context.Context, []engine.Confirmation, string) (engine.Batch, error)
+	LastBatch(context.Context) (engine.Batch, error)
 }
 
 // A backend is the running service, or an engine of our own.
 type backend struct {
 	healer
-	Setup func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
+	Setup  func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
+	Status func(context.Context) (engine.Status, error)
 
 	gatesClosed, ifInterrupted string
 }
 
 func (p *program) withBackend(ctx context.Context, use func(backend) error) error {
-	if err := webhook.CheckTable(p.table); err != nil {
+	if err := webhook.CheckTable(p.table); err != nil && !p.healing.all {
 		return err
 	}
 	service, err := p.service()
@@ -51,8 +55,8 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 		return fmt.Errorf("the remediator at %s guards %s, not %s. Leave --pinot.controller-url out to use it, or name another with --remediator.url",
 			service.URL, strings.Join(status.Controllers, ", "), strings.Join(ours, ", "))
 	}
-	return use(backend{service, service.Setup,
-		"The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.", "the service goes on with the repair"})
+	return use(backend{service, service.Setup, service.Status,
+		"The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.", "the service goes on with what was confirmed, unless pinot-remediator hold stops it"})
 }
 
 func (p *program) alone(ctx context.Context, use func(backend) error) error {
@@ -72,7 +76,8 @@ func (p *program) alone(ctx context.Context, use func(backend) error) error {
 				}
 			}
 		}
-		return use(backend{e, installer(runtime, e).Setup,
+		status := func(context.Context) (engine.Status, error) { return e.Status(), nil }
+		return use(backend{e, installer(runtime, e).Setup, status,
 			"This was a dry run. Add --auto-remediate and --no-dry-run to change Pinot.", "any pause of ours is lifted first"})
 	})
 }

@@ -124,19 +124,16 @@ func (p *program) applySetup(ctx context.Context, r backend, request freshness.S
 		p.printf("The table's config gets this JSON Patch, which adds the backfill stream:\n%s", patchText(plan.Patch))
 	}
 	p.printf("Then the backfill stream is started, by %s\n", plan.Calls[len(plan.Calls)-1])
-	switch {
-	case plan.NotNow != "":
+	if plan.NotNow != "" {
 		p.printf("\nNot now. %s\n", plan.NotNow)
-	case !plan.Live:
-		p.printf("\n%s\n", r.gatesClosed)
-	case p.healing.yes || p.confirm(ctx):
-		request.Confirmed = plan.Calls
-		_, err := r.Setup(ctx, request)
-		return err
-	default:
-		p.printf("Nothing was changed.\n")
+		return notRepaired
 	}
-	return notRepaired
+	if !p.mayGoAhead(ctx, r, plan.Live) {
+		return notRepaired
+	}
+	request.Confirmed = plan.Calls
+	_, err := r.Setup(ctx, request)
+	return err
 }
 
 func topicText(topic *freshness.Topic) string {

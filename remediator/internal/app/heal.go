@@ -20,6 +20,7 @@ const progressEvery = 250 * time.Millisecond
 var notRepaired = cli.Exit{Code: 2}
 
 type healOptions struct {
+	all              bool
 	onePartition     bool
 	partition        int
 	yes              bool
@@ -28,7 +29,10 @@ type healOptions struct {
 }
 
 func (p *program) heal(ctx context.Context) error {
-	return p.withBackend(ctx, func(r backend) error { return p.healWith(ctx, r) })
+	if p.healing.all {
+		return p.withBackend(ctx, func(b backend) error { return p.healAllWith(ctx, b) })
+	}
+	return p.withBackend(ctx, func(b backend) error { return p.healWith(ctx, b) })
 }
 
 func (p *program) healWith(ctx context.Context, h backend) error {
@@ -47,11 +51,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 		return notRepaired
 	case len(plan.Actions) == 0:
 		return nil
-	case !plan.Live:
-		p.printf("\n%s\n", h.gatesClosed)
-		return notRepaired
-	case !p.healing.yes && !p.confirm(ctx):
-		p.printf("Nothing was changed.\n")
+	case !p.mayGoAhead(ctx, h, plan.Live):
 		return notRepaired
 	}
 	request.Confirmed = plan.Actions
@@ -62,10 +62,23 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 	p.printf("\nIncident %d. Looking once more, in case the table has changed.\n", incident.ID)
 	if incident, err = p.follow(ctx, h, incident); ctx.Err() != nil {
 		return errors.New("interrupted; " + h.ifInterrupted)
-	} else if err == nil && incident.Outcome != journal.Healed {
+	} else if err == nil && incident.Outcome != journal.Healed && incident.Objection != policy.NoLongerStalled {
 		return notRepaired
 	}
 	return err
+}
+
+// mayGoAhead asks the person, and says why if the answer is no.
+func (p *program) mayGoAhead(ctx context.Context, b backend, gatesAreOpen bool) bool {
+	switch {
+	case !gatesAreOpen:
+		p.printf("\n%s\n", b.gatesClosed)
+	case p.healing.yes || p.confirm(ctx):
+		return true
+	default:
+		p.printf("Nothing was changed.\n")
+	}
+	return false
 }
 
 func (p *program) printPlan(plan engine.Plan) {

@@ -55,6 +55,10 @@ func show[Answer any](p *program, answer Answer, rows [][]string, ifNone string,
 		p.printf("%s\n", ifNone)
 		return nil
 	}
+	return p.printRows(rows)
+}
+
+func (p *program) printRows(rows [][]string) error {
 	columns := tabwriter.NewWriter(p.IO.Out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {

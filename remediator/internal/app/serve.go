@@ -6,12 +6,14 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
@@ -82,12 +84,19 @@ func (p *program) serve(ctx context.Context) error {
 	}
 	defer runtime.Close()
 	runtime.ReloadOnHangup() // the engine may be lifting a pause before the listener is up
+	runtime.ExpectRequests(pinotRoutes)
+	if err := p.checkFreshness(runtime.Config()); err != nil { // repairs do not need it, so they go on
+		level.Warn(runtime.Logger).Log("msg", "The config cannot work as it is meant to", "err", err)
+	}
 	hostname, _ := os.Hostname()
 	return p.withEngine(ctx, runtime, cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost"))), func(e *engine.Engine, keeper *freshness.Keeper) error {
 		if e.Live() {
 			level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot")
 		} else {
 			level.Info(runtime.Logger).Log("msg", "Dry run: Pinot is changed only with both --auto-remediate and --no-dry-run")
+		}
+		if status := e.Status(); len(status.Holds) > 0 || !status.StormUntil.IsZero() {
+			level.Warn(runtime.Logger).Log("msg", "A hold or the storm brake is on from before the start", "next", strings.Join(status.Outlook(policy.Tables{}), " "))
 		}
 		runtime.Registry.MustRegister(e, keeper)
 		mux := runtime.Routes(func() error {

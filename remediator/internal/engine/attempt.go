@@ -123,7 +123,9 @@ func nothingDone(c policy.Case, objection policy.Objection) result {
 	switch {
 	case objection.Refusal != "":
 		return result{outcome: journal.Refused, Objection: objection}
-	case c.Request != nil && !c.NoLongerNeeded():
+	case c.Request != nil && c.NoLongerNeeded():
+		return result{outcome: journal.Refused, Objection: policy.NoLongerStalled}
+	case c.Request != nil:
 		return result{outcome: journal.Refused, Objection: policy.PlanOutdated}
 	}
 	return result{outcome: journal.NotStalled}
@@ -142,7 +144,9 @@ func (w *worker) repair(c policy.Case) result {
 		case step == nil && len(c.Tried) == 0:
 			return nothingDone(c, objection)
 		case step == nil && progress.Healed && c.Finished(len(plan)):
-			return afterLastStep(progress, proofs, policy.Objection{})
+			r := afterLastStep(progress, proofs, policy.Objection{})
+			r.stillStalled = stillStalled(c)
+			return r
 		case step == nil:
 			return afterLastStep(progress, proofs, objection)
 		}
@@ -160,6 +164,18 @@ func (w *worker) repair(c policy.Case) result {
 			w.lookAgain(&c)
 		}
 	}
+}
+
+// stillStalled takes the look after a repair's last step. A person may have asked for less than the table needs.
+func stillStalled(c policy.Case) []int {
+	if c.Symptom != policy.Stall || c.Failure != "" {
+		return nil
+	}
+	var ids []int
+	for _, p := range c.Troubled() {
+		ids = append(ids, p.ID)
+	}
+	return ids
 }
 
 // lookAgain gives what is left as long a look as the first fault had: the cure may still be spreading.

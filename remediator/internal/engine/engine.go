@@ -82,6 +82,7 @@ type Engine struct {
 	workers map[string]*worker
 	listed  listing
 	pinot   PinotView
+	batch   *batchRun // the latest heal --all
 	// queueTimer starts the queue when the storm brake lifts.
 	queueTimer *time.Timer
 	// expiryTimer runs when the next hold expires.

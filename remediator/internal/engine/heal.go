@@ -64,6 +64,11 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 	if err := checkPartition(table, look.Verdict.Partitions, request); err != nil {
 		return Plan{}, err
 	}
+	return e.planOn(ctx, table, look, request), nil
+}
+
+func (e *Engine) planOn(ctx context.Context, table string, look *observe.Look, request policy.Request) Plan {
+	symptom := policy.SymptomOf(request.Remedy)
 	cause, lines := diagnose(look, symptom)
 	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.Live()}
 	if cause == health.Lagging && plan.Status == health.Healthy {
@@ -71,13 +76,13 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 	}
 	if !e.world.Includes(table) {
 		plan.Objection = excluded
-		return plan, nil
+		return plan
 	}
 	c := e.newCase(ctx, e.looks, table, look, symptom, &request)
 	plan.Actions, plan.Objection = policy.Plan(c)
 	plan.Warnings = policy.Warnings(c, plan.Actions)
 	plan.Calls = e.calls(table, plan.Actions)
-	return plan, nil
+	return plan
 }
 
 func checkPartition(table string, partitions []health.Partition, request policy.Request) error {
@@ -96,22 +101,30 @@ func checkPartition(table string, partitions []health.Partition, request policy.
 func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (journal.Incident, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	w, err := e.startHeal(table, request, "A person asked for "+policy.SymptomOf(request.Remedy).Wording().Remedy+".")
+	if err != nil {
+		return journal.Incident{}, err
+	}
+	return *w.incident, nil
+}
+
+// startHeal takes the line for the timeline. The caller holds the lock, which is released meanwhile.
+func (e *Engine) startHeal(table string, request policy.Request, asked string) (*worker, error) {
 	existing := e.workers[table]
 	switch {
 	case e.ctx.Err() != nil:
-		return journal.Incident{}, ErrStopping
+		return nil, ErrStopping
 	case existing != nil && existing.busy():
-		return journal.Incident{}, ErrBusy
+		return nil, ErrBusy
 	}
 	now := time.Now()
-	symptom := policy.SymptomOf(request.Remedy)
 	w := e.workerFor(table, now)
 	before := *w.incident
 	w.startRequest()
 	w.forgetAnswer()
 	w.inStorm = false
-	w.incident.SetSymptom(symptom)
-	w.incident.Add(now, journal.AlertEvent, "A person asked for "+symptom.Wording().Remedy+".")
+	w.incident.SetSymptom(policy.SymptomOf(request.Remedy))
+	w.incident.Add(now, journal.AlertEvent, asked)
 	e.markChanged(w.incident)
 	if err := e.saveNow(); err != nil {
 		w.withdrawRequest(before)
@@ -119,8 +132,8 @@ func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (
 		if existing == nil {
 			w.discard()
 		}
-		return journal.Incident{}, err
+		return nil, err
 	}
 	w.jobs <- func() { w.attempt(&request) }
-	return *w.incident, nil
+	return w, nil
 }

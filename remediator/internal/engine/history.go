@@ -25,8 +25,8 @@ func (e *Engine) Incidents(table string) []journal.Incident {
 func (e *Engine) Incident(_ context.Context, id uint64) (journal.Incident, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if i := slices.IndexFunc(e.incidents, func(i *journal.Incident) bool { return i.ID == id }); i >= 0 {
-		return *e.incidents[i], nil
+	if incident := e.incidentByID(id); incident != nil {
+		return *incident, nil
 	}
 	return journal.Incident{}, fmt.Errorf("incident %d %w; old ones are dropped", id, ErrNotFound)
 }

@@ -62,7 +62,7 @@ func (m *metrics) concluded(i journal.Incident) {
 	if i.Refusal != "" {
 		m.refusals.WithLabelValues(string(i.Refusal)).Inc()
 	}
-	if i.Outcome == journal.Healed {
+	if i.Outcome == journal.Healed && !i.HealedInPart() {
 		m.timeToHeal.Observe(i.Lasted(time.Now()).Seconds())
 	}
 }

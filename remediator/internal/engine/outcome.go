@@ -20,6 +20,8 @@ type result struct {
 	policy.Objection
 	plan  []policy.Action // of a dry run, also under a brake
 	proof string
+	// stillStalled has the partitions that a healed repair has not reached.
+	stillStalled []int
 	// unattended marks a repair that no person asked for. Only those show whether a storm is over.
 	unattended bool
 }
@@ -30,10 +32,12 @@ func failed(detail string) result {
 	return result{outcome: journal.Failed, Objection: policy.Objection{Detail: detail}}
 }
 
+func (r result) healedAll() bool { return r.outcome == journal.Healed && len(r.stillStalled) == 0 }
+
 // ending says how the incident ends if it ends with this result.
 func (r result) ending() ending {
 	foundWell := r.outcome == journal.NotStalled && r.Detail == ""
-	return ending(foundWell || r.outcome == journal.Healed)
+	return ending(foundWell || r.healedAll() || r.Objection == policy.NoLongerStalled)
 }
 
 // conclude ends an attempt, and tells people what is new.
@@ -85,6 +89,10 @@ func (w *worker) endRepair(r result, tableRows *int64) {
 	w.forgetAnswer()
 	w.incident.RowsAfter = tableRows
 	w.incident.Proof = r.proof
+	if r.outcome == journal.Healed {
+		cured := slices.DeleteFunc(w.incident.Unrecovered(), func(id int) bool { return slices.Contains(r.stillStalled, id) })
+		markRecovered(w.incident, cured, now)
+	}
 	w.editAttempt(func(a *policy.Attempt) { a.Ended = now })
 	if !r.unattended {
 		return
@@ -149,7 +157,7 @@ func (w *worker) announce() {
 // closeIfOver leaves open an incident that an alert is still about, so that it is watched.
 func (w *worker) closeIfOver(r result) {
 	onlyAskedFor := w.incident.Notifications == 0
-	if r.outcome == journal.NotStalled || r.outcome == journal.Healed || onlyAskedFor {
+	if r.outcome == journal.NotStalled || r.healedAll() || onlyAskedFor {
 		w.closeIncident(r.ending(), "")
 	}
 }

@@ -40,6 +40,13 @@ func (r *records) add(incident *journal.Incident) *journal.Incident {
 	return incident
 }
 
+func (r *records) incidentByID(id uint64) *journal.Incident {
+	if i := slices.IndexFunc(r.incidents, func(i *journal.Incident) bool { return i.ID == id }); i >= 0 {
+		return r.incidents[i]
+	}
+	return nil
+}
+
 func (r *records) markChanged(incident *journal.Incident) { r.changed[incident.ID] = incident }
 
 func (r *records) forget(incidents ...*journal.Incident) {

@@ -33,6 +33,8 @@ type Status struct {
 	Open       []OpenIncident              `json:"open_incidents"` // oldest first
 	Pinot      PinotView                   `json:"pinot"`
 	Controls   []journal.Control           `json:"controls"` // newest first
+	// HealAll is set while a heal --all runs.
+	HealAll *Batch `json:"heal_all,omitempty"`
 }
 
 // A HoldStatus is a hold in force.
@@ -97,6 +99,9 @@ func (e *Engine) status() Status {
 		Controls:        append([]journal.Control{}, e.brakes.Controls...),
 	}
 	slices.Reverse(s.Controls)
+	if e.batch != nil && e.batch.Ended.IsZero() {
+		s.HealAll = new(e.batch.clone())
+	}
 	if e.brakes.Storm.IsOn(now) {
 		s.StormUntil = e.brakes.Storm.Until
 	}

@@ -40,12 +40,13 @@ type ControlKind string
 
 // The kinds of control.
 const (
-	HoldControl        ControlKind = "hold"
-	ReleaseControl     ControlKind = "release"
-	HoldExpiredControl ControlKind = "hold_expired"
-	StormControl       ControlKind = "release_storm"
-	AckControl         ControlKind = "ack"
-	HealAllControl     ControlKind = "heal_all"
+	HoldControl         ControlKind = "hold"
+	ReleaseControl      ControlKind = "release"
+	HoldExpiredControl  ControlKind = "hold_expired"
+	StormControl        ControlKind = "release_storm"
+	AckControl          ControlKind = "ack"
+	HealAllControl      ControlKind = "heal_all"
+	HealAllEndedControl ControlKind = "heal_all_ended"
 )
 
 // AddControl appends a record, and drops the oldest of too many.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -150,6 +151,9 @@ func (i Incident) Account() string {
 	}
 	if failure := i.StandingFailure(); i.Result() != i.Outcome {
 		account = "The last repair failed. " + failure.Detail + " Since then: " + account
+	}
+	if i.HealedInPart() {
+		account += " Still stalled: partition " + cli.Names(cli.Numbers(i.Unrecovered())) + "."
 	}
 	for _, loss := range i.Losses {
 		account += " Lost: " + loss.Words() + "."

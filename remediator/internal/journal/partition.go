@@ -49,6 +49,9 @@ func (i *Incident) SetPartition(p Partition) {
 	}
 }
 
+// HealedInPart reports whether the latest repair worked, but was not for every partition that is stalled.
+func (i Incident) HealedInPart() bool { return i.Outcome == Healed && len(i.Unrecovered()) > 0 }
+
 // Unrecovered returns the numbers of the partitions that have not been seen to be well again.
 func (i Incident) Unrecovered() []int {
 	var ids []int

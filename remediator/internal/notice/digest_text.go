@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
@@ -38,12 +39,14 @@ func kindOf(i journal.Incident) kind {
 		k.words = "Closed, and not seen to recover"
 	case i.Refusal == policy.RowsLost || len(i.Losses) > 0:
 		k.words = "Have lost rows or records"
-	case i.Outcome == journal.Failed:
+	case i.Result() == journal.Failed:
 		k.words = "Could not be repaired"
 	case i.Refusal.Queues():
 		return waitingKind
 	case i.Outcome == journal.Refused:
 		k.words = "Refused with " + string(i.Refusal)
+	case i.HealedInPart():
+		k.words = "Healed in part"
 	case i.Outcome == journal.Healed:
 		k.words = "Healed"
 	case i.Outcome == journal.DryRun:
@@ -73,18 +76,13 @@ func describeMany(g gathered) (headline string, sections []string, highest urgen
 		sections = append(sections, fmt.Sprintf("Incidents of this storm that are still open: %d. pinot-remediator history has each table's account.", *g.open))
 	}
 	highest = kinds[0].urgency
-	if highest == needsPerson {
+	if slices.ContainsFunc(slices.Collect(maps.Values(g.incidents)), func(i journal.Incident) bool { return urgencyOf(i) == needsPerson }) {
 		headline += ", which needs a person"
 	}
 	return headline, sections, highest
 }
 
-func countTables(n int) string {
-	if n == 1 {
-		return "1 table"
-	}
-	return fmt.Sprintf("%d tables", n)
-}
+func countTables(n int) string { return cli.Count(n, "table") }
 
 // describeKind uses at most so many sections. It names every table that needs a person, if they fit.
 func describeKind(k kind, incidents []journal.Incident, room int) []string {
@@ -99,7 +97,7 @@ func describeKind(k kind, incidents []journal.Incident, room int) []string {
 		accounts = []string{latest.Account()}
 	default:
 		for _, i := range incidents[:min(len(incidents), mostAccounts)] {
-			accounts = append(accounts, i.Table+": "+i.Account())
+			accounts = append(accounts, i.Table+": "+strings.Join(append([]string{i.Account()}, partitionLines(i)...), "\n"))
 		}
 	}
 	accounts = accounts[:min(len(accounts), room-1)]

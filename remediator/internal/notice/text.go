@@ -79,12 +79,13 @@ var headlines = map[journal.Outcome]string{
 }
 
 var controlHeadlines = map[journal.ControlKind]string{
-	journal.HoldControl:        "Repairs are on hold",
-	journal.ReleaseControl:     "A hold was released",
-	journal.HoldExpiredControl: "A hold has expired",
-	journal.StormControl:       "The storm brake ends early",
-	journal.AckControl:         "A table was acknowledged",
-	journal.HealAllControl:     "A person asked to heal all stalled tables",
+	journal.HoldControl:         "Repairs are on hold",
+	journal.ReleaseControl:      "A hold was released",
+	journal.HoldExpiredControl:  "A hold has expired",
+	journal.StormControl:        "The storm brake ends early",
+	journal.AckControl:          "A table was acknowledged",
+	journal.HealAllControl:      "A person asked to heal all stalled tables",
+	journal.HealAllEndedControl: "The healing of all stalled tables has ended",
 }
 
 // endedWithoutUs reports whether the news is that an incident is over, rather than its outcome.
@@ -96,10 +97,15 @@ func endedWithoutUs(i journal.Incident) bool {
 	return i.Notifications > 0 || i.Busy() || i.Outcome == journal.NotStalled
 }
 
+func onlyWaitsForRoom(i journal.Incident) bool {
+	return i.Result() == journal.Refused && i.Refusal == policy.TooManyRepairs
+}
+
 // An outcome is taken to need a person unless it is known not to.
 func urgencyOf(i journal.Incident) urgency {
 	harmless := []journal.Outcome{journal.Observing, journal.Repairing, journal.Healed, journal.DryRun, journal.NotStalled, journal.Done}
-	if endedWithoutUs(i) || (slices.Contains(harmless, i.Outcome) && len(i.Losses) == 0) {
+	needsNobody := slices.Contains(harmless, i.Result()) || onlyWaitsForRoom(i) || i.Objection == policy.NoLongerStalled
+	if endedWithoutUs(i) || (needsNobody && len(i.Losses) == 0) {
 		return routine
 	}
 	return needsPerson
@@ -113,22 +119,31 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("Cause: %s (%s).", i.Cause.Explain().Summary, i.Cause))
 	}
+	lines = append(lines, partitionLines(i)...)
 	if i.Proof != "" {
 		lines = append(lines, "Proof: "+i.Proof+".")
 	}
 	if i.RowsBefore != nil && i.RowsAfter != nil {
 		lines = append(lines, fmt.Sprintf("Broker rows: %d before, %d after.", *i.RowsBefore, *i.RowsAfter))
 	}
-	headline = cmp.Or(headlines[i.Outcome], "needs a person")
-	if i.Outcome == journal.Healed {
+	headline = cmp.Or(headlines[i.Result()], "needs a person")
+	if i.HealedInPart() {
+		headline = "is healed in part"
+	} else if i.Outcome == journal.Healed {
 		headline = "is " + i.Symptom().Wording().Over + " again"
-		lines = append(lines, "Time to heal: "+cli.Short(cmp.Or(i.Closed, now).Sub(i.Opened))+".")
+		lines = append(lines, "Time to heal: "+cli.Short(i.Lasted(now))+", from the start of the "+i.Symptom().Wording().Name+".")
 	}
 	switch {
 	case i.Refusal == policy.RowsLost:
 		headline = "has lost rows in a repair"
 	case i.Outcome == journal.Healed && len(i.Losses) > 0:
 		headline += ", but has lost records"
+	case onlyWaitsForRoom(i):
+		headline = "waits for its turn to be repaired"
+	case i.Objection == policy.NoLongerStalled:
+		headline = "no longer needed the repair"
+	case i.Result() == journal.Refused && i.Refusal == policy.OnHold:
+		headline = "needs a person, as its repairs are on hold"
 	}
 	return i.Table + " " + headline, strings.Join(lines, "\n")
 }

@@ -57,6 +57,10 @@ func New(notify func([]engine.Alert) error, search func(table string), cluster s
 			Help: "When the heartbeat alert last came through Alertmanager, or else when the remediator started."}),
 	}
 	h.heartbeat.SetToCurrentTime()
+	// A counter that starts at 1 shows no increase.
+	for _, status := range []int{http.StatusOK, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable} {
+		h.requests.WithLabelValues(fmt.Sprint(status))
+	}
 	return h
 }
 

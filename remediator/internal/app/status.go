@@ -1,0 +1,155 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+)
+
+// controlsShown keeps the text short. The JSON has every record.
+const controlsShown = 5
+
+func (p *program) status(ctx context.Context) error {
+	service, err := p.service()
+	if err != nil {
+		return err
+	}
+	status, err := service.Status(ctx)
+	switch {
+	case err != nil:
+		return err
+	case p.listing.output == "json":
+		return json.NewEncoder(p.IO.Out).Encode(status)
+	}
+	now := time.Now()
+	p.printField("Gates", gatesLine(status))
+	p.printField("Pinot", pinotLine(status, now))
+	p.printField("Journal", journalLine(status))
+	p.printField("Holds", holdLines(status)...)
+	p.printField("Storm", stormLine(status))
+	p.printField("Repairs", repairLines(status)...)
+	p.printField("Next", status.Outlook(policy.Tables{})...)
+	p.printf("\nOpen incidents: %d\n", len(status.Open))
+	if len(status.Open) > 0 {
+		if err := p.printRows(openRows(status.Open, now)); err != nil {
+			return err
+		}
+	}
+	if len(status.Controls) > 0 {
+		p.printf("\nLatest commands:\n")
+	}
+	for _, control := range status.Controls[:min(len(status.Controls), controlsShown)] {
+		p.printf("%s  %s\n", policy.Clock(control.Time), control.Text)
+	}
+	return nil
+}
+
+func (p *program) printField(name string, lines ...string) {
+	for _, line := range lines {
+		p.printf("%-9s%s\n", name, line)
+		name = ""
+	}
+}
+
+func gatesLine(s engine.Status) string {
+	var missing []string
+	if !s.AutoRemediate {
+		missing = append(missing, "--auto-remediate")
+	}
+	if s.DryRun {
+		missing = append(missing, "--no-dry-run")
+	}
+	if s.Live {
+		return "live: both are open"
+	}
+	return "dry run: it was started without " + strings.Join(missing, " and ")
+}
+
+func pinotLine(s engine.Status, now time.Time) string {
+	view := s.Pinot
+	controllers := strings.Join(s.Controllers, ", ")
+	switch {
+	case view.Checked.IsZero():
+		return controllers + " has not answered yet"
+	case view.Reachable && view.Failure != "":
+		return fmt.Sprintf("%s answered in part %s: %s", controllers, ago(view.Checked, now), view.Failure)
+	case view.Reachable:
+		return fmt.Sprintf("%s answered %s, and has %s to guard", controllers, ago(view.Checked, now), cli.Count(view.Tables, "table"))
+	case view.Answered.IsZero():
+		return fmt.Sprintf("%s is unreachable, and has not answered since the start: %s", controllers, view.Failure)
+	}
+	return fmt.Sprintf("%s is unreachable, and last answered %s: %s", controllers, ago(view.Answered, now), view.Failure)
+}
+
+func ago(then, now time.Time) string {
+	return cli.Short(max(0, now.Sub(then)).Round(time.Second)) + " ago"
+}
+
+func journalLine(s engine.Status) string {
+	if s.JournalWritable {
+		return "writable"
+	}
+	return "cannot be written"
+}
+
+func holdLines(s engine.Status) []string {
+	var lines []string
+	for _, hold := range s.Holds {
+		line := hold.Words()
+		if !hold.Tables.IsZero() && !hold.Tables.IsOneTable() {
+			line += "; covers " + cli.Count(len(hold.Covers), "table")
+		}
+		lines = append(lines, line)
+	}
+	for _, table := range slices.Sorted(maps.Keys(s.Shortfalls)) {
+		lines = append(lines, table+", stopped because a repair lost rows, until pinot-remediator ack "+table)
+	}
+	if len(lines) == 0 {
+		return []string{"none"}
+	}
+	return lines
+}
+
+func stormLine(s engine.Status) string {
+	switch s.Storm.Phase {
+	case policy.StormOn:
+		line := "the brake is on until " + policy.Clock(s.StormUntil)
+		if s.Storm.Tables > 0 {
+			line += fmt.Sprintf(", as %d tables stalled together", s.Storm.Tables)
+		}
+		return line
+	case policy.StormProbing:
+		return "the brake has lifted, and one table is repaired at a time until a repair works"
+	case policy.StormWidening:
+		return fmt.Sprintf("the brake has lifted, and %d may be repaired at once", s.Storm.Width)
+	}
+	return "none"
+}
+
+func repairLines(s engine.Status) []string {
+	line := fmt.Sprintf("%d under way, %d in the queue", s.Repairing, len(s.Queue))
+	if len(s.Queue) > 0 {
+		line += ": " + cli.Names(s.Queue)
+	}
+	if s.HealAll == nil {
+		return []string{line}
+	}
+	return []string{line, "heal --all has run since " + policy.Clock(s.HealAll.Started) + ": " + s.HealAll.Tally()}
+}
+
+func openRows(incidents []engine.OpenIncident, now time.Time) [][]string {
+	rows := [][]string{{"ID", "TABLE", "FOR", "PARTITIONS", "CAUSE", "OUTCOME", "REFUSAL"}}
+	for _, i := range incidents {
+		lasted := cli.Short(max(0, now.Sub(i.Began)).Round(time.Second))
+		rows = append(rows, []string{fmt.Sprint(i.ID), i.Table, lasted, cli.Names(cli.Numbers(i.Partitions)), string(i.Cause), string(i.Outcome), string(i.Refusal)})
+	}
+	return rows
+}

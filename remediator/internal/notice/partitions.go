@@ -1,0 +1,49 @@
+package notice
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+)
+
+// partitionLines names every partition of an incident, with a line for each cause.
+func partitionLines(i journal.Incident) []string {
+	byState := map[string][]int{}
+	for _, p := range i.Partitions {
+		state := string(p.Cause)
+		if !p.Recovered.IsZero() {
+			state += ", and now well again"
+		}
+		byState[state] = append(byState[state], p.ID)
+	}
+	var lines []string
+	for _, state := range slices.Sorted(maps.Keys(byState)) {
+		lines = append(lines, fmt.Sprintf("%s: %s.", namePartitions(byState[state]), state))
+	}
+	return lines
+}
+
+// namePartitions takes numbers in order, and writes a long run of them as a range.
+func namePartitions(ids []int) string {
+	if len(ids) == 1 {
+		return fmt.Sprint("Partition ", ids[0])
+	}
+	var parts []string
+	for len(ids) > 0 {
+		run := 1
+		for run < len(ids) && ids[run] == ids[0]+run {
+			run++
+		}
+		if run > 3 {
+			parts = append(parts, fmt.Sprintf("%d to %d", ids[0], ids[run-1]))
+		} else {
+			parts = append(parts, cli.Numbers(ids[:run])...)
+		}
+		ids = ids[run:]
+	}
+	return "Partitions " + strings.Join(parts, ", ")
+}
