@@ -113,7 +113,7 @@ func (p *program) followBatch(ctx context.Context, b backend, batch engine.Batch
 			return batch, err
 		}
 		if !batch.Started.Equal(started) {
-			return batch, errors.New("another heal --all has followed this one; pinot-remediator status says how this one ended")
+			return batch, errors.New("the service has restarted, or begun another heal --all. See pinot-remediator status, and run this again for the tables that are left")
 		}
 		for _, t := range batch.Tables {
 			if t.State.IsOver() && !printed[t.Table] {

@@ -12,7 +12,7 @@ import (
 
 // A Batch is the work of one heal --all. It lives in memory: a restart starts none of its tables.
 type Batch struct {
-	Started time.Time `json:"started"`
+	Started time.Time `json:"started,omitzero"`
 	By      string    `json:"by,omitempty"`
 	// Ended is zero while it runs.
 	Ended  time.Time    `json:"ended,omitzero"`

@@ -73,12 +73,12 @@ func PaceWords(widest int) string {
 		"No more start after three failures in a row, or if a repair loses rows. A hold stops the tables that it covers.", widest)
 }
 
-// LastBatch returns the heal --all that runs, or else the last that ran.
+// LastBatch returns the heal --all that runs, or else the last that ran. It has no tables if none has run since the start.
 func (e *Engine) LastBatch(context.Context) (Batch, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.batch == nil {
-		return Batch{}, fmt.Errorf("a heal --all was %w since the remediator started. If one was running before, run it again for the tables that are left", ErrNotFound)
+		return Batch{Tables: []BatchTable{}}, nil
 	}
 	return e.batch.clone(), nil
 }
