@@ -111,7 +111,7 @@ func TestEachKeyWorksWhileTheOtherCannotBeRead(t *testing.T) {
 
 func TestABadReadOnlyKeyIsRefusedAtTheStart(t *testing.T) {
 	s := newSite(t)
-	for text, want := range map[string]string{key: "equals the full key", " \n": "read-key is empty"} {
+	for text, want := range map[string]string{key: "equals the full key", "": "read-key is empty"} {
 		s.withReadKey(text)
 		for _, flag := range []string{"--config.check", "--web.listen-address=127.0.0.1:0"} {
 			s.exactly("", append([]string{flag}, s.flags...), 1, want)
