@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -18,25 +19,33 @@ type incidentCard struct {
 	Root string
 	now  time.Time
 	gaps []gapCard // those that it left
+	// inHealAll means that a heal --all has yet to reach the table.
+	inHealAll bool
 }
 
 // incidentCards returns a table's incidents, or with "" those of all, newest first.
-func (s Site) incidentCards(f frame, table string) []incidentCard {
+func (s Site) incidentCards(standing standing, table string) []incidentCard {
 	gapsByTable := map[string][]gapCard{}
-	for _, gap := range gapCards(f.Root, s.Gaps(table)) {
+	for _, gap := range gapCards(standing.frame.Root, s.Gaps(table)) {
 		gapsByTable[gap.Table] = append(gapsByTable[gap.Table], gap)
 	}
 	incidents := s.Engine.Incidents(table)
 	cards := make([]incidentCard, len(incidents))
 	for i, incident := range incidents {
-		cards[i] = newIncidentCard(f, incident, gapsByTable[incident.Table])
+		cards[i] = standing.incidentCard(incident, gapsByTable[incident.Table])
 	}
 	return cards
 }
 
-func newIncidentCard(f frame, incident journal.Incident, gapsOfTable []gapCard) incidentCard {
+func (s standing) incidentCard(incident journal.Incident, gapsOfTable []gapCard) incidentCard {
 	gaps := only(gapsOfTable, func(g gapCard) bool { return g.belongsTo(incident) })
-	return incidentCard{Incident: incident, Root: f.Root, now: f.Now, gaps: gaps}
+	card := incidentCard{Incident: incident, Root: s.frame.Root, now: s.frame.Now, gaps: gaps}
+	if s.HealAll != nil && incident.Open() {
+		card.inHealAll = slices.ContainsFunc(s.HealAll.Tables, func(t engine.BatchTable) bool {
+			return t.Table == incident.Table && t.State == engine.BatchWaiting
+		})
+	}
+	return card
 }
 
 // isBeyondUs reports whether a repair has failed or would be unsafe. Ending a hold or a brake does not help then.
@@ -44,7 +53,8 @@ func (c incidentCard) isBeyondUs() bool { return c.Result() == journal.Failed ||
 
 // needsPerson reports whether the remediator is neither at work on an open incident, nor about to be.
 func (c incidentCard) needsPerson() bool {
-	onlyWaits := c.Refusal.Queues() && !c.isBeyondUs()
+	queued := c.Refusal.Queues() && !c.isBeyondUs()
+	onlyWaits := queued || c.inHealAll || c.HealedInPart()
 	return c.Open() && !c.Busy() && !onlyWaits
 }
 
@@ -68,7 +78,7 @@ func (c incidentCard) Tone() tone {
 		return bad
 	case c.Open(), c.lacksRecords():
 		return warn
-	case c.Outcome == journal.Healed, c.Outcome == journal.Done:
+	case c.Outcome == journal.Healed && !c.HealedInPart(), c.Outcome == journal.Done:
 		return good
 	}
 	return plain
@@ -78,6 +88,9 @@ func (c incidentCard) Tone() tone {
 func (c incidentCard) Tags() []tag {
 	state := tag{plain, "closed"}
 	result := tag{c.Tone(), words(c.Result())}
+	if c.HealedInPart() {
+		result.Text = "healed in part"
+	}
 	if c.Open() {
 		state = tag{c.Tone(), "open"}
 	}

@@ -29,27 +29,6 @@ func gapCards(root string, reports []freshness.Report) []gapCard {
 	return cards
 }
 
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
-// only returns the items that pass a test, in a new list.
-func only[T any](items []T, passes func(T) bool) []T {
-	var passed []T
-	for _, item := range items {
-		if passes(item) {
-			passed = append(passed, item)
-		}
-	}
-	return passed
-}
-
 // lostUnseen means that the gap has ended as lost, and that no person has accepted that yet.
 func (g gapCard) lostUnseen() bool {
 	return g.State == journal.GapLost && g.Accepted == nil && !g.LossAccepted

@@ -33,7 +33,7 @@ func (s Site) serveIncident(w http.ResponseWriter, r *http.Request) {
 	v := incidentView{frame: s.frame("../", fmt.Sprintf("%s, incident %d", incident.Table, id))}
 	standing := s.standing(v.frame)
 	gaps := gapCards(v.Root, s.Gaps(incident.Table))
-	v.Incident = newIncidentCard(v.frame, incident, gaps)
+	v.Incident = standing.incidentCard(incident, gaps)
 	v.Refresh = incident.Open() || v.Incident.lacksRecords()
 	v.Check = standing.checkStep(incident.Table)
 	v.Faults = faultsOf(incident)

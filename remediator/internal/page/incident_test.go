@@ -23,6 +23,11 @@ func failedThenRefused(i *journal.Incident) {
 	}
 }
 
+func stillStalled(i *journal.Incident) {
+	i.Recovered = false
+	i.SetPartition(journal.Partition{ID: 1, Cause: health.ConsumerDead})
+}
+
 func TestTheTopOfAnIncident(t *testing.T) {
 	type changes = []func(*journal.Incident)
 	for name, c := range map[string]struct {
@@ -42,6 +47,11 @@ func TestTheTopOfAnIncident(t *testing.T) {
 			changes{healed, func(i *journal.Incident) { i.Losses = []policy.Loss{{To: 40, Records: 40, Exact: true}} }},
 			[]string{"[bad] lost records", "[bad] Over, but records were lost", "Lost: 40 records", "![good]"},
 		},
+		"healed in part, and open": {
+			changes{healed, stillStalled, func(i *journal.Incident) { i.Closed = time.Time{} }},
+			[]string{"[warn] healed in part", "Still stalled: partition 1", "![good]"},
+		},
+		"healed in part, and closed": {changes{healed, stillStalled}, []string{"not seen to recover", "Only some partitions were healed", "![good]"}},
 		"rows were lost": {
 			changes{recovered, func(i *journal.Incident) { i.Refusal = policy.RowsLost }},
 			[]string{"[bad] Over, but records were lost", "fewer rows than before"},

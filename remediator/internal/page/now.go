@@ -47,7 +47,7 @@ type causeCount struct {
 func (s Site) serveNow(w http.ResponseWriter) {
 	v := nowView{frame: s.frame("./", "")}
 	standing := s.standing(v.frame)
-	incidents := s.incidentCards(v.frame, "")
+	incidents := s.incidentCards(standing, "")
 	open := only(incidents, incidentCard.Open)
 	slices.SortStableFunc(open, worstFirst)
 	closed := only(incidents, func(c incidentCard) bool { return !c.Open() })

@@ -94,6 +94,18 @@ func TestHeldTablesDoNotBuryAFailedRepair(t *testing.T) {
 	w.expect(t, "/", "22 incidents need a person", "consumer_dead [bad] payments #2", "[bad] logins #1 [bad] open [bad] failed")
 }
 
+func TestTablesOfAHealAllNeedNoOtherPerson(t *testing.T) {
+	w := newWorld()
+	w.add("orders", func(i *journal.Incident) { i.Refusal = policy.Cooldown })
+	w.add("payments")
+	w.status.HealAll = &engine.Batch{Started: opened, By: "platform", Tables: []engine.BatchTable{
+		{Table: "orders", State: engine.BatchWaiting},
+		{Table: "payments", State: engine.BatchRefused},
+	}}
+	w.expect(t, "/", "1 incident needs a person", "A heal --all is running. platform started it", "1 refused, 1 waiting")
+	w.expect(t, "/incidents/1", "it waits for its turn")
+}
+
 func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 	w := newWorld()
 	w.addGap("metrics", journal.GapClosed)

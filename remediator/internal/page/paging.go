@@ -36,16 +36,3 @@ func pageAddress(query url.Values, page int) string {
 	query.Set("page", strconv.Itoa(page))
 	return "?" + query.Encode()
 }
-
-// An excerpt is the start of a list, and the length of all of it.
-type excerpt[T any] struct {
-	Shown []T
-	Total int
-}
-
-func excerptOf[T any](items []T, most int) excerpt[T] {
-	return excerpt[T]{Shown: items[:min(len(items), most)], Total: len(items)}
-}
-
-// Cut reports whether some of the list is left out.
-func (e excerpt[T]) Cut() bool { return len(e.Shown) < e.Total }

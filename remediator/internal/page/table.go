@@ -21,14 +21,14 @@ type tableView struct {
 
 func (s Site) serveTable(w http.ResponseWriter, table string) {
 	v := tableView{frame: s.frame("./", table), Table: table}
-	incidents := s.incidentCards(v.frame, table)
+	standing := s.standing(v.frame)
+	incidents := s.incidentCards(standing, table)
 	if open := slices.IndexFunc(incidents, incidentCard.Open); open >= 0 {
 		redirect(w, fmt.Sprint("incidents/", incidents[open].ID))
 		return
 	}
 	v.Refresh = true // a person can follow an alert's link before the alert has reached us
 	v.Excluded = !s.Includes(table)
-	standing := s.standing(v.frame)
 	v.Check = standing.checkStep(table)
 	v.Notices = standing.noticesFor(table)
 	gaps := gapCards(v.Root, s.Gaps(table))

@@ -86,6 +86,8 @@ func (c incidentCard) costs() []string {
 func (c incidentCard) ending() string {
 	acted := slices.ContainsFunc(c.AllAttempts(), journal.Attempt.Acted)
 	switch {
+	case c.HealedInPart():
+		return "Only some partitions were healed, by " + actions(c.Actions) + "."
 	case c.Outcome == journal.Healed:
 		return "Healed by " + actions(c.Actions) + "."
 	case c.Task != "" && c.Outcome != journal.Done:
