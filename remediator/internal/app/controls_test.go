@@ -153,6 +153,19 @@ func TestStatusSaysWhenPinotIsUnreachable(t *testing.T) {
 	s.command("", "heal --all", 1, "list the tables")
 }
 
+func TestALateAlertIsListedOnRequest(t *testing.T) {
+	s := newSite(t).serve(gatesOpen...)
+	s.orders.TakeOffline(0)
+	s.alert("orders")
+	s.awaitHistory("healed")
+	s.alert("orders")
+	clitest.Await(t, func() string { return s.output("history", "--late-alerts") }, "not_stalled")
+	s.command("", "history", 0, "healed", "!not_stalled")
+	if status, text := s.call(http.MethodGet, "/api/v1/incidents/2", ""); status != http.StatusOK || !strings.Contains(text, `"echo_of":1`) {
+		t.Error(status, text)
+	}
+}
+
 func TestMistakesOnTheCommandLine(t *testing.T) {
 	s := newSite(t).serve()
 	for args, want := range map[string]string{

@@ -111,6 +111,13 @@ func TestHealAll(t *testing.T) {
 		w.healAll(w.planAll("orders")).batchEnds("1 healed in part")
 		w.sent(reset0)
 	}, withKafka)
+	run(t, "starts no more once a repair has lost rows", oneReplica, func(w *world) {
+		w.Freeze(0)
+		w.wait(10*time.Minute).DeleteRecords(0, 30_000)
+		w.failMany(2)
+		w.healAll(w.planAll("orders", "t0", "t1")).batchEnds("1 failed, 2 not started")
+		w.lostRows().toldOfControl("The repair of orders lost rows.")
+	})
 	run(t, "a hold stops it for good", busy, func(w *world) {
 		w.failMany(3)
 		w.after("/reset", func() { w.hold() })

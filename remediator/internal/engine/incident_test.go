@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -93,6 +96,26 @@ func TestEveryPartitionIsTold(t *testing.T) {
 		}
 		if i := w.alert().healed().latest(); i.Open() || i.ID != 1 || i.HealedInPart() {
 			w.Errorf("%+v", i)
+		}
+	})
+}
+
+func TestTheTimeToHealCountsFromTheStall(t *testing.T) {
+	run(t, "an alert that comes ten minutes late", busy, func(w *world) {
+		w.KillConsumers(0, 0)
+		w.must(w.wait(10 * time.Minute).process.Notify([]engine.Alert{{Table: "orders", StartsAt: time.Now().Add(-10 * time.Minute)}}))
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(w.settle().healed().process.Engine)
+		families, err := registry.Gather()
+		w.must(err)
+		var seconds float64
+		for _, family := range families {
+			if family.GetName() == "pinot_remediator_time_to_heal_seconds" {
+				seconds = family.GetMetric()[0].GetHistogram().GetSampleSum()
+			}
+		}
+		if seconds < 600 || seconds > 660 {
+			w.Errorf("%v s", seconds)
 		}
 	})
 }

@@ -105,15 +105,16 @@ func describeKind(k kind, incidents []journal.Incident, room int) []string {
 	listed := 0
 	for _, i := range named {
 		const roomForTheRest = 30
+		name := nameInList(i)
 		last := len(sections) - 1
-		if len(escaper.Replace(sections[last]+i.Table)) > maxTextLength-roomForTheRest {
+		if len(escaper.Replace(sections[last]+name)) > maxTextLength-roomForTheRest {
 			if len(sections)+len(accounts) == room {
 				break
 			}
 			sections = append(sections, "")
 			last++
 		}
-		sections[last] += " " + i.Table + ","
+		sections[last] += " " + name + ","
 		listed++
 	}
 	last := len(sections) - 1

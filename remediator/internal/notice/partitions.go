@@ -27,6 +27,18 @@ func partitionLines(i journal.Incident) []string {
 	return lines
 }
 
+// nameInList is the table's name, and its partitions if more than one has failed.
+func nameInList(i journal.Incident) string {
+	if len(i.Partitions) < 2 {
+		return i.Table
+	}
+	var ids []int
+	for _, p := range i.Partitions {
+		ids = append(ids, p.ID)
+	}
+	return fmt.Sprintf("%s (%.200s)", i.Table, strings.ToLower(namePartitions(ids)))
+}
+
 // namePartitions takes numbers in order, and writes a long run of them as a range.
 func namePartitions(ids []int) string {
 	if len(ids) == 1 {

@@ -28,6 +28,16 @@ func TestANoticeNamesEveryPartition(t *testing.T) {
 	says(t, i, "Partitions 0, 1, 3 to 498: consumer_dead.", "Partition 2: all_replicas_offline.", "Partition 499: consumer_dead, and now well again.")
 }
 
+func TestADigestNamesASecondPartition(t *testing.T) {
+	i := refused("orders", policy.Storm)
+	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead})
+	i.SetPartition(journal.Partition{ID: 4, Cause: health.ConsumerDead})
+	_, sections, _ := describeMany(gathered{incidents: map[string]journal.Incident{"orders": i}})
+	if want := "Waiting for their repair (1 table): orders (partitions 0, 4)."; sections[0] != want {
+		t.Error(sections)
+	}
+}
+
 func TestATableThatWaitsForRoomNeedsNobody(t *testing.T) {
 	i := refused("orders", policy.TooManyRepairs)
 	says(t, i, "orders waits for its turn", "!needs a person")
