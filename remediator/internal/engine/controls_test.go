@@ -112,11 +112,9 @@ func TestHolds(t *testing.T) {
 }
 
 func TestEndingAStorm(t *testing.T) {
-	raise := func(w *world) []string {
-		names := w.failMany(6)
-		w.notify(names...)
+	raise := func(w *world) {
+		w.notify(w.failMany(6)...)
 		w.settle().stormIsOn(true)
-		return names
 	}
 	run(t, "starts one table, and then the rest", busy, func(w *world) {
 		raise(w)

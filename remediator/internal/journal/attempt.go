@@ -54,7 +54,8 @@ func (i *Incident) AddAttempt(a Attempt) {
 		oldest := max(0, slices.IndexFunc(attempts, func(a Attempt) bool { return !a.isRepair() }))
 		attempts = slices.Delete(attempts, oldest, oldest+1)
 	}
-	i.Attempts = append(attempts, a)
+	attempts = append(attempts, a)
+	i.Attempts = attempts
 }
 
 // AllAttempts returns the attempts that have ended, oldest first. Earlier releases kept only the last one's outcome.
