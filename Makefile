@@ -68,7 +68,7 @@ test-monitoring:
 		$(TOOL) promtool --version; \
 		$(TOOL) amtool --version; \
 		if echo TestRules | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-rules; fi; \
-		$(E2E) -p 1 -timeout 30m -run '$(RUN)' ./e2e/routing; \
+		$(E2E) -p 1 -timeout 30m -run '$(RUN)' ./e2e/routing ./e2e/grafana; \
 	done
 
 # The other checks of what was released need no tool, and run with the unit tests.
@@ -92,7 +92,7 @@ e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	$(E2E) -timeout 20m -run '$(RUN)' ./e2e/page
-	@if { echo TestRules; grep -Eho 'Test[A-Z][A-Za-z]+' e2e/routing/*_test.go; } | grep -Eq -- '$(RUN)'; then \
+	@if { echo TestRules; grep -Eho 'Test[A-Z][A-Za-z]+' e2e/routing/*_test.go e2e/grafana/*_test.go; } | grep -Eq -- '$(RUN)'; then \
 		$(MAKE) --no-print-directory test-monitoring; fi
 	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@$(call simulate,engine,10000)

@@ -2,6 +2,7 @@ package dashboards_test
 
 import (
 	"image"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 func TestStructure(t *testing.T) {
 	files, _ := filepath.Glob("*.json")
-	if len(files) != 3 {
+	if len(files) != 4 {
 		t.Fatalf("dashboards: %q", files)
 	}
 	for _, file := range files {
@@ -23,19 +24,47 @@ func TestStructure(t *testing.T) {
 		}
 		checkPanels(t, file, d.Panels)
 
-		variables := []string{"__rate_interval", "__range", "__value", "__all", "__url_time_range"} // Grafana's own
-		for _, v := range d.Templating.List {
-			variables = append(variables, v.Name)
-		}
-		for _, use := range regexp.MustCompile(`(?:\$\{?|var-)([a-z_]+)`).FindAllStringSubmatch(text+"$datasource $cluster $table", -1) {
-			if !slices.Contains(variables, use[1]) {
+		for _, use := range regexp.MustCompile(`\$\{?([a-z_]+)`).FindAllStringSubmatch(text+"$datasource $cluster $table", -1) {
+			if !hasVariable(d, use[1]) {
 				t.Errorf("%s has no variable %s", file, use[1])
 			}
 		}
-		for _, link := range regexp.MustCompile(`"url": "([^?"]*)`).FindAllStringSubmatch(text, -1) {
-			if !slices.Contains(files, strings.TrimPrefix(link[1], "/d/pinot-guard-")+".json") {
-				t.Errorf("%s links to %s, which is none of the dashboards", file, link[1])
-			}
+		for _, link := range regexp.MustCompile(`"url": "([^?"]*)([^"]*)`).FindAllStringSubmatch(text, -1) {
+			checkLink(t, file, link[1], link[2])
+		}
+	}
+}
+
+func hasVariable(d dashboard.Dashboard, name string) bool {
+	variables := []string{"__interval", "__rate_interval", "__range", "__value", "__all", "__url_time_range"} // Grafana's own
+	for _, v := range d.Templating.List {
+		variables = append(variables, v.Name)
+	}
+	return slices.Contains(variables, name)
+}
+
+func checkLink(t *testing.T, file, path, query string) {
+	target, _, err := dashboard.Read(strings.TrimPrefix(path, "/d/pinot-guard-") + ".json")
+	if err != nil {
+		t.Errorf("%s links to %s, which is none of the dashboards: %v", file, path, err)
+		return
+	}
+	for _, use := range regexp.MustCompile(`var-([a-z_]+)`).FindAllStringSubmatch(query, -1) {
+		if !hasVariable(target, use[1]) {
+			t.Errorf("%s links to %s, which has no variable %s", file, path, use[1])
+		}
+	}
+}
+
+func TestKustomizationHasEveryDashboard(t *testing.T) {
+	kustomization, err := os.ReadFile("kustomization.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, _ := filepath.Glob("*.json")
+	for _, file := range files {
+		if !strings.Contains(string(kustomization), "pinot-guard-"+file+"="+file) {
+			t.Errorf("kustomization.yaml lacks %s", file)
 		}
 	}
 }
@@ -52,6 +81,9 @@ func checkPanels(t *testing.T, file string, panels []dashboard.Panel) {
 			if area(p).Overlaps(area(earlier)) || p.ID == earlier.ID {
 				t.Errorf("%s: %s overlaps %s, or has its id", file, p.Title, earlier.Title)
 			}
+		}
+		if p.Type == "table" && (p.FieldConfig.Defaults.Unit != "string" || len(p.FieldConfig.Defaults.Mappings) > 0) {
+			t.Errorf("%s, %s: a table's defaults reach its text too, so give units and mappings to single columns", file, p.Title)
 		}
 		for _, query := range p.Targets {
 			for _, selector := range regexp.MustCompile(`(?:pinot_[\w:]+|ALERTS)(\{[^}]*\})?`).FindAllStringSubmatch(query.Expr, -1) {

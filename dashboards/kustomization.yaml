@@ -6,4 +6,8 @@ generatorOptions:
   labels: {grafana_dashboard: "1"}
 configMapGenerator:
   - name: pinot-guard-dashboards
-    files: [pinot-guard-fleet.json=fleet.json, pinot-guard-table.json=table.json, pinot-guard-guard.json=guard.json]
+    files:
+      - pinot-guard-fleet.json=fleet.json
+      - pinot-guard-table.json=table.json
+      - pinot-guard-servers.json=servers.json
+      - pinot-guard-guard.json=guard.json

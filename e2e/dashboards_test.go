@@ -14,7 +14,7 @@ import (
 )
 
 func sectionOf(title string) string {
-	for _, section := range []string{"Backfill", "Records"} {
+	for _, section := range []string{"Backfill", "Records", "Holds"} {
 		if strings.HasPrefix(title, section) {
 			return section
 		}
@@ -24,6 +24,7 @@ func sectionOf(title string) string {
 
 // testDashboards wants each query to have given data, for some table, at some time since the guard started.
 // The names Backfill and Records stand for those panels of the table's dashboard, which only a run with gaps or losses can fill.
+// No run here has a hold, so that panel is left to e2e/grafana.
 func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 	tables := got(g.Series(t.Context(), `max by (table) (max_over_time(pinot_table_status[1h]))`))(t)
 	for _, name := range names {
@@ -49,7 +50,8 @@ func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 		}
 		for _, query := range queries {
 			if !slices.ContainsFunc(tables, func(labels map[string]string) bool {
-				expr := strings.NewReplacer("$cluster", "pinot", "$table", labels["table"], "$__rate_interval", "20s", "$__range", "1h").Replace(query.Expr)
+				expr := strings.NewReplacer("$cluster", "pinot", "$table", labels["table"], "$server", ".+",
+					"$__interval", "10s", "$__rate_interval", "20s", "$__range", "1h").Replace(query.Expr)
 				return len(got(g.Series(t.Context(), fmt.Sprintf("last_over_time((%s)[1h:10s])", expr)))(t)) > 0
 			}) {
 				t.Errorf("%s: no data from %s", name, query.Expr)

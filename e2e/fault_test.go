@@ -108,7 +108,7 @@ func TestFault(t *testing.T) {
 		t.Run("server_hung", func(t *testing.T) { testServerHung(t, g) })
 		t.Run("server_down", func(t *testing.T) { testServerDown(t, g) })
 		t.Run("controller_down", func(t *testing.T) { testControllerDown(t, g) })
-		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "fleet", "table") })
+		t.Run("dashboards", func(t *testing.T) { testDashboards(t, g, "fleet", "table", "servers") })
 	}
 	neverFired(t, g, "PinotStalledCommit|PinotPartitionDown|PinotCriticalLag|PinotNoConsumingSegments", ".*fault_odd_.*")
 }

@@ -17,11 +17,18 @@ type Dashboard struct {
 // A Panel is one panel.
 type Panel struct {
 	ID                 int
+	Type               string
 	Title, Description string
 	GridPos            struct{ X, Y, W, H int }
 	Datasource         struct{ UID string }
 	Targets            []Query
-	FieldConfig        struct{ Defaults struct{ Unit string } }
+	FieldConfig        struct{ Defaults FieldDefaults }
+}
+
+// FieldDefaults are the settings of all of a panel's fields.
+type FieldDefaults struct {
+	Unit     string
+	Mappings []struct{ Type string }
 }
 
 // A Query is a panel's or an annotation's PromQL.

@@ -20,6 +20,8 @@ var prerequisites = map[string]string{
 	"chromium": "Chromium (Debian: chromium)",
 	"python3":  "Python 3 with pip (Debian: python3-pip)",
 	"mvn":      "Maven (Debian: maven)",
+	"node":     "Node.js 20.19 or later",
+	"npm":      "npm, which comes with Node.js",
 }
 
 // Require fails, naming what to install, unless every program is on PATH.

@@ -1,0 +1,3 @@
+// Package grafana tests what the dashboards show. Our programs watch the simulator, a real Prometheus answers each
+// panel's queries, and Grafana's own @grafana/data applies the transformations and field settings. It starts no Pinot.
+package grafana
