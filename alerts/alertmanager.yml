@@ -21,8 +21,10 @@ route:
       continue: true
     - receiver: nobody
       matchers: ['alertname = "PinotGuardHeartbeat"']
+    # Each table pages by itself. To page through PagerDuty, name that receiver here.
     - receiver: pager
-      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows"']
+      matchers: ['alertname =~ "PinotPartitionDown|PinotManyTablesDown|PinotRepairLostRows"']
+      group_by: [alertname, cluster, namespace, table]
       group_wait: 10s
       repeat_interval: 1h
     # Without this, an alert that matched the first route would go nowhere else.
@@ -32,6 +34,9 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached"']
     target_matchers: ['alertname = "PinotCriticalLag"']
     equal: [cluster, namespace, table]
+  - source_matchers: ['alertname = "PinotManyTablesDown"']
+    target_matchers: ['alertname = "PinotPartitionDown"', 'table != ""']
+    equal: [cluster, namespace]
 
 receivers:
   - name: nobody
@@ -48,7 +53,6 @@ receivers:
         title: '{{ template "pinot.title" . }}'
         fallback: '{{ template "pinot.title" . }}'
         text: '{{ template "pinot.text" . }}'
-  # Put your paging service here.
   - name: pager
     slack_configs:
       - send_resolved: true
@@ -56,3 +60,17 @@ receivers:
         title: '{{ template "pinot.title" . }}'
         fallback: '{{ template "pinot.title" . }}'
         text: '{{ template "pinot.text" . }}'
+  - name: pagerduty
+    pagerduty_configs:
+      - routing_key_file: /run/secrets/pagerduty_key
+        description: '{{ (index .Alerts 0).Annotations.summary }}'
+        severity: critical
+        class: '{{ .CommonLabels.alertname }}'
+        component: '{{ .CommonLabels.table }}'
+        group: '{{ .CommonLabels.cluster }}'
+        details:
+          description: '{{ (index .Alerts 0).Annotations.description }}'
+        links:
+          - {text: Incident, href: '{{ (index .Alerts 0).Annotations.incident_url }}'}
+          - {text: Dashboard, href: '{{ (index .Alerts 0).Annotations.dashboard_url }}'}
+          - {text: Runbook, href: '{{ (index .Alerts 0).Annotations.runbook_url }}'}

@@ -1,8 +1,14 @@
-# Thresholds of single tables. The names are those under THE THRESHOLDS in rules.yml.
-# Add a `cluster` label to confine an override to one cluster.
+# Your own settings. docs/alerts.md describes them.
 groups:
   - name: pinot-guard-overrides
+    interval: 15s
     rules:
+      # Where people reach Grafana, for the links in alerts. The remediator's address comes from its --web.external-url.
+      - record: pinot_guard:address
+        labels: {of: grafana, url: "http://localhost:3000"}
+        expr: vector(1)
+      # Thresholds of a table, a team or a tier. The names are those under THE THRESHOLDS in rules.yml.
+      # Add a `cluster` label to confine an override to one cluster.
       - record: pinot_guard:override
         labels: {table: example_nightly_load, threshold: lag_records}
         expr: vector(5000000)

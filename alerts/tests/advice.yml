@@ -25,6 +25,12 @@ tests:
               broker_rows: unknown
               remediation: "off"
               runbook: docs/runbooks.md#pinotpartitiondown
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotpartitiondown
+              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Check the disk. Restart the servers."
+              incident_url: ""
+              dashboard_url: ""
+              exception: ""
+              log: ""
               servers: ""
               summary: t has a partition with no consuming replica, and no repair is coming
       - eval_time: 4m
@@ -38,6 +44,12 @@ tests:
               broker_rows: unknown
               remediation: "off"
               runbook: docs/runbooks.md#pinotstalledcommit
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotstalledcommit
+              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Check the disk. Restart the servers."
+              incident_url: ""
+              dashboard_url: ""
+              exception: ""
+              log: ""
               summary: t has stopped ingesting on some replica or partition
               threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
       # Once the table's own are gone, it has that of the cause.
@@ -52,6 +64,12 @@ tests:
               broker_rows: unknown
               remediation: "off"
               runbook: docs/runbooks.md#pinotpartitiondown
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotpartitiondown
+              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Run check."
+              incident_url: ""
+              dashboard_url: ""
+              exception: ""
+              log: ""
               servers: ""
               summary: t has a partition with no consuming replica, and no repair is coming
 
@@ -77,6 +95,12 @@ tests:
               broker_rows: unknown
               remediation: live, refused (order_sensitive_upsert)
               runbook: docs/runbooks.md#pinotpartitiondown
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotpartitiondown
+              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Restart the servers."
+              incident_url: ""
+              dashboard_url: ""
+              exception: ""
+              log: ""
               servers: ""
               summary: t has a partition with no consuming replica, and no repair is coming
 
@@ -96,6 +120,10 @@ tests:
               summary: "A repair of t lost rows: a segment held 40297, and afterwards a replica of t__0__3 held 0 of them"
               check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
               runbook: docs/runbooks.md#pinotrepairlostrows
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrepairlostrows
+              description: "After a repair, a replica held fewer rows than before it. Another replica may still have them."
+              incident_url: ""
+              dashboard_url: ""
       - {eval_time: 22m, alertname: PinotRepairLostRows, exp_alerts: []}
     promql_expr_test:
       - eval_time: 15m

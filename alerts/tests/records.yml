@@ -26,6 +26,10 @@ tests:
                 jump in partition 0, offsets 100 to 599: 100 are still in the stream
               check: Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
               runbook: docs/runbooks.md#pinotrecordsmissing
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrecordsmissing
+              description: "Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back."
+              incident_url: ""
+              dashboard_url: ""
       - eval_time: 14m
         alertname: PinotRecordsMissing
         exp_alerts:
@@ -36,6 +40,10 @@ tests:
               cause: "jump in partition 0, offsets 100 to 499: 400 are gone from the stream"
               check: The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.
               runbook: docs/runbooks.md#pinotrecordsmissing
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrecordsmissing
+              description: "Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back."
+              incident_url: ""
+              dashboard_url: ""
       - {eval_time: 15m15s, alertname: PinotRecordsMissing, exp_alerts: []}
       - {eval_time: 24m, alertname: PinotRecordsMissing, exp_alerts: []} # the remediator is down
     promql_expr_test:
@@ -102,6 +110,10 @@ tests:
               cause: those of t__0__7 differ by 20150 rows
               check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
               runbook: docs/runbooks.md#pinotreplicasdiverged
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotreplicasdiverged
+              description: "The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy."
+              incident_url: ""
+              dashboard_url: ""
       - {eval_time: 25m15s, alertname: PinotReplicasDiverged, exp_alerts: []}
     promql_expr_test:
       - eval_time: 24m
@@ -129,3 +141,7 @@ tests:
               summary: t reads records and indexes no row for 30% of those in partition 3
               check: If that is not intended, check the table's filter and decoder against the producer's format.
               runbook: docs/runbooks.md#pinotrowsdropped
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrowsdropped
+              description: "The table reads records that become no row, because of a filter or because they cannot be decoded."
+              incident_url: ""
+              dashboard_url: ""

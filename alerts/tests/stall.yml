@@ -161,6 +161,12 @@ tests:
               broker_rows: "12345678"
               remediation: dry run
               runbook: docs/runbooks.md#pinotstalledcommit
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotstalledcommit
+              description: "t has stopped ingesting. Cause: consumer_dead: it died. Next: Reset it."
+              incident_url: ""
+              dashboard_url: ""
+              exception: ""
+              log: ""
 
   - name: on a stream with no offsets it resolves when the fault is gone, but not while an exporter is still finding out
     interval: 15s

@@ -49,6 +49,7 @@ type Watch struct {
 	// committing means that a segment was COMMITTING when that was last known.
 	committing bool
 	segments   map[string]pinot.SegmentMetadata
+	clues      map[fault]keptClue
 	records    map[health.Probe]stream.Record
 }
 
@@ -96,6 +97,7 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	}
 	w.lastLook = look.Time
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
+	w.addClues(ctx, sources.Pinot, look)
 	hadOwnFault := w.hasOwnFault
 	w.hasOwnFault = look.Verdict.Status == health.StalledCommit && look.Verdict.Cause != health.ServerDown
 	// The advice on a stall goes by the table's config, so that must be current. A server that is down needs none.

@@ -27,6 +27,7 @@ type Config struct {
 	Slack       Slack                       `yaml:"slack"`
 
 	AcceptedLosses AcceptedLosses `yaml:"accepted_losses"`
+	Owners         Owners         `yaml:"owners"`
 }
 
 // Diagnosis holds the judge's allowances.

@@ -23,6 +23,7 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 	if o.Pause.Active || o.PausedTopics[stream] {
 		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time, replicas: map[string]*replicaTrack{}}
 		p.Status = Paused
+		p.PausedBacklog = o.pausedBacklog(id)
 		return p
 	}
 	if present && segment.Count(pinot.Online) < len(segment.Replicas) {
@@ -151,6 +152,15 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 		}
 		s.track.silent = s.consumer == nil
 	}
+}
+
+func (o *Observation) pausedBacklog(id int) *int64 {
+	from, isKnown := o.uncommitted(id)
+	held, isHeld := o.Held(id)
+	if !isKnown || !isHeld {
+		return nil
+	}
+	return new(max(0, held.End-from))
 }
 
 func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {

@@ -81,6 +81,8 @@ type Partition struct {
 	Segment  string
 	Sequence int
 	Replicas []Replica // by server
+	// Clue is not the judge's: whoever observes adds it to a stall.
+	Clue Clue
 
 	// Uneven means that one replica reads on and another stands still, and that nothing shows which is which.
 	Uneven bool
@@ -90,11 +92,21 @@ type Partition struct {
 	// Lag and LagTime are those of the replica that is furthest behind. A Backfill partition has neither.
 	Lag     *int64
 	LagTime *time.Duration
+	// PausedBacklog is how many offsets have come since a pause. It needs Kafka access.
+	PausedBacklog *int64
 	// LagGrowth is in records a second over the last few minutes, and negative while catching up.
 	LagGrowth *float64
 	// RetentionLeft is the time until the stream deletes the oldest record that Pinot has not committed.
 	RetentionLeft *time.Duration
 	Retention     time.Duration
+}
+
+// A Clue says what lies behind a stall. At most one field is set.
+type Clue struct {
+	// Exception is the root cause that Pinot has kept: one short line, with no secret.
+	Exception string
+	// Search is a sentence that says which log has it, and how to find it there.
+	Search string
 }
 
 // CatchUp returns how long the lag will take to clear, if it is shrinking.

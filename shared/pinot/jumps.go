@@ -17,19 +17,13 @@ var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d
 // None proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
 // A server fails to answer this for a finished segment, and to answer /debug/tables for a table that has one.
 func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Jump, error) {
-	var reply struct {
-		Servers map[string]struct {
-			Error struct {
-				Message string `json:"errorMessage"`
-			} `json:"errorInfo"`
-		} `json:"serverState"`
-	}
-	if err := c.readJSON(ctx, get("segment_debug", "/debug"+segmentPath(table, segment, "")), &reply); err != nil {
+	errors, err := c.segmentErrors(ctx, table, segment)
+	if err != nil {
 		return nil, err
 	}
 	var jumps []Jump
-	for _, server := range slices.Sorted(maps.Keys(reply.Servers)) {
-		if match := jumpMessage.FindStringSubmatch(reply.Servers[server].Error.Message); match != nil {
+	for _, server := range slices.Sorted(maps.Keys(errors)) {
+		if match := jumpMessage.FindStringSubmatch(errors[server].Message); match != nil {
 			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
 			to, _ := strconv.ParseInt(match[2], 10, 64)
 			jumps = append(jumps, Jump{from, to})

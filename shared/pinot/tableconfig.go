@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,8 +21,10 @@ const defaultFlushTime = 6 * time.Hour
 type TableConfig struct {
 	Streams    []Stream
 	TimeColumn string
-	Pauseless  bool
-	Upsert     bool
+	// Tenant is that of its servers.
+	Tenant    string
+	Pauseless bool
+	Upsert    bool
 	// OrderSensitive is set for partial upsert and the out-of-order options, where a row's value
 	// depends on the rows before it, so that reading a record twice gives another result.
 	OrderSensitive bool
@@ -108,6 +111,9 @@ type tableConfigJSON struct {
 		TimeColumnName string `json:"timeColumnName"`
 		retentionJSON
 	} `json:"segmentsConfig"`
+	Tenants struct {
+		Server string `json:"server"`
+	} `json:"tenants"`
 	Task  tasksJSON `json:"task"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
@@ -174,6 +180,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	}
 	config := TableConfig{
 		TimeColumn:  guess(j.Segments.TimeColumnName),
+		Tenant:      cmp.Or(j.Tenants.Server, "DefaultTenant"),
 		Layout:      j.layout(),
 		Pauseless:   j.layout() <= NoStreamList && j.Ingestion.Stream.Pauseless,
 		Partitioned: len(j.Index.Partitioning.Columns) > 0,

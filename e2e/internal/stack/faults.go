@@ -160,8 +160,19 @@ func (t *Table) DeleteSegment(ctx context.Context, segment string) error {
 // AddPartitions grows the topic. Pinot notices only at its next validation run.
 func (t *Table) AddPartitions(ctx context.Context, n int) error {
 	replies, err := kadm.NewClient(t.cluster.Kafka).CreatePartitions(ctx, n, t.Name)
-	t.cluster.Kafka.ForceMetadataRefresh()
-	return errors.Join(err, replies.Error())
+	if err := errors.Join(err, replies.Error()); err != nil {
+		return err
+	}
+	// The client would go on with the partitions that it knows.
+	defer t.cluster.Kafka.PurgeTopicsFromClient(t.Name)
+	return Await(ctx, time.Minute, func() error {
+		t.cluster.Kafka.PurgeTopicsFromClient(t.Name)
+		offsets, err := kadm.NewClient(t.cluster.Kafka).ListEndOffsets(ctx, t.Name)
+		if len(offsets[t.Name]) < t.Partitions+n {
+			return errors.Join(err, errors.New("the new partitions have no leader yet"))
+		}
+		return errors.Join(err, offsets.Error())
+	})
 }
 
 // DeleteRecords does what retention does: it removes a partition's records below an offset.

@@ -27,6 +27,7 @@ var shortenings = []string{
 	"interval: 15s", "interval: 2s",
 	"interval: 5s", "interval: 2s",
 	"* 0 + 40\n", "* 0 + 30\n",
+	"vector(5)\n", "vector(50)\n", // many tables fail side by side, and each is to page
 	"* 0 + 600\n", "* 0 + 30\n",
 	"* 0 + 10\n", "* 0 + 4\n",
 	"* 0 + 50000\n", "* 0 + 5000\n",
@@ -52,6 +53,7 @@ type GuardSpec struct {
 	Live      bool
 	Kafka     bool
 	Shipped   bool   // keep the shipped intervals and thresholds
+	PagerDuty bool   // page through the receiver for PagerDuty, whose events then go to the stand-in for Slack
 	Config    string // more of the config file
 	Overrides string // more rules for overrides.yml
 	Args      []string
@@ -143,7 +145,11 @@ func (g *Guard) writeConfigs(spec GuardSpec) error {
 		"pinot-exporter:9780", host(g.ExporterURL), "pinot-remediator:9781", host(g.RemediatorURL),
 		"alertmanager:9093", host(g.AlertmanagerURL), "/run/secrets", g.dir,
 	}
-	files := map[string]string{"webhook_key": Key, "slack_webhook_url": g.Slack.server.URL, "guard.yml": spec.Config}
+	replacements = append(replacements, "  slack_api_url_file:", "  pagerduty_url: "+g.Slack.server.URL+"\n  slack_api_url_file:")
+	if spec.PagerDuty {
+		replacements = append(replacements, "- receiver: pager\n", "- receiver: pagerduty\n")
+	}
+	files := map[string]string{"webhook_key": Key, "pagerduty_key": "demo-routing-key", "slack_webhook_url": g.Slack.server.URL, "guard.yml": spec.Config}
 	if !spec.Shipped {
 		replacements = append(replacements, shortenings...)
 		files["guard.yml"] += "\ndiagnosis: {commit_grace: 30s, resume_grace: 15s}\n"
@@ -195,6 +201,7 @@ func (g *Guard) startOurs(controllerURL string, spec GuardSpec) (err error) {
 	}
 	exporter := command("pinot-exporter", controllerURL, g.ExporterURL)
 	remediator := append(command("pinot-remediator", g.Tap.URL, g.RemediatorURL), spec.Args...)
+	remediator = append(remediator, "--web.external-url="+g.RemediatorURL)
 	if !spec.Shipped {
 		exporter = append(exporter, "--poll.interval=2s", "--query.interval=5s")
 		remediator = append(remediator, "--observe.window=6s")

@@ -79,6 +79,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if err == nil {
 		defer runtime.Close()
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
+		polling.Owners = func() config.Owners { return runtime.Config().Owners }
 		if historyPace > 0 {
 			pace := audit.NewPace(float64(historyPace))
 			sources := func() audit.Sources { return auditSources(runtime) }

@@ -23,7 +23,9 @@ type tableReport struct {
 	Status     health.Status     `json:"status"`
 	Partitions []partitionReport `json:"partitions"`
 	finding
-	Notes []note `json:"notes,omitempty"`
+	// PauseReason is Pinot's word for why the table is paused.
+	PauseReason string `json:"pause_reason,omitempty"`
+	Notes       []note `json:"notes,omitempty"`
 	// Records is what the account of the table's records has found. Unaccounted says why that may not be all.
 	Records     []recordFinding `json:"records,omitempty"`
 	Unaccounted string          `json:"unaccounted,omitempty"`
@@ -61,6 +63,8 @@ type finding struct {
 	Reason       health.Reason `json:"reason,omitempty"`
 	Summary      string        `json:"summary,omitempty"`
 	Evidence     string        `json:"evidence,omitempty"`
+	Exception    string        `json:"exception,omitempty"`
+	LogSearch    string        `json:"log_search,omitempty"`
 	NextStep     string        `json:"next_step,omitempty"`
 	Why          string        `json:"why,omitempty"` // the usual cure is not the next step
 	StallSeconds *float64      `json:"stall_seconds,omitempty"`
@@ -81,6 +85,11 @@ func newFinding(f health.Finding) finding {
 	return result
 }
 
+func (f *finding) addClue(clue health.Clue) {
+	f.Exception = clue.Exception
+	f.LogSearch = clue.Search
+}
+
 func (f *finding) advise(advice policy.Advice) {
 	f.NextStep = advice.NextStep
 	f.Why = advice.Why
@@ -93,6 +102,9 @@ func newReport(names []string, cases []policy.Case) report {
 			continue
 		}
 		t := tableReport{Table: names[i], Status: c.Verdict.Status, Partitions: []partitionReport{}, finding: newFinding(c.Verdict.Finding)}
+		if c.Pause.Active {
+			t.PauseReason = c.Pause.Reason
+		}
 		t.Notes = notesOn(c.Observation)
 		t.canBeAccounted = c.Failure == "" && !c.Pause.Disabled && audit.CanAccountFor(c.Config)
 		for _, p := range c.Verdict.Partitions {
@@ -100,6 +112,7 @@ func newReport(names []string, cases []policy.Case) report {
 			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))
 			if p.Finding == c.Verdict.Finding {
 				t.advise(advice)
+				t.addClue(p.Clue)
 			}
 		}
 		r.Tables = append(r.Tables, t)
@@ -115,6 +128,7 @@ func newPartitionReport(p health.Partition, advice policy.Advice) partitionRepor
 		LagRecords: p.Lag, LagSeconds: seconds(p.LagTime), RetentionLeft: seconds(p.RetentionLeft),
 	}
 	report.advise(advice)
+	report.addClue(p.Clue)
 	if left, ok := p.CatchUp(); ok {
 		report.CatchUpSeconds = seconds(&left)
 	}

@@ -106,6 +106,9 @@ func (t tableReport) writeProblems(w io.Writer) {
 	if t.Status == health.NoConsumingSegments {
 		t.Summary, t.NextStep = "the table has no stream segments at all", "Check its stream settings and the controller's log, then resume it."
 	}
+	if why := oneLine(t.PauseReason + " " + t.Evidence); t.Status == health.Paused && why != "" {
+		fmt.Fprintf(w, "\n%s is paused: %s\n", oneLine(t.Table), why)
+	}
 	if len(t.Partitions) == 0 && t.Summary != "" {
 		t.write(w, t.Table)
 	}
@@ -153,6 +156,12 @@ func (f finding) write(w io.Writer, subject string) {
 	}
 	if f.Evidence != "" {
 		fmt.Fprintf(w, "  Evidence: %s\n", oneLine(f.Evidence))
+	}
+	if f.Exception != "" {
+		fmt.Fprintf(w, "  Error:    %s\n", f.Exception)
+	}
+	if f.LogSearch != "" {
+		fmt.Fprintf(w, "  Log:      %s\n", oneLine(f.LogSearch))
 	}
 	fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
 	if f.Why != "" {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -32,6 +33,12 @@ func (s sink) table(r poll.Report) {
 	for _, step := range r.NextSteps {
 		s.gauge(nextStep, 1, r.Name, string(step.Cause), step.Text)
 	}
+	if clue := bestClue(r.Verdict); clue != (health.Clue{}) {
+		s.gauge(tableClue, 1, r.Name, clue.Exception, clue.Search)
+	}
+	if r.Owner.Team != "" || r.Owner.Tier != "" {
+		s.gauge(tableOwner, 1, r.Name, r.Owner.Team, r.Owner.Tier)
+	}
 	s.seconds(retention, shortest, r.Name)
 	if r.Queried {
 		s.flag(querySuccess, r.Contents != nil, r.Name)
@@ -53,6 +60,17 @@ func (s sink) table(r poll.Report) {
 		s.pause(r)
 		s.freshness(r.Name, r.Config)
 	}
+}
+
+// bestClue prefers an exception.
+func bestClue(t health.Table) (best health.Clue) {
+	for _, p := range t.Partitions {
+		if p.Clue.Exception != "" {
+			return p.Clue
+		}
+		best = cmp.Or(best, p.Clue)
+	}
+	return best
 }
 
 func (s sink) freshness(table string, config pinot.TableConfig) {
@@ -90,6 +108,7 @@ func (s sink) partition(table string, p health.Partition, perReplica bool) {
 		s.gauge(replicasConsuming, float64(*p.Consuming), table, id)
 	}
 	s.count(partitionLag, p.Lag, table, id)
+	s.count(pausedBacklog, p.PausedBacklog, table, id)
 	s.seconds(partitionLagTime, p.LagTime, table, id)
 	s.seconds(retentionLeft, p.RetentionLeft, table, id)
 	if left, ok := p.CatchUp(); ok {

@@ -27,6 +27,8 @@ type Options struct {
 	Includes   func(table string) bool
 	// Settings gives the remediation settings that the advice goes by. Nil is the defaults.
 	Settings func() config.Remediation
+	// Owners gives the rules for the labels team and tier. Nil is none.
+	Owners func() config.Owners
 	// Follow starts a table's account. If it is nil, none is kept.
 	Follow func(table string) *audit.Follower
 }
@@ -57,6 +59,9 @@ type Snapshot struct {
 func New(sources func() observe.Sources, options Options, logger log.Logger) *Poller {
 	if options.Settings == nil {
 		options.Settings = func() config.Remediation { return config.Default().Remediation }
+	}
+	if options.Owners == nil {
+		options.Owners = func() config.Owners { return nil }
 	}
 	cluster := &observe.Cluster{Sources: sources}
 	asks := mostOpenAsks(sources().Pinot.MaxRequestsPerSecond())

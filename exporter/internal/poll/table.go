@@ -13,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -36,6 +37,8 @@ type Report struct {
 	Period      time.Duration // between the last two polls
 	LastSuccess time.Time
 	NextSteps   []NextStep
+	// Owner is empty until a poll has succeeded, as it may go by the tenant.
+	Owner config.Owner
 
 	Queried  bool
 	Contents *pinot.Contents // nil if the last query failed
@@ -153,7 +156,9 @@ func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration
 	t.latest.Polled = true
 	t.latest.Took = took
 	if look.Failure == "" {
-		t.latest.LastSuccess, t.timeColumn = look.Time, look.Config.TimeColumn
+		t.latest.LastSuccess = look.Time
+		t.latest.Owner = t.poller.options.Owners().For(t.latest.Name, look.Config.Tenant)
+		t.timeColumn = look.Config.TimeColumn
 	}
 	return previous
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log/level"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -89,7 +90,8 @@ func (p *program) serve(ctx context.Context) error {
 		level.Warn(runtime.Logger).Log("msg", "The config cannot work as it is meant to", "err", err)
 	}
 	hostname, _ := os.Hostname()
-	return p.withEngine(ctx, runtime, cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost"))), func(e *engine.Engine, keeper *freshness.Keeper) error {
+	pageURL := cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost")))
+	return p.withEngine(ctx, runtime, pageURL, func(e *engine.Engine, keeper *freshness.Keeper) error {
 		if e.Live() {
 			level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot")
 		} else {
@@ -98,7 +100,7 @@ func (p *program) serve(ctx context.Context) error {
 		if status := e.Status(); len(status.Holds) > 0 || !status.StormUntil.IsZero() {
 			level.Warn(runtime.Logger).Log("msg", "A hold or the storm brake is on from before the start", "next", strings.Join(status.Outlook(policy.Tables{}), " "))
 		}
-		runtime.Registry.MustRegister(e, keeper)
+		runtime.Registry.MustRegister(e, keeper, pageInfo(pageURL))
 		mux := runtime.Routes(func() error {
 			if !e.Status().JournalWritable {
 				return errors.New("the journal cannot be written")
@@ -116,4 +118,15 @@ func (p *program) serve(ctx context.Context) error {
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})
+}
+
+// pageInfo gives the alerts the address for their links.
+func pageInfo(address string) prometheus.Collector {
+	info := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name:        "pinot_remediator_page_info",
+		Help:        "Where people reach the page and the runbooks, for the links in alerts.",
+		ConstLabels: prometheus.Labels{"url": address},
+	})
+	info.Set(1)
+	return info
 }

@@ -63,6 +63,12 @@ func faultLine(p health.Partition) string {
 	if p.Evidence != "" {
 		line += " " + p.Evidence + "."
 	}
+	if p.Clue.Exception != "" {
+		line += " Pinot's exception: " + p.Clue.Exception
+	}
+	if p.Clue.Search != "" {
+		line += " " + p.Clue.Search
+	}
 	return line
 }
 

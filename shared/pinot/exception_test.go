@@ -1,0 +1,57 @@
+package pinot
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// One reply stands for both routes.
+func exceptionFrom(t *testing.T, stackTrace string) string {
+	trace, _ := json.Marshal(stackTrace)
+	reply := fmt.Sprintf(`{"serverState": {"a": {"errorInfo": {"stackTrace": %s}}, "b": {"errorInfo": null}},
+		"REALTIME": {"tableIndexConfig": {"streamConfigs": {"stream.kafka.topic.name": "orders", "ssl.key.password": "hunter2",
+		"stream.kafka.decoder.prop.basic.auth.user.info": "registry:tops3cret",
+		"sasl.jaas.config": "org.apache.kafka.PlainLoginModule required username=\"svc\" password=\"c0rrect horse\";"}}}}`, trace)
+	exception, err := answering(t, reply).ExceptionOf(t.Context(), "orders", "orders__0__0__x", "a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return exception
+}
+
+func TestAnExceptionIsItsRootCause(t *testing.T) {
+	for trace, want := range map[string]string{
+		"": "",
+		"java.lang.NullPointerException\n\tat a.B.c(B.java:1)":                                                    "NullPointerException",
+		"java.io.IOException: No space left on device\r\n\tat a.B.c(B.java:1)":                                    "IOException: No space left on device",
+		"a.Outer: x\n\tat a.B.c(B.java:1)\nCaused by: a.Middle: y\nCaused by: org.apache.Inner$Most: orders <b>&": "Inner$Most: orders <b>&",
+		"a.Outer: x\n\tSuppressed: a.Other: y\n\tCaused by: a.OthersCause: z":                                     "Outer: x",
+	} {
+		if have := exceptionFrom(t, trace); have != want {
+			t.Errorf("want %q, have %q", want, have)
+		}
+	}
+	if long := exceptionFrom(t, "a.B: "+strings.Repeat("é ", 1000)); utf8.RuneCountInString(long) != mostExceptionRunes {
+		t.Errorf("%q is not cut", long)
+	}
+}
+
+func TestAnExceptionCarriesNoSecret(t *testing.T) {
+	for message, want := range map[string]string{
+		"No consumer for StreamConfig{_type='kafka', x=fromtheenv}":    "No consumer for StreamConfig[redacted]",
+		`Bad entry: LoginModule required password="fromtheenv";`:       "Bad entry: LoginModule required [redacted]",
+		"Invalid accessKey : fromtheenv, region=eu":                    "Invalid [redacted]",
+		"Cannot reach https://me:fromtheenv@registry/ids in time":      "Cannot reach [redacted] in time",
+		"Cannot reach https://store/segment?sig=fromtheenv":            "Cannot reach [redacted]",
+		"Value not specified for 'horse' in org.apache.kafka.Settings": "Value not specified for [redacted] in org.apache.kafka.Settings",
+		"hunter2 does not open the store of orders":                    "[redacted] does not open the store of orders",
+		"401 for tops3cret": "401 for [redacted]",
+	} {
+		if have := exceptionFrom(t, "a.B: "+message); have != "B: "+want {
+			t.Errorf("want %q, have %q", want, have)
+		}
+	}
+}
