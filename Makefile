@@ -100,7 +100,7 @@ e2e: prerequisites
 
 # The fleet needs only Go, so the real cluster is started only if RUN names one of its benchmarks.
 bench:
-	go test -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e/fleet
+	go test -timeout 120m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e/fleet
 	@if grep -Eho '^func Benchmark[A-Za-z]+' e2e/*_test.go | cut -c 6- | grep -Eq -- '$(RUN)'; then \
 		$(MAKE) --no-print-directory prerequisites && $(E2E) -timeout 60m -run '^$$' -bench '$(RUN)' -benchtime 1x ./e2e; fi
 

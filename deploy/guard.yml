@@ -15,6 +15,9 @@ diagnosis:
   resume_grace: 2m
   marker_lag: 10
 
+# owners:
+#   - {match: orders.*, team: checkout, tier: gold}
+
 # accepted_losses:
 #   - {table: orders, partition: 0, offsets: 1000 to 1999}
 

@@ -167,29 +167,40 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) {
 	p.histories = before.since(started).plus(p.routine.times(-roundsMeanwhile))
 	p.series = countSeries(exporter.scrape())
 
-	// The peak comes when a pair of Prometheus servers scrape while the polls go on.
+	exporter.scrapeInPairs(pinot.checkHealthy)
+	p.peakMemory = exporter.usage().PeakMemory
+}
+
+// scrapeInPairs brings the peak of memory about: a pair of Prometheus servers scrape while the polls go on.
+func (s service) scrapeInPairs(check func(scrape string) error) {
 	var pair errgroup.Group
 	for range 2 {
 		pair.Go(func() error {
 			for range measuredScrapes {
-				text, err := exporter.tryScrape()
+				text, err := s.tryScrape()
 				if err != nil {
 					return err
 				}
-				if healthy := countHealthy(text); healthy != pinot.Tables {
-					return fmt.Errorf("%d of %d tables are HEALTHY", healthy, pinot.Tables)
-				}
-				// A table that commits twice between two polls has no account for a moment.
-				if accounts := strings.Count(text, "\npinot_table_account_timestamp_seconds{"); accounts < pinot.Tables*99/100 {
-					return fmt.Errorf("%d of %d tables have an account", accounts, pinot.Tables)
-				}
-				if strings.Contains(text, "pinot_partition_missing_offsets") || strings.Contains(text, "pinot_partition_diverged_rows") {
-					return errors.New("the account of a healthy fleet has found a loss")
+				if err := check(text); err != nil {
+					return err
 				}
 			}
 			return nil
 		})
 	}
-	must(pinot.b, pair.Wait())
-	p.peakMemory = exporter.usage().PeakMemory
+	must(s.b, pair.Wait())
+}
+
+func (f fleet) checkHealthy(scrape string) error {
+	if healthy := countHealthy(scrape); healthy != f.Tables {
+		return fmt.Errorf("%d of %d tables are HEALTHY", healthy, f.Tables)
+	}
+	// A table that commits twice between two polls has no account for a moment.
+	if accounts := strings.Count(scrape, "\npinot_table_account_timestamp_seconds{"); accounts < f.Tables*99/100 {
+		return fmt.Errorf("%d of %d tables have an account", accounts, f.Tables)
+	}
+	if strings.Contains(scrape, "pinot_partition_missing_offsets") || strings.Contains(scrape, "pinot_partition_diverged_rows") {
+		return errors.New("the account of a healthy fleet has found a loss")
+	}
+	return nil
 }

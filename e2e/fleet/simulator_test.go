@@ -40,6 +40,7 @@ var faults = map[string]func(*pinottest.Table){
 const (
 	recordsPerPoll  = 1000
 	pollsPerSegment = 40
+	serverTimeout   = 10 * time.Second
 )
 
 // Traffic is what a simulator has served.
@@ -58,6 +59,7 @@ type simulator struct {
 	mu     sync.Mutex
 	tables map[string]*pinottest.Table
 	served traffic
+	hangs  bool
 }
 
 func tableName(i int) string { return fmt.Sprintf("events_%04d", i) }
@@ -75,7 +77,28 @@ func newSimulator(input string) (http.Handler, error) {
 	mux.HandleFunc("GET /tables/{table}/consumingSegmentsInfo", s.servePoll)
 	mux.HandleFunc("GET /traffic", s.serveTraffic)
 	mux.HandleFunc("GET /commits", s.serveCommits)
+	mux.HandleFunc("GET /sicken", s.serveSicken)
 	return mux, nil
+}
+
+// serveSicken starts one of the sicknesses, and answers with the number of tables that it affects.
+func (s *simulator) serveSicken(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unwell := s.Tables
+	switch r.FormValue("with") {
+	case "hung":
+		s.hangs = true
+		s.cluster.SetServer(1, pinottest.Hung)
+	case "killed":
+		s.cluster.SetServer(1, pinottest.Killed)
+	case "stalled":
+		unwell = s.Tables * 3 / 10
+		for i := range unwell {
+			s.tables[tableName(i)].TakeOffline(0)
+		}
+	}
+	_ = json.NewEncoder(w).Encode(unwell) // the reader will notice
 }
 
 func (s *simulator) addTable(i int) {
@@ -99,7 +122,11 @@ func (s *simulator) servePoll(w http.ResponseWriter, r *http.Request) {
 	if t := s.tables[r.PathValue("table")]; t != nil {
 		t.Advance(time.Second)
 	}
+	hangs := s.hangs
 	s.mu.Unlock()
+	if hangs {
+		time.Sleep(serverTimeout)
+	}
 	s.serve(w, r)
 }
 

@@ -1,12 +1,9 @@
 package fleet
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -91,18 +88,9 @@ type stormFigures struct {
 	AfterLift, OldestLook            time.Duration
 }
 
-// playStorm runs a test of the engine, since virtual time needs the engine in its own process, and that package is the remediator's own.
-func playStorm(b *testing.B, stalled int, fault string) (figures stormFigures) {
+func playStorm(b *testing.B, stalled int, fault string) stormFigures {
 	file := filepath.Join(b.TempDir(), "figures.json")
 	storm := fmt.Sprintf(`{"Tables": %d, "Stalled": %d, "Partitions": %d, "Fault": %q}`, reference.Tables, stalled, reference.Partitions, fault)
-	command := exec.CommandContext(b.Context(), "go", "test", "-count=1", "-run=^TestAStormIsHealedAndTold$", "./remediator/internal/engine",
-		"-storm="+storm, "-storm-figures="+file)
-	command.Dir = stack.Root()
-	if out, err := command.CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
-	text, err := os.ReadFile(file)
-	must(b, err)
-	must(b, json.Unmarshal(text, &figures))
-	return figures
+	goTest(b, "./remediator/internal/engine", "TestAStormIsHealedAndTold", "-storm="+storm, "-storm-figures="+file)
+	return readFigures[stormFigures](b, file)
 }

@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+)
+
+const shippedCap = 50
+
+// A sickness is a fault of the fleet, by the name that the simulators know.
+type sickness struct{ name, words string }
+
+var sicknesses = []sickness{{"hung", "a server is hung"}, {"killed", "a server is killed"}, {"stalled", "300 tables are stalled"}}
+
+// BenchmarkFleetSick runs a test of the poller, which has the shipped intervals and cap in virtual time.
+func BenchmarkFleetSick(b *testing.B) {
+	dir := b.TempDir()
+	input := fmt.Sprintf(`{"Tables": %d, "Partitions": %d, "Cap": %d}`, reference.Tables, reference.Partitions, shippedCap)
+	goTest(b, "./exporter/internal/poll", "TestASickFleet", "-fleet="+input, "-fleet-figures="+dir)
+	for _, s := range sicknesses {
+		f := readFigures[struct {
+			Shown, ShownAtOnset []time.Duration
+			RequestsPerPoll     float64
+			MostOpen            int
+			Recovered           time.Duration
+		}](b, filepath.Join(dir, s.name))
+		slices.Sort(f.Shown)
+		worst := slices.Max(slices.Concat(f.Shown, f.ShownAtOnset))
+		report("One more dead partition shows, while "+s.words, "at most 90 s", worst <= 90*time.Second, "median %.0f s, worst %.0f s; in the first minute, worst %.0f s",
+			f.Shown[len(f.Shown)/2].Seconds(), slices.Max(f.Shown).Seconds(), slices.Max(f.ShownAtOnset).Seconds())
+		report("Requests per table per poll, while "+s.words, "at most 1.5", f.RequestsPerPoll <= 1.5,
+			"%.2f, and at most %d that wait for a server", f.RequestsPerPoll, f.MostOpen)
+		if s.name != "stalled" {
+			report("All tables read right after a "+s.name+" server is back", "at most 2 min", f.Recovered <= 2*time.Minute, "%.0f s", f.Recovered.Seconds())
+		}
+	}
+}
+
+// goTest is for the figures in virtual time, which need the code in the test's own process.
+func goTest(b *testing.B, pkg, test string, flags ...string) {
+	command := exec.CommandContext(b.Context(), "go", append([]string{"test", "-count=1", "-timeout=30m", "-run=^" + test + "$", pkg}, flags...)...)
+	command.Dir = stack.Root()
+	if out, err := command.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+}
+
+func readFigures[T any](b *testing.B, file string) (figures T) {
+	text, err := os.ReadFile(file)
+	must(b, err)
+	must(b, json.Unmarshal(text, &figures))
+	return figures
+}
+
+// BenchmarkFleetSickMemory lets a fleet fall sick while it is polled and scraped.
+func BenchmarkFleetSickMemory(b *testing.B) {
+	for _, s := range sicknesses {
+		all := sickPeak(b, s)
+		few := sickPeak(b, s, "--no-metrics.per-replica")
+		report("Peak memory while "+s.words, "at most 512 MiB, and 300 without per-replica series", all <= 512 && few <= 300, "%.0f MiB, and %.0f", all, few)
+	}
+}
+
+func sickPeak(b *testing.B, s sickness, flags ...string) float64 {
+	pinot := startController(b, reference)
+	defer pinot.kill()
+	exporter := startExporter(pinot, reference.interval(), append(flags, historiesAtOnce)...)
+	defer exporter.kill()
+	await(b, "every history", func() bool { return pinot.traffic().Histories >= pinot.Tables })
+	unwell := getJSON[int](pinot.service, "/sicken?with="+s.name)
+	await(b, "the verdicts", func() bool {
+		scrape := exporter.scrape()
+		return pinot.Tables-countHealthy(scrape) == unwell && !strings.Contains(scrape, `reason="too_early",table=`)
+	})
+	exporter.scrapeInPairs(func(string) error { return nil })
+	return mib(exporter.usage().PeakMemory)
+}
+
+// BenchmarkFleetRemediatorStart has the shipped settings, in real time.
+func BenchmarkFleetRemediatorStart(b *testing.B) {
+	const span, most = 10 * time.Minute, 4000
+	pinot := startController(b, reference)
+	startProgram(b, b.TempDir(), "pinot-remediator", pinot, "--kafka.enabled")
+	time.Sleep(span)
+	requests := pinot.traffic().Requests
+	report("The remediator's requests in its first 10 min, with no table opted in", "at most 4,000", requests <= most, "%d", requests)
+}
