@@ -98,7 +98,7 @@ groups:
         expr: max(pinot_guard:override{threshold="storm_tables"}) or vector(5)
 
       # Each table's team and tier. They are kept while the exporter cannot say, since an alert whose labels change starts again.
-      # An alert of a table has its condition recorded first, as pinot_guard:when_..., and then takes these labels if there are any.
+      # An alert of a table has its condition recorded first, so that it can take these labels, and also fires without them.
       - record: pinot_guard:owner
         expr: |
           topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info))

@@ -6,7 +6,11 @@ metadata:
 spec:
   groups:
     - name: pinot-guard-overrides
+      interval: 15s
       rules:
+        - record: pinot_guard:address
+          labels: {of: grafana, url: "http://localhost:3000"}
+          expr: vector(1)
         - record: pinot_guard:override
           labels: {table: example_nightly_load, threshold: lag_records}
           expr: vector(5000000)
@@ -74,20 +78,64 @@ spec:
         - record: pinot_guard:default
           labels: {threshold: dropped_ratio}
           expr: pinot_guard:tables * 0 + 0.05
-        - record: pinot_guard:overrides
+        - record: pinot_guard:default
+          labels: {threshold: pause_seconds}
+          expr: pinot_guard:tables * 0 + 43200
+        - record: pinot_guard:fleet_threshold
+          labels: {threshold: hold_seconds}
+          expr: max(pinot_guard:override{threshold="hold_seconds"}) or vector(43200)
+        - record: pinot_guard:fleet_threshold
+          labels: {threshold: storm_tables}
+          expr: max(pinot_guard:override{threshold="storm_tables"}) or vector(5)
+        - record: pinot_guard:owner
           expr: |
-            max by (threshold, cluster, table) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
-            or max by (threshold, cluster, table) (
+            topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info))
+            or on (cluster, namespace, table) (
+              pinot_guard:owner
+              and on (cluster, namespace, table) pinot_guard:tables
+              unless on (cluster, namespace, table) pinot_table_last_poll_success_timestamp_seconds
+            )
+        - record: pinot_guard:all_overrides
+          expr: |
+            max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
+            or max by (threshold, cluster, table, team, tier) (
               label_replace(
                 label_replace(pinot_guard:override{threshold="stall_seconds"}, "table", "$1", "table", "(.+)_REALTIME"),
                 "threshold", "proved_seconds", "", ""
               )
             )
+        - record: pinot_guard:overrides
+          expr: max by (threshold, cluster, table) (pinot_guard:all_overrides{table!=""})
+        - record: pinot_guard:owner_overrides
+          expr: pinot_guard:all_overrides{table=""}
+        - record: pinot_guard:owned
+          expr: |
+            (pinot_guard:default and on (threshold) pinot_guard:owner_overrides) * 0
+              * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
         - record: pinot_guard:threshold
           expr: |
             pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
             or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
+            or max without (team, tier) (
+              pinot_guard:owned + on (threshold, cluster, team, tier) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier!=""}
+              or pinot_guard:owned + on (threshold, team, tier) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier!=""}
+              or pinot_guard:owned + on (threshold, cluster, team) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier=""}
+              or pinot_guard:owned + on (threshold, team) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier=""}
+              or pinot_guard:owned + on (threshold, cluster, tier) group_left () pinot_guard:owner_overrides{cluster!="", team="", tier!=""}
+              or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:owner_overrides{cluster="", team="", tier!=""}
+            )
             or pinot_guard:default
+        - record: pinot_guard:page
+          expr: |
+            topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*")))
+            or on (cluster, namespace) pinot_guard:page and on (cluster, namespace) pinot_guard:tables
+        - record: pinot_guard:grafana
+          expr: topk(1, max by (url) (label_replace(pinot_guard:address{of="grafana"}, "url", "$1", "url", "(.*?)/*")))
+        - record: pinot_guard:docs
+          expr: |
+            topk(1, max by (url) (label_replace(pinot_guard:address{of="docs"}, "url", "$1", "url", "(.*?)/*")))
+            or on () topk(1, max by (url) (label_replace(pinot_guard:page, "url", "$1/docs", "url", "(.*)")))
+            or on () label_replace(vector(1), "url", "http://pinot-remediator:9781/docs", "", "")
     - name: pinot-guard-stalls
       interval: 5s
       rules:
@@ -122,8 +170,12 @@ spec:
                 >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
             ) * 0 + time()
             or (last_over_time(pinot_guard:stalled_since[1h]) > 0) * 0
-        - alert: PinotStalledCommit
+        - record: pinot_guard:when_stalled_commit
           expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
+        - alert: PinotStalledCommit
+          expr: |
+            pinot_guard:when_stalled_commit * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_stalled_commit
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
@@ -152,7 +204,28 @@ spec:
               {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
               {{- else }}off{{ end }}
               {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
+            description: &description >-
+              {{ $labels.table }} has stopped ingesting. Cause:
+              {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+              {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}.
+              {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}
+              {{- with .Labels.exception }}Exception: {{ . }}. {{ end }}{{ with .Labels.search }}{{ . }} {{ end }}{{ end }}Next:
+              {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
+              A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
+              {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
+              {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
+              {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+              {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+            exception: &exception >-
+              {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}
+            log: &log >-
+              {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}
             runbook: docs/runbooks.md#pinotstalledcommit
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstalledcommit'
+            incident_url: &incident >-
+              {{ range printf "pinot_guard:page{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
+            dashboard_url: &dashboard >-
+              {{ range query "pinot_guard:grafana" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}
     - name: pinot-guard
       interval: 15s
       rules:
@@ -177,7 +250,7 @@ spec:
               unless last_over_time(pinot_remediator_hold[2m]) == 1
               unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
             )
-        - alert: PinotPartitionDown
+        - record: pinot_guard:needs_page
           expr: |
             max by (cluster, namespace, table) (
               (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair_on
@@ -186,6 +259,31 @@ spec:
               or pinot_table_pause_deadline_timestamp_seconds < time()
               or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
             )
+        - alert: PinotManyTablesDown
+          expr: |
+            count by (cluster, namespace) (max by (cluster, namespace, table) (pinot_guard:down_since > 0) or pinot_guard:needs_page)
+              >= scalar(pinot_guard:fleet_threshold{threshold="storm_tables"})
+            and on (cluster, namespace) pinot_guard:needs_page
+          keep_firing_for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $value }} tables have a partition with no consuming replica"
+            tables: >-
+              {{ range $i, $t := printf "max by (table) (pinot_guard:down_since{cluster=%q, namespace=%q} > 0)" $labels.cluster $labels.namespace | query | sortByLabel "table" }}
+              {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}
+            cause: >-
+              {{ range $i, $c := printf "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q}))" $labels.cluster $labels.namespace | query | sortByLabel "cause" }}
+              {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}
+            check: Look for what they share, such as a server, the stream or the deep store. Then pinot-remediator status says what comes next.
+            description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. Their own pages are held back while this fires.
+            runbook: docs/runbooks.md#pinotmanytablesdown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotmanytablesdown'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - alert: PinotPartitionDown
+          expr: |
+            pinot_guard:needs_page * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:needs_page
           labels: {severity: critical}
           annotations:
             summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
@@ -197,7 +295,13 @@ spec:
             check: *check
             broker_rows: *rows
             remediation: *remediation
+            description: *description
+            exception: *exception
+            log: *log
             runbook: docs/runbooks.md#pinotpartitiondown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotPartitionDown
           expr: |
             count by (cluster, namespace) (
@@ -210,12 +314,20 @@ spec:
           annotations:
             summary: "{{ $value }} partitions have no consuming replica, because their servers are down"
             check: Start the servers that PinotServerDown names.
+            description: Every replica of these partitions is on a server that is down. Their new records reach no query until a server is back.
             runbook: docs/runbooks.md#pinotpartitiondown
-        - alert: PinotCriticalLag
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_critical_lag
           expr: |
             max by (cluster, namespace, table) (last_over_time(pinot_partition_lag_records[1m]))
               > on (cluster, namespace, table) pinot_guard:threshold{threshold="lag_records"}
             or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotCriticalLag"})
+        - alert: PinotCriticalLag
+          expr: |
+            pinot_guard:when_critical_lag * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_critical_lag
           for: 2m
           labels: {severity: warning}
           annotations:
@@ -230,7 +342,11 @@ spec:
               {{ range printf "pinot_guard:threshold{threshold='lag_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records
             broker_rows: *rows
             remediation: *remediation
+            description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
             runbook: docs/runbooks.md#pinotcriticallag
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcriticallag'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:stale_partitions
           expr: |
             (
@@ -243,8 +359,12 @@ spec:
             unless max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_catch_up_seconds[45s]))
               <= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="catch_up_seconds"}
             unless on (cluster, namespace, table) (pinot_guard:stalled_since > 0 or pinot_table_status{status="PAUSED"})
-        - alert: PinotFreshnessBreached
+        - record: pinot_guard:when_freshness_breached
           expr: count by (cluster, namespace, table) (pinot_guard:stale_partitions)
+        - alert: PinotFreshnessBreached
+          expr: |
+            pinot_guard:when_freshness_breached * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_freshness_breached
           for: 2m
           labels: {severity: warning}
           annotations:
@@ -258,24 +378,40 @@ spec:
               {{ range printf "pinot_guard:threshold{threshold='freshness_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind
             broker_rows: *rows
             remediation: *remediation
+            description: A partition of a table with a backfill stream is too far behind. A skip would make it current, and backfill the gap.
             runbook: docs/runbooks.md#pinotfreshnessbreached
-        - alert: PinotGapNotClosing
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbreached'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_gap_not_closing
           expr: |
             time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
               > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
             and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
+        - alert: PinotGapNotClosing
+          expr: |
+            pinot_guard:when_gap_not_closing * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_gap_not_closing
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}"
             check: pinot-remediator freshness gaps says what it waits for. The records are lost when Kafka's retention reaches them.
             remediation: *remediation
+            description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
             runbook: docs/runbooks.md#pinotgapnotclosing
-        - alert: PinotNoConsumingSegments
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotgapnotclosing'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_no_consuming_segments
           expr: |
             max by (cluster, namespace, table) (
               last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
               or pinot_guard:held{alertname="PinotNoConsumingSegments"}
             )
+        - alert: PinotNoConsumingSegments
+          expr: |
+            pinot_guard:when_no_consuming_segments * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_no_consuming_segments
           for: 2m
           labels: {severity: warning}
           annotations:
@@ -283,14 +419,22 @@ spec:
             check: Check the table's stream settings and the controller's log, then resume the table.
             broker_rows: *rows
             remediation: *remediation
+            description: The table has no segment that reads its stream, so it ingests nothing.
             runbook: docs/runbooks.md#pinotnoconsumingsegments
-        - alert: PinotRetentionAtRisk
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotnoconsumingsegments'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_retention_at_risk
           expr: |
             min by (cluster, namespace, table) (last_over_time(pinot_partition_retention_left_seconds[1m]))
               < on (cluster, namespace, table) min by (cluster, namespace, table) (
                 pinot_guard:threshold{threshold="retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
               )
             or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotRetentionAtRisk"})
+        - alert: PinotRetentionAtRisk
+          expr: |
+            pinot_guard:when_retention_at_risk * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_retention_at_risk
           for: 2m
           labels: {severity: warning}
           annotations:
@@ -298,7 +442,11 @@ spec:
               Kafka may delete records that {{ $labels.table }} has not committed
               {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
             check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
+            description: The stream is about to delete records that Pinot holds only in memory, or has yet to read. A restart or a stall would then lose them.
             runbook: docs/runbooks.md#pinotretentionatrisk
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:unaccounted
           expr: |
             pinot_guard:tables
@@ -340,10 +488,14 @@ spec:
               pinot_guard:found_missing{finding="segments_unreachable"}
               and on (cluster, namespace, table) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[10m])
             )
-        - alert: PinotRecordsMissing
+        - record: pinot_guard:when_records_missing
           expr: |
             sum by (cluster, namespace, table) (pinot_guard:missing)
               > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+        - alert: PinotRecordsMissing
+          expr: |
+            pinot_guard:when_records_missing * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_records_missing
           for: 30s
           labels: {severity: warning}
           annotations:
@@ -360,16 +512,24 @@ spec:
               {{ if printf "pinot_guard:missing{in_stream!='no', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
               Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
               {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
+            description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
             runbook: docs/runbooks.md#pinotrecordsmissing
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:diverged_rows
           expr: |
             max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
               - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
             or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
-        - alert: PinotReplicasDiverged
+        - record: pinot_guard:when_replicas_diverged
           expr: |
             max by (cluster, namespace, table) (pinot_guard:diverged_rows)
               > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+        - alert: PinotReplicasDiverged
+          expr: |
+            pinot_guard:when_replicas_diverged * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_replicas_diverged
           for: 2m
           labels: {severity: warning}
           annotations:
@@ -378,13 +538,21 @@ spec:
               {{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }}
               {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
             check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
+            description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
             runbook: docs/runbooks.md#pinotreplicasdiverged
-        - alert: PinotRowsDropped
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_rows_dropped
           expr: |
             max by (cluster, namespace, table) (
               last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
               or last_over_time(pinot_partition_dropped_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dropped_ratio"}
             )
+        - alert: PinotRowsDropped
+          expr: |
+            pinot_guard:when_rows_dropped * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_rows_dropped
           for: 15m
           labels: {severity: info}
           annotations:
@@ -393,37 +561,91 @@ spec:
               {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}
               for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
             check: If that is not intended, check the table's filter and decoder against the producer's format.
+            description: The table reads records that become no row, because of a filter or because they cannot be decoded.
             runbook: docs/runbooks.md#pinotrowsdropped
-        - alert: PinotPausedByPinot
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_paused_by_pinot
           expr: |
             max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
+        - alert: PinotPausedByPinot
+          expr: |
+            pinot_guard:when_paused_by_pinot * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_paused_by_pinot
           labels: {severity: warning}
           annotations:
             summary: >-
               Pinot has paused {{ $labels.table }}
               {{- range printf "max by (reason) (pinot_table_pause_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}: {{ .Labels.reason }}{{ end }}
             check: Free storage or raise the quota, and Pinot resumes by itself. Do not pause on top of it.
+            description: Pinot has stopped the ingestion of the table by itself, for lack of storage or other resources.
             runbook: docs/runbooks.md#pinotpausedbypinot
-        - alert: PinotGuardPauseOverdue
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpausedbypinot'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:paused_since
+          expr: |
+            (
+              (last_over_time(pinot_guard:paused_since[1h]) > 0)
+              and on (cluster, namespace, table) last_over_time(pinot_guard:last_seen[1h]) >= 0
+              unless on (cluster, namespace, table) (pinot_table_paused == 0 or pinot_table_pause_info{by!="operator"})
+            )
+            or max by (cluster, namespace, table) (pinot_table_pause_info{by="operator"}) * time()
+            or (last_over_time(pinot_guard:paused_since[1h]) > 0) * 0
+        - record: pinot_guard:when_pause_forgotten
+          expr: time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
+        - alert: PinotPauseForgotten
+          expr: |
+            pinot_guard:when_pause_forgotten * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_pause_forgotten
+          labels: {severity: warning}
+          annotations:
+            summary: >-
+              {{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }}
+              {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}
+            check: Ask whoever paused it. pinot-exporter check shows the pause's comment. If it is meant to last, override pause_seconds for the table.
+            description: A person paused the table and has not resumed it. It ingests nothing, and the stream goes on deleting old records.
+            runbook: docs/runbooks.md#pinotpauseforgotten
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_guard_pause_overdue
           expr: |
             max by (cluster, namespace, table) (
               pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
             )
+        - alert: PinotGuardPauseOverdue
+          expr: |
+            pinot_guard:when_guard_pause_overdue * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_guard_pause_overdue
           labels: {severity: warning}
           annotations:
             summary: "The remediator paused {{ $labels.table }} and has not resumed it"
             check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
+            description: The remediator paused the table for a repair, and has not resumed it in time. The table ingests nothing.
             runbook: docs/runbooks.md#pinotguardpauseoverdue
-        - alert: PinotGuardSkipOverdue
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_guard_skip_overdue
           expr: |
             max by (cluster, namespace, table) (
               pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
             )
+        - alert: PinotGuardSkipOverdue
+          expr: |
+            pinot_guard:when_guard_skip_overdue * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_guard_skip_overdue
           labels: {severity: warning}
           annotations:
             summary: "The remediator left Pinot's offset auto reset on for {{ $labels.table }}, so Pinot may skip records by itself"
             check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
+            description: The remediator turned on offset auto reset for a skip, and has not turned it off in time.
             runbook: docs/runbooks.md#pinotguardskipoverdue
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardskipoverdue'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotControllerUnreachable
           expr: max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
           for: 2m
@@ -432,7 +654,11 @@ spec:
           annotations:
             summary: The exporter cannot list Pinot's tables, so it sees nothing
             check: The exporter's log names the cause. Check the controllers, the network path and the credentials.
+            description: No controller answers the exporter. New stalls go unseen, and Pinot cannot commit segments if the controllers are down.
             runbook: docs/runbooks.md#pinotcontrollerunreachable
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcontrollerunreachable'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotServerDown
           expr: max by (cluster, namespace, server) (max_over_time(pinot_server_up[3m])) == 0
           for: 2m
@@ -440,7 +666,11 @@ spec:
           annotations:
             summary: "{{ $labels.server }} is down, and its replicas do not consume"
             check: Start the server.
+            description: A server that has consuming replicas is not connected to ZooKeeper. Its tables depend on their other replicas.
             runbook: docs/runbooks.md#pinotserverdown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverdown'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotStreamUnreachable
           expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
           for: 2m
@@ -449,7 +679,11 @@ spec:
           annotations:
             summary: "Neither Pinot nor the exporter can reach Kafka at {{ $labels.stream }}"
             check: Check Kafka and the network path to it. Do not resume or validate tables meanwhile.
+            description: A Kafka cluster answers neither Pinot nor the exporter. The tables that read it ingest nothing.
             runbook: docs/runbooks.md#pinotstreamunreachable
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstreamunreachable'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:tables_not_answering
           expr: count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m])))
         - alert: PinotServersNotAnswering
@@ -462,7 +696,11 @@ spec:
               {{ range $i, $s := printf "max by (server) (pinot_server_answering{cluster=%q, namespace=%q}) == 0" $labels.cluster $labels.namespace | query | sortByLabel "server" }}
               {{- if $i }} {{ end }}{{ $s.Labels.server }} answers for no table: take a thread dump, and check its way to the stream.
               {{- else }}Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.{{ end }}
+            description: Servers that are connected to ZooKeeper do not say what they consume. They hang, or cannot reach the stream.
             runbook: docs/runbooks.md#pinotserversnotanswering
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserversnotanswering'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:no_offsets_told
           expr: |
             (last_over_time(pinot_guard:no_offsets_told[1h]) and on (cluster, namespace, table) pinot_guard:tables)
@@ -470,7 +708,7 @@ spec:
               pinot_table_unknown{reason="no_stream_offsets"}
               and on (cluster, namespace, table) ALERTS{alertname="PinotIngestionUnknown", alertstate="firing"}
             ) * time()
-        - alert: PinotIngestionUnknown
+        - record: pinot_guard:when_ingestion_unknown
           expr: |
             max by (cluster, namespace, table) (
               last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|backlog_unconfirmed|too_early"}[1m])
@@ -481,6 +719,10 @@ spec:
             )
             unless on (cluster, namespace) max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
             or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotIngestionUnknown"})
+        - alert: PinotIngestionUnknown
+          expr: |
+            pinot_guard:when_ingestion_unknown * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_ingestion_unknown
           for: 10m
           labels: {severity: warning}
           annotations:
@@ -491,7 +733,11 @@ spec:
             check: >-
               {{ range $i, $r := printf "max by (reason, next_step) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }}
               {{- if $i }} {{ end }}{{ $r.Labels.next_step }}{{ end }}
+            description: The evidence on the table has been incomplete for some time. A stall of it could go unseen.
             runbook: docs/runbooks.md#pinotingestionunknown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotingestionunknown'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotExporterDown
           expr: |
             max by (cluster, namespace) (up{job=~".*pinot-exporter.*"} or last_over_time(pinot_exporter_shards[1h]))
@@ -504,7 +750,11 @@ spec:
           annotations:
             summary: A Pinot exporter is not being scraped, so new stalls go unseen
             check: Check the exporter's process, and its target in Prometheus.
+            description: Prometheus gets no metrics from an exporter. The alerts that were firing go on, and no new stall is seen.
             runbook: docs/runbooks.md#pinotexporterdown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotexporterdown'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotGuardBehind
           expr: |
             count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="stale"}[1m])))
@@ -515,7 +765,11 @@ spec:
           annotations:
             summary: "The exporter is behind with {{ $value }} tables, so their stalls show late"
             check: Check the controller's response times. If they are short, raise the exporter's request cap, or add shards.
+            description: The last poll of some tables is too old to go by. The controller is slow, or the request cap is too low for the number of tables.
             runbook: docs/runbooks.md#pinotguardbehind
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardbehind'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotKafkaAccessFailing
           expr: |
             min by (cluster, namespace, stream) (last_over_time(pinot_exporter_kafka_up[1m])) == 0
@@ -525,7 +779,11 @@ spec:
           annotations:
             summary: "The exporter cannot read some topic at {{ $labels.stream }}"
             check: The exporter's log names the cause. Check kafka.clusters in its config, and its Kafka permissions.
+            description: Pinot reads the stream, and the exporter cannot. New partitions and expired records go unseen, and repairs have less evidence.
             runbook: docs/runbooks.md#pinotkafkaaccessfailing
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotkafkaaccessfailing'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotRemediatorDown
           expr: |
             max by (cluster, namespace) (up{job=~".*pinot-remediator.*"} or last_over_time(pinot_remediator_live[1h]))
@@ -535,7 +793,11 @@ spec:
           annotations:
             summary: The Pinot remediator is not being scraped, so nothing is repaired
             check: Check the remediator's process, and its target in Prometheus.
+            description: Prometheus gets no metrics from the remediator. Stalls are not repaired, and page at once.
             runbook: docs/runbooks.md#pinotremediatordown
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotremediatordown'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotGuardImpaired
           expr: |
             max by (cluster, namespace, problem) (
@@ -552,13 +814,48 @@ spec:
           annotations:
             summary: "Pinot Guard has a problem of its own: {{ $labels.problem }}"
             check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key.
+            description: A part of Pinot Guard does not work, so repairs or notices may not happen.
             runbook: docs/runbooks.md#pinotguardimpaired
-        - alert: PinotRepairFailed
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - alert: PinotStormBrake
+          expr: max by (cluster, namespace) (last_over_time(pinot_remediator_storm[1m])) == 1
+          labels: {severity: warning}
+          annotations:
+            summary: Many tables have failed together, so the remediator has stopped repairing
+            check: Remove the common cause, then run pinot-remediator release --storm. pinot-remediator status lists the tables that wait.
+            description: Failures that come together have a common cause, which no repair of one table removes. One table is tried when the brake lifts.
+            runbook: docs/runbooks.md#pinotstormbrake
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstormbrake'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - alert: PinotHoldForgotten
+          expr: |
+            time() - min by (cluster, namespace, tables, owner) (
+              pinot_remediator_hold_since_timestamp_seconds unless pinot_remediator_hold_expiry_timestamp_seconds
+            ) > scalar(pinot_guard:fleet_threshold{threshold="hold_seconds"})
+          keep_firing_for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: >-
+              Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
+            check: Ask the hold's owner, then run pinot-remediator release, or set the hold again with an expiry.
+            description: A person stopped automatic repairs, with no expiry, and has not released them.
+            runbook: docs/runbooks.md#pinotholdforgotten
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_repair_failed
           expr: |
             max by (cluster, namespace, table) (
               last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
               or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
             )
+        - alert: PinotRepairFailed
+          expr: |
+            pinot_guard:when_repair_failed * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_repair_failed
           labels: {severity: warning}
           annotations:
             summary: "A repair of {{ $labels.table }} did not work, or did not last"
@@ -566,13 +863,23 @@ spec:
             check: *check
             broker_rows: *rows
             remediation: *remediation
+            description: The remediator has tried a cure, and the table is still stalled or has stalled again. It needs a person.
+            exception: *exception
+            log: *log
             runbook: docs/runbooks.md#pinotrepairfailed
-        - alert: PinotRepairLostRows
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
+            incident_url: *incident
+            dashboard_url: *dashboard
+        - record: pinot_guard:when_repair_lost_rows
           expr: |
             max by (cluster, namespace, table) (
               pinot_remediator_shortfall_rows{when="before"}
               or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
             )
+        - alert: PinotRepairLostRows
+          expr: |
+            pinot_guard:when_repair_lost_rows * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            or on (cluster, namespace, table) pinot_guard:when_repair_lost_rows
           labels: {severity: critical}
           annotations:
             summary: >-
@@ -580,10 +887,18 @@ spec:
               {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
               , and afterwards a replica of {{ .Labels.segment }} held {{ printf "%.0f" .Value }} of them{{ end }}
             check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+            description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
             runbook: docs/runbooks.md#pinotrepairlostrows
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - alert: PinotGuardHeartbeat
           expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
           labels: {severity: none}
           annotations:
             summary: Proves the route from Prometheus through Alertmanager to the remediator
+            description: This always fires, and goes to the remediator alone. It needs no action.
             runbook: docs/runbooks.md#pinotguardheartbeat
+            runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
+            incident_url: *incident
+            dashboard_url: *dashboard

@@ -93,7 +93,7 @@ func TestTableConfig(t *testing.T) {
 	got, err := answering(t, `{"REALTIME": {"upsertConfig": {"mode": "FULL", "dropOutOfOrderRecord": true}, "dedupConfig": {},
 		"tableIndexConfig": {"streamConfigs": {"streamType": "kafka", "stream.kafka.topic.name": "a", "stream.kafka.broker.list": "${KAFKA}",
 		"stream.kafka.partition.ids": "0, 2,5-6", "realtime.segment.flush.threshold.time": "1d12h", "sasl.jaas.config": "hunter2"}}}}`).TableConfig(t.Context(), "t")
-	want := TableConfig{Upsert: true, OrderSensitive: true, DropsOutOfOrder: true, Dedup: true, Layout: NoIngestionConfig,
+	want := TableConfig{Tenant: "DefaultTenant", Upsert: true, OrderSensitive: true, DropsOutOfOrder: true, Dedup: true, Layout: NoIngestionConfig,
 		Streams: []Stream{{Type: "kafka", Topic: "a", Brokers: "${KAFKA}", Partitions: []int{0, 2, 5, 6}, FlushTime: 36 * time.Hour}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)

@@ -117,7 +117,7 @@ func TestCheck(t *testing.T) {
 	t.Parallel()
 	cluster := pinottest.New()
 	cluster.AddTable(spec{Name: "idle"})
-	cluster.AddTable(spec{Name: "paused"}).Pause("ADMINISTRATIVE", "")
+	cluster.AddTable(spec{Name: "paused"}).Pause("STORAGE_QUOTA_EXCEEDED", "over 10 GB")
 	cluster.AddTable(spec{Name: "dead"}).TakeOffline(1)
 	cluster.AddTable(spec{Name: "behind", Speed: 10}).Produce(0, 1_000_000)
 	cluster.AddTable(spec{Name: "unseen", StreamType: "kinesis"})
@@ -145,9 +145,19 @@ func TestCheck(t *testing.T) {
 	}
 	if code != 2 || fmt.Sprint(order) != "[dead behind unseen paused idle standing]" ||
 		clitest.Missing(out, "dead, partition 1: every replica gave up", "Next:     Find the exception", "will catch up in about",
-			"standing, partition 0 has stood still for ") != nil {
+			"standing, partition 0 has stood still for ", "paused is paused: STORAGE_QUOTA_EXCEEDED over 10 GB", "Log:      Search the log of Server_") != nil {
 		t.Errorf("exit code %d\n%s", code, out)
 	}
+}
+
+func TestOwnersAndCluesAreExported(t *testing.T) {
+	t.Parallel()
+	cluster := pinottest.New()
+	cluster.AddTable(spec{Name: "orders"}).KillConsumers(0)
+	config := write(t, filepath.Join(t.TempDir(), "guard.yml"), "owners: [{match: orders, tier: 1}, {team_from_tenant: true}]")
+	exporter.Serve(t, quickly, "--config.file="+config, controller(t, cluster)).AwaitMetrics(t,
+		`pinot_table_owner_info{table="orders",team="DefaultTenant",tier="1"} 1`,
+		`pinot_table_clue_info{exception="IOException: No space left on device",`)
 }
 
 func TestCommandLine(t *testing.T) {

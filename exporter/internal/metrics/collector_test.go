@@ -21,6 +21,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -78,6 +79,8 @@ func TestWholeOutput(t *testing.T) {
 				report.Look, report.LastSuccess = watch.Look(t.Context()), time.Now()
 			}
 			if name == "orders" {
+				report.Owner = config.Owner{Team: "checkout", Tier: "gold"}
+				report.Hung = []string{"Server_hung_8098"}
 				report.NextSteps = []poll.NextStep{{Cause: health.AllReplicasOffline, Text: "Run Pinot's validation for the table."}}
 				report.Account = &audit.Account{Time: time.Now(), Partitions: []audit.PartitionAccount{lossy}}
 			} else {
