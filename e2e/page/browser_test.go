@@ -71,6 +71,7 @@ func newBrowser(t *testing.T, site string) *browser {
 // logIn gives the read-only key once. The browser repeats it from then on.
 func (b *browser) logIn() *browser {
 	b.do(chromedp.Navigate(strings.Replace(b.site, "://", "://anyone:"+stack.ReadKey+"@", 1)))
+	b.holdStill()
 	return b
 }
 
@@ -97,13 +98,18 @@ func (b *browser) useColours(scheme string) {
 func (b *browser) open(path string) {
 	b.Helper()
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.site+path))
+	b.holdStill()
 }
+
+// holdStill cancels the page's own reload, which on a busy machine could come in the middle of a check.
+func (b *browser) holdStill() { result(b, chromedp.Evaluate[bool](`window.stop(), true`)) }
 
 // click waits for the page that it leads to.
 func (b *browser) click(selector string) {
 	b.Helper()
 	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS(selector)))
 	must(b.T, err)
+	b.holdStill()
 }
 
 // address is where the browser is now, below the site.

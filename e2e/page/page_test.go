@@ -89,7 +89,7 @@ func TestPageWith5000Incidents(t *testing.T) {
 	b.screen("some-open", "/", "2 incidents are open", "2 incidents need a person", "2 gaps need a person", "logins", "open", "so far", "UTC")
 	b.screen("healed", healed, "Over: the table was consuming again", "Healed by reset")
 	b.expect("Time to heal", "Broker rows", "/reset?targetInstance=Server_pinot-1_8098: accepted", "proof")
-	b.screen("refused", "/?table=payments", "Open: it needs a person", "on partitions 0, 1", "order_sensitive_upsert")
+	b.screen("refused", "/?table=payments", "Open: it needs a person", "consumer_dead on partition 0; all_replicas_offline on partition 1", "order_sensitive_upsert")
 	b.expect("Partition 0 failing", "Partition 1 failing", "consumer_dead", "all_replicas_offline")
 	if at := b.address(); at != refused {
 		t.Errorf("an alert's link led to %s, and not to %s", at, refused)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -108,20 +107,14 @@ func (c incidentCard) Tags() []tag {
 
 // Subject is what the incident is about, in a line.
 func (c incidentCard) Subject() string {
-	subject := cmp.Or(strings.Join(c.causes(), ", "), c.Task)
-	var ids []string
-	for _, p := range c.Partitions {
-		ids = append(ids, fmt.Sprint(p.ID))
-	}
-	switch {
-	case c.EchoOf != 0:
+	if c.EchoOf != 0 {
 		return fmt.Sprint("a late alert of #", c.EchoOf)
-	case len(ids) == 1:
-		return subject + " on partition " + ids[0]
-	case len(ids) > 1:
-		return subject + " on partitions " + cli.Names(ids)
 	}
-	return subject
+	var parts []string
+	for _, f := range faultsOf(c.Incident) {
+		parts = append(parts, f.words())
+	}
+	return cmp.Or(strings.Join(parts, "; "), c.Task)
 }
 
 // Duration is how long the trouble went on. It is empty if there was none.

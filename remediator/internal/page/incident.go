@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 type incidentView struct {
@@ -51,38 +50,6 @@ func (s Site) serveIncident(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	render(w, http.StatusOK, "incident", v)
-}
-
-// A fault is a cause, and the partitions that had it.
-type fault struct {
-	Cause      health.Cause
-	Partitions []journal.Partition
-}
-
-// Failing reports whether any of the partitions has yet to be seen well. An earlier release's incident lists none.
-func (f fault) Failing() bool {
-	return len(f.Partitions) == 0 || slices.ContainsFunc(f.Partitions, isFailing)
-}
-
-func isFailing(p journal.Partition) bool { return p.Recovered.IsZero() }
-
-// faultsOf puts first what is still failing.
-func faultsOf(incident journal.Incident) []fault {
-	if len(incident.Partitions) == 0 && incident.Cause != "" {
-		return []fault{{Cause: incident.Cause}}
-	}
-	partitions := slices.Clone(incident.Partitions)
-	slices.SortStableFunc(partitions, func(a, b journal.Partition) int { return trueFirst(isFailing(a), isFailing(b)) })
-	var faults []fault
-	for _, p := range partitions {
-		i := slices.IndexFunc(faults, func(f fault) bool { return f.Cause == p.Cause })
-		if i < 0 {
-			i = len(faults)
-			faults = append(faults, fault{Cause: p.Cause})
-		}
-		faults[i].Partitions = append(faults[i].Partitions, p)
-	}
-	return faults
 }
 
 // HasOldAdvice reports whether the attempts of a closed incident may tell a person to do something.

@@ -35,7 +35,7 @@ func TestTheTopOfAnIncident(t *testing.T) {
 		wants   []string
 	}{
 		"open":             {nil, []string{"[bad] Open: it needs a person", "Restart server 1 now.", "pinot-exporter check orders --pinot.controller-url=http://pinot:9000"}},
-		"decided long ago": {changes{func(i *journal.Incident) { i.Decided = opened }}, []string{"consumer_dead, ", "so far", "That was decided"}},
+		"decided long ago": {changes{func(i *journal.Incident) { i.Decided = opened }}, []string{"consumer_dead (", "so far)", "That was decided"}},
 		"queued":           {changes{func(i *journal.Incident) { i.Refusal = policy.TooManyRepairs }}, []string{"[warn] Open: it waits for its turn"}},
 		"at work":          {changes{func(i *journal.Incident) { i.Outcome = journal.Repairing }}, []string{"[warn] Open: the remediator is at work"}},
 		"failed":           {changes{failedThenRefused}, []string{"[bad] open [bad] failed", "It did not move."}},
@@ -81,6 +81,7 @@ func TestAnIncidentShowsEveryPartitionAndAttempt(t *testing.T) {
 		}
 	})
 	wants := []string{
+		"all_replicas_offline on partitions 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 54 more; consumer_dead on partition 0",
 		"What is wrong: all_replicas_offline", "What was wrong: consumer_dead", "Partition 0 [plain] recovered", "Cannot create output dir",
 		"[bad] failed 2025-03-09 23:58:00 UTC Tried: reset for partition 0. It did not move.", "[plain] refused cooldown", "3 times",
 	}

@@ -29,7 +29,7 @@ func (c incidentCard) Verdict() verdict {
 func (c incidentCard) openVerdict() verdict {
 	v := verdict{Heading: "Open: " + c.whoActs(), Subject: c.Subject(), Lines: []string{c.Account()}}
 	if v.Subject != "" && c.Duration() != "" {
-		v.Subject += ", " + c.Duration()
+		v.Subject += " (" + c.Duration() + ")"
 	}
 	// A refusal stands until the next notification, even if its reason has gone.
 	if age := c.now.Sub(c.Decided); !c.Busy() && !c.Decided.IsZero() && age >= time.Minute {
