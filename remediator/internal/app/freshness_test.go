@@ -18,7 +18,7 @@ func TestFreshnessCommands(t *testing.T) {
 	s.orders.Jump(1)
 	s.command("", "freshness gaps orders_REALTIME", 0, "0-499", "reported", "Not being backfilled.")
 	s.command("", "freshness gaps --output=json", 0, `"partition":1`, `"from":0,"to":500`, `"state":"reported"`)
-	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "Skipped records", "partition 1, offsets 0 to 499") != nil {
+	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "Pinot lacks 500 of 500 records", "partition 1, offsets 0 to 499") != nil {
 		t.Error(page)
 	}
 	s.command("", "freshness gaps ordres", 1, "did you mean orders?")
@@ -49,7 +49,7 @@ func TestAnAlertOnMissingRecordsHasTheTableSearched(t *testing.T) {
 	if notice := <-s.slack; clitest.Missing(notice, "orders lacks the records of deleted segments", "offsets 100 to 199") != nil {
 		t.Error(notice)
 	}
-	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "None so far", "Missing records", "were deleted") != nil {
+	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "No incident is open", "Missing records", "were deleted") != nil {
 		t.Error(page)
 	}
 	s.command("", "freshness gaps orders --output=json", 0, `"kind":"hole"`, `"from":100,"to":200`)
