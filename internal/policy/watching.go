@@ -37,7 +37,8 @@ func isFlawed(look *observe.Look) bool {
 }
 
 // isPlain reports whether a table is stalled, and each of its replicas either has a stated fault or is seen to move.
-// One that is idle or committing may prove to be stuck, which the guards must know.
+// One that is idle or committing may prove to be stuck, which the guards must know. But the peer of a thread that has died
+// in its build can only wait for it, so more looks would show nothing new.
 func isPlain(look *observe.Look) bool {
 	if look.Verdict.Status != health.StalledCommit {
 		return false
@@ -49,12 +50,17 @@ func isPlain(look *observe.Look) bool {
 		}
 		for _, r := range p.Replicas {
 			moves := r.Activity == health.Moving && r.Status != health.Unknown
-			if r.Rows != nil || (!moves && !isStated(r.Finding)) {
+			waitsForDeadPeer := p.Cause == health.ConsumerDead && r.Activity == health.Committing && r.Status == health.Healthy && isAtThreshold(look, p, r)
+			if r.Rows != nil || (!moves && !waitsForDeadPeer && !isStated(r.Finding)) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func isAtThreshold(look *observe.Look, p health.Partition, r health.Replica) bool {
+	return r.Consumer != nil && r.Consumer.Segment == p.Segment && Case{Look: look}.atThreshold(p, r)
 }
 
 func isStated(f health.Finding) bool {
