@@ -31,6 +31,16 @@ func TestHowLongATableIsWatched(t *testing.T) {
 		}, whole},
 		{"no successor", busy, func(w *world) { w.Seal(0) }, whole},
 		{"a replica in ERROR", busy, func(w *world) { w.FailStart(0, 0) }, policy.ErrorSettleTime},
+		{"a replica that has long been in ERROR", busy, func(w *world) {
+			w.FailStart(0, 0)
+			w.wait(time.Minute)
+		}, half},
+		{"a dead thread, whose peer waits to commit", spec{Partitions: 1, FlushRows: 1000}, func(w *world) {
+			w.BreakDeepStore(true) // which keeps both at the threshold
+			w.Produce(0, 1100)
+			w.wait(30 * time.Second)
+			dead(w)
+		}, half},
 		{"a dead thread, with idle peers", spec{}, dead, whole},
 		{"a dead thread, and another partition that stands", busy, func(w *world) {
 			dead(w)
