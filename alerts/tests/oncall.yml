@@ -125,3 +125,20 @@ tests:
       - eval_time: 11m
         expr: count(ALERTS{alertname="PinotPauseForgotten"})
         exp_samples: []
+
+  - name: a table that only waits for its turn pages when its repair is overdue
+    interval: 15s
+    input_series:
+      - {series: 'pinot_remediator_live', values: 1x70}
+      - {series: 'pinot_remediator_open_incident{table="t", outcome="refused", refusal="too_many_repairs"}', values: _ 1x69}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: 1x70}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15x69}
+      - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _ 0x69}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: count(ALERTS{alertname="PinotPartitionDown"})
+        exp_samples: []
+      - eval_time: 16m
+        expr: count(ALERTS{alertname="PinotPartitionDown"})
+        exp_samples:
+          - {labels: '{}', value: 1}

@@ -55,10 +55,10 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, waited time.Dur
 	if request == nil && !w.holdsPlace() {
 		watches = w.watches
 	}
-	if !watches.take(w.ctx) {
+	if !watches.Take(w.ctx) {
 		return c, 0, false
 	}
-	defer watches.end()
+	defer watches.Leave()
 	symptom := w.current().Symptom()
 	look := w.observe(w.ctx, w.lookTurns(), w.watch, symptom)
 	if look == nil {
@@ -80,10 +80,10 @@ func (w *worker) gather(request *policy.Request) (c policy.Case, waited time.Dur
 		}
 	})
 	looks := w.lookTurns()
-	if !looks.take(w.ctx) {
+	if !looks.Take(w.ctx) {
 		return c, 0, false
 	}
-	defer looks.end()
+	defer looks.Leave()
 	waited = time.Since(w.lastWatched)
 	return w.newCase(w.ctx, noLimit, w.table, look, symptom, request), waited, true
 }

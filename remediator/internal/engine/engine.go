@@ -11,6 +11,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/slots"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -70,8 +71,8 @@ type Engine struct {
 	world   World
 	cluster *observe.Cluster
 	metrics *metrics
-	looks   turns
-	watches turns
+	looks   slots.Slots
+	watches slots.Slots
 
 	ctx     context.Context // ends when the engine is to stop
 	running sync.WaitGroup
@@ -100,8 +101,8 @@ func newEngine(ctx context.Context, options Options, world World) *Engine {
 		world:   world,
 		cluster: &observe.Cluster{Sources: sources},
 		metrics: newMetrics(),
-		looks:   make(turns, concurrentLooks),
-		watches: make(turns, concurrentWatches),
+		looks:   slots.New(concurrentLooks),
+		watches: slots.New(concurrentWatches),
 		ctx:     ctx,
 		workers: map[string]*worker{},
 	}

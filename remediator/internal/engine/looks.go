@@ -8,6 +8,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/internal/slots"
 )
 
 // looksPerWindow counts the looks after the first.
@@ -19,12 +20,12 @@ func (e *Engine) newWatch(table string) *observe.Watch {
 	return watch
 }
 
-// look waits its turn, and returns nil if ctx ends first.
-func (t turns) look(ctx context.Context, watch *observe.Watch) *observe.Look {
-	if !t.take(ctx) {
+// lookInTurn waits its turn, and returns nil if ctx ends first.
+func lookInTurn(ctx context.Context, turns slots.Slots, watch *observe.Watch) *observe.Look {
+	if !turns.Take(ctx) {
 		return nil
 	}
-	defer t.end()
+	defer turns.Leave()
 	look := watch.Look(ctx)
 	if ctx.Err() != nil {
 		return nil
@@ -34,11 +35,11 @@ func (t turns) look(ctx context.Context, watch *observe.Watch) *observe.Look {
 
 // observe returns the last look, or nil if ctx ends first. It watches a stall until the evidence is complete, and at most for
 // the window. Lag always takes the whole window, since its growth is measured over it.
-func (e *Engine) observe(ctx context.Context, t turns, watch *observe.Watch, symptom policy.Symptom) *observe.Look {
+func (e *Engine) observe(ctx context.Context, turns slots.Slots, watch *observe.Watch, symptom policy.Symptom) *observe.Look {
 	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
 	var looks []*observe.Look
 	for {
-		look := t.look(ctx, watch)
+		look := lookInTurn(ctx, turns, watch)
 		if look == nil || look.Gone {
 			return look
 		}
@@ -71,16 +72,16 @@ func usualLatency(looks []*observe.Look) time.Duration {
 }
 
 // examine adds to the case's look what the guards need to know of the rows. It waits its turn as a look does.
-func (e *Engine) examine(ctx context.Context, t turns, table string, c policy.Case) {
-	if !t.take(ctx) {
+func (e *Engine) examine(ctx context.Context, turns slots.Slots, table string, c policy.Case) {
+	if !turns.Take(ctx) {
 		return
 	}
-	defer t.end()
+	defer turns.Leave()
 	e.cluster.ExamineAll(ctx, table, c.Look, func() []int { return policy.ToExamine(c) })
 }
 
 // newCase gathers all that a decision rests on.
-func (e *Engine) newCase(ctx context.Context, t turns, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
 	c := policy.Case{
 		Look:      look,
 		Symptom:   symptom,
@@ -92,7 +93,7 @@ func (e *Engine) newCase(ctx context.Context, t turns, table string, look *obser
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
 		c.Backfill = e.survey(ctx, table, look)
 	}
-	e.examine(ctx, t, table, c)
+	e.examine(ctx, turns, table, c)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.Fleet = e.fleet(table)

@@ -110,9 +110,9 @@ func (e *Engine) planIfStalled(ctx context.Context, table string) (*TablePlan, e
 // mayBeStalled takes two looks, which spares a table that is well or paused the whole window.
 func (e *Engine) mayBeStalled(ctx context.Context, table string) bool {
 	watch := e.newWatch(table)
-	if e.looks.look(ctx, watch) == nil || !sleep.For(ctx, e.Window/looksPerWindow) {
+	if lookInTurn(ctx, e.looks, watch) == nil || !sleep.For(ctx, e.Window/looksPerWindow) {
 		return false
 	}
-	look := e.looks.look(ctx, watch)
+	look := lookInTurn(ctx, e.looks, watch)
 	return look != nil && policy.BearsOutStall(look)
 }

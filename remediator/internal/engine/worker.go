@@ -110,7 +110,7 @@ func (w *worker) keepWatch() {
 	included := w.world.Includes(w.table)
 	var look *observe.Look
 	if included && !w.Attended && !w.turnIsComing() {
-		look = w.looks.look(w.ctx, w.watch)
+		look = lookInTurn(w.ctx, w.looks, w.watch)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
