@@ -86,6 +86,8 @@ func (w *worker) updatePartitions(look *observe.Look) (failed []health.Partition
 // noteFault reports whether the fault is new. Only a partition that is new, or has long been well, is worth a notice of its own.
 func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
 	found := journal.Partition{ID: p.ID, Cause: causeOf(p), Evidence: p.Evidence, Began: now.Add(-p.For), Seen: now}
+	found.Exception = p.Clue.Exception
+	found.LogSearch = p.Clue.Search
 	known, isKnown := w.incident.Partition(p.ID)
 	stillFailing := isKnown && known.Recovered.IsZero()
 	switch {

@@ -100,6 +100,14 @@ func TestEveryPartitionIsTold(t *testing.T) {
 	})
 }
 
+func TestAnIncidentKeepsTheException(t *testing.T) {
+	run(t, "of a dead thread", busy, func(w *world) {
+		if p := w.failAgain().healed().latest().Partitions[0]; p.Exception != "IOException: No space left on device" {
+			w.Errorf("%+v", p)
+		}
+	})
+}
+
 func TestTheTimeToHealCountsFromTheStall(t *testing.T) {
 	run(t, "an alert that comes ten minutes late", busy, func(w *world) {
 		w.KillConsumers(0, 0)

@@ -14,6 +14,9 @@ type Partition struct {
 	// Cause is the latest that was seen, and Evidence is what showed it. In a very wide table, only the first partitions have Evidence.
 	Cause    health.Cause `json:"cause"`
 	Evidence string       `json:"evidence,omitempty"`
+	// Exception is the root cause that Pinot has kept. Without one, LogSearch may say where to find it. Both are limited as Evidence is.
+	Exception string `json:"exception,omitempty"`
+	LogSearch string `json:"log_search,omitempty"`
 	// Began is when its trouble began, as far as is known. Seen is when the remediator first saw that.
 	Began time.Time `json:"began"`
 	Seen  time.Time `json:"seen"`
@@ -40,6 +43,8 @@ func (i *Incident) SetPartition(p Partition) {
 	index, found := i.findPartition(p.ID)
 	if index >= mostWithEvidence {
 		p.Evidence = ""
+		p.Exception = ""
+		p.LogSearch = ""
 	}
 	i.Partitions = slices.Clone(i.Partitions) // copies of the incident share the old ones
 	if found {

@@ -27,6 +27,19 @@ func partitionLines(i journal.Incident) []string {
 	return lines
 }
 
+// clueLines has one exception, or else one place to search, since partitions mostly fail for one reason.
+func clueLines(i journal.Incident) (lines []string) {
+	for _, p := range i.Partitions {
+		if p.Exception != "" {
+			return []string{"Pinot's exception: " + p.Exception}
+		}
+		if p.LogSearch != "" && lines == nil {
+			lines = []string{p.LogSearch}
+		}
+	}
+	return lines
+}
+
 // nameInList is the table's name, and its partitions if more than one has failed.
 func nameInList(i journal.Incident) string {
 	if len(i.Partitions) < 2 {

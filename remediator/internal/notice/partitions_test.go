@@ -28,6 +28,14 @@ func TestANoticeNamesEveryPartition(t *testing.T) {
 	says(t, i, "Partitions 0, 1, 3 to 498: consumer_dead.", "Partition 2: all_replicas_offline.", "Partition 499: consumer_dead, and now well again.")
 }
 
+func TestANoticeSaysWhy(t *testing.T) {
+	i := refused("orders", policy.NoSafeCure)
+	i.SetPartition(journal.Partition{ID: 0, Cause: health.ReplicaError, LogSearch: "Search the log."})
+	says(t, i, "Search the log.")
+	i.SetPartition(journal.Partition{ID: 1, Cause: health.ConsumerDead, Exception: "IOException: full"})
+	says(t, i, "Pinot's exception: IOException: full", "!Search the log.")
+}
+
 func TestADigestNamesASecondPartition(t *testing.T) {
 	i := refused("orders", policy.Storm)
 	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead})

@@ -120,6 +120,7 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		lines = append(lines, fmt.Sprintf("Cause: %s (%s).", i.Cause.Explain().Summary, i.Cause))
 	}
 	lines = append(lines, partitionLines(i)...)
+	lines = append(lines, clueLines(i)...)
 	if i.Proof != "" {
 		lines = append(lines, "Proof: "+i.Proof+".")
 	}
