@@ -60,7 +60,7 @@ services:
     command: >-
       pinot-remediator --pinot.controller-url=http://pinot-controller:9000 --kafka.enabled
       --web.external-url=http://localhost:9781 ${REMEDIATOR_GATES:-}
-    environment: [PINOT_GUARD_WEBHOOK_KEY, SLACK_WEBHOOK_URL]
+    environment: [PINOT_GUARD_WEBHOOK_KEY, PINOT_GUARD_READ_KEY, SLACK_WEBHOOK_URL]
     volumes: ["journal:/var/lib/pinot-guard/data"]
     ports: ["127.0.0.1:9781:9781"]
     stop_grace_period: 30s # it lifts its pause before it exits

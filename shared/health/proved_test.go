@@ -8,8 +8,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
-// provedSeconds is the shipped threshold.
-const provedSeconds = 40 * time.Second
+// provedAfter is the shipped threshold.
+const provedAfter = 40 * time.Second
 
 // large does not commit within a story.
 var large = spec{Rate: 100, FlushRows: 1 << 40}
@@ -28,7 +28,7 @@ func (s *story) staysUnproved(d time.Duration) *story {
 	s.Helper()
 	s.during(d, func() {
 		s.Helper()
-		if s.proved() >= provedSeconds {
+		if s.proved() >= provedAfter {
 			s.Fatalf("proved too soon: %+v", s.verdict.Finding)
 		}
 	})
@@ -37,7 +37,7 @@ func (s *story) staysUnproved(d time.Duration) *story {
 
 func (s *story) isProved() {
 	s.Helper()
-	if s.is(health.StalledCommit).proved() < provedSeconds {
+	if s.is(health.StalledCommit).proved() < provedAfter {
 		s.Fatalf("not proved: %+v", s.verdict.Finding)
 	}
 }
@@ -65,13 +65,13 @@ func TestAFreezeIsProved(t *testing.T) {
 	tell(t, "in a short look, by its last row", large, func(s *story) {
 		s.Freeze(0, 0)
 		s.after(time.Minute).check().is(health.Healthy)
-		s.sources.Limits.MaxProvedStall = provedSeconds
+		s.sources.Limits.MaxProvedStall = provedAfter
 		s.check().stalledBy(health.ConsumerFrozen)
 	})
 }
 
 func TestWhatMayBeRoutineIsNotProved(t *testing.T) {
-	const stallSeconds = 10 * time.Minute
+	const stallAfter = 10 * time.Minute
 	for name, settings := range map[string][2]string{
 		"a rate limit that is a placeholder": {"topic.consumption.rate.limit", "${RATE}"},
 		"a very low rate limit":              {"topic.consumption.rate.limit", "1"},
@@ -82,22 +82,22 @@ func TestWhatMayBeRoutineIsNotProved(t *testing.T) {
 			s.Configure(0, settings[0], settings[1])
 			s.restartExporter()
 			s.after(2*poll).Freeze(0, 0)
-			s.staysUnproved(stallSeconds)
+			s.staysUnproved(stallAfter)
 		})
 	}
 	tell(t, "a commit that fails", spec{Rate: 100, FlushRows: 10_000}, func(s *story) {
 		s.BreakDeepStore(true)
-		s.staysUnproved(stallSeconds).is(health.StalledCommit)
+		s.staysUnproved(stallAfter).is(health.StalledCommit)
 	})
 	tell(t, "a replica that has yet to read in its segment", spec{}, func(s *story) {
 		s.Freeze(0, 0)
 		s.SetRate(100)
-		s.staysUnproved(stallSeconds).stalledBy(health.ConsumerFrozen)
+		s.staysUnproved(stallAfter).stalledBy(health.ConsumerFrozen)
 	})
 	tell(t, "a rebalance", large, func(s *story) {
 		s.Rebalance(true)
 		s.Freeze(0, 0)
-		s.staysUnproved(stallSeconds)
+		s.staysUnproved(stallAfter)
 	})
 	tell(t, "the time in which its server stood still", large, func(s *story) {
 		s.Freeze(0, 0)

@@ -148,7 +148,7 @@ func TestAHungServerIsOnlyProbed(t *testing.T) {
 func TestTablesWhoseStreamHangsDelayNoOthers(t *testing.T) {
 	withSite(t, 60, steady, 50, func(s *site) {
 		time.Sleep(2 * time.Minute)
-		s.suffer(func(c call, r *http.Request) (*http.Response, error) {
+		s.suffer(func(c call, _ *http.Request) (*http.Response, error) {
 			if c.route != polling || c.table >= name(30) {
 				return nil, nil
 			}

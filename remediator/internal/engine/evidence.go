@@ -90,8 +90,9 @@ func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
 	found.LogSearch = p.Clue.Search
 	known, isKnown := w.incident.Partition(p.ID)
 	stillFailing := isKnown && known.Recovered.IsZero()
+	gainsException := known.Exception == "" && found.Exception != "" && w.incident.KeepsEvidenceOf(p.ID)
 	switch {
-	case stillFailing && known.Cause == found.Cause:
+	case stillFailing && known.Cause == found.Cause && !gainsException:
 		return false
 	case stillFailing:
 		found.Began = known.Began

@@ -38,10 +38,16 @@ func (i Incident) Partition(id int) (Partition, bool) {
 	return Partition{}, false
 }
 
+// KeepsEvidenceOf reports whether a partition is among the first, whose texts are kept.
+func (i Incident) KeepsEvidenceOf(id int) bool {
+	index, _ := i.findPartition(id)
+	return index < mostWithEvidence
+}
+
 // SetPartition adds a partition, or replaces what the incident knows of it.
 func (i *Incident) SetPartition(p Partition) {
 	index, found := i.findPartition(p.ID)
-	if index >= mostWithEvidence {
+	if !i.KeepsEvidenceOf(p.ID) {
 		p.Evidence = ""
 		p.Exception = ""
 		p.LogSearch = ""
