@@ -23,8 +23,8 @@ route:
       matchers: ['alertname = "PinotGuardHeartbeat"']
     # Each table pages by itself. To page through PagerDuty, name that receiver here.
     - receiver: pager
-      matchers: ['alertname =~ "PinotPartitionDown|PinotManyTablesDown|PinotRepairLostRows"']
-      group_by: [alertname, cluster, namespace, table]
+      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows"']
+      group_by: [alertname, cluster, namespace, table, scope]
       group_wait: 10s
       repeat_interval: 1h
     # Without this, an alert that matched the first route would go nowhere else.
@@ -34,9 +34,6 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached"']
     target_matchers: ['alertname = "PinotCriticalLag"']
     equal: [cluster, namespace, table]
-  - source_matchers: ['alertname = "PinotManyTablesDown"']
-    target_matchers: ['alertname = "PinotPartitionDown"', 'table != ""']
-    equal: [cluster, namespace]
 
 receivers:
   - name: nobody

@@ -99,11 +99,12 @@ groups:
 
       # Each table's team and tier. They are kept while the exporter cannot say, since an alert whose labels change starts again.
       # An alert of a table has its condition recorded first, so that it can take these labels, and also fires without them.
+      # After a restart of Prometheus, a series with old labels lingers. So here and in the links the value is a time, and the latest is used.
       - record: pinot_guard:owner
         expr: |
-          topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info))
+          topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info)) * time()
           or on (cluster, namespace, table) (
-            pinot_guard:owner
+            topk by (cluster, namespace, table) (1, pinot_guard:owner)
             and on (cluster, namespace, table) pinot_guard:tables
             unless on (cluster, namespace, table) pinot_table_last_poll_success_timestamp_seconds
           )
@@ -124,7 +125,7 @@ groups:
       - record: pinot_guard:owned
         expr: |
           (pinot_guard:default and on (threshold) pinot_guard:owner_overrides) * 0
-            * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+            * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
       # The first that is there wins: the table's own, its team's in its tier, its team's, its tier's, the default.
       - record: pinot_guard:threshold
         expr: |
@@ -143,15 +144,15 @@ groups:
       # The base addresses of the alerts' links. The remediator gives its own, and overrides.yml the others.
       - record: pinot_guard:page
         expr: |
-          topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*")))
-          or on (cluster, namespace) pinot_guard:page and on (cluster, namespace) pinot_guard:tables
+          topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*"))) * time()
+          or on (cluster, namespace) topk by (cluster, namespace) (1, pinot_guard:page) and on (cluster, namespace) pinot_guard:tables
       - record: pinot_guard:grafana
-        expr: topk(1, max by (url) (label_replace(pinot_guard:address{of="grafana"}, "url", "$1", "url", "(.*?)/*")))
+        expr: topk(1, max by (url) (label_replace(pinot_guard:address{of="grafana"}, "url", "$1", "url", "(.*?)/*"))) * time()
       - record: pinot_guard:docs
         expr: |
-          topk(1, max by (url) (label_replace(pinot_guard:address{of="docs"}, "url", "$1", "url", "(.*?)/*")))
+          topk(1, max by (url) (label_replace(pinot_guard:address{of="docs"}, "url", "$1", "url", "(.*?)/*"))) * time()
           or on () topk(1, max by (url) (label_replace(pinot_guard:page, "url", "$1/docs", "url", "(.*)")))
-          or on () label_replace(vector(1), "url", "http://pinot-remediator:9781/docs", "", "")
+          or on () label_replace(vector(time()), "url", "http://pinot-remediator:9781/docs", "", "")
 
   # Only this group is on the way to a repair, so only it runs often.
   - name: pinot-guard-stalls
@@ -197,7 +198,7 @@ groups:
         expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
       - alert: PinotStalledCommit
         expr: |
-          pinot_guard:when_stalled_commit * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_stalled_commit * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_stalled_commit
         labels: {severity: warning}
         annotations:
@@ -245,11 +246,11 @@ groups:
           log: &log >-
             {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}
           runbook: docs/runbooks.md#pinotstalledcommit
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstalledcommit'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstalledcommit'
           incident_url: &incident >-
-            {{ range printf "pinot_guard:page{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
+            {{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
           dashboard_url: &dashboard >-
-            {{ range query "pinot_guard:grafana" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}
+            {{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}
 
   - name: pinot-guard
     interval: 15s
@@ -292,32 +293,44 @@ groups:
             or pinot_table_pause_deadline_timestamp_seconds < time()
             or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
           )
-      # A storm pages once: in Alertmanager, this inhibits the pages of its tables.
-      - alert: PinotManyTablesDown
+      # A storm pages once. Its tables are those that have gone down within 10 min of each other, and each stays at 1 until it is up again.
+      - record: pinot_guard:newly_down
+        expr: max by (cluster, namespace, table) (pinot_guard:down_since > 0 > time() - 600) ^ 0
+      - record: pinot_guard:in_storm
         expr: |
-          count by (cluster, namespace) (max by (cluster, namespace, table) (pinot_guard:down_since > 0) or pinot_guard:needs_page)
-            >= scalar(pinot_guard:fleet_threshold{threshold="storm_tables"})
-          and on (cluster, namespace) pinot_guard:needs_page
-        keep_firing_for: 2m
-        labels: {severity: critical}
+          (last_over_time(pinot_guard:in_storm[1h]) > 0) and on (cluster, namespace, table) pinot_guard:down_since > 0
+          or pinot_guard:newly_down and on (cluster, namespace)
+            count by (cluster, namespace) (pinot_guard:newly_down) >= scalar(last_over_time(pinot_guard:fleet_threshold{threshold="storm_tables"}[1h]))
+          or (last_over_time(pinot_guard:in_storm[1h]) > 0) * 0
+      - alert: PinotPartitionDown
+        expr: |
+          count by (cluster, namespace) (pinot_guard:in_storm > 0)
+          and on (cluster, namespace) (pinot_guard:needs_page and pinot_guard:in_storm > 0)
+        keep_firing_for: 1m
+        labels: {severity: critical, scope: storm}
         annotations:
-          summary: "{{ $value }} tables have a partition with no consuming replica"
+          summary: "Many tables went down together, and {{ $value }} still have a partition with no consuming replica"
           tables: >-
-            {{ range $i, $t := printf "max by (table) (pinot_guard:down_since{cluster=%q, namespace=%q} > 0)" $labels.cluster $labels.namespace | query | sortByLabel "table" }}
+            {{ range $i, $t := printf "pinot_guard:in_storm{cluster=%q, namespace=%q} > 0" $labels.cluster $labels.namespace | query | sortByLabel "table" }}
             {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}
           cause: >-
             {{ range $i, $c := printf "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q}))" $labels.cluster $labels.namespace | query | sortByLabel "cause" }}
             {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}
           check: Look for what they share, such as a server, the stream or the deep store. Then pinot-remediator status says what comes next.
-          description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. Their own pages are held back while this fires.
-          runbook: docs/runbooks.md#pinotmanytablesdown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotmanytablesdown'
+          description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. This is their one page.
+          runbook: docs/runbooks.md#pinotpartitiondown
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
           incident_url: *incident
           dashboard_url: *dashboard
+      # A table that has paged before the storm keeps its page. An inhibition in Alertmanager would also mute its end.
+      - record: pinot_guard:when_partition_down
+        expr: |
+          pinot_guard:needs_page
+          unless ((pinot_guard:in_storm > 0) unless on (cluster, namespace, table) ALERTS{alertname="PinotPartitionDown"})
       - alert: PinotPartitionDown
         expr: |
-          pinot_guard:needs_page * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
-          or on (cluster, namespace, table) pinot_guard:needs_page
+          pinot_guard:when_partition_down * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) pinot_guard:when_partition_down
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
@@ -333,7 +346,7 @@ groups:
           exception: *exception
           log: *log
           runbook: docs/runbooks.md#pinotpartitiondown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
           incident_url: *incident
           dashboard_url: *dashboard
       # No repair brings a server back. This is one alert, however many tables have lost their only replica.
@@ -351,7 +364,7 @@ groups:
           check: Start the servers that PinotServerDown names.
           description: Every replica of these partitions is on a server that is down. Their new records reach no query until a server is back.
           runbook: docs/runbooks.md#pinotpartitiondown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -362,7 +375,7 @@ groups:
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotCriticalLag"})
       - alert: PinotCriticalLag
         expr: |
-          pinot_guard:when_critical_lag * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_critical_lag * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_critical_lag
         for: 2m
         labels: {severity: warning}
@@ -380,7 +393,7 @@ groups:
           remediation: *remediation
           description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
           runbook: docs/runbooks.md#pinotcriticallag
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcriticallag'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcriticallag'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -401,7 +414,7 @@ groups:
         expr: count by (cluster, namespace, table) (pinot_guard:stale_partitions)
       - alert: PinotFreshnessBreached
         expr: |
-          pinot_guard:when_freshness_breached * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_freshness_breached * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_freshness_breached
         for: 2m
         labels: {severity: warning}
@@ -418,7 +431,7 @@ groups:
           remediation: *remediation
           description: A partition of a table with a backfill stream is too far behind. A skip would make it current, and backfill the gap.
           runbook: docs/runbooks.md#pinotfreshnessbreached
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbreached'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbreached'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -429,7 +442,7 @@ groups:
           and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
       - alert: PinotGapNotClosing
         expr: |
-          pinot_guard:when_gap_not_closing * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_gap_not_closing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_gap_not_closing
         labels: {severity: warning}
         annotations:
@@ -438,7 +451,7 @@ groups:
           remediation: *remediation
           description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
           runbook: docs/runbooks.md#pinotgapnotclosing
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotgapnotclosing'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotgapnotclosing'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -450,7 +463,7 @@ groups:
           )
       - alert: PinotNoConsumingSegments
         expr: |
-          pinot_guard:when_no_consuming_segments * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_no_consuming_segments * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_no_consuming_segments
         for: 2m
         labels: {severity: warning}
@@ -461,7 +474,7 @@ groups:
           remediation: *remediation
           description: The table has no segment that reads its stream, so it ingests nothing.
           runbook: docs/runbooks.md#pinotnoconsumingsegments
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotnoconsumingsegments'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotnoconsumingsegments'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -474,7 +487,7 @@ groups:
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotRetentionAtRisk"})
       - alert: PinotRetentionAtRisk
         expr: |
-          pinot_guard:when_retention_at_risk * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_retention_at_risk * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_retention_at_risk
         for: 2m
         labels: {severity: warning}
@@ -485,7 +498,7 @@ groups:
           check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
           description: The stream is about to delete records that Pinot holds only in memory, or has yet to read. A restart or a stall would then lose them.
           runbook: docs/runbooks.md#pinotretentionatrisk
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -507,18 +520,18 @@ groups:
             or last_over_time(pinot_remediator_gap_range_offsets{state=~"closed|accepted"}[1h]) unless on (cluster, namespace) pinot_remediator_live
           )
       # What is left for a person. In order, this leaves out:
-      # - a settled range, unless it has grown, and the same once only its segment's rows show it;
+      # - a settled range, unless it has grown, and an accepted one once only its segment's rows show it, by the very same number;
       # - what a backfill is copying, or has copied since the account was made;
       # - for 10 min, a gap that may be about to be backfilled, and segments that a server may be about to load;
       # - the segments of a server that is down, which has an alert of its own.
       - record: pinot_guard:missing
         expr: |
           pinot_guard:found_missing
-          unless ignoring (in_stream) (
+          unless ignoring (in_stream, offsets) (
             sum without (in_stream) (pinot_guard:found_missing)
               <= on (cluster, namespace, table, partition, first) group_left () max without (last, state) (pinot_guard:settled_ranges)
-            or sum without (in_stream) (pinot_guard:found_missing{finding="rows_far_short"})
-              <= on (cluster, namespace, table, partition) group_left () max without (first, last, state) (pinot_guard:settled_ranges)
+            or count_values without (in_stream) ("offsets", pinot_guard:found_missing{finding="rows_far_short"})
+              and on (cluster, namespace, table, partition, offsets) count_values without () ("offsets", pinot_guard:settled_ranges{state="accepted"})
           )
           unless (
             pinot_guard:found_missing{in_stream!="no"}
@@ -543,7 +556,7 @@ groups:
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
       - alert: PinotRecordsMissing
         expr: |
-          pinot_guard:when_records_missing * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_records_missing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_records_missing
         for: 30s
         labels: {severity: warning}
@@ -563,7 +576,7 @@ groups:
             {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
           description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
           runbook: docs/runbooks.md#pinotrecordsmissing
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -578,7 +591,7 @@ groups:
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
       - alert: PinotReplicasDiverged
         expr: |
-          pinot_guard:when_replicas_diverged * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_replicas_diverged * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_replicas_diverged
         for: 2m
         labels: {severity: warning}
@@ -590,7 +603,7 @@ groups:
           check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
           description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
           runbook: docs/runbooks.md#pinotreplicasdiverged
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -602,7 +615,7 @@ groups:
           )
       - alert: PinotRowsDropped
         expr: |
-          pinot_guard:when_rows_dropped * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_rows_dropped * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_rows_dropped
         for: 15m
         labels: {severity: info}
@@ -614,7 +627,7 @@ groups:
           check: If that is not intended, check the table's filter and decoder against the producer's format.
           description: The table reads records that become no row, because of a filter or because they cannot be decoded.
           runbook: docs/runbooks.md#pinotrowsdropped
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -623,7 +636,7 @@ groups:
           max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
       - alert: PinotPausedByPinot
         expr: |
-          pinot_guard:when_paused_by_pinot * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_paused_by_pinot * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_paused_by_pinot
         labels: {severity: warning}
         annotations:
@@ -633,7 +646,7 @@ groups:
           check: Free storage or raise the quota, and Pinot resumes by itself. Do not pause on top of it.
           description: Pinot has stopped the ingestion of the table by itself, for lack of storage or other resources.
           runbook: docs/runbooks.md#pinotpausedbypinot
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpausedbypinot'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpausedbypinot'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -651,7 +664,7 @@ groups:
         expr: time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
       - alert: PinotPauseForgotten
         expr: |
-          pinot_guard:when_pause_forgotten * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_pause_forgotten * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_pause_forgotten
         labels: {severity: warning}
         annotations:
@@ -661,7 +674,7 @@ groups:
           check: Ask whoever paused it. pinot-exporter check shows the pause's comment. If it is meant to last, override pause_seconds for the table.
           description: A person paused the table and has not resumed it. It ingests nothing, and the stream goes on deleting old records.
           runbook: docs/runbooks.md#pinotpauseforgotten
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -672,7 +685,7 @@ groups:
           )
       - alert: PinotGuardPauseOverdue
         expr: |
-          pinot_guard:when_guard_pause_overdue * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_guard_pause_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_guard_pause_overdue
         labels: {severity: warning}
         annotations:
@@ -680,7 +693,7 @@ groups:
           check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
           description: The remediator paused the table for a repair, and has not resumed it in time. The table ingests nothing.
           runbook: docs/runbooks.md#pinotguardpauseoverdue
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -691,7 +704,7 @@ groups:
           )
       - alert: PinotGuardSkipOverdue
         expr: |
-          pinot_guard:when_guard_skip_overdue * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_guard_skip_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_guard_skip_overdue
         labels: {severity: warning}
         annotations:
@@ -699,7 +712,7 @@ groups:
           check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
           description: The remediator turned on offset auto reset for a skip, and has not turned it off in time.
           runbook: docs/runbooks.md#pinotguardskipoverdue
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardskipoverdue'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardskipoverdue'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -714,7 +727,7 @@ groups:
           check: The exporter's log names the cause. Check the controllers, the network path and the credentials.
           description: No controller answers the exporter. New stalls go unseen, and Pinot cannot commit segments if the controllers are down.
           runbook: docs/runbooks.md#pinotcontrollerunreachable
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcontrollerunreachable'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcontrollerunreachable'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotServerDown
@@ -726,7 +739,7 @@ groups:
           check: Start the server.
           description: A server that has consuming replicas is not connected to ZooKeeper. Its tables depend on their other replicas.
           runbook: docs/runbooks.md#pinotserverdown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverdown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverdown'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotStreamUnreachable
@@ -739,7 +752,7 @@ groups:
           check: Check Kafka and the network path to it. Do not resume or validate tables meanwhile.
           description: A Kafka cluster answers neither Pinot nor the exporter. The tables that read it ingest nothing.
           runbook: docs/runbooks.md#pinotstreamunreachable
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstreamunreachable'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstreamunreachable'
           incident_url: *incident
           dashboard_url: *dashboard
       - record: pinot_guard:tables_not_answering
@@ -756,7 +769,7 @@ groups:
             {{- else }}Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.{{ end }}
           description: Servers that are connected to ZooKeeper do not say what they consume. They hang, or cannot reach the stream.
           runbook: docs/runbooks.md#pinotserversnotanswering
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserversnotanswering'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserversnotanswering'
           incident_url: *incident
           dashboard_url: *dashboard
       # When it was first said that a table's idle partitions cannot be told from stuck ones. It is said for an hour, and not again.
@@ -780,7 +793,7 @@ groups:
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotIngestionUnknown"})
       - alert: PinotIngestionUnknown
         expr: |
-          pinot_guard:when_ingestion_unknown * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_ingestion_unknown * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_ingestion_unknown
         for: 10m
         labels: {severity: warning}
@@ -794,7 +807,7 @@ groups:
             {{- if $i }} {{ end }}{{ $r.Labels.next_step }}{{ end }}
           description: The evidence on the table has been incomplete for some time. A stall of it could go unseen.
           runbook: docs/runbooks.md#pinotingestionunknown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotingestionunknown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotingestionunknown'
           incident_url: *incident
           dashboard_url: *dashboard
 
@@ -813,7 +826,7 @@ groups:
           check: Check the exporter's process, and its target in Prometheus.
           description: Prometheus gets no metrics from an exporter. The alerts that were firing go on, and no new stall is seen.
           runbook: docs/runbooks.md#pinotexporterdown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotexporterdown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotexporterdown'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotGuardBehind
@@ -828,7 +841,7 @@ groups:
           check: Check the controller's response times. If they are short, raise the exporter's request cap, or add shards.
           description: The last poll of some tables is too old to go by. The controller is slow, or the request cap is too low for the number of tables.
           runbook: docs/runbooks.md#pinotguardbehind
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardbehind'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardbehind'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotKafkaAccessFailing
@@ -842,7 +855,7 @@ groups:
           check: The exporter's log names the cause. Check kafka.clusters in its config, and its Kafka permissions.
           description: Pinot reads the stream, and the exporter cannot. New partitions and expired records go unseen, and repairs have less evidence.
           runbook: docs/runbooks.md#pinotkafkaaccessfailing
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotkafkaaccessfailing'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotkafkaaccessfailing'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotRemediatorDown
@@ -856,7 +869,7 @@ groups:
           check: Check the remediator's process, and its target in Prometheus.
           description: Prometheus gets no metrics from the remediator. Stalls are not repaired, and page at once.
           runbook: docs/runbooks.md#pinotremediatordown
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotremediatordown'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotremediatordown'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotGuardImpaired
@@ -877,7 +890,7 @@ groups:
           check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key.
           description: A part of Pinot Guard does not work, so repairs or notices may not happen.
           runbook: docs/runbooks.md#pinotguardimpaired
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotStormBrake
@@ -888,7 +901,7 @@ groups:
           check: Remove the common cause, then run pinot-remediator release --storm. pinot-remediator status lists the tables that wait.
           description: Failures that come together have a common cause, which no repair of one table removes. One table is tried when the brake lifts.
           runbook: docs/runbooks.md#pinotstormbrake
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstormbrake'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstormbrake'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotHoldForgotten
@@ -904,7 +917,7 @@ groups:
           check: Ask the hold's owner, then run pinot-remediator release, or set the hold again with an expiry.
           description: A person stopped automatic repairs, with no expiry, and has not released them.
           runbook: docs/runbooks.md#pinotholdforgotten
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
           incident_url: *incident
           dashboard_url: *dashboard
       - record: pinot_guard:when_repair_failed
@@ -915,7 +928,7 @@ groups:
           )
       - alert: PinotRepairFailed
         expr: |
-          pinot_guard:when_repair_failed * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_repair_failed * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_repair_failed
         labels: {severity: warning}
         annotations:
@@ -928,7 +941,7 @@ groups:
           exception: *exception
           log: *log
           runbook: docs/runbooks.md#pinotrepairfailed
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
           incident_url: *incident
           dashboard_url: *dashboard
       # The remediator keeps this series until a person acknowledges the table. The hour rides out its being down.
@@ -940,7 +953,7 @@ groups:
           )
       - alert: PinotRepairLostRows
         expr: |
-          pinot_guard:when_repair_lost_rows * on (cluster, namespace, table) group_left (team, tier) pinot_guard:owner
+          pinot_guard:when_repair_lost_rows * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_repair_lost_rows
         labels: {severity: critical}
         annotations:
@@ -951,7 +964,7 @@ groups:
           check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
           description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
           runbook: docs/runbooks.md#pinotrepairlostrows
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
           incident_url: *incident
           dashboard_url: *dashboard
       # It always fires, and goes to the remediator alone. PinotGuardImpaired says when it stops arriving.
@@ -962,6 +975,6 @@ groups:
           summary: Proves the route from Prometheus through Alertmanager to the remediator
           description: This always fires, and goes to the remediator alone. It needs no action.
           runbook: docs/runbooks.md#pinotguardheartbeat
-          runbook_url: '{{ range query "pinot_guard:docs" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
           incident_url: *incident
           dashboard_url: *dashboard

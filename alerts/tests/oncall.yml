@@ -88,13 +88,12 @@ tests:
       - {series: 'pinot_partition_replicas_consuming{table="b", partition="0"}', values: _ 0x19}
     promql_expr_test:
       - eval_time: 1m45s
-        expr: count by (alertname) (ALERTS{alertname=~"PinotManyTablesDown|PinotPartitionDown|PinotStormBrake"})
+        expr: count by (alertname, scope) (ALERTS{alertname=~"PinotPartitionDown|PinotStormBrake"})
         exp_samples: []
       - eval_time: 2m
-        expr: count by (alertname) (ALERTS{alertstate="firing", alertname=~"PinotManyTablesDown|PinotPartitionDown|PinotStormBrake"})
+        expr: count by (alertname, scope) (ALERTS{alertstate="firing", alertname=~"PinotPartitionDown|PinotStormBrake"})
         exp_samples:
-          - {labels: '{alertname="PinotManyTablesDown"}', value: 1}
-          - {labels: '{alertname="PinotPartitionDown"}', value: 1}
+          - {labels: '{alertname="PinotPartitionDown", scope="storm"}', value: 1}
           - {labels: '{alertname="PinotStormBrake"}', value: 1}
 
   - name: a person's pause, and a hold with no expiry, alert once they have lasted
@@ -142,3 +141,49 @@ tests:
         expr: count(ALERTS{alertname="PinotPartitionDown"})
         exp_samples:
           - {labels: '{}', value: 1}
+
+  - name: a table that paged before a storm keeps its page until it is up, and one that fails long after has its own
+    interval: 15s
+    input_series:
+      - {series: 'pinot_guard:override{threshold="storm_tables"}', values: 3x120}
+      - {series: 'pinot_table_status{table="early", status="STALLED_COMMIT"}', values: 1x120}
+      - {series: 'pinot_partition_cause_seconds{table="early", partition="0", cause="consumer_dead", kind="dead"}', values: _x1 15x19 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="early", partition="0"}', values: _x1 0x19 1x60}
+      - {series: 'pinot_table_status{table="a", status="STALLED_COMMIT"}', values: 1x120}
+      - {series: 'pinot_partition_cause_seconds{table="a", partition="0", cause="consumer_dead", kind="dead"}', values: _x8 15x110 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="a", partition="0"}', values: _x8 0x110 1x60}
+      - {series: 'pinot_table_status{table="b", status="STALLED_COMMIT"}', values: 1x120}
+      - {series: 'pinot_partition_cause_seconds{table="b", partition="0", cause="consumer_dead", kind="dead"}', values: _x8 15x110 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="b", partition="0"}', values: _x8 0x110 1x60}
+      - {series: 'pinot_table_status{table="late", status="STALLED_COMMIT"}', values: 1x120}
+      - {series: 'pinot_partition_cause_seconds{table="late", partition="0", cause="consumer_dead", kind="dead"}', values: _x80 15x38 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="late", partition="0"}', values: _x80 0x38 1x60}
+    promql_expr_test:
+      - eval_time: 3m
+        expr: count by (scope, table) (ALERTS{alertname="PinotPartitionDown"})
+        exp_samples:
+          - {labels: '{scope="storm"}', value: 1}
+          - {labels: '{table="early"}', value: 1}
+      - eval_time: 6m
+        expr: count by (scope, table) (ALERTS{alertname="PinotPartitionDown"})
+        exp_samples:
+          - {labels: '{scope="storm"}', value: 1}
+      - eval_time: 21m
+        expr: count by (scope, table) (ALERTS{alertname="PinotPartitionDown"})
+        exp_samples:
+          - {labels: '{scope="storm"}', value: 1}
+          - {labels: '{table="late"}', value: 1}
+
+  - name: an owner that lingers from before a restart of Prometheus breaks no alert
+    interval: 15s
+    input_series:
+      - {series: 'pinot_guard:owner{table="t", team="old"}', values: 0x9}
+      - {series: 'pinot_table_owner_info{table="t", team="new"}', values: 1x9}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: 1x120}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _x1 15x8 stale}
+      - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _x1 0x8 1x60}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count by (team) (ALERTS{table="t"})
+        exp_samples:
+          - {labels: '{team="new"}', value: 2}

@@ -145,3 +145,15 @@ tests:
               description: "The table reads records that become no row, because of a filter or because they cannot be decoded."
               incident_url: ""
               dashboard_url: ""
+
+  - name: an old range in the ledger hides no later loss of its partition
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="HEALTHY"}', values: 1x9}
+      - {series: 'pinot_partition_missing_offsets{table="t", partition="0", finding="rows_far_short", first="9000", last="9999", in_stream="unknown"}', values: 500x9}
+      - {series: 'pinot_remediator_gap_range_offsets{table="t", partition="0", first="0", last="499", state="closed"}', values: 500x9}
+      - {series: 'pinot_remediator_gap_range_offsets{table="t", partition="0", first="1000", last="1999", state="accepted"}', values: 1000x9}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: sum(pinot_guard:missing)
+        exp_samples: [{labels: '{}', value: 500}]

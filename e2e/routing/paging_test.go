@@ -29,22 +29,12 @@ func TestRoutingToPagerDuty(t *testing.T) {
 	awaitSlack(t, g, event, `"routing_key":"demo-routing-key"`, `"summary":"orders has a partition with no consuming replica`,
 		"Exception: IOException: No space left on device", `"href":"`+g.RemediatorURL+`/?table=orders"`, g.RemediatorURL+"/docs/runbooks.md#pinotpartitiondown")
 
-	// A storm, and one table of another cluster.
-	alerts := []string{
-		`{"labels": {"alertname": "PinotManyTablesDown", "cluster": "a"}}`,
-		`{"labels": {"alertname": "PinotPartitionDown", "cluster": "b", "table": "elsewhere"}}`,
-	}
+	var alerts []string
 	for i := range 8 {
-		alerts = append(alerts, fmt.Sprintf(`{"labels": {"alertname": "PinotPartitionDown", "cluster": "a", "table": "stormy%d"}}`, i))
 		alerts = append(alerts, fmt.Sprintf(`{"labels": {"alertname": "PinotRepairFailed", "cluster": "a", "table": "failed%d"}}`, i))
 	}
 	if _, err := stack.Call(t.Context(), http.MethodPost, g.AlertmanagerURL+"/api/v2/alerts", "["+strings.Join(alerts, ",")+"]"); err != nil {
 		t.Fatal(err)
 	}
-	awaitSlack(t, g, event, "PinotManyTablesDown")
-	awaitSlack(t, g, event, "elsewhere")
 	awaitSlack(t, g, "PinotRepairFailed", "Table: failed4", "8 in all: failed5, failed6, failed7")
-	if pages := g.Slack.Messages(event, "stormy"); len(pages) > 0 {
-		t.Errorf("the tables of a storm paged too: %s", pages)
-	}
 }

@@ -22,7 +22,6 @@ var receivers = map[string]string{
 	"PinotGuardHeartbeat":      "remediator,nobody",
 	"PinotPartitionDown":       "pager",
 	"PinotRepairLostRows":      "pager",
-	"PinotManyTablesDown":      "pager",
 	"PinotStormBrake":          "chat",
 	"PinotExporterDown":        "chat",
 	"PinotReplicasDiverged":    "chat",

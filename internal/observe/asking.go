@@ -36,6 +36,12 @@ func (c *Cluster) LimitOpenAsks(n int) {
 	c.gate.probes = slots.New(mostProbes)
 }
 
+func (g *askGate) someHang() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.hung) > 0
+}
+
 // hungAmong returns those of the servers that hang.
 func (g *askGate) hungAmong(servers []string) (hung []string) {
 	g.mu.Lock()
@@ -72,25 +78,39 @@ func (g *askGate) note(reply pinot.Consumers, absent []string) {
 }
 
 // enterGate returns the slots that the caller must leave after its request. whyNot is set if it may send none.
-func (w *Watch) enterGate(ctx context.Context) (taken slots.Slots, whyNot string, err error) {
+func (w *Watch) enterGate(ctx context.Context, client *pinot.Client) (taken slots.Slots, whyNot string, err error) {
 	gate := &w.cluster.gate
-	if w.expectedDelay() == "" {
-		taken = gate.routine
-		if w.isUrgent {
-			taken = gate.urgent
-		}
+	taken = gate.routine
+	if w.isUrgent {
+		taken = gate.urgent
+	}
+	for w.expectedDelay() == "" {
 		if !taken.Take(ctx) {
 			return nil, "", ctx.Err()
 		}
-		if w.expectedDelay() == "" { // a hang may have been established during the wait
+		// A hang may have been established during the wait.
+		mustLearn := !w.knowsServers && gate.someHang()
+		if w.expectedDelay() == "" && !mustLearn {
 			return taken, "", nil
 		}
 		taken.Leave()
+		if err := w.learnServers(ctx, w.lane(client)); err != nil {
+			return nil, "", err
+		}
 	}
 	if gate.probes.TryTake() {
 		return gate.probes, "", nil
 	}
 	return nil, "the table's consumers were not asked for, to spare the controller: " + w.expectedDelay(), nil
+}
+
+// learnServers is for a first look, which otherwise reads the ideal state only after the consumers.
+func (w *Watch) learnServers(ctx context.Context, client *pinot.Client) (err error) {
+	if !w.knowsServers {
+		w.ideal, err = client.IdealState(ctx, w.table)
+		w.knowsServers = err == nil
+	}
+	return err
 }
 
 // expectedDelay says why a request for the table's consumers would be held up, if it would.
@@ -106,15 +126,19 @@ func (w *Watch) expectedDelay() string {
 
 // askThroughGate is the first request of a poll for its consumers.
 func (w *Watch) askThroughGate(ctx context.Context, client *pinot.Client) (_ pinot.Consumers, whyNot string, _ error) {
-	taken, whyNot, err := w.enterGate(ctx)
+	taken, whyNot, err := w.enterGate(ctx, client)
 	if err != nil || whyNot != "" {
 		return pinot.Consumers{}, whyNot, err
 	}
 	defer taken.Leave()
-	if isProbe := taken != nil && taken == w.cluster.gate.probes; !isProbe {
-		client = w.lane(client)
+	lane := w.lane(client)
+	if isProbe := taken != nil && taken == w.cluster.gate.probes; isProbe {
+		lane = client
 	}
-	reply, err := client.Consumers(ctx, w.table)
+	reply, err := lane.Consumers(ctx, w.table)
+	if err == nil && reply.Took >= heldUpAfter && reply.ServersFailing > 0 {
+		err = w.learnServers(ctx, client)
+	}
 	if err != nil {
 		return reply, "", err
 	}

@@ -76,6 +76,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 		l.Config = w.config
 	}
 	w.ideal = l.Ideal
+	w.knowsServers = true
 	w.pause = l.Pause
 	w.idealRead = time.Now()
 	w.calm = false

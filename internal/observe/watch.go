@@ -30,15 +30,16 @@ type Watch struct {
 	isPoll  bool
 	history health.History
 
-	config     pinot.TableConfig
-	configRead time.Time
-	ideal      pinot.View
-	idealRead  time.Time
-	pause      pinot.Pause
-	lastLook   time.Time
-	pace       time.Duration // between the last two looks that were not urgent
-	calm       bool          // the last look left no doubt, so the next may infer the ideal state
-	inDoubt    bool          // the last look left a doubt
+	config       pinot.TableConfig
+	configRead   time.Time
+	ideal        pinot.View
+	knowsServers bool // ideal has been read at least once
+	idealRead    time.Time
+	pause        pinot.Pause
+	lastLook     time.Time
+	pace         time.Duration // between the last two looks that were not urgent
+	calm         bool          // the last look left no doubt, so the next may infer the ideal state
+	inDoubt      bool          // the last look left a doubt
 	// isUrgent lets the next look go before the routine ones, and hasOwnFault means that more was wrong than a server being away.
 	isUrgent, hasOwnFault bool
 	// wasHeldUp means that the last request for the consumers waited in vain, though no server is known to hang.

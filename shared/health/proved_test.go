@@ -74,6 +74,7 @@ func TestWhatMayBeRoutineIsNotProved(t *testing.T) {
 	const stallAfter = 10 * time.Minute
 	for name, settings := range map[string][2]string{
 		"a rate limit that is a placeholder": {"topic.consumption.rate.limit", "${RATE}"},
+		"a rate limit of another kind":       {"partition.consumption.rate.limit", "5"},
 		"a very low rate limit":              {"topic.consumption.rate.limit", "1"},
 		"the flush time has come":            {"realtime.segment.flush.threshold.time", "2m"},
 		"the flush time is a placeholder":    {"realtime.segment.flush.threshold.time", "${FLUSH:6h}"},

@@ -72,8 +72,11 @@ const secretWords = `(?i:pass|pwd|secret|token|key|jaas|credential|auth|signatur
 var (
 	holdsSecret = regexp.MustCompile(secretWords)
 	// Nothing shows where a quoted map or value ends, so the rest of the message goes with it.
-	quotedSettings = regexp.MustCompile(`(\{|[\w.-]*` + secretWords + `[\w.-]*["']?\s*[=:]).*`)
-	urlSecrets     = regexp.MustCompile(`\w+://\S*[@?]\S*`)
+	quotedSettings = regexp.MustCompile(`(\{|[\w.-]*` + secretWords + `[\w.-]*["']?\s*[=:]|header value:|\b(?:Bearer|Basic) ).*`)
+	// A parser quotes the piece of a value at which it has failed, and that may hold quotes itself.
+	quotedText = regexp.MustCompile(`\B["'].*["']|\B["'].*`)
+	urlLogin   = regexp.MustCompile(`://(\S+)@`)
+	urlSecrets = regexp.MustCompile(`\w+://\S*[@?]\S*`)
 	// A value such as sasl.jaas.config has settings of its own.
 	innerValue = regexp.MustCompile(`=\s*(?:"([^"]+)"|'([^']+)'|([^\s;]+))`)
 )
@@ -81,7 +84,8 @@ var (
 // withoutSettings goes by form. That also covers the secrets which only the servers know, as the config has placeholders for them.
 func withoutSettings(message string) string {
 	message = urlSecrets.ReplaceAllLiteralString(message, redact.Mask)
-	return quotedSettings.ReplaceAllLiteralString(message, redact.Mask)
+	message = quotedSettings.ReplaceAllLiteralString(message, redact.Mask)
+	return quotedText.ReplaceAllLiteralString(message, redact.Mask)
 }
 
 // streamSecrets is for the messages that quote a secret, or a part of one, without its key.
@@ -95,9 +99,6 @@ func (c *Client) streamSecrets(ctx context.Context, table string) (*redact.Secre
 	secrets := &redact.Secrets{}
 	for _, settings := range reply.Realtime.streams() {
 		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			if !holdsSecret.MatchString(key) {
-				continue
-			}
 			for _, secret := range secretsIn(key, settings[key]) {
 				secrets.Add(secret)
 			}
@@ -107,11 +108,16 @@ func (c *Client) streamSecrets(ctx context.Context, table string) (*redact.Secre
 }
 
 func secretsIn(key, value string) (secrets []string) {
-	if !strings.Contains(strings.ToLower(key), "jaas") {
-		return append(strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == ':' }), value)
+	if login := urlLogin.FindStringSubmatch(value); login != nil {
+		secrets = strings.Split(login[1], ":")
 	}
-	for _, match := range innerValue.FindAllStringSubmatch(value, -1) {
-		secrets = append(secrets, strings.Fields(strings.Join(match[1:], ""))...)
+	switch {
+	case strings.Contains(strings.ToLower(key), "jaas"):
+		for _, match := range innerValue.FindAllStringSubmatch(value, -1) {
+			secrets = append(secrets, strings.Fields(strings.Join(match[1:], ""))...)
+		}
+	case holdsSecret.MatchString(key):
+		secrets = append(secrets, strings.SplitN(value, ":", 2)...) // user:password
 	}
 	return secrets
 }

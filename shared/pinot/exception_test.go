@@ -13,13 +13,21 @@ func exceptionFrom(t *testing.T, stackTrace string) string {
 	trace, _ := json.Marshal(stackTrace)
 	reply := fmt.Sprintf(`{"serverState": {"a": {"errorInfo": {"stackTrace": %s}}, "b": {"errorInfo": null}},
 		"REALTIME": {"tableIndexConfig": {"streamConfigs": {"stream.kafka.topic.name": "orders", "ssl.key.password": "hunter2",
+		"stream.kafka.decoder.prop.schema.registry.rest.url": "https://me:Zx81kQpLm0/9w@registry", "ssl.keystore.key": %q,
 		"stream.kafka.decoder.prop.basic.auth.user.info": "registry:tops3cret",
-		"sasl.jaas.config": "org.apache.kafka.PlainLoginModule required username=\"svc\" password=\"c0rrect horse\";"}}}}`, trace)
+		"sasl.jaas.config": "org.apache.kafka.PlainLoginModule required username=\"svc\" password=\"c0rrect horse\";"}}}}`, trace, longKey())
 	exception, err := answering(t, reply).ExceptionOf(t.Context(), "orders", "orders__0__0__x", "a")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return exception
+}
+
+func longKey() (text string) {
+	for line := range 100 {
+		text += fmt.Sprintf("MIIEvQIBADAN%04d ", line)
+	}
+	return text
 }
 
 func TestAnExceptionIsItsRootCause(t *testing.T) {
@@ -41,14 +49,19 @@ func TestAnExceptionIsItsRootCause(t *testing.T) {
 
 func TestAnExceptionCarriesNoSecret(t *testing.T) {
 	for message, want := range map[string]string{
-		"No consumer for StreamConfig{_type='kafka', x=fromtheenv}":    "No consumer for StreamConfig[redacted]",
-		`Bad entry: LoginModule required password="fromtheenv";`:       "Bad entry: LoginModule required [redacted]",
-		"Invalid accessKey : fromtheenv, region=eu":                    "Invalid [redacted]",
-		"Cannot reach https://me:fromtheenv@registry/ids in time":      "Cannot reach [redacted] in time",
-		"Cannot reach https://store/segment?sig=fromtheenv":            "Cannot reach [redacted]",
-		"Value not specified for 'horse' in org.apache.kafka.Settings": "Value not specified for [redacted] in org.apache.kafka.Settings",
-		"hunter2 does not open the store of orders":                    "[redacted] does not open the store of orders",
-		"401 for tops3cret": "401 for [redacted]",
+		"No consumer for StreamConfig{_type='kafka', x=fromtheenv}":       "No consumer for StreamConfig[redacted]",
+		`Bad entry: LoginModule required password="fromtheenv";`:          "Bad entry: LoginModule required [redacted]",
+		"Invalid accessKey : fromtheenv, region=eu":                       "Invalid [redacted]",
+		"Cannot reach https://me:fromtheenv@registry/ids in time":         "Cannot reach [redacted] in time",
+		"Cannot reach https://store/segment?sig=fromtheenv":               "Cannot reach [redacted]",
+		"Value not specified for 'horse' in org.apache.kafka.Settings":    "Value not specified for [redacted] in org.apache.kafka.Settings",
+		"hunter2 does not open the store of orders":                       "[redacted] does not open the store of orders",
+		`Value not specified for key 'from"the'env' in JAAS config`:       "Value not specified for key [redacted] in JAAS config",
+		`Error at index 0 in: "fromtheenv`:                                "Error at index 0 in: [redacted]",
+		"No such port: Zx81kQpLm0":                                        "No such port: [redacted]",
+		"Illegal character(s) in message header value: Bearer fromtheenv": "Illegal character(s) in message [redacted]",
+		"It can't be read, and won't be":                                  "It can't be read, and won't be",
+		"401 for tops3cret":                                               "401 for [redacted]",
 	} {
 		if have := exceptionFrom(t, "a.B: "+message); have != "B: "+want {
 			t.Errorf("want %q, have %q", want, have)

@@ -12,11 +12,14 @@ const defaultBatch = 500
 type RateLimit struct {
 	PerSecond float64 // for the whole topic; 0 is no limit
 	Batch     int
-	// IsGuess means that a placeholder, or text that is no number, hides one of the two.
+	// IsGuess means that a placeholder, or text that is no number, hides one of the two, or that the limit is of another kind.
 	IsGuess bool
 }
 
 func parseRateLimit(settings streamSettings) RateLimit {
+	if settings["partition.consumption.rate.limit"] != "" { // no release that we have run has it
+		return RateLimit{IsGuess: true}
+	}
 	rate := strings.TrimSpace(settings["topic.consumption.rate.limit"])
 	if rate == "" {
 		return RateLimit{}

@@ -145,6 +145,20 @@ func TestAHungServerIsOnlyProbed(t *testing.T) {
 	})
 }
 
+func TestAStartWhileAServerHangs(t *testing.T) {
+	withSite(t, 200, steady, 50, func(s *site) {
+		f := &sickFleet{site: s}
+		f.setServer(pinottest.Hung)
+		s.suffer(f.respond)
+		time.Sleep(2 * time.Minute)
+		for _, r := range s.Snapshot().Tables {
+			if !r.Polled || len(r.Hung) != 1 {
+				s.Fatalf("%s: %+v", r.Name, r.Verdict.Finding)
+			}
+		}
+	})
+}
+
 func TestTablesWhoseStreamHangsDelayNoOthers(t *testing.T) {
 	withSite(t, 60, steady, 50, func(s *site) {
 		time.Sleep(2 * time.Minute)
