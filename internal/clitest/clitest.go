@@ -107,7 +107,8 @@ func (s Service) AwaitMetrics(t *testing.T, wants ...string) string {
 // Await reads a text until it holds every want, and none of those that start with "!".
 func Await(t *testing.T, read func() string, wants ...string) string {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; {
+		began := time.Now()
 		text := read()
 		missing := Missing(text, wants...)
 		if missing == nil {
@@ -116,6 +117,7 @@ func Await(t *testing.T, read func() string, wants ...string) string {
 		if time.Now().After(deadline) {
 			t.Fatalf("want %q in\n%s", missing, text)
 		}
+		time.Sleep(max(20*time.Millisecond, 4*time.Since(began))) // a costly read must leave the program its time
 	}
 }
 

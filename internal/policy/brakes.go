@@ -133,7 +133,7 @@ func notAStorm(c Case, _ Action) Objection {
 	if c.underWay() {
 		return none
 	}
-	if c.Fleet.Storm.Probing && c.Fleet.Repairing > 0 {
+	if c.Fleet.Storm.Probing && c.Fleet.Repairing > 0 && !c.Fleet.Storm.IsOn(c.Time) {
 		return Storm.because("Many tables failed together, and another one is being tried first. This one waits in the queue, worst first.")
 	}
 	return c.Fleet.Storm.Objection(c.Time)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 
@@ -55,7 +56,7 @@ func TestAFloodOfAlertsIsRecordedAndBraked(t *testing.T) {
 		if incident.Notifications == repeats {
 			recorded++
 		}
-		if incident.Refusal == policy.Storm {
+		if incident.Refusal == policy.Storm && strings.Contains(incident.Detail, "Look for a common cause") {
 			braked++
 		}
 	}
