@@ -86,13 +86,19 @@ func BenchmarkTimeToHeal(b *testing.B) {
 	jmx := watchJMX(b)
 
 	var running sync.WaitGroup
+	begin := func(f timedFault, t *trial) {
+		f.inject(b, t.table)
+		started := time.Now()
+		must(b, t.table.Produce(b.Context(), 0, 20))
+		running.Go(func() { t.time(b, started, g, jmx) })
+	}
+	for i, f := range faults { // these take longest
+		begin(f, alone[i])
+	}
 	for i, f := range faults {
-		for _, t := range append(slices.Clone(guarded[i]), alone[i]) {
-			time.Sleep(rand.N(8 * time.Second)) // so that the trials meet the polls, scrapes and rules at different moments
-			f.inject(b, t.table)
-			started := time.Now()
-			must(b, t.table.Produce(b.Context(), 0, 20))
-			running.Go(func() { t.time(b, started, g, jmx) })
+		for _, t := range guarded[i] {
+			time.Sleep(rand.N(10 * time.Second)) // so that the trials meet the polls, scrapes and rules at different moments
+			begin(f, t)
 		}
 	}
 	running.Wait()
