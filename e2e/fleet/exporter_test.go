@@ -44,6 +44,7 @@ func BenchmarkFleetHistory(b *testing.B) {
 func BenchmarkFleetMemory(b *testing.B) {
 	peak := func(what string, limit float64, p profile) {
 		report(what, fmt.Sprintf("at most %.0f MiB", limit), mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
+		report(what+", after a hung server, a killed one and 300 stalled tables", fmt.Sprintf("at most %.0f MiB", limit), mib(p.sickMemory) <= limit, "%.0f MiB", mib(p.sickMemory))
 	}
 	peak("Peak memory", 512, profileOf(b, reference))
 	peak("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
@@ -73,7 +74,7 @@ func BenchmarkFleetGrowth(b *testing.B) {
 	wide.Partitions *= 10
 	var tables, partitions growth
 	for range trials {
-		many, from, broad := measure(b, reference), measure(b, small), measure(b, wide)
+		many, from, broad := measure(b, reference, nil), measure(b, small, nil), measure(b, wide, nil)
 		tables.add(from, many)
 		partitions.add(from, broad)
 	}
@@ -130,7 +131,7 @@ func BenchmarkFleetSoak(b *testing.B) {
 	f := reference
 	f.ReplaceEvery = rounds / turnovers
 	pinot := startController(b, f)
-	exporter := startExporter(pinot, f.interval()/3, historiesAtOnce)
+	exporter := startExporter(pinot, f.interval()/12, historiesAtOnce)
 	var samples []float64
 	for round := roundsPerScrape; round <= rounds; round += roundsPerScrape {
 		await(b, "polls", func() bool { return pinot.traffic().Polls >= round*f.Tables })

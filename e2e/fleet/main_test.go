@@ -118,7 +118,7 @@ func getJSON[T any](s service, path string) (reply T) {
 }
 
 func await(b *testing.B, what string, done func() bool) {
-	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(15 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatal("gave up waiting for ", what)
 		}

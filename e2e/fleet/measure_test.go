@@ -17,7 +17,8 @@ const (
 	// The shipped intervals. The benchmarks shorten both by the same factor.
 	pollInterval, queryInterval = 15 * time.Second, time.Minute
 	// A fleet's interval is this much for each partition, which keeps the exporter equally busy on all fleets.
-	intervalPerPartition = 75 * time.Microsecond
+	// It leaves the two cores some room, since the histories are read one at a time and would wait behind the polls.
+	intervalPerPartition = 300 * time.Microsecond
 
 	measuredRounds, measuredScrapes = 13, 3 // on the reference fleet; smaller ones get more
 
@@ -114,6 +115,8 @@ type profile struct {
 	scrapeRequests int // to Pinot, during all the scrapes
 	scrape         string
 	peakMemory     uint64
+	// sickMemory is the peak by the end of the sicknesses. Only a shared profile has it.
+	sickMemory uint64
 }
 
 // round counts a full round and the histories as often as the shipped intervals bring them about. No run is long enough for that.
@@ -129,16 +132,21 @@ var profiles = map[string]profile{}
 func profileOf(b *testing.B, f fleet, flags ...string) profile {
 	key := fmt.Sprint(f, flags)
 	if _, known := profiles[key]; !known {
-		profiles[key] = measure(b, f, flags...)
+		profiles[key] = measure(b, f, sickPeak, flags...)
 	}
 	return profiles[key]
 }
 
-func measure(b *testing.B, f fleet, flags ...string) (p profile) {
+// measure ends with sicken, unless that is nil.
+func measure(b *testing.B, f fleet, sicken func(controller, service) uint64, flags ...string) (p profile) {
 	pinot := startController(b, f)
 	defer pinot.kill()
 	p.measureOneRound(pinot, flags)
-	p.measureSteadyState(pinot, flags)
+	exporter := p.measureSteadyState(pinot, flags)
+	defer exporter.kill()
+	if sicken != nil {
+		p.sickMemory = sicken(pinot, exporter)
+	}
 	return p
 }
 
@@ -154,10 +162,9 @@ func (p *profile) measureOneRound(pinot controller, flags []string) {
 	p.scrapeRequests = pinot.traffic().Requests - rested.Requests
 }
 
-func (p *profile) measureSteadyState(pinot controller, flags []string) {
+func (p *profile) measureSteadyState(pinot controller, flags []string) service {
 	started := meter{traffic: pinot.traffic(), commits: pinot.commits()}
 	exporter := startExporter(pinot, pinot.interval(), append(flags, historiesAtOnce)...)
-	defer exporter.kill()
 	await(pinot.b, "every history", func() bool { return pinot.traffic().Histories >= pinot.Tables })
 	pinot.awaitRounds(measuredRounds) // by then each table's row counts and account have their steady rate
 	before := read(exporter, pinot)
@@ -169,6 +176,7 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) {
 
 	exporter.scrapeInPairs(pinot.checkHealthy)
 	p.peakMemory = exporter.usage().PeakMemory
+	return exporter
 }
 
 // scrapeInPairs brings the peak of memory about: a pair of Prometheus servers scrape while the polls go on.

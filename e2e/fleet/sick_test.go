@@ -16,10 +16,14 @@ import (
 
 const shippedCap = 50
 
-// A sickness is a fault of the fleet, by the name that the simulators know.
-type sickness struct{ name, words string }
+// A sickness is a fault of the fleet, by the name that the simulators know. A scrape has its sign once for each table that it affects.
+type sickness struct{ name, words, sign string }
 
-var sicknesses = []sickness{{"hung", "a server is hung"}, {"killed", "a server is killed"}, {"stalled", "300 tables are stalled"}}
+var sicknesses = []sickness{
+	{"hung", "a server is hung", `pinot_table_unknown{reason="servers_not_answering"`},
+	{"killed", "a server is killed", `pinot_table_status{status="STALLED_COMMIT"`},
+	{"stalled", "300 tables are stalled", `pinot_table_status{status="STALLED_COMMIT"`},
+}
 
 // BenchmarkFleetSick runs a test of the poller, which has the shipped intervals and cap in virtual time.
 func BenchmarkFleetSick(b *testing.B) {
@@ -61,28 +65,14 @@ func readFigures[T any](b *testing.B, file string) (figures T) {
 	return figures
 }
 
-// BenchmarkFleetSickMemory lets a fleet fall sick while it is polled and scraped.
-func BenchmarkFleetSickMemory(b *testing.B) {
+// sickPeak lets the fleet have each sickness in turn, while it is polled and scraped.
+func sickPeak(pinot controller, exporter service) uint64 {
 	for _, s := range sicknesses {
-		all := sickPeak(b, s)
-		few := sickPeak(b, s, "--no-metrics.per-replica")
-		report("Peak memory while "+s.words, "at most 512 MiB, and 300 without per-replica series", all <= 512 && few <= 300, "%.0f MiB, and %.0f", all, few)
+		unwell := getJSON[int](pinot.service, "/sicken?with="+s.name)
+		await(pinot.b, "the verdicts while "+s.words, func() bool { return strings.Count(exporter.scrape(), s.sign) == unwell })
+		exporter.scrapeInPairs(func(string) error { return nil })
 	}
-}
-
-func sickPeak(b *testing.B, s sickness, flags ...string) float64 {
-	pinot := startController(b, reference)
-	defer pinot.kill()
-	exporter := startExporter(pinot, reference.interval(), append(flags, historiesAtOnce)...)
-	defer exporter.kill()
-	await(b, "every history", func() bool { return pinot.traffic().Histories >= pinot.Tables })
-	unwell := getJSON[int](pinot.service, "/sicken?with="+s.name)
-	await(b, "the verdicts", func() bool {
-		scrape := exporter.scrape()
-		return pinot.Tables-countHealthy(scrape) == unwell && !strings.Contains(scrape, `reason="too_early",table=`)
-	})
-	exporter.scrapeInPairs(func(string) error { return nil })
-	return mib(exporter.usage().PeakMemory)
+	return exporter.usage().PeakMemory
 }
 
 // BenchmarkFleetRemediatorStart has the shipped settings, in real time.

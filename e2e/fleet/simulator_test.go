@@ -81,18 +81,19 @@ func newSimulator(input string) (http.Handler, error) {
 	return mux, nil
 }
 
-// serveSicken starts one of the sicknesses, and answers with the number of tables that it affects.
+// serveSicken starts one of the sicknesses in place of the last, and answers with the number of tables that it affects.
 func (s *simulator) serveSicken(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	unwell := s.Tables
+	s.hangs = r.FormValue("with") == "hung"
 	switch r.FormValue("with") {
 	case "hung":
-		s.hangs = true
 		s.cluster.SetServer(1, pinottest.Hung)
 	case "killed":
 		s.cluster.SetServer(1, pinottest.Killed)
 	case "stalled":
+		s.cluster.SetServer(1, pinottest.Up)
 		unwell = s.Tables * 3 / 10
 		for i := range unwell {
 			s.tables[tableName(i)].TakeOffline(0)
