@@ -32,9 +32,7 @@ func TestTrust(t *testing.T) {
 	buildEnds := time.Now().Add(buildTime)
 
 	must(t, moved.EditConfig(t.Context(), `"replication":"1"`, `"replication":"2"`))
-	if !cluster.AtLeast(1, 0) {
-		must(t, moved.EditConfig(t.Context(), `"replicasPerPartition":"1"`, `"replicasPerPartition":"2"`))
-	}
+	must(t, moved.EditConfig(t.Context(), `"replicasPerPartition":"1"`, `"replicasPerPartition":"2"`))
 	must(t, moved.Post(t.Context(), "rebalance?type=REALTIME&includeConsuming=true&dryRun=false&minAvailableReplicas=0"))
 	must(t, moved.AwaitState(t.Context(), 0, "CONSUMING", 2))
 

@@ -42,12 +42,17 @@ func BenchmarkFleetHistory(b *testing.B) {
 }
 
 func BenchmarkFleetMemory(b *testing.B) {
-	peak := func(what string, limit float64, p profile) {
-		report(what, fmt.Sprintf("at most %.0f MiB", limit), mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
-		report(what+", after a hung server, a killed one and 300 stalled tables", fmt.Sprintf("at most %.0f MiB", limit), mib(p.sickMemory) <= limit, "%.0f MiB", mib(p.sickMemory))
-	}
-	peak("Peak memory", 512, profileOf(b, reference))
-	peak("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
+	reportMemory("Peak memory", 512, profileOf(b, reference))
+}
+
+func BenchmarkFleetLeanMemory(b *testing.B) {
+	reportMemory("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
+}
+
+func reportMemory(what string, limit float64, p profile) {
+	target := fmt.Sprintf("at most %.0f MiB", limit)
+	report(what, target, mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
+	report(what+", after a hung server, a killed one and 300 stalled tables", target, mib(p.sickMemory) <= limit, "%.0f MiB", mib(p.sickMemory))
 }
 
 func BenchmarkFleetScrape(b *testing.B) {

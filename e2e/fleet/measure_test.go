@@ -74,6 +74,10 @@ func countHealthy(scrape string) int {
 	return strings.Count(scrape, `pinot_table_status{status="HEALTHY"`)
 }
 
+func countAccounts(scrape string) int {
+	return strings.Count(scrape, "\npinot_table_account_timestamp_seconds{")
+}
+
 // A cost is that of one round, in which every table is polled once.
 type cost struct{ cpu, bytes, requests, commits float64 }
 
@@ -166,6 +170,9 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) service {
 	started := meter{traffic: pinot.traffic(), commits: pinot.commits()}
 	exporter := startExporter(pinot, pinot.interval(), append(flags, historiesAtOnce)...)
 	await(pinot.b, "every history", func() bool { return pinot.traffic().Histories >= pinot.Tables })
+	for countAccounts(exporter.scrape()) < pinot.Tables*99/100 { // some were read twice
+		pinot.awaitRounds(measuredRounds)
+	}
 	pinot.awaitRounds(measuredRounds) // by then each table's row counts and account have their steady rate
 	before := read(exporter, pinot)
 	pinot.awaitRounds(pinot.repeats(measuredRounds))
@@ -204,7 +211,7 @@ func (f fleet) checkHealthy(scrape string) error {
 		return fmt.Errorf("%d of %d tables are HEALTHY", healthy, f.Tables)
 	}
 	// A table that commits twice between two polls has no account for a moment.
-	if accounts := strings.Count(scrape, "\npinot_table_account_timestamp_seconds{"); accounts < f.Tables*99/100 {
+	if accounts := countAccounts(scrape); accounts < f.Tables*99/100 {
 		return fmt.Errorf("%d of %d tables have an account", accounts, f.Tables)
 	}
 	if strings.Contains(scrape, "pinot_partition_missing_offsets") || strings.Contains(scrape, "pinot_partition_diverged_rows") {

@@ -38,9 +38,9 @@ var faults = map[string]func(*pinottest.Table){
 }
 
 const (
-	recordsPerPoll  = 1000
-	pollsPerSegment = 40
-	serverTimeout   = 10 * time.Second
+	recordsPerSecond = 1000
+	pollsPerSegment  = 40
+	serverTimeout    = 10 * time.Second
 )
 
 // Traffic is what a simulator has served.
@@ -61,6 +61,9 @@ type simulator struct {
 	served traffic
 	hangs  bool
 }
+
+// step is how far a poll moves a table on. It is more than the interval, or the real clock would move the table too.
+func (f fleet) step() time.Duration { return f.interval().Truncate(time.Second) + time.Second }
 
 func tableName(i int) string { return fmt.Sprintf("events_%04d", i) }
 
@@ -104,9 +107,10 @@ func (s *simulator) serveSicken(w http.ResponseWriter, r *http.Request) {
 
 func (s *simulator) addTable(i int) {
 	t := s.cluster.AddTable(pinottest.TableSpec{
-		Name: tableName(i), Partitions: s.Partitions, History: s.History, Rate: recordsPerPoll, FlushRows: recordsPerPoll * pollsPerSegment,
+		Name: tableName(i), Partitions: s.Partitions, History: s.History, Rate: recordsPerSecond,
+		FlushRows: recordsPerSecond * pollsPerSegment * int64(s.step().Seconds()),
 	})
-	t.Advance(time.Duration(i%pollsPerSegment) * time.Second) // so that the tables commit in turn
+	t.Advance(time.Duration(i%pollsPerSegment) * s.step()) // so that the tables commit in turn
 	faults[s.Fault](t)
 	s.tables[tableName(i)] = t
 }
@@ -121,7 +125,7 @@ func (s *simulator) servePoll(w http.ResponseWriter, r *http.Request) {
 		s.served.Replaced++
 	}
 	if t := s.tables[r.PathValue("table")]; t != nil {
-		t.Advance(time.Second)
+		t.Advance(s.step())
 	}
 	hangs := s.hangs
 	s.mu.Unlock()
