@@ -16,15 +16,20 @@ const mostExceptionRunes = 300
 // It is one short line. Pinot's messages can quote a whole stream config, so whatever may be a secret is left out.
 func (c *Client) ExceptionOf(ctx context.Context, table, segment, server string) (string, error) {
 	errors, err := c.segmentErrors(ctx, table, segment)
-	class, message := rootCause(errors[server].StackTrace)
-	if err != nil || class == "" {
+	if err != nil {
 		return "", err
+	}
+	class, message := rootCause(errors[server].StackTrace)
+	if class == "" {
+		return "", nil
 	}
 	secrets, err := c.streamSecrets(ctx, table)
 	if err != nil {
 		return "", err
 	}
-	if message = c.controller.clip(secrets.Hide(withoutSettings(message))); message != "" {
+	message = secrets.Hide(withoutSettings(message))
+	message = c.controller.clip(message)
+	if message != "" {
 		class += ": " + message
 	}
 	if runes := []rune(class); len(runes) > mostExceptionRunes {

@@ -189,7 +189,8 @@ func TestTheHelpOfACommandIsAboutThatCommand(t *testing.T) {
 	if code != 0 || missing != nil || strings.Index(out, "accept-loss") > strings.Index(out, "--remediator.url") {
 		t.Errorf("exit code %d, and no %q", code, missing)
 	}
-	if out, _ = remediator.Run(t, "", "--help"); clitest.Missing(out, "--drain.timeout", "Commands:", "status") != nil {
+	out, _ = remediator.Run(t, "", "--help")
+	if clitest.Missing(out, "--drain.timeout", "Commands:", "status") != nil {
 		t.Error(out)
 	}
 }
@@ -244,7 +245,8 @@ func TestEveryRouteOfTheClientHasItsCounters(t *testing.T) {
 		}
 	}
 	slices.Sort(routes)
-	if routes = slices.Compact(routes); !slices.Equal(routes, pinotRoutes) {
+	routes = slices.Compact(routes)
+	if !slices.Equal(routes, pinotRoutes) {
 		t.Errorf("pinotRoutes should be %q", routes)
 	}
 }
