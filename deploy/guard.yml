@@ -34,3 +34,7 @@ remediation:
   storm_tables: 5
   storm_window: 10m
   keep_incidents: 5000
+  restart:
+    budget: 3
+    budget_window: 24h
+    timeout: 30m

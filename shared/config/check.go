@@ -117,6 +117,8 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 	switch v := value.(type) {
 	case *Remediation:
 		*v = defaultRemediation()
+	case *Restart:
+		*v = defaultRestart()
 	case *TableRule:
 		v.TableSettings = defaultRemediation().TableSettings
 	}

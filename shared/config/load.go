@@ -121,6 +121,13 @@ func (c *Config) setDirectory(dir string) {
 	join(&c.Webhook.KeyFile)
 	join(&c.Webhook.ReadKeyFile)
 	join(&c.Slack.WebhookURLFile)
+	if kubernetes := c.Remediation.Restart.Kubernetes; kubernetes != nil {
+		join(&kubernetes.KubeconfigFile)
+	}
+	if webhook := c.Remediation.Restart.Webhook; webhook != nil {
+		join(&webhook.URLFile)
+		webhook.HTTPConfig.SetDirectory(dir)
+	}
 	for _, cluster := range c.Kafka.Clusters {
 		cluster.TLSConfig.SetDirectory(dir)
 		if cluster.SASL == nil {

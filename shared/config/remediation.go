@@ -18,6 +18,7 @@ const (
 	Validate      Remedy = "validate"
 	Resume        Remedy = "resume"
 	PauseResume   Remedy = "pause-resume"
+	RestartServer Remedy = "restart-server" // touches every table on the server, so it is off unless the config names it
 	FillPartition Remedy = "fill-partition" // can repeat records, so only a person may ask for it
 	Reopen        Remedy = "reopen"         // gives a segment up, so only a person who accepts the loss may ask for it
 	Skip          Remedy = "skip"           // jumps to the end of the stream, on tables with Freshness
@@ -27,7 +28,7 @@ func automaticRemedies() []Remedy { return []Remedy{Reset, ForceCommit, Validate
 
 // UnmarshalText takes the name of a remedy.
 func (r *Remedy) UnmarshalText(text []byte) (err error) {
-	*r, err = oneOf(string(text), append(automaticRemedies(), FillPartition, Reopen, Skip)...)
+	*r, err = oneOf(string(text), append(automaticRemedies(), RestartServer, FillPartition, Reopen, Skip)...)
 	return err
 }
 
@@ -40,6 +41,7 @@ type Remediation struct {
 	StormTables             int            `yaml:"storm_tables"`
 	StormWindow             model.Duration `yaml:"storm_window"`
 	KeepIncidents           int            `yaml:"keep_incidents"`
+	Restart                 Restart        `yaml:"restart"`
 	Tables                  []TableRule    `yaml:"tables"`
 }
 
@@ -71,6 +73,7 @@ func defaultRemediation() Remediation {
 			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour), BackfillRate: 5000,
 		},
 		MaxConcurrent: 2, MaxConcurrentAfterStorm: 24, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
+		Restart: defaultRestart(),
 	}
 }
 
@@ -112,5 +115,14 @@ func (r *Remediation) validate() error {
 	if r.MaxConcurrentAfterStorm < 1 {
 		return errors.New("max_concurrent_after_storm must be at least 1")
 	}
+	if r.NamesRestart() && !r.Restart.hasWay() {
+		return errors.New("restart-server needs a way to restart a server: set restart.kubernetes or restart.webhook")
+	}
 	return r.TableSettings.validate()
+}
+
+// NamesRestart reports whether restart-server is among the remedies of any table.
+func (r Remediation) NamesRestart() bool {
+	names := func(rule TableRule) bool { return slices.Contains(rule.Remedies, RestartServer) }
+	return slices.Contains(r.Remedies, RestartServer) || slices.ContainsFunc(r.Tables, names)
 }
