@@ -27,7 +27,8 @@ var debianPrograms = map[string]debianProgram{
 	"amtool":       {"prometheus-alertmanager", "amtool"},
 }
 
-// Program returns the path of prometheus, promtool, alertmanager, amtool, apidiff, golangci-lint or kustomize.
+// Program returns the path of prometheus, promtool, alertmanager, amtool, apidiff, golangci-lint, kustomize,
+// etcd, kube-apiserver, kubectl or helm.
 func Program(ctx context.Context, name string) (string, error) {
 	if release, ok := newestReleases[name]; ok {
 		newest, err := wantsNewest()
@@ -47,6 +48,9 @@ func Program(ctx context.Context, name string) (string, error) {
 			return run(ctx, dir, []string{"GOBIN=" + dir}, "go", "install", pkg)
 		})
 		return filepath.Join(dir, name), err
+	}
+	if pkg, ok := condaPrograms[name]; ok {
+		return pkg.program(ctx, name)
 	}
 	deb, ok := debianPrograms[name]
 	if !ok {
