@@ -13,8 +13,8 @@ route:
   routes:
     # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
     - receiver: remediator
-      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotGuardHeartbeat"']
-      group_by: [alertname, cluster, namespace, table]
+      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat"']
+      group_by: [alertname, cluster, namespace, table, server]
       group_wait: 1s
       group_interval: 15s
       repeat_interval: 2m
@@ -34,6 +34,9 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached"']
     target_matchers: ['alertname = "PinotCriticalLag"']
     equal: [cluster, namespace, table]
+  - source_matchers: ['alertname = "PinotServerHung"']
+    target_matchers: ['alertname = "PinotServersNotAnswering"']
+    equal: [cluster, namespace]
 
 receivers:
   - name: nobody

@@ -742,6 +742,25 @@ groups:
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverdown'
           incident_url: *incident
           dashboard_url: *dashboard
+      # The series is absent while a server answers, so it is looked for at three points of 3 min, and `for` adds the other two minutes.
+      # A server that cannot reach the stream keeps the controller waiting too, and that has an alert of its own.
+      - alert: PinotServerHung
+        expr: |
+          max by (cluster, namespace, server) (last_over_time(pinot_server_answering[45s])) == 0
+          and on (cluster, namespace, server) last_over_time(pinot_server_answering[45s] offset 90s)
+          and on (cluster, namespace, server) last_over_time(pinot_server_answering[45s] offset 3m)
+          unless on (cluster, namespace, server) last_over_time(pinot_server_up[1m]) == 0
+          unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.server }} is connected to ZooKeeper, and answers for no table"
+          check: Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it.
+          description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream. Stalls of its tables show late.
+          runbook: docs/runbooks.md#pinotserverhung
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverhung'
+          incident_url: *incident
+          dashboard_url: *dashboard
       - alert: PinotStreamUnreachable
         expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
         for: 2m

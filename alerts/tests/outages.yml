@@ -92,6 +92,29 @@ tests:
         exp_samples:
           - {labels: '{alertname="PinotServerDown", server="down"}', value: 1}
 
+  - name: a server that hangs for five minutes, and those that do not
+    interval: 15s
+    input_series:
+      - {series: 'pinot_server_answering{server="hung", instance="shard-0"}', values: 0x40 stale}
+      - {series: 'pinot_server_answering{server="hung", instance="shard-1"}', values: 0x40 stale}
+      - {series: 'pinot_server_answering{server="missed_a_scrape"}', values: 0x13 stale 0x25 stale}
+      - {series: 'pinot_server_answering{server="recovered"}', values: 0x15 stale}
+      - {series: 'pinot_server_answering{server="twice_briefly"}', values: 0x4 stale _x6 0x9 stale}
+      - {series: 'pinot_server_answering{server="killed"}', values: 0x40}
+      - {series: 'pinot_server_up{server="killed"}', values: 1x10 0x30}
+      - {series: 'pinot_server_answering{cluster="no_kafka", server="waits"}', values: 0x40}
+      - {series: 'pinot_stream_up{cluster="no_kafka", stream="down"}', values: 0x40}
+    promql_expr_test:
+      - eval_time: 4m45s
+        expr: &hung count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotServerHung"})
+        exp_samples: []
+      - eval_time: 5m
+        expr: *hung
+        exp_samples:
+          - {labels: '{alertname="PinotServerHung", server="hung"}', value: 1}
+          - {labels: '{alertname="PinotServerHung", server="missed_a_scrape"}', value: 1}
+      - {eval_time: 11m, expr: *hung, exp_samples: []}
+
   - name: that idle cannot be told from stuck is said once
     interval: 15s
     input_series:

@@ -26,8 +26,8 @@ spec:
   route:
     receiver: remediator
     matchers:
-      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotGuardHeartbeat}
-    groupBy: [alertname, cluster, namespace, table]
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
+    groupBy: [alertname, cluster, namespace, table, server]
     groupWait: 1s
     groupInterval: 15s
     repeatInterval: 2m
@@ -35,6 +35,9 @@ spec:
     - sourceMatch: [{name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached}]
       targetMatch: [{name: alertname, matchType: "=", value: PinotCriticalLag}]
       equal: [cluster, namespace, table]
+    - sourceMatch: [{name: alertname, matchType: "=", value: PinotServerHung}]
+      targetMatch: [{name: alertname, matchType: "=", value: PinotServersNotAnswering}]
+      equal: [cluster, namespace]
   receivers:
     - name: remediator
       webhookConfigs:

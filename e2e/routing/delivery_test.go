@@ -32,6 +32,7 @@ func TestRoutingOnRunningPrograms(t *testing.T) {
 	orders.TakeOffline(1)
 
 	t.Run("a stall inhibits its own table's lag, and text stays text", func(t *testing.T) { testInhibition(t, g) })
+	t.Run("a hung server inhibits its own cluster's alert on silent servers", func(t *testing.T) { testHungServer(t, g) })
 	t.Run("a partition that is down reaches the remediator and the pager", func(t *testing.T) { testPartitionDown(t, g) })
 	t.Run("promtool accepts the metrics", func(t *testing.T) { testMetrics(t, g) })
 }
@@ -50,6 +51,21 @@ func testInhibition(t *testing.T, g *stack.Guard) {
 	awaitSlack(t, g, strings.ReplaceAll("&lt;!channel&gt; &amp; co", "&", `\u0026`))
 	if inhibited := g.Slack.Messages("PinotCriticalLag in a", "Table: stalled"); len(inhibited) > 0 {
 		t.Errorf("lag was not inhibited by the table's stall: %s", inhibited)
+	}
+}
+
+func testHungServer(t *testing.T, g *stack.Guard) {
+	_, err := stack.Call(t.Context(), http.MethodPost, g.AlertmanagerURL+"/api/v2/alerts", `[
+		{"labels": {"alertname": "PinotServerHung", "cluster": "a", "server": "Server_a_8098"}},
+		{"labels": {"alertname": "PinotServersNotAnswering", "cluster": "a"}},
+		{"labels": {"alertname": "PinotServersNotAnswering", "cluster": "b"}}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	awaitSlack(t, g, "PinotServerHung in a")
+	awaitSlack(t, g, "PinotServersNotAnswering in b")
+	if inhibited := g.Slack.Messages("PinotServersNotAnswering in a"); len(inhibited) > 0 {
+		t.Errorf("one hung server raised two alerts: %s", inhibited)
 	}
 }
 

@@ -19,6 +19,8 @@ var receivers = map[string]string{
 	"PinotNoConsumingSegments": "remediator,chat",
 	"PinotFreshnessBreached":   "remediator,chat",
 	"PinotRecordsMissing":      "remediator,chat",
+	"PinotServerDown":          "remediator,chat",
+	"PinotServerHung":          "remediator,chat",
 	"PinotGuardHeartbeat":      "remediator,nobody",
 	"PinotPartitionDown":       "pager",
 	"PinotRepairLostRows":      "pager",
