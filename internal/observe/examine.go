@@ -62,7 +62,7 @@ func (c *Cluster) Examine(ctx context.Context, table string, look *Look, partiti
 	for _, id := range partitions {
 		e.found[id] = &Examination{}
 	}
-	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 {
+	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 && !look.Unqueried {
 		e.readRows(ctx, holding)
 	}
 	examined := map[int]Examination{}

@@ -72,6 +72,8 @@ type Look struct {
 	StreamLatency time.Duration
 	// Examined has the partitions that Examine has looked into, by id.
 	Examined map[int]Examination
+	// Unqueried has Examine leave the rows alone, because queries would wait for a server that hangs.
+	Unqueried bool
 }
 
 // Watch starts following a table.

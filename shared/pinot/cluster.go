@@ -12,36 +12,51 @@ import (
 // Tables lists the real-time tables of every database. With an error it may still return some,
 // so that one database that cannot be read does not hide the rest.
 func (c *Client) Tables(ctx context.Context) ([]string, error) {
-	var databases []string
-	err := c.readJSON(ctx, get("databases", "/databases"), &databases)
-	// Databases came in 1.2, and a principal may be confined to the default one.
-	if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrDenied) {
+	databases, err := c.databases(ctx)
+	if err != nil && !errors.Is(err, ErrDenied) { // a principal may be confined to the default database
 		return nil, err
 	}
-	databases = append([]string{""}, slices.DeleteFunc(databases, func(d string) bool { return d == "default" })...)
 	var tables []string
 	var failures []error
 	for _, database := range databases {
-		var reply struct {
-			Tables *[]string `json:"tables"`
-		}
-		r := get("tables", "/tables?type=realtime")
-		r.database = database
-		err := c.readJSON(ctx, r, &reply)
-		switch {
-		case errors.Is(err, ErrNotFound) || err == nil && reply.Tables == nil:
-			failures = append(failures, errors.New("GET /tables gave no list of tables: this is not a Pinot controller. "+
-				"Is it a broker's port (8099) in place of the controller's (9000), or a wrong path?"))
-		case err != nil:
-			failures = append(failures, err)
-		default:
-			for _, name := range *reply.Tables {
-				tables = append(tables, TableName(name))
-			}
-		}
+		names, err := c.tablesIn(ctx, database, RealtimeTable)
+		tables = append(tables, names...)
+		failures = append(failures, err)
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables), errors.Join(failures...)
+}
+
+// databases always has the default one first, under an empty name.
+func (c *Client) databases(ctx context.Context) ([]string, error) {
+	var names []string
+	err := c.readJSON(ctx, get("databases", "/databases"), &names)
+	if errors.Is(err, ErrNotFound) { // databases came in 1.2
+		err = nil
+	}
+	others := slices.DeleteFunc(names, func(name string) bool { return name == "default" })
+	return append([]string{""}, others...), err
+}
+
+func (c *Client) tablesIn(ctx context.Context, database string, kind TableType) ([]string, error) {
+	var reply struct {
+		Tables *[]string `json:"tables"`
+	}
+	r := get("tables", "/tables?type="+kind.parameter())
+	r.database = database
+	err := c.readJSON(ctx, r, &reply)
+	switch {
+	case errors.Is(err, ErrNotFound) || err == nil && reply.Tables == nil:
+		return nil, errors.New("GET /tables gave no list of tables: this is not a Pinot controller. " +
+			"Is it a broker's port (8099) in place of the controller's (9000), or a wrong path?")
+	case err != nil:
+		return nil, err
+	}
+	var names []string
+	for _, name := range *reply.Tables {
+		names = append(names, TableName(strings.TrimSuffix(name, "_"+string(kind))))
+	}
+	return names, nil
 }
 
 // LiveInstances lists the instances that are connected to ZooKeeper.

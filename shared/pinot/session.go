@@ -21,12 +21,34 @@ func (c *Client) RestartedSince(ctx context.Context, table, segment, server stri
 	if err != nil {
 		return false, err
 	}
-	config, err := c.znodeStat(ctx, session.path("CONFIGS", "PARTICIPANT", server))
-	if err != nil || config.Modified < session.Created {
+	started, err := c.startedIn(ctx, session)
+	if err != nil || !started {
 		return false, err
 	}
 	state, err := c.currentState(ctx, session, table, segment)
 	return err == nil && state.Previous == "", err
+}
+
+func (c *Client) startedIn(ctx context.Context, session zkSession) (bool, error) {
+	config, err := c.znodeStat(ctx, session.path("CONFIGS", "PARTICIPANT", session.server))
+	return config.Modified >= session.Created, err
+}
+
+// A Session is a live server's connection to ZooKeeper.
+type Session struct {
+	ID string
+	// Started means that the server's process began in this session, and has not only connected again.
+	Started bool
+}
+
+// SessionOf needs the /zk routes. The error is ErrNotFound if the server is not live.
+func (c *Client) SessionOf(ctx context.Context, server string) (Session, error) {
+	session, err := c.sessionOf(ctx, server)
+	if err != nil {
+		return Session{}, err
+	}
+	started, err := c.startedIn(ctx, session)
+	return Session{ID: session.id(), Started: started}, err
 }
 
 // A Failure is what Helix has kept of a replica that is in ERROR.
@@ -54,6 +76,8 @@ type zkSession struct {
 	root, server string
 }
 
+func (s zkSession) id() string { return strconv.FormatUint(uint64(s.Owner), 16) }
+
 func (s zkSession) path(parts ...string) string {
 	return s.root + url.QueryEscape(strings.Join(parts, "/"))
 }
@@ -74,8 +98,7 @@ type currentState struct {
 }
 
 func (c *Client) currentState(ctx context.Context, session zkSession, table, segment string) (state currentState, err error) {
-	id := strconv.FormatUint(uint64(session.Owner), 16)
-	r := get("zk", "/zk/get?path="+session.path("INSTANCES", session.server, "CURRENTSTATES", id, TableName(table)+realtimeSuffix))
+	r := get("zk", "/zk/get?path="+session.path("INSTANCES", session.server, "CURRENTSTATES", session.id(), TableName(table)+realtimeSuffix))
 	r.maxBytes = maxViewBytes
 	err = c.readStream(ctx, r, func(d *jsontext.Decoder) error {
 		return atKey(d, "mapFields", func() error {

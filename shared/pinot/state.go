@@ -175,12 +175,17 @@ type Jobs struct {
 
 // Jobs reads the table's jobs.
 func (c *Client) Jobs(ctx context.Context, table string) (Jobs, error) {
+	return c.JobsOf(ctx, TypedTable{table, RealtimeTable})
+}
+
+// JobsOf is Jobs for a table of either type.
+func (c *Client) JobsOf(ctx context.Context, table TypedTable) (Jobs, error) {
 	var reply map[string]struct {
 		Submitted string `json:"submissionTimeMs"`
 		Progress  string `json:"REBALANCE_PROGRESS_STATS"`
 		Segments  string `json:"segmentsForceCommitted"`
 	}
-	err := c.readJSON(ctx, get("jobs", "/table/"+url.PathEscape(TableName(table))+"/jobs?type=REALTIME"), &reply)
+	err := c.readJSON(ctx, get("jobs", "/table/"+url.PathEscape(TableName(table.Name))+"/jobs?type="+string(table.Type)), &reply)
 	if err != nil {
 		return Jobs{}, err
 	}

@@ -3,7 +3,6 @@ package pinot
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -106,8 +105,12 @@ func decodeView(d *jsontext.Decoder) (View, error) {
 }
 
 func eachSegment(d *jsontext.Decoder, do func(name string, replicas []byte) error) error {
+	return eachSegmentOf(d, RealtimeTable, do)
+}
+
+func eachSegmentOf(d *jsontext.Decoder, kind TableType, do func(name string, replicas []byte) error) error {
 	found := false
-	err := atKey(d, "REALTIME", func() error {
+	err := atKey(d, string(kind), func() error {
 		found = true
 		return eachKey(d, func(segment string) error {
 			replicas, err := d.ReadValue()
@@ -118,7 +121,7 @@ func eachSegment(d *jsontext.Decoder, do func(name string, replicas []byte) erro
 		})
 	})
 	if err == nil && !found {
-		return errors.New("it has no REALTIME key")
+		return fmt.Errorf("it has no %s key", kind)
 	}
 	return err
 }

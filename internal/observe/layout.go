@@ -1,0 +1,145 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// concurrentTables leaves room under the request cap for the work on other tables.
+const concurrentTables = 8
+
+// A Layout is one server's place in the whole cluster, whatever our table filters say.
+type Layout struct {
+	Server string
+	// Err is the failure of any read. The fields below are then void.
+	Err error
+	// Shares has the tables that the server has a part in.
+	Shares map[pinot.TypedTable]pinot.Share
+	// Rebalancing has the tables that are being rebalanced, on any server.
+	Rebalancing []pinot.TypedTable
+	// Others are the other servers that have a part in any table. Away has those of them that take no queries now.
+	Others, Away []string
+	// State and Session are the server's own. A server that is down has no session.
+	State   health.ServerState
+	Session string
+}
+
+// EachTable calls visit for several tables at a time, and stops at the first error.
+func EachTable(ctx context.Context, tables []pinot.TypedTable, visit func(context.Context, pinot.TypedTable) error) error {
+	group, visiting := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentTables)
+	for _, table := range tables {
+		group.Go(func() error {
+			if visiting.Err() != nil {
+				return ctx.Err()
+			}
+			return visit(visiting, table)
+		})
+	}
+	return group.Wait()
+}
+
+// LayoutOf costs two or three requests for each table of the cluster.
+func (c *Cluster) LayoutOf(ctx context.Context, server string) Layout {
+	layout := Layout{Server: server, Shares: map[pinot.TypedTable]pinot.Share{}}
+	layout.Err = layout.readTables(ctx, c.Sources().Pinot)
+	c.RereadServers(ctx, &layout)
+	return layout
+}
+
+// RereadServers brings the part of a layout up to date that can change within a moment.
+func (c *Cluster) RereadServers(ctx context.Context, layout *Layout) {
+	if layout.Err == nil {
+		layout.Err = layout.readServers(ctx, c.Sources().Pinot)
+	}
+}
+
+func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
+	tables, err := client.AllTables(ctx)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	others := map[string]bool{}
+	err = EachTable(ctx, tables, func(ctx context.Context, table pinot.TypedTable) error {
+		share, err := client.ShareOf(ctx, table, l.Server)
+		if err != nil {
+			return unlessNotFound(err) // it has been deleted since it was listed
+		}
+		jobs, err := client.JobsOf(ctx, table)
+		mu.Lock()
+		defer mu.Unlock()
+		if now := (health.Observation{Time: time.Now(), Jobs: jobs}); now.Rebalancing() {
+			l.Rebalancing = append(l.Rebalancing, table)
+		}
+		for _, server := range share.Servers {
+			if server == l.Server {
+				l.Shares[table] = share
+			} else {
+				others[server] = true
+			}
+		}
+		return unlessNotFound(err)
+	})
+	l.Others = slices.Sorted(maps.Keys(others))
+	return err
+}
+
+func (l *Layout) readServers(ctx context.Context, client *pinot.Client) error {
+	live, err := client.LiveInstances(ctx)
+	if err != nil {
+		return err
+	}
+	l.Away = nil
+	for _, server := range l.Others {
+		serving := false
+		if slices.Contains(live, server) {
+			serving, err = isServing(ctx, client, server)
+		}
+		if err != nil {
+			return err
+		}
+		if !serving {
+			l.Away = append(l.Away, server)
+		}
+	}
+	l.State.Down = !slices.Contains(live, l.Server)
+	l.State.Restarting, err = client.Restarting(ctx, l.Server)
+	if err != nil {
+		return err
+	}
+	return l.readSession(ctx, client, live)
+}
+
+// readSession asks about any live instance if the server is down, to learn whether its return could be proved.
+func (l *Layout) readSession(ctx context.Context, client *pinot.Client, live []string) error {
+	asked := l.Server
+	if l.State.Down && len(live) > 0 {
+		asked = live[0]
+	}
+	session, err := client.SessionOf(ctx, asked)
+	if err != nil {
+		return fmt.Errorf("only Pinot's /zk routes can show a restart: %w", err)
+	}
+	l.Session = ""
+	if !l.State.Down {
+		l.Session = session.ID
+	}
+	return nil
+}
+
+func isServing(ctx context.Context, client *pinot.Client, server string) (bool, error) {
+	restarting, restartErr := client.Restarting(ctx, server)
+	takesQueries, queriesErr := client.TakesQueries(ctx, server)
+	return takesQueries && !restarting, errors.Join(restartErr, queriesErr)
+}
