@@ -17,7 +17,7 @@ type Action struct {
 	Cause     health.Cause  `json:"cause,omitempty"` // empty if a person restarts a healthy partition
 	Partition int           `json:"partition"`
 	Segment   string        `json:"segment,omitempty"`
-	Server    string        `json:"server,omitempty"` // of a reset
+	Server    string        `json:"server,omitempty"` // of a reset or a restart
 
 	// A skip moves all of Partitions, whose newest segments are Segments. Each is at least Lag records behind.
 	Partitions []int    `json:"partitions,omitempty"`
@@ -77,6 +77,9 @@ func (a Action) String() string {
 	if len(a.Partitions) > 1 {
 		return fmt.Sprintf("%s for partitions %s", a.Remedy, listOfIDs(a.Partitions))
 	}
+	if a.Restarts() {
+		return fmt.Sprintf("%s of %s", a.Remedy, a.Server)
+	}
 	if a.Server != "" {
 		return fmt.Sprintf("%s of %s on %s", a.Remedy, a.Segment, a.Server)
 	}
@@ -91,12 +94,12 @@ func listOfIDs(ids []int) string {
 	return strings.Join(texts, ", ")
 }
 
-// same leaves segment names out, as they change while time and repairs go on. A pause is the whole table's.
+// same leaves segment names out, as they change while time and repairs go on. A pause is the whole table's, and a restart the whole server's.
 func (a Action) same(b Action) bool {
 	if a.Remedy != b.Remedy || a.Server != b.Server {
 		return false
 	}
-	return a.Partition == b.Partition || a.Temporary() == Pause
+	return a.Partition == b.Partition || a.Temporary() == Pause || a.Restarts()
 }
 
 // Calls returns what the action sends, in order. note says whose its Temporary is.
@@ -112,4 +115,4 @@ func (a Action) Temporary() Temporary { return a.definition().temporary }
 
 // LeavesNoTrace reports whether the table looks the same afterwards whether or not the action reached Pinot.
 // That is so when a replica that was well is reset.
-func (a Action) LeavesNoTrace() bool { return a.Server != "" && a.Cause == "" }
+func (a Action) LeavesNoTrace() bool { return a.Remedy == config.Reset && a.Cause == "" }

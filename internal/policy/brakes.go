@@ -58,6 +58,8 @@ func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
 type Place struct {
 	Partition int          `json:"partition"`
 	Offset    pinot.Offset `json:"offset"`
+	// Restarted is the server whose restart was tried there. A place with none is that of every narrower cure.
+	Restarted string `json:"restarted,omitempty"`
 }
 
 // Fleet is the state that all tables share.
@@ -69,6 +71,7 @@ type Fleet struct {
 	MaxAfterStorm int
 	// Shortfall is set while the table in hand is stopped for having lost rows.
 	Shortfall *Shortfall
+	Restarts  Restarts
 }
 
 // Width returns how many tables may be under repair at once.
@@ -96,6 +99,9 @@ func (c Case) PlaceOf(a Action) (Place, bool) {
 		return Place{}, false
 	}
 	place := Place{Partition: p.ID, Offset: c.Segments[p.Segment].Start}
+	if a.Restarts() {
+		place.Restarted = a.Server
+	}
 	for _, r := range a.targets(p) {
 		if r.Consumer != nil && r.Status == health.StalledCommit {
 			place.Offset = r.Consumer.Offset

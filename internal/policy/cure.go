@@ -53,7 +53,7 @@ func (c Case) toRepair() []health.Partition {
 func (c Case) chooseCure(p health.Partition) Decision {
 	candidates := c.candidates(p)
 	for _, action := range candidates {
-		if c.Request.permits(action) && !slices.ContainsFunc(c.Tried, action.same) {
+		if c.isYetToTake(action) {
 			return Decision{Action: &action}
 		}
 	}
@@ -133,7 +133,7 @@ func (c Case) firstCures(p health.Partition) []Action {
 func (c Case) losslessCures(p health.Partition) []Action {
 	remedy, found := c.firstRemedy(p)
 	switch {
-	case !found, remedy == config.Reopen:
+	case !found, remedy == config.Reopen, remedy == config.RestartServer:
 		return nil
 	case remedy == config.Reset:
 		return c.resets(p)

@@ -54,7 +54,8 @@ func noServerRestarting(c Case, a Action) Objection {
 			if !known && !c.seenLive(r.Server) {
 				return EvidenceIncomplete.because("Nothing shows that %s is running. Start it, or let the remediator read /liveinstances.", r.Server)
 			}
-			if r.Activity == health.Restarting || server.Restarting || server.Down {
+			inTheWay := server.Down && !a.Restarts()
+			if r.Activity == health.Restarting || server.Restarting || inTheWay {
 				return ServerRestarting.because("%s is down or restarting. Wait for it, or start it.", r.Server)
 			}
 		}
@@ -81,7 +82,8 @@ func evidenceComplete(c Case, a Action) Objection {
 			continue
 		}
 		for _, f := range findingsOf(p) {
-			if mayHideFault(f) {
+			isTheFault := c.Unqueried && f.Reason == health.ServersNotAnswering
+			if mayHideFault(f) && !isTheFault {
 				return EvidenceIncomplete.because("Partition %d cannot be judged: %s. %s", p.ID, f.Explain().Summary, f.Explain().NextStep)
 			}
 		}
@@ -170,13 +172,14 @@ func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
 	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
 	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
 	peerWaits := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Consumer != nil && !r.Consumer.Dead })
+	startsAgain := a.Remedy == config.Reset || a.Restarts()
 	switch {
 	case !dead || !nothingCommitted:
 		return false
 	case !peerWaits:
-		return a.Remedy == config.Reset || a.Remedy == config.Reopen || canDrain(c, a) != none
+		return startsAgain || a.Remedy == config.Reopen || canDrain(c, a) != none
 	}
-	return a.Remedy == config.Reset && !c.replayObjection(p).Refusal.isAboutLoss()
+	return startsAgain && !c.replayObjection(p).Refusal.isAboutLoss()
 }
 
 // replay.go has the checks.

@@ -53,6 +53,9 @@ func (c Case) duplicatesAtRisk(a Action) (health.Partition, bool) {
 
 // replayedWithoutKeys returns a partition that the action replays on a server whose map of keys has not been built again.
 func (c Case) replayedWithoutKeys(a Action) (health.Partition, bool) {
+	if a.Restarts() {
+		return health.Partition{}, false
+	}
 	for _, p := range c.replayed(a) {
 		if !wholly(c.Ideal.Newest[p.ID], pinot.Offline) || len(c.yetToRestart(p)) > 0 {
 			return p, true

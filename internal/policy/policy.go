@@ -25,6 +25,7 @@ var tableGuards = []func(Case) Objection{
 // Each goes by what the remedy's definition says that it does. A definition may add guards of its own.
 func commonGuards() []guard {
 	return []guard{
+		noRestartInHand,
 		evidenceComplete,
 		noServerRestarting,
 		errorHasSettled,
@@ -54,7 +55,9 @@ func brakes() []guard {
 		notAStorm,
 		notStuckHereBefore,
 		withinBudget,
+		withinRestartBudget,
 		cooledDown,
+		serverCooledDown,
 		roomForARepair,
 	}
 }
@@ -74,8 +77,13 @@ type Case struct {
 	Fleet    Fleet
 	Request  *Request // nil unless a person asks
 	Backfill Backfill // known only for Lag
+	// Suspect is a server that an alert says is down or hangs.
+	Suspect string
+	// Surveys has, by server, what its restart would meet. ToSurvey says which are needed.
+	Surveys map[string]Survey
 
-	byHand bool // the decision is advice
+	byHand          bool // the decision is advice
+	aloneForRestart bool
 }
 
 // A Request is what a person asks of heal.
@@ -146,9 +154,15 @@ func (c Case) choices() []Decision {
 	if c.Symptom == Lag {
 		return []Decision{c.chooseSkip()}
 	}
+	if c.Request.asksForRestart() && !c.allows(config.RestartServer) {
+		return []Decision{{Objection: restartNotNamed}}
+	}
+	if restart, found := c.restartOfFailedServer(); found {
+		return []Decision{{Action: &restart}}
+	}
 	var choices []Decision
 	for _, p := range c.toRepair() {
-		choices = append(choices, c.chooseCure(p))
+		choices = append(choices, c.chooseCureOrRestart(p))
 	}
 	return choices
 }
@@ -158,6 +172,9 @@ func Plan(c Case) ([]Action, Objection) {
 	first := Decide(c)
 	if first.Action == nil {
 		return nil, first.Objection
+	}
+	if first.Action.Restarts() {
+		return c.planFrom(*first.Action), none
 	}
 	validates := func(a Action) bool { return a.definition().validates }
 	if validates(*first.Action) || c.Symptom == Lag {
@@ -191,6 +208,9 @@ func (c Case) Finished(planned int) bool {
 	}
 	return !c.Stalled()
 }
+
+// HasRestarted reports whether the attempt's last action was a restart.
+func (c Case) HasRestarted() bool { return c.underWay() && c.Tried[len(c.Tried)-1].Restarts() }
 
 // NoLongerNeeded reports whether the table that a person wanted healed has got well since the plan.
 func (c Case) NoLongerNeeded() bool {

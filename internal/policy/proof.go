@@ -110,6 +110,8 @@ func (c Case) atThreshold(p health.Partition, r health.Replica) bool {
 // Progress is how far the goals have been met.
 type Progress struct {
 	Healed bool
+	// OnlyPrepared means that the step has worked, and that it takes another to cure the partition.
+	OnlyPrepared bool
 	// Advancing means that an unmet goal's replica is moving. It is not given up on, or escalated, meanwhile.
 	Advancing bool
 	// Text is the proof, or what is still missing.

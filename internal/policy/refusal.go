@@ -50,6 +50,18 @@ const (
 	RetentionTooShort Refusal = "retention_too_short"
 )
 
+// The refusals of a restart.
+const (
+	OnlyReplica       Refusal = "only_replica"
+	OtherServerDown   Refusal = "server_down"
+	OtherTableStopped Refusal = "other_table_stopped"
+	NoRestartTarget   Refusal = "no_restart_target"
+	DisruptionBudget  Refusal = "disruption_budget"
+	RestartDenied     Refusal = "restart_denied"
+	RestartsStopped   Refusal = "restarts_stopped"
+	SameServer        Refusal = "same_server"
+)
+
 // The refusals that are brakes.
 const (
 	RemedyNotAllowed Refusal = "remedy_not_allowed"
@@ -71,6 +83,7 @@ func Refusals() []Refusal {
 		ErrorSegments, StreamSlow, MaySkipRecords, MayRepeatRecords, CannotDrain, PauseNotOptedIn,
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
+		OnlyReplica, OtherServerDown, OtherTableStopped, NoRestartTarget, DisruptionBudget, RestartDenied, RestartsStopped, SameServer,
 	}, brakeRefusals...)
 }
 
@@ -91,6 +104,8 @@ func (r Refusal) Queues() bool { return r == Storm || r == TooManyRepairs }
 type Objection struct {
 	Refusal Refusal `json:"refusal,omitempty"`
 	Detail  string  `json:"detail,omitempty"`
+	// PartOf is the incident that deals with the fault, if it is a whole server's.
+	PartOf uint64 `json:"part_of,omitempty"`
 }
 
 var none Objection
@@ -104,6 +119,12 @@ var NoLongerStalled = NotApplicable.because("The table is consuming again, so no
 // RequestCutShort is the answer to a request that had changed nothing when the remediator stopped.
 var RequestCutShort = NotApplicable.because("The remediator was stopped before it changed anything. Run the command again.")
 
+// CureUnfinished is the answer when a restart has cleared the way for a step, and the look after it shows too little to take that.
+var CureUnfinished = EvidenceIncomplete.because("The restart worked, but the table has not been seen to consume, and its next step is not clear. Run pinot-remediator heal.")
+
+// RepairCutShort is the answer to a request whose restart was proved by a later process, which starts nothing for it.
+var RepairCutShort = NotApplicable.because("The remediator was stopped before the repair's remaining steps. Run pinot-remediator heal for those.")
+
 func (r Refusal) because(format string, args ...any) Objection {
-	return Objection{r, fmt.Sprintf(format, args...)}
+	return Objection{Refusal: r, Detail: fmt.Sprintf(format, args...)}
 }

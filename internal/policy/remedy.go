@@ -61,6 +61,8 @@ func definitionOf(remedy config.Remedy) definition {
 		return resume()
 	case config.PauseResume:
 		return pauseResume()
+	case config.RestartServer:
+		return restartServer()
 	case config.FillPartition:
 		return fillPartition()
 	case config.Reopen:

@@ -17,6 +17,7 @@ import (
 // replayChecks each look for one sign that it does not. They run in order, and the first objection wins.
 var replayChecks = []func(evidence) Objection{
 	streamCanBeRead,
+	uncountedRowsAreSafe,
 
 	// Is it still the same stream?
 	noOffsetWentBack,

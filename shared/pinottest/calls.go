@@ -48,6 +48,7 @@ func (t *Table) resetCall(r *http.Request) any {
 		case Server(server) != r.URL.Query().Get("targetInstance"):
 		case !t.cluster.servers[server].live():
 			return failure{http.StatusInternalServerError, Server(server) + " is not alive"}
+		case p.wedged[server]:
 		case sequence < p.sequence:
 			if t.quiet && t.oldSegmentError[server] {
 				p.unloaded = append(p.unloaded, sequence)

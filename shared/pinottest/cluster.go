@@ -120,6 +120,7 @@ func (c *Cluster) SetServer(i int, state ServerState) {
 		c.eachReplicaOn(i, func(p *partition, r *replica) {
 			*r = replica{offline: r.offline, newSession: true}
 			p.keysLost[i] = false
+			p.wedged[i] = false
 		})
 	})
 }

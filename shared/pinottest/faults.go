@@ -131,6 +131,11 @@ func (t *Table) FreezeInDecoder(partition, server int) {
 	})
 }
 
+// Wedge blocks a server's consumer in a way that no reset or commit ends, and only the server's restart does.
+func (t *Table) Wedge(partition, server int) {
+	t.change(func() { t.partition(partition).wedged[server] = true })
+}
+
 // Poison makes the partition's next record freeze every consumer that reaches it, now or after a repair.
 func (t *Table) Poison(partition int) {
 	t.change(func() { t.partition(partition).poison = t.partition(partition).log.end })

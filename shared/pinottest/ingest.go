@@ -46,7 +46,7 @@ func (t *Table) startConsumer(p *partition, server int) {
 func (t *Table) running(p *partition, server int) *consumer {
 	c := p.replicas[server].consumer
 	gated := (t.oldSegmentError[server] || len(p.unloaded) > 0) && (t.spec.Dedup || t.spec.Upsert == "PARTIAL")
-	if c == nil || c.dead || c.frozen || gated || t.cluster.servers[server].state != Up {
+	if c == nil || c.dead || c.frozen || p.wedged[server] || gated || t.cluster.servers[server].state != Up {
 		return nil
 	}
 	return c

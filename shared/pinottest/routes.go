@@ -117,6 +117,9 @@ func (c *Cluster) databases(*http.Request) any {
 
 func (c *Cluster) tableList(r *http.Request) any {
 	names := []string{}
+	if strings.EqualFold(r.URL.Query().Get("type"), string(pinot.OfflineTable)) {
+		return map[string][]string{"tables": names}
+	}
 	for name := range c.tables {
 		if database := r.Header.Get("database"); databaseOf(name) == database || database == "" && !strings.Contains(name, ".") {
 			names = append(names, name+"_REALTIME")

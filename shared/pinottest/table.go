@@ -84,6 +84,7 @@ type partition struct {
 	everRead, passedOver []Span
 	keysLost             [2]bool // by server: it has dropped a consumer, and with it the earlier rows of that consumer's keys
 	wrongValues          bool
+	wedged               [2]bool // by server
 }
 
 type olderSegment struct {

@@ -84,7 +84,7 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
 	incidents := e.Incidents(pinot.TableName(r.URL.Query().Get("table")))
 	if r.URL.Query().Get("late_alerts") != "true" { // the incidents that they follow have counted them
-		incidents = slices.DeleteFunc(incidents, func(i journal.Incident) bool { return i.EchoOf != 0 })
+		incidents = slices.DeleteFunc(incidents, journal.Incident.BelongsToAnother)
 	}
 	if !r.URL.Query().Has("since") {
 		return incidents, nil

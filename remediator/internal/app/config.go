@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -14,7 +15,7 @@ var errFreshnessWithoutKafka = errors.New("remediation has freshness: true, but 
 // checkConfig is what --config.check adds to loading the file.
 func (p *program) checkConfig(c *config.Config) error {
 	if c.Webhook.KeyFile == "" { // the environment of a check need not be the service's
-		return errors.Join(api.CheckReadKey(c.Webhook), checkSlack(c), p.checkFreshness(c))
+		return errors.Join(api.CheckReadKey(c.Webhook), checkSlack(c), restart.Check(c.Remediation.Restart), p.checkFreshness(c))
 	}
 	return errors.Join(checkSecrets(c), p.checkFreshness(c))
 }
@@ -26,7 +27,7 @@ func checkSlack(c *config.Config) error {
 
 func checkSecrets(c *config.Config) error {
 	_, err := c.Webhook.Key()
-	return errors.Join(err, api.CheckReadKey(c.Webhook), checkSlack(c))
+	return errors.Join(err, api.CheckReadKey(c.Webhook), checkSlack(c), restart.Check(c.Remediation.Restart))
 }
 
 func (p *program) checkFreshness(c *config.Config) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/notice"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/page"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -35,6 +36,8 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
 	world := engine.World{Sources: runtime.Sources, Settings: settings(runtime), Includes: p.Includes, Notifier: slack, Logger: runtime.Logger}
+	world.RestartWay = func() (restart.Way, error) { return restart.New(world.Settings().Restart) }
+	world.Cluster = p.cluster
 	store, err := journal.Open(p.storagePath)
 	if err != nil {
 		return p.withoutJournal(ctx, world, err)
@@ -86,7 +89,8 @@ func (p *program) serve(ctx context.Context) error {
 	defer runtime.Close()
 	runtime.ReloadOnHangup() // the engine may be lifting a pause before the listener is up
 	runtime.ExpectRequests(pinotRoutes)
-	if err := p.checkFreshness(runtime.Config()); err != nil { // repairs do not need it, so they go on
+	_, restartErr := restart.New(runtime.Config().Remediation.Restart)
+	if err := errors.Join(p.checkFreshness(runtime.Config()), restartErr); err != nil { // the other repairs go on
 		level.Warn(runtime.Logger).Log("msg", "The config cannot work as it is meant to", "err", err)
 	}
 	hostname, _ := os.Hostname()

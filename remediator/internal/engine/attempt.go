@@ -14,6 +14,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -29,7 +30,7 @@ func (w *worker) attempt(request *policy.Request) {
 		w.conclude(result{outcome: journal.Refused, Objection: objection})
 		return
 	}
-	c, waited, found := w.gather(request)
+	c, waited, found := w.gatherAndSurvey(request)
 	if found && request == nil {
 		c, found = w.awaitPlace(c, waited)
 	}
@@ -40,12 +41,22 @@ func (w *worker) attempt(request *policy.Request) {
 		w.conclude(rehearse(c))
 		return
 	}
-	r := w.repair(c)
+	plan, _ := policy.Plan(c)
+	r := w.repair(c, len(plan), policy.Progress{})
 	r.unattended = request == nil
 	// A repair that shutdown has cut short stays in the journal, for the next start.
 	if w.ctx.Err() == nil || r.outcome == journal.Healed {
 		w.conclude(r)
 	}
+}
+
+// gatherAndSurvey is gather, and then the surveys that a restart needs. Those wait for no turn of a look, and hold none.
+func (w *worker) gatherAndSurvey(request *policy.Request) (c policy.Case, waited time.Duration, found bool) {
+	c, waited, found = w.gather(request)
+	if found {
+		w.surveyAsNeeded(&c)
+	}
+	return c, waited, found && w.ctx.Err() == nil
 }
 
 // gather watches the table, and builds its case. If there is none, the attempt is over.
@@ -105,7 +116,7 @@ func (w *worker) awaitPlace(c policy.Case, waited time.Duration) (_ policy.Case,
 		return c, false
 	}
 	if w.Live() && waited > longestWait {
-		fresh, _, found := w.gather(nil) // with its place, it waits for no turn
+		fresh, _, found := w.gatherAndSurvey(nil) // with its place, it waits for no turn
 		return fresh, found
 	}
 	return c, true
@@ -116,7 +127,7 @@ func rehearse(c policy.Case) result {
 	if len(plan) == 0 {
 		return nothingDone(c, objection)
 	}
-	return result{outcome: journal.DryRun, plan: plan}
+	return result{outcome: journal.DryRun, plan: plan, surveys: c.Surveys}
 }
 
 func nothingDone(c policy.Case, objection policy.Objection) result {
@@ -132,18 +143,24 @@ func nothingDone(c policy.Case, objection policy.Objection) result {
 }
 
 // repair takes one action after another, each proved before the next, until the policy has no more.
-func (w *worker) repair(c policy.Case) result {
+// planned is the length of the plan, and progress is that of the last action that the case has tried.
+func (w *worker) repair(c policy.Case, planned int, progress policy.Progress) result {
 	var proofs []string
-	var progress policy.Progress
-	plan, _ := policy.Plan(c)
+	if progress.Healed {
+		proofs = append(proofs, progress.Text)
+	}
 	for {
+		w.clearWayForRestart(&c)
+		before := w.current()
 		step, objection, err := w.nextStep(&c)
 		switch {
 		case err != nil:
 			return failed("Nothing more was started: " + err.Error())
 		case step == nil && len(c.Tried) == 0:
 			return nothingDone(c, objection)
-		case step == nil && progress.Healed && c.Finished(len(plan)):
+		case step == nil && progress.OnlyPrepared && !policy.Recovered(c.Verdict):
+			return afterLastStep(progress, proofs, cmp.Or(objection, policy.CureUnfinished))
+		case step == nil && progress.Healed && c.Finished(planned):
 			r := afterLastStep(progress, proofs, policy.Objection{})
 			r.stillStalled = stillStalled(c)
 			return r
@@ -151,12 +168,16 @@ func (w *worker) repair(c policy.Case) result {
 			return afterLastStep(progress, proofs, objection)
 		}
 		progress, err = w.take(*step, c)
+		refusal, wasRefused := errors.AsType[*restart.Refusal](err)
 		switch {
+		case wasRefused:
+			w.withdrawRestart(before)
+			return result{outcome: journal.Refused, Objection: objectionTo(refusal), proof: strings.Join(proofs, "; ")}
 		case err != nil:
 			return w.failedBy(err)
 		case progress.Healed:
 			proofs = append(proofs, progress.Text)
-		case c.Request != nil: // the next replica is not reset while this one is down
+		case c.Request != nil || step.Action.Restarts(): // the next replica is left alone while this one is down
 			return afterLastStep(progress, proofs, policy.Objection{Detail: step.Action.IfItFails()})
 		}
 		c.Tried = append(c.Tried, step.Action)
@@ -180,17 +201,22 @@ func stillStalled(c policy.Case) []int {
 
 // lookAgain gives what is left as long a look as the first fault had: the cure may still be spreading.
 func (w *worker) lookAgain(c *policy.Case) {
+	c.Surveys = nil
 	c.Look = w.watch.Look(w.ctx)
-	if c.Stalled() || c.Failure != "" {
+	if c.Stalled() || c.Failure != "" || c.HasRestarted() {
 		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch, c.Symptom), c.Look)
 	}
 	w.edit(func() { w.notePartitions(c.Look) })
 	w.examine(w.ctx, w.lookTurns(), w.table, *c)
+	w.surveyAsNeeded(c)
 }
 
 func (w *worker) failedBy(err error) result {
 	if lost, isLoss := errors.AsType[rowsLost](err); isLoss {
 		return w.stopTable(lost.Shortfall)
+	}
+	if notBack, isNotBack := errors.AsType[serverNotBack](err); isNotBack {
+		return w.stopRestarts(notBack)
 	}
 	return failed(err.Error())
 }
@@ -220,7 +246,7 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	defer w.mu.Unlock()
 	c.Fleet = w.fleet(w.table)
 	c.Settings = w.world.Settings().For(w.table)
-	decision := policy.Decide(*c)
+	decision := policy.Decide(c.AloneForRestart())
 	if decision.Action == nil || w.ctx.Err() != nil {
 		return nil, decision.Objection, nil
 	}
@@ -228,10 +254,13 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	step := &journal.Step{Action: *decision.Action, Goals: policy.Goals(*c, *decision.Action)}
 	step.Holdings = policy.Holdings(*c, step.Action, step.Goals)
 	step.SetToUndo(w.newNote(rand.Text()))
+	step.Restart = restartOf(*c, step.Action, now)
 
 	incidentBefore := *w.incident
 	attemptsBefore := w.brakes.Attempts[w.table]
+	restartsBefore := w.brakes.Restarts
 	w.startStep(step)
+	w.holdServerOf(step.Action)
 	w.incident.Add(now, journal.NoteEvent, "Starting "+step.Action.String()+".")
 	w.markChanged(w.incident)
 	if first {
@@ -242,10 +271,12 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	}
 	if c.Request == nil {
 		w.editAttempt(func(a *policy.Attempt) { a.Treat(*c, step.Action, step.Goals) })
+		w.spendRestartBudget(*c, step.Action, now)
 	}
 	if err := w.saveNow(); err != nil {
 		w.withdrawStep(incidentBefore)
 		w.brakes.Attempts[w.table] = attemptsBefore
+		w.brakes.Restarts = restartsBefore
 		w.brakesChanged = true
 		return nil, policy.Objection{}, err
 	}
@@ -289,10 +320,13 @@ func (w *worker) countTableRows() *int64 {
 }
 
 // calls shows what a plan would send.
-func (e *Engine) calls(table string, plan []policy.Action) []string {
+func (e *Engine) calls(table string, plan []policy.Action, surveys map[string]policy.Survey) []string {
 	note := e.newNote("TOKEN").String()
 	var calls []string
 	for _, action := range plan {
+		if action.Restarts() {
+			calls = append(calls, restartCall(action.Server, surveys[action.Server].Target))
+		}
 		for _, call := range action.Calls(table, note) {
 			calls = append(calls, call.String())
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/slots"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -61,6 +62,9 @@ type World struct {
 	Ledger   Ledger // nil: no skips
 	// RecordLoss writes a loss that a person has accepted to the ledger.
 	RecordLoss func(table string, loss journal.Loss) error
+	// RestartWay returns how servers are restarted by the present settings. Cluster is the name that a restart webhook is told.
+	RestartWay func() (restart.Way, error)
+	Cluster    string
 	Notifier   Notifier
 	Logger     log.Logger
 }
@@ -73,6 +77,7 @@ type Engine struct {
 	metrics *metrics
 	looks   slots.Slots
 	watches slots.Slots
+	surveys slots.Slots
 
 	ctx     context.Context // ends when the engine is to stop
 	running sync.WaitGroup
@@ -84,6 +89,10 @@ type Engine struct {
 	listed  listing
 	pinot   PinotView
 	batch   *batchRun // the latest heal --all
+	// repairsEnded tells whether a survey has been overtaken by a repair of another table.
+	repairsEnded int
+	// placing has the servers of alerts for which a table is being sought.
+	placing map[string]bool
 	// queueTimer starts the queue when the storm brake lifts.
 	queueTimer *time.Timer
 	// expiryTimer runs when the next hold expires.
@@ -103,6 +112,8 @@ func newEngine(ctx context.Context, options Options, world World) *Engine {
 		metrics: newMetrics(),
 		looks:   slots.New(concurrentLooks),
 		watches: slots.New(concurrentWatches),
+		surveys: slots.New(1),
+		placing: map[string]bool{},
 		ctx:     ctx,
 		workers: map[string]*worker{},
 	}
@@ -143,6 +154,7 @@ func (e *Engine) reopen(incident *journal.Incident) {
 		e.saveSoon()
 	case incident.Step != nil:
 		w.takeOver()
+		w.holdServerOf(incident.Step.Action)
 		w.jobs <- w.recover
 	case wasRequested(*incident):
 		w.requested = true
@@ -184,6 +196,7 @@ func (e *Engine) fleet(table string) policy.Fleet {
 		Storm:         e.brakes.Storm,
 		MaxConcurrent: settings.MaxConcurrent,
 		MaxAfterStorm: settings.MaxConcurrentAfterStorm,
+		Restarts:      e.restarts(table, settings.Restart),
 	}
 	if shortfall, stopped := e.brakes.Shortfalls[table]; stopped {
 		fleet.Shortfall = &shortfall

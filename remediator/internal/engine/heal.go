@@ -79,9 +79,10 @@ func (e *Engine) planOn(ctx context.Context, table string, look *observe.Look, r
 		return plan
 	}
 	c := e.newCase(ctx, e.looks, table, look, symptom, &request)
+	e.surveyForPlan(ctx, table, &c)
 	plan.Actions, plan.Objection = policy.Plan(c)
 	plan.Warnings = policy.Warnings(c, plan.Actions)
-	plan.Calls = e.calls(table, plan.Actions)
+	plan.Calls = e.calls(table, plan.Actions, c.Surveys)
 	return plan
 }
 

@@ -77,6 +77,7 @@ func (e *Engine) examine(ctx context.Context, turns slots.Slots, table string, c
 		return
 	}
 	defer turns.Leave()
+	c.Unqueried = c.QueriesWouldHang()
 	e.cluster.ExamineAll(ctx, table, c.Look, func() []int { return policy.ToExamine(c) })
 }
 
@@ -89,6 +90,7 @@ func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, l
 		OnlyCycle: e.OnlyCycle,
 		Window:    e.Window,
 		Request:   request,
+		Suspect:   e.suspectOf(table),
 	}
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
 		c.Backfill = e.survey(ctx, table, look)

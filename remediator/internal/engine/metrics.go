@@ -25,6 +25,7 @@ var (
 	journalDesc    = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
 	repairingDesc  = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
 	shortfallDesc  = prometheus.NewDesc(prefix+"shortfall_rows", "For a table that is stopped because a repair lost rows: what its segment held before, and how many of those after.", []string{"table", "partition", "segment", "when"}, nil)
+	notBackDesc    = prometheus.NewDesc(prefix+"restarts_stopped", "1 while a server that did not come back from its restart stops all others. table is the one to acknowledge.", []string{"server", "table"}, nil)
 	incidentDesc   = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
 )
 
@@ -69,6 +70,7 @@ func (m *metrics) concluded(i journal.Incident) {
 
 var remedies = []config.Remedy{
 	config.Reset, config.ForceCommit, config.Validate, config.Resume, config.PauseResume, config.FillPartition, config.Reopen, config.Skip,
+	config.RestartServer,
 }
 
 // expect makes a table's counters long before its first repair, which may begin and end between two scrapes.
@@ -131,6 +133,9 @@ func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 		partition := strconv.Itoa(shortfall.Partition)
 		gauge(shortfallDesc, float64(shortfall.Before), table, partition, shortfall.Segment, "before")
 		gauge(shortfallDesc, float64(shortfall.After), table, partition, shortfall.Segment, "after")
+	}
+	if failure := s.RestartsStopped; failure != nil {
+		gauge(notBackDesc, 1, failure.Server, failure.Table)
 	}
 	for _, incident := range s.Open {
 		gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))

@@ -9,8 +9,10 @@ import (
 )
 
 // An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
+// One with a Server says that this server is down or hangs, and needs no Table.
 type Alert struct {
 	Table     string
+	Server    string
 	Freshness bool
 	StartsAt  time.Time
 	Text      string
@@ -33,6 +35,10 @@ func (e *Engine) Notify(alerts []Alert) error {
 	room := e.roomForUnlisted()
 	notified := map[string]*worker{}
 	for _, alert := range stallsFirst(alerts) {
+		if alert.Table == "" {
+			e.placeSoon(alert)
+			continue
+		}
 		existing := e.workers[alert.Table]
 		if notified[alert.Table] != nil || (existing != nil && !existing.takes(alert)) {
 			continue
@@ -88,6 +94,7 @@ func (w *worker) noteAlert(alert Alert, now time.Time) {
 	i.Notifications++
 	i.LastNotified = now
 	w.markChanged(i)
+	w.noteSuspect(alert.Server, now)
 	if i.Notifications > 1 && i.Symptom() == alert.symptom() {
 		return
 	}

@@ -18,8 +18,10 @@ const echoTime = 15 * time.Minute
 type result struct {
 	outcome journal.Outcome
 	policy.Objection
-	plan  []policy.Action // of a dry run, also under a brake
-	proof string
+	plan []policy.Action // of a dry run, also under a brake
+	// surveys name the targets of the plan's restarts.
+	surveys map[string]policy.Survey
+	proof   string
 	// stillStalled has the partitions that a healed repair has not reached.
 	stillStalled []int
 	// unattended marks a repair that no person asked for. Only those show whether a storm is over.
@@ -55,6 +57,7 @@ func (w *worker) conclude(r result) {
 func (w *worker) end(r result, tableRows *int64) {
 	acted := w.incident.Step != nil
 	defer w.leaveOrJoinQueue(r)
+	w.inHand = ""
 	w.markChanged(w.incident)
 	w.saveSoon()
 	if acted {
@@ -77,6 +80,7 @@ func (w *worker) end(r result, tableRows *int64) {
 	w.noteOutcome(r)
 	if news {
 		w.announce()
+		w.tellLead()
 	}
 	w.closeIfOver(r)
 	if news && r.outcome != journal.NotStalled {
@@ -86,6 +90,7 @@ func (w *worker) end(r result, tableRows *int64) {
 
 func (w *worker) endRepair(r result, tableRows *int64) {
 	now := time.Now()
+	w.repairsEnded++
 	w.forgetAnswer()
 	w.incident.RowsAfter = tableRows
 	w.incident.Proof = r.proof
@@ -139,7 +144,7 @@ func (w *worker) noteOutcome(r result) {
 	if len(r.plan) > 0 {
 		w.incident.Rehearsed = true
 		w.incident.Actions = r.plan
-		w.incident.Calls = w.calls(w.table, r.plan)
+		w.incident.Calls = w.calls(w.table, r.plan, r.surveys)
 	}
 	w.metrics.concluded(*w.incident)
 }

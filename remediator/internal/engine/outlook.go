@@ -60,6 +60,9 @@ func (s Status) exceptions(tables policy.Tables) []string {
 	if len(stopped) > 0 {
 		exceptions = append(exceptions, "A repair lost rows of "+cli.Names(stopped)+". Such a table is not repaired until pinot-remediator ack.")
 	}
+	if s.RestartsStopped != nil {
+		exceptions = append(exceptions, s.RestartsStopped.Objection().Detail)
+	}
 	return exceptions
 }
 

@@ -33,6 +33,8 @@ type Status struct {
 	Open       []OpenIncident              `json:"open_incidents"` // oldest first
 	Pinot      PinotView                   `json:"pinot"`
 	Controls   []journal.Control           `json:"controls"` // newest first
+	// RestartsStopped is set while a server that did not come back stops all restarts.
+	RestartsStopped *policy.RestartFailure `json:"restarts_stopped,omitempty"`
 	// HealAll is set while a heal --all runs.
 	HealAll *Batch `json:"heal_all,omitempty"`
 }
@@ -94,6 +96,7 @@ func (e *Engine) status() Status {
 		Queue:           []string{},
 		JournalWritable: e.writeFailure == nil,
 		Shortfalls:      maps.Clone(e.brakes.Shortfalls),
+		RestartsStopped: e.brakes.RestartsStopped,
 		Open:            []OpenIncident{},
 		Pinot:           e.pinot,
 		Controls:        append([]journal.Control{}, e.brakes.Controls...),

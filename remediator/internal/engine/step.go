@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -22,6 +23,9 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	defer done()
 
 	sendErr := w.perform(ctx, step)
+	if _, wasRefused := errors.AsType[*restart.Refusal](sendErr); wasRefused {
+		return policy.Progress{}, sendErr
+	}
 	// A call whose outcome is unknown is never sent again: the proof reads the state, where that can tell.
 	proofCanTell := errors.Is(sendErr, pinot.ErrOutcomeUnknown) && !action.LeavesNoTrace()
 	if sendErr != nil && !proofCanTell {
@@ -41,7 +45,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 		w.metrics.acted(w.table, action.Remedy, journal.Failed)
 	}
 	reachedPinot := sendErr == nil || progress.Healed
-	if place, known := c.PlaceOf(action); known && reachedPinot {
+	if place, known := c.PlaceOf(action); known && reachedPinot && !step.OnlyPrepares() {
 		w.edit(func() {
 			w.editAttempt(func(a *policy.Attempt) { a.Stuck = append(slices.Clone(a.Stuck), place) })
 		})
@@ -59,6 +63,9 @@ func (w *worker) contextFor(step journal.Step) (context.Context, func()) {
 
 // perform sends the action's calls.
 func (w *worker) perform(ctx context.Context, step journal.Step) error {
+	if step.Action.Restarts() {
+		return w.sendRestart(ctx, step.Action)
+	}
 	if step.ToUndo() != nil {
 		return w.setUseAndUndo(ctx, step)
 	}
@@ -120,19 +127,24 @@ func (w *worker) sendUnlessPaused(ctx context.Context, change pinot.Change) erro
 
 func (w *worker) send(ctx context.Context, change pinot.Change) error {
 	err := w.client().Apply(ctx, change)
+	w.noteCall(change.String(), err)
+	return err
+}
+
+func (w *worker) noteCall(call string, err error) {
 	answer := "accepted"
 	if err != nil {
 		answer = err.Error()
 	}
 	w.edit(func() {
-		calls := append(slices.Clone(w.incident.Calls), change.String())
+		calls := append(slices.Clone(w.incident.Calls), call)
 		w.incident.Calls = slices.Compact(calls) // an undo may be sent many times
 	})
-	w.tell(journal.CallEvent, "%s: %s", change, answer)
-	return err
+	w.tell(journal.CallEvent, "%s: %s", call, answer)
 }
 
 // recover finishes a step that an earlier process began. It undoes what that left on the table, whatever the gates say, and starts nothing new.
+// Only a restart is followed by the rest of its cure.
 func (w *worker) recover() {
 	step := *w.current().Step
 	w.tell(journal.NoteEvent, "Finishing the %s that was left unfinished.", step.Action.Remedy)
@@ -168,6 +180,8 @@ func (w *worker) proveUnfinished(ctx context.Context, step journal.Step) result 
 	switch {
 	case err != nil:
 		return w.failedBy(err)
+	case progress.Healed && step.Action.Restarts():
+		return w.goOnAfterRestart(progress)
 	case progress.Healed:
 		return result{outcome: journal.Healed, proof: progress.Text}
 	}

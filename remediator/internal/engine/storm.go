@@ -41,6 +41,9 @@ func (w *worker) countTowardsStorm(look *observe.Look) {
 // sendNotice tells people how the incident stands. The caller holds the lock.
 func (w *worker) sendNotice() {
 	w.partitionsUntold = false
+	if w.incident.BelongsToAnother() {
+		return
+	}
 	w.inStorm = w.inStorm || w.incident.Refusal == policy.Storm
 	if !w.inStorm {
 		w.world.Notifier.Incident(*w.incident)

@@ -16,12 +16,21 @@ const longestVerifyPause = 3 * time.Second
 
 func (e *Engine) verifyPause() time.Duration { return min(e.Window/looksPerWindow, longestVerifyPause) }
 
-// prove asks both witnesses: the offsets must pass their marks, and no replica may hold fewer rows than before.
-// After an error the attempt must not go on.
+var provingStopped = policy.Progress{Text: "the remediator was stopped"}
+
+// prove waits for the proof of a step. After an error the attempt must not go on.
 func (w *worker) prove(ctx context.Context, step journal.Step) (policy.Progress, error) {
+	if step.Restart != nil {
+		return w.proveRestart(ctx, step)
+	}
+	return w.proveGoals(ctx, step)
+}
+
+// proveGoals asks both witnesses: the offsets must pass their marks, and no replica may hold fewer rows than before.
+func (w *worker) proveGoals(ctx context.Context, step journal.Step) (policy.Progress, error) {
 	progress, look := w.awaitGoals(ctx, step)
 	if ctx.Err() != nil {
-		return policy.Progress{Text: "the remediator was stopped"}, nil //nolint:nilerr // the next start finishes the step
+		return provingStopped, nil //nolint:nilerr // the next start finishes the step
 	}
 	if !progress.Healed {
 		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)

@@ -25,12 +25,15 @@ type worker struct {
 	*Engine
 	state
 	standing
+	serverRole
 	table  string
 	logger log.Logger
 	watch  *observe.Watch
 	// jobs has room for one. A job is sent only on leaving the phase waiting, and ends by returning to it.
 	jobs   chan func()
 	answer guardsAnswer
+	// surveyed is what the worker keeps of its surveys. Only its own goroutine uses it.
+	surveyed surveyed
 	// lastWatched is when the table was last looked at. Only the worker's own goroutine uses it.
 	lastWatched time.Time
 	// inStorm means that the incident's news goes out with that of a storm's other tables. The engine's lock guards it.

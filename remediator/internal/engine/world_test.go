@@ -20,6 +20,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -48,6 +49,7 @@ type world struct {
 	ledger   engine.Ledger
 	disk     *disk
 	process  *process
+	kubelet  kubelet
 	// stream, if set, stands between the remediator and Kafka.
 	stream observe.Kafka
 
@@ -109,6 +111,7 @@ func (w *world) start() {
 	p.Engine, err = engine.Start(ctx, w.options, engine.World{
 		Sources: func() observe.Sources { return sources }, Settings: func() config.Remediation { return w.settings },
 		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
+		RestartWay: func() (restart.Way, error) { return p, nil },
 	})
 	if err != nil {
 		w.Fatal(err)
@@ -323,9 +326,9 @@ func (w *world) wait(d time.Duration) *world {
 	return w
 }
 
-// history leaves out the incidents of late alerts, as the command does.
+// history leaves out the incidents that belong to another, as the command does.
 func (w *world) history(table string) []journal.Incident {
-	return slices.DeleteFunc(w.process.Incidents(table), func(i journal.Incident) bool { return i.EchoOf != 0 })
+	return slices.DeleteFunc(w.process.Incidents(table), journal.Incident.BelongsToAnother)
 }
 
 func (w *world) latest() journal.Incident { return w.history("orders")[0] }

@@ -22,6 +22,9 @@ type Brakes struct {
 	// Shortfalls has the tables that are stopped because a repair lost rows.
 	Shortfalls map[string]policy.Shortfall `json:"shortfalls,omitempty"`
 	Controls   []Control                   `json:"controls,omitempty"` // oldest first
+	// Restarts has the recent ones that were unattended. RestartsStopped is set while one that failed stops all others.
+	Restarts        []policy.Restart       `json:"restarts,omitempty"`
+	RestartsStopped *policy.RestartFailure `json:"restarts_stopped,omitempty"`
 	// LastID is the highest id that an incident had when it was dropped.
 	LastID uint64 `json:"last_id,omitempty"`
 }
@@ -86,5 +89,6 @@ func (b Brakes) Clone() Brakes {
 	shortfalls := map[string]policy.Shortfall{}
 	maps.Copy(shortfalls, b.Shortfalls)
 	b.Shortfalls = shortfalls
+	b.Restarts = slices.Clone(b.Restarts)
 	return b
 }

@@ -86,7 +86,18 @@ type Step struct {
 	Resuming bool `json:"resuming,omitempty"`
 	// AutoReset is set for as long as a skip of ours may have Pinot's offset auto reset on.
 	AutoReset *pausenote.Note `json:"auto_reset,omitempty"`
+	// Restart is set if the action restarts a server.
+	Restart *Restart `json:"restart,omitempty"`
 }
+
+// A Restart is what it takes to prove a restart, in this process or a later one. It is never grounds for sending one again.
+type Restart struct {
+	policy.Comeback
+	Started time.Time `json:"started"`
+}
+
+// OnlyPrepares reports whether the step is a restart that cures nothing by itself, and clears the way for a later one.
+func (s Step) OnlyPrepares() bool { return s.Restart != nil && len(s.Goals) == 0 }
 
 // ToUndo returns the note on what the step may have left on the table, or nil.
 func (s Step) ToUndo() *pausenote.Note { return cmp.Or(s.Pause, s.AutoReset) }
@@ -123,6 +134,11 @@ func (i Incident) Open() bool { return i.Closed.IsZero() }
 
 // Busy reports whether the remediator is at work on the incident.
 func (i Incident) Busy() bool { return i.Outcome == Observing || i.Outcome == Repairing }
+
+// BelongsToAnother reports whether the incident adds nothing to another: its alert was a late one, or its fault is that one's server's.
+func (i Incident) BelongsToAnother() bool {
+	return i.EchoOf != 0 || (i.PartOf != 0 && len(i.Actions) == 0)
+}
 
 // Symptom is what the incident is about.
 func (i Incident) Symptom() policy.Symptom {

@@ -34,12 +34,14 @@ func newKubeClient(kubeconfigFile string) (*rest.RESTClient, error) {
 	return rest.RESTClientForConfigAndClient(settings, clientThatSendsOnce(transport))
 }
 
+var errNoServiceAccount = errors.New("no service account to log in with; mount its token, or set kubeconfig_file outside a cluster")
+
 // kubeLogin never falls back on $KUBECONFIG or ~/.kube, which may name any cluster.
 func kubeLogin(file string) (*rest.Config, error) {
 	if file == "" {
 		settings, err := rest.InClusterConfig()
 		if err != nil {
-			return nil, fmt.Errorf("no service account to log in with; mount its token, or set kubeconfig_file outside a cluster: %w", err)
+			return nil, fmt.Errorf("%w: %w", errNoServiceAccount, err)
 		}
 		return settings, nil
 	}

@@ -4,6 +4,7 @@ package restart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -43,6 +44,15 @@ func New(settings config.Restart) (Way, error) {
 		return newWebhook(*settings.Webhook)
 	}
 	return nil, nil
+}
+
+// Check is New for a config that may be checked outside the pod in which it is to run.
+func Check(settings config.Restart) error {
+	_, err := New(settings)
+	if errors.Is(err, errNoServiceAccount) {
+		return nil
+	}
+	return err
 }
 
 // A RefusalKind says what stands in the way of a restart.

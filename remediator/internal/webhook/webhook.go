@@ -25,12 +25,14 @@ import (
 
 const (
 	maxBodyBytes = 4 << 20
-	maxTableName = 512
+	maxName      = 512
 
 	stallAlert     = "PinotStalledCommit"
 	freshnessAlert = "PinotFreshnessBreached"
 	missingAlert   = "PinotRecordsMissing"
 	heartbeatAlert = "PinotGuardHeartbeat"
+	downAlert      = "PinotServerDown"
+	hungAlert      = "PinotServerHung"
 )
 
 // A Handler answers as soon as a notification is recorded. Alertmanager retries only a 5xx, so that is kept for "not recorded".
@@ -109,7 +111,10 @@ func parse(body []byte, cluster string) (notification, error) {
 		// The message's own status says nothing of one alert among several.
 		status, name, table := cmp.Or(alert.Status, m.Status, "firing"), alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
 		elsewhere := cluster != "" && alert.Labels["cluster"] != "" && alert.Labels["cluster"] != cluster
-		ours := slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
+		isOfServer := name == downAlert || name == hungAlert
+		server := alert.Labels["server"]
+		text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
+		ours := isOfServer || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
 		switch {
 		case name == "":
 			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
@@ -117,12 +122,15 @@ func parse(body []byte, cluster string) (notification, error) {
 			n.ignored++
 		case name == heartbeatAlert:
 			n.heartbeat = true
+		case isOfServer && !isPathPart(server):
+			n.unusable = fmt.Errorf("alerts[%d], label server: %.80q is not a server's name", i, server)
+		case isOfServer:
+			n.alerts = append(n.alerts, engine.Alert{Server: server, StartsAt: plausible(alert.StartsAt), Text: text})
 		case CheckTable(table) != nil:
 			n.unusable = fmt.Errorf("alerts[%d], label table: %w", i, CheckTable(table))
 		case name == missingAlert:
 			n.lacking = append(n.lacking, table)
 		default:
-			text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
 			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, StartsAt: plausible(alert.StartsAt), Text: text})
 		}
 	}
@@ -140,16 +148,22 @@ func plausible(t time.Time) time.Time {
 	return t
 }
 
-// CheckTable rejects what cannot be a Pinot table's name. A proxy may decode a path and resolve its dots, so escaping is not enough.
+// CheckTable rejects what cannot be a Pinot table's name.
 func CheckTable(name string) error {
 	switch {
 	case name == "":
 		return errors.New("the table's name is missing")
 	case name != pinot.TableName(name), // the client would shorten it again, perhaps to dots
-		len(name) > maxTableName || strings.Trim(name, ".") == "" || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl):
+		!isPathPart(name):
 		return fmt.Errorf("%.80q is not a table's name", name)
 	}
 	return nil
+}
+
+// A proxy may decode a path and resolve its dots, so escaping is not enough.
+func isPathPart(name string) bool {
+	changesPath := strings.Trim(name, ".") == "" || strings.ContainsAny(name, `/\`)
+	return len(name) <= maxName && !changesPath && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// Restarts is how the restarts of the whole cluster stand, as one table sees them.
+type Restarts struct {
+	Settings config.Restart
+	Taken    []Restart
+	// Stopped is set from when a server has not come back until a person acknowledges that.
+	Stopped *RestartFailure
+	// Leads are the other open incidents that are about a server, oldest first.
+	Leads []Lead
+	// Holds and Shortfalls are those of all tables, since a restart touches many.
+	Holds      []Hold
+	Shortfalls map[string]Shortfall
+	// Changing counts the other tables that a repair is changing now.
+	Changing int
+}
+
+// A Restart is one that was started unattended, and counts towards the budget.
+type Restart struct {
+	Server  string    `json:"server"`
+	Table   string    `json:"table"`
+	Started time.Time `json:"started"`
+}
+
+// A Lead is the one incident that deals with a server, for every table that shows its fault.
+type Lead struct {
+	Incident uint64
+	Server   string
+	// InHand means that it is restarting the server, or is about to.
+	InHand bool
+}
+
+// A RestartFailure is a restart after which the server was not seen to be well.
+type RestartFailure struct {
+	Server   string    `json:"server"`
+	Table    string    `json:"table"`
+	Incident uint64    `json:"incident"`
+	Time     time.Time `json:"time"`
+	Missing  string    `json:"missing"`
+}
+
+// Objection says what happened, and the way out.
+func (f RestartFailure) Objection() Objection {
+	return RestartsStopped.because("%s did not come back from the restart of incident %d: %s. No server is restarted any more. "+
+		"Bring it back, then run pinot-remediator ack %s.", f.Server, f.Incident, f.Missing, f.Table)
+}
+
+func restartsNotStopped(c Case, _ Action) Objection {
+	if failure := c.Fleet.Restarts.Stopped; failure != nil {
+		return failure.Objection()
+	}
+	return none
+}
+
+// Unlike the storm brake, this holds for a person too, and in an attempt that is under way.
+func noStormAtAll(c Case, _ Action) Objection {
+	if c.Fleet.Storm.IsOn(c.Time) {
+		return Storm.because("Many tables failed together, so no server is restarted before %s. "+
+			"Look for a common cause. pinot-remediator release --storm ends the wait.", Clock(c.Fleet.Storm.Until))
+	}
+	return none
+}
+
+// While a server is away, a repair of any table on it could take down the one replica that still answers.
+func noRestartInHand(c Case, a Action) Objection {
+	for _, lead := range c.Fleet.Restarts.Leads {
+		switch {
+		case !lead.InHand:
+		case c.Request == nil && c.showsFaultOn(lead.Server):
+			return lead.objection()
+		case a.Restarts() || slices.Contains(c.Ideal.Servers, lead.Server):
+			return ServerRestarting.because("Incident %d is restarting %s. Wait until it is back.", lead.Incident, lead.Server)
+		}
+	}
+	return none
+}
+
+func (c Case) showsFaultOn(server string) bool {
+	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool {
+		return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Server == server && c.stalled(r.Finding) })
+	})
+}
+
+func noOtherLead(c Case, a Action) Objection {
+	for _, lead := range c.Fleet.Restarts.Leads {
+		if lead.Server == a.Server && c.Request == nil {
+			return lead.objection()
+		}
+	}
+	return none
+}
+
+// ToLead returns the server that the case's incident should deal with for all tables, if any.
+// A table that is held back for reasons of its own leaves that to another.
+func ToLead(c Case) string {
+	if c.Request != nil || c.tableObjection() != none {
+		return ""
+	}
+	for _, choice := range c.choices() {
+		if choice.Action == nil || !choice.Action.Restarts() {
+			continue
+		}
+		a := *choice.Action
+		if cmp.Or(c.firstObjection(a, commonGuards()), noOtherLead(c, a), notStuckHereBefore(c, a), withinBudget(c, a)) == none {
+			return a.Server
+		}
+	}
+	return ""
+}
+
+func (l Lead) objection() Objection {
+	objection := SameServer.because("The fault is that of %s, which incident %d deals with.", l.Server, l.Incident)
+	objection.PartOf = l.Incident
+	return objection
+}
+
+func noOtherRepair(c Case, _ Action) Objection {
+	if changing := c.Fleet.Restarts.Changing; changing > 0 && c.aloneForRestart {
+		return TooManyRepairs.because("%d other tables are still being repaired, and a restart waits until none is.", changing)
+	}
+	return none
+}
+
+// AloneForRestart returns the case for the last decision before a call. By then a restart has waited for the other repairs.
+func (c Case) AloneForRestart() Case {
+	c.aloneForRestart = true
+	return c
+}
+
+// Restarts that only clear the way for a validation are of no use unless the budget has room for all of them.
+func withinRestartBudget(c Case, a Action) Objection {
+	if !a.Restarts() {
+		return none
+	}
+	settings := c.Fleet.Restarts.Settings
+	recent := where(c.Fleet.Restarts.Taken, func(r Restart) bool { return c.Time.Sub(r.Started) < time.Duration(settings.BudgetWindow) })
+	if needed := len(c.serversToRestart(a)); len(recent)+needed > settings.Budget {
+		return BudgetSpent.because("The cure takes %d restarts, and the cluster has had %d of its %d within %s. "+
+			"Run pinot-remediator heal, or raise remediation.restart.budget.", needed, len(recent), settings.Budget, settings.BudgetWindow)
+	}
+	return none
+}
+
+// A table's own cooldown would let the next table restart the same server at once.
+func serverCooledDown(c Case, a Action) Objection {
+	for _, earlier := range c.Fleet.Restarts.Taken {
+		until := earlier.Started.Add(time.Duration(c.Settings.Cooldown))
+		if a.Restarts() && earlier.Server == a.Server && c.Time.Before(until) {
+			return Cooldown.because("%s was restarted a moment ago. The next restart may start after %s, or after pinot-remediator ack %s.", a.Server, Clock(until), earlier.Table)
+		}
+	}
+	return none
+}

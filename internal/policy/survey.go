@@ -1,0 +1,267 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A Survey is what the restart of one server would meet beyond the table in hand. It ends at the first thing in the way.
+type Survey struct {
+	// Target is the pod or the service that would restart it, in words. Obstacle is why that would not.
+	Target   string
+	Obstacle Objection
+	observe.Layout
+	// Harm is what NeighbourObjection has found on any of the server's tables.
+	Harm Objection
+	// Stalled has, by table, the partitions that were stalled on the server anyway.
+	Stalled map[string][]int
+	// Complete means that every table was looked at. What ended a survey early may have passed since.
+	Complete bool
+}
+
+// surveyChecks run in order, and the first objection wins.
+var surveyChecks = []func(Case, Survey) Objection{
+	wayIsOpen,
+	layoutWasRead,
+	notShuttingDown,
+	noOtherServerAway,
+	noRebalanceAnywhere,
+	noTableOnHold,
+	noTableLostRows,
+	neighboursAreSafe,
+}
+
+// notSurveyed stands until the server's other tables have been looked at. ToSurvey says when they must be.
+var notSurveyed = EvidenceIncomplete.because("The other tables on the server have not been looked at. Try again in a moment.")
+
+// A survey costs requests for every table of the cluster, so the brakes go before it.
+func serverCanBeRestarted(c Case, a Action) Objection {
+	survey, surveyed := c.Surveys[a.Server]
+	if !surveyed {
+		return cmp.Or(c.brakeObjection(a), notSurveyed)
+	}
+	objection := c.SurveyObjection(survey)
+	if objection == none && !survey.Complete {
+		return notSurveyed
+	}
+	return objection
+}
+
+// peersCanFollow spares a server a restart that would be for nothing, because that of its peer would be refused.
+func peersCanFollow(c Case, a Action) Objection {
+	for _, server := range c.serversToRestart(a)[1:] {
+		a.Server = server
+		if objection := serverCanBeRestarted(c, a); objection != none {
+			return objection
+		}
+	}
+	return none
+}
+
+// serversToRestart returns the action's server, and after it those without whose restart it cures nothing.
+func (c Case) serversToRestart(a Action) []string {
+	servers := []string{a.Server}
+	if p, _ := c.partition(a.Partition); c.needsItsKeysBack(p) {
+		servers = append(servers, where(c.yetToRestart(p), func(server string) bool { return server != a.Server })...)
+	}
+	return servers
+}
+
+// ToSurvey returns a server whose survey is all that a restart lacks. Once that is done, it may name another.
+func ToSurvey(c Case) (server string, found bool) {
+	if c.tableObjection() != none || Decide(c).Action != nil {
+		return "", false
+	}
+	for _, choice := range c.choices() {
+		if choice.Action == nil || c.guardObjection(*choice.Action) != notSurveyed {
+			continue
+		}
+		for _, server := range c.serversToRestart(*choice.Action) {
+			if _, surveyed := c.Surveys[server]; !surveyed {
+				return server, true
+			}
+		}
+	}
+	return "", false
+}
+
+// SurveyObjection says why a server may not be restarted, by what a survey has found so far.
+func (c Case) SurveyObjection(s Survey) Objection {
+	for _, check := range surveyChecks {
+		if objection := check(c, s); objection != none {
+			return objection
+		}
+	}
+	return none
+}
+
+func wayIsOpen(_ Case, s Survey) Objection { return s.Obstacle }
+
+func layoutWasRead(_ Case, s Survey) Objection {
+	if s.Err != nil {
+		return EvidenceIncomplete.because("A restart of %s needs to know every table of the cluster, and a read has failed: %v. Try again once it succeeds.", s.Server, s.Err)
+	}
+	return none
+}
+
+func notShuttingDown(_ Case, s Survey) Objection {
+	if s.State.Restarting {
+		return ServerRestarting.because("%s has been shut down, or is starting. Wait for it, or start it.", s.Server)
+	}
+	return none
+}
+
+func noOtherServerAway(_ Case, s Survey) Objection {
+	if len(s.Away) > 0 {
+		return OtherServerDown.because("%s is down, restarting or closed to queries, so %s is not restarted. Bring it back first.", s.Away[0], s.Server)
+	}
+	return none
+}
+
+func noRebalanceAnywhere(_ Case, s Survey) Objection {
+	if len(s.Rebalancing) > 0 {
+		return Rebalancing.because("A rebalance of %s is in progress, so no server is restarted. Wait until it has ended.", s.Rebalancing[0])
+	}
+	return none
+}
+
+func noTableOnHold(c Case, s Survey) Objection {
+	coversOne := func(hold Hold) bool { return s.hasTable(hold.Tables.Match) }
+	if hold := LongestHold(c.Fleet.Restarts.Holds, c.Time, coversOne); hold != nil {
+		return OnHold.because("A restart of %s would touch a table that is on hold: %s. End that with %s.", s.Server, hold.Words(), hold.ReleaseCommand())
+	}
+	return none
+}
+
+func noTableLostRows(c Case, s Survey) Objection {
+	for table := range c.Fleet.Restarts.Shortfalls {
+		if s.hasTable(func(name string) bool { return name == table }) {
+			return OtherTableStopped.because("A repair has lost rows of %s, and %s may hold the last copy. Save them, then run pinot-remediator ack %[1]s.", table, s.Server)
+		}
+	}
+	return none
+}
+
+func (s Survey) hasTable(wanted func(name string) bool) bool {
+	for table := range s.Shares {
+		if wanted(table.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+func neighboursAreSafe(_ Case, s Survey) Objection { return s.Harm }
+
+// A Neighbour is any table that has a part on a server that is to be restarted, the table in hand too.
+type Neighbour struct {
+	Table  pinot.TypedTable
+	Server string
+	Share  pinot.Share
+	// Case is about the table's ingestion. That of an offline table has an empty look.
+	Case
+}
+
+// neighbourChecks run in order, and the first objection wins.
+var neighbourChecks = []func(Neighbour) Objection{
+	neighbourWasRead,
+	anotherReplicaServes,
+	noCommitInTrouble,
+	segmentsCanBeReadAgain,
+}
+
+// Objection says what harm the restart could do to the table.
+func (n Neighbour) Objection() Objection {
+	for _, check := range neighbourChecks {
+		if objection := check(n); objection != none {
+			objection.Detail = "A restart of " + n.Server + " would touch " + n.Table.String() + ". " + objection.Detail
+			return objection
+		}
+	}
+	return none
+}
+
+// MayBeFleeting reports whether a routine commit can cause a neighbour's refusal, so that another look is worth taking.
+func (r Refusal) MayBeFleeting() bool {
+	return r == EvidenceIncomplete || r == CommitPending || r == OnlyReplica
+}
+
+// replayed also has the partitions of a paused table, which hold rows until the pause has drained.
+func (n Neighbour) replayed() []health.Partition {
+	if n.Pause.Disabled {
+		return nil
+	}
+	return where(n.Verdict.Partitions, func(p health.Partition) bool { return n.consumesOn(p, n.Server) })
+}
+
+// ToExamine returns the partitions whose rows have yet to be counted.
+func (n Neighbour) ToExamine() []int { return n.unexamined(n.replayed()) }
+
+// ServerHangs reports whether the table's queries would wait for the server.
+func (n Neighbour) ServerHangs() bool { return n.hangs(n.Server) }
+
+// StalledThere returns the partitions whose replica on the server is stalled by a fault of its own.
+func (n Neighbour) StalledThere() []int {
+	var ids []int
+	for _, p := range n.Verdict.Partitions {
+		ownFault := func(r health.Replica) bool {
+			return r.Server == n.Server && n.stalled(r.Finding) && r.Cause != health.ServerDown
+		}
+		if slices.ContainsFunc(p.Replicas, ownFault) {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
+}
+
+func neighbourWasRead(n Neighbour) Objection {
+	if n.FailedRead != nil {
+		return EvidenceIncomplete.because("A read of it has failed: %v. Try again once it succeeds.", n.FailedRead)
+	}
+	return tableWasRead(n.Case)
+}
+
+// A partition whose fault has left it no live replica is what the restart is for.
+func anotherReplicaServes(n Neighbour) Objection {
+	for id, segment := range n.Share.Sole {
+		p, _ := n.partition(id)
+		isFaulty := slices.Contains(n.StalledThere(), id) && !hasLiveReplica(p)
+		if !isFaulty {
+			return OnlyReplica.because("No other server serves %s, so queries would lack its rows meanwhile. "+
+				"Give it another replica, or restart the server yourself when that is acceptable.", segment)
+		}
+	}
+	return none
+}
+
+var commitTroubles = []health.Cause{health.CommitsBlocked, health.CommitHalfFinished, health.PauselessCommitStuck, health.CommitFailing}
+
+// A segment that is COMMITTING is not read again, and is not yet in the deep store either.
+func noCommitInTrouble(n Neighbour) Objection {
+	for _, p := range n.Verdict.Partitions {
+		_, isThere := n.Ideal.Newest[p.ID].Replicas[n.Server]
+		inTrouble := len(n.Committing[p.ID]) > 0 || (n.stalled(p.Finding) && slices.Contains(commitTroubles, p.Cause))
+		if isThere && inTrouble {
+			return CommitPending.because("Partition %d has a commit that has not finished. If that lasts, check the deep store and the controller's log.", p.ID)
+		}
+	}
+	return none
+}
+
+func segmentsCanBeReadAgain(n Neighbour) Objection {
+	for _, p := range n.replayed() {
+		objection := n.replayObjection(p)
+		if objection.Refusal.isAboutLoss() && hasLiveReplica(p) { // the way out that it names is for a partition that is stalled
+			return objection.Refusal.because("Partition %d holds rows there that the stream may not give again. "+
+				"Wait for its next commit, or force one, and the restart can go ahead.", p.ID)
+		}
+		if objection != none {
+			return objection
+		}
+	}
+	return none
+}

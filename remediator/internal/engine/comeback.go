@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A serverNotBack ends an attempt whose server was not seen to be well in time.
+type serverNotBack struct{ server, missing string }
+
+func (s serverNotBack) Error() string { return s.server + " did not come back: " + s.missing }
+
+// proveRestart waits for the server, and then for the partitions that the restart was to cure.
+func (w *worker) proveRestart(ctx context.Context, step journal.Step) (policy.Progress, error) {
+	server := step.Restart.Server
+	missing := w.awaitComeback(ctx, *step.Restart)
+	if ctx.Err() != nil {
+		return provingStopped, nil //nolint:nilerr // the next start finishes the step
+	}
+	if missing != "" {
+		return policy.Progress{}, serverNotBack{server, missing}
+	}
+	back := server + " is a new process, has loaded its segments and has caught up"
+	w.tell(journal.ProofEvent, "%s.", back)
+	if step.OnlyPrepares() {
+		return policy.Progress{Healed: true, OnlyPrepared: true, Text: back}, nil
+	}
+	progress, err := w.proveGoals(ctx, step)
+	if progress.Healed {
+		progress.Text = back + "; " + progress.Text
+	}
+	return progress, err
+}
+
+// awaitComeback returns what is still missing at the deadline. A process that starts after that still takes some time to look.
+func (w *worker) awaitComeback(ctx context.Context, restart journal.Restart) (missing string) {
+	deadline := restart.Started.Add(time.Duration(w.world.Settings().Restart.Timeout))
+	if time.Now().After(deadline) {
+		deadline = time.Now().Add(w.VerifyTimeout)
+	}
+	check := comebackCheck{Comeback: restart.Comeback, client: w.client}
+	for sleep.For(ctx, w.verifyPause()) {
+		var err error
+		missing, err = check.next(ctx)
+		if err != nil {
+			missing = "Pinot could not be read: " + err.Error()
+		}
+		overdue := time.Now().After(deadline) && missing != unconfirmed
+		if missing == "" || overdue {
+			break
+		}
+	}
+	return missing
+}
+
+// A comebackCheck asks about each table until the server has made it good.
+type comebackCheck struct {
+	policy.Comeback
+	client func() *pinot.Client
+
+	// session is that of the process which the rest is about. Another process starts from nothing.
+	session string
+	mu      sync.Mutex
+	pending []pinot.TypedTable
+	marks   map[pinot.TypedTable]map[int]int64
+}
+
+// next returns something that is still missing, or nothing.
+func (c *comebackCheck) next(ctx context.Context) (missing string, err error) {
+	session, err := c.client().SessionOf(ctx, c.Server)
+	if errors.Is(err, pinot.ErrNotFound) {
+		return "it is not running", nil
+	}
+	restarting, restartingErr := c.client().Restarting(ctx, c.Server)
+	if err := errors.Join(err, restartingErr); err != nil {
+		return "", err
+	}
+	if missing := c.LacksOfProcess(session, restarting); missing != "" {
+		return missing, nil
+	}
+	if session.ID != c.session {
+		if c.pending, err = c.client().AllTables(ctx); err != nil {
+			return "", err
+		}
+		c.session = session.ID
+		c.marks = map[pinot.TypedTable]map[int]int64{}
+	}
+	if len(c.pending) == 0 {
+		return "", nil
+	}
+	return c.checkPending(ctx)
+}
+
+// unconfirmed is what is missing once no table is: the next round must show that the process is still the same.
+const unconfirmed = "it has not been seen to stay up"
+
+func (c *comebackCheck) checkPending(ctx context.Context) (missing string, err error) {
+	missing = unconfirmed
+	err = observe.EachTable(ctx, slices.Clone(c.pending), func(ctx context.Context, table pinot.TypedTable) error {
+		lacks, err := c.lacksOf(ctx, table)
+		isDeleted := errors.Is(err, pinot.ErrNotFound)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		switch {
+		case err != nil && !isDeleted:
+			return err
+		case lacks != "":
+			missing = lacks
+		default:
+			c.pending = slices.DeleteFunc(c.pending, func(other pinot.TypedTable) bool { return other == table })
+		}
+		return nil
+	})
+	return missing, err
+}
+
+func (c *comebackCheck) lacksOf(ctx context.Context, table pinot.TypedTable) (string, error) {
+	share, err := c.client().ShareOf(ctx, table, c.Server)
+	if err != nil || !slices.Contains(share.Servers, c.Server) {
+		return "", err
+	}
+	lacks := c.LacksOfSegments(table, share)
+	if table.Type != pinot.RealtimeTable {
+		return lacks, nil
+	}
+	pause, err := c.client().Pause(ctx, table.Name)
+	if err != nil || pause.Disabled {
+		return "", err
+	}
+	if lacks != "" {
+		return lacks, nil
+	}
+	ideal, err := c.client().IdealState(ctx, table.Name)
+	if err != nil {
+		return "", err
+	}
+	consumers, err := c.client().Consumers(ctx, table.Name)
+	if err != nil {
+		return "", err
+	}
+	return c.LacksOfRecords(table, ideal, consumers.List, c.marksOf(table, consumers.List)), nil
+}
+
+// marksOf keeps a table's first marks, as a peer that goes on reading could never be caught.
+func (c *comebackCheck) marksOf(table pinot.TypedTable, consumers []pinot.Consumer) map[int]int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.marks[table]) == 0 {
+		c.marks[table] = c.Marks(consumers)
+	}
+	return c.marks[table]
+}
+
+// stopRestarts stops every restart in the cluster, until a person acknowledges the table.
+func (w *worker) stopRestarts(notBack serverNotBack) result {
+	failure := policy.RestartFailure{Server: notBack.server, Table: w.table, Time: time.Now(), Missing: notBack.missing}
+	w.edit(func() {
+		failure.Incident = w.incident.ID
+		w.brakes.RestartsStopped = &failure
+		w.brakesChanged = true
+	})
+	return result{outcome: journal.Failed, Objection: failure.Objection()}
+}

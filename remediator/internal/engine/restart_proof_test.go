@@ -1,0 +1,155 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+func (w *world) restartsAreStopped(missing string) *world {
+	w.Helper()
+	w.ends(journal.Failed, policy.RestartsStopped).says(missing, "ack orders")
+	const want = `
+# HELP pinot_remediator_restarts_stopped 1 while a server that did not come back from its restart stops all others. table is the one to acknowledge.
+# TYPE pinot_remediator_restarts_stopped gauge
+pinot_remediator_restarts_stopped{server="Server_pinot-0_8098",table="orders"} 1
+`
+	w.must(testutil.CollectAndCompare(w.process, strings.NewReader(want), "pinot_remediator_restarts_stopped"))
+	return w
+}
+
+func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
+	run(t, "it stays away, which stops every restart until ack", partialUpsert, func(w *world) {
+		w.kubelet.start = func(int) {}
+		w.rollOver().TakeOffline(0)
+		w.alert().restartsAreStopped("it is not running").restarted(0).sent()
+		w.kubelet.start = nil
+		w.cluster.SetServer(0, pinottest.Up)
+		w.restart()
+		w.wait(time.Hour).alert().refused(policy.RestartsStopped).planIsRefused(aRestart, policy.RestartsStopped)
+		w.restarted(0).ack().alert().healed().restarted(0, 1).holdsEveryRecord()
+		if n := testutil.CollectAndCount(w.process, "pinot_remediator_restarts_stopped"); n != 0 {
+			w.Error("the metric has outlived the ack")
+		}
+	}, withRestarts)
+	run(t, "it never finishes its start", partialUpsert, func(w *world) {
+		w.kubelet.start = func(server int) { w.cluster.SetServer(server, pinottest.Starting) }
+		w.deadUpsertReplica().alert().restartsAreStopped("has not finished its start")
+	}, withRestarts)
+	run(t, "it fails to load a segment of another table", partialUpsert, func(w *world) {
+		clicks := w.addTable("clicks", spec{Rate: 100, History: 2})
+		w.kubelet.start = func(server int) {
+			w.cluster.SetServer(server, pinottest.Up)
+			clicks.FailOldSegment(server)
+		}
+		w.deadUpsertReplica().alert().restartsAreStopped("has not loaded 1 segments of clicks")
+	}, withRestarts)
+	run(t, "it does not catch up on another table", partialUpsert, func(w *world) {
+		clicks := w.addTable("clicks", busy)
+		w.kubelet.start = func(server int) {
+			clicks.Wedge(1, server)
+			w.cluster.SetServer(server, pinottest.Up)
+		}
+		w.deadUpsertReplica().alert().restartsAreStopped("in partition 1 of clicks")
+	}, withRestarts)
+	run(t, "only its ZooKeeper session is new", partialUpsert, func(w *world) {
+		w.kubelet.onCall = func(server int) error {
+			w.cluster.RenewSession(server)
+			return errLost
+		}
+		w.deadUpsertReplica().alert().restartsAreStopped("its old process is still running")
+	}, withRestarts)
+	run(t, "Pinot cannot be read", partialUpsert, func(w *world) {
+		w.kubelet.afterCall = func() error {
+			w.answering("/zk/", 500)
+			return nil
+		}
+		w.deadUpsertReplica().alert().restartsAreStopped("could not be read")
+	}, withRestarts)
+	run(t, "a restart that only clears the way is no cure", partialUpsert, func(w *world) {
+		w.kubelet.afterCall = func() error {
+			w.after("/consumingSegmentsInfo", func() { w.answering("/consumingSegmentsInfo", 500) })
+			return nil
+		}
+		w.rollOver().TakeOffline(0)
+		w.alert().refused(policy.EvidenceIncomplete).restarted(0).sent()
+	}, withRestarts)
+	run(t, "it comes back with fewer rows", partialUpsert, func(w *world) {
+		w.kubelet.start = func(server int) {
+			w.DeleteRecords(0, 200)
+			w.cluster.SetServer(server, pinottest.Up)
+		}
+		w.deadUpsertReplica().alert().ends(journal.Failed, policy.RowsLost).restarted(0)
+	}, withRestarts)
+}
+
+func TestAServerIsNeverRestartedTwice(t *testing.T) {
+	run(t, "the reply is lost", partialUpsert, func(w *world) {
+		w.kubelet.afterCall = func() error { return errLost }
+		w.deadUpsertReplica().alert().healed().restarted(0)
+	}, withRestarts)
+	run(t, "the call is lost", partialUpsert, func(w *world) {
+		w.kubelet.onCall = func(int) error { return errLost }
+		w.deadUpsertReplica().alert().restartsAreStopped("its old process is still running")
+		w.kubelet.onCall = nil
+		w.wait(time.Hour).alert().restarted()
+	}, withRestarts)
+	run(t, "a crash between the intent and the call", partialUpsert, func(w *world) {
+		w.kubelet.onCall = func(int) error {
+			w.kill()
+			return nil
+		}
+		w.deadUpsertReplica().notify("orders")
+		w.wait(2 * time.Minute).kubelet.onCall = nil
+		w.restart()
+		w.alert().restartsAreStopped("its old process is still running").restarted()
+	}, withRestarts)
+	for after := time.Duration(0); after < 5*time.Minute; after += 4 * time.Second {
+		run(t, fmt.Sprint("a crash after ", after), partialUpsert, func(w *world) {
+			w.rollOver().TakeOffline(0)
+			w.notify("orders")
+			w.wait(after).restart()
+			w.alert().wait(time.Hour).alert().restarted(0, 1).sent(validation).holdsEveryRecord()
+			if open := w.process.Status().Open; len(open) > 0 {
+				w.Errorf("still open: %+v", w.latest())
+			}
+		}, withRestarts)
+	}
+	crashWhileAway := func(w *world, start func()) {
+		w.rollOver().TakeOffline(0)
+		w.kubelet.start = func(server int) {
+			w.kill()
+			w.cluster.SetServer(server, pinottest.Up)
+		}
+		start()
+		w.wait(3 * time.Minute).kubelet.start = nil
+	}
+	run(t, "the next process goes on with the cure, with no new alert", partialUpsert, func(w *world) {
+		crashWhileAway(w, func() { w.notify("orders") })
+		w.wait(time.Hour).restart()
+		w.settle().healed().restarted(0, 1).holdsEveryRecord()
+	}, withRestarts)
+	run(t, "but not with the gates closed", partialUpsert, func(w *world) {
+		crashWhileAway(w, func() { w.notify("orders") })
+		w.options.DryRun = true
+		w.restart()
+		w.settle().refused(policy.NotApplicable).says("remaining steps").restarted(0).sent()
+	}, withRestarts)
+	run(t, "nor for a person's request", partialUpsert, func(w *world) {
+		crashWhileAway(w, func() {
+			request := aRestart
+			request.Confirmed = w.plan(aRestart).Actions
+			_, err := w.process.Heal(w.Context(), "orders", request)
+			w.must(err)
+		})
+		w.restart()
+		w.settle().refused(policy.NotApplicable).restarted(0).heal(aRestart).healed().restarted(0, 1)
+	}, withRestarts)
+}

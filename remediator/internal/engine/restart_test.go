@@ -1,0 +1,170 @@
+package engine_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+var (
+	partialUpsert = spec{Rate: 100, Partitions: 1, Upsert: "PARTIAL"}
+	aRestart      = policy.Request{Remedy: config.RestartServer}
+)
+
+// deadUpsertReplica is a fault for which a restart of server 0 is the first and only step.
+func (w *world) deadUpsertReplica() *world {
+	w.KillConsumers(0, 0)
+	return w
+}
+
+func (w *world) addTable(name string, table spec) *pinottest.Table {
+	table.Name = name
+	added := w.cluster.AddTable(table)
+	w.wait(time.Minute)
+	return added
+}
+
+func (w *world) proves(texts ...string) *world {
+	w.Helper()
+	for _, text := range texts {
+		if proof := w.latest().Proof; !strings.Contains(proof, text) {
+			w.Fatalf("want %q in the proof %q", text, proof)
+		}
+	}
+	return w
+}
+
+func TestARestartCures(t *testing.T) {
+	run(t, "an OFFLINE partial upsert partition: both servers, and then validation", partialUpsert, func(w *world) {
+		w.addTable("excluded", busy)
+		w.rollOver().TakeOffline(0)
+		w.alert().healed().restarted(0, 1).sent(validation).proves("Server_pinot-1_8098 is a new process", "partition 0").holdsEveryRecord()
+	}, withRestarts)
+	run(t, "an OFFLINE dedup partition", spec{Rate: 100, Partitions: 1, Dedup: true}, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		w.alert().healed().restarted(0, 1).sent(validation).holdsEveryRecord()
+	}, withRestarts, withKafka)
+	run(t, "only the server that a person has not restarted", partialUpsert, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		w.restartServers(0).alert().healed().restarted(1).sent(validation).holdsEveryRecord()
+	}, withRestarts)
+	run(t, "a dead consumer of a partial upsert table, as the first step", partialUpsert, func(w *world) {
+		w.deadUpsertReplica().alert().healed().restarted(0).sent().proves("past 6000", "still hold the 6000 rows").holdsEveryRecord()
+	}, withRestarts)
+	run(t, "a consumer that ignores a reset, as the last step", twoReplicas, func(w *world) {
+		w.Wedge(0, 1)
+		w.wait(10 * time.Minute).alert().healed().restarted(1).holdsEveryRecord()
+		if actions := w.latest().Actions; len(actions) < 2 || !actions[len(actions)-1].Restarts() {
+			w.Errorf("want narrower cures first, have %v", actions)
+		}
+	}, withRestarts)
+	run(t, "the only replica of the faulty partition", oneReplica, func(w *world) {
+		w.Wedge(0, 0)
+		w.wait(10 * time.Minute).alert().healed().restarted(0).holdsEveryRecord()
+	}, withRestarts, withKafka)
+	run(t, "a server that died", twoReplicas, func(w *world) {
+		w.cluster.SetServer(1, pinottest.Killed)
+		w.wait(5 * time.Minute).serverAlert(1).healed().restarted(1).sent().holdsEveryRecord()
+	}, withRestarts)
+	run(t, "a server that hangs", twoReplicas, func(w *world) {
+		w.addTable("clicks", busy)
+		w.cluster.SetServer(1, pinottest.Hung)
+		w.wait(5 * time.Minute).serverAlert(1).restarted(1).sent().tally("map[healed:1]")
+		w.holdsEveryRecord()
+	}, withRestarts, withKafka)
+	run(t, "on Pinot 1.4", partialUpsert, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		w.alert().healed().restarted(0, 1).holdsEveryRecord()
+	}, withRestarts, func(w *world) { w.cluster.Before15 = true })
+	run(t, "beside a paused table, a disabled one, and one that is stalled for good", partialUpsert, func(w *world) {
+		w.addTable("paused", busy).Pause("ADMINISTRATIVE", "")
+		w.addTable("disabled", busy).Disable()
+		w.addTable("poisoned", busy).Poison(0)
+		w.wait(10 * time.Minute).deadUpsertReplica().alert().healed().restarted(0)
+	}, withRestarts, withKafka)
+	run(t, "nothing that a reset cures", twoReplicas, func(w *world) {
+		w.KillConsumers(0, 0)
+		w.alert().healed().restarted().sent(reset0)
+	}, withRestarts)
+}
+
+func TestARestartOnRequest(t *testing.T) {
+	run(t, "the plan names the pod, and changes nothing", partialUpsert, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		plan := w.plan(aRestart)
+		want := []string{"restart Server_pinot-0_8098 (the pod of Server_pinot-0_8098)", "restart Server_pinot-1_8098 (the pod", validation}
+		if !slices.EqualFunc(plan.Calls, want, strings.Contains) || len(plan.Warnings) == 0 {
+			w.Fatalf("%+v", plan)
+		}
+		w.restarted().sent().heal(aRestart).healed().restarted(0, 1).holdsEveryRecord()
+	}, withRestarts)
+	run(t, "a person is not held to the budget", partialUpsert, func(w *world) {
+		w.settings.Restart.Budget = 0
+		w.deadUpsertReplica().heal(aRestart).healed().restarted(0)
+	}, withRestarts)
+	run(t, "the guards are asked again after the plan", partialUpsert, func(w *world) {
+		w.deadUpsertReplica().heal(aRestart, func() { w.addTable("lonely", oneReplica) }).refused(policy.OnlyReplica).restarted()
+	}, withRestarts)
+	run(t, "a dry run shows it", partialUpsert, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		w.alert().ends(journal.DryRun, "").restarted().sent()
+		if account := w.latest().Account(); !strings.Contains(account, "restart Server_pinot-1_8098 (the pod of") {
+			w.Error(account)
+		}
+	}, withRestarts, func(w *world) { w.options.DryRun = true })
+}
+
+func TestOneIncidentForAServer(t *testing.T) {
+	twoTablesFail := func(w *world) {
+		w.addTable("clicks", partialUpsert).KillConsumers(0, 0)
+		w.deadUpsertReplica().notify("orders")
+		w.wait(time.Second).notify("clicks")
+		w.settle()
+	}
+	onlyOrdersIsTold := func(w *world) {
+		notices, _ := w.told()
+		if len(notices) == 0 || slices.ContainsFunc(notices, func(i journal.Incident) bool { return i.Table != "orders" }) || len(w.history("")) != 1 {
+			w.Fatalf("%+v\n%+v", notices, w.history(""))
+		}
+		if !slices.ContainsFunc(w.latest().Timeline, func(e journal.Event) bool { return strings.HasPrefix(e.Text, "clicks shows") }) {
+			w.Fatalf("%+v", w.latest().Timeline)
+		}
+	}
+	run(t, "one restart cures both tables", partialUpsert, func(w *world) {
+		twoTablesFail(w)
+		onlyOrdersIsTold(w.wait(5 * time.Minute).healed().restarted(0))
+		if open := w.process.Status().Open; len(open) > 0 {
+			w.Errorf("still open: %+v", open)
+		}
+	}, withRestarts)
+	run(t, "one refusal stands for both", partialUpsert, func(w *world) {
+		w.addTable("lonely", oneReplica)
+		twoTablesFail(w)
+		w.notify("clicks", "orders")
+		onlyOrdersIsTold(w.settle().refused(policy.OnlyReplica).restarted())
+	}, withRestarts)
+	run(t, "one failure stands for both", partialUpsert, func(w *world) {
+		w.kubelet.start = func(int) {}
+		twoTablesFail(w)
+		onlyOrdersIsTold(w.ends(journal.Failed, policy.RestartsStopped).restarted(0))
+	}, withRestarts)
+	run(t, "a table whose alerts have stopped leaves the server to another", partialUpsert, func(w *world) {
+		w.addTable("lonely", oneReplica)
+		twoTablesFail(w)
+		w.cluster.DropTable("lonely")
+		w.wait(20 * time.Minute).notify("clicks")
+		w.settle().restarted(0)
+	}, withRestarts)
+	run(t, "repeated alerts of a server open one incident", twoReplicas, func(w *world) {
+		w.addTable("clicks", busy)
+		w.cluster.SetServer(1, pinottest.Killed)
+		w.wait(5 * time.Minute).hold().serverAlert(1).serverAlert(1).tally("map[refusedon_hold:1]")
+		w.release().serverAlert(1).restarted(1).tally("map[healed:1]")
+	}, withRestarts)
+}
