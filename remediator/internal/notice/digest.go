@@ -42,10 +42,11 @@ func newDigest(send func(gathered) bool) *digest {
 	return &digest{send: send, gathered: gathered{incidents: map[string]journal.Incident{}}, told: map[kind]time.Time{}}
 }
 
-// cannotWait reports whether records are lost or about to be. Such news is sent by itself, also in a storm.
+// cannotWait reports whether records are lost or about to be, or a restart has cost a server. Such news is sent by itself, also in a storm.
 func cannotWait(i journal.Incident) bool {
 	aboutLoss := i.Refusal == policy.RowsLost || i.Refusal == policy.RecordsExpired || len(i.Losses) > 0
-	return aboutLoss && !endedWithoutUs(i)
+	serverNotBack := i.Outcome == journal.Failed && i.Refusal == policy.RestartsStopped
+	return (aboutLoss || serverNotBack) && !endedWithoutUs(i)
 }
 
 // add takes an incident, and for one of a storm how many of those are open. It fails once the digest is closed.

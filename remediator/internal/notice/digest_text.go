@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Slack refuses a message of more than 50 blocks. This leaves room for the headline, the count and the link.
+	// Slack refuses a message of more than 50 blocks. This leaves room for the headline, the counts and the link.
 	mostSections = 44
 	// mostAccounts is how many tables of a kind that needs a person have their advice given in full.
 	mostAccounts = 3
@@ -67,8 +67,12 @@ func describeMany(g gathered) (headline string, sections []string, highest urgen
 	kinds := slices.SortedFunc(maps.Keys(groups), func(a, b kind) int {
 		return cmp.Or(cmp.Compare(b.urgency, a.urgency), cmp.Compare(a.words, b.words))
 	})
-	for _, k := range kinds {
-		sections = append(sections, describeKind(k, groups[k], max(1, mostSections/len(kinds)))...)
+	told := kinds[:min(len(kinds), mostSections)]
+	for _, k := range told {
+		sections = append(sections, describeKind(k, groups[k], mostSections/len(told))...)
+	}
+	if untold := len(kinds) - len(told); untold > 0 {
+		sections = append(sections, fmt.Sprintf("pinot-remediator history has %d more kinds of news.", untold))
 	}
 	headline = "News of " + countTables(len(g.incidents))
 	if g.open != nil {
