@@ -82,9 +82,12 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 }
 
 func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
-	incidents := e.Incidents(pinot.TableName(r.URL.Query().Get("table")))
+	table := pinot.TableName(r.URL.Query().Get("table"))
+	incidents := e.Incidents(table)
+	// A table's own history must show its stall, even if another incident dealt with the server.
+	isLeftOut := func(i journal.Incident) bool { return i.EchoOf != 0 || (table == "" && i.BelongsToAnother()) }
 	if r.URL.Query().Get("late_alerts") != "true" { // the incidents that they follow have counted them
-		incidents = slices.DeleteFunc(incidents, journal.Incident.BelongsToAnother)
+		incidents = slices.DeleteFunc(incidents, isLeftOut)
 	}
 	if !r.URL.Query().Has("since") {
 		return incidents, nil

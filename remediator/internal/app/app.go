@@ -72,7 +72,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	history.Flag("summary", "Total, per table, what was or would have been done or refused, and how long stalls lasted unaided.").BoolVar(&p.listing.summary)
 	history.Flag("since", "Only this far back, such as 7d.").PlaceHolder("DURATION").StringVar(&p.listing.since)
 	history.Flag("limit", "At most this many incidents.").Default("50").IntVar(&p.listing.limit)
-	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended.").BoolVar(&p.listing.lateAlerts)
+	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended, and those whose server another incident dealt with.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	commands := p.addFreshnessCommands()
 	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "status": p.status, "history": p.history})

@@ -32,12 +32,12 @@ type Stall struct {
 	Over bool `json:"over"`
 }
 
-// Summarise totals incidents by table, those with the most first. It leaves out those that belong to another.
+// Summarise totals incidents by table, those with the most first. It leaves out those of late alerts.
 func Summarise(incidents []Incident, now time.Time) []Summary {
 	summaries := []Summary{}
 	index := map[string]int{}
 	for _, i := range incidents {
-		if i.BelongsToAnother() {
+		if i.EchoOf != 0 {
 			continue
 		}
 		if _, seen := index[i.Table]; !seen {

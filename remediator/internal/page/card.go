@@ -53,7 +53,7 @@ func (c incidentCard) isBeyondUs() bool { return c.Result() == journal.Failed ||
 // needsPerson reports whether the remediator is neither at work on an open incident, nor about to be.
 func (c incidentCard) needsPerson() bool {
 	queued := c.Refusal.Queues() && !c.isBeyondUs()
-	onlyWaits := queued || c.inHealAll || c.HealedInPart()
+	onlyWaits := queued || c.PartOf != 0 || c.inHealAll || c.HealedInPart()
 	return c.Open() && !c.Busy() && !onlyWaits
 }
 

@@ -30,6 +30,7 @@ func (s standing) runbook(anchor string) link {
 func (s standing) noticesFor(table string) []notice {
 	return slices.Concat(
 		s.lostRows(table),
+		s.restartsNotice(),
 		s.pinotNotice(),
 		s.journalNotice(),
 		s.heartbeatNotice(),
@@ -46,6 +47,13 @@ func (s standing) healAllNotice() []notice {
 	}
 	text := fmt.Sprintf("%s started it at %s. Its tables: %s.", cmp.Or(s.HealAll.By, "A person"), when(s.HealAll.Started), s.HealAll.Tally())
 	return []notice{{Tone: warn, Title: "A heal --all is running.", Text: text}}
+}
+
+func (s standing) restartsNotice() []notice {
+	if s.RestartsStopped == nil {
+		return nil
+	}
+	return []notice{{Tone: bad, Title: "Restarts are stopped.", Text: s.RestartsStopped.Objection().Detail, Link: s.runbook("restarts")}}
 }
 
 func (s standing) lostRows(table string) []notice {

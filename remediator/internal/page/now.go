@@ -115,6 +115,9 @@ func summarise(s standing, open []incidentCard, gaps []gapCard) summary {
 	case len(found.Lines) > 0:
 		found.Heading = "Records are missing"
 		found.Text = "No incident is open."
+	case s.RestartsStopped != nil:
+		found.Heading = "A server did not come back from its restart"
+		found.Text = "No incident is open."
 	case !s.JournalWritable:
 		found.Heading = "Alerts cannot be recorded"
 		found.Text = "No incident is open, but that proves nothing."
@@ -129,7 +132,7 @@ func summarise(s standing, open []incidentCard, gaps []gapCard) summary {
 	}
 	found.Tone = cmp.Or(found.Tone, warn)
 	cannotRepair := s.pinotIsDown() || !s.JournalWritable || s.Storm.Phase == policy.StormOn
-	if cannotRepair {
+	if cannotRepair || s.RestartsStopped != nil {
 		found.Tone = bad
 	}
 	return found

@@ -56,6 +56,9 @@ func TestTheStateIsToldTruly(t *testing.T) {
 		"lost rows": {func(w *world) {
 			w.status.Shortfalls = map[string]policy.Shortfall{"orders": {Incident: 7, Before: 500, After: 20}}
 		}, []string{"[bad] Records are missing", "A repair of orders lost rows, in incident 7", "500", "ack", "!" + live}},
+		"a server that is not back": {func(w *world) {
+			w.status.RestartsStopped = &policy.RestartFailure{Server: "Server_a_8098", Table: "orders", Incident: 7, Missing: "it is not running"}
+		}, []string{"[bad] A server did not come back", "Server_a_8098", "it is not running", "ack orders", "[warn] live without restarts", "!" + allClear}},
 		"a command": {func(w *world) {
 			w.status.Controls = []journal.Control{{Time: opened, By: "platform", Text: "The storm brake was ended."}}
 		}, []string{"2025-03-09 23:58:00 UTC · platform The storm brake was ended."}},

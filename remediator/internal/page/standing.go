@@ -57,6 +57,8 @@ func (s standing) repairsTag() tag {
 		return tag{warn, "waiting for Pinot"}
 	case len(s.Holds)+len(s.Shortfalls) > 0:
 		return tag{warn, "live for some tables"}
+	case s.RestartsStopped != nil:
+		return tag{warn, "live without restarts"}
 	}
 	return tag{good, "live"}
 }

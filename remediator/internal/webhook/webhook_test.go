@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +57,21 @@ func TestWhatIsNotRecordedIsRetried(t *testing.T) {
 		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(smallest)))
 	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "disk full") {
 		t.Error(answer.Code, answer.Body)
+	}
+}
+
+func TestAnAlertAboutAServerNeedsItsName(t *testing.T) {
+	const body = `{"alerts":[
+		{"labels":{"alertname":"PinotServerDown","server":"Server_a_8098","table":"orders"}},
+		{"labels":{"alertname":"PinotServerHung","server":"Server_b_8098"}},
+		{"labels":{"alertname":"PinotServerDown","server":"Server_c_8098"},"status":"resolved"},
+		{"labels":{"alertname":"PinotServerDown","server":"Server_d_8098","cluster":"test"}},
+		{"labels":{"alertname":"PinotServerDown"}},
+		{"labels":{"alertname":"PinotServerHung","server":"../tables"}}]}`
+	n, err := parse([]byte(body), "prod")
+	want := []engine.Alert{{Server: "Server_a_8098", Text: "PinotServerDown fired"}, {Server: "Server_b_8098", Text: "PinotServerHung fired"}}
+	if err != nil || !slices.Equal(n.alerts, want) || !strings.Contains(fmt.Sprint(n.unusable), "alerts[5], label server") {
+		t.Error(n, err)
 	}
 }
 
