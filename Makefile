@@ -39,7 +39,7 @@ dist:
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > sha256sums.txt
 
 generate:
-	go test ./deploy -run TestPrometheusRule -update
+	go test ./deploy -run TestGeneratedFiles -update
 
 demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo
@@ -92,6 +92,7 @@ e2e: prerequisites
 	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	$(E2E) -timeout 10m -p 1 -run '$(RUN)' ./e2e/internal/kube ./e2e/eviction
+	$(E2E) -timeout 40m -run '$(RUN)' ./e2e/chart
 	$(E2E) -timeout 20m -run '$(RUN)' ./e2e/page
 	@if { echo TestRules; grep -Eho 'Test[A-Z][A-Za-z]+' e2e/routing/*_test.go e2e/grafana/*_test.go; } | grep -Eq -- '$(RUN)'; then \
 		$(MAKE) --no-print-directory test-monitoring; fi

@@ -986,6 +986,28 @@ groups:
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
           incident_url: *incident
           dashboard_url: *dashboard
+      # The remediator keeps this series too until a person acknowledges the table. While it is down, the rule holds its own last result, for an hour.
+      - record: pinot_guard:when_server_not_back
+        expr: |
+          max by (cluster, namespace, table, server) (pinot_remediator_restarts_stopped == 1)
+          or (
+            pinot_guard:when_server_not_back
+            and on (cluster, namespace) last_over_time(pinot_remediator_live[1h])
+            unless on (cluster, namespace) pinot_remediator_live
+          )
+      - alert: PinotServerNotBack
+        expr: |
+          pinot_guard:when_server_not_back * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) pinot_guard:when_server_not_back
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.server }} did not come back from its restart"
+          check: "Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ $labels.table }}."
+          description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
+          runbook: docs/runbooks.md#pinotservernotback
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotservernotback'
+          incident_url: *incident
+          dashboard_url: *dashboard
       # It always fires, and goes to the remediator alone. PinotGuardImpaired says when it stops arriving.
       - alert: PinotGuardHeartbeat
         expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))

@@ -124,6 +124,7 @@ func TestExampleConfigsLoad(t *testing.T) {
 		}
 		switch {
 		case err != nil:
+		case strings.HasPrefix(example, "# values.yaml"): // e2e/chart gives these to Helm
 		case strings.HasPrefix(example, "# guard.yml"):
 			_, err = config.Load(file)
 		default:

@@ -131,3 +131,34 @@ tests:
       - {eval_time: 1h15m, expr: *unknown, exp_samples: []}
       - {eval_time: 2h30m, expr: *unknown, exp_samples: []}
       - {eval_time: 3h, expr: *unknown, exp_samples: [{labels: '{}', value: 1}]}
+
+  - name: a server that is not back pages at once, through an outage of the remediator, and never again after ack
+    interval: 15s
+    input_series:
+      - {series: 'pinot_remediator_live{cluster="a"}', values: 1x8 stale _x70 1x20 stale}
+      - {series: 'pinot_remediator_restarts_stopped{cluster="a", server="s", table="t"}', values: _ 1x7 stale _x70 1x3 stale}
+      - {series: 'pinot_remediator_live{cluster="removed"}', values: _x99 1x3 stale}
+      - {series: 'pinot_remediator_restarts_stopped{cluster="removed", server="s", table="t"}', values: _x99 1x3 stale}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: PinotServerNotBack, exp_alerts: []}
+      - eval_time: 15s
+        alertname: PinotServerNotBack
+        exp_alerts:
+          - exp_labels: {cluster: a, server: s, table: t, severity: critical}
+            exp_annotations:
+              summary: s did not come back from its restart
+              check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack t.
+              description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
+              runbook: docs/runbooks.md#pinotservernotback
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotservernotback
+              incident_url: ""
+              dashboard_url: ""
+    promql_expr_test:
+      - eval_time: 15m
+        expr: &not_back count by (cluster) (ALERTS{alertstate="firing", alertname="PinotServerNotBack"})
+        exp_samples: [{labels: '{cluster="a"}', value: 1}]
+      - {eval_time: 22m, expr: *not_back, exp_samples: []}
+      - eval_time: 30m
+        expr: *not_back
+        exp_samples: [{labels: '{cluster="removed"}', value: 1}]
+      - {eval_time: 87m, expr: *not_back, exp_samples: []}

@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
-# What there is to set: the namespace, the image, the two literals, and the label by which your Prometheus selects monitors and rules.
+# What there is to set: the namespace, the image, the three literals, and the label by which your Prometheus selects monitors and rules.
 namespace: pinot
 images:
   - {name: pinot-guard, newName: pinot-guard, newTag: latest}
@@ -12,6 +12,8 @@ configMapGenerator:
     literals:
       - PINOT_CONTROLLER_URL=http://pinot-controller:9000
       - PINOT_CLUSTER=pinot
+      # Where people reach the page. This address suits kubectl port-forward.
+      - PINOT_GUARD_EXTERNAL_URL=http://localhost:9781
   # With a fixed name, a change reaches the running pod, which reloads it.
   - name: pinot-guard-config
     files: [guard.yml]
@@ -22,6 +24,9 @@ resources:
   - monitoring.yml
   - prometheusrule.yml
   - ../../dashboards
+
+# To let the remediator restart servers, add this, and name the remedy in guard.yml.
+# components: [restarts]
 
 replacements:
   - source: {kind: ConfigMap, name: pinot-guard-settings, fieldPath: data.PINOT_CLUSTER}

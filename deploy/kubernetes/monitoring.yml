@@ -17,7 +17,8 @@ spec:
         - {action: replace, targetLabel: job, replacement: pinot-remediator}
         - {action: replace, targetLabel: cluster, replacement: PINOT_CLUSTER}
 ---
-# The operator confines this to alerts of its namespace, and lets them go on to your own routes, for chat and paging.
+# An alert that matches any route no longer goes to the default receiver. So this route matches only
+# the heartbeat and the copies that the rules make for it, and never an alert that is meant for people.
 apiVersion: monitoring.coreos.com/v1alpha1
 kind: AlertmanagerConfig
 metadata:
@@ -27,6 +28,7 @@ spec:
     receiver: remediator
     matchers:
       - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
+      - {name: only_for, matchType: "=", value: remediator}
     groupBy: [alertname, cluster, namespace, table, server]
     groupWait: 1s
     groupInterval: 15s

@@ -37,6 +37,7 @@ spec:
             httpGet: {path: /-/ready, port: exporter}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
+            limits: {memory: 768Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -51,6 +52,7 @@ spec:
             - --pinot.controller-url=$(PINOT_CONTROLLER_URL)
             - --config.file=/etc/pinot-guard/guard.yml
             - --cluster=$(PINOT_CLUSTER)
+            - --web.external-url=$(PINOT_GUARD_EXTERNAL_URL)
             - --storage.path=/var/lib/pinot-guard/data
           envFrom:
             - configMapRef: {name: pinot-guard-settings}
@@ -62,6 +64,7 @@ spec:
             httpGet: {path: /-/healthy, port: remediator}
           resources:
             requests: {cpu: 20m, memory: 64Mi}
+            limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -24,6 +24,7 @@ var receivers = map[string]string{
 	"PinotGuardHeartbeat":      "remediator,nobody",
 	"PinotPartitionDown":       "pager",
 	"PinotRepairLostRows":      "pager",
+	"PinotServerNotBack":       "pager",
 	"PinotStormBrake":          "chat",
 	"PinotExporterDown":        "chat",
 	"PinotReplicasDiverged":    "chat",
