@@ -143,6 +143,19 @@ func TestOneIncidentForAServer(t *testing.T) {
 			w.Errorf("still open: %+v", open)
 		}
 	}, withRestarts)
+	run(t, "so many tables that they make a storm wait for its brake", partialUpsert, func(w *world) {
+		names := []string{"a", "b", "c", "d", "e", "f", "g"}
+		for _, name := range names {
+			w.addTable(name, partialUpsert).KillConsumers(0, 0)
+		}
+		w.keepFiring(8*time.Minute, names...)
+		w.restarted().tally("map[refusedsame_server:6 refusedstorm:1]")
+		w.keepFiring(10*time.Minute, names...)
+		w.restarted(0)
+		if open := w.wait(5 * time.Minute).process.Status().Open; len(open) > 0 {
+			w.Errorf("still open: %+v", open)
+		}
+	}, withRestarts)
 	run(t, "one refusal stands for both", partialUpsert, func(w *world) {
 		w.addTable("lonely", oneReplica)
 		twoTablesFail(w)
