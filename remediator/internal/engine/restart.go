@@ -92,7 +92,10 @@ func restartCall(server, target string) string {
 func (w *worker) sendRestart(ctx context.Context, action policy.Action) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), restartCallTime)
 	defer cancel()
-	found := w.surveyed.targets[action.Server]
+	found, surveyed := w.surveyed.targets[action.Server]
+	if !surveyed {
+		return &restart.Refusal{Kind: restart.NoSingleTarget, Text: "Nothing has been found that would restart " + action.Server + ". Try again."}
+	}
 	err := found.way.Restart(ctx, found.Target, restart.Cause{
 		Cluster:  w.world.Cluster,
 		Incident: strconv.FormatUint(w.current().ID, 10),
