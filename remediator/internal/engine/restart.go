@@ -74,8 +74,8 @@ func (w *worker) spendRestartBudget(c policy.Case, action policy.Action, now tim
 		return
 	}
 	keep := time.Duration(max(c.Fleet.Restarts.Settings.BudgetWindow, c.Settings.Cooldown))
-	recent := slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.Restart) bool { return now.Sub(r.Started) > keep })
-	w.brakes.Restarts = append(recent, policy.Restart{Server: action.Server, Table: w.table, Started: now})
+	w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.Restart) bool { return now.Sub(r.Started) > keep })
+	w.brakes.Restarts = append(w.brakes.Restarts, policy.Restart{Server: action.Server, Table: w.table, Started: now})
 	w.brakesChanged = true
 }
 

@@ -124,7 +124,7 @@ func TestARestartIsRefused(t *testing.T) {
 		w.deadUpsertReplica().alert().refused(policy.ServerRestarting).says("has been shut down").restarted()
 	}, withRestarts)
 	run(t, "an alert about a server that is well", twoReplicas, func(w *world) {
-		w.serverAlert(1).ends(journal.NotStalled, "").restarted()
+		w.serverAlert(0).ends(journal.NotStalled, "").restarted()
 	}, withRestarts)
 	run(t, "a hung server whose rows nothing can vouch for", twoReplicas, func(w *world) {
 		w.cluster.SetServer(1, pinottest.Hung)
