@@ -71,8 +71,10 @@ func TestAServerThatStaysAwayIsReportedUntilAck(t *testing.T) {
 	users.KillConsumers(0, 0)
 	s.serve(gatesOpen...).alert("users")
 	s.AwaitMetrics(t, `pinot_remediator_restarts_stopped{server="Server_pinot-0_8098",table="users"} 1`)
-	if notice := <-s.slack; !strings.Contains(notice, "did not come back") {
-		t.Error(notice)
+	for _, want := range []string{"users is being repaired by a restart of Server_pinot-0_8098", "a server did not come back"} {
+		if notice := <-s.slack; !strings.Contains(notice, want) {
+			t.Error(notice)
+		}
 	}
 	s.command("", "status", 0, "No server is restarted any more", "ack users")
 	s.command("", "ack users", 0)

@@ -103,10 +103,14 @@ func (w *worker) sendRestart(ctx context.Context, action policy.Action) error {
 		Reason:   string(action.Cause),
 	})
 	w.noteCall(restartCall(action.Server, found.Name), err)
-	if _, wasRefused := errors.AsType[*restart.Refusal](err); err == nil || wasRefused {
+	if _, wasRefused := errors.AsType[*restart.Refusal](err); wasRefused {
 		return err
 	}
-	return fmt.Errorf("%w: %w", pinot.ErrOutcomeUnknown, err)
+	w.edit(w.sendNotice) // whoever sees the server go should not have to wait for the proof to learn why
+	if err != nil {
+		return fmt.Errorf("%w: %w", pinot.ErrOutcomeUnknown, err)
+	}
+	return nil
 }
 
 // withdrawRestart takes back a restart that was refused at its call, and what it has cost of any budget.

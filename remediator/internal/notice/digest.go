@@ -45,8 +45,11 @@ func newDigest(send func(gathered) bool) *digest {
 // cannotWait reports whether records are lost or about to be, or a restart has cost a server. Such news is sent by itself, also in a storm.
 func cannotWait(i journal.Incident) bool {
 	aboutLoss := i.Refusal == policy.RowsLost || i.Refusal == policy.RecordsExpired || len(i.Losses) > 0
-	serverNotBack := i.Outcome == journal.Failed && i.Refusal == policy.RestartsStopped
-	return (aboutLoss || serverNotBack) && !endedWithoutUs(i)
+	return (aboutLoss || serverNotBack(i)) && !endedWithoutUs(i)
+}
+
+func serverNotBack(i journal.Incident) bool {
+	return i.Outcome == journal.Failed && i.Refusal == policy.RestartsStopped
 }
 
 // add takes an incident, and for one of a storm how many of those are open. It fails once the digest is closed.

@@ -135,6 +135,10 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		lines = append(lines, "Time to heal: "+cli.Short(i.Lasted(now))+", from the start of the "+i.Symptom().Wording().Name+".")
 	}
 	switch {
+	case i.Step != nil && i.Step.Restart != nil:
+		headline = "is being repaired by a restart of " + i.Step.Restart.Server
+	case serverNotBack(i):
+		headline = "needs a person, as a server did not come back from its restart"
 	case i.Refusal == policy.RowsLost:
 		headline = "has lost rows in a repair"
 	case i.Outcome == journal.Healed && len(i.Losses) > 0:
