@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"github.com/go-kit/log/level"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web"
 )
@@ -21,17 +18,9 @@ const checkConfigEvery = 5 * time.Second
 
 // Routes returns the routes that both programs have. ready says why the program is not ready.
 // The metrics of more are served after the registry's, unchecked, so their names must be their own.
-func (r *Runtime) Routes(ready func() error, more ...prometheus.Gatherer) *http.ServeMux {
-	gather := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		all, err := r.Registry.Gather()
-		for _, gatherer := range more {
-			families, failure := gatherer.Gather()
-			all, err = append(all, families...), errors.Join(err, failure)
-		}
-		return all, err
-	})
+func (r *Runtime) Routes(ready func() error, more ...Families) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(gather, promhttp.HandlerOpts{MaxRequestsInFlight: 10}))
+	mux.Handle("GET /metrics", newMetricsHandler(r.Registry, more))
 	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Healthy\n") })
 	mux.HandleFunc("GET /-/ready", func(w http.ResponseWriter, _ *http.Request) {
 		if err := ready(); err != nil {

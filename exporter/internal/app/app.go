@@ -136,7 +136,7 @@ func serve(ctx context.Context, runtime *cli.Runtime, polling poll.Options, expo
 	if err != nil {
 		return err
 	}
-	mux := runtime.Routes(poller.Ready, metrics.NewCollector(poller.Snapshot, exposing))
+	mux := runtime.Routes(poller.Ready, metrics.NewCollector(poller.Snapshot, exposing).Families)
 	mux.Handle("GET /{$}", landing)
 
 	group, ctx := errgroup.WithContext(ctx)

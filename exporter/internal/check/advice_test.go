@@ -152,7 +152,7 @@ func TestPrintedAdviceObeysTheGuards(t *testing.T) {
 // The advice on a cause is printed for tables of every kind, so no cure is safe there.
 func TestAdviceOnACauseAloneChangesNothing(t *testing.T) {
 	nothingPolled := func() poll.Snapshot { return poll.Snapshot{} }
-	printed := nextSteps(t, nothingPolled, "pinot_cause_info")
+	printed := nextSteps(nothingPolled, "pinot_cause_info")
 	for _, cause := range health.Causes() {
 		if len(printed[cause]) != 1 {
 			t.Fatalf("%s has %q", cause, printed[cause])

@@ -96,7 +96,7 @@ func (s *site) adviceOfMetrics() []string {
 	if s.fault.cause.Explain().Kind == health.Notice {
 		name = "pinot_cause_info"
 	}
-	printed := nextSteps(s.T, poller.Snapshot, name)
+	printed := nextSteps(poller.Snapshot, name)
 	if len(printed[s.fault.cause]) == 0 {
 		s.Fatalf("%s does not show %s: %q", name, s.fault.cause, printed)
 	}
@@ -104,13 +104,9 @@ func (s *site) adviceOfMetrics() []string {
 }
 
 // nextSteps scrapes the exporter, and returns the next_step labels of a metric by their cause.
-func nextSteps(t *testing.T, snapshot func() poll.Snapshot, metric string) map[health.Cause][]string {
-	families, err := metrics.NewCollector(snapshot, metrics.Options{TotalShards: 1}).Gather()
-	if err != nil {
-		t.Fatal(err)
-	}
+func nextSteps(snapshot func() poll.Snapshot, metric string) map[health.Cause][]string {
 	steps := map[health.Cause][]string{}
-	for _, family := range families {
+	for family := range metrics.NewCollector(snapshot, metrics.Options{TotalShards: 1}).Families {
 		if family.GetName() != metric {
 			continue
 		}

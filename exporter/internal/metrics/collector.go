@@ -30,8 +30,12 @@ func NewCollector(snapshot func() poll.Snapshot, options Options) *Collector {
 	return &Collector{snapshot, options}
 }
 
-// Gather makes the Collector a prometheus.Gatherer. It never fails.
-func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
+// Families yields one scrape, in order of name. Each family is valid only until the next.
+func (c *Collector) Families(yield func(*dto.MetricFamily) bool) {
+	c.collect().each(yield)
+}
+
+func (c *Collector) collect() *families {
 	out := sink{newFamilies()}
 	s := c.snapshot()
 	if s.Up != nil {
@@ -54,7 +58,7 @@ func (c *Collector) Gather() ([]*dto.MetricFamily, error) {
 			out.partition(report.Name, partition, c.options.PerReplica)
 		}
 	}
-	return out.list(), nil
+	return out.families
 }
 
 type sink struct{ *families }

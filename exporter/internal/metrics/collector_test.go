@@ -14,6 +14,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
@@ -28,9 +29,23 @@ import (
 
 var update = flag.Bool("update", false, "rewrite testdata/metrics.txt")
 
+func copyOf(family *dto.MetricFamily) *dto.MetricFamily {
+	kept := &dto.MetricFamily{Name: family.Name, Help: family.Help, Type: family.Type}
+	for _, metric := range family.Metric {
+		kept.Metric = append(kept.Metric, &dto.Metric{Label: metric.Label, Gauge: &dto.Gauge{Value: new(metric.Gauge.GetValue())}})
+	}
+	return kept
+}
+
 func scrape(t *testing.T, snapshot poll.Snapshot, perReplica bool) string {
 	collector := NewCollector(func() poll.Snapshot { return snapshot }, Options{PerReplica: perReplica, TotalShards: 1, Interval: 15 * time.Second})
-	families, err := prometheus.Gatherers{collector}.Gather() // which sorts, and rejects bad labels and repeated series
+	gather := prometheus.GathererFunc(func() (all []*dto.MetricFamily, _ error) {
+		for family := range collector.Families {
+			all = append(all, copyOf(family))
+		}
+		return all, nil
+	})
+	families, err := prometheus.Gatherers{gather}.Gather() // which sorts, and rejects bad labels and repeated series
 	if err != nil {
 		t.Fatal(err)
 	}

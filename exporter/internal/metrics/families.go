@@ -14,37 +14,41 @@ type description struct {
 	labels     []string
 }
 
-// families builds one scrape. It stands in for a prometheus.Registry, which copies the labels of each series and then
-// sorts them all: on a large fleet, that doubles a scrape's memory and CPU time. The tests make the registry's checks.
+// families holds one scrape. It stands in for a prometheus.Registry, which copies the labels of each series and then
+// sorts them all: on a large fleet, that multiplies a scrape's memory and CPU time. The tests make the registry's checks.
 type families struct {
-	byDescription map[*description]*dto.MetricFamily
-	pairs         map[label]*dto.LabelPair
+	samples map[*description][]sample
+	pairs   map[label]*dto.LabelPair
 	// The series of one replica, partition or table come in a row, and share their labels.
 	lastNames, lastValues []string
-	lastPairs             []*dto.LabelPair
+	lastSet               *labelSet
 }
+
+// A sample takes a twelfth of the memory of a dto.Metric.
+type sample struct {
+	labels *labelSet
+	value  float64
+}
+
+// A labelSet is in order of name.
+type labelSet []*dto.LabelPair
 
 type label struct{ name, value string }
 
 func newFamilies() *families {
-	return &families{byDescription: map[*description]*dto.MetricFamily{}, pairs: map[label]*dto.LabelPair{}}
+	return &families{samples: map[*description][]sample{}, pairs: map[label]*dto.LabelPair{}, lastSet: &labelSet{}}
 }
 
 func (f *families) add(desc *description, value float64, labels []string) {
-	family := f.byDescription[desc]
-	if family == nil {
-		family = &dto.MetricFamily{Name: &desc.name, Help: &desc.help, Type: dto.MetricType_GAUGE.Enum()}
-		f.byDescription[desc] = family
-	}
-	family.Metric = append(family.Metric, &dto.Metric{Label: f.labelPairs(desc.labels, labels), Gauge: &dto.Gauge{Value: &value}})
+	f.samples[desc] = append(f.samples[desc], sample{f.labelSet(desc.labels, labels), value})
 }
 
 // Label values have been through a JSON decoder, so they are valid UTF-8.
-func (f *families) labelPairs(names, values []string) []*dto.LabelPair {
+func (f *families) labelSet(names, values []string) *labelSet {
 	if slices.Equal(f.lastValues, values) && slices.Equal(f.lastNames, names) {
-		return f.lastPairs
+		return f.lastSet
 	}
-	f.lastNames, f.lastValues, f.lastPairs = names, append(f.lastValues[:0], values...), make([]*dto.LabelPair, len(names))
+	set := make(labelSet, len(names))
 	for i, name := range names {
 		key := label{name, values[i]}
 		pair := f.pairs[key]
@@ -52,12 +56,31 @@ func (f *families) labelPairs(names, values []string) []*dto.LabelPair {
 			pair = &dto.LabelPair{Name: &names[i], Value: new(values[i])}
 			f.pairs[key] = pair
 		}
-		f.lastPairs[i] = pair
+		set[i] = pair
 	}
-	slices.SortFunc(f.lastPairs, func(a, b *dto.LabelPair) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	return f.lastPairs
+	slices.SortFunc(set, func(a, b *dto.LabelPair) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	f.lastNames = names
+	f.lastValues = append(f.lastValues[:0], values...)
+	f.lastSet = &set
+	return f.lastSet
 }
 
-func (f *families) list() []*dto.MetricFamily {
-	return slices.SortedFunc(maps.Values(f.byDescription), func(a, b *dto.MetricFamily) int { return cmp.Compare(a.GetName(), b.GetName()) })
+// each yields the families in order of name. They all use the same dto.Metrics in turn.
+func (f *families) each(yield func(*dto.MetricFamily) bool) {
+	var metrics []*dto.Metric
+	byName := func(a, b *description) int { return cmp.Compare(a.name, b.name) }
+	for _, desc := range slices.SortedFunc(maps.Keys(f.samples), byName) {
+		samples := f.samples[desc]
+		for len(metrics) < len(samples) {
+			metrics = append(metrics, &dto.Metric{Gauge: &dto.Gauge{}})
+		}
+		for i := range samples {
+			metrics[i].Label = *samples[i].labels
+			metrics[i].Gauge.Value = &samples[i].value
+		}
+		family := &dto.MetricFamily{Name: &desc.name, Help: &desc.help, Type: dto.MetricType_GAUGE.Enum(), Metric: metrics[:len(samples)]}
+		if !yield(family) {
+			return
+		}
+	}
 }
