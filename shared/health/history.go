@@ -60,16 +60,21 @@ type replicaTrack struct {
 	// looksLeftBehind counts the looks at which it stood there, and a peer read on.
 	looksLeftBehind int
 	// reportedFault is what was wrong when the replica was last reported, if anything. Silence does not end it.
-	reportedFault Replica
+	reportedFault *Replica
 	// hadWork means that the replica was moving, with a backlog, at the last look.
 	hadWork bool
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
 	leftBehindIn string
-	stuck        pinot.Consumer // as it last stalled, until it has got past there
-	away         bool           // its last cause was ServerDown
+	stuck        position // where it last stalled, until it has got past there
+	away         bool     // its last cause was ServerDown
 	// endWhenStopped is where the stream ended when the replica was first seen to stand still with records waiting.
 	endWhenStopped *int64
 	dropping       int // reports in a row in which the offset moved and no row was indexed
+}
+
+type position struct {
+	segment string
+	offset  pinot.Offset
 }
 
 // An episode times one unbroken run of trouble.

@@ -3,9 +3,9 @@
 package health
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -122,8 +122,11 @@ func (o *Observation) topic(id int) Topic {
 // reportedBy returns what one server reads of a partition, oldest segment first.
 func (o *Observation) reportedBy(id int, server string) []pinot.Consumer {
 	list := o.Consumers.List
-	first, _ := slices.BinarySearchFunc(list, id, func(c pinot.Consumer, id int) int {
-		return cmp.Or(cmp.Compare(c.Partition, id), cmp.Compare(c.Server, server))
+	first := sort.Search(len(list), func(i int) bool { // slices.BinarySearchFunc would copy each consumer that it tries
+		if list[i].Partition != id {
+			return list[i].Partition > id
+		}
+		return list[i].Server >= server
 	})
 	end := first
 	for end < len(list) && list[end].Partition == id && list[end].Server == server {

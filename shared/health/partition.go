@@ -10,6 +10,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
+// A slice of a constant capacity can stay on the stack.
+const usualReplicas = 3
+
 func (h *History) judgePartition(o *Observation, limits Limits, id int, missing []int) Partition {
 	segment, present := o.Ideal.Newest[id]
 	track := h.partition(id)
@@ -111,10 +114,11 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 		track.standingCopy = track.standingCopy.after(segment.Name, track.rows)
 		p.Uneven = track.standingCopy.ahead > track.standingCopy.fullest
 	}
-	subjects := make([]subject, 0, len(segment.Replicas))
+	subjects := make([]subject, 0, usualReplicas)
 	for _, server := range slices.Sorted(maps.Keys(segment.Replicas)) {
 		subjects = append(subjects, subject{h.read(o, p.ID, server), o, limits, h, track.replica(server), segment, track.rows})
 	}
+	p.Replicas = make([]Replica, 0, len(subjects))
 	consuming, uncertain := 0, false
 	for _, s := range subjects {
 		r := s.judge()

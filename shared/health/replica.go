@@ -126,7 +126,7 @@ func unreported(s subject) (Replica, bool) {
 // The consumers are read before the external view, and a successor may start in between.
 func (s subject) justRolledOver() bool {
 	last := s.track.consumers
-	return s.track.wasClear && !s.track.silent && s.track.stuck.Segment == "" && len(last) > 0 && last[len(last)-1].Sequence < s.segment.Sequence
+	return s.track.wasClear && !s.track.silent && s.track.stuck.segment == "" && len(last) > 0 && last[len(last)-1].Sequence < s.segment.Sequence
 }
 
 func threadDead(s subject) (Replica, bool) {

@@ -69,8 +69,8 @@ func byRows(s subject) (Replica, bool) {
 		return pass()
 	}
 	var reported Replica
-	if s.track.lastSegment() == s.segment.Name {
-		reported = s.track.reportedFault
+	if s.track.reportedFault != nil && s.track.lastSegment() == s.segment.Name {
+		reported = *s.track.reportedFault
 	}
 	why, due := s.whyDue(s.id, s.rows.most.Rows)
 	switch {

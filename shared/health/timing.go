@@ -26,7 +26,7 @@ func (s subject) judge() Replica {
 		r.Lag, r.LagTime = new(max(*s.lag, 0)), s.lagTime()
 	}
 	stuck := s.track.stuck
-	stuckAt, _ := stuck.Offset.Number()
+	stuckAt, _ := stuck.offset.Number()
 	switch excuse := s.excuse(r); {
 	case excuse == Restarting && r.Status != Healthy && !s.track.wasClear: // it may have been restarting for hours
 		r.Finding, r.Activity = Finding{Status: Unknown, Reason: TooEarly, Evidence: s.server + " is restarting"}, excuse
@@ -36,7 +36,7 @@ func (s subject) judge() Replica {
 	case r.Status == StalledCommit:
 		s.time(&r)
 		if s.consumer != nil && (r.Cause == ConsumerFrozen || r.Cause == ConsumerDead) {
-			s.track.stuck = *s.consumer
+			s.track.stuck = position{s.consumer.Segment, s.consumer.Offset}
 		}
 		// A consumer under a rate limit stands still between its batches.
 		if r.Status == Healthy && s.farBehind(r) {
@@ -45,11 +45,12 @@ func (s subject) judge() Replica {
 	case r.Activity == Moving && s.consumer == nil:
 		s.track.clear()
 	// A reset rewinds to the segment's start, and the same record may stop the replica again.
-	case r.Activity == Moving && s.consumer.Segment == stuck.Segment && s.offset <= stuckAt && s.work(s.Observation, s.limits):
+	case r.Activity == Moving && s.consumer.Segment == stuck.segment && s.offset <= stuckAt && s.work(s.Observation, s.limits):
 		r.Finding = Finding{Status: Unknown, Reason: Replaying, Evidence: fmt.Sprintf("%s is at offset %d, and stuck at %d", s.server, s.offset, stuckAt)}
 	case r.Status == Healthy:
 		s.track.clear()
-		s.track.leftBehindIn, s.track.stuck = "", pinot.Consumer{}
+		s.track.leftBehindIn = ""
+		s.track.stuck = position{}
 		s.notices(&r)
 		if r.Activity == Moving && s.work(s.Observation, s.limits) {
 			s.track.sight(s.Time, s.history.previous) // if it stands here next time, the freeze began now
@@ -85,9 +86,9 @@ func (s subject) noteWaiting() *time.Duration {
 func (s subject) remember(r Replica) {
 	switch {
 	case s.consumer != nil && r.Status == StalledCommit:
-		s.track.reportedFault = r
+		s.track.reportedFault = new(r)
 	case s.consumer != nil || s.rows.grew || !s.isSilent(s.id, s.server) || s.track.lastSegment() != s.segment.Name:
-		s.track.reportedFault = Replica{}
+		s.track.reportedFault = nil
 	}
 }
 
