@@ -107,7 +107,7 @@ func (w *Watch) enterGate(ctx context.Context, client *pinot.Client) (taken slot
 // learnServers is for a first look, which otherwise reads the ideal state only after the consumers.
 func (w *Watch) learnServers(ctx context.Context, client *pinot.Client) (err error) {
 	if !w.knowsServers {
-		w.ideal, err = client.IdealState(ctx, w.table)
+		w.ideal, err = shareReplicas(client.IdealState(ctx, w.table))
 		w.knowsServers = err == nil
 	}
 	return err

@@ -12,7 +12,7 @@ import (
 )
 
 func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, away map[string]bool, limits health.Limits) (err error) {
-	l.External, err = client.ExternalView(ctx, w.table)
+	l.External, err = shareReplicas(client.ExternalView(ctx, w.table))
 	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
 		return err
 	}

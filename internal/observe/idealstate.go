@@ -65,7 +65,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 	}
 	unchanged := !w.Thorough && drained(l.Pause) && drained(w.pause)
 	if !l.Pause.Disabled && !unchanged {
-		if l.Ideal, err = client.IdealState(ctx, w.table); err != nil {
+		if l.Ideal, err = shareReplicas(client.IdealState(ctx, w.table)); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (w *Watch) readReports(ctx context.Context, client *pinot.Client, l *Look) 
 		return nil, nil, err
 	}
 	if l.Unasked != "" {
-		l.External, err = w.lane(client).ExternalView(ctx, w.table)
+		l.External, err = shareReplicas(w.lane(client).ExternalView(ctx, w.table))
 		reports = reportsFromView(l.External, l.Hung)
 		return reports, w.awayServers(ctx, client, l, reports), unlessNotFound(err)
 	}
