@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -26,14 +27,24 @@ var (
 
 // readStream is for the replies that grow with a table. It holds one value at a time.
 func (c *Client) readStream(ctx context.Context, r request, decode func(*jsontext.Decoder) error) error {
-	return c.readBody(ctx, c.controller, r, func(body io.Reader) error { return decode(newStreamDecoder(body)) })
+	return c.readBody(ctx, c.controller, r, func(body io.Reader) error {
+		decoder := newStreamDecoder(body)
+		if err := decode(decoder); err != nil {
+			return err
+		}
+		idleDecoders.Put(decoder)
+		return nil
+	})
 }
+
+// A new decoder grows its buffer from 64 bytes, and has yet to learn the strings that every reply repeats.
+var idleDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // To find duplicate names, the decoder would keep every segment's. It replaces invalid UTF-8, as encoding/json does.
 func newStreamDecoder(body io.Reader) *jsontext.Decoder {
-	limited := &valueLimiter{body: body}
-	limited.decoder = jsontext.NewDecoder(limited, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return limited.decoder
+	decoder := idleDecoders.Get().(*jsontext.Decoder)
+	decoder.Reset(&valueLimiter{body: body, decoder: decoder}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return decoder
 }
 
 // A valueLimiter stops a decoder from buffering without end.
