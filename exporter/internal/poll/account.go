@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 )
 
 func (t *table) wakeAccount() {
@@ -25,16 +27,20 @@ func (t *table) account(ctx context.Context) {
 			return
 		case <-t.polled:
 		}
-		before := t.report()
-		account, isNew := follower.Step(ctx, before.Look)
-		if !isNew || ctx.Err() != nil {
-			continue
-		}
-		if len(account.Failures) > 0 && len(before.Account.Failures) == 0 {
-			level.Warn(t.logger).Log("msg", "The account of the records is incomplete", "err", account.Failures[0])
-		}
-		t.mu.Lock()
-		t.latest.Account = &account
-		t.mu.Unlock()
+		onOwnStack(func() { t.stepAccount(ctx, follower) })
 	}
+}
+
+func (t *table) stepAccount(ctx context.Context, follower *audit.Follower) {
+	before := t.report()
+	account, isNew := follower.Step(ctx, before.Look)
+	if !isNew || ctx.Err() != nil {
+		return
+	}
+	if len(account.Failures) > 0 && len(before.Account.Failures) == 0 {
+		level.Warn(t.logger).Log("msg", "The account of the records is incomplete", "err", account.Failures[0])
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.latest.Account = new(account)
 }

@@ -100,12 +100,21 @@ func every(ctx context.Context, interval time.Duration, do func() int) {
 	// Between a half and one and a half intervals: two looks close together could both fall within one commit.
 	next := time.Now().Add(rand.N(interval) - interval/2)
 	for ctx.Err() == nil {
-		next = next.Add(time.Duration(do()) * interval)
+		var intervals int
+		onOwnStack(func() { intervals = do() })
+		next = next.Add(time.Duration(intervals) * interval)
 		if earliest := time.Now().Add(interval / 2); next.Before(earliest) {
 			next = earliest
 		}
 		sleep.For(ctx, time.Until(next))
 	}
+}
+
+// onOwnStack runs do to its end. Go is slow to shrink a stack, and each table has three goroutines that mostly sleep.
+func onOwnStack(do func()) {
+	var running sync.WaitGroup
+	running.Go(do)
+	running.Wait()
 }
 
 func (t *table) poll(ctx context.Context) {
