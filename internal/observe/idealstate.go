@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sort"
+	"strings"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -45,8 +47,11 @@ type replica struct{ segment, server string }
 func unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map[string]bool) (replicas []replica) {
 	for id, segment := range newest {
 		for server, state := range segment.Replicas {
-			_, isReported := slices.BinarySearchFunc(reports, id, func(c pinot.Consumer, id int) int {
-				return cmp.Or(cmp.Compare(c.Partition, id), cmp.Compare(c.Server, server))
+			_, isReported := sort.Find(len(reports), func(i int) int { // slices.BinarySearchFunc would copy each report that it tries
+				if reports[i].Partition != id {
+					return cmp.Compare(id, reports[i].Partition)
+				}
+				return strings.Compare(server, reports[i].Server)
 			})
 			if state == pinot.Consuming && !isReported && !away[server] {
 				replicas = append(replicas, replica{segment.Name, server})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -85,8 +86,13 @@ func (c *Client) Consumers(ctx context.Context, table string) (result Consumers,
 	return result, err
 }
 
+// A list that grows with its reply is allocated several times over. So it grows in one of these, and is copied once.
+var idleLists = sync.Pool{New: func() any { return new([]Consumer) }}
+
 func decodeConsumers(d *jsontext.Decoder) (Consumers, error) {
-	var result Consumers
+	room := idleLists.Get().(*[]Consumer)
+	defer idleLists.Put(room)
+	result := Consumers{List: (*room)[:0]}
 	found := false
 	err := eachKey(d, func(key string) error {
 		switch key {
@@ -110,6 +116,8 @@ func decodeConsumers(d *jsontext.Decoder) (Consumers, error) {
 	if !found {
 		return Consumers{}, errors.New("it has no map of consuming segments")
 	}
+	*room = result.List
+	result.List = append([]Consumer(nil), result.List...)
 	slices.SortFunc(result.List, func(a, b Consumer) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Sequence, b.Sequence))
 	})

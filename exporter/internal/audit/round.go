@@ -16,6 +16,9 @@ import (
 // The next round goes on from where a search of the backfill topic has stopped.
 const longestBackfillSearch = time.Minute
 
+// A slice of a constant capacity can stay on the stack.
+const usualReplicas = 3
+
 // A round is one reconciliation by a Follower.
 type round struct {
 	*Follower
@@ -38,7 +41,10 @@ type round struct {
 func (r *round) seen(id int, copies []pinot.Copy) openSegment {
 	segment := r.look.Ideal.Newest[id]
 	consumers := r.look.ConsumersOf(id)
-	return newOpenSegment(segment, append(consumers, consumers...), copies, r.look.Time)
+	bothReads := make([]pinot.Consumer, 0, 2*usualReplicas)
+	bothReads = append(bothReads, consumers...)
+	bothReads = append(bothReads, consumers...)
+	return newOpenSegment(segment, bothReads, copies, r.look.Time)
 }
 
 // keepUp is the part that runs at every poll.
