@@ -32,6 +32,8 @@ type Layout struct {
 	// State and Session are the server's own. A server that is down has no session.
 	State   health.ServerState
 	Session string
+	// Closed means that a person has disabled the server, or closed it to queries.
+	Closed bool
 }
 
 // EachTable calls visit for several tables at a time, and stops at the first error.
@@ -118,6 +120,11 @@ func (l *Layout) readServers(ctx context.Context, client *pinot.Client) error {
 	if err != nil {
 		return err
 	}
+	takesQueries, err := client.TakesQueries(ctx, l.Server)
+	if err != nil {
+		return err
+	}
+	l.Closed = !takesQueries
 	return l.readSession(ctx, client, live)
 }
 

@@ -58,8 +58,6 @@ func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
 type Place struct {
 	Partition int          `json:"partition"`
 	Offset    pinot.Offset `json:"offset"`
-	// Restarted is the server whose restart was tried there. A place with none is that of every narrower cure.
-	Restarted string `json:"restarted,omitempty"`
 }
 
 // Fleet is the state that all tables share.
@@ -99,9 +97,6 @@ func (c Case) PlaceOf(a Action) (Place, bool) {
 		return Place{}, false
 	}
 	place := Place{Partition: p.ID, Offset: c.Segments[p.Segment].Start}
-	if a.Restarts() {
-		place.Restarted = a.Server
-	}
 	for _, r := range a.targets(p) {
 		if r.Consumer != nil && r.Status == health.StalledCommit {
 			place.Offset = r.Consumer.Offset
@@ -148,7 +143,11 @@ func notAStorm(c Case, _ Action) Objection {
 func notStuckHereBefore(c Case, a Action) Objection {
 	place, known := c.PlaceOf(a)
 	stuckHere := func(earlier Attempt) bool { return slices.Contains(earlier.Stuck, place) }
-	if known && slices.ContainsFunc(c.recentAttempts(), stuckHere) {
+	triedHere := slices.ContainsFunc(c.recentAttempts(), stuckHere)
+	if a.Restarts() { // it follows the narrower cures that have failed here
+		triedHere = c.wasRestartedAt(a.Server, place)
+	}
+	if known && triedHere {
 		return SameOffset.because("Partition %d has stuck at offset %s before, so the cause is still there. Remove it, then run pinot-remediator ack.", place.Partition, place.Offset)
 	}
 	return none

@@ -2,7 +2,9 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -72,31 +74,60 @@ func (b Comeback) LacksOfSegments(table pinot.TypedTable, share pinot.Share) str
 	return ""
 }
 
-// Marks returns, by partition, the offset that the server must reach: that of its furthest peer.
-func (b Comeback) Marks(consumers []pinot.Consumer) map[int]int64 {
-	marks := map[int]int64{}
-	for _, consumer := range consumers {
-		if offset, numeric := consumer.Offset.Number(); numeric && consumer.Server != b.Server {
-			marks[consumer.Partition] = max(marks[consumer.Partition], offset)
-		}
-	}
-	return marks
-}
-
-// LacksOfRecords is empty if the server has reached every mark of a table.
-func (b Comeback) LacksOfRecords(table pinot.TypedTable, ideal pinot.View, consumers []pinot.Consumer, marks map[int]int64) string {
-	for id, segment := range ideal.Newest {
-		mark, known := marks[id]
-		if !known || segment.Replicas[b.Server] != pinot.Consuming || slices.Contains(b.excuseFor(table).Stalled, id) {
+// LacksOfRecords is empty if the server has caught up in every partition of a table. The text changes as the server reads on.
+// Of a stream whose consumers Pinot never reports, it asks nothing.
+func (b Comeback) LacksOfRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) string {
+	for _, id := range slices.Sorted(maps.Keys(ideal.Newest)) {
+		segment := ideal.Newest[id]
+		excused := slices.Contains(b.excuseFor(table).Stalled, id) || !config.StreamOf(id).IsKafka()
+		if excused || segment.Replicas[b.Server] != pinot.Consuming {
 			continue
 		}
-		reached := func(consumer pinot.Consumer) bool {
-			offset, _ := consumer.Offset.Number()
-			return consumer.Server == b.Server && consumer.Partition == id && !consumer.Dead && offset >= mark
+		own, peers, reported := consumersOn(b.Server, id, consumers)
+		if !reported || own.Dead {
+			return fmt.Sprintf("it is not reading partition %d of %s", id, table)
 		}
-		if !slices.ContainsFunc(consumers, reached) {
-			return fmt.Sprintf("it has not caught up with offset %d in partition %d of %s", mark, id, table)
+		hasPeer := segment.Count(pinot.Consuming) > 1
+		isAhead := func(peer pinot.Consumer) bool { return !isNear(own, peer) }
+		keepsUp := len(peers) > 0 && !slices.ContainsFunc(peers, isAhead)
+		if hasPeer && !keepsUp && !isNearOffset(own.Offset, own.Upstream) {
+			return fmt.Sprintf("it has only reached offset %s in partition %d of %s", own.Offset, id, table)
 		}
 	}
 	return ""
+}
+
+// Replicas are read at different moments, so two that are level can differ by this much.
+const (
+	nearOffsets = 1000
+	nearTime    = 30 * time.Second
+)
+
+// isNear reports whether a consumer is ahead of another, or hardly behind it.
+func isNear(consumer, other pinot.Consumer) bool {
+	reached := streamTimeOfLastRow(consumer)
+	otherReached := streamTimeOfLastRow(other)
+	nearInTime := !reached.IsZero() && !otherReached.IsZero() && otherReached.Sub(reached).Abs() <= nearTime
+	return nearInTime || isNearOffset(consumer.Offset, other.Offset)
+}
+
+func isNearOffset(offset, mark pinot.Offset) bool {
+	reached, isNumber := offset.Number()
+	wanted, markIsNumber := mark.Number()
+	return isNumber && markIsNumber && wanted-reached <= nearOffsets
+}
+
+// consumersOn splits a partition's consumers into a server's own newest one, and those of the other servers.
+func consumersOn(server string, partition int, consumers []pinot.Consumer) (own pinot.Consumer, peers []pinot.Consumer, reported bool) {
+	for _, consumer := range consumers {
+		switch {
+		case consumer.Partition != partition:
+		case consumer.Server == server:
+			own = consumer
+			reported = true
+		default:
+			peers = append(peers, consumer)
+		}
+	}
+	return own, peers, reported
 }

@@ -55,6 +55,7 @@ func brakes() []guard {
 		notAStorm,
 		notStuckHereBefore,
 		withinBudget,
+		validationCanFollow,
 		withinRestartBudget,
 		cooledDown,
 		serverCooledDown,
@@ -96,6 +97,8 @@ type Request struct {
 	ServersRestarted bool `json:"servers_restarted,omitempty"`
 	// Confirmed, once the person has seen the plan, has the only actions that may be taken.
 	Confirmed []Action `json:"confirmed,omitempty"`
+	// OneOfMany marks a table's part of heal --all. That restarts no server, or each table might restart the same one.
+	OneOfMany bool `json:"-"`
 }
 
 func (r *Request) namesPartition() bool { return r != nil && r.Partition != nil }

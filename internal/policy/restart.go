@@ -17,6 +17,7 @@ func restartServer() definition {
 			noOtherLead,
 			restartsNotStopped,
 			noStormAtAll,
+			earlierRestartsAreKnown,
 			serverCanBeRestarted,
 			peersCanFollow,
 			noOtherRepair,
@@ -52,6 +53,13 @@ func (c Case) needsItsKeysBack(p health.Partition) bool {
 	return keysMatter && wholly(c.Ideal.Newest[p.ID], pinot.Offline)
 }
 
+func earlierRestartsAreKnown(c Case, a Action) Objection {
+	if err := c.Examined[a.Partition].RestartUnknown; err != nil {
+		return EvidenceIncomplete.because("Only Pinot's /zk routes can show whether %s has been restarted already, and a read has failed: %v.", a.Server, err)
+	}
+	return none
+}
+
 // restartsFor returns the restarts that a partition's fault calls for, less those that have been tried.
 func (c Case) restartsFor(p health.Partition) []Action {
 	var restarts []Action
@@ -73,7 +81,8 @@ func (c Case) isYetToTake(a Action) bool {
 
 func (c Case) mayChooseRestart() bool {
 	otherRemedy := c.Request.namesRemedy() && !c.Request.asksForRestart()
-	return c.allows(config.RestartServer) && !c.OnlyCycle && !c.byHand && !otherRemedy
+	oneOfMany := c.Request != nil && c.Request.OneOfMany
+	return c.allows(config.RestartServer) && !c.OnlyCycle && !c.byHand && !otherRemedy && !oneOfMany
 }
 
 var restartNotNamed = RemedyNotAllowed.because("restart-server is off for this table. " +
@@ -96,7 +105,8 @@ func (c Case) chooseCureOrRestart(p health.Partition) Decision {
 
 func (c Case) givesWayToRestart(narrower Decision) bool {
 	if narrower.Action == nil {
-		return narrower.Refusal == NoCureLeft || narrower.Refusal == NoSafeCure
+		notInPlan := c.Request.isConfirmed() && narrower.Objection == none
+		return notInPlan || narrower.Refusal == NoCureLeft || narrower.Refusal == NoSafeCure
 	}
 	a := *narrower.Action
 	if objection := c.guardObjection(a); objection != none {

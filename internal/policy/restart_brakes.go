@@ -12,7 +12,11 @@ import (
 // Restarts is how the restarts of the whole cluster stand, as one table sees them.
 type Restarts struct {
 	Settings config.Restart
-	Taken    []Restart
+	// Table is the one in hand.
+	Table string
+	Taken []Restart
+	// Suspects are the servers that an alert has lately said are down or hang.
+	Suspects []string
 	// Stopped is set from when a server has not come back until a person acknowledges that.
 	Stopped *RestartFailure
 	// Leads are the other open incidents that are about a server, oldest first.
@@ -24,11 +28,39 @@ type Restarts struct {
 	Changing int
 }
 
-// A Restart is one that was started unattended, and counts towards the budget.
+// A Restart is the record of one, which is written before its call.
 type Restart struct {
 	Server  string    `json:"server"`
 	Table   string    `json:"table"`
 	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Requested marks a person's, which spends no budget.
+	Requested bool `json:"requested,omitempty"`
+	// Places are where the table's partitions were stuck on the server.
+	Places []Place `json:"places,omitempty"`
+}
+
+// NewRestart returns the record of a restart that has these goals, and starts now.
+func NewRestart(c Case, a Action, goals []Goal, now time.Time) Restart {
+	restart := Restart{Server: a.Server, Table: c.Fleet.Restarts.Table, Started: now, Requested: c.Request != nil}
+	for _, goal := range goals {
+		a.Partition = goal.Partition
+		if place, known := c.PlaceOf(a); known && a.Cause != "" {
+			restart.Places = append(restart.Places, place)
+		}
+	}
+	return restart
+}
+
+func (c Case) recentRestarts() []Restart {
+	window := time.Duration(c.Fleet.Restarts.Settings.BudgetWindow)
+	return where(c.Fleet.Restarts.Taken, func(r Restart) bool { return c.Time.Sub(r.Started) < window })
+}
+
+func (c Case) wasRestartedAt(server string, place Place) bool {
+	return slices.ContainsFunc(c.recentRestarts(), func(r Restart) bool {
+		return r.Server == server && r.Table == c.Fleet.Restarts.Table && slices.Contains(r.Places, place)
+	})
 }
 
 // A Lead is the one incident that deals with a server, for every table that shows its fault.
@@ -37,6 +69,8 @@ type Lead struct {
 	Server   string
 	// InHand means that it is restarting the server, or is about to.
 	InHand bool
+	// NeedsPeers means that its cure takes other servers' restarts too, so it may be refused where a simpler one is not.
+	NeedsPeers bool
 }
 
 // A RestartFailure is a restart after which the server was not seen to be well.
@@ -92,29 +126,30 @@ func (c Case) showsFaultOn(server string) bool {
 
 func noOtherLead(c Case, a Action) Objection {
 	for _, lead := range c.Fleet.Restarts.Leads {
-		if lead.Server == a.Server && c.Request == nil {
+		speaksForUs := !lead.NeedsPeers || len(c.serversToRestart(a)) > 1
+		if lead.Server == a.Server && speaksForUs && c.Request == nil {
 			return lead.objection()
 		}
 	}
 	return none
 }
 
-// ToLead returns the server that the case's incident should deal with for all tables, if any.
+// ToLead returns the server that the case's incident should deal with for all tables, if any, in a Lead with no Incident.
 // A table that is held back for reasons of its own leaves that to another.
-func ToLead(c Case) string {
+func ToLead(c Case) Lead {
 	if c.Request != nil || c.tableObjection() != none {
-		return ""
+		return Lead{}
 	}
 	for _, choice := range c.choices() {
 		if choice.Action == nil || !choice.Action.Restarts() {
 			continue
 		}
 		a := *choice.Action
-		if cmp.Or(c.firstObjection(a, commonGuards()), noOtherLead(c, a), notStuckHereBefore(c, a), withinBudget(c, a)) == none {
-			return a.Server
+		if cmp.Or(c.firstObjection(a, commonGuards()), noOtherLead(c, a), notStuckHereBefore(c, a), validationCanFollow(c, a), withinBudget(c, a)) == none {
+			return Lead{Server: a.Server, NeedsPeers: len(c.serversToRestart(a)) > 1}
 		}
 	}
-	return ""
+	return Lead{}
 }
 
 func (l Lead) objection() Objection {
@@ -136,13 +171,23 @@ func (c Case) AloneForRestart() Case {
 	return c
 }
 
-// Restarts that only clear the way for a validation are of no use unless the budget has room for all of them.
+// Restarts that only clear the way for a validation are of no use if a brake would hold that back.
+func validationCanFollow(c Case, a Action) Objection {
+	p, _ := c.partition(a.Partition)
+	if !a.Restarts() || !c.needsItsKeysBack(p) {
+		return none
+	}
+	validation := c.aim(config.Validate, p)
+	return cmp.Or(remedyAllowed(c, validation), notStuckHereBefore(c, validation))
+}
+
+// Nor are they unless the budget has room for all of them.
 func withinRestartBudget(c Case, a Action) Objection {
 	if !a.Restarts() {
 		return none
 	}
 	settings := c.Fleet.Restarts.Settings
-	recent := where(c.Fleet.Restarts.Taken, func(r Restart) bool { return c.Time.Sub(r.Started) < time.Duration(settings.BudgetWindow) })
+	recent := where(c.recentRestarts(), func(r Restart) bool { return !r.Requested })
 	if needed := len(c.serversToRestart(a)); len(recent)+needed > settings.Budget {
 		return BudgetSpent.because("The cure takes %d restarts, and the cluster has had %d of its %d within %s. "+
 			"Run pinot-remediator heal, or raise remediation.restart.budget.", needed, len(recent), settings.Budget, settings.BudgetWindow)
@@ -153,7 +198,7 @@ func withinRestartBudget(c Case, a Action) Objection {
 // A table's own cooldown would let the next table restart the same server at once.
 func serverCooledDown(c Case, a Action) Objection {
 	for _, earlier := range c.Fleet.Restarts.Taken {
-		until := earlier.Started.Add(time.Duration(c.Settings.Cooldown))
+		until := cmp.Or(earlier.Ended, earlier.Started).Add(time.Duration(c.Settings.Cooldown))
 		if a.Restarts() && earlier.Server == a.Server && c.Time.Before(until) {
 			return Cooldown.because("%s was restarted a moment ago. The next restart may start after %s, or after pinot-remediator ack %s.", a.Server, Clock(until), earlier.Table)
 		}

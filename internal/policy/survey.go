@@ -28,7 +28,9 @@ var surveyChecks = []func(Case, Survey) Objection{
 	wayIsOpen,
 	layoutWasRead,
 	notShuttingDown,
+	notTakenOutOfService,
 	noOtherServerAway,
+	noOtherServerSuspect,
 	noRebalanceAnywhere,
 	noTableOnHold,
 	noTableLostRows,
@@ -115,6 +117,23 @@ func notShuttingDown(_ Case, s Survey) Objection {
 	return none
 }
 
+func notTakenOutOfService(_ Case, s Survey) Objection {
+	if s.Closed {
+		return ServerRestarting.because("Someone has disabled %s, or closed it to queries. Whoever did must end that first.", s.Server)
+	}
+	return none
+}
+
+// A server that hangs is live to Pinot.
+func noOtherServerSuspect(c Case, s Survey) Objection {
+	for _, server := range c.Fleet.Restarts.Suspects {
+		if slices.Contains(s.Others, server) {
+			return OtherServerDown.because("An alert says that %s is down or hangs, so %s is not restarted. Bring it back first.", server, s.Server)
+		}
+	}
+	return none
+}
+
 func noOtherServerAway(_ Case, s Survey) Objection {
 	if len(s.Away) > 0 {
 		return OtherServerDown.because("%s is down, restarting or closed to queries, so %s is not restarted. Bring it back first.", s.Away[0], s.Server)
@@ -162,6 +181,8 @@ type Neighbour struct {
 	Table  pinot.TypedTable
 	Server string
 	Share  pinot.Share
+	// InHand marks the table that the restart is for.
+	InHand bool
 	// Case is about the table's ingestion. That of an offline table has an empty look.
 	Case
 }
@@ -170,6 +191,7 @@ type Neighbour struct {
 var neighbourChecks = []func(Neighbour) Objection{
 	neighbourWasRead,
 	anotherReplicaServes,
+	anotherReplicaIsCurrent,
 	noCommitInTrouble,
 	segmentsCanBeReadAgain,
 }
@@ -225,14 +247,31 @@ func neighbourWasRead(n Neighbour) Objection {
 	return tableWasRead(n.Case)
 }
 
-// A partition whose fault has left it no live replica is what the restart is for.
+// isWhatTheRestartIsFor reports whether a partition has no live replica left, for a fault that takes this server's restart.
+func (n Neighbour) isWhatTheRestartIsFor(p health.Partition) bool {
+	curable := func(r health.Replica) bool { return r.Server == n.Server && curedByRestart(r) }
+	takesRestart := n.InHand || n.needsItsKeysBack(p) || slices.ContainsFunc(p.Replicas, curable)
+	return takesRestart && slices.Contains(n.StalledThere(), p.ID) && !hasLiveReplica(p)
+}
+
 func anotherReplicaServes(n Neighbour) Objection {
 	for id, segment := range n.Share.Sole {
-		p, _ := n.partition(id)
-		isFaulty := slices.Contains(n.StalledThere(), id) && !hasLiveReplica(p)
-		if !isFaulty {
+		if p, _ := n.partition(id); !n.isWhatTheRestartIsFor(p) {
 			return OnlyReplica.because("No other server serves %s, so queries would lack its rows meanwhile. "+
 				"Give it another replica, or restart the server yourself when that is acceptable.", segment)
+		}
+	}
+	return none
+}
+
+// Pinot sends queries to a replica whose thread has died, hangs or is still reading its segment again.
+func anotherReplicaIsCurrent(n Neighbour) Objection {
+	for _, p := range n.replayed() {
+		own, peers, reported := consumersOn(n.Server, p.ID, n.Consumers.List)
+		isCurrent := func(peer pinot.Consumer) bool { return !peer.Dead && isNear(peer, own) }
+		if reported && !n.isWhatTheRestartIsFor(p) && !slices.ContainsFunc(peers, isCurrent) {
+			return OnlyReplica.because("No other replica of partition %d is consuming and up to date, so queries would lack its newest rows meanwhile. "+
+				"Heal that replica first, or wait until it has caught up.", p.ID)
 		}
 	}
 	return none
@@ -252,8 +291,17 @@ func noCommitInTrouble(n Neighbour) Objection {
 	return none
 }
 
+// hasNothingToLose reports whether a partition has had no record since its segment was opened, however long ago that was.
+func (n Neighbour) hasNothingToLose(p health.Partition) bool {
+	isBusy := func(r health.Replica) bool { return r.Activity != health.Idle }
+	return n.HoldsNothing(p.ID) && !slices.ContainsFunc(p.Replicas, isBusy)
+}
+
 func segmentsCanBeReadAgain(n Neighbour) Objection {
 	for _, p := range n.replayed() {
+		if n.hasNothingToLose(p) {
+			continue
+		}
 		objection := n.replayObjection(p)
 		if objection.Refusal.isAboutLoss() && hasLiveReplica(p) { // the way out that it names is for a partition that is stalled
 			return objection.Refusal.because("Partition %d holds rows there that the stream may not give again. "+

@@ -72,22 +72,30 @@ type Share struct {
 	Servers []string
 	// Sole has, by partition, one of the segments that the server serves and no other does.
 	Sole map[int]string
-	// Unloaded counts the segments that the server should serve and does not. Unserved counts those of them that no other serves either.
+	// Unloaded counts the segments that the server should serve and does not.
+	// Unserved counts those of them that another server should serve, and none does.
 	Unloaded, Unserved int
 }
 
 func (s State) serves() bool { return s == Online || s == Consuming }
 
+func (s Segment) serving() int { return s.Count(Online) + s.Count(Consuming) }
+
 // ShareOf reads both views of a table, and grows with its history. The error is ErrNotFound if there is no such table.
 func (c *Client) ShareOf(ctx context.Context, table TypedTable, server string) (Share, error) {
 	servers := map[string]bool{}
 	assigned := map[string]bool{}
+	unserved := map[string]bool{}
 	err := c.eachPlacement(ctx, table, "ideal_state", "/idealstate", func(segment Segment) {
 		for name := range segment.Replicas {
 			servers[name] = true
 		}
-		if segment.Replicas[server].serves() {
-			assigned[segment.Name] = true
+		if !segment.Replicas[server].serves() {
+			return
+		}
+		assigned[segment.Name] = true
+		if segment.serving() > 1 {
+			unserved[segment.Name] = true
 		}
 	})
 	share := Share{Servers: slices.Sorted(maps.Keys(servers)), Sole: map[int]string{}}
@@ -95,13 +103,12 @@ func (c *Client) ShareOf(ctx context.Context, table TypedTable, server string) (
 		return share, err
 	}
 	loaded := map[string]bool{}
-	served := map[string]bool{}
 	err = c.eachPlacement(ctx, table, "external_view", "/externalview", func(segment Segment) {
-		serving := segment.Count(Online) + segment.Count(Consuming)
+		serving := segment.serving()
 		if !assigned[segment.Name] || serving == 0 {
 			return
 		}
-		served[segment.Name] = true
+		delete(unserved, segment.Name)
 		if !segment.Replicas[server].serves() {
 			return
 		}
@@ -114,7 +121,7 @@ func (c *Client) ShareOf(ctx context.Context, table TypedTable, server string) (
 		err = nil
 	}
 	share.Unloaded = len(assigned) - len(loaded)
-	share.Unserved = len(assigned) - len(served)
+	share.Unserved = len(unserved)
 	return share, err
 }
 

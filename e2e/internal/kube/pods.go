@@ -51,6 +51,8 @@ func (p Pod) object() *corev1.Pod {
 		// A pod that is on no node would vanish at once when evicted, and never be terminating.
 		Spec: corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{container}},
 	}
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "set", UID: "uid-of-the-set", Controller: new(true)}}
+	pod.Spec.HostNetwork = p.Service == "" // it is then known by its address
 	if p.Service != "" {
 		pod.Spec.Hostname = p.Name
 		pod.Spec.Subdomain = p.Service

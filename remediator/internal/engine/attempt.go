@@ -271,8 +271,8 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	}
 	if c.Request == nil {
 		w.editAttempt(func(a *policy.Attempt) { a.Treat(*c, step.Action, step.Goals) })
-		w.spendRestartBudget(*c, step.Action, now)
 	}
+	w.recordRestart(*c, *step)
 	if err := w.saveNow(); err != nil {
 		w.withdrawStep(incidentBefore)
 		w.brakes.Attempts[w.table] = attemptsBefore

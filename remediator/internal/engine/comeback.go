@@ -26,6 +26,7 @@ func (w *worker) proveRestart(ctx context.Context, step journal.Step) (policy.Pr
 	if ctx.Err() != nil {
 		return provingStopped, nil //nolint:nilerr // the next start finishes the step
 	}
+	w.noteRestartEnded(*step.Restart)
 	if missing != "" {
 		return policy.Progress{}, serverNotBack{server, missing}
 	}
@@ -41,9 +42,13 @@ func (w *worker) proveRestart(ctx context.Context, step journal.Step) (policy.Pr
 	return progress, err
 }
 
+// A server that is running, and still loading or catching up, gets up to mostTimeouts times its timeout.
+const mostTimeouts = 4
+
 // awaitComeback returns what is still missing at the deadline. A process that starts after that still takes some time to look.
 func (w *worker) awaitComeback(ctx context.Context, restart journal.Restart) (missing string) {
-	deadline := restart.Started.Add(time.Duration(w.world.Settings().Restart.Timeout))
+	timeout := time.Duration(w.world.Settings().Restart.Timeout)
+	deadline := restart.Started.Add(timeout)
 	if time.Now().After(deadline) {
 		deadline = time.Now().Add(w.VerifyTimeout)
 	}
@@ -54,7 +59,8 @@ func (w *worker) awaitComeback(ctx context.Context, restart journal.Restart) (mi
 		if err != nil {
 			missing = "Pinot could not be read: " + err.Error()
 		}
-		overdue := time.Now().After(deadline) && missing != unconfirmed
+		advancing := time.Since(check.advanced) < w.VerifyTimeout && time.Since(restart.Started) < mostTimeouts*timeout
+		overdue := time.Now().After(deadline) && !advancing && missing != unconfirmed
 		if missing == "" || overdue {
 			break
 		}
@@ -71,7 +77,9 @@ type comebackCheck struct {
 	session string
 	mu      sync.Mutex
 	pending []pinot.TypedTable
-	marks   map[pinot.TypedTable]map[int]int64
+	// lacks has what each pending table last lacked, and advanced is when any of that changed.
+	lacks    map[pinot.TypedTable]string
+	advanced time.Time
 }
 
 // next returns something that is still missing, or nothing.
@@ -92,7 +100,7 @@ func (c *comebackCheck) next(ctx context.Context) (missing string, err error) {
 			return "", err
 		}
 		c.session = session.ID
-		c.marks = map[pinot.TypedTable]map[int]int64{}
+		c.lacks = map[pinot.TypedTable]string{}
 	}
 	if len(c.pending) == 0 {
 		return "", nil
@@ -115,6 +123,10 @@ func (c *comebackCheck) checkPending(ctx context.Context) (missing string, err e
 			return err
 		case lacks != "":
 			missing = lacks
+			if lacks != c.lacks[table] {
+				c.advanced = time.Now()
+			}
+			c.lacks[table] = lacks
 		default:
 			c.pending = slices.DeleteFunc(c.pending, func(other pinot.TypedTable) bool { return other == table })
 		}
@@ -143,21 +155,15 @@ func (c *comebackCheck) lacksOf(ctx context.Context, table pinot.TypedTable) (st
 	if err != nil {
 		return "", err
 	}
+	config, err := c.client().TableConfig(ctx, table.Name)
+	if err != nil {
+		return "", err
+	}
 	consumers, err := c.client().Consumers(ctx, table.Name)
 	if err != nil {
 		return "", err
 	}
-	return c.LacksOfRecords(table, ideal, consumers.List, c.marksOf(table, consumers.List)), nil
-}
-
-// marksOf keeps a table's first marks, as a peer that goes on reading could never be caught.
-func (c *comebackCheck) marksOf(table pinot.TypedTable, consumers []pinot.Consumer) map[int]int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.marks[table]) == 0 {
-		c.marks[table] = c.Marks(consumers)
-	}
-	return c.marks[table]
+	return c.LacksOfRecords(table, config, ideal, consumers.List), nil
 }
 
 // stopRestarts stops every restart in the cluster, until a person acknowledges the table.

@@ -93,6 +93,8 @@ type Engine struct {
 	repairsEnded int
 	// placing has the servers of alerts for which a table is being sought.
 	placing map[string]bool
+	// suspects has, by server, when an alert last said that it is down or hangs.
+	suspects map[string]time.Time
 	// queueTimer starts the queue when the storm brake lifts.
 	queueTimer *time.Timer
 	// expiryTimer runs when the next hold expires.
@@ -106,16 +108,17 @@ func newEngine(ctx context.Context, options Options, world World) *Engine {
 		return sources
 	}
 	return &Engine{
-		Options: options,
-		world:   world,
-		cluster: &observe.Cluster{Sources: sources},
-		metrics: newMetrics(),
-		looks:   slots.New(concurrentLooks),
-		watches: slots.New(concurrentWatches),
-		surveys: slots.New(1),
-		placing: map[string]bool{},
-		ctx:     ctx,
-		workers: map[string]*worker{},
+		Options:  options,
+		world:    world,
+		cluster:  &observe.Cluster{Sources: sources},
+		metrics:  newMetrics(),
+		looks:    slots.New(concurrentLooks),
+		watches:  slots.New(concurrentWatches),
+		surveys:  slots.New(1),
+		placing:  map[string]bool{},
+		suspects: map[string]time.Time{},
+		ctx:      ctx,
+		workers:  map[string]*worker{},
 	}
 }
 

@@ -171,7 +171,7 @@ func (r *batchRun) hasRecovered(t BatchTable) bool {
 func (r *batchRun) startTurn(i int) {
 	t := &r.Tables[i]
 	started := time.Now()
-	w, err := r.startHeal(t.Table, policy.Request{Confirmed: r.confirmed[i].Actions}, "heal --all"+byWhom(r.By)+" asked for a repair.")
+	w, err := r.startHeal(t.Table, policy.Request{Confirmed: r.confirmed[i].Actions, OneOfMany: true}, "heal --all"+byWhom(r.By)+" asked for a repair.")
 	switch {
 	case errors.Is(err, ErrBusy): // it keeps its place
 	case err != nil:

@@ -14,7 +14,7 @@ import (
 // A serverRole is what a worker has to do with one server. The engine's lock guards it.
 type serverRole struct {
 	// leads is the server that the incident deals with for every table that shows its fault.
-	leads string
+	leads policy.Lead
 	// inHand is the server that the attempt under way restarts, from just before the call until the attempt's end.
 	inHand string
 	// suspect is a server that an alert said, at suspected, is down or hangs.
@@ -33,6 +33,8 @@ func (w *worker) holdServerOf(action policy.Action) {
 func (e *Engine) restarts(table string, settings config.Restart) policy.Restarts {
 	restarts := policy.Restarts{
 		Settings:   settings,
+		Table:      table,
+		Suspects:   e.recentSuspects(),
 		Taken:      e.brakes.Restarts,
 		Stopped:    e.brakes.RestartsStopped,
 		Holds:      e.brakes.Holds(),
@@ -63,7 +65,8 @@ func (w *worker) asLead() (lead policy.Lead, leads bool) {
 	case failure != nil && failure.Incident == lead.Incident:
 		lead.Server = failure.Server
 	case w.busy() || time.Since(w.incident.LastNotified) < echoTime:
-		lead.Server = w.leads
+		lead.Server = w.leads.Server
+		lead.NeedsPeers = w.leads.NeedsPeers
 	}
 	return lead, lead.Server != ""
 }

@@ -89,10 +89,16 @@ func (r *round) startWatching(ctx context.Context, table pinot.TypedTable) error
 func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 	r.found.Lock()
 	watch := r.watches[table]
-	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table]}
+	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], InHand: r.isOwn(table)}
 	r.found.Unlock()
 	for looks := 1; ; looks++ {
-		n.Case = r.caseOf(ctx, table, watch)
+		n.Case = policy.Case{Look: &observe.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
+		switch {
+		case n.InHand && looks == 1: // its look has the history of a whole window
+			*n.Look = *r.own.Look
+		case watch != nil: // an offline table has none
+			n.Look = watch.Look(ctx)
+		}
 		if n.Gone {
 			return nil
 		}
@@ -110,18 +116,6 @@ func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 			n.Share = share
 		}
 	}
-}
-
-// caseOf takes no watch for an offline table.
-func (r *round) caseOf(ctx context.Context, table pinot.TypedTable, watch *observe.Watch) policy.Case {
-	c := policy.Case{Look: &observe.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
-	switch {
-	case r.isOwn(table): // its look has the history of a whole window
-		c.Look = r.own.Look
-	case watch != nil:
-		c.Look = watch.Look(ctx)
-	}
-	return c
 }
 
 func (r *round) note(n policy.Neighbour) {

@@ -99,7 +99,7 @@ func (e *Engine) planIfStalled(ctx context.Context, table string) (*TablePlan, e
 	case err != nil:
 		return nil, err
 	}
-	plan.Plan = e.planOn(ctx, table, look, policy.Request{})
+	plan.Plan = e.planOn(ctx, table, look, policy.Request{OneOfMany: true})
 	plan.severity = policy.SeverityOf(look, began)
 	if len(plan.Actions) == 0 && plan.Refusal == "" {
 		return nil, ctx.Err()

@@ -68,15 +68,30 @@ func restartOf(c policy.Case, action policy.Action, now time.Time) *journal.Rest
 	return &journal.Restart{Comeback: policy.ComebackOf(c, action), Started: now}
 }
 
-// spendRestartBudget adds a restart, and forgets those that no brake looks at any more. The caller holds the lock.
-func (w *worker) spendRestartBudget(c policy.Case, action policy.Action, now time.Time) {
-	if !action.Restarts() {
+// recordRestart adds a restart, and forgets those that no brake looks at any more. The caller holds the lock.
+func (w *worker) recordRestart(c policy.Case, step journal.Step) {
+	if step.Restart == nil {
 		return
 	}
+	now := step.Restart.Started
 	keep := time.Duration(max(c.Fleet.Restarts.Settings.BudgetWindow, c.Settings.Cooldown))
 	w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.Restart) bool { return now.Sub(r.Started) > keep })
-	w.brakes.Restarts = append(w.brakes.Restarts, policy.Restart{Server: action.Server, Table: w.table, Started: now})
+	w.brakes.Restarts = append(w.brakes.Restarts, policy.NewRestart(c, step.Action, step.Goals, now))
 	w.brakesChanged = true
+}
+
+// noteRestartEnded starts the server's cooldown. The alerts from before its restart say nothing of it any more.
+func (w *worker) noteRestartEnded(step journal.Restart) {
+	w.edit(func() {
+		delete(w.suspects, step.Server)
+		w.brakes.Restarts = slices.Clone(w.brakes.Restarts)
+		for i, restart := range w.brakes.Restarts {
+			if restart.Started.Equal(step.Started) {
+				w.brakes.Restarts[i].Ended = time.Now()
+			}
+		}
+		w.brakesChanged = true
+	})
 }
 
 // restartCall writes a restart as the calls to Pinot are written. target is empty if the server has not been surveyed.

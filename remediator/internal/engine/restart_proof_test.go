@@ -59,6 +59,20 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 		}
 		w.deadUpsertReplica().alert().restartsAreStopped("in partition 1 of clicks")
 	}, withRestarts)
+	run(t, "it had died, and does not load a table that only it has", twoReplicas, func(w *world) {
+		sole := w.addTable("sole", spec{Rate: 100, Partitions: 1, Replicas: 1, History: 2})
+		w.cluster.SetServer(0, pinottest.Killed)
+		w.kubelet.start = func(server int) {
+			w.cluster.SetServer(server, pinottest.Up)
+			sole.FailOldSegment(server)
+		}
+		w.wait(5 * time.Minute).serverAlert(0).restartsAreStopped("segments of sole")
+	}, withRestarts, withKafka)
+	run(t, "it reads on, and never gains", partialUpsert, func(w *world) {
+		w.addTable("clicks", spec{Rate: 100, Speed: 100, Partitions: 1})
+		w.wait(time.Hour).deadUpsertReplica().notify("orders")
+		w.wait(110*time.Minute).ends(journal.Repairing, "").settle().restartsAreStopped("has only reached offset")
+	}, withRestarts, withKafka)
 	run(t, "only its ZooKeeper session is new", partialUpsert, func(w *world) {
 		w.kubelet.onCall = func(server int) error {
 			w.cluster.RenewSession(server)
@@ -90,7 +104,33 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 	}, withRestarts)
 }
 
+func TestThePeerIsRestartedOnlyOnceTheFirstHasCaughtUp(t *testing.T) {
+	run(t, "in a replay that outlasts the timeout", partialUpsert, func(w *world) {
+		clicks := w.addTable("clicks", slowToReplay)
+		w.kubelet.onCall = func(server int) error {
+			records := clicks.Records(0)
+			if behind := records.InStream.To - records.InMemory[1-server][0].To; behind > 3000 {
+				w.Errorf("the peer of server %d is %d records behind", server, behind)
+			}
+			return nil
+		}
+		w.wait(70 * time.Minute).rollOver().TakeOffline(0)
+		w.alert().healed().restarted(0, 1)
+	}, withRestarts, withKafka)
+}
+
 func TestAServerIsNeverRestartedTwice(t *testing.T) {
+	run(t, "the reply is lost, and the restart cures nothing", partialUpsert, func(w *world) {
+		w.kubelet.afterCall = func() error { return errLost }
+		w.Poison(0)
+		w.wait(10 * time.Minute).alert().wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
+	}, withRestarts, withKafka)
+	run(t, "a crash, and the restart cures nothing", partialUpsert, func(w *world) {
+		w.Poison(0)
+		w.wait(10 * time.Minute).notify("orders")
+		w.wait(90 * time.Second).restarted(0).restart()
+		w.settle().wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
+	}, withRestarts, withKafka)
 	run(t, "the reply is lost", partialUpsert, func(w *world) {
 		w.kubelet.afterCall = func() error { return errLost }
 		w.deadUpsertReplica().alert().healed().restarted(0)

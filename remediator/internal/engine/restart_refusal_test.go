@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -17,6 +18,13 @@ import (
 
 func refusing(kind restart.RefusalKind) func(int) error {
 	return func(int) error { return &restart.Refusal{Kind: kind, Text: "Kubernetes says no."} }
+}
+
+func findingOnlyServer0(server int) error {
+	if server == 0 {
+		return nil
+	}
+	return refusing(restart.NoSingleTarget)(server)
 }
 
 // addOfflineTable has Pinot list an offline table with one segment on the given servers.
@@ -37,6 +45,17 @@ func (w *world) addOfflineTable(replicas string) {
 	})
 }
 
+// describeInstance replaces what Pinot says of server 0, whenever there is a text.
+func (w *world) describeInstance(text func() string) {
+	w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+		reply := deliver()
+		if body := text(); body != "" && r.URL.Path == "/instances/"+pinottest.Server(0) {
+			reply.Body = io.NopCloser(strings.NewReader(body))
+		}
+		return reply, nil
+	})
+}
+
 var obstacles = []struct {
 	name    string
 	arrange func(*world)
@@ -46,6 +65,17 @@ var obstacles = []struct {
 	{"an only replica of a table outside the filters", func(w *world) { w.addTable("excluded", oneReplica) }, policy.OnlyReplica, "excluded__0__0__"},
 	{"an only replica of an offline table", func(w *world) { w.addOfflineTable(`"Server_pinot-0_8098": "ONLINE"`) }, policy.OnlyReplica, "archive_OFFLINE"},
 	{"a table whose other replica is in ERROR", func(w *world) { w.addTable("clicks", busy).FailStart(1, 1) }, policy.OnlyReplica, "clicks__1__0__"},
+	{"a table whose other replica has a dead thread", func(w *world) { w.addTable("excluded", busy).KillConsumers(0, 1) }, policy.OnlyReplica, "up to date"},
+	{"a table whose other replica is still reading its segment again", func(w *world) {
+		w.addTable("clicks", slowToReplay)
+		w.wait(30 * time.Minute).restartServers(1)
+	}, policy.OnlyReplica, "up to date"},
+	{"an only replica whose stall no restart cures", func(w *world) {
+		w.addTable("excluded", spec{Rate: 100, Partitions: 1, Replicas: 1, History: 50}).TakeOffline(0)
+	}, policy.OnlyReplica, "would touch excluded"},
+	{"a server that a person has disabled", func(w *world) {
+		w.describeInstance(func() string { return `{"enabled": false, "shutdownInProgress": false}` })
+	}, policy.ServerRestarting, "has disabled"},
 	{"another table's expired records", func(w *world) { w.addTable("clicks", busy).DeleteRecords(1, 200) }, policy.RecordsExpired, "would touch clicks"},
 	{"its own expired records", func(w *world) { w.DeleteRecords(0, 200) }, policy.RecordsExpired, ""},
 	{"another table's failing commit", func(w *world) {
@@ -104,6 +134,23 @@ func TestARestartIsRefused(t *testing.T) {
 		w.wait(5 * time.Minute).alert().refused(policy.OtherServerDown).restarted()
 		w.serverAlert(1).healed().restarted(1, 0).holdsEveryRecord()
 	}, withRestarts, withKafka)
+	run(t, "an alert says that a server which shares only an offline table hangs", soleUpsert, func(w *world) {
+		w.addOfflineTable(`"Server_pinot-0_8098": "ONLINE", "Server_pinot-1_8098": "ONLINE"`)
+		w.cluster.SetServer(1, pinottest.Hung)
+		w.TakeOffline(0)
+		w.serverAlert(1).alert().refused(policy.OtherServerDown).says("An alert says").restarted()
+	}, withRestarts, withKafka)
+	run(t, "nothing shows whether the servers have been restarted already", partialUpsert, func(w *world) {
+		w.rollOver().TakeOffline(0)
+		w.restartServers(0, 1).answering("/zk/get", http.StatusInternalServerError)
+		w.alert().refused(policy.EvidenceIncomplete).restarted()
+	}, withRestarts)
+	run(t, "heal --all", partialUpsert, func(w *world) {
+		all, err := w.deadUpsertReplica().wait(time.Minute).process.PlanAll(w.Context())
+		if err != nil || len(all.Tables) != 1 || all.Tables[0].Refusal != policy.OrderSensitive {
+			w.Fatalf("%+v, %v", all, err)
+		}
+	}, withRestarts)
 	run(t, "someone has shut the server down", twoReplicas, func(w *world) {
 		w.cluster.SetServer(1, pinottest.Stopped)
 		w.wait(20 * time.Minute).serverAlert(1).restarted().tally("map[]")
@@ -114,13 +161,7 @@ func TestARestartIsRefused(t *testing.T) {
 			shutsDown.Store(true)
 			return nil
 		}
-		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
-			reply := deliver()
-			if shutsDown.Load() && r.URL.Path == "/instances/"+pinottest.Server(0) {
-				reply.Body = io.NopCloser(strings.NewReader(`{"enabled": true, "shutdownInProgress": true}`))
-			}
-			return reply, nil
-		})
+		w.describeInstance(func() string { return fmt.Sprintf(`{"enabled": true, "shutdownInProgress": %t}`, shutsDown.Load()) })
 		w.deadUpsertReplica().alert().refused(policy.ServerRestarting).says("has been shut down").restarted()
 	}, withRestarts)
 	run(t, "an alert about a server that is well", twoReplicas, func(w *world) {
@@ -131,12 +172,7 @@ func TestARestartIsRefused(t *testing.T) {
 		w.wait(5 * time.Minute).serverAlert(1).refused(policy.ReplayUnproven).restarted()
 	}, withRestarts)
 	run(t, "the second of two restarts would be refused", partialUpsert, func(w *world) {
-		w.kubelet.onLocate = func(server int) error {
-			if server == 0 {
-				return nil
-			}
-			return refusing(restart.NoSingleTarget)(server)
-		}
+		w.kubelet.onLocate = findingOnlyServer0
 		w.rollOver().TakeOffline(0)
 		w.alert().refused(policy.NoRestartTarget).restarted()
 	}, withRestarts)
@@ -194,13 +230,39 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.wait(10*time.Minute).alert().ends(journal.Failed, "").restarted(0)
 		w.wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
-	run(t, "one server at a time", partialUpsert, func(w *world) {
-		w.settings.MaxConcurrent = 2
-		w.addTable("clicks", partialUpsert).KillConsumers(0, 1)
+	run(t, "nor for the table's other partitions", spec{Rate: 100, Upsert: "PARTIAL"}, func(w *world) {
+		w.Poison(0)
+		w.Poison(1)
+		w.wait(10 * time.Minute).alert().wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
+	}, withRestarts, withKafka)
+	run(t, "nor after a person's", partialUpsert, func(w *world) {
+		w.Poison(0)
+		w.wait(10 * time.Minute).heal(aRestart).wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
+	}, withRestarts, withKafka)
+	run(t, "a person's restart spends no budget, and its cooldown runs from its end", partialUpsert, func(w *world) {
+		w.settings.Restart.Budget = 1
+		w.kubelet.start = func(server int) {
+			time.Sleep(16 * time.Minute)
+			w.cluster.SetServer(server, pinottest.Up)
+		}
+		w.deadUpsertReplica().heal(aRestart).healed().deadUpsertReplica().alert().refused(policy.Cooldown)
+		w.wait(15*time.Minute).alert().healed().restarted(0, 0)
+	}, withRestarts, withKafka)
+	run(t, "no server is restarted for a validation that would be refused", partialUpsert, func(w *world) {
+		w.settings.Restart.Budget = 6
+		w.rollOver().TakeOffline(0)
+		w.alert().healed().TakeOffline(0)
+		w.wait(20*time.Minute).alert().refused(policy.SameOffset).restarted(0, 1)
+	}, withRestarts)
+	run(t, "one server at a time, though they share no table", soleUpsert, func(w *world) {
+		w.addTable("clicks", spec{Rate: 100, Subset: []int{1}, Replicas: 1, Upsert: "PARTIAL"}).KillConsumers(1, 1)
 		w.deadUpsertReplica().notify("orders", "clicks")
 		w.settle().notify("orders", "clicks")
-		w.settle()
-		w.restarted(w.kubelet.restarted[0], 1-w.kubelet.restarted[0])
+		if w.settle().history("clicks")[0].Closed.Before(w.latest().Closed) {
+			w.restarted(1, 0)
+		} else {
+			w.restarted(0, 1)
+		}
 	}, withRestarts)
 	run(t, "no table on the server is repaired while it is away", partialUpsert, func(w *world) {
 		w.settings.MaxConcurrent = 2
@@ -231,7 +293,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.settings.MaxConcurrent = 2
 		slow := w.addTable("clicks", spec{Rate: 10, Speed: 11, Partitions: 1})
 		w.wait(time.Hour)
-		slow.KillConsumers(0, 1)
+		slow.KillConsumers(0, 0)
 		w.notify("clicks")
 		w.wait(time.Minute).deadUpsertReplica().notify("orders")
 		w.wait(10 * time.Minute).refused(policy.TooManyRepairs).says("a restart waits").restarted()

@@ -14,6 +14,8 @@ import (
 
 var (
 	partialUpsert = spec{Rate: 100, Partitions: 1, Upsert: "PARTIAL"}
+	soleUpsert    = spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL"}
+	slowToReplay  = spec{Rate: 100, Speed: 300, Partitions: 1}
 	aRestart      = policy.Request{Remedy: config.RestartServer}
 )
 
@@ -88,6 +90,27 @@ func TestARestartCures(t *testing.T) {
 		w.addTable("poisoned", busy).Poison(0)
 		w.wait(10 * time.Minute).deadUpsertReplica().alert().healed().restarted(0)
 	}, withRestarts, withKafka)
+	run(t, "beside a table that has long been empty, without Kafka access", partialUpsert, func(w *world) {
+		w.addTable("empty", spec{})
+		w.wait(7 * time.Hour).rollOver().deadUpsertReplica().alert().healed().restarted(0)
+	}, withRestarts)
+	run(t, "beside tables of every kind", partialUpsert, func(w *world) {
+		for name, table := range map[string]spec{
+			"pauseless":  {Rate: 100, Partitions: 8, Pauseless: true, FlushRows: 9000},
+			"committing": {Rate: 100, Partitions: 8, FlushRows: 3000, CommitTime: 10 * time.Second},
+			"filtered":   {Rate: 100, DropAllRows: true},
+			"upsert":     {Rate: 100, Upsert: "FULL"},
+			"dedup":      {Rate: 100, Dedup: true},
+			"topics":     {Rate: 100, Topics: 2},
+			"kinesis":    {Rate: 100, StreamType: "kinesis"},
+			"db.table":   busy,
+		} {
+			table.Name = name
+			w.cluster.AddTable(table)
+		}
+		w.addOfflineTable(`"Server_pinot-0_8098": "ONLINE", "Server_pinot-1_8098": "ONLINE"`)
+		w.wait(10 * time.Minute).deadUpsertReplica().alert().healed().restarted(0)
+	}, withRestarts, withKafka)
 	run(t, "nothing that a reset cures", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.alert().healed().restarted().sent(reset0)
@@ -103,6 +126,9 @@ func TestARestartOnRequest(t *testing.T) {
 			w.Fatalf("%+v", plan)
 		}
 		w.restarted().sent().heal(aRestart).healed().restarted(0, 1).holdsEveryRecord()
+	}, withRestarts)
+	run(t, "heal picks it by itself", partialUpsert, func(w *world) {
+		w.deadUpsertReplica().heal(policy.Request{}).healed().restarted(0)
 	}, withRestarts)
 	run(t, "a person is not held to the budget", partialUpsert, func(w *world) {
 		w.settings.Restart.Budget = 0
@@ -172,6 +198,15 @@ func TestOneIncidentForAServer(t *testing.T) {
 		twoTablesFail(w)
 		w.cluster.DropTable("lonely")
 		w.wait(20 * time.Minute).notify("clicks")
+		w.settle().restarted(0)
+	}, withRestarts)
+	run(t, "a table that needs two servers holds back none that needs one", partialUpsert, func(w *world) {
+		w.kubelet.onLocate = findingOnlyServer0
+		clicks := w.addTable("clicks", partialUpsert)
+		w.rollOver().TakeOffline(0)
+		w.alert().refused(policy.NoRestartTarget)
+		clicks.KillConsumers(0, 0)
+		w.notify("orders", "clicks")
 		w.settle().restarted(0)
 	}, withRestarts)
 	run(t, "repeated alerts of a server open one incident", twoReplicas, func(w *world) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,6 +40,9 @@ func (e *Engine) place(alert Alert) error {
 	if err != nil || shutDown {
 		return err
 	}
+	e.mu.Lock()
+	e.suspects[alert.Server] = time.Now()
+	e.mu.Unlock()
 	alert.Table = e.tableDealingWith(alert.Server)
 	if alert.Table == "" {
 		alert.Table, err = e.firstTableOn(e.ctx, alert.Server)
@@ -105,6 +109,12 @@ func (w *worker) noteSuspect(server string, now time.Time) {
 	}
 	w.suspect = server
 	w.suspected = now
+}
+
+// recentSuspects returns the servers whose alerts still come. The caller holds the lock.
+func (e *Engine) recentSuspects() []string {
+	maps.DeleteFunc(e.suspects, func(_ string, told time.Time) bool { return time.Since(told) >= queuedFor })
+	return slices.Sorted(maps.Keys(e.suspects))
 }
 
 // suspectOf returns the server that a table's incident has lately been told of. An old alert says nothing of a new outage.

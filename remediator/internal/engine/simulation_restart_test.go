@@ -86,7 +86,10 @@ func (r *restartRun) play() {
 	})
 	for range stepsInARun {
 		r.disturb()
-		alerts := []engine.Alert{{Table: "orders"}, {Table: "clicks"}, {Server: pinottest.Server(r.roll(2))}}
+		alerts := []engine.Alert{{Table: "orders"}, {Table: "clicks"}}
+		if r.roll(3) == 0 { // it may be a false one
+			alerts = append(alerts, engine.Alert{Server: pinottest.Server(r.roll(2))})
+		}
 		r.must(r.process.Notify(alerts))
 		r.wait(time.Duration(10+r.roll(110))*time.Second + time.Millisecond)
 	}

@@ -45,7 +45,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 		w.metrics.acted(w.table, action.Remedy, journal.Failed)
 	}
 	reachedPinot := sendErr == nil || progress.Healed
-	if place, known := c.PlaceOf(action); known && reachedPinot && !step.OnlyPrepares() {
+	if place, known := c.PlaceOf(action); known && reachedPinot && !action.Restarts() { // its record has had its places from the start
 		w.edit(func() {
 			w.editAttempt(func(a *policy.Attempt) { a.Stuck = append(slices.Clone(a.Stuck), place) })
 		})

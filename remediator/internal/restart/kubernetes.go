@@ -51,7 +51,7 @@ func (k kubernetes) Locate(ctx context.Context, server string) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	target, err := k.onlyTarget(server, podsOf(address, pods))
+	target, err := k.onlyTarget(server, address, pods)
 	if err != nil {
 		return Target{}, err
 	}
@@ -83,7 +83,8 @@ func (k kubernetes) listPods(ctx context.Context) ([]corev1.Pod, error) {
 	return list.Items, nil
 }
 
-func (k kubernetes) onlyTarget(server string, pods []corev1.Pod) (Target, error) {
+func (k kubernetes) onlyTarget(server string, address instance, selected []corev1.Pod) (Target, error) {
+	pods := podsOf(address, selected)
 	if len(pods) == 0 {
 		return Target{}, refuse(NoSingleTarget,
 			"No pod with the labels %s in the namespace %s has the name, or the IP address and port, of %s. Check restart.kubernetes in the config, or restart the server by hand.",
@@ -97,6 +98,9 @@ func (k kubernetes) onlyTarget(server string, pods []corev1.Pod) (Target, error)
 	name := "pod " + k.namespace + "/" + pod.Name
 	if pod.DeletionTimestamp != nil {
 		return Target{}, refuse(NoSingleTarget, "The %s is already terminating. Wait for the pod that replaces it.", name)
+	}
+	if why := whyNotBack(address, pod); why != "" {
+		return Target{}, refuse(NoSingleTarget, "The %s would not come back as %s: %s. Restart the server by hand.", name, server, why)
 	}
 	return Target{Server: server, Name: name, UID: string(pod.UID), Namespace: k.namespace, Pod: pod.Name}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // podsOf returns those of the pods that the server may be running in.
@@ -26,6 +27,23 @@ func runsIn(server instance, pod corev1.Pod) bool {
 		return hasAddress(pod, ip) && hasPort(pod, server.port)
 	}
 	return hasName(pod, strings.ToLower(server.host))
+}
+
+// whyNotBack says why an eviction would not bring the same server back, or is empty. Pinot knows a server by its
+// host, so a pod with another name or address joins as a new one, and the old one's segments stay unserved.
+func whyNotBack(server instance, pod corev1.Pod) string {
+	owner := metav1.GetControllerOf(&pod)
+	_, err := netip.ParseAddr(server.host)
+	byAddress := err == nil
+	switch {
+	case owner == nil:
+		return "no controller would make it again"
+	case byAddress && !pod.Spec.HostNetwork:
+		return "Pinot knows it by its IP address, and a new pod would get another (set pinot.set.instance.id.to.hostname)"
+	case !byAddress && pod.Spec.Hostname == "" && owner.Kind != "StatefulSet":
+		return "Pinot knows it by its name, and a new pod would get another"
+	}
+	return ""
 }
 
 // hasName reports whether host is <hostname>.<subdomain>.<namespace>.svc.<cluster domain>, or that name cut short

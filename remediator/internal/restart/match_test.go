@@ -10,9 +10,36 @@ import (
 
 func testPod(name, subdomain, ip string, port int32) corev1.Pod {
 	return corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "pinot", Name: name, UID: "uid-of-the-pod"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "pinot", Name: name, UID: "uid-of-the-pod", OwnerReferences: ownedBy("StatefulSet")},
 		Spec:       corev1.PodSpec{Subdomain: subdomain, Containers: []corev1.Container{{Ports: []corev1.ContainerPort{{ContainerPort: port}}}}},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning, PodIPs: []corev1.PodIP{{IP: ip}}},
+	}
+}
+
+func ownedBy(kind string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{Kind: kind, Controller: new(true)}}
+}
+
+func TestOnlyAPodThatComesBackAsTheSameServerIsEvicted(t *testing.T) {
+	const byName, byAddress = "Server_server-1_8098", "Server_10.0.0.1_8098"
+	for _, c := range []struct {
+		server  string
+		change  func(*corev1.Pod)
+		refusal string
+	}{
+		{byName, func(*corev1.Pod) {}, ""},
+		{byName, func(p *corev1.Pod) { p.OwnerReferences = nil }, "no controller"},
+		{byName, func(p *corev1.Pod) { p.OwnerReferences = ownedBy("ReplicaSet") }, "by its name"},
+		{byName, func(p *corev1.Pod) { p.OwnerReferences, p.Spec.Hostname = ownedBy("ReplicaSet"), p.Name }, ""},
+		{byAddress, func(*corev1.Pod) {}, "by its IP address"},
+		{byAddress, func(p *corev1.Pod) { p.Spec.HostNetwork = true }, ""},
+	} {
+		pod := testPod("server-1", "", "10.0.0.1", 8098)
+		c.change(&pod)
+		_, err := kubernetesAt(t, apiServer(t, reply(201, evicted), pod).URL).Locate(t.Context(), c.server)
+		if (err == nil) != (c.refusal == "") || (err != nil && !strings.Contains(err.Error(), c.refusal)) {
+			t.Errorf("%s: got %v, want %q", c.server, err, c.refusal)
+		}
 	}
 }
 
