@@ -286,7 +286,7 @@ groups:
           max by (cluster, namespace, table) (
             (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair_on
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) (
-              last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!="too_many_repairs"}[1m])
+              last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!~"too_many_repairs|same_server"}[1m])
               or last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
             )
             or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}

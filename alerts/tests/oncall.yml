@@ -125,7 +125,7 @@ tests:
         expr: count(ALERTS{alertname="PinotPauseForgotten"})
         exp_samples: []
 
-  - name: a table that only waits for its turn pages when its repair is overdue
+  - name: a table that only waits for its turn, or for the restart of its server, pages when its repair is overdue
     interval: 15s
     input_series:
       - {series: 'pinot_remediator_live', values: 1x70}
@@ -133,6 +133,10 @@ tests:
       - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: 1x70}
       - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15x69}
       - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _ 0x69}
+      - {series: 'pinot_remediator_open_incident{table="u", outcome="refused", refusal="same_server"}', values: _ 1x69}
+      - {series: 'pinot_table_status{table="u", status="STALLED_COMMIT"}', values: 1x70}
+      - {series: 'pinot_partition_cause_seconds{table="u", partition="0", cause="consumer_dead", kind="dead"}', values: _ 15x69}
+      - {series: 'pinot_partition_replicas_consuming{table="u", partition="0"}', values: _ 0x69}
     promql_expr_test:
       - eval_time: 15m
         expr: count(ALERTS{alertname="PinotPartitionDown"})
@@ -140,7 +144,7 @@ tests:
       - eval_time: 16m
         expr: count(ALERTS{alertname="PinotPartitionDown"})
         exp_samples:
-          - {labels: '{}', value: 1}
+          - {labels: '{}', value: 2}
 
   - name: a table that paged before a storm keeps its page until it is up, and one that fails long after has its own
     interval: 15s
