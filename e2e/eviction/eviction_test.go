@@ -93,6 +93,7 @@ func testSharedAddress(n namespace) {
 	n.create(n.server("server-0"))
 	n.create(n.server("twin"))
 	apart := n.server("apart")
+	apart.Service = "" // so it is on the node's network, and keeps its address
 	apart.Ports = []int32{7001}
 	n.create(apart)
 	n.call("locate", "Server_127.0.0.1_8098", "no_single_target:", "server-0, twin")

@@ -12,7 +12,7 @@ import (
 type Pod struct {
 	Namespace, Name string
 	Labels          map[string]string
-	// Service is the headless service of the pod's StatefulSet, which gives the pod its DNS name.
+	// Service is the headless service of the pod's StatefulSet, which gives the pod its DNS name. A pod with none is on the node's network.
 	Service string
 	IP      string
 	Ports   []int32
@@ -52,7 +52,7 @@ func (p Pod) object() *corev1.Pod {
 		Spec: corev1.PodSpec{NodeName: "node", Containers: []corev1.Container{container}},
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "set", UID: "uid-of-the-set", Controller: new(true)}}
-	pod.Spec.HostNetwork = p.Service == "" // it is then known by its address
+	pod.Spec.HostNetwork = p.Service == ""
 	if p.Service != "" {
 		pod.Spec.Hostname = p.Name
 		pod.Spec.Subdomain = p.Service
