@@ -115,10 +115,7 @@ func (c *Client) HasAutoReset(ctx context.Context, table string) (bool, error) {
 	return false, err
 }
 
-var (
-	masked    = regexp.MustCompile(`(?i):\s*"(\*{3,}|[<\[]?(redacted|hidden)[>\]]?)"`)
-	secretKey = regexp.MustCompile(`(?i)password|secret|jaas|token|credential|user\.info|\.key$`)
-)
+var masked = regexp.MustCompile(`(?i):\s*"(\*{3,}|[<\[]?(redacted|hidden)[>\]]?)"`)
 
 // applyPatch reads the config just before it writes it. Pinot has no compare-and-set, so an edit of a person's in between is lost.
 func (c *Client) applyPatch(ctx context.Context, change Change) error {
@@ -159,7 +156,7 @@ func withoutSecrets(e *statusError, streams []map[string]string, outcomeUnknown 
 	text, _, _ := strings.Cut(e.text, "{")
 	for _, settings := range streams {
 		for key, value := range settings {
-			if value != "" && secretKey.MatchString(key) {
+			if value != "" && holdsSecret.MatchString(key) {
 				text = strings.ReplaceAll(text, value, "(secret)")
 			}
 		}
