@@ -97,11 +97,15 @@ func (t *table) report() Report {
 // every calls do at once, and then at a random phase of the interval, so that tables do not march in step.
 // do returns how many intervals to wait.
 func every(ctx context.Context, interval time.Duration, do func() int) {
-	// Between a half and one and a half intervals: two looks close together could both fall within one commit.
-	next := time.Now().Add(rand.N(interval) - interval/2)
+	var next time.Time
 	for ctx.Err() == nil {
 		var intervals int
 		onOwnStack(func() { intervals = do() })
+		// The phase counts from the end of the first call, since a slow start would use it up.
+		if next.IsZero() {
+			// Between a half and one and a half intervals: two looks close together could both fall within one commit.
+			next = time.Now().Add(rand.N(interval) - interval/2)
+		}
 		next = next.Add(time.Duration(intervals) * interval)
 		if earliest := time.Now().Add(interval / 2); next.Before(earliest) {
 			next = earliest
