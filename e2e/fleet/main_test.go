@@ -77,7 +77,7 @@ func start(b *testing.B, dir string, command ...string) service {
 func startRole(b *testing.B, role, input string) service {
 	self, err := os.Executable()
 	must(b, err)
-	return start(b, b.TempDir(), self, "-role="+role, "-role-input="+input, "-interval-per-partition="+intervalPerPartition.String())
+	return start(b, b.TempDir(), self, "-role="+role, "-role-input="+input)
 }
 
 func startProgram(b *testing.B, dir, name string, pinot controller, flags ...string) service {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"strings"
@@ -17,6 +16,9 @@ import (
 const (
 	// The shipped intervals. The benchmarks shorten both by the same factor.
 	pollInterval, queryInterval = 15 * time.Second, time.Minute
+	// A fleet's interval is this much for each partition, which keeps the exporter equally busy on all fleets.
+	// It leaves the two cores some room, since the histories are read one at a time and would wait behind the polls.
+	intervalPerPartition = 300 * time.Microsecond
 
 	measuredRounds, measuredScrapes = 13, 3 // on the reference fleet; smaller ones get more
 
@@ -25,12 +27,8 @@ const (
 	rereadHistoryEvery         = 6 * time.Hour
 )
 
-// A fleet's interval is this much for each partition, which keeps the exporter equally busy on all fleets.
-// It must leave the cores some room, since the histories are read one at a time and would wait behind the polls.
-var intervalPerPartition = flag.Duration("interval-per-partition", 300*time.Microsecond, "of the poll interval; raise it on a busy machine")
-
 func (f fleet) interval() time.Duration {
-	return time.Duration(f.Tables*f.Partitions) * *intervalPerPartition
+	return time.Duration(f.Tables*f.Partitions) * intervalPerPartition
 }
 
 // repeats scales a number of repetitions, so that the kernel's steps of 10 ms matter as little on a small fleet.
