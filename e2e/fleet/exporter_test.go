@@ -26,7 +26,7 @@ func BenchmarkFleetPolling(b *testing.B) {
 		"%.3f (%.1f MiB against %.1f MiB)", ours.bytes/plain.bytes, mib(uint64(ours.bytes)), mib(uint64(plain.bytes)))
 	requests := (ours.requests - ours.commits) / float64(reference.Tables)
 	report("Requests per healthy table per poll, less one a commit", "at most 1.5", requests <= 1.5,
-		"%.2f (with %.2f commits a poll)", requests, ours.commits/float64(reference.Tables))
+		"%.3f (with %.2f commits a poll)", requests, ours.commits/float64(reference.Tables))
 }
 
 // BenchmarkFleetHistory has the shipped pace. A read is paid for after it, so the first one is not counted.
