@@ -39,7 +39,7 @@ func TestRestartByEviction(t *testing.T) {
 func testEvicted(n namespace) {
 	n.create(n.server("server-0"))
 	pod := n.create(n.server("server-1"))
-	n.addBudget("servers", 1)
+	n.addBudget("servers")
 	before := n.versions()
 	target := n.locate(pod)
 	if after := n.versions(); after != before {
@@ -64,7 +64,7 @@ func testPodReplaced(n namespace) {
 func testBudget(n namespace) {
 	first := n.create(n.server("server-0"))
 	second := n.create(n.server("server-1"))
-	n.addBudget("servers", 1)
+	n.addBudget("servers")
 	secondTarget := n.locate(second)
 	n.call("restart", n.locate(first), "exit 0")
 	n.call("locate", instanceOf(second), "disruption:", "budget servers")
@@ -83,8 +83,8 @@ func testBudgetWithoutStatus(n namespace) {
 func testTwoBudgets(n namespace) {
 	pod := n.create(n.server("server-0"))
 	target := n.locate(pod)
-	n.addBudget("one", 1)
-	n.addBudget("another", 1)
+	n.addBudget("one")
+	n.addBudget("another")
 	n.call("restart", target, "disruption:", "more than one")
 	n.wantEvicted("")
 }

@@ -62,8 +62,8 @@ func (n namespace) create(pod kube.Pod) kube.Pod {
 	return pod
 }
 
-func (n namespace) addBudget(name string, minAvailable int32) {
-	n.must(n.api.CreateBudget(n.Context(), kube.Budget{Namespace: n.name, Name: name, Labels: serverLabels, MinAvailable: minAvailable, Healthy: 2}))
+func (n namespace) addBudget(name string) {
+	n.must(n.api.CreateBudget(n.Context(), kube.Budget{Namespace: n.name, Name: name, Labels: serverLabels, MinAvailable: 1, Healthy: 2}))
 }
 
 // call runs the probe, and returns its output. That, with the exit code, must hold the texts.
