@@ -16,7 +16,7 @@ E2E := go test -tags e2e -v -count=1 -parallel 32
 # simulate takes a package of the remediator and a number of seeds. It does nothing unless RUN matches TestSimulation.
 simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
-	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation/)'; exit $$status; fi
+	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation[A-Za-z]*/)'; exit $$status; fi
 
 .PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-api test-guards snapshot lint e2e bench prerequisites
 
