@@ -28,6 +28,9 @@ const (
 )
 
 func (f fleet) interval() time.Duration {
+	if f.Shipped {
+		return pollInterval
+	}
 	return time.Duration(f.Tables*f.Partitions) * intervalPerPartition
 }
 

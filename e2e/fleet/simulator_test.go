@@ -19,6 +19,8 @@ type fleet struct {
 	// ReplaceEvery is the number of polls after which the oldest table is dropped and a new one made. 0 is never.
 	ReplaceEvery int
 	Fault        string // a key of faults, for every table
+	// Shipped is for an exporter with the shipped poll interval, so that a segment lasts forty of those.
+	Shipped bool
 }
 
 var reference = fleet{Tables: 1000, Partitions: 16, History: 125}
