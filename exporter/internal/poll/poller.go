@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-kit/log"
@@ -40,6 +41,8 @@ type Poller struct {
 	logger  log.Logger
 	// queries bounds the open row counts, which wait for a server that hangs.
 	queries slots.Slots
+	// freshFaults counts the tables that are getting quick looks.
+	freshFaults atomic.Int64
 
 	mu      sync.Mutex
 	tried   bool

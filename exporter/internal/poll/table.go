@@ -25,6 +25,8 @@ const (
 	// A table with a fresh fault is looked at this much more often, for a bounded time.
 	quickLooksPerInterval = 3
 	mostQuickLooks        = 9
+	// From this many tables with a fresh fault, the polls of the others need the requests that row counts would take.
+	manyFreshFaults = 10
 )
 
 // A Report is the latest that is known of one table.
@@ -126,11 +128,10 @@ func (t *table) poll(ctx context.Context) {
 	defer watch.Stop()
 	configure := sync.OnceFunc(func() { close(t.configured) })
 	failures := 0
-	interval := t.poller.options.Interval
-	every(ctx, interval, func() int {
+	every(ctx, t.poller.options.Interval, func() int {
 		look := t.look(ctx, watch)
-		for n := 0; look.Verdict.Fresh && n < mostQuickLooks && sleep.For(ctx, interval/quickLooksPerInterval); n++ {
-			look = t.look(ctx, watch)
+		if look.Verdict.Fresh {
+			look = t.lookQuickly(ctx, watch, look)
 		}
 		if ctx.Err() != nil {
 			return 1
@@ -144,6 +145,19 @@ func (t *table) poll(ctx context.Context) {
 		}
 		return min(1+failures/3, maxBackoff)
 	})
+}
+
+// lookQuickly follows a fault while it is fresh, and returns the last look.
+func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *observe.Look) *observe.Look {
+	t.poller.freshFaults.Add(1)
+	defer t.poller.freshFaults.Add(-1)
+	for range mostQuickLooks {
+		if !look.Verdict.Fresh || !sleep.For(ctx, t.poller.options.Interval/quickLooksPerInterval) {
+			break
+		}
+		look = t.look(ctx, watch)
+	}
+	return look
 }
 
 // look reads the table, and publishes the verdict.
@@ -205,6 +219,7 @@ func (t *table) query(ctx context.Context) {
 	}
 	var column pinot.TimeColumn
 	var columnRead time.Time
+	mayPutOff := false // never the first count, and never twice in a row
 	every(ctx, t.poller.options.QueryInterval, func() int {
 		if !t.poller.queries.Take(ctx) {
 			return 1
@@ -220,6 +235,11 @@ func (t *table) query(ctx context.Context) {
 		if before.Unasked != "" {
 			return 1
 		}
+		if mayPutOff && t.poller.freshFaults.Load() >= manyFreshFaults {
+			mayPutOff = false
+			return 1
+		}
+		mayPutOff = true
 		if name != "" && (name != column.Name || time.Since(columnRead) >= timeColumnEvery) {
 			var err error
 			if column, err = client.TimeColumn(ctx, before.Name, name); err != nil {

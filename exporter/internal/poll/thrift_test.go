@@ -56,6 +56,46 @@ func TestAFreshFaultIsLookedAtAgainWithinSeconds(t *testing.T) {
 	})
 }
 
+func TestRowCountsGiveWayToManyFreshFaults(t *testing.T) {
+	const tables = 100
+	for _, c := range []struct {
+		faults   int
+		givesWay bool
+	}{{manyFreshFaults - 1, false}, {3 * manyFreshFaults, true}} {
+		withSite(t, tables, steady, 200, func(s *site) {
+			time.Sleep(3 * time.Minute)
+			for _, table := range s.tables[:c.faults] {
+				table.Freeze(0, 0)
+			}
+			for i := range c.faults {
+				s.until(i, func(t health.Table) bool { return t.Fresh || t.Proved > 0 })
+			}
+			counts := len(only(s.during(10*time.Second), "", "sql"))
+			if gaveWay := counts == 0; gaveWay != c.givesWay {
+				s.Errorf("%d row counts beside %d fresh faults", counts, c.faults)
+			}
+			time.Sleep(2 * time.Minute)
+			if counts := len(only(s.during(time.Minute), "", "sql")); counts < tables*9/10 {
+				s.Errorf("%d row counts in a minute, once %d faults are no longer fresh", counts, c.faults)
+			}
+		})
+	}
+}
+
+func TestNoRowCountIsPutOffTwice(t *testing.T) {
+	withSite(t, 1, steady, 50, func(s *site) {
+		s.freshFaults.Add(manyFreshFaults)
+		time.Sleep(interval)
+		if !s.report(0).Queried {
+			s.Error("the first row count was put off")
+		}
+		time.Sleep(2 * time.Minute)
+		if counts := len(only(s.during(10*time.Minute), "", "sql")); counts != 5 {
+			s.Errorf("%d row counts in ten minutes", counts)
+		}
+	})
+}
+
 func TestACommitBringsNoQuickLook(t *testing.T) {
 	spec := busy
 	spec.CommitTime = time.Minute
