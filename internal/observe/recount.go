@@ -40,8 +40,18 @@ func (c *Cluster) SegmentsFrom(ctx context.Context, table string, sequences map[
 
 // CountCopies returns, by segment, the different copies that the replicas hold. With until set, it leaves out later rows.
 func (c *Cluster) CountCopies(ctx context.Context, table string, config pinot.TableConfig, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
-	client := c.Sources().Pinot
-	column, err := eventTimeColumn(ctx, client, table, config)
+	rows := sampler{client: c.Sources().Pinot, table: table}
+	return rows.copiesOf(ctx, config, segments, until)
+}
+
+// RecountCopies is CountCopies after a repair. It leaves out the replicas that the look shows to be dropped.
+func (c *Cluster) RecountCopies(ctx context.Context, table string, look *Look, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
+	rows := sampler{client: c.Sources().Pinot, table: table, mayLack: look.Dropped}
+	return rows.copiesOf(ctx, look.Config, segments, until)
+}
+
+func (s *sampler) copiesOf(ctx context.Context, config pinot.TableConfig, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
+	column, err := eventTimeColumn(ctx, s.client, s.table, config)
 	if err != nil || len(segments) == 0 {
 		return nil, err
 	}
@@ -52,5 +62,5 @@ func (c *Cluster) CountCopies(ctx context.Context, table string, config pinot.Ta
 		replicas = max(replicas, len(segment.Replicas))
 	}
 	slices.Sort(query.Segments)
-	return sampleCopies(ctx, client, table, query, replicas, queriesPerReplica)
+	return s.copies(ctx, query, replicas, queriesPerReplica)
 }

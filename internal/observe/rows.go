@@ -28,7 +28,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 	var later pinot.Consumers
 	var err error
 	if query.Column, err = eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config); err == nil {
-		copies, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas, queriesPerReplica)
+		copies, err = e.sampler().copies(ctx, query, replicas, queriesPerReplica)
 	}
 	if err == nil && !isJudgedByRows(e.look.Config) {
 		later, err = e.Pinot.Consumers(ctx, e.table)
@@ -38,7 +38,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int) {
 		if !oldestRowsDiffer(copies) {
 			replicas = 1
 		}
-		first, err = sampleCopies(ctx, e.Pinot, e.table, query, replicas, queriesPerReplica)
+		first, err = e.sampler().copies(ctx, query, replicas, queriesPerReplica)
 	}
 	for _, id := range partitions {
 		segment := e.look.Ideal.Newest[id].Name
@@ -82,7 +82,7 @@ func (e examiner) findHole(ctx context.Context, id int, column pinot.TimeColumn)
 	}
 	segment := e.look.Ideal.Newest[id]
 	query := pinot.CopyQuery{Segments: []string{segment.Name}, Column: column, Until: shortest.Newest}
-	copies, err := sampleCopies(ctx, e.Pinot, e.table, query, len(segment.Replicas), queriesPerReplica)
+	copies, err := e.sampler().copies(ctx, query, len(segment.Replicas), queriesPerReplica)
 	return slices.ContainsFunc(copies[segment.Name], func(c pinot.Copy) bool { return c.Rows < shortest.Rows }), err
 }
 
@@ -104,25 +104,8 @@ func eventTimeColumn(ctx context.Context, client *pinot.Client, table string, co
 	return client.TimeColumn(ctx, table, config.TimeColumn)
 }
 
-// sampleCopies returns, by segment, the different answers to a query that is sent often enough to reach every replica.
-func sampleCopies(ctx context.Context, client *pinot.Client, table string, query pinot.CopyQuery, replicas, perReplica int) (map[string][]pinot.Copy, error) {
-	queries := 1
-	if replicas > 1 {
-		queries = perReplica * replicas
-	}
-	samples := map[string][]pinot.Copy{}
-	for range queries {
-		copies, err := client.Copies(ctx, table, query)
-		if err != nil {
-			return nil, err
-		}
-		for segment, found := range copies {
-			if !slices.Contains(samples[segment], found) {
-				samples[segment] = append(samples[segment], found)
-			}
-		}
-	}
-	return samples, nil
+func (e examiner) sampler() *sampler {
+	return &sampler{client: e.Pinot, table: e.table, mayLack: e.look.Dropped}
 }
 
 // RowsMatchOffsets reports whether each copy of a partition's newest segment has a row for each offset that some replica has read.

@@ -96,9 +96,14 @@ func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
 // readWitness counts the rows of the segments that a live server is silent about. If that fails, those replicas stay UNKNOWN.
 func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, limits health.Limits) {
 	segments := l.Unheard()
-	if len(segments) == 0 || l.Consumers.Took >= quickReply || l.Unasked != "" {
-		return
+	rows := &sampler{client: client, table: w.table, mayLack: l.mayBeDropped(segments)}
+	if len(segments) > 0 && l.Consumers.Took < quickReply && l.Unasked == "" {
+		l.countUnheard(ctx, rows, segments, limits)
 	}
+	w.noteDropped(l, rows.mayLack, rows.missing)
+}
+
+func (l *Look) countUnheard(ctx context.Context, rows *sampler, segments []pinot.Segment, limits health.Limits) {
 	var query pinot.CopyQuery
 	replicas := 1
 	for _, segment := range segments {
@@ -106,11 +111,11 @@ func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, 
 		replicas = max(replicas, len(segment.Replicas))
 	}
 	if limits.Backdate { // with no times, the stall is timed from the first look
-		query.Column, _ = eventTimeColumn(ctx, client, w.table, l.Config)
+		query.Column, _ = eventTimeColumn(ctx, rows.client, rows.table, l.Config)
 		l.RowsTimeUnit = query.Column.Unit
 	}
 	var err error
-	if l.Rows, err = sampleCopies(ctx, client, w.table, query, replicas, witnessQueriesPerReplica); err != nil {
+	if l.Rows, err = rows.copies(ctx, query, replicas, witnessQueriesPerReplica); err != nil {
 		l.RowsFailure = health.ReadFailed
 		if errors.Is(err, pinot.ErrDenied) {
 			l.RowsFailure = health.AccessDenied

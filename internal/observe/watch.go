@@ -47,6 +47,8 @@ type Watch struct {
 	kept      keptDetails
 	// futileLooks counts the looks in a row at which asking a silent server again brought nothing.
 	futileLooks int
+	// looksUnseen has the replicas that are dropped, and for how many looks no query has shown that.
+	looksUnseen map[pinot.Replica]int
 	// committing means that a segment was COMMITTING when that was last known.
 	committing bool
 	segments   map[string]pinot.SegmentMetadata
@@ -66,6 +68,8 @@ type Look struct {
 	DoneWithout map[int]error
 	// Hung has the table's servers that keep the controller waiting. Only a Poll knows of them.
 	Hung []string
+	// Dropped has the replicas that a reset has taken from their server and never finished with. External has them OFFLINE.
+	Dropped []pinot.Replica
 	// Reused means that the reports were as before, so that the config and the details are those of an earlier look.
 	Reused bool
 	// StreamLatency is how long the reads that reach the stream took.

@@ -16,7 +16,8 @@ import (
 func (c Case) waitsForHelix(p health.Partition) bool {
 	external := c.External.Newest[p.ID]
 	return external.Name == p.Segment && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		return r.Cause == health.ConsumerNotStarted && external.Replicas[r.Server] == pinot.Offline
+		isOffline := external.Replicas[r.Server] == pinot.Offline && !c.HasDropped(r.Server, p.Segment)
+		return r.Cause == health.ConsumerNotStarted && isOffline
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -69,13 +70,18 @@ func (q queryReply) copies(asked CopyQuery, clip func(string) string) (_ map[str
 	if q.Queried == 0 {
 		err = errNothingToAsk
 	}
-	if err = cmp.Or(q.failure(clip), err); err != nil {
+	missing, onlyFault := q.missingAmong(asked.Segments)
+	if err = cmp.Or(q.failure(clip), err); err != nil && !onlyFault {
 		return copies, err
 	}
 	for _, segment := range asked.Segments { // one with no rows makes no group
-		if _, counted := copies[segment]; !counted {
+		isMissing := slices.ContainsFunc(missing, func(r Replica) bool { return r.Segment == segment })
+		if _, counted := copies[segment]; !counted && !isMissing {
 			copies[segment] = Copy{}
 		}
+	}
+	if len(missing) > 0 {
+		return copies, &MissingError{Replicas: missing, cause: err}
 	}
 	return copies, nil
 }

@@ -2,8 +2,10 @@ package pinot
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,5 +91,28 @@ func TestWhichRowsARecordBecomes(t *testing.T) {
 		if got := (settings{config.DropsRecords, config.SplitsRecords, config.TimeFromClock}); got != c.want || err != nil {
 			t.Errorf("%s: %+v, %v", c.config, got, err)
 		}
+	}
+}
+
+func TestAQueryNamesTheReplicasThatAreMissing(t *testing.T) {
+	const body = `{"resultTable": {"rows": [["a", 7]]}, "partialResult": true, "numServersQueried": 2, "numServersResponded": %d,
+		"exceptions": [{"errorCode": 235, "message": "2 segments [b, old] missing on server: Server_x_1"}]}`
+	count := func(responded int, segments ...string) (map[string]Copy, error) {
+		return answering(t, fmt.Sprintf(body, responded)).Copies(t.Context(), "t", CopyQuery{Segments: segments})
+	}
+	copies, err := count(2, "a", "b", "empty")
+	missing, isMissing := errors.AsType[*MissingError](err)
+	if !isMissing || !slices.Equal(missing.Replicas, []Replica{{Segment: "b", Server: "Server_x_1"}}) {
+		t.Errorf("want b to be missing, have %v", err)
+	}
+	if _, counted := copies["b"]; counted || len(copies) != 2 {
+		t.Errorf("want counts of the other two, have %+v", copies)
+	}
+	if copies, err := count(2, "a", "empty"); err != nil || len(copies) != 2 {
+		t.Errorf("a segment that was not asked about spoils the count: %+v, %v", copies, err)
+	}
+	_, err = count(1, "a", "b")
+	if _, isMissing := errors.AsType[*MissingError](err); isMissing || err == nil {
+		t.Errorf("a silent server is a failure of its own, have %v", err)
 	}
 }

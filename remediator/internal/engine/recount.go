@@ -99,7 +99,7 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 	for _, h := range holdings {
 		all = append(all, h.Where(segments[h.Partition])...)
 	}
-	copies, err := w.cluster.CountCopies(ctx, w.table, look.Config, all, time.Time{})
+	copies, err := w.cluster.RecountCopies(ctx, w.table, look, all, time.Time{})
 	if err != nil {
 		return count{}, err
 	}
@@ -107,7 +107,7 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 	for _, h := range holdings {
 		own := h.Where(segments[h.Partition])
 		sealed := len(own) > 0 && own[0].Status != pinot.InProgress
-		rows, err := w.rowsKept(ctx, h, own, copies, look.Config)
+		rows, err := w.rowsKept(ctx, h, own, copies, look)
 		if err != nil {
 			return count{}, err
 		}
@@ -133,10 +133,10 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 }
 
 // rowsKept returns how many of a holding's rows the poorest replica has.
-func (w *worker) rowsKept(ctx context.Context, h policy.Holding, own []observe.Segment, copies map[string][]pinot.Copy, config pinot.TableConfig) (int64, error) {
+func (w *worker) rowsKept(ctx context.Context, h policy.Holding, own []observe.Segment, copies map[string][]pinot.Copy, look *observe.Look) (int64, error) {
 	var err error
 	if h.BeginsLater(copies) {
-		copies, err = w.cluster.CountCopies(ctx, w.table, config, own, h.Newest)
+		copies, err = w.cluster.RecountCopies(ctx, w.table, look, own, h.Newest)
 	}
 	return h.Least(own, copies), err
 }
