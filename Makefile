@@ -89,7 +89,7 @@ lint:
 	$(TOOL) golangci-lint run
 
 e2e: prerequisites
-	$(E2E) -timeout 90m -run '$(RUN)' ./e2e
+	$(E2E) -timeout 150m -run '$(RUN)' ./e2e
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	$(E2E) -timeout 10m -p 1 -run '$(RUN)' ./e2e/internal/kube ./e2e/eviction
 	$(E2E) -timeout 40m -run '$(RUN)' ./e2e/chart

@@ -21,8 +21,11 @@ import (
 // One cluster serves the whole run. Top-level tests run one after another, as some of them stop its servers.
 var cluster *stack.Cluster
 
-// guards are stopped on Ctrl-C, when no test's cleanup runs.
-var guards sync.Map
+// A stopper is a group of processes that a test has started.
+type stopper interface{ Stop() }
+
+// running has the stoppers, for Ctrl-C, when no test's cleanup runs.
+var running sync.Map
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -41,8 +44,8 @@ func TestMain(m *testing.M) {
 	case code = <-result:
 	case <-ctx.Done():
 	}
-	for g := range guards.Range {
-		g.(*stack.Guard).Stop()
+	for group := range running.Range {
+		group.(stopper).Stop()
 	}
 	if code != 0 {
 		fmt.Println(cluster.Logs(15))
@@ -85,15 +88,21 @@ const noBrakes = "remediation: {max_concurrent: 50, storm_tables: 50, pause_with
 func startGuard(t testing.TB, spec stack.GuardSpec) *stack.Guard {
 	t.Helper()
 	g := got(stack.StartGuard(t.Context(), cluster.ControllerURL, spec))(t)
-	guards.Store(g, nil)
+	stopAtEnd(t, g)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(g.Logs(60))
 		}
-		guards.Delete(g)
-		g.Stop()
 	})
 	return g
+}
+
+func stopAtEnd(t testing.TB, group stopper) {
+	running.Store(group, nil)
+	t.Cleanup(func() {
+		running.Delete(group)
+		group.Stop()
+	})
 }
 
 func newTable(t testing.TB, spec stack.TableSpec) *stack.Table {

@@ -3,104 +3,119 @@
 package e2e
 
 import (
+	"context"
+	"syscall"
 	"testing"
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
 )
 
-const restartThenValidate = "Restart the partition's servers now"
-
-// testRestartAdvice has every fault whose advice is a restart, or that takes one to cause. They share one rolling restart.
-func testRestartAdvice(t *testing.T, g *stack.Guard) {
-	const onlyByHeal = "remediation: {max_concurrent: 50, storm_tables: 50, tables: [{match: restart_heal, remedies: [reset]}]}"
-	live := startGuard(t, stack.GuardSpec{Tables: "restart_.*", Live: true, Kafka: true, Config: onlyByHeal})
-	partialUpsert := func(name string) *stack.Table {
-		table := newTable(t, stack.TableSpec{Name: name, Partitions: 1, FlushRows: 1000, Upsert: "PARTIAL"})
-		afterOneCommit(t, table)
-		must(t, table.AwaitExactlyOnce(t.Context()))
-		return table
+// TestRestart has the remediator evict Pinot's servers. A restart touches every table, so its cases run one after another.
+func TestRestart(t *testing.T) {
+	api := startKubernetes(t)
+	for _, server := range cluster.Servers {
+		undoLater(t, got(server.CatchUpBeforeQueries())(t))
 	}
-	byHand := partialUpsert("advice_partial_offline")
-	byHeal := partialUpsert("restart_heal")
-	unattended := partialUpsert("restart_unattended")
-	dead := partialUpsert("advice_partial_dead")
-	gated := partialUpsert("advice_partial_gated")
-	dedup := newTable(t, stack.TableSpec{Name: "advice_dedup_offline", Partitions: 1, Dedup: true})
-	produced(t, dedup, stack.Keys)
-	inError := newTable(t, stack.TableSpec{Name: "advice_upsert_error_segment", Partitions: 1, FlushRows: 1000, Upsert: "FULL"})
-	afterOneCommit(t, inError)
-
-	killThread(t, dead)
-	takeAllOffline(t, dedup)
-	for _, table := range []*stack.Table{byHand, byHeal, unattended} {
-		takeAllOffline(t, table)
-		must(t, table.Produce(t.Context(), 0, 100))
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T, *scene)
+	}{
+		{"offline_partial_upsert", testOfflinePartialUpsert},
+		{"reset_ignored", testResetIgnored},
+		{"server_stopped", testServerStopped},
+		{"server_not_back", testServerNotBack},
+		{"killed_at_each_step", testKilledAtEachStep},
+		{"killed_before_eviction", testKilledBeforeEviction},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(t, newScene(t, api)) })
 	}
-	for _, table := range []*stack.Table{byHand, dedup} {
-		awaitAlertAdvice(t, g, "PinotStalledCommit", table, restartThenValidate)
-	}
-	awaitAdvice(t, g, byHand, restartThenValidate)
-	awaitAdvice(t, g, dead, "Restart the server of each stalled replica")
-	outcome(t, live, unattended, "refused", "order_sensitive_upsert")
-	awaitSlack(t, live, "PinotPartitionDown", unattended.Name, restartThenValidate)
+	t.Run("refused", func(t *testing.T) { testRestartRefusals(t, api) })
+	t.Run("second_server_down", func(t *testing.T) { testSecondServerDown(t, api) })
+}
 
-	restart(t, cluster.Servers[0], func() {})
-	healWith(t, live, byHeal.Name, "y", "Refused (order_sensitive_upsert)", "Restart "+cluster.Servers[1].Instance+" now", "exit 2")
-	sent(t, live, unattended)
+func testOfflinePartialUpsert(t *testing.T, s *scene) {
+	table := partialUpsertTable(t, "evict_offline")
+	g := startGuard(t, s.liveGuard(table))
+	awaitHealthy(t, g, table)
+	withBystander(t, "beside_offline", func() {
+		takeOfflineWithBacklog(t, table)
+		incident := awaitHealed(t, g, table)
+		for _, server := range cluster.Servers {
+			wantText(t, incident.Proof, server.Instance+" is a new process")
+		}
+		endsWell(t, g, table)
+	})
+	s.restarted(t, 1, 1)
+	sent(t, g, table, validation)
+	awaitSlack(t, g, table.Name+" is consuming again")
+}
 
-	// The second server comes back without its copy of two finished segments, and cannot download them.
-	var repairs []stack.Undo
-	restart(t, cluster.Servers[1], func() {
-		for _, table := range []*stack.Table{gated, inError} {
-			must(t, table.RemoveLocalCopy(firstSegment(t, table), cluster.Servers[1]))
-			repairs = append(repairs, undoLater(t, got(table.BreakDeepStore())(t)))
+// This keeps the shipped time for a proof. For two minutes after a reset, a server that lacks the segment answers with no rows and no error.
+func testResetIgnored(t *testing.T, s *scene) {
+	table := newTable(t, stack.TableSpec{Name: "evict_stubborn", Partitions: 1, Stubborn: true})
+	t.Cleanup(func() {
+		if t.Failed() { // or the thread would outlive the case
+			cluster.Servers[0].Stop(syscall.SIGKILL)
 		}
 	})
-	for i, table := range []*stack.Table{gated, inError} {
-		eventually(t, func() error {
-			return same("state", got(table.ExternalView(t.Context()))(t)[firstSegment(t, table)][cluster.Servers[1].Instance], "ERROR")
-		})
-		must(t, repairs[i]())
-	}
-
-	for name, follow := range map[string]func(*testing.T){
-		"partial_upsert_by_hand": func(t *testing.T) { validateAfterRestarts(t, g, byHand) },
-		"dedup_by_hand":          func(t *testing.T) { validateAfterRestarts(t, g, dedup) },
-		"dead_thread":            func(t *testing.T) { endsWell(t, g, dead) },
-		"partial_upsert_by_heal": func(t *testing.T) {
-			healWith(t, live, byHeal.Name, "y", "Healed by validate", "exit 0")
-			endsWell(t, live, byHeal)
-		},
-		"partial_upsert_unattended": func(t *testing.T) {
-			outcome(t, live, unattended, "healed", "")
-			endsWell(t, live, unattended)
-		},
-		"held_back_by_an_error_segment": func(t *testing.T) {
-			produceMore(t, gated)
-			awaitAdvice(t, g, gated, "Reset that older segment")
-			must(t, gated.Reset(t.Context(), firstSegment(t, gated), cluster.Servers[1]))
-			endsWell(t, g, gated)
-		},
-		"offline_beside_an_error_segment": func(t *testing.T) {
-			takeAllOffline(t, inError)
-			awaitAdvice(t, g, inError, "First reset the replica of the finished segment")
-			must(t, inError.Reset(t.Context(), firstSegment(t, inError), cluster.Servers[1]))
-			awaitAdvice(t, g, inError, "Run Pinot's validation")
-			validate(t, inError)
-			endsWell(t, g, inError)
-		},
-	} {
-		t.Run(name, func(t *testing.T) { t.Parallel(); follow(t) })
-	}
+	g := startGuard(t, s.liveGuard(table))
+	stopFeeding := feed(t, table, 20)
+	awaitHealthy(t, g, table)
+	withBystander(t, "beside_stubborn", func() {
+		must(t, table.HangForGood(t.Context(), cluster.Servers[0]))
+		calls := awaitHealed(t, g, table).Calls
+		wantText(t, calls[0], "/reset?targetInstance="+cluster.Servers[0].Instance)
+		wantText(t, calls[len(calls)-1], "restart "+cluster.Servers[0].Instance)
+		stopFeeding()
+		endsWell(t, g, table)
+	})
+	s.restarted(t, 1, 0)
 }
 
-func firstSegment(t *testing.T, table *stack.Table) string {
-	return got(table.IdealState(t.Context()))(t).Segments(0)[0]
+// A process that is stopped loses its ZooKeeper session and ignores SIGTERM. Queries wait for it until the session has expired.
+func testServerStopped(t *testing.T, s *scene) {
+	first := newTable(t, stack.TableSpec{Name: "evict_stopped_first"})
+	second := newTable(t, stack.TableSpec{Name: "evict_stopped_second"})
+	spec := s.liveGuard(first)
+	spec.Tables = "evict_stopped_.*"
+	g := startGuard(t, spec)
+	for _, table := range []*stack.Table{first, second} {
+		produced(t, table, 500)
+		awaitHealthy(t, g, table)
+	}
+	server := cluster.Servers[1]
+	server.Signal(syscall.SIGSTOP)
+	t.Cleanup(func() { server.Signal(syscall.SIGCONT) })
+	produceMore(t, first)
+	produceMore(t, second)
+
+	wantText(t, awaitHealed(t, g, first).Proof, server.Instance+" is a new process")
+	endsWell(t, g, first)
+	endsWell(t, g, second)
+	s.restarted(t, 0, 1)
+	must(t, same("incidents of the second table", len(got(g.Incidents(t.Context(), second.Name))(t)), 0))
 }
 
-// Once the servers have been restarted, the alert's own advice moves on.
-func validateAfterRestarts(t *testing.T, g *stack.Guard, table *stack.Table) {
-	awaitAlertAdvice(t, g, "PinotStalledCommit", table, "Run Pinot's validation")
-	validate(t, table)
-	endsWell(t, g, table)
+func testServerNotBack(t *testing.T, s *scene) {
+	table := partialUpsertTable(t, "evict_not_back")
+	spec := s.liveGuard(table)
+	spec.Config = s.config(withRestarts, shortTimeout)
+	g := startGuard(t, spec)
+	awaitHealthy(t, g, table)
+	mayStart := make(chan struct{})
+	s.kubelets[0].WhileDown(func(ctx context.Context) {
+		select {
+		case <-mayStart:
+		case <-ctx.Done():
+		}
+	})
+	takeOfflineWithBacklog(t, table)
+	wantText(t, outcome(t, g, table, "failed", "restarts_stopped").Detail, cluster.Servers[0].Instance+" did not come back")
+	awaitSlack(t, g, "PinotServerNotBack", "channel", cluster.Servers[0].Instance)
+
+	close(mayStart)
+	s.awaitNewProcess(t, 0)
+	healWith(t, g, table.Name+" --remedy=restart-server", "y", "Refused (restarts_stopped)", "exit 2")
+	s.restarted(t, 1, 0)
+	sent(t, g, table)
 }

@@ -33,11 +33,16 @@ func (s *Server) CreateServiceAccount(ctx context.Context, namespace, name strin
 
 // KubeconfigFor returns a kubeconfig file that logs in as a service account, which must exist.
 func (s *Server) KubeconfigFor(ctx context.Context, namespace, account string) (string, error) {
-	token, err := s.Kubectl(ctx, "create", "token", account, "--namespace="+namespace, "--duration=24h")
+	token, err := s.tokenOf(ctx, namespace, account)
 	if err != nil {
 		return "", err
 	}
-	return s.writeKubeconfig(namespace+"."+account, strings.TrimSpace(token))
+	return s.writeKubeconfig(namespace+"."+account, token)
+}
+
+func (s *Server) tokenOf(ctx context.Context, namespace, account string) (string, error) {
+	token, err := s.Kubectl(ctx, "create", "token", account, "--namespace="+namespace, "--duration=24h")
+	return strings.TrimSpace(token), err
 }
 
 const kubeconfig = `apiVersion: v1

@@ -46,6 +46,8 @@ type ClusterOptions struct {
 type Server struct {
 	*Process
 	Instance string // its name in the ideal state
+	Host     string
+	Port     int // for queries
 	JMXURL   string
 
 	dir       string
@@ -71,7 +73,8 @@ func StartCluster(ctx context.Context, options ClusterOptions) (_ *Cluster, err 
 	}()
 	// The controller makes the Helix cluster that the broker and the servers join.
 	for _, step := range []func(context.Context) error{
-		c.startZooKeeper, c.startKafka, c.startController, c.AwaitController, c.startBroker, c.startServer, c.startServer, c.AwaitReady,
+		c.startZooKeeper, c.startKafka, c.compileStubbornDecoder, c.startController, c.AwaitController,
+		c.startBroker, c.startServer, c.startServer, c.AwaitReady,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -207,6 +210,8 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 	port, admin := freePort(), freePort()
 	s := &Server{
 		Instance:  fmt.Sprintf("Server_%s_%d", loopback, port),
+		Host:      loopback,
+		Port:      port,
 		dir:       filepath.Join(c.dir, name),
 		healthURL: "http://" + address(admin) + "/health",
 	}
@@ -245,7 +250,7 @@ func (c *Cluster) AwaitReady(ctx context.Context) error {
 		return err
 	}
 	for _, s := range c.Servers {
-		if err := s.awaitURL(ctx, s.healthURL); err != nil {
+		if err := s.AwaitReady(ctx); err != nil {
 			return err
 		}
 	}

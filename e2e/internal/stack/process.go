@@ -110,6 +110,15 @@ func (p *Process) running() bool {
 	}
 }
 
+// PID is the id of the running process, or 0 if it has ended.
+func (p *Process) PID() int {
+	if !p.running() {
+		return 0
+	}
+	cmd, _ := p.current()
+	return cmd.Process.Pid
+}
+
 // Signal sends a signal and does not wait.
 func (p *Process) Signal(signal syscall.Signal) {
 	if cmd, _ := p.current(); cmd != nil {
@@ -118,7 +127,10 @@ func (p *Process) Signal(signal syscall.Signal) {
 }
 
 // Stop sends a signal and waits for the process to end, killing it after a minute.
-func (p *Process) Stop(signal syscall.Signal) {
+func (p *Process) Stop(signal syscall.Signal) { p.StopWithin(signal, time.Minute) }
+
+// StopWithin sends a signal and waits for the process to end, killing it once the grace period is over.
+func (p *Process) StopWithin(signal syscall.Signal, grace time.Duration) {
 	cmd, exited := p.current()
 	if cmd == nil {
 		return
@@ -126,7 +138,7 @@ func (p *Process) Stop(signal syscall.Signal) {
 	p.Signal(signal)
 	select {
 	case <-exited:
-	case <-time.After(time.Minute):
+	case <-time.After(grace):
 		p.Signal(syscall.SIGKILL)
 		<-exited
 	}

@@ -35,6 +35,7 @@ type TableSpec struct {
 	Pauseless   bool
 	Partitioned bool
 	Kinesis     bool // read from the stand-in that StartKinesis has started, and not from Kafka
+	Stubborn    bool // HangForGood can catch its consumers
 	OldLayout   bool // the stream is in tableIndexConfig
 	// TextTime, if set, is the table's time column.
 	TextTime *TextTime
@@ -177,6 +178,9 @@ func (t *Table) config() tableConfig {
 	}
 	stream["realtime.segment.flush.threshold.rows"] = strconv.Itoa(t.FlushRows * t.partitionsPerServer())
 	stream["realtime.segment.flush.threshold.time"] = "6h"
+	if t.Stubborn {
+		stream["stream.kafka.decoder.class.name"] = stubbornDecoder
+	}
 	maps.Copy(stream, t.Stream)
 
 	config := tableConfig{TableName: t.Name, TableType: "REALTIME"}
