@@ -11,6 +11,8 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/promethe
 SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md alerts dashboards deploy docs
 comma := ,
 TOOL := go run ./e2e/cmd/tool
+# These packages only decide, and start no goroutine. The race detector would make their property tests nine times slower.
+PURE = $(shell go list ./shared/health ./internal/account)
 # The real-cluster cases mostly wait, so many run side by side.
 E2E := go test -tags e2e -v -count=1 -parallel 32
 # simulate takes a package of the remediator and a number of seeds. It does nothing unless RUN matches TestSimulation.
@@ -47,7 +49,8 @@ demo: prerequisites
 
 test: prerequisites lint test-rules test-routing test-api
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
-	CGO_ENABLED=1 go test -race ./...
+	go test $(PURE)
+	CGO_ENABLED=1 go test -race $(filter-out $(PURE),$(shell go list ./...))
 	$(E2E) -short -timeout 15m -run 'TestAudit|TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness' ./e2e
 
 test-short:
