@@ -47,9 +47,9 @@ func oneLine(text string, most int) string {
 }
 
 func (r HoldRequest) hold(now time.Time) (policy.Hold, error) {
-	tables, err := policy.ParseTables(r.Tables)
+	tables, err := tablesToHold(r.Tables)
 	if err != nil {
-		return policy.Hold{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
+		return policy.Hold{}, err
 	}
 	hold := policy.Hold{Since: now, Tables: tables, Owner: oneLine(r.Owner, maxNameLength), Reason: oneLine(r.Reason, maxReasonLength)}
 	if r.For == "" {
@@ -79,12 +79,9 @@ func registerControls(handle func(pattern string, h http.Handler), e *engine.Eng
 		return e.Release(policy.Tables{}, r.name())
 	}))
 	handle("POST "+root+"/release/tables", withBody(func(_ context.Context, r releaseRequest) (engine.Receipt, error) {
-		tables, err := policy.ParseTables(r.Tables)
-		switch {
-		case err != nil:
-			return engine.Receipt{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
-		case tables.IsZero():
-			return engine.Receipt{}, fmt.Errorf("%w: the name or pattern of the tables is empty", errBadRequest)
+		tables, err := namedTables(r.Tables)
+		if err != nil {
+			return engine.Receipt{}, err
 		}
 		return e.Release(tables, r.name())
 	}))
