@@ -2,8 +2,17 @@ package api
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+)
+
+var (
+	// As a regular expression, orders* covers orders and not orders_eu, so it would pass for a hold of both.
+	globStar    = regexp.MustCompile(`((?:^|[^\\])[\w-])\*`)
+	listOfNames = regexp.MustCompile(`^[\w.-]+(\s*,\s*[\w.-]+)+$`)
+	comma       = regexp.MustCompile(`\s*,\s*`)
 )
 
 // namedTables reads a name or a pattern that was given. One that comes to nothing, as "${TABLE}_REALTIME" may, does not mean all tables.
@@ -18,10 +27,16 @@ func namedTables(text string) (policy.Tables, error) {
 	return tables, nil
 }
 
-// tablesToHold takes "" for all tables.
+// tablesToHold takes "" for all tables. It refuses what would hold fewer tables than it seems to.
 func tablesToHold(text string) (policy.Tables, error) {
-	if text == "" {
+	const mistaken = "%w: nothing is held, as %q looks like a %s, but is read as a regular expression; did you mean '%s'?"
+	switch given := strings.TrimSpace(text); {
+	case text == "":
 		return policy.Tables{}, nil
+	case globStar.MatchString(given):
+		return policy.Tables{}, fmt.Errorf(mistaken, errBadRequest, given, "glob", globStar.ReplaceAllString(given, "$1.*"))
+	case listOfNames.MatchString(given):
+		return policy.Tables{}, fmt.Errorf(mistaken, errBadRequest, given, "list", comma.ReplaceAllString(given, "|"))
 	}
 	return namedTables(text)
 }

@@ -1,6 +1,10 @@
 package app
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
 
 func TestANameThatComesToNothingLeavesTheHoldOfAllTables(t *testing.T) {
 	s := newSite(t).serve(gatesOpen...)
@@ -11,4 +15,22 @@ func TestANameThatComesToNothingLeavesTheHoldOfAllTables(t *testing.T) {
 	}
 	s.command("", "heal orders --yes", 2, "Refused (on_hold)")
 	s.changes(0)
+}
+
+func TestAGlobOrAListIsNotTakenForAPattern(t *testing.T) {
+	s := newSite(t)
+	s.cluster.AddTable(pinottest.TableSpec{Name: "orders_eu"})
+	s.serve()
+	for typed, meant := range map[string]string{
+		"orders*":          "orders.*",
+		"orders*|clicks*":  "orders.*|clicks.*",
+		"orders_*eu":       "orders_.*eu",
+		"orders,orders_eu": "orders|orders_eu",
+	} {
+		s.command("", "hold "+typed, 1, "nothing is held", "did you mean '"+meant+"'?")
+	}
+	s.command("", "status", 0, "Holds    none")
+	for _, pattern := range []string{"orders.*", `orders\w*`, "orders[a-z_]*", "orders(_eu)*", "orders|orders_eu", "orders(_eu){0,1}"} {
+		s.command("", "hold "+pattern, 0, "It covers orders, orders_eu.")
+	}
 }
