@@ -34,3 +34,15 @@ func TestAGlobOrAListIsNotTakenForAPattern(t *testing.T) {
 		s.command("", "hold "+pattern, 0, "It covers orders, orders_eu.")
 	}
 }
+
+func TestCommandsSayThatATableIsLeftOut(t *testing.T) {
+	const leftOut = "table filters leave this table out"
+	s := newSite(t).serve(append([]string{"--pinot.table-exclude=orders"}, gatesOpen...)...)
+	s.command("", "hold orders", 0, "It covers only orders, which the table filters leave out.", "!could not be asked")
+	s.command("", "release orders", 0, leftOut, "!is repaired at")
+	s.command("", "hold orders --for=1s", 0)
+	s.awaitSlack("The hold has expired", leftOut)
+	s.alert("orders")
+	s.awaitHistory("table_excluded")
+	s.command("", "ack orders", 0, leftOut, "!is repaired at")
+}

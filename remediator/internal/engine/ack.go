@@ -37,7 +37,7 @@ func (e *Engine) Ack(table, by string) (Ack, error) {
 		e.brakes.RestartsStopped = nil
 		done += " Servers may be restarted again."
 	}
-	receipt, err := e.record(journal.AckControl, by, done, func(s Status) []string { return s.Outlook(policy.OneTable(table)) })
+	receipt, err := e.record(journal.AckControl, by, done, func(s Status) []string { return e.outlook(s, policy.OneTable(table)) })
 	if err != nil {
 		e.brakes.Attempts[table] = attempts
 		if stopped {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -22,7 +23,8 @@ func holdOf(holds []policy.Hold, table string) *policy.Hold {
 // Hold stops the repairs of some tables from their next action on. It replaces only the same owner's hold of the
 // same tables, so nobody shortens another's. If the journal fails, the hold is in force until the remediator restarts.
 func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
-	if err := e.checkSomeTableMatches(ctx, hold.Tables); err != nil {
+	coverage, err := e.coverageOf(ctx, hold.Tables)
+	if err != nil {
 		return Receipt{}, err
 	}
 	e.mu.Lock()
@@ -35,7 +37,7 @@ func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
 	replaced := e.takeHolds(hold.Replaces)
 	e.setHolds(append(others, hold))
 	done := "Repairs are on hold for " + hold.Words() + "."
-	receipt, err := e.record(journal.HoldControl, hold.Owner, done, func(s Status) []string { return s.afterHold(hold) })
+	receipt, err := e.record(journal.HoldControl, hold.Owner, done, func(s Status) []string { return append(coverage, s.afterHold(hold)...) })
 	if err != nil {
 		e.restoreHolds(replaced)
 		return Receipt{}, fmt.Errorf("the hold is in force, but a restart may end it: %w", err)
@@ -44,21 +46,31 @@ func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
 	return receipt, nil
 }
 
-// checkSomeTableMatches keeps a mistyped name from passing for a hold. While Pinot cannot be asked, any name is taken.
-func (e *Engine) checkSomeTableMatches(ctx context.Context, tables policy.Tables) error {
+// coverageOf says which tables a hold would cover, and keeps a mistyped name from passing for a hold.
+// While Pinot cannot be asked, any name is taken.
+func (e *Engine) coverageOf(ctx context.Context, tables policy.Tables) ([]string, error) {
+	if tables.IsZero() {
+		return nil, nil
+	}
 	e.mu.Lock()
-	known := tables.IsZero() || len(e.knownTables(tables)) > 0
+	known := e.knownTables(tables)
 	e.mu.Unlock()
-	if known {
-		return nil
+	if len(known) > 0 {
+		return []string{"It covers " + cli.Names(known) + "."}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	names, err := e.listTables(ctx, e.client())
-	if isUnknown := err == nil && !slices.ContainsFunc(names, tables.Match); isUnknown {
-		return fmt.Errorf("nothing is held, as a real-time table that matches %q was %w%s", tables, ErrNotFound, suggest.DidYouMean(tables.String(), names))
+	matching := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !tables.Match(name) })
+	switch {
+	case slices.ContainsFunc(matching, e.world.Includes):
+		return []string{"It covers " + cli.Names(matching) + "."}, nil
+	case len(matching) > 0:
+		return []string{"It covers only " + cli.Names(matching) + ", which the table filters leave out."}, nil
+	case err != nil:
+		return []string{"Pinot could not be asked whether any table matches."}, nil
 	}
-	return nil
+	return nil, fmt.Errorf("nothing is held, as a real-time table that matches %q was %w%s", tables, ErrNotFound, suggest.DidYouMean(tables.String(), names))
 }
 
 // Release ends every hold that was set for just these tables. If the journal fails, they stay.
@@ -66,7 +78,7 @@ func (e *Engine) Release(tables policy.Tables, by string) (Receipt, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ended := e.takeHolds(func(h policy.Hold) bool { return h.Tables.String() == tables.String() })
-	next := func(s Status) []string { return s.Outlook(tables) }
+	next := func(s Status) []string { return e.outlook(s, tables) }
 	switch {
 	case len(ended) == 0 && tables.IsZero():
 		return e.receipt("There is no hold of all tables, so nothing was released.", next), nil
@@ -153,7 +165,7 @@ func (e *Engine) expireHolds() {
 	now := time.Now()
 	for _, hold := range e.takeHolds(func(h policy.Hold) bool { return !h.InForce(now) }) {
 		done := "The hold has expired. It was for " + hold.Words() + "."
-		e.recordSoon(journal.HoldExpiredControl, "", done, e.status().Outlook(hold.Tables))
+		e.recordSoon(journal.HoldExpiredControl, "", done, e.outlook(e.status(), hold.Tables))
 		e.noteInIncidents(hold.Tables, done)
 	}
 	e.awaitExpiry()

@@ -20,6 +20,14 @@ func (s Status) Outlook(tables policy.Tables) []string {
 	return append([]string{s.whatStarts()}, exceptions...)
 }
 
+// outlook is Outlook for what a command has named, which may be a table that the filters leave out.
+func (e *Engine) outlook(s Status, tables policy.Tables) []string {
+	if tables.IsOneTable() && !e.world.Includes(tables.String()) {
+		return []string{excluded.Detail}
+	}
+	return s.Outlook(tables)
+}
+
 // blocks are the reasons for which none of the tables is repaired.
 func (s Status) blocks(tables policy.Tables) []string {
 	var blocks []string
@@ -91,17 +99,7 @@ func (s Status) whatStarts() string {
 
 // afterHold says what follows from a new hold.
 func (s Status) afterHold(hold policy.Hold) []string {
-	var next []string
-	for _, other := range s.Holds {
-		switch {
-		case hold.Tables.IsZero() || !hold.Replaces(other.Hold):
-		case len(other.Covers) == 0:
-			next = append(next, "Pinot could not be asked whether any table matches.")
-		default:
-			next = append(next, "It covers "+cli.Names(other.Covers)+".")
-		}
-	}
-	next = append(next, "No repair, skip or backfill starts there, and heal is refused. Alerts still fire.")
+	next := []string{"No repair, skip or backfill starts there, and heal is refused. Alerts still fire."}
 	var underWay []string
 	for _, incident := range s.Open {
 		if incident.Outcome == journal.Repairing && hold.Tables.Match(incident.Table) {
