@@ -1,6 +1,8 @@
 package app
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -45,4 +47,15 @@ func TestCommandsSayThatATableIsLeftOut(t *testing.T) {
 	s.alert("orders")
 	s.awaitHistory("table_excluded")
 	s.command("", "ack orders", 0, leftOut, "!is repaired at")
+}
+
+func TestAHoldIsNamedBeforePinotHasListedItsTables(t *testing.T) {
+	s := newSite(t)
+	controller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	t.Cleanup(controller.Close)
+	s.flags[1] = "--pinot.controller-url=" + controller.URL
+	s.serve(gatesOpen...)
+	s.command("", "hold orders.*", 0, "Pinot could not be asked")
+	s.command("", "release", 0, "nothing was released", "Repairs stay on hold for orders.*")
+	s.command("", "status", 0, "Holds    orders.*", "!covers 0 tables")
 }

@@ -104,7 +104,8 @@ func holdLines(s engine.Status) []string {
 	var lines []string
 	for _, hold := range s.Holds {
 		line := hold.Words()
-		if !hold.Tables.IsZero() && !hold.Tables.IsOneTable() {
+		isPattern := !hold.Tables.IsZero() && !hold.Tables.IsOneTable()
+		if isPattern && !s.Pinot.Answered.IsZero() {
 			line += "; covers " + cli.Count(len(hold.Covers), "table")
 		}
 		lines = append(lines, line)

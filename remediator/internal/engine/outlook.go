@@ -57,7 +57,8 @@ func (s Status) exceptions(tables policy.Tables) []string {
 	const mostTold = 5
 	var exceptions []string
 	for _, hold := range s.Holds {
-		if !hold.coversAll(tables) && slices.ContainsFunc(hold.Covers, tables.Match) {
+		overlaps := tables.IsZero() || slices.ContainsFunc(hold.Covers, tables.Match) // Covers is empty until Pinot has listed a match
+		if overlaps && !hold.coversAll(tables) {
 			exceptions = append(exceptions, hold.stillInForce())
 		}
 	}
