@@ -59,3 +59,11 @@ func TestAHoldIsNamedBeforePinotHasListedItsTables(t *testing.T) {
 	s.command("", "release", 0, "nothing was released", "Repairs stay on hold for orders.*")
 	s.command("", "status", 0, "Holds    orders.*", "!covers 0 tables")
 }
+
+func TestAHoldSaysWhichOneItReplaces(t *testing.T) {
+	s := newSite(t).serve()
+	s.command("", "hold orders --reason=migration", 0, "!replaces")
+	s.command("", "hold orders --owner=payments", 0, "!replaces")
+	s.command("", "hold orders --for=5m", 0, "That replaces the hold for orders", `("migration"), with no expiry`, "!by payments")
+	s.awaitSlack("That replaces the hold for orders")
+}

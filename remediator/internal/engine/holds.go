@@ -37,6 +37,9 @@ func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
 	replaced := e.takeHolds(hold.Replaces)
 	e.setHolds(append(others, hold))
 	done := "Repairs are on hold for " + hold.Words() + "."
+	for _, earlier := range replaced {
+		done += " That replaces the hold for " + earlier.Words() + "."
+	}
 	receipt, err := e.record(journal.HoldControl, hold.Owner, done, func(s Status) []string { return append(coverage, s.afterHold(hold)...) })
 	if err != nil {
 		e.restoreHolds(replaced)
