@@ -124,6 +124,12 @@ func TestHealAll(t *testing.T) {
 		w.healAll(w.planAll()).batchEnds("1 healed, 2 not started")
 		w.release().settle().sent(reset0)
 	})
+	run(t, "a hold says which of its tables are given up", busy, func(w *world) {
+		w.failMany(3)
+		w.healAll(w.planAll("t0", "t1", "t2")).wait(time.Second)
+		w.must(w.tryHold("t0|t2", "", 0))
+		w.toldOfControl("The heal --all that is running gives up t2. Run it again").batchEnds("1 healed, 1 refused, 1 not started")
+	})
 	run(t, "a restart starts none of its tables, and its record says so", busy, func(w *world) {
 		w.failMany(3)
 		w.healAll(w.planAll()).wait(time.Second).process.terminate()

@@ -110,8 +110,18 @@ func (s Status) afterHold(hold policy.Hold) []string {
 	if len(underWay) > 0 {
 		next = append(next, "Repairs under way ("+cli.Names(underWay)+") finish their current action, and take no other.")
 	}
+	if dropped := s.waitingInHealAll(hold.Tables); len(dropped) > 0 {
+		next = append(next, "The heal --all that is running gives up "+cli.Names(dropped)+". Run it again when the hold has ended.")
+	}
 	if hold.Expires.IsZero() {
 		return append(next, "It lasts until "+hold.ReleaseCommand()+".")
 	}
 	return append(next, "It ends by itself at "+policy.Clock(hold.Expires)+", or sooner with "+hold.ReleaseCommand()+".")
+}
+
+func (s Status) waitingInHealAll(tables policy.Tables) []string {
+	if s.HealAll == nil {
+		return nil
+	}
+	return slices.DeleteFunc(s.HealAll.TablesIn(BatchWaiting), func(table string) bool { return !tables.Match(table) })
 }
