@@ -28,8 +28,13 @@ func partitionLines(i journal.Incident) []string {
 }
 
 // clueLines has one exception, or else one place to search, since partitions mostly fail for one reason.
+// While any partition still fails, the clue of one that has recovered would mislead.
 func clueLines(i journal.Incident) (lines []string) {
-	for _, p := range i.Partitions {
+	partitions := slices.DeleteFunc(slices.Clone(i.Partitions), func(p journal.Partition) bool { return !p.Recovered.IsZero() })
+	if len(partitions) == 0 {
+		partitions = i.Partitions
+	}
+	for _, p := range partitions {
 		if p.Exception != "" {
 			return []string{"Pinot's exception: " + p.Exception}
 		}

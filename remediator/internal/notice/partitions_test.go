@@ -36,6 +36,16 @@ func TestANoticeSaysWhy(t *testing.T) {
 	says(t, i, "Pinot's exception: IOException: full", "!Search the log.")
 }
 
+func TestANoticeSaysWhyOfWhatStillFails(t *testing.T) {
+	i := refused("orders", policy.NoSafeCure)
+	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead, Exception: "IOException: full", Recovered: time.Now()})
+	says(t, i, "Pinot's exception: IOException: full")
+	i.SetPartition(journal.Partition{ID: 1, Cause: health.ReplicaError, LogSearch: "Search the log."})
+	says(t, i, "Search the log.", "!IOException")
+	i.SetPartition(journal.Partition{ID: 2, Cause: health.ConsumerDead, Exception: "OutOfMemoryError"})
+	says(t, i, "Pinot's exception: OutOfMemoryError", "!IOException")
+}
+
 func TestADigestNamesASecondPartition(t *testing.T) {
 	i := refused("orders", policy.Storm)
 	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead})
