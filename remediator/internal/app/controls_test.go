@@ -174,6 +174,7 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"heal --all --accept-loss": "are for one table",
 		"heal --all --partition=0": "are for one table",
 		"release orders --storm":   "either --storm or a table",
+		"release storm":            "ends with pinot-remediator release --storm",
 		"hold --for=0s":            "more than 0",
 		"stauts":                   "there is no command stauts; did you mean status?",
 		"freshness skpi":           "did you mean skip?",

@@ -104,6 +104,9 @@ func (e *Engine) Release(tables policy.Tables, by string) (Receipt, error) {
 
 func (e *Engine) noSuchHold(tables policy.Tables) error {
 	err := fmt.Errorf("a hold of %q was %w", tables, ErrNotFound)
+	if tables.String() == "storm" {
+		return fmt.Errorf("%w; the storm brake ends with pinot-remediator release --storm", err)
+	}
 	if wider := holdOf(e.brakes.Holds(), tables.String()); wider != nil {
 		return fmt.Errorf("%w. It is covered by the hold for %s, which ends with %s", err, wider.Words(), wider.ReleaseCommand())
 	}
