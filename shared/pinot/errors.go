@@ -105,7 +105,7 @@ func errorText(body io.Reader) string {
 	return string(text)
 }
 
-// clip keeps text from Pinot, or from a proxy, to one short line without our credentials. All such text in an error goes through it.
+// clip keeps text from Pinot, or from a proxy, to one short line without our credentials or a stream's. All such text in an error goes through it.
 func (s *service) clip(text string) string {
 	const mostRunes = 400
 	var line []string
@@ -118,7 +118,7 @@ func (s *service) clip(text string) string {
 		line = append(line, word)
 		length += utf8.RuneCountInString(word) + 1
 	}
-	return fmt.Sprintf("%.*s", mostRunes, strings.Join(line, " "))
+	return fmt.Sprintf("%.*s", mostRunes, withoutAssignedSecrets(strings.Join(line, " ")))
 }
 
 func (s *service) unreadable(r request, err error) error {
