@@ -32,7 +32,7 @@ func ParseTables(text string) (Tables, error) {
 	case strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }):
 		return Tables{}, errors.New("a pattern of tables takes one line of text")
 	case plainName.MatchString(text):
-		text = pinot.TableName(text)
+		return OneTable(pinot.TableName(text)), nil
 	}
 	tables := Tables{text: text}
 	err := tables.pattern.UnmarshalText([]byte(text))
