@@ -60,7 +60,8 @@ type Watch struct {
 type Look struct {
 	health.Observation
 	Verdict health.Table
-	Gone    bool // the table does not exist
+	Began   time.Time // before any of its reads
+	Gone    bool      // the table does not exist
 	// FailedRead is the failure of a read that the verdict can do without, but a repair cannot.
 	FailedRead error
 	probeError error
@@ -91,7 +92,7 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	if sources.MaxIdle != nil {
 		sources.Limits.MaxIdle = sources.MaxIdle(w.table)
 	}
-	look := &Look{}
+	look := &Look{Began: time.Now()}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm = false
 		w.kept = keptDetails{}

@@ -101,6 +101,22 @@ func unchecked(kind account.Kind, from, to, offsets int64) account.Missing {
 	return account.Missing{Kind: kind, Range: account.Range{From: from, To: to}, Unchecked: offsets}
 }
 
+// A round runs beside the polls. If it is slow, the next look that it gets is older than its count.
+func TestASlowRoundIsNoDrop(t *testing.T) {
+	follow(t, "busy", pinottest.TableSpec{Rate: 50, FlushRows: neverCommits}, func(f *followed) {
+		f.staysQuiet(5 * time.Minute)
+		look := f.watch.Look(f.Context())
+		for range 2 * PollsPerRound {
+			time.Sleep(time.Second)
+			next := f.watch.Look(f.Context())
+			time.Sleep(pollInterval)
+			f.follower.Step(f.Context(), look)
+			look = next
+		}
+		f.staysQuiet(20 * time.Minute)
+	})
+}
+
 func TestFollowerFindsLosses(t *testing.T) {
 	follow(t, "a deleted segment", pinottest.TableSpec{Rate: 10}, func(f *followed) {
 		f.staysQuiet(20 * time.Minute)

@@ -68,7 +68,7 @@ func (r *round) keepUp(ctx context.Context) {
 			r.isLost = true
 			return
 		}
-		isOverfull = t.noteOffsets(r.seen(id, nil), r.rules(id)) || isOverfull
+		isOverfull = t.noteOffsets(r.seen(id, nil), r.look.Began, r.rules(id)) || isOverfull
 		r.isUrgent = r.isUrgent || t.cleared.Size() > 0
 	}
 	if isOverfull {
@@ -222,6 +222,7 @@ func (r *round) placeTrail(id int, t *trail) {
 	case isCounted:
 		t.sighting = p.Open
 		t.count = new(slices.Max(p.Open.Rows))
+		t.countedAt = time.Now()
 	case t.isOpen && t.sighting != nil && len(t.newest().Jumps) > 0:
 		p.Open = t.sighting
 		p.Unheard = true

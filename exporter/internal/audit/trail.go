@@ -19,8 +19,9 @@ type trail struct {
 	startIsAssumed bool
 	// sighting is the last one of the newest segment.
 	sighting *account.Sighting
-	// count is of the newest segment's rows. It waits for the next poll, whose offsets are an upper bound for it.
-	count *int64
+	// count is of the newest segment's rows. It waits for a poll that began after it, whose offsets are an upper bound for it.
+	count     *int64
+	countedAt time.Time
 
 	// held and cleanup are Kafka's last answer.
 	held    *account.Range
@@ -173,12 +174,12 @@ func (t *trail) setStart(metadata pinot.SegmentMetadata) {
 }
 
 // noteOffsets takes what a poll saw of the newest segment. It reports whether the last count had more rows than offsets.
-func (t *trail) noteOffsets(open openSegment, rules account.Rules) (isOverfull bool) {
+func (t *trail) noteOffsets(open openSegment, began time.Time, rules account.Rules) (isOverfull bool) {
 	if open.sighting == nil {
 		return false
 	}
 	furthest := open.sighting.Most
-	if t.count != nil {
+	if t.count != nil && !began.Before(t.countedAt) {
 		isOverfull = *t.count > furthest-t.newest().From && !rules.Splits
 		if open.sighting.AllHeard {
 			t.drops.Mark(furthest, *t.count)
