@@ -49,11 +49,10 @@ type Watch struct {
 	futileLooks int
 	// looksUnseen has the replicas that are dropped, and for how many looks no query has shown that.
 	looksUnseen map[pinot.Replica]int
-	// committing means that a segment was COMMITTING when that was last known.
-	committing bool
-	segments   map[string]pinot.SegmentMetadata
-	clues      map[fault]keptClue
-	records    map[health.Probe]stream.Record
+	committing  commitWatch
+	segments    map[string]pinot.SegmentMetadata
+	clues       map[fault]keptClue
+	records     map[health.Probe]stream.Record
 }
 
 // A Look is an observation and the verdict on it.
@@ -151,6 +150,7 @@ func reasonFor(err error) health.Reason {
 
 func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	_, skipping := pausenote.OfSkip(w.config)
+	isRoutine := !w.Thorough && !w.configRead.IsZero()
 	configIsFresh := skipping || w.Thorough || w.due(w.configRead)
 	if configIsFresh {
 		if err := w.readConfig(ctx, w.lane(s.Pinot)); err != nil {
@@ -177,8 +177,8 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 			return err
 		}
 	}
-	// A segment can still be COMMITTING after pauseless consumption has been turned off.
-	if l.Config.Pauseless || w.committing || configIsFresh {
+	mayBeLeftOver := configIsFresh && (!isRoutine || w.committing.isWorthReading())
+	if l.Config.Pauseless || w.committing.found || mayBeLeftOver {
 		w.readCommitting(ctx, s.Pinot, l)
 	}
 	w.readKafka(ctx, s, l)
@@ -207,17 +207,6 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	}
 	w.keepDetails(l, reports, away, s.Limits)
 	return nil
-}
-
-func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {
-	var err error
-	l.Committing, err = client.CommittingSegments(ctx, w.table)
-	routeIsAbsent := errors.Is(err, pinot.ErrNotFound) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
-	if !l.Config.Pauseless && routeIsAbsent {
-		err = nil
-	}
-	l.noteFailure(err)
-	w.committing = len(l.Committing) > 0 || (err != nil && w.committing)
 }
 
 func (l *Look) noteFailure(err error) {

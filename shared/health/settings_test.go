@@ -43,6 +43,22 @@ func TestSegmentsInUnusualStates(t *testing.T) {
 		s.restartExporter()
 		s.after(time.Hour).stalledBy(health.PauselessCommitStuck)
 	})
+	leaveCommitting := func(s *story) {
+		s.SetPauseless(true)
+		s.BreakDeepStore(true)
+		time.Sleep(2 * time.Minute)
+		s.SetPauseless(false)
+		s.BreakDeepStore(false)
+	}
+	tell(t, "also if no look saw that it was on", spec{Rate: 100, FlushRows: 9000}, func(s *story) {
+		leaveCommitting(s.after(time.Minute))
+		s.after(80 * time.Minute).stalledBy(health.PauselessCommitStuck)
+	})
+	tell(t, "and sooner if one did", spec{Rate: 100, FlushRows: 9000, Pauseless: true}, func(s *story) {
+		s.after(time.Minute).SetPauseless(false)
+		leaveCommitting(s.after(11 * time.Minute))
+		s.after(20 * time.Minute).stalledBy(health.PauselessCommitStuck)
+	})
 }
 
 func TestASlowConsumerBetweenItsBatches(t *testing.T) {
