@@ -133,10 +133,13 @@ func testSkipFromAlert(t *testing.T, g *stack.Guard) {
 		t.Errorf("setup did not keep the placeholder in both streams: %s", config)
 	}
 	stop := feed(t, table, 5)
+	began := time.Now()
 	must(t, table.Produce(t.Context(), 0, spike))
 	got(g.AwaitAlert(t.Context(), "PinotFreshnessBreached", table.Name))(t)
 	trigger := time.Now()
-	if behind := got(g.Series(t.Context(), `pinot_partition_lag_records{table="fresh_alert"} > 600 * deriv(pinot_partition_current_offset[8s])`))(t); len(behind) != 1 {
+	// The pace is that of the whole spike. Over a few scrapes, one late poll would change it by a quarter.
+	const farBehind = `pinot_partition_lag_records{table="fresh_alert"} > 600 * pinot_partition_current_offset / %f`
+	if behind := got(g.Series(t.Context(), fmt.Sprintf(farBehind, trigger.Sub(began).Seconds())))(t); len(behind) != 1 {
 		t.Errorf("want one partition that is 10 minutes of consumption behind, have %v", behind)
 	}
 	awaitCurrent(t, table, trigger)
