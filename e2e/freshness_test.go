@@ -161,9 +161,7 @@ func testSkipFromAlert(t *testing.T, g *stack.Guard) {
 	awaitSlack(t, g, table.Name+" is current again")
 	awaitSlack(t, g, table.Name+" has its skipped records back")
 	page := got(stack.Call(t.Context(), http.MethodGet, fmt.Sprint(g.RemediatorURL, "/incidents/", incident.ID), "", "Authorization", "Bearer "+stack.Key))(t)
-	if missing := clitest.Missing(string(page), "Backfilled 100%", "offsetAutoReset.enable", "records behind", "!${RACK"); missing != nil {
-		t.Errorf("want %q in\n%s", missing, page)
-	}
+	wantText(t, string(page), "Backfilled 100%", "offsetAutoReset.enable", "records behind", "!${RACK")
 	neverFired(t, g, "PinotStalledCommit|PinotPartitionDown|PinotIngestionUnknown|PinotRepairFailed|PinotGapNotClosing|PinotGuardSkipOverdue", table.Name)
 	if lag := got(g.Series(t.Context(), `max_over_time(pinot_partition_lag_records{partition="10000"}[1h])`))(t); len(lag) > 0 {
 		t.Errorf("the backfill stream counts as lag: %v", lag)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+	"github.com/pinot-guard/pinot-guard/internal/clitest"
 )
 
 // One cluster serves the whole run. Top-level tests run one after another, as some of them stop its servers.
@@ -53,6 +54,13 @@ func TestMain(m *testing.M) {
 	cluster.Stop()
 	stop()
 	os.Exit(code)
+}
+
+func wantText(t *testing.T, text string, wants ...string) {
+	t.Helper()
+	if missing := clitest.Missing(text, wants...); missing != nil {
+		t.Errorf("want %q in: %s", missing, text)
+	}
 }
 
 func must(t testing.TB, err error) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/kube"
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
-	"github.com/pinot-guard/pinot-guard/internal/clitest"
 )
 
 const (
@@ -151,13 +150,6 @@ func awaitHealed(t *testing.T, g *stack.Guard, table *stack.Table) stack.Inciden
 		t.Log(event.Time.Format(time.TimeOnly), event.Text)
 	}
 	return incident
-}
-
-func wantText(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	if missing := clitest.Missing(text, wants...); missing != nil {
-		t.Errorf("want %q in: %s", missing, text)
-	}
 }
 
 // awaitNewProcess waits until a server has been restarted and has finished its start.
