@@ -137,11 +137,24 @@ func (c *Cluster) startPinot(name, starter string, env []string, properties ...s
 	if err := os.MkdirAll(faults, 0o755); err != nil {
 		return nil, err
 	}
+	hosts, err := c.writeHosts(name)
+	if err != nil {
+		return nil, err
+	}
 	// ZooKeeper 3.5's SASL set-up cannot parse the addresses of Java 14 and later.
 	// Moto does not speak the CBOR that the Kinesis client prefers.
 	// Pinot has two HTTP threads for each core, and each commit that waits holds one.
 	return c.start(name, env, java("1g", c.classPath, "-XX:ActiveProcessorCount=12", "-Dzookeeper.sasl.client=false", "-Dfaults.dir="+faults,
-		"-Daws.cborEnabled=false", "-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
+		"-Djdk.net.hosts.file="+hosts, "-Daws.cborEnabled=false", "-Djava.io.tmpdir="+filepath.Join(c.dir, name), "Launcher", starter, file)...)
+}
+
+// writeHosts gives a process a host name of its own, which is what a query's $hostName shows of a server.
+func (c *Cluster) writeHosts(name string) (string, error) {
+	machine, err := os.Hostname()
+	if err != nil {
+		return "", err
+	}
+	return c.write(name+".hosts", fmt.Sprintf("%s %s %s localhost\n", loopback, name, machine))
 }
 
 // listener is the form of Pinot's settings that binds to one address; the plain port settings bind to all.

@@ -88,9 +88,14 @@ func (t *Table) Produced() int {
 	return t.produced
 }
 
+// Ask runs SQL on the broker and returns its whole reply.
+func (c *Cluster) Ask(ctx context.Context, sql string) ([]byte, error) {
+	return Call(ctx, http.MethodPost, c.BrokerURL+"/query/sql", fmt.Sprintf(`{"sql": %q}`, sql), "Authorization", adminLogin)
+}
+
 // Query runs SQL on the broker and returns its rows.
 func (c *Cluster) Query(ctx context.Context, sql string) ([][]float64, error) {
-	reply, err := Call(ctx, http.MethodPost, c.BrokerURL+"/query/sql", fmt.Sprintf(`{"sql": %q}`, sql), "Authorization", adminLogin)
+	reply, err := c.Ask(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
