@@ -38,6 +38,7 @@ const (
 	OffsetAheadOfStream   Cause = "offset_ahead_of_stream"
 	OffsetBehindRetention Cause = "offset_behind_retention"
 	BlockedByErrorSegment Cause = "blocked_by_error_segment"
+	ConsumerParked        Cause = "consumer_parked"
 	ConsumerFrozen        Cause = "consumer_frozen"
 	ConsumerNotStarted    Cause = "consumer_not_started"
 	PartitionMissing      Cause = "partition_missing"
@@ -96,6 +97,9 @@ var causes = []explainedCause{
 		"Raise the topic's retention, so that no more records are lost."}},
 	{BlockedByErrorSegment, Explanation{Stuck, "the consumer waits for an older segment that is in ERROR on its server",
 		"Find out in the server's log why the older segment did not load."}},
+	{ConsumerParked, Explanation{Stuck, "Pinot has parked the consumer to protect its server's heap",
+		"Search the server's log for \"OOM protection\". If that is active, free some heap, and the consumer goes on by itself. " +
+			"If not, take a thread dump. Do not reset or restart."}},
 	{ConsumerFrozen, Explanation{Stuck, "the consumer says that it is consuming, but does not read the records that wait",
 		"Take a thread dump of the server."}},
 	{ConsumerNotStarted, Explanation{Stuck, "the server has not started a consumer for the segment",
