@@ -9,6 +9,8 @@ import (
 const (
 	// After a pause of its JVM, a server can report once before its consumers have woken. So one look proves nothing.
 	leastLooksLeftBehind = 2
+	// A consumer under a rate limit may stand still for this many of its sleeps.
+	sleepsAllowed = 2
 	// A server goes by its own clock when it commits for the flush time.
 	mostClockSkew = 5 * time.Minute
 
@@ -53,7 +55,13 @@ func (s subject) proveFreeze(lasted time.Duration) time.Duration {
 	if !s.track.backAt.IsZero() { // while its server was silent, it may have been the whole server that stood still
 		lasted = min(lasted, s.Time.Sub(s.track.backAt))
 	}
-	return max(0, lasted-2*sleep)
+	return max(0, lasted-sleepsAllowed*sleep)
+}
+
+// mayBeAsleep reports whether the rate limit accounts for all the time that a replica has stood still.
+func (s subject) mayBeAsleep(r Replica) bool {
+	sleep, isKnown := s.longestSleep()
+	return isKnown && r.For < sleepsAllowed*sleep && s.isPlainFreeze(r)
 }
 
 // longestSleep is the time that a consumer waits after a full batch, under its share of the topic's rate limit.

@@ -119,6 +119,12 @@ func (s subject) time(r *Replica) {
 	if age, ok := s.stoodFor(r.Cause); ok && !e.wasClear {
 		r.For, dated = max(r.For, age), true
 	}
+	if dated && s.mayBeAsleep(*r) {
+		r.Activity = Throttled
+		r.Standing = r.For
+		r.Finding = Finding{Status: Healthy}
+		return
+	}
 	if r.Cause == ConsumerFrozen && s.consumer != nil && s.peerLeftUs() && e.sightings > 2 {
 		s.track.leftBehindIn = s.consumer.Segment
 	}

@@ -58,6 +58,7 @@ type Activity string
 const (
 	Moving      Activity = "moving"
 	Idle        Activity = "idle"
+	Throttled   Activity = "throttled" // asleep between two batches, under its rate limit
 	Committing  Activity = "committing"
 	Restarting  Activity = "restarting"
 	Rebalancing Activity = "rebalancing"
