@@ -226,6 +226,6 @@ func (c Case) hasConsumingReplica(p health.Partition) bool {
 // hasLiveReplica reports whether some thread would notice a request to commit.
 func hasLiveReplica(p health.Partition) bool {
 	return p.Uneven || slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		return r.Activity == health.Moving || r.Activity == health.Idle
+		return r.Activity == health.Moving || r.Activity == health.Idle || r.Activity == health.Throttled
 	})
 }
