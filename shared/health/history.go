@@ -66,7 +66,6 @@ type replicaTrack struct {
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
 	leftBehindIn string
 	stuck        position // where it last stalled, until it has got past there
-	away         bool     // its last cause was ServerDown
 	// endWhenStopped is where the stream ended when the replica was first seen to stand still with records waiting.
 	endWhenStopped *int64
 	dropping       int // reports in a row in which the offset moved and no row was indexed
@@ -82,8 +81,29 @@ type episode struct {
 	sightings int
 	lasted    time.Duration
 	seen      time.Time
+	about     trouble // at the last sighting
 	// wasClear means that all was seen to be well before, so that lasted is the whole of it.
 	wasClear bool
+}
+
+// A trouble is a cause in a segment. The segment is empty for a cause that outlives segments.
+type trouble struct {
+	cause   Cause
+	segment string
+}
+
+// turnTo starts the clock again when the trouble is in another segment, so that no cause is older than its segment.
+// The same cause stays confirmed, and its alert does not resolve in between.
+func (e *episode) turnTo(now trouble) {
+	switch {
+	case e.sightings == 0 || e.about.segment == now.segment:
+	case e.about.cause == now.cause:
+		e.lasted = 0
+		e.seen = time.Time{}
+	default:
+		e.clear()
+	}
+	e.about = now
 }
 
 // sight adds the time since the previous observation only if the trouble was seen in that one too.

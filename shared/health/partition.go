@@ -57,6 +57,7 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 	track := h.partition(id)
 	f := Finding{Status: StalledCommit}
 	var grace time.Duration
+	about := segment.Name
 	switch {
 	case !present && !slices.Contains(missing, id):
 		return Finding{Status: Unknown, Reason: StreamUnreachable, Evidence: o.topic(id).Error}
@@ -77,6 +78,7 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 			track.committing = o.Committing[id][0]
 		}
 		f.Cause, f.Evidence, grace = PauselessCommitStuck, track.committing+" is still COMMITTING", limits.CommitGrace
+		about = track.committing
 	case track.standingCopy.leftBehind && o.RowsFailure != "":
 		return Finding{Status: Unknown, Reason: o.RowsFailure, Evidence: "the rows could not be counted: " + o.RowsError}
 	case track.standingCopy.leftBehind:
@@ -85,6 +87,7 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 		track.clear()
 		return Finding{Status: Healthy}
 	}
+	track.turnTo(trouble{f.Cause, about})
 	track.sight(o.Time, h.previous)
 	f.For = track.lasted
 	dated := track.wasClear

@@ -117,6 +117,9 @@ func unreported(s subject) (Replica, bool) {
 		return unknown(ReadFailed, "%s was down, and the live servers could not be listed", s.server)
 	}
 	r, _ := found(ConsumerNotStarted, "%s has not taken up %s", s.server, s.segment.Name)
+	if first := s.troubleOf(ConsumerNotStarted).segment; first != s.segment.Name {
+		r.Evidence += ", nor any segment since " + first
+	}
 	if !known {
 		r.Also = ServerDown
 	}

@@ -53,6 +53,7 @@ func (s subject) judge() Replica {
 		s.track.stuck = position{}
 		s.notices(&r)
 		if r.Activity == Moving && s.work(s.Observation, s.limits) {
+			s.track.turnTo(s.troubleOf(""))
 			s.track.sight(s.Time, s.history.previous) // if it stands here next time, the freeze began now
 		}
 	}
@@ -102,11 +103,7 @@ func (s subject) time(r *Replica) {
 	if e.wasClear && s.track.hadWork && (s.consumer == nil || s.consumer.Dead) {
 		e.clear()
 	}
-	// The time for which a server was away is not time for which its consumer was stuck.
-	if s.track.away && r.Cause != ServerDown {
-		e.clear()
-	}
-	s.track.away = r.Cause == ServerDown
+	e.turnTo(s.troubleOf(r.Cause))
 	previous := s.history.previous
 	// A replica that is back where it was has stood still meanwhile. A long silence is another fault, such as a server that hung.
 	isBack := s.track.silent && s.consumer != nil && !s.first && !s.moved
@@ -147,6 +144,20 @@ func (s subject) time(r *Replica) {
 	if r.Finding = s.limits.weigh(r.Finding, e, grace, dated); r.Status == StalledCommit && e.sightings > 2 {
 		e.lasted = r.For
 	}
+}
+
+// troubleOf names the segment that a cause is about.
+func (s subject) troubleOf(cause Cause) trouble {
+	last := s.track.about
+	switch {
+	case cause == ServerDown: // the time for which a server was away is not time for which its consumer was stuck
+		return trouble{cause: cause}
+	case cause == ConsumerNotStarted && last.cause == cause: // or a peer's frequent commits would hide a server that starts nothing
+		return last
+	case s.consumer != nil:
+		return trouble{cause, s.consumer.Segment}
+	}
+	return trouble{cause, s.segment.Name}
 }
 
 // graceFor returns how long what looks like a fault may be only a commit.
