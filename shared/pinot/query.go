@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 )
 
 const (
@@ -35,6 +37,7 @@ type queryReply struct {
 	Queried   int  `json:"numServersQueried"`
 	Responded int  `json:"numServersResponded"`
 	Segments  int  `json:"numSegmentsQueried"`
+	Filtered  bool `json:"rlsFiltersApplied"`
 }
 
 // Contents counts the real-time table's rows and finds its newest event. Pinot answers both from segment metadata.
@@ -72,7 +75,30 @@ func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "'
 
 func (c *Client) queryService() *service { return cmp.Or(c.broker, c.controller) }
 
+var errRowFilter = errors.New("the broker applies a row filter to our login, so it hides rows; give the login the whole table")
+
+// quotaWaits are the pauses before a query is sent again that the table's quota has turned away.
+var quotaWaits = []time.Duration{time.Second, time.Second, 2 * time.Second, 4 * time.Second}
+
 func (c *Client) query(ctx context.Context, table, sql, options string) (queryReply, error) {
+	reply, err := c.queryOnce(ctx, table, sql, options)
+	for _, wait := range quotaWaits {
+		if !reply.isOverQuota() || !sleep.For(ctx, wait) {
+			break
+		}
+		reply, err = c.queryOnce(ctx, table, sql, options)
+	}
+	if err == nil && reply.Filtered {
+		return queryReply{}, errRowFilter
+	}
+	return reply, err
+}
+
+func (q queryReply) isOverQuota() bool {
+	return len(q.Exceptions) > 0 && q.Exceptions[0].Code == http.StatusTooManyRequests
+}
+
+func (c *Client) queryOnce(ctx context.Context, table, sql, options string) (queryReply, error) {
 	body, err := json.Marshal(struct {
 		SQL     string `json:"sql"`
 		Options string `json:"queryOptions"`

@@ -13,13 +13,15 @@ import (
 
 // A Copy is what one replica holds of a segment. On an upsert table, replaced rows count.
 type Copy struct {
-	Rows int64 `json:"rows"`
+	// Host is that of the replica's server, if the query asked for it. A replica with no rows gives none.
+	Host string `json:"host,omitempty"`
+	Rows int64  `json:"rows"`
 	// Oldest and Newest are the least and the greatest value of the time column. They are zero if that has no Unit.
 	Oldest time.Time `json:"oldest,omitzero"`
 	Newest time.Time `json:"newest,omitzero"`
 }
 
-// Equal reports whether two copies look the same.
+// Equal reports whether two copies look the same, wherever they are.
 func (c Copy) Equal(other Copy) bool {
 	return c.Rows == other.Rows && c.Oldest.Equal(other.Oldest) && c.Newest.Equal(other.Newest)
 }
@@ -32,10 +34,14 @@ type CopyQuery struct {
 	FirstRows int
 	// Until, if not zero, leaves out the rows whose time is later.
 	Until time.Time
+	// ByHost asks whose each copy is.
+	ByHost bool
 }
 
-// Copies counts the rows of some segments, and touches no other. The broker asks one replica of each segment, does not
-// say which, and takes them in turn. So only several calls show what they all hold.
+const copyOptions = "timeoutMs=10000;skipUpsert=true;useFixedReplica=false"
+
+// Copies counts the rows of some segments, and touches no other. The broker asks one replica of each segment,
+// so only several calls show what they all hold.
 //
 // With an error it may still return some: a segment that cannot be served does not spoil the count of another.
 func (c *Client) Copies(ctx context.Context, table string, q CopyQuery) (map[string]Copy, error) {
@@ -45,7 +51,7 @@ func (c *Client) Copies(ctx context.Context, table string, q CopyQuery) (map[str
 
 // CopiesAmong is Copies, and also says how many of the table's segments the broker can reach.
 func (c *Client) CopiesAmong(ctx context.Context, table string, q CopyQuery) (_ map[string]Copy, reachable int, _ error) {
-	reply, err := c.query(ctx, table, q.sql(table), "timeoutMs=10000;skipUpsert=true;useFixedReplica=false")
+	reply, err := c.query(ctx, table, q.sql(table), copyOptions)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -53,37 +59,52 @@ func (c *Client) CopiesAmong(ctx context.Context, table string, q CopyQuery) (_ 
 	return copies, reply.Segments, err
 }
 
-func (q queryReply) copies(asked CopyQuery, clip func(string) string) (_ map[string]Copy, err error) {
+func (q queryReply) copies(asked CopyQuery, clip func(string) string) (map[string]Copy, error) {
+	groupCells := 1
+	if asked.ByHost {
+		groupCells = 2
+	}
 	copies := map[string]Copy{}
 	for _, row := range q.ResultTable.Rows {
 		var segment string
-		if len(row) < 2 || json.Unmarshal(row[0], &segment) != nil {
+		if len(row) <= groupCells || json.Unmarshal(row[0], &segment) != nil {
 			return nil, errors.New("the query gave a row with no segment and count")
 		}
-		if copies[segment], err = parseCopy(row[1:], asked.Column.Unit, clip); err != nil {
+		found, err := parseCopy(row[groupCells:], asked.Column.Unit, clip)
+		if err == nil && asked.ByHost {
+			err = json.Unmarshal(row[1], &found.Host)
+		}
+		if err != nil {
 			return nil, err
 		}
+		copies[segment] = found
 	}
-	if len(copies) == len(asked.Segments) {
-		return copies, nil
+	return copies, fillEmpty(copies, q, asked.Segments, clip)
+}
+
+// fillEmpty gives an empty answer to each segment of which the reply has no row, if that means that the replica has none.
+func fillEmpty[Answer any](answers map[string]Answer, q queryReply, segments []string, clip func(string) string) (err error) {
+	if len(answers) == len(segments) {
+		return nil
 	}
 	if q.Queried == 0 {
 		err = errNothingToAsk
 	}
-	missing, onlyFault := q.missingAmong(asked.Segments)
+	missing, onlyFault := q.missingAmong(segments)
 	if err = cmp.Or(q.failure(clip), err); err != nil && !onlyFault {
-		return copies, err
+		return err
 	}
-	for _, segment := range asked.Segments { // one with no rows makes no group
+	var empty Answer
+	for _, segment := range segments {
 		isMissing := slices.ContainsFunc(missing, func(r Replica) bool { return r.Segment == segment })
-		if _, counted := copies[segment]; !counted && !isMissing {
-			copies[segment] = Copy{}
+		if _, answered := answers[segment]; !answered && !isMissing {
+			answers[segment] = empty
 		}
 	}
 	if len(missing) > 0 {
-		return copies, &MissingError{Replicas: missing, cause: err}
+		return &MissingError{Replicas: missing, cause: err}
 	}
-	return copies, nil
+	return nil
 }
 
 func parseCopy(cells []json.RawMessage, unit time.Duration, clip func(string) string) (Copy, error) {
@@ -95,12 +116,12 @@ func parseCopy(cells []json.RawMessage, unit time.Duration, clip func(string) st
 }
 
 func (q CopyQuery) sql(table string) string {
-	names := make([]string, len(q.Segments))
-	for i, segment := range q.Segments {
-		names[i] = literal(segment)
+	groups := "$segmentName"
+	if q.ByHost {
+		groups += ", $hostName"
 	}
-	selection := "$segmentName, COUNT(*)"
-	filter := "$segmentName IN (" + strings.Join(names, ", ") + ")"
+	selection := groups + ", COUNT(*)"
+	filter := onlySegments(q.Segments)
 	if q.FirstRows > 0 {
 		filter += fmt.Sprintf(" AND $docId < %d", q.FirstRows)
 	}
@@ -112,5 +133,23 @@ func (q CopyQuery) sql(table string) string {
 			filter += fmt.Sprintf(" AND %s <= %d", column, endOfMillisecond.UnixNano()/int64(unit))
 		}
 	}
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY $segmentName LIMIT %d", selection, quoteTable(table), filter, len(names))
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY %s LIMIT %d", selection, quoteTable(table), filter, groups, len(q.Segments))
+}
+
+// onlySegments returns a filter by which the servers leave every other segment unopened. They do that for a list of up
+// to ten names. The broker would join plain lists into one again, so each has a second condition, which is always true.
+func onlySegments(segments []string) string {
+	const mostNames = 10
+	var lists []string
+	for some := range slices.Chunk(segments, mostNames) {
+		names := make([]string, len(some))
+		for i, segment := range some {
+			names[i] = literal(segment)
+		}
+		lists = append(lists, "$segmentName IN ("+strings.Join(names, ", ")+")")
+	}
+	if len(lists) == 1 {
+		return lists[0]
+	}
+	return "((" + strings.Join(lists, " AND $docId >= 0) OR (") + " AND $docId >= 0))"
 }

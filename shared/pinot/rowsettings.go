@@ -10,7 +10,10 @@ type rowSettingsJSON struct {
 	Filter struct {
 		Function string `json:"filterFunction"`
 	} `json:"filterConfig"`
-	Aggregations []struct{} `json:"aggregationConfigs"`
+	Aggregations []struct {
+		Function string `json:"aggregationFunction"`
+	} `json:"aggregationConfigs"`
+	Enrichments  []struct{} `json:"enrichmentConfigs"`
 	ComplexTypes struct {
 		Unnest []string `json:"fieldsToUnnest"`
 	} `json:"complexTypeConfig"`

@@ -112,6 +112,7 @@ type znodeStat struct {
 	Created  int64 `json:"ctime"`
 	Modified int64 `json:"mtime"`
 	Owner    int64 `json:"ephemeralOwner"`
+	Version  int   `json:"version"`
 }
 
 func (c *Client) znodeStat(ctx context.Context, path string) (stat znodeStat, err error) {
