@@ -41,6 +41,7 @@ type Cluster struct {
 	restarting sharedRead[bool]
 	failures   topicFailures
 	gate       askGate
+	shapes     knownShapes
 	// inDoubt counts the polls whose last look left a doubt.
 	inDoubt atomic.Int64
 }

@@ -18,16 +18,15 @@ type Examination struct {
 	// Err is the failure of a read that the rest cannot do without.
 	Err error
 
-	// Copies is what the broker found of the segment in several queries. It is empty if no replica holds anything.
-	Copies []pinot.Copy
+	// Census is empty if no replica holds anything. Shape is read only if one does.
+	Census
+	Shape Shape
 	// Later is what the partition's consumers reported after those queries.
 	Later []pinot.Consumer
 	// FirstRowsTime is the newest time among the segment's first few rows, so that one late event does not move it.
 	FirstRowsTime time.Time
-	// FirstRowsDiffer means that the replicas' copies do not begin with the same rows.
-	FirstRowsDiffer bool
-	// HoleInCopy means that a replica lacks rows which a replica that is behind it holds.
-	HoleInCopy bool
+	// TimeUnit is how much later than its time a row may have come.
+	TimeUnit time.Duration
 	// PrecedingTime is what the segments before say of the first record's age. It is read only if neither rows nor Kafka can tell.
 	PrecedingTime time.Time
 	// UsualRowsPerOffset is that of the segment before, or 0. It and ReportedJump are read only if rows and offsets differ.
@@ -62,8 +61,15 @@ func (c *Cluster) Examine(ctx context.Context, table string, look *Look, partiti
 	for _, id := range partitions {
 		e.found[id] = &Examination{}
 	}
-	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 && !look.Unqueried {
-		e.readRows(ctx, holding)
+	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 {
+		shape, err := c.ReadShape(ctx, e.Pinot, table)
+		if err == nil && !look.Unqueried {
+			err = e.readRows(ctx, holding, shape.Shape)
+		}
+		for _, id := range holding {
+			e.found[id].Shape = shape
+			e.found[id].Err = err
+		}
 	}
 	examined := map[int]Examination{}
 	maps.Copy(examined, look.Examined)
@@ -102,9 +108,15 @@ func (l *Look) HoldsNothing(id int) bool {
 	consumers := l.ConsumersOf(id)
 	external := l.External.Newest[id]
 	someAreSilent := external.Name == segment.Name && external.Count(pinot.Consuming) > len(consumers)
-	hasRead := func(c pinot.Consumer) bool { return c.Offset != l.Segments[segment.Name].Start || !c.LastRow.IsZero() }
-	return !someAreSilent && !slices.ContainsFunc(consumers, hasRead)
+	return !someAreSilent && !slices.ContainsFunc(consumers, l.hasRead)
 }
+
+func (l *Look) hasRead(c pinot.Consumer) bool {
+	return c.Offset != l.Segments[c.Segment].Start || !c.LastRow.IsZero()
+}
+
+// HasNoRow reports whether a consumer says itself that it holds no row.
+func (l *Look) HasNoRow(c pinot.Consumer) bool { return c.NoRowYet || !l.hasRead(c) }
 
 type examiner struct {
 	Sources

@@ -13,7 +13,8 @@ import (
 )
 
 // A read of Kafka that fails closes the guards that need it. But a login that is wrong, or a firewall, would then
-// leave a table worse off than no Kafka access at all. So a failure that lasts, and is ours alone, is done without.
+// leave a table worse off than no Kafka access at all. So a failure that lasts, and is ours alone, is done without,
+// for the verdict and for every cure that drops no row. A replay of served rows stays refused.
 const (
 	doWithoutKafkaAfter = 2 * time.Minute
 	// Two failures that are further apart than this are not known to be one.

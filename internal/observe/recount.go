@@ -38,29 +38,56 @@ func (c *Cluster) SegmentsFrom(ctx context.Context, table string, sequences map[
 	return found, nil
 }
 
-// CountCopies returns, by segment, the different copies that the replicas hold. With until set, it leaves out later rows.
-func (c *Cluster) CountCopies(ctx context.Context, table string, config pinot.TableConfig, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
-	rows := sampler{client: c.Sources().Pinot, table: table}
-	return rows.copiesOf(ctx, config, segments, until)
-}
-
-// RecountCopies is CountCopies after a repair. It leaves out the replicas that the look shows to be dropped.
-func (c *Cluster) RecountCopies(ctx context.Context, table string, look *Look, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
-	rows := sampler{client: c.Sources().Pinot, table: table, mayLack: look.Dropped}
-	return rows.copiesOf(ctx, look.Config, segments, until)
-}
-
-func (s *sampler) copiesOf(ctx context.Context, config pinot.TableConfig, segments []Segment, until time.Time) (map[string][]pinot.Copy, error) {
-	column, err := eventTimeColumn(ctx, s.client, s.table, config)
-	if err != nil || len(segments) == 0 {
-		return nil, err
+// CountCopies returns, by segment, the different counts that the replicas give.
+func (c *Cluster) CountCopies(ctx context.Context, table string, segments []Segment) (map[string][]pinot.Copy, error) {
+	if len(segments) == 0 {
+		return nil, nil
 	}
-	query := pinot.CopyQuery{Column: column, Until: until}
+	var query pinot.CopyQuery
 	replicas := 1
 	for _, segment := range segments {
 		query.Segments = append(query.Segments, segment.Name)
 		replicas = max(replicas, len(segment.Replicas))
 	}
 	slices.Sort(query.Segments)
-	return s.copies(ctx, query, replicas, queriesPerReplica)
+	rows := sampler{client: c.Sources().Pinot, table: table}
+	return rows.copies(ctx, query, replicas, queriesPerReplica)
+}
+
+// A Recount asks every replica of some segments what it holds after a repair.
+type Recount struct {
+	census *census
+	column pinot.TimeColumn
+}
+
+// NewRecount takes a look from after the repair.
+func (c *Cluster) NewRecount(ctx context.Context, table string, look *Look) (Recount, error) {
+	client := c.Sources().Pinot
+	shape, err := client.Shape(ctx, table)
+	if err != nil {
+		return Recount{}, err
+	}
+	column, err := eventTimeColumn(ctx, client, table, look.Config)
+	return Recount{newCensus(client, table, look, shape), column}, err
+}
+
+// Reorders reports whether a commit of the table moves rows to other positions.
+func (r Recount) Reorders() bool { return r.census.shape.Sorted }
+
+// Count returns a census by segment. With until set, it leaves out later rows.
+func (r Recount) Count(ctx context.Context, segments []Segment, until time.Time) (map[string]Census, error) {
+	return r.census.count(ctx, placements(segments), pinot.CopyQuery{Column: r.column, Until: until})
+}
+
+// Sample adds to what Count has found the rows at some positions, by segment.
+func (r Recount) Sample(ctx context.Context, found map[string]Census, segments []Segment, columns []string, positions map[string][]int64) error {
+	return r.census.sample(ctx, found, placements(segments), columns, positions)
+}
+
+func placements(segments []Segment) []pinot.Segment {
+	list := make([]pinot.Segment, len(segments))
+	for i, segment := range segments {
+		list[i] = segment.Segment
+	}
+	return list
 }

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,47 +14,55 @@ const (
 	queriesPerReplica = 4
 )
 
-func (e examiner) readRows(ctx context.Context, partitions []int) {
-	query := pinot.CopyQuery{}
-	replicas := 1
+func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Shape) error {
+	var segments []pinot.Segment
 	for _, id := range partitions {
-		segment := e.look.Ideal.Newest[id]
-		query.Segments = append(query.Segments, segment.Name)
-		replicas = max(replicas, len(segment.Replicas))
+		segments = append(segments, e.look.Ideal.Newest[id])
 	}
-	var copies map[string][]pinot.Copy
-	var first map[string][]pinot.Copy
+	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	if err != nil {
+		return err
+	}
+	census := newCensus(e.Pinot, e.table, e.look, shape)
+	found, err := census.count(ctx, segments, pinot.CopyQuery{Column: column})
+	if err != nil {
+		return err
+	}
 	var later pinot.Consumers
-	var err error
-	if query.Column, err = eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config); err == nil {
-		copies, err = e.sampler().copies(ctx, query, replicas, queriesPerReplica)
-	}
-	if err == nil && !isJudgedByRows(e.look.Config) {
-		later, err = e.Pinot.Consumers(ctx, e.table)
-	}
-	if err == nil && query.Column.Unit > 0 {
-		query.FirstRows = firstRows
-		if !oldestRowsDiffer(copies) {
-			replicas = 1
+	if !isJudgedByRows(e.look.Config) {
+		if later, err = e.Pinot.Consumers(ctx, e.table); err != nil {
+			return err
 		}
-		first, err = e.sampler().copies(ctx, query, replicas, queriesPerReplica)
 	}
-	for _, id := range partitions {
-		segment := e.look.Ideal.Newest[id].Name
+	if err := census.sample(ctx, found, segments, shape.SteadyColumns, positionsIn(found)); err != nil {
+		return err
+	}
+	var first map[string]Census
+	if column.Unit > 0 {
+		if first, err = census.count(ctx, segments, pinot.CopyQuery{Column: column, FirstRows: firstRows}); err != nil {
+			return err
+		}
+	}
+	for i, id := range partitions {
 		x := e.found[id]
-		x.Err = err
-		x.Copies = copies[segment]
-		x.FirstRowsTime = endOfUnit(earliestNewest(first[segment]), query.Column)
-		whole := slices.DeleteFunc(first[segment], func(c pinot.Copy) bool { return c.Rows < firstRows })
-		x.FirstRowsDiffer = len(whole) > 1
+		x.Census = found[segments[i].Name]
+		x.FirstRowsTime = endOfUnit(earliestNewest(first[segments[i].Name].Copies), column)
+		x.TimeUnit = column.Unit
 		x.Later = ofPartition(later, id)
-		if err == nil {
-			x.HoleInCopy, x.Err = e.findHole(ctx, id, query.Column)
+	}
+	e.explainDifferences(ctx, partitions)
+	return nil
+}
+
+// positionsIn returns, by segment, the rows that stand for each of its copies.
+func positionsIn(found map[string]Census) map[string][]int64 {
+	positions := map[string][]int64{}
+	for name, census := range found {
+		for _, counted := range census.Copies {
+			positions[name] = append(positions[name], Positions(counted.Rows)...)
 		}
 	}
-	if err == nil {
-		e.explainDifferences(ctx, partitions)
-	}
+	return positions
 }
 
 // earliestNewest passes over a replica that holds no row.
@@ -68,44 +75,12 @@ func earliestNewest(copies []pinot.Copy) (earliest time.Time) {
 	return earliest
 }
 
-// A replica that has jumped over expired records, or gone over to a new topic, can hold more rows than a peer that stopped among them.
-// Without a hole, every replica has at least the shortest copy's rows up to that copy's newest time.
-func (e examiner) findHole(ctx context.Context, id int, column pinot.TimeColumn) (bool, error) {
-	x := e.found[id]
-	stands := func(c pinot.Consumer) bool { return x.LaterOf(c).Offset == c.Offset }
-	if len(x.Copies) < 2 || !slices.ContainsFunc(e.look.ConsumersOf(id), stands) {
-		return false, nil
-	}
-	shortest := slices.MinFunc(x.Copies, func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) })
-	if shortest.Oldest.Equal(shortest.Newest) { // its rows have no time, or one from the consumer's clock
-		return false, nil
-	}
-	segment := e.look.Ideal.Newest[id]
-	query := pinot.CopyQuery{Segments: []string{segment.Name}, Column: column, Until: shortest.Newest}
-	copies, err := e.sampler().copies(ctx, query, len(segment.Replicas), queriesPerReplica)
-	return slices.ContainsFunc(copies[segment.Name], func(c pinot.Copy) bool { return c.Rows < shortest.Rows }), err
-}
-
-// oldestRowsDiffer may only mean that one replica has read a late event, which the other has yet to reach.
-func oldestRowsDiffer(copies map[string][]pinot.Copy) bool {
-	for _, found := range copies {
-		if slices.ContainsFunc(found, func(c pinot.Copy) bool { return !c.Oldest.Equal(found[0].Oldest) }) {
-			return true
-		}
-	}
-	return false
-}
-
 // eventTimeColumn has no Unit if the column's value for a record is not the same at every reading.
 func eventTimeColumn(ctx context.Context, client *pinot.Client, table string, config pinot.TableConfig) (pinot.TimeColumn, error) {
 	if config.TimeColumn == "" || config.TimeFromClock {
 		return pinot.TimeColumn{}, nil
 	}
 	return client.TimeColumn(ctx, table, config.TimeColumn)
-}
-
-func (e examiner) sampler() *sampler {
-	return &sampler{client: e.Pinot, table: e.table, mayLack: e.look.Dropped}
 }
 
 // RowsMatchOffsets reports whether each copy of a partition's newest segment has a row for each offset that some replica has read.

@@ -17,19 +17,27 @@ type Action struct {
 	Cause     health.Cause  `json:"cause,omitempty"` // empty if a person restarts a healthy partition
 	Partition int           `json:"partition"`
 	Segment   string        `json:"segment,omitempty"`
-	Server    string        `json:"server,omitempty"` // of a reset or a restart
+	Server    string        `json:"server,omitempty"` // of a reset, a stand-down or a restart
+
+	// A stand-down has the segment's Sequence. Again means that the replica has stalled again since its last one, and stays out.
+	Sequence int  `json:"sequence,omitempty"`
+	Again    bool `json:"again,omitempty"`
 
 	// A skip moves all of Partitions, whose newest segments are Segments. Each is at least Lag records behind.
 	Partitions []int    `json:"partitions,omitempty"`
 	Segments   []string `json:"segments,omitempty"`
 	Lag        int64    `json:"lag,omitempty"`
 
-	// A reopen takes the replicas in Drop OFFLINE. With FromOldest, their partitions then start at the stream's oldest record.
+	// A stand-down or a reopen takes the replicas in Drop OFFLINE. With FromOldest, their partitions then start at the stream's oldest record.
 	Drop       []Replica `json:"drop,omitempty"`
 	FromOldest bool      `json:"from_oldest,omitempty"`
 
 	// Losses is what the action may lose. Only a person can accept that.
 	Losses []Loss `json:"losses,omitempty"`
+	// Unproved is what keeps the action from being known to be safe. Only a person can go on without that.
+	Unproved []string `json:"unproved,omitempty"`
+	// Partial is set if the action replays rows that are being served.
+	Partial *Partial `json:"partial,omitempty"`
 }
 
 // A Replica is one server's part in a consuming segment.
@@ -96,7 +104,7 @@ func listOfIDs(ids []int) string {
 
 // same leaves segment names out, as they change while time and repairs go on. A pause is the whole table's, and a restart the whole server's.
 func (a Action) same(b Action) bool {
-	if a.Remedy != b.Remedy || a.Server != b.Server {
+	if a.Remedy != b.Remedy || a.Server != b.Server || a.Again != b.Again {
 		return false
 	}
 	return a.Partition == b.Partition || a.Temporary() == Pause || a.Restarts()

@@ -27,10 +27,14 @@ const (
 	waitForCommit = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
 	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer may go on at the next record that arrives. " +
 		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
+	askHeal = "Do not reset the replica or restart its server: it still serves its rows, and nothing proves that they would come back. " +
+		"Remove the cause, or run pinot-remediator heal, which says what is unproved, and asks."
 	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
-	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream cannot give again. " +
+	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream may not give again. " +
 		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
+	siblingsUnproved = "But that reads the other partitions' rows again, and nothing has proved that they would come back. " +
+		"pinot-exporter check with Kafka access looks for that proof. Without it, save those rows with a query before you restart a server."
 	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
 )
 
@@ -44,6 +48,8 @@ var waysOut = map[Refusal]string{
 	StreamSlow:       "Change nothing until the stream answers quickly.",
 	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
 	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. pinot-exporter check names the setting.",
+	AwaitingPeer:     "Change nothing: a live replica will hold every row in a moment, and Pinot lets it commit. Check the table again in three minutes.",
+	ReplicaStuck:     "Do not commit: a replica that is OFFLINE still has a consumer thread that does not end. Restart its server before the partition's next commit." + restartCaveat,
 	CannotDrain:      "Change nothing yet: a commit would reach a partition that has no live replica. Cure that one first.",
 }
 
@@ -87,6 +93,8 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 		return action.definition().advice(c, action), none
 	case objection == notExamined:
 		return askCheck, none
+	case objection == replayIsProved(c, action):
+		return askHeal, objection
 	case refusal.isAboutLoss():
 		return giveUpRows, objection
 	case refusal == OrderSensitive:
@@ -129,7 +137,7 @@ func (c Case) siblings(p health.Partition) []health.Partition {
 	})
 }
 
-// wouldLoseRows goes only by what has been seen, and not by what is unproved, as a restart may be the one cure that there is.
+// wouldLoseRows takes a partition that a restart would replay along with the one that it is for.
 func (c Case) wouldLoseRows(p health.Partition) bool {
 	refusal := c.evidenceOn(p).objection().Refusal
 	return refusal == StreamChanged || refusal == RecordsExpired || refusal == CopiesDiffer
@@ -141,6 +149,9 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 		return waitForSibling
 	}
 	segment := c.Ideal.Newest[p.ID]
+	if wholly(segment, pinot.Offline) && !c.restartIsProved(p) {
+		return "Do not validate. The cure is a restart of " + cmp.Or(servers, "the partition's servers") + ", before Pinot's own hourly validation replays the segment. " + siblingsUnproved
+	}
 	if wholly(segment, pinot.Offline) {
 		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +
 			"Only then run that validation for the table, or pinot-remediator heal." + restartCaveat
@@ -150,12 +161,22 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	switch {
 	case hasLiveReplica(p) && onlyOffline:
 		return waitForCommit
-	case objection == none:
+	case objection == none && c.restartIsProved(p):
 		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
-	case !objection.Refusal.isAboutLoss():
+	case objection != none && !objection.Refusal.isAboutLoss():
 		return askCheck
 	case hasLiveReplica(p):
 		return waitForCommit
+	case objection == none:
+		return askHeal
 	}
 	return giveUpRows
+}
+
+// restartIsProved holds every partition of this table on the stalled replicas' servers to the proof.
+func (c Case) restartIsProved(p health.Partition) bool {
+	return !slices.ContainsFunc(c.yetToRestart(p), func(server string) bool {
+		restart := Action{Remedy: config.RestartServer, Partition: p.ID, Server: server}
+		return len(c.unexamined(c.servedRowsReplayed(restart))) > 0 || len(c.unproved(restart)) > 0
+	})
 }

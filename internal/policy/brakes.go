@@ -18,6 +18,8 @@ type Attempt struct {
 	Stuck   []Place   `json:"stuck,omitempty"`
 	// Partitions has those that it treated. If it is empty, as for a skip and in earlier releases, the attempt counts for all.
 	Partitions []int `json:"partitions,omitempty"`
+	// StoodDown has its stand-downs. They show when a replica stalls again in the next segment.
+	StoodDown []Action `json:"stood_down,omitempty"`
 	// Skip marks a skip. Skips have a budget and a cooldown of their own, so that they never use up those of repairs.
 	Skip bool `json:"skip,omitempty"`
 }
@@ -43,6 +45,9 @@ func (a Attempt) treated(partition int) bool {
 func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
 	if a.Skip {
 		return
+	}
+	if action.StandsDown() {
+		a.StoodDown = append(slices.Clone(a.StoodDown), action)
 	}
 	partitions := append(slices.Clone(a.Partitions), action.Partition)
 	for _, goal := range goals {
@@ -162,7 +167,11 @@ func withinBudget(c Case, _ Action) Objection {
 }
 
 // The cooldown is a partition's own, so it also holds in an attempt that began for another. The case's attempts leave that one out.
+// It does not keep a replica in routing that the last repair has brought back with its cause still on.
 func cooledDown(c Case, a Action) Objection {
+	if a.Again {
+		return none
+	}
 	for _, earlier := range slices.Backward(c.Attempts) {
 		until := cmp.Or(earlier.Ended, earlier.Started).Add(time.Duration(c.Settings.Cooldown)) // a crash leaves no end
 		if !earlier.treated(a.Partition) || !c.Time.Before(until) {

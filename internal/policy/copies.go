@@ -3,7 +3,9 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -25,32 +27,89 @@ func (e evidence) poorest() pinot.Copy {
 }
 
 // The replicas of a segment read the same records in the same order, so of any two copies one is the beginning of the other.
-// If that is not so, each may hold rows that the other lacks. Pinot commits the one with the higher offset, whatever it
-// holds, and the broker does not say which replica has which copy.
+// If that is not so, each may hold rows that the other lacks. Pinot commits the one with the higher offset, whatever it holds.
 func copiesAgree(e evidence) Objection {
-	for _, a := range e.Copies {
-		for _, b := range e.Copies {
-			if e.lacksRowsOf(a, b) {
-				return CopiesDiffer.because("The replicas of %s hold different rows: %d and %d, which their offsets do not explain. "+
-					"A commit or a reset could keep only the poorer copy. Save the segment's rows with a query if you need them. %s", e.p.Segment, a.Rows, b.Rows, acceptLoss)
-			}
-		}
+	_, samplesAgree := merged(e.Samples)
+	hasEmptyCopy := e.poorest().Rows == 0 // which gives no sample
+	moreThanOffsetsExplain := hasEmptyCopy && e.countsAreComparable() && e.fullest().Rows-e.poorest().Rows > e.highestLater-e.lowest+1
+	if !samplesAgree || moreThanOffsetsExplain {
+		return e.copiesDiffer()
 	}
 	return none
 }
 
-// lacksRowsOf reports whether a has read at least as far as b, and still lacks some of b's rows.
-func (e evidence) lacksRowsOf(a, b pinot.Copy) bool {
-	furtherOn := later(a.Newest, b.Newest)
-	asFar := !a.Newest.Before(b.Newest) || a.Rows >= b.Rows
-	if later(a.Oldest, b.Oldest) && (asFar || e.FirstRowsDiffer) {
-		return true
+func (e evidence) copiesDiffer() Objection {
+	return CopiesDiffer.because("The replicas of %s hold different rows: %d and %d, which their offsets do not explain. "+
+		"A commit or a reset could keep only the poorer copy. Save the segment's rows with a query if you need them. %s", e.p.Segment, e.poorest().Rows, e.fullest().Rows, acceptLoss)
+}
+
+// merged returns the rows of all the samples, and whether each is the same wherever it was found.
+func merged(samples []pinot.Sample) (hashes map[int64]uint64, agree bool) {
+	hashes = map[int64]uint64{}
+	for _, sample := range samples {
+		for position, hash := range sample.Hashes {
+			if known, found := hashes[position]; found && known != hash {
+				return nil, false
+			}
+			hashes[position] = hash
+		}
 	}
-	if furtherOn && (a.Rows < b.Rows || e.HoleInCopy) {
-		return true
+	return hashes, true
+}
+
+// A commit keeps a live replica's copy, and so does a stand-down. Whatever only a stalled one holds is gone from the answers.
+func liveCopyIsFullest(e evidence) Objection {
+	live := where(e.p.Replicas, isLive)
+	stalled := where(e.p.Replicas, func(r health.Replica) bool { return !isLive(r) && e.mayHoldRows(r) })
+	if len(live) == 0 || len(stalled) == 0 || e.p.Uneven || e.fullest().Rows == 0 {
+		return none
 	}
-	earlierState := a.Oldest.Equal(b.Oldest) && a.Newest.Before(b.Newest)
-	return !earlierState && e.countsAreComparable() && b.Rows-a.Rows > e.highestLater-e.lowest+1
+	reached := e.furthest(live)
+	isBehind := reached < e.furthest(stalled)
+	var isFullest bool
+	if named := where(e.Copies, func(c pinot.Copy) bool { return e.isOnlyOn(c, live) }); len(named) > 0 {
+		isFullest = slices.MaxFunc(named, byRows).Rows == e.fullest().Rows
+	} else { // the hosts' names do not say which copy is whose, so the offsets must
+		tooManyForStalled := e.countsAreComparable() && e.fullest().Rows > e.furthest(stalled)-e.start+1
+		isFullest = e.poorest().Rows > 0 && (!isBehind || tooManyForStalled)
+	}
+	switch {
+	case isFullest:
+		return none
+	case isBehind && slices.ContainsFunc(live, func(r health.Replica) bool { return r.Activity == health.Moving }):
+		return AwaitingPeer.because("The live replica of partition %d has yet to read all the rows that the stalled one serves. Nothing is changed until it has.", e.p.ID)
+	}
+	return e.copiesDiffer()
+}
+
+func (e evidence) mayHoldRows(r health.Replica) bool {
+	return isSilent(r) || (r.Consumer != nil && !e.HasNoRow(*r.Consumer))
+}
+
+// furthest takes a silent replica to have read at least an offset for each row.
+func (e evidence) furthest(replicas []health.Replica) (offset int64) {
+	for _, r := range replicas {
+		if r.Consumer == nil {
+			offset = max(offset, e.start+e.fullest().Rows)
+			continue
+		}
+		before, _ := r.Consumer.Offset.Number()
+		after, _ := e.LaterOf(*r.Consumer).Offset.Number()
+		offset = max(offset, before, after)
+	}
+	return offset
+}
+
+// isOnlyOn reports whether a copy's host is that of one of some replicas, and of no other.
+func (e evidence) isOnlyOn(c pinot.Copy, replicas []health.Replica) bool {
+	isThere := func(r health.Replica) bool { return c.Host != "" && isSameHost(observe.HostOf(r.Server), c.Host) }
+	there := len(where(replicas, isThere))
+	return there > 0 && there == len(where(e.p.Replicas, isThere))
+}
+
+// isSameHost lets one of two names lack the domain.
+func isSameHost(a, b string) bool {
+	return strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b+".", a+".")
 }
 
 // notExamined stands until the rows of a partition have been counted. ToExamine says which need that.
@@ -63,6 +122,9 @@ func (c Case) examinationOf(p health.Partition) Objection {
 		return notExamined
 	case examination.Err != nil:
 		return EvidenceIncomplete.because("What partition %d holds could not be read: %v. It takes a query of the table, so check the broker and the login.", p.ID, examination.Err)
+	case examination.Unseen > 0 && !c.Request.isAttended():
+		return EvidenceIncomplete.because("The broker never asked a replica of partition %d, so nothing shows which rows that one holds. "+
+			"It may prefer one server, as with adaptive server selection. pinot-remediator heal can go ahead without that count.", p.ID)
 	case !c.Unqueried && c.Config.StreamOf(p.ID).IsKafka() && slices.ContainsFunc(p.Replicas, mayYetReport):
 		return EvidenceIncomplete.because("A server of partition %d does not report its offset just now. Try again in a moment.", p.ID)
 	}
@@ -78,6 +140,19 @@ func mayYetReport(r health.Replica) bool {
 // committed returns the partitions whose consumers the action tells to commit.
 func (c Case) committed(a Action) []health.Partition {
 	return where(c.reached(a), func(p health.Partition) bool { return a.Commits() && c.hasConsumingReplica(p) })
+}
+
+// leftToPeers returns the partitions of which only a live replica's copy will be kept.
+func (c Case) leftToPeers(a Action) []health.Partition {
+	if a.StandsDown() {
+		return c.reached(a)
+	}
+	return c.committed(a)
+}
+
+// touched returns the partitions in which the action can change what is served.
+func (c Case) touched(a Action) []health.Partition {
+	return slices.Concat(c.replayed(a), c.leftToPeers(a))
 }
 
 // ToExamine returns the partitions that must be examined before the case can be decided. Once they have been, it may name more.
@@ -120,7 +195,7 @@ func ToExamineFor(c Case, a Action) []int {
 	if c.guardObjection(a) != notExamined {
 		return nil
 	}
-	return c.unexamined(slices.Concat(c.replayed(a), c.committed(a)))
+	return c.unexamined(c.touched(a))
 }
 
 func (c Case) unexamined(partitions []health.Partition) []int {

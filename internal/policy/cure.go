@@ -51,13 +51,19 @@ func (c Case) toRepair() []health.Partition {
 
 // chooseCure returns the partition's next action. With neither an action nor an objection, a person's request has been carried out.
 func (c Case) chooseCure(p health.Partition) Decision {
+	var leftOut Objection
+	if c.Request == nil {
+		leftOut = c.whyLeftOut(p)
+	}
 	candidates := c.candidates(p)
 	for _, action := range candidates {
-		if c.isYetToTake(action) {
+		if c.isYetToTake(action) && (leftOut == none || !action.Commits()) {
 			return Decision{Action: &action}
 		}
 	}
 	switch {
+	case leftOut != none:
+		return Decision{Objection: leftOut}
 	case c.Request != nil && (len(candidates) > 0 || c.underWay()):
 		return Decision{}
 	case len(candidates) > 0:
@@ -119,7 +125,7 @@ func (c Case) aim(remedy config.Remedy, p health.Partition) Action {
 	return action
 }
 
-// firstCures returns the narrowest actions for a partition: one, or one for each replica that is to be reset.
+// firstCures returns the narrowest actions for a partition: one, or one for each stalled replica.
 func (c Case) firstCures(p health.Partition) []Action {
 	lossless := c.losslessCures(p)
 	if c.Request != nil && c.Request.AcceptLoss {
@@ -137,8 +143,12 @@ func (c Case) losslessCures(p health.Partition) []Action {
 		return nil
 	case remedy == config.Reset:
 		return c.resets(p)
+	case remedy == config.StandDown:
+		return c.standDowns(p)
 	case remedy == config.ForceCommit && !c.hasConsumingReplica(p):
 		return nil
+	case remedy == config.ForceCommit && !c.Request.namesRemedy() && c.mayChooseStandDown():
+		return append(c.standDowns(p), c.aim(remedy, p))
 	case remedy == config.FillPartition && p.Segment != "":
 		return nil
 	}
@@ -172,25 +182,13 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 	return remedy, true
 }
 
-// prefersCommit reports whether a live peer's commit is better than a reset. It keeps the rows, where a reset has to read
-// them again. And a reset makes an upsert table's keys vanish until it has, and can let a dedup table's duplicates in.
+// prefersCommit reports whether a live peer holds rows, which a replica that is reset would lack until it has read them.
+// A reset also makes an upsert table's keys vanish meanwhile, and can let a dedup table's duplicates in.
 func (c Case) prefersCommit(p health.Partition) bool {
 	if p.Cause == health.BlockedByErrorSegment || !hasLiveReplica(p) {
 		return false
 	}
-	if p.Uneven { // there is no replica to aim a reset at
-		return true
-	}
-	if c.Config.Upsert || (c.Config.Dedup && !c.Settings.ReplayDedup) {
-		return true
-	}
-	if c.replayIsProved(p) {
-		return false
-	}
-	// If the replay is only unproved, the reset stays the cure for when the commit cannot be had.
-	resetIsRefused := c.replayObjection(p).Refusal.isAboutLoss()
-	allowed := c.Request != nil || c.byHand || c.allows(config.ForceCommit)
-	return resetIsRefused || (allowed && c.guardObjection(c.aim(config.ForceCommit, p)) == none)
+	return p.Uneven || !c.HoldsNothing(p.ID) || c.Config.Upsert || c.keysMatter()
 }
 
 // resets go one replica at a time, so that the other keeps answering queries.
@@ -225,7 +223,9 @@ func (c Case) hasConsumingReplica(p health.Partition) bool {
 
 // hasLiveReplica reports whether some thread would notice a request to commit.
 func hasLiveReplica(p health.Partition) bool {
-	return p.Uneven || slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		return r.Activity == health.Moving || r.Activity == health.Idle || r.Activity == health.Throttled
-	})
+	return p.Uneven || slices.ContainsFunc(p.Replicas, isLive)
+}
+
+func isLive(r health.Replica) bool {
+	return r.Activity == health.Moving || r.Activity == health.Idle || r.Activity == health.Throttled
 }

@@ -139,8 +139,12 @@ func noCommitPending(c Case, a Action) Objection {
 			}
 			continue
 		}
-		if !c.waitsToCommit(p, a) || c.waitsForDeadCommitter(p, a) {
+		if !c.waitsToCommit(p, a) || c.hasOnlyDeadCommitters(p, a) {
 			continue
+		}
+		if c.peerWillTakeOver(p) {
+			return AwaitingPeer.because("The replica that was to commit partition %d has died. Pinot lets its peer commit after about two minutes, "+
+				"which keeps every row, so nothing is changed.", p.ID)
 		}
 		if p.Cause == health.ConsumerFrozen && c.Config.StreamOf(p.ID).FlushTimeIsGuess {
 			return CommitPending.because("Partition %d may be waiting to commit, as its flush time is a placeholder. "+
@@ -165,21 +169,22 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 	})
 }
 
-// When the committer's build fails, its peers wait for it. There the dead thread is the cause, and its reset is the cure.
-// If the stream cannot give its rows again, the cure is to wait: after two minutes Pinot lets a peer commit.
-// With no peer there is nothing to wait for, and the guards of the replay or of the commit decide.
-func (c Case) waitsForDeadCommitter(p health.Partition, a Action) bool {
-	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
-	nothingCommitted := c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
+// With no peer that waits for a dead committer, there is no commit to wait for. The guards of the replay or of the commit decide.
+func (c Case) hasOnlyDeadCommitters(p health.Partition, a Action) bool {
 	peerWaits := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Consumer != nil && !r.Consumer.Dead })
-	startsAgain := a.Remedy == config.Reset || a.Restarts()
-	switch {
-	case !dead || !nothingCommitted:
-		return false
-	case !peerWaits:
-		return startsAgain || a.Remedy == config.Reopen || canDrain(c, a) != none
-	}
-	return startsAgain && !c.replayObjection(p).Refusal.isAboutLoss()
+	startsAgain := a.Remedy == config.Reset || a.Restarts() || a.Remedy == config.Reopen
+	return c.committerHasDied(p) && !peerWaits && (startsAgain || canDrain(c, a) != none)
+}
+
+// peerWillTakeOver is false once the peer has waited for longer than a commit may take.
+func (c Case) peerWillTakeOver(p health.Partition) bool {
+	waits := func(r health.Replica) bool { return r.Activity == health.Committing && r.Status == health.Healthy }
+	return c.committerHasDied(p) && slices.ContainsFunc(p.Replicas, waits)
+}
+
+func (c Case) committerHasDied(p health.Partition) bool {
+	dead := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Cause == health.ConsumerDead })
+	return dead && c.Segments[p.Segment].Status == pinot.InProgress && len(c.Committing[p.ID]) == 0
 }
 
 // replay.go has the checks.
@@ -195,18 +200,20 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 	return none
 }
 
-func sealsTheFullestCopy(c Case, a Action) Objection {
-	for _, p := range c.committed(a) {
+func keepsTheFullestCopy(c Case, a Action) Objection {
+	for _, p := range c.leftToPeers(a) {
 		if objection := c.examinationOf(p); objection != none {
 			return objection
 		}
 		_, accepted := a.LossOf(p.ID)
-		if objection := copiesAgree(c.evidenceOn(p)); objection != none && !accepted {
+		if objection := c.evidenceOn(p).commitObjection(); objection != none && !accepted {
 			return objection
 		}
 	}
 	return none
 }
+
+func (e evidence) commitObjection() Objection { return cmp.Or(copiesAgree(e), liveCopyIsFullest(e)) }
 
 // A pauseless segment that is still COMMITTING may have no other copy.
 func segmentIsNotCommitting(c Case, a Action) Objection {

@@ -1,10 +1,8 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -20,6 +18,8 @@ type Holding struct {
 	Sequence  int    `json:"sequence"`
 	// Copy has no rows if the segment held none, or if a person has accepted their loss.
 	pinot.Copy
+	// Checksum is nil in a holding of an earlier release, or if a replica went away while its rows were sampled.
+	Checksum *Checksum `json:"checksum,omitempty"`
 	// Offset is how far the copy reached, if offsets have an order.
 	Offset *int64 `json:"offset,omitempty"`
 	// Behind has the poorer copies of the replicas that the action leaves alone.
@@ -28,21 +28,23 @@ type Holding struct {
 	Spreads bool `json:"spreads,omitempty"`
 }
 
-// Holdings returns what must be there after an action, for each partition of its goals that it replays or commits.
+// Holdings returns what must be there after an action, for each partition of its goals in which it can change what is served.
 func Holdings(c Case, a Action, goals []Goal) []Holding {
 	var holdings []Holding
 	for _, goal := range goals {
 		isOfGoal := func(p health.Partition) bool { return p.ID == goal.Partition }
-		if slices.ContainsFunc(slices.Concat(c.replayed(a), c.committed(a)), isOfGoal) {
+		if slices.ContainsFunc(c.touched(a), isOfGoal) {
 			p, _ := c.partition(goal.Partition)
-			holdings = append(holdings, c.holding(a, p, goal))
+			h := c.holding(a, p, goal)
+			h.Checksum = c.evidenceOn(p).checksumOf(h.Rows)
+			holdings = append(holdings, h)
 		}
 	}
 	return holdings
 }
 
-// After a commit every replica must have the fullest copy. The broker does not say whose a copy is,
-// so after a reset the floor is the poorest, unless the replica stands furthest ahead and must therefore have the fullest.
+// After a commit every replica must have the fullest copy, and after a stand-down some replica must.
+// After a reset the floor is the poorest, unless the replica stands furthest ahead and must therefore have the fullest.
 func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 	e := c.evidenceOn(p)
 	h := Holding{Partition: p.ID, Topic: c.Config.StreamOf(p.ID).Topic, Segment: p.Segment, Sequence: p.Sequence}
@@ -56,6 +58,12 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 		if goal.Jump {
 			h.Offset = &e.highestLater
 		}
+		return h
+	}
+	if a.StandsDown() {
+		h.Copy = e.fullest()
+		h.Offset = new(e.furthest(where(p.Replicas, isLive)))
+		h.Behind = where(e.Copies, func(c pinot.Copy) bool { return c.Rows < h.Rows })
 		return h
 	}
 	h.Copy = e.poorest()
@@ -81,15 +89,6 @@ func ToRecount(holdings []Holding, progress Progress, look *observe.Look) []Hold
 		countable := look.Failure != "" || look.IsRead(h.Partition)
 		return h.Rows > 0 && (progress.Healed || (!h.Spreads && countable && !look.Gone))
 	})
-}
-
-// RowsKept is the proof that the holdings are there.
-func RowsKept(holdings []Holding) string {
-	var rows int64
-	for _, h := range holdings {
-		rows += h.Rows
-	}
-	return fmt.Sprintf("the replicas still hold the %d rows that were in memory", rows)
 }
 
 // StillRead reports whether some replica is on its way through the rows, so that it is too early to count them.
@@ -134,50 +133,6 @@ func (h Holding) Where(segments []observe.Segment) []observe.Segment {
 	})
 }
 
-// Least returns the rows of the poorest replica of each of the segments, together. It leaves out the replicas that had less before, and still have the same.
-func (h Holding) Least(segments []observe.Segment, copies map[string][]pinot.Copy) (rows int64) {
-	for _, segment := range segments {
-		found := copies[segment.Name]
-		if changed := where(found, func(c pinot.Copy) bool { return !slices.ContainsFunc(h.Behind, c.Equal) }); len(changed) > 0 {
-			found = changed
-		}
-		if len(found) > 0 {
-			rows += slices.MinFunc(found, byRows).Rows
-		}
-	}
-	return rows
-}
-
-// CommittedIsRicher reports whether some replica holds fewer rows of the segment than its committed copy does.
-// If that copy is itself short, the replicas are left alone: one of them has what it lacks.
-func (h Holding) CommittedIsRicher(segments []observe.Segment, copies map[string][]pinot.Copy) bool {
-	found := copies[h.Segment]
-	if len(segments) == 0 || segments[0].Name != h.Segment || len(found) == 0 {
-		return false
-	}
-	committed := segments[0].Rows
-	return slices.MinFunc(found, byRows).Rows < committed && slices.MaxFunc(found, byRows).Rows <= committed
-}
-
-// BeginsLater reports whether a replica has lost the segment's first rows. New rows may have made up their number,
-// so then only those up to the holding's Newest count.
-func (h Holding) BeginsLater(copies map[string][]pinot.Copy) bool {
-	return slices.ContainsFunc(copies[h.Segment], func(c pinot.Copy) bool {
-		// Records that have no time all get the same one, which each consumer takes from its clock.
-		mayBeDefault := h.Oldest.Equal(h.Newest) && c.Oldest.Equal(c.Newest)
-		return later(c.Oldest, h.Oldest) && !mayBeDefault
-	})
-}
-
-// FirstRowIsGone is BeginsLater for all the segments that should have the rows. A commit at a lower offset can leave the oldest row to the next.
-func (h Holding) FirstRowIsGone(segments []observe.Segment, copies map[string][]pinot.Copy) bool {
-	hasIt := func(c pinot.Copy) bool { return c.Rows > 0 && !later(c.Oldest, h.Oldest) }
-	inLaterSegment := slices.ContainsFunc(segments, func(s observe.Segment) bool {
-		return s.Name != h.Segment && slices.ContainsFunc(copies[s.Name], hasIt)
-	})
-	return h.BeginsLater(copies) && !inLaterSegment
-}
-
 // GapAfter returns the offsets between the holding's segment and the next, and whether there is a next.
 func (h Holding) GapAfter(segments []observe.Segment) (Loss, bool) {
 	if len(segments) < 2 || segments[0].Name != h.Segment {
@@ -206,37 +161,4 @@ func (h Holding) AcceptedLoss(accepted Loss, segments []observe.Segment) (Loss, 
 		return accepted.between(accepted.From, max(accepted.To, gap.To)), true
 	}
 	return gap, gap.Records > 0
-}
-
-// A Shortfall is a repair after which a replica held fewer rows than before. It stops every repair of its table, until ack.
-type Shortfall struct {
-	Incident  uint64    `json:"incident"`
-	Time      time.Time `json:"time"`
-	Partition int       `json:"partition"`
-	Segment   string    `json:"segment"`
-	Before    int64     `json:"rows_before"`
-	After     int64     `json:"rows_after"`
-	// Replaced means that After is no less than Before only because other rows have taken the place of the first ones.
-	Replaced bool `json:"replaced,omitempty"`
-}
-
-// Objection gives the numbers, and the way out.
-func (s Shortfall) Objection() Objection {
-	after := fmt.Sprintf("held %d of them", s.After)
-	if s.Replaced {
-		after = "lacked the first of them, and held other rows in their place"
-	}
-	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica %s.", s.Incident, s.Segment, s.Before, after)
-	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
-		"Each query reaches one replica, so repeat one until you have the fullest answer, and save it. Then run pinot-remediator ack.", numbers)
-}
-
-// Stop says why nothing at all may be changed on the table in hand, not even at a person's request.
-func (f Fleet) Stop() Objection { return Case{Fleet: f}.firstObjection(Action{}, stops) }
-
-func noRowsLost(c Case, _ Action) Objection {
-	if c.Fleet.Shortfall != nil {
-		return c.Fleet.Shortfall.Objection()
-	}
-	return none
 }

@@ -13,6 +13,11 @@ import (
 // A server of an upsert or dedup table keeps a map from each key to its row. When it drops a consuming segment, it deletes
 // the keys that point there, and does not restore their earlier rows. Only a restart builds the map again.
 
+// keysMatter reports whether a consumer that lacks part of that map makes wrong rows.
+func (c Case) keysMatter() bool {
+	return c.Config.OrderSensitive || (c.Config.Dedup && !c.Settings.ReplayDedup)
+}
+
 // A replay would merge into nothing. And in a forced commit a replica that is behind can win, after which the replicas differ.
 func keepsUpsertValues(c Case, a Action) Objection {
 	if p, atRisk := c.upsertValuesAtRisk(a); atRisk {
@@ -29,7 +34,7 @@ func (c Case) upsertValuesAtRisk(a Action) (health.Partition, bool) {
 		return p, true
 	}
 	p, _ := c.partition(a.Partition)
-	return p, a.Commits()
+	return p, a.Commits() || a.StandsDown()
 }
 
 // Dropped keys should come back with the replay, but a metadata TTL or an older segment can let duplicates in.
@@ -45,7 +50,7 @@ func (c Case) duplicatesAtRisk(a Action) (health.Partition, bool) {
 	if !c.Config.Dedup || c.Settings.ReplayDedup {
 		return health.Partition{}, false
 	}
-	if a.Remedy == config.Reset { // also of an older segment
+	if a.Remedy == config.Reset || a.StandsDown() { // also a reset of an older segment
 		return c.partition(a.Partition)
 	}
 	return c.replayedWithoutKeys(a)
@@ -87,7 +92,7 @@ func (c Case) restartInstead(p health.Partition, refused Action) string {
 	if len(harmed) > 0 {
 		return fmt.Sprintf("%s That is partition %[2]d, which heal takes alone with --partition=%[2]d.", waitForSibling, harmed[0].ID)
 	}
-	if len(refused.Drop) > 0 {
+	if refused.Remedy == config.Reopen && len(refused.Drop) > 0 {
 		var calls []string
 		for _, r := range refused.Drop {
 			calls = append(calls, r.takeOffline().String())

@@ -104,7 +104,7 @@ func (c Case) lossyCure(p health.Partition, lossless []Action) (Action, bool) {
 
 func (c Case) committingEitherCopy(commit Action) Action {
 	for _, p := range c.committed(commit) {
-		if copiesAgree(c.evidenceOn(p)) != none {
+		if c.evidenceOn(p).commitObjection().Refusal == CopiesDiffer {
 			commit.Losses = append(commit.Losses, c.lossOf(p, CopiesDiffer))
 		}
 	}
@@ -179,35 +179,4 @@ func (c Case) consumingReplicas(p health.Partition) []Replica {
 func (c Case) wholeTopicIsUnread(p health.Partition) bool {
 	e := c.evidenceOn(p)
 	return e.kafka && (e.held.Start == e.held.End || e.topicIsNewer())
-}
-
-// Warnings returns what a person should know before confirming a plan.
-func Warnings(c Case, plan []Action) []string {
-	var warnings []string
-	for _, a := range plan {
-		if warning := a.definition().warning; warning != "" {
-			warnings = append(warnings, warning)
-		}
-		for _, p := range c.replayed(a) {
-			warnings = append(warnings, c.replayWarnings(a, p)...)
-		}
-		if others := c.alsoJumping(a); len(others) > 0 {
-			warnings = append(warnings, "Auto reset acts on the whole stream. These partitions are behind too, and jump if they commit meanwhile: "+listOfIDs(others)+".")
-		}
-	}
-	return slices.Compact(warnings)
-}
-
-func (c Case) replayWarnings(a Action, p health.Partition) []string {
-	e := c.evidenceOn(p)
-	loss, accepted := a.LossOf(p.ID)
-	switch {
-	case accepted && loss.Reason == StreamChanged && !a.FromOldest && e.start > 0:
-		return []string{fmt.Sprintf("Nothing proves that the stream's records are all new, so partition %d starts at offset %d again, "+
-			"or at the stream's end if that is lower. It passes over the records before that. Kafka access can prove it.", p.ID, e.start)}
-	case !accepted && !e.kafka:
-		return []string{fmt.Sprintf("Without Kafka access, nothing shows whether the stream still holds partition %d from offset %s on. "+
-			"Its records are younger than max_replay_age. If any have been deleted all the same, the incident will say so.", p.ID, e.segment.Start)}
-	}
-	return nil
 }

@@ -34,11 +34,13 @@ func commonGuards() []guard {
 		streamIsQuick,
 		skipsNothing,
 		noErrorSegmentsAtRisk,
-		// A restart is the way out of the last two, so they come after the guards that would forbid it.
 		streamStillHoldsRecords,
-		sealsTheFullestCopy,
+		keepsTheFullestCopy,
+		// A restart is the way out of the next three, so they come after the guards that would forbid it.
+		offlineReplicasHaveLetGo,
 		keepsUpsertValues,
 		dedupOptedIn,
+		replayIsProved,
 	}
 }
 
@@ -108,8 +110,13 @@ func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
 func (r *Request) isConfirmed() bool { return r != nil && r.Confirmed != nil }
 
 // permits reports whether an action is in the plan that was confirmed, if one was.
+// Once a reset has made one replica live, its commit takes the place of the resets of the others.
 func (r *Request) permits(a Action) bool {
-	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, a.within)
+	keepsRows := a.Cause != "" && len(a.Losses) == 0 && (a.StandsDown() || a.Remedy == config.ForceCommit)
+	isReplaced := func(confirmed Action) bool {
+		return keepsRows && confirmed.Remedy == config.Reset && confirmed.Partition == a.Partition
+	}
+	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, a.within) || slices.ContainsFunc(r.Confirmed, isReplaced)
 }
 
 // A Decision is an action, or an objection, or neither if there is nothing to repair.
@@ -135,7 +142,7 @@ func Decide(c Case) Decision {
 		}
 		objection := c.brakeObjection(*choice.Action)
 		if objection == none {
-			return choice
+			return Decision{Action: new(c.withCosts(*choice.Action))}
 		}
 		braked = cmp.Or(braked, objection)
 	}
@@ -188,11 +195,27 @@ func Plan(c Case) ([]Action, Objection) {
 		for _, action := range c.firstCures(p) {
 			covered := validates(action) && slices.ContainsFunc(plan, validates)
 			if !covered && !slices.ContainsFunc(plan, action.same) && c.objectTo(action) == none {
-				plan = append(plan, action)
+				plan = append(plan, c.withCosts(action))
 			}
 		}
+		plan = c.commitAfterFirstReset(plan, p)
 	}
 	return plan, none
+}
+
+// commitAfterFirstReset corrects a plan that resets several replicas which serve rows. After the first, there is a live peer.
+func (c Case) commitAfterFirstReset(plan []Action, p health.Partition) []Action {
+	first := slices.IndexFunc(plan, func(a Action) bool { return a.Partition == p.ID && a.Partial != nil })
+	if first < 0 || first == len(plan)-1 || c.Request.namesRemedy() {
+		return plan
+	}
+	corrected := slices.Clone(plan[:first+1])
+	for _, reset := range plan[first+1:] {
+		if c.mayChooseStandDown() {
+			corrected = append(corrected, c.standDownOf(p, reset.targets(p)[0]))
+		}
+	}
+	return append(corrected, c.aim(config.ForceCommit, p))
 }
 
 // PlanPastBrakes is Plan as it would be once the holds, and the brakes that pass with time, are gone. It is for a dry run.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -25,6 +26,8 @@ type Goal struct {
 	Jump bool `json:"jump,omitempty"`
 	// Rows is the count to pass within the segment of Sequence, where no offset is known.
 	Rows int64 `json:"rows,omitempty"`
+	// Out means that the replica is not to consume, but to have left the segment of Sequence.
+	Out bool `json:"out,omitempty"`
 }
 
 // Goals says how to tell whether an action worked.
@@ -114,6 +117,8 @@ type Progress struct {
 	OnlyPrepared bool
 	// Advancing means that an unmet goal's replica is moving. It is not given up on, or escalated, meanwhile.
 	Advancing bool
+	// Relapsed means that a commit has gone through, and that a replica has stalled again after it. Waiting is of no use.
+	Relapsed bool
 	// Text is the proof, or what is still missing.
 	Text string
 }
@@ -147,6 +152,7 @@ func allOf(parts []Progress) (whole Progress, proofs []string) {
 	whole.Healed = true
 	for _, part := range parts {
 		whole.Advancing = whole.Advancing || part.Advancing
+		whole.Relapsed = whole.Relapsed || part.Relapsed
 		if whole.Healed && !part.Healed {
 			whole.Healed = false
 			whole.Text = part.Text
@@ -166,6 +172,9 @@ func (g *Goal) check(look *observe.Look) Progress {
 	if len(replicas) == 0 {
 		return Progress{Text: subject + "is no longer on " + g.Server}
 	}
+	if g.Out {
+		return g.checkOut(Case{Look: look}, p)
+	}
 	for _, segment := range g.Durable {
 		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
 			return Progress{Text: subject + "still has " + segment + " COMMITTING"}
@@ -183,7 +192,7 @@ func (g *Goal) check(look *observe.Look) Progress {
 		if isSilent(r) && p.Sequence >= g.Sequence && !look.Config.StreamOf(p.ID).IsKafka() {
 			text, met = g.checkByRows(p, r, mostRows(look.Rows[p.Segment]))
 		}
-		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Text: text})
+		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Relapsed: g.hasRelapsed(p, r), Text: text})
 	}
 	result, proofs := allOf(parts)
 	if result.Healed {
@@ -192,6 +201,20 @@ func (g *Goal) check(look *observe.Look) Progress {
 		result.Text = subject + result.Text
 	}
 	return result
+}
+
+func (g *Goal) checkOut(c Case, p health.Partition) Progress {
+	hasLeft := !c.consumesOn(p, g.Server) && !c.clings(p, g.Server) && c.External.Newest[p.ID].Replicas[g.Server] != pinot.Error
+	if !hasLeft && p.Sequence == g.Sequence {
+		return Progress{Text: fmt.Sprintf("%s has not let go of %s", g.Server, p.Segment)}
+	}
+	return Progress{Healed: true, Text: fmt.Sprintf("%s no longer serves a stale copy of partition %d", g.Server, p.ID)}
+}
+
+func (g *Goal) hasRelapsed(p health.Partition, r health.Replica) bool {
+	const longerThanAStart = 30 * time.Second
+	inNextSegment := g.Server == "" && p.Sequence >= g.Sequence && r.Consumer != nil && r.Consumer.Segment == p.Segment
+	return inNextSegment && r.Cause == health.ConsumerFrozen && r.For >= longerThanAStart && hasLiveReplica(p)
 }
 
 // approachedBy reports whether a replica's moving brings the goal nearer. A peer that was never stuck moves whether or not the cure works.

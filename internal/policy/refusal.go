@@ -32,6 +32,9 @@ const (
 	MayRepeatRecords   Refusal = "may_repeat_records"
 	CannotDrain        Refusal = "cannot_drain"
 	PauseNotOptedIn    Refusal = "pause_not_opted_in"
+	AwaitingPeer       Refusal = "awaiting_peer"
+	ReplicaShort       Refusal = "replica_short"
+	ReplicaStuck       Refusal = "replica_stuck"
 )
 
 // The refusals of a skip.
@@ -80,7 +83,7 @@ func Refusals() []Refusal {
 	return append([]Refusal{
 		EvidenceIncomplete, PausedByOthers, TableDisabled, Rebalancing, NoSafeCure, NoCureLeft, NotApplicable, ServerRestarting,
 		CommitPending, OrderSensitive, DedupNotOptedIn, RecordsExpired, SegmentTooOld, StreamChanged, ReplayUnproven, CopiesDiffer,
-		ErrorSegments, StreamSlow, MaySkipRecords, MayRepeatRecords, CannotDrain, PauseNotOptedIn,
+		ErrorSegments, StreamSlow, MaySkipRecords, MayRepeatRecords, CannotDrain, PauseNotOptedIn, AwaitingPeer, ReplicaShort, ReplicaStuck,
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		OnlyReplica, OtherServerDown, OtherTableStopped, NoRestartTarget, DisruptionBudget, RestartDenied, RestartsStopped, SameServer,

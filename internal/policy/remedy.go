@@ -51,6 +51,8 @@ const (
 // definitionOf is a function, and not a map, because the guards in a definition ask for definitions themselves.
 func definitionOf(remedy config.Remedy) definition {
 	switch remedy {
+	case config.StandDown:
+		return standDown()
 	case config.Reset:
 		return reset()
 	case config.ForceCommit:
@@ -88,11 +90,11 @@ func reset() definition {
 		advice: func(_ Case, a Action) string {
 			switch a.Cause {
 			case health.ReplicaError:
-				return "Reset each replica that is still in ERROR a minute after it failed, one at a time. If one then stays OFFLINE, check the table again."
+				return "Reset one replica that is still in ERROR a minute after it failed. If it then stays OFFLINE, or another is in ERROR, check the table again."
 			case health.BlockedByErrorSegment:
 				return "Reset that older segment, on that server only."
 			}
-			return "Reset the stalled replicas, one at a time."
+			return "Reset one stalled replica. Answers lack rows until it has read them again. If another is stalled, check the table again then."
 		},
 	}
 }
@@ -115,6 +117,9 @@ func forceCommit() definition {
 			}
 			if cures[a.Cause].needsPeer || a.Cause == health.ConsumerFrozen {
 				advice += " Afterwards, reload the committed segment, as the stalled replica may have built a copy that lacks rows."
+			}
+			if a.Cause == health.ReplicaError {
+				advice += " Afterwards, reset the committed segment on the server where it is in ERROR."
 			}
 			return advice
 		},

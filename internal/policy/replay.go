@@ -41,6 +41,8 @@ var replayChecks = []func(evidence) Objection{
 }
 
 const (
+	// usualRetention stands in for a max_replay_age of 0. It proves nothing, and is only the age from which records are taken to be gone.
+	usualRetention = 6 * time.Hour
 	// retentionMargin is the time that a replay is given to get ahead of retention.
 	retentionMargin = 10 * time.Minute
 	// clockSlack is how far two times may differ before one counts as later than the other.
@@ -81,7 +83,7 @@ func (c Case) evidenceOn(p health.Partition) evidence {
 	e.held, e.kafka = c.Held(p.ID)
 	e.kafka = e.kafka && e.numeric
 	if slices.ContainsFunc(e.Later, func(later pinot.Consumer) bool { return later.Sequence > p.Sequence }) {
-		e.Copies = nil // the segment was committed while its rows were counted, so they are safe
+		e.Census = observe.Census{} // the segment was committed while its rows were counted, so they are safe
 	}
 	var before, later []int64
 	for _, consumer := range e.consumers {
@@ -120,17 +122,6 @@ func (e evidence) objection() Objection {
 	return none
 }
 
-// replayIsProved asks for more than that no check objects. A filter can hide a rewind among the rows that it drops,
-// so there it takes Kafka's word that the topic is older than the segment.
-func (c Case) replayIsProved(p health.Partition) bool {
-	if c.replayObjection(p) != none {
-		return false
-	}
-	e := c.evidenceOn(p)
-	topicIsOlder := e.OldestRecord.Found && later(e.segment.Created, e.OldestRecord.Time)
-	return len(e.Copies) == 0 || topicIsOlder || c.RowsMatchOffsets(p.ID, e.Examination)
-}
-
 // later is false if either time is unknown.
 func later(a, b time.Time) bool { return !a.IsZero() && !b.IsZero() && a.Sub(b) > clockSlack }
 
@@ -142,7 +133,7 @@ func (e evidence) changed(format string, args ...any) Objection {
 
 func streamCanBeRead(e evidence) Objection {
 	if failure := e.TopicError(e.p.ID); failure != "" {
-		return EvidenceIncomplete.because("Kafka could not say what it holds of partition %d: %s. Restore access to it, or turn Kafka access off.", e.p.ID, failure)
+		return EvidenceIncomplete.because("Kafka could not say what it holds of partition %d: %s. Restore access to it.", e.p.ID, failure)
 	}
 	return none
 }
@@ -217,6 +208,10 @@ func streamTimeOfLastRow(consumer pinot.Consumer) time.Time {
 	return consumer.LastRow.Add(-*consumer.AvailabilityLag)
 }
 
+func (e evidence) lastRecordTime(consumer pinot.Consumer) time.Time {
+	return cmp.Or(streamTimeOfLastRow(consumer), e.LastRecords[consumer.Server].Time)
+}
+
 // Where every record became a row, the last row of a replica that stands still is the record just before its offset.
 func lastRowIsInStream(e evidence) Objection {
 	for _, consumer := range e.consumers {
@@ -237,7 +232,7 @@ func lastRowIsInStream(e evidence) Objection {
 func (e evidence) eventTimeFollowsStream() (offBy time.Duration, follows bool) {
 	offBy = closeToStreamTime
 	for _, consumer := range slices.Concat(e.consumers, e.Later) {
-		streamTime := cmp.Or(streamTimeOfLastRow(consumer), e.LastRecords[consumer.Server].Time)
+		streamTime := e.lastRecordTime(consumer)
 		for _, c := range e.Copies {
 			if !c.Newest.IsZero() && !streamTime.IsZero() {
 				offBy = min(offBy, c.Newest.Sub(streamTime).Abs())
@@ -312,11 +307,12 @@ func recordsAreYoung(e evidence) Objection {
 	if _, follows := e.eventTimeFollowsStream(); follows || len(e.consumers) == 0 {
 		times = append(times, e.FirstRowsTime)
 	}
+	bound := cmp.Or(time.Duration(e.Settings.MaxReplayAge), usualRetention)
 	for _, written := range times {
 		age := e.Time.Sub(written)
-		if !e.readsRecords() && !written.IsZero() && age > time.Duration(e.Settings.MaxReplayAge) {
-			return SegmentTooOld.because("%s has records that are %s old, which is over max_replay_age (%s), so the stream may no longer hold them. "+
-				"Raise that bound if the topic's retention is longer. %s", e.p.Segment, age.Round(time.Minute), e.Settings.MaxReplayAge, kafkaOrAcceptLoss)
+		if !e.readsRecords() && !written.IsZero() && age > bound {
+			return SegmentTooOld.because("%s has records that are %s old, which is over %s, so the stream may no longer hold them. "+
+				"If the topic's retention is longer, set max_replay_age to that. %s", e.p.Segment, age.Round(time.Minute), bound, kafkaOrAcceptLoss)
 		}
 	}
 	return none

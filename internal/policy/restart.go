@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -49,8 +50,7 @@ func curedByRestart(r health.Replica) bool {
 
 // Only restarts make it safe to validate a partition that is wholly OFFLINE and whose servers keep maps of keys.
 func (c Case) needsItsKeysBack(p health.Partition) bool {
-	keysMatter := c.Config.OrderSensitive || (c.Config.Dedup && !c.Settings.ReplayDedup)
-	return keysMatter && wholly(c.Ideal.Newest[p.ID], pinot.Offline)
+	return c.keysMatter() && wholly(c.Ideal.Newest[p.ID], pinot.Offline)
 }
 
 func earlierRestartsAreKnown(c Case, a Action) Objection {
@@ -60,6 +60,9 @@ func earlierRestartsAreKnown(c Case, a Action) Objection {
 	return none
 }
 
+// longestDrop is the time after which a server that has been told to drop a segment is taken never to finish.
+const longestDrop = time.Minute
+
 // restartsFor returns the restarts that a partition's fault calls for, less those that have been tried.
 func (c Case) restartsFor(p health.Partition) []Action {
 	var restarts []Action
@@ -68,7 +71,8 @@ func (c Case) restartsFor(p health.Partition) []Action {
 		action := Action{Remedy: config.RestartServer, Cause: r.Cause, Partition: p.ID, Segment: p.Segment, Server: r.Server}
 		forKeys := c.needsItsKeysBack(p) && slices.Contains(c.yetToRestart(p), r.Server)
 		forReplica := c.consumesOn(p, r.Server) && (onPersonsWord || (c.stalled(r.Finding) && curedByRestart(r)))
-		if (forKeys || forReplica) && c.isYetToTake(action) {
+		forThread := c.clings(p, r.Server) && r.For >= longestDrop
+		if (forKeys || forReplica || forThread) && c.isYetToTake(action) {
 			restarts = append(restarts, action)
 		}
 	}
@@ -110,7 +114,7 @@ func (c Case) givesWayToRestart(narrower Decision) bool {
 	}
 	a := *narrower.Action
 	if objection := c.guardObjection(a); objection != none {
-		return slices.Contains([]Refusal{OrderSensitive, DedupNotOptedIn, CannotDrain, PauseNotOptedIn}, objection.Refusal)
+		return slices.Contains([]Refusal{OrderSensitive, DedupNotOptedIn, CannotDrain, PauseNotOptedIn, ReplicaStuck}, objection.Refusal)
 	}
 	return c.Request == nil && (remedyAllowed(c, a) != none || notStuckHereBefore(c, a) != none)
 }
@@ -141,6 +145,12 @@ func (c Case) planFrom(first Action) []Action {
 	}
 	if c.needsItsKeysBack(p) {
 		plan = append(plan, c.aim(config.Validate, p))
+	}
+	if c.clings(p, first.Server) {
+		plan = append(plan, c.aim(config.ForceCommit, p))
+	}
+	for i, action := range plan {
+		plan[i] = c.withCosts(action)
 	}
 	return plan
 }

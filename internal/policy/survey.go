@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -19,6 +20,8 @@ type Survey struct {
 	Harm Objection
 	// Stalled has, by table, the partitions that were stalled on the server anyway.
 	Stalled map[string][]int
+	// Unproved is what a person must know of the replays on those tables. Without a person, any of it is Harm.
+	Unproved []string
 	// Complete means that every table was looked at. What ended a survey early may have passed since.
 	Complete bool
 }
@@ -183,6 +186,8 @@ type Neighbour struct {
 	Share  pinot.Share
 	// InHand marks the table that the restart is for.
 	InHand bool
+	// Asked is the request that the restart is for, if a person made one.
+	Asked *Request
 	// Case is about the table's ingestion. That of an offline table has an empty look.
 	Case
 }
@@ -194,6 +199,7 @@ var neighbourChecks = []func(Neighbour) Objection{
 	anotherReplicaIsCurrent,
 	noCommitInTrouble,
 	segmentsCanBeReadAgain,
+	replaysAreProved,
 }
 
 // Objection says what harm the restart could do to the table.
@@ -305,11 +311,28 @@ func segmentsCanBeReadAgain(n Neighbour) Objection {
 		objection := n.replayObjection(p)
 		if objection.Refusal.isAboutLoss() && hasLiveReplica(p) { // the way out that it names is for a partition that is stalled
 			return objection.Refusal.because("Partition %d holds rows there that the stream may not give again. "+
-				"Wait for its next commit, or force one, and the restart can go ahead.", p.ID)
+				"Wait for its next commit, and the restart can go ahead.", p.ID)
 		}
 		if objection != none {
 			return objection
 		}
+	}
+	return none
+}
+
+// Unproved returns what is not proved of the replays that the restart brings on the table.
+func (n Neighbour) Unproved() []string {
+	var gaps []string
+	for _, p := range where(n.replayed(), n.servesRows) {
+		gaps = append(gaps, replay{n.evidenceOn(p), n.Server, true}.unproved()...)
+	}
+	return withoutRepeats(gaps)
+}
+
+func replaysAreProved(n Neighbour) Objection {
+	if gaps := n.Unproved(); len(gaps) > 0 && !n.Asked.isAttended() {
+		return ReplayUnproven.because("Nothing proves that its rows there would come back as they are. %s "+
+			"pinot-remediator heal can go ahead without the proof, and first says what is at stake.", strings.Join(gaps, " "))
 	}
 	return none
 }

@@ -13,6 +13,7 @@ type Remedy string
 
 // The remedies, from the narrowest to the widest.
 const (
+	StandDown     Remedy = "stand-down"
 	Reset         Remedy = "reset"
 	ForceCommit   Remedy = "force-commit"
 	Validate      Remedy = "validate"
@@ -24,7 +25,9 @@ const (
 	Skip          Remedy = "skip"           // jumps to the end of the stream, on tables with Freshness
 )
 
-func automaticRemedies() []Remedy { return []Remedy{Reset, ForceCommit, Validate, Resume, PauseResume} }
+func automaticRemedies() []Remedy {
+	return []Remedy{StandDown, Reset, ForceCommit, Validate, Resume, PauseResume}
+}
 
 // UnmarshalText takes the name of a remedy.
 func (r *Remedy) UnmarshalText(text []byte) (err error) {
@@ -51,7 +54,7 @@ type TableSettings struct {
 	Cooldown     model.Duration `yaml:"cooldown"`
 	Budget       int            `yaml:"budget"`
 	BudgetWindow model.Duration `yaml:"budget_window"`
-	// MaxReplayAge bounds the age of the records that may be read again when there is no Kafka access to check.
+	// MaxReplayAge is a user's word that the stream holds every record which is younger. It stands in for Kafka access. 0 vouches for nothing.
 	MaxReplayAge        model.Duration `yaml:"max_replay_age"`
 	ReplayDedup         bool           `yaml:"replay_dedup"`
 	PauseWithoutComment bool           `yaml:"pause_without_comment"`
@@ -70,7 +73,7 @@ func defaultRemediation() Remediation {
 	return Remediation{
 		TableSettings: TableSettings{
 			Remedies: automaticRemedies(), Cooldown: model.Duration(15 * time.Minute),
-			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), MaxReplayAge: model.Duration(6 * time.Hour), BackfillRate: 5000,
+			Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), BackfillRate: 5000,
 		},
 		MaxConcurrent: 2, MaxConcurrentAfterStorm: 24, StormTables: 5, StormWindow: model.Duration(10 * time.Minute), KeepIncidents: 5000,
 		Restart: defaultRestart(),

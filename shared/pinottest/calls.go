@@ -56,7 +56,8 @@ func (t *Table) resetCall(r *http.Request) any {
 			t.oldSegmentError[server] = false
 		default:
 			before := replica.consumer
-			replica.failed, replica.consumer, p.forced = false, nil, false
+			replica.failed, replica.consumer = false, nil
+			p.forced = p.forced && replica.offline
 			p.noteDropped(server, before)
 		}
 	}
@@ -81,7 +82,7 @@ func (c *Cluster) stoppedConsumingCall(r *http.Request) any {
 		t.advance()
 		if p, sequence := t.findSegment(segment); p != nil && sequence == p.sequence && !p.sealed && p.replica(server) != nil {
 			before := p.replica(server).consumer
-			*p.replica(server) = replica{offline: true}
+			*p.replica(server) = replica{offline: true, failed: p.replica(server).failed, clings: p.wedged[server] && before != nil}
 			p.noteDropped(server, before)
 			return []byte(`{"status": "PROCESSED"}`)
 		}

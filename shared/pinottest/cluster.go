@@ -24,6 +24,8 @@ type Cluster struct {
 	Before15 bool
 	// LosesReply, if set, is asked whether a server's report of its consumers is lost, as happens by chance from 1.2 to 1.4.
 	LosesReply func() bool
+	// PrefersServer0 makes the broker ask that server whenever it can, as adaptive server selection may.
+	PrefersServer0 bool
 
 	mux *http.ServeMux
 

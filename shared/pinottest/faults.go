@@ -136,6 +136,9 @@ func (t *Table) Wedge(partition, server int) {
 	t.change(func() { t.partition(partition).wedged[server] = true })
 }
 
+// Block holds every consumer of the table on a server, also a new one, as a schema registry that does not answer would.
+func (t *Table) Block(server int, blocked bool) { t.change(func() { t.blocked[server] = blocked }) }
+
 // Poison makes the partition's next record freeze every consumer that reaches it, now or after a repair.
 func (t *Table) Poison(partition int) {
 	t.change(func() { t.partition(partition).poison = t.partition(partition).log.end })

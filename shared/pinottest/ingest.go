@@ -35,7 +35,7 @@ func (t *Table) advanceTo(now time.Time) {
 func (t *Table) startConsumer(p *partition, server int) {
 	r := p.replicas[server]
 	if r.consumer == nil && !r.offline && !r.failed && !r.unassigned && t.cluster.servers[server].state == Up {
-		r.consumer = &consumer{offset: p.start, position: p.start}
+		r.consumer = &consumer{offset: p.start, position: p.start, shape: t.shapeNow()}
 		p.wrongValues = p.wrongValues || (p.keysLost[server] && t.spec.Upsert == "PARTIAL")
 		if !p.log.holds(p.start) {
 			p.passedOver = append(p.passedOver, p.log.span(p.log.start, p.log.lastRecord))
@@ -46,7 +46,7 @@ func (t *Table) startConsumer(p *partition, server int) {
 func (t *Table) running(p *partition, server int) *consumer {
 	c := p.replicas[server].consumer
 	gated := (t.oldSegmentError[server] || len(p.unloaded) > 0) && (t.spec.Dedup || t.spec.Upsert == "PARTIAL")
-	if c == nil || c.dead || c.frozen || p.wedged[server] || gated || t.cluster.servers[server].state != Up {
+	if c == nil || c.dead || c.frozen || p.wedged[server] || t.blocked[server] || gated || t.cluster.servers[server].state != Up {
 		return nil
 	}
 	return c
@@ -66,7 +66,7 @@ func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
 	if !p.log.holds(c.position) {
 		c.position = p.log.end
 	}
-	room := (t.spec.FlushRows - t.fullness(c)) * t.spec.KeepOneIn
+	room := (t.spec.FlushRows - t.fullness(c)) * c.shape.keepOneIn
 	next := min(c.position+t.spec.Speed, p.log.lastRecord, c.position+room)
 	if t.timeIsUp(p, c) { // it only catches up with the furthest replica
 		next = min(next, t.furthest(p))
@@ -80,9 +80,10 @@ func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
 	if c.position != c.offset {
 		c.jump.from, c.jump.to = c.offset, c.position
 	}
-	c.held.add(p.log, c.position, next)
+	read := stretch{c.position, next, p.log, c.shape}
+	c.held.add(read)
 	p.noteRead(p.log.span(c.position, next))
-	rows := t.rowsBetween(p.log, c.position, next)
+	rows := t.rowsBetween(read, c.position, next)
 	c.rows += rows
 	c.offset, c.position = next, next
 	if rows > 0 {
@@ -96,7 +97,7 @@ func (t *Table) fullness(c *consumer) (n int64) {
 	for _, s := range c.held {
 		n += s.to - s.from
 	}
-	return n / t.spec.KeepOneIn
+	return n / c.shape.keepOneIn
 }
 
 func (t *Table) furthest(p *partition) (offset int64) {
@@ -160,7 +161,7 @@ func (t *Table) winner(p *partition) (winner *consumer) {
 
 // sealAt commits the segment as if a replica had read up to end.
 func (t *Table) sealAt(p *partition, end int64) {
-	t.seal(p, end, holding{{p.start, max(p.start, end), p.log}})
+	t.seal(p, end, holding{{p.start, max(p.start, end), p.log, t.shapeNow()}})
 }
 
 func (t *Table) seal(p *partition, end int64, held holding) {
@@ -175,7 +176,7 @@ func (t *Table) seal(p *partition, end int64, held holding) {
 			if p.ownCopies == nil {
 				p.ownCopies = map[int]holding{}
 			}
-			p.ownCopies[p.sequence] = append(c.held, stretch{c.offset + 1, end, p.log})
+			p.ownCopies[p.sequence] = append(c.held, stretch{c.offset + 1, end, p.log, c.shape})
 		}
 		*r = replica{}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -24,11 +23,6 @@ func (l log) holds(offset int64) bool { return l.start <= offset && offset <= l.
 
 func (l log) span(from, to int64) Span {
 	return Span{l.remakes*TopicStride + from, l.remakes*TopicStride + max(from, to)}
-}
-
-// firstAfter returns the first offset from from on whose record is later than a time, or else to.
-func (l log) firstAfter(at time.Time, from, to int64) int64 {
-	return from + int64(sort.Search(int(to-from), func(i int) bool { return l.timeOf(from + int64(i)).After(at) }))
 }
 
 // A run is records that came at a steady rate, or all at once if the rate is 0.
@@ -82,6 +76,9 @@ func (c *Cluster) Topic(_ context.Context, _, name string) (stream.Topic, error)
 		return stream.Topic{}, err
 	}
 	topic := stream.Topic{Partitions: map[int]stream.Range{}, Retention: t.spec.Retention, Cleanup: stream.NeverCompacted}
+	if t.spec.Compacted {
+		topic.Cleanup = stream.Compacted
+	}
 	for _, p := range t.partitions {
 		if p.topic() == index {
 			topic.Partitions[p.id%10000] = stream.Range{Start: p.log.start, End: p.log.end}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,10 +17,11 @@ var (
 	fromClause     = regexp.MustCompile(` FROM (\S+)`)
 	segmentLiteral = regexp.MustCompile(`'([^']+)'`)
 	firstRowsLimit = regexp.MustCompile(`\$docId < (\d+)`)
+	positionList   = regexp.MustCompile(`\$docId IN \(([^)]*)\)`)
 	timeLimit      = regexp.MustCompile(`" <= (\d+)`)
 )
 
-// query knows the two kinds of query that package pinot sends.
+// query knows the kinds of query that package pinot sends.
 func (c *Cluster) query(r *http.Request) any {
 	var query struct{ SQL string }
 	if err := json.NewDecoder(r.Body).Decode(&query); err != nil {
@@ -30,18 +32,32 @@ func (c *Cluster) query(r *http.Request) any {
 		return json.RawMessage(`{"exceptions": [{"errorCode": 190, "message": "TableDoesNotExistError"}]}`)
 	}
 	t.advance()
+	if t.isOverQuota() {
+		return json.RawMessage(`{"exceptions": [{"errorCode": 429, "message": "Request exceeds query quota for table"}]}`)
+	}
 	t.queries++
 	if asked := t.queries % len(c.servers); c.servers[asked].state == Hung {
 		return json.RawMessage(`{"resultTable":{"rows":[]},"exceptions":[],"numServersQueried":1,"numServersResponded":0}`)
 	}
 	var rows []string
-	if strings.Contains(query.SQL, "GROUP BY") {
+	switch {
+	case strings.Contains(query.SQL, "GROUP BY"):
 		rows = t.copyRows(query.SQL)
-	} else {
+	case positionList.MatchString(query.SQL):
+		rows = t.sampleRows(query.SQL)
+	default:
 		rows = []string{t.contentsRow(query.SQL)}
 	}
 	return fmt.Appendf(nil, `{"resultTable":{"rows":[%s]},"exceptions":[],"numServersQueried":1,"numServersResponded":1,"numSegmentsQueried":%d}`,
 		strings.Join(rows, ","), t.routedSegments())
+}
+
+func (t *Table) isOverQuota() bool {
+	t.queryTimes = slices.DeleteFunc(t.queryTimes, func(at time.Time) bool { return time.Since(at) >= time.Second })
+	if t.spec.QueryQuota > 0 {
+		t.queryTimes = append(t.queryTimes, time.Now())
+	}
+	return len(t.queryTimes) > t.spec.QueryQuota
 }
 
 // routedSegments counts the segments that the broker knows a server for.
@@ -84,9 +100,9 @@ func (t *Table) contentsRow(sql string) string {
 			add(t.copyOf(held, 0, time.Time{}))
 		}
 		var fullest pinot.Copy
-		for _, held := range t.servedCopies(p) {
-			if c := t.copyOf(held, 0, time.Time{}); c.Rows > fullest.Rows {
-				fullest = c
+		for _, r := range p.replicas {
+			if r.consumer != nil && r.consumer.rows > fullest.Rows {
+				fullest = t.copyOf(r.consumer.held, 0, time.Time{})
 			}
 		}
 		add(fullest)
@@ -100,18 +116,48 @@ func (t *Table) contentsRow(sql string) string {
 	return fmt.Sprintf("[%d,%s]", rows, t.double(latest))
 }
 
-// servedCopies returns the copies of the consuming segment that the broker can ask.
-func (t *Table) servedCopies(p *partition) []holding {
-	var copies []holding
-	for server := range t.cluster.servers {
-		if r := p.replica(server); r != nil && r.consumer != nil {
-			copies = append(copies, r.consumer.held)
-		}
-	}
-	return copies
+// An answer is the copy of a segment that one query reaches.
+type answer struct {
+	segment, host string // as JSON
+	held          holding
+	sorted        bool
 }
 
-// copyRows takes the replicas in turn, as the broker does.
+// answersTo takes the replicas in turn, as the broker does.
+func (t *Table) answersTo(sql string) []answer {
+	var answers []answer
+	for _, literal := range segmentLiteral.FindAllStringSubmatch(sql, -1) {
+		p, sequence := t.findSegment(literal[1])
+		if p == nil {
+			continue
+		}
+		isOpen := sequence == p.sequence && !p.sealed
+		var servers []int
+		for server := range t.cluster.servers {
+			state := t.stateOf(p, sequence, server, true)
+			if state == pinot.Online || (isOpen && state == pinot.Consuming && p.replica(server).consumer != nil) {
+				servers = append(servers, server)
+			}
+		}
+		if len(servers) == 0 {
+			continue
+		}
+		server := servers[t.queries%len(servers)]
+		if t.cluster.PrefersServer0 {
+			server = servers[0]
+		}
+		a := answer{segment: jsonText(literal[1]), host: jsonText(fmt.Sprint("pinot-", server)), held: p.committed[sequence], sorted: t.spec.Sorted && !isOpen}
+		if own, built := p.ownCopies[sequence]; built && server == 0 {
+			a.held = own
+		}
+		if isOpen {
+			a.held = p.replica(server).consumer.held
+		}
+		answers = append(answers, a)
+	}
+	return answers
+}
+
 func (t *Table) copyRows(sql string) []string {
 	firstRows, _ := strconv.ParseInt(firstGroup(firstRowsLimit, sql), 10, 64) // 0 if there is no limit
 	var until time.Time
@@ -119,24 +165,34 @@ func (t *Table) copyRows(sql string) []string {
 		until = time.Unix(0, (units+1)*int64(t.spec.TimeUnit)-1)
 	}
 	var rows []string
-	for _, literal := range segmentLiteral.FindAllStringSubmatch(sql, -1) {
-		p, sequence := t.findSegment(literal[1])
-		if p == nil {
-			continue
+	for _, a := range t.answersTo(sql) {
+		group := a.segment
+		if strings.Contains(sql, "$hostName") {
+			group += "," + a.host
 		}
-		held := p.committed[sequence]
-		if own, built := p.ownCopies[sequence]; built && t.queries%2 == 0 {
-			held = own
-		}
-		if served := t.servedCopies(p); sequence == p.sequence && len(served) > 0 {
-			held = served[t.queries%len(served)]
-		}
-		switch c := t.copyOf(held, firstRows, until); {
+		switch c := t.copyOf(a.held, firstRows, until); {
 		case c.Rows == 0:
 		case strings.Contains(sql, "MAX("):
-			rows = append(rows, fmt.Sprintf("[%s,%d,%s,%s]", jsonText(literal[1]), c.Rows, t.double(c.Oldest), t.double(c.Newest)))
+			rows = append(rows, fmt.Sprintf("[%s,%d,%s,%s]", group, c.Rows, t.double(c.Oldest), t.double(c.Newest)))
 		default:
-			rows = append(rows, fmt.Sprintf("[%s,%d]", jsonText(literal[1]), c.Rows))
+			rows = append(rows, fmt.Sprintf("[%s,%d]", group, c.Rows))
+		}
+	}
+	return rows
+}
+
+// sampleRows gives each row one column, which is its record's number.
+func (t *Table) sampleRows(sql string) []string {
+	var rows []string
+	for _, a := range t.answersTo(sql) {
+		for text := range strings.SplitSeq(firstGroup(positionList, sql), ", ") {
+			position, _ := strconv.ParseInt(text, 10, 64)
+			if a.sorted {
+				position = t.rowsIn(a.held) - 1 - position
+			}
+			if record, found := t.recordAt(a.held, position); found && position >= 0 {
+				rows = append(rows, fmt.Sprintf("[%s,%s,%s,%d]", a.segment, a.host, text, record))
+			}
 		}
 	}
 	return rows

@@ -1,7 +1,9 @@
 package pinottest
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -25,7 +27,10 @@ type Records struct {
 	Committed []Span
 	// InMemory has what each server's consumer holds.
 	InMemory map[int][]Span
-	InStream Span
+	// Rows counts the rows of the finished segments, and RowsInMemory those of each server's consumer.
+	Rows         int64
+	RowsInMemory map[int]int64
+	InStream     Span
 	// EverRead has all that any consumer has ever held.
 	EverRead []Span
 	// PassedOver has what the stream held, and a new consumer passed over because its segment's start was out of range.
@@ -39,24 +44,27 @@ func (t *Table) Records(partition int) (records Records) {
 	t.change(func() {
 		p := t.partition(partition)
 		records = Records{
-			Sequence:    p.sequence,
-			Sealed:      p.sealed,
-			Start:       p.start,
-			InMemory:    map[int][]Span{},
-			InStream:    p.log.span(p.log.start, p.log.lastRecord),
-			EverRead:    slices.Clone(p.everRead),
-			PassedOver:  slices.Clone(p.passedOver),
-			WrongValues: p.wrongValues,
+			Sequence:     p.sequence,
+			Sealed:       p.sealed,
+			Start:        p.start,
+			InMemory:     map[int][]Span{},
+			RowsInMemory: map[int]int64{},
+			InStream:     p.log.span(p.log.start, p.log.lastRecord),
+			EverRead:     slices.Clone(p.everRead),
+			PassedOver:   slices.Clone(p.passedOver),
+			WrongValues:  p.wrongValues,
 		}
 		if p.sealed {
 			records.Start = p.end
 		}
 		for sequence := range p.sequence + 1 {
 			records.Committed = append(records.Committed, p.committed[sequence].spans()...)
+			records.Rows += t.rowsIn(p.committed[sequence])
 		}
 		for server, r := range p.replicas {
 			if r.consumer != nil {
 				records.InMemory[server] = r.consumer.held.spans()
+				records.RowsInMemory[server] = r.consumer.rows
 			}
 		}
 	})
@@ -70,15 +78,16 @@ type holding []stretch
 type stretch struct {
 	from, to int64
 	log      log
+	shape    shape
 }
 
-func (h *holding) add(l log, from, to int64) {
+func (h *holding) add(s stretch) {
 	last := len(*h) - 1
-	if last >= 0 && (*h)[last].to == from && (*h)[last].log.remakes == l.remakes {
-		from = (*h)[last].from
+	if last >= 0 && (*h)[last].to == s.from && (*h)[last].log.remakes == s.log.remakes {
+		s.from = (*h)[last].from
 		*h = (*h)[:last]
 	}
-	*h = append(*h, stretch{from, to, l})
+	*h = append(*h, s)
 }
 
 func (h holding) spans() []Span {
@@ -91,21 +100,21 @@ func (h holding) spans() []Span {
 
 func (t *Table) rowsIn(h holding) (rows int64) {
 	for _, s := range h {
-		rows += t.rowsBetween(s.log, s.from, s.to)
+		rows += t.rowsBetween(s, s.from, s.to)
 	}
 	return rows
 }
 
-func (t *Table) rowsBetween(l log, from, to int64) int64 {
+func (t *Table) rowsBetween(s stretch, from, to int64) int64 {
 	if t.spec.DropAllRows {
 		return 0
 	}
 	kept := func(from, to int64) int64 {
-		n := t.spec.KeepOneIn
+		n := s.shape.keepOneIn
 		return max(0, (to+n-1)/n-(from+n-1)/n)
 	}
 	rows := kept(from, to)
-	for _, hole := range l.holes {
+	for _, hole := range s.log.holes {
 		rows -= kept(max(from, hole.From), min(to, hole.To))
 	}
 	return rows
@@ -116,22 +125,46 @@ func (t *Table) copyOf(h holding, firstRows int64, until time.Time) (c pinot.Cop
 	for _, s := range h {
 		to := s.to
 		if firstRows > 0 {
-			to = min(to, s.from+(firstRows-c.Rows)*t.spec.KeepOneIn)
+			to = min(to, s.from+(firstRows-c.Rows)*s.shape.keepOneIn)
 		}
 		if !until.IsZero() {
-			to = s.log.firstAfter(until, s.from, to)
+			to = s.firstAfter(until, to)
 		}
-		rows := t.rowsBetween(s.log, s.from, to)
+		rows := t.rowsBetween(s, s.from, to)
 		if rows == 0 {
 			continue
 		}
 		if c.Rows == 0 {
-			c.Oldest = s.log.timeOf(s.from)
+			c.Oldest = s.timeOf(s.from)
 		}
 		c.Rows += rows
-		c.Newest = s.log.timeOf(to - 1)
+		c.Newest = s.timeOf(to - 1)
 	}
 	return c
+}
+
+// timeOf is the value of the time column in a record's row.
+func (s stretch) timeOf(offset int64) time.Time {
+	return cmp.Or(s.shape.filledTime, s.log.timeOf(offset))
+}
+
+// firstAfter returns the first offset whose row is later than a time, or else to.
+func (s stretch) firstAfter(at time.Time, to int64) int64 {
+	return s.from + int64(sort.Search(int(to-s.from), func(i int) bool { return s.timeOf(s.from + int64(i)).After(at) }))
+}
+
+// recordAt returns the number of the record that became the row at a position.
+func (t *Table) recordAt(h holding, position int64) (record int64, found bool) {
+	for _, s := range h {
+		rows := t.rowsBetween(s, s.from, s.to)
+		if position < rows {
+			isThrough := func(i int) bool { return t.rowsBetween(s, s.from, s.from+int64(i)+1) > position }
+			offset := s.from + int64(sort.Search(int(s.to-s.from), isThrough))
+			return s.log.span(offset, offset).From, true
+		}
+		position -= rows
+	}
+	return 0, false
 }
 
 func (p *partition) noteRead(read Span) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -36,32 +35,6 @@ func (t *Table) streamSettings() []map[string]string {
 		streams = append(streams, settings)
 	}
 	return streams
-}
-
-func (t *Table) configReply(*http.Request) any {
-	upsert := "null"
-	if t.spec.Upsert != "" {
-		upsert = fmt.Sprintf(`{"mode": %q}`, t.spec.Upsert)
-	}
-	filter := "null"
-	if t.spec.KeepOneIn > 1 {
-		filter = fmt.Sprintf(`{"filterFunction": "mod(id, %d) != 0"}`, t.spec.KeepOneIn)
-	}
-	task := "null"
-	if t.spec.Task != "" {
-		task = fmt.Sprintf(`{"taskTypeConfigsMap": {%q: {}}}`, t.spec.Task)
-	}
-	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
-		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
-		task, upsert, t.spec.Dedup, filter, jsonText(t.streamSettings()), t.spec.Pauseless)
-}
-
-func (t *Table) schemaReply(*http.Request) any {
-	format := "1:MILLISECONDS:EPOCH"
-	if t.spec.TimeUnit >= time.Minute {
-		format = fmt.Sprintf("%d:MINUTES:EPOCH", t.spec.TimeUnit/time.Minute)
-	}
-	return fmt.Appendf(nil, `{"dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": %q}]}`, format)
 }
 
 func (t *Table) stateReply(*http.Request) any {
@@ -203,10 +176,12 @@ func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot
 		return pinot.Offline
 	case sequence < p.sequence || p.sealed:
 		return pinot.Online
-	case r.offline:
-		return pinot.Offline
+	case external && r.clings:
+		return pinot.Consuming
 	case external && r.failed:
 		return pinot.Error
+	case r.offline:
+		return pinot.Offline
 	case external && r.unassigned:
 		return pinot.Offline
 	case external && r.consumer == nil:

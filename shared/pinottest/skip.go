@@ -26,6 +26,7 @@ func (t *Table) updateConfigCall(r *http.Request) any {
 	if err != nil || len(streams) < t.spec.Topics {
 		return failure{http.StatusBadRequest, "Invalid table config"}
 	}
+	t.noteEdit()
 	for t.streams = streams; t.spec.Topics < len(streams); t.spec.Topics++ {
 		p := t.addPartition(pinot.TableConfig{}.PartitionID(t.spec.Topics, 0))
 		p.log = log{runs: []run{{at: t.clock}}}
@@ -37,6 +38,7 @@ func (t *Table) updateConfigCall(r *http.Request) any {
 func (t *Table) Configure(stream int, key, value string) {
 	t.change(func() {
 		t.streams = t.streamSettings()
+		t.noteEdit()
 		if t.streams[stream][key] = value; value == "" {
 			delete(t.streams[stream], key)
 		}

@@ -23,6 +23,7 @@ type TableSpec struct {
 	CommitTime time.Duration
 	History    int // finished segments in each partition
 	Retention  time.Duration
+	Compacted  bool
 
 	Upsert        string // FULL or PARTIAL
 	Dedup         bool
@@ -31,6 +32,9 @@ type TableSpec struct {
 	FromLargest   bool
 	DropAllRows   bool
 	KeepOneIn     int64  // a filter lets one record in this many through
+	Sorted        bool   // a commit turns the rows round
+	TimeFromClock bool   // the records have no time, so each consumer gives its rows the time at which it started
+	QueryQuota    int    // queries a second
 	Task          string // a minion task that the config names
 	// TimeUnit is what a value of 1 in the time column stands for: a millisecond, or some whole minutes.
 	TimeUnit time.Duration
@@ -43,6 +47,11 @@ type Table struct {
 	clock      time.Time // how far it has been simulated
 	partitions []*partition
 	streams    []map[string]string // nil until the config is changed
+	config     revision
+	// filter is one that has been set since, and keepOneIn is what it lets through. indexes counts the edits that change no row.
+	filter    string
+	keepOneIn int64
+	indexes   int
 
 	paused, disabled          bool
 	pauseReason, pauseComment string
@@ -52,7 +61,9 @@ type Table struct {
 	deepStoreBroken, locked   bool
 	buildsBroken, quiet       bool
 	queries                   int
+	queryTimes                []time.Time // of the last second
 	unrouted                  int
+	blocked                   [2]bool // by server
 	oldSegmentError           [2]bool // by server, of partition 0's first segment
 }
 
@@ -100,6 +111,8 @@ type replica struct {
 	consumer *consumer
 	// unassigned means that Helix last worked out the assignments while the replica was in ERROR, and so does not start it.
 	unassigned bool
+	// clings means that it is OFFLINE in the ideal state, and that its server cannot finish dropping it.
+	clings bool
 	// newSession means that its server has had a new ZooKeeper session since the replica went OFFLINE.
 	newSession bool
 }
@@ -109,6 +122,7 @@ type consumer struct {
 	offset, position int64
 	held             holding
 	rows             int64
+	shape            shape
 	jump             struct{ from, to int64 } // the latest
 	lastRow          time.Time
 	lastRowAge       time.Duration
@@ -124,7 +138,8 @@ func (c *Cluster) AddTable(spec TableSpec) *Table {
 	spec.StreamType, spec.Retention = cmp.Or(spec.StreamType, "kafka"), cmp.Or(spec.Retention, 7*24*time.Hour)
 	spec.KeepOneIn = cmp.Or(spec.KeepOneIn, 1)
 	spec.TimeUnit = cmp.Or(spec.TimeUnit, time.Millisecond)
-	t := &Table{spec: spec, cluster: c, clock: time.Now()}
+	t := &Table{spec: spec, cluster: c, clock: time.Now(), keepOneIn: spec.KeepOneIn}
+	t.config = revision{created: t.clock, written: t.clock}
 	for topic := range spec.Topics {
 		for i := range spec.Partitions {
 			if p := t.addPartition(pinot.TableConfig{}.PartitionID(topic, i)); t.reads(p) {

@@ -6,6 +6,6 @@ func (t *Table) RestoreSegment(partition, sequence int) {
 		p := t.partition(partition)
 		older := p.older[sequence]
 		delete(p.deleted, sequence)
-		p.committed[sequence] = holding{{older.start, older.end, p.log}}
+		p.committed[sequence] = holding{{older.start, older.end, p.log, t.shapeNow()}}
 	})
 }

@@ -47,11 +47,16 @@ func (t *Table) currentStates(server int) any {
 	return map[string]map[string]map[string]string{"mapFields": states}
 }
 
-// znodeStat knows a server's live instance and its config. The times count its sessions.
+// znodeStat knows a table's config and schema, and a server's live instance and its config. The times of those two count its sessions.
 func (c *Cluster) znodeStat(r *http.Request) any {
 	path := r.URL.Query().Get("path")
-	i := serverIndex(path[strings.LastIndex(path, "/")+1:])
-	switch {
+	name := path[strings.LastIndex(path, "/")+1:]
+	i := serverIndex(name)
+	switch t := c.tables[pinot.TableName(name)]; {
+	case t != nil && strings.Contains(path, "/SCHEMAS/"):
+		return map[string]int64{"ctime": t.config.created.UnixMilli(), "mtime": t.config.created.UnixMilli()}
+	case t != nil:
+		return map[string]int64{"ctime": t.config.created.UnixMilli(), "mtime": t.config.written.UnixMilli(), "version": int64(t.config.edits)}
 	case i < 0:
 		return notFound
 	case strings.Contains(path, "/CONFIGS/"):

@@ -71,7 +71,7 @@ func (a *auditor) sight(ctx context.Context) (map[int]openSegment, error) {
 			heard = append(heard, observe.Segment{Segment: segment})
 		}
 	}
-	copies, err := cluster.CountCopies(ctx, a.Table, pinot.TableConfig{}, heard, time.Time{})
+	copies, err := cluster.CountCopies(ctx, a.Table, heard)
 	if err != nil {
 		a.goOnWithout("the rows of the consuming segments", err)
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
@@ -34,7 +33,7 @@ func (r *round) compareReplicas(ctx context.Context) {
 			finished = append(finished, observe.Segment{Segment: d.ideal})
 		}
 	}
-	copies, err := r.cluster().CountCopies(ctx, r.table, pinot.TableConfig{}, append(segments, finished...), time.Time{})
+	copies, err := r.cluster().CountCopies(ctx, r.table, append(segments, finished...))
 	var after pinot.Consumers
 	if err == nil {
 		after, err = r.Pinot.Consumers(ctx, r.table)

@@ -173,6 +173,8 @@ func (w *worker) repair(c policy.Case, planned int, progress policy.Progress) re
 		case wasRefused:
 			w.withdrawRestart(before)
 			return result{outcome: journal.Refused, Objection: objectionTo(refusal), proof: strings.Join(proofs, "; ")}
+		case errors.Is(err, errNoStandDown):
+			w.edit(w.forgetLastAction)
 		case err != nil:
 			return w.failedBy(err)
 		case progress.Healed:
@@ -262,6 +264,9 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	w.startStep(step)
 	w.holdServerOf(step.Action)
 	w.incident.Add(now, journal.NoteEvent, "Starting "+step.Action.String()+".")
+	if partial := step.Action.Partial; partial != nil {
+		w.incident.Add(now, journal.NoteEvent, partial.Words())
+	}
 	w.markChanged(w.incident)
 	if first {
 		w.incident.RowsBefore = tableRows

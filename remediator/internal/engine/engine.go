@@ -141,6 +141,9 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 	e.reconsiderStorm()
 	e.running.Add(1) // for Wait
 	e.running.Go(e.sweepForever)
+	if !e.Attended {
+		e.running.Go(e.readShapesForever)
+	}
 	return e, nil
 }
 

@@ -16,7 +16,7 @@ import (
 func (w *worker) noteEvidence(look *observe.Look) {
 	i := w.incident
 	cause, lines := diagnose(look, i.Symptom())
-	if cause == "" || cause == i.Cause {
+	if cause == "" || cause == i.Cause || w.isOurDoing(cause, anyPartition) {
 		w.notePartitions(look)
 		return
 	}
@@ -92,7 +92,7 @@ func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
 	stillFailing := isKnown && known.Recovered.IsZero()
 	gainsException := known.Exception == "" && found.Exception != "" && w.incident.KeepsEvidenceOf(p.ID)
 	switch {
-	case stillFailing && known.Cause == found.Cause && !gainsException:
+	case stillFailing && known.Cause == found.Cause && !gainsException, stillFailing && w.isOurDoing(found.Cause, p.ID):
 		return false
 	case stillFailing:
 		found.Began = known.Began
@@ -103,6 +103,16 @@ func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
 	w.incident.SetPartition(found)
 	return true
 }
+
+// isOurDoing reports whether a cause is only what a stand-down leaves. The incident then keeps the cause that led to that.
+func (w *worker) isOurDoing(cause health.Cause, partition int) bool {
+	stoodDown := func(a policy.Action) bool {
+		return a.StandsDown() && (partition == anyPartition || a.Partition == partition)
+	}
+	return cause == health.SomeReplicasOffline && !w.incident.Rehearsed && slices.ContainsFunc(w.incident.Actions, stoodDown)
+}
+
+const anyPartition = -1
 
 // markRecovered reports whether the incident had any of these partitions as failing.
 func markRecovered(i *journal.Incident, ids []int, now time.Time) (changed bool) {

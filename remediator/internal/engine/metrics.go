@@ -70,7 +70,7 @@ func (m *metrics) concluded(i journal.Incident) {
 
 var remedies = []config.Remedy{
 	config.Reset, config.ForceCommit, config.Validate, config.Resume, config.PauseResume, config.FillPartition, config.Reopen, config.Skip,
-	config.RestartServer,
+	config.RestartServer, config.StandDown,
 }
 
 // expect makes a table's counters long before its first repair, which may begin and end between two scrapes.

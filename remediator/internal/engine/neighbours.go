@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
@@ -89,7 +90,7 @@ func (r *round) startWatching(ctx context.Context, table pinot.TypedTable) error
 func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 	r.found.Lock()
 	watch := r.watches[table]
-	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], InHand: r.isOwn(table)}
+	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], InHand: r.isOwn(table), Asked: r.own.Request}
 	r.found.Unlock()
 	for looks := 1; ; looks++ {
 		n.Case = policy.Case{Look: &observe.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
@@ -122,6 +123,9 @@ func (r *round) note(n policy.Neighbour) {
 	r.found.Lock()
 	defer r.found.Unlock()
 	r.survey.Shares[n.Table] = n.Share
+	if gaps := n.Unproved(); len(gaps) > 0 && !n.InHand {
+		r.survey.Unproved = append(r.survey.Unproved, "On "+n.Table.String()+": "+strings.Join(gaps, " "))
+	}
 	if stalled := n.StalledThere(); len(stalled) > 0 {
 		r.survey.Stalled[n.Table.Name] = stalled
 	}

@@ -115,7 +115,7 @@ func (w *worker) endRepair(r result, tableRows *int64) {
 func (w *worker) endUnaided(r result) {
 	why := r.Detail
 	if r.ending() == recovered {
-		why = "The table is " + w.incident.Symptom().Wording().Over + " again."
+		why = "The table is " + w.incident.Symptom().Wording().Over + " again." + w.incident.RecoveryNote()
 	}
 	w.dropAttempt()
 	w.closeIncident(r.ending(), why)

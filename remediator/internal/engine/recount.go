@@ -11,7 +11,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -23,6 +22,7 @@ func (r rowsLost) Error() string { return r.Objection().Detail }
 var (
 	errStillRead  = errors.New("a replica is still reading them")
 	errLeftUnread = errors.New("the partition was paused or stopped before it had read them again")
+	errUnseen     = errors.New("the broker never asked one of the replicas")
 )
 
 // A count is one comparison of what the replicas hold with what they held.
@@ -32,10 +32,13 @@ type count struct {
 	sealed bool
 	// poorer has the segments that the action committed, and of which some replica holds fewer rows than the deep store.
 	poorer []string
+	// method is the least sure that a holding has needed.
+	method    policy.Method
+	lookAlike bool
 }
 
-// recount returns a rowsLost if a replica holds fewer rows than before, or another error if that cannot be told.
-func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) error {
+// recount returns the proof that the rows are there. The error is a rowsLost if a replica lacks some, and another if that cannot be told.
+func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) (string, error) {
 	deadline := time.Now().Add(w.VerifyTimeout)
 	var first *count   // with the numbers before new rows make them up
 	var confirmed bool // the last count that succeeded was short, and was not the first to be
@@ -50,23 +53,23 @@ func (w *worker) recount(ctx context.Context, action policy.Action, holdings []p
 		case errors.Is(err, errStillRead):
 			deadline = time.Now().Add(w.VerifyTimeout)
 		case err != nil && overdue && confirmed:
-			return rowsLost{*first.shortfall}
+			return "", rowsLost{*first.shortfall}
 		case err != nil && (overdue || look.Gone):
-			return fmt.Errorf("the rows could not be counted afterwards: %w", err)
+			return "", fmt.Errorf("the rows could not be counted afterwards: %w", err)
 		case err != nil:
 		case counted.shortfall == nil && len(counted.poorer) == 0:
-			return nil
+			return policy.RowsKept(holdings, counted.method, counted.lookAlike), nil
 		case first == nil: // one count can straddle a change of the broker's routes
 			first = &counted
 		case counted.shortfall != nil && (overdue || !counted.sealed):
-			return rowsLost{*cmp.Or(first.shortfall, counted.shortfall)}
+			return "", rowsLost{*cmp.Or(first.shortfall, counted.shortfall)}
 		case overdue:
-			return fmt.Errorf("a replica of %s holds fewer rows than its committed copy; reload that segment, from Pinot 1.5 with forceDownload", counted.poorer[0])
+			return "", fmt.Errorf("a replica of %s holds fewer rows than its committed copy; reload that segment, from Pinot 1.5 with forceDownload", counted.poorer[0])
 		default:
 			downloaded = w.download(ctx, counted.poorer, downloaded)
 		}
 		if !sleep.For(ctx, w.verifyPause()) {
-			return ctx.Err()
+			return "", ctx.Err()
 		}
 		look = w.watch.Look(ctx)
 	}
@@ -95,50 +98,73 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 	if err != nil {
 		return count{}, err
 	}
+	recount, err := w.cluster.NewRecount(ctx, w.table, look)
+	if err != nil {
+		return count{}, err
+	}
 	var all []observe.Segment
 	for _, h := range holdings {
 		all = append(all, h.Where(segments[h.Partition])...)
 	}
-	copies, err := w.cluster.RecountCopies(ctx, w.table, look, all, time.Time{})
+	found, err := recount.Count(ctx, all, time.Time{})
 	if err != nil {
 		return count{}, err
 	}
 	var counted count
 	for _, h := range holdings {
-		own := h.Where(segments[h.Partition])
-		sealed := len(own) > 0 && own[0].Status != pinot.InProgress
-		rows, err := w.rowsKept(ctx, h, own, copies, look)
+		tally := policy.Tally{Holding: h, Segments: h.Where(segments[h.Partition]), Found: found}
+		shortfall, method, err := compare(ctx, recount, tally, look)
 		if err != nil {
 			return count{}, err
 		}
-		if rows < h.Rows && h.MayStillBeRead(look) {
-			return count{}, errStillRead
+		counted.method = max(counted.method, method)
+		counted.lookAlike = counted.lookAlike || tally.Reach().LookAlike
+		if shortfall != nil && counted.shortfall == nil {
+			counted.shortfall = shortfall
+			counted.sealed = tally.Sealed()
 		}
-		if rows < h.Rows && h.LeftUnread(look, own) {
-			return count{}, errLeftUnread
-		}
-		compacted := sealed && look.Config.CompactsAtCommit
-		// A topic that was made again can have as many rows of the same time.
-		replaced := rows >= h.Rows && h.FirstRowIsGone(own, copies)
-		lacksRows := rows < h.Rows || replaced
-		if lacksRows && !compacted && counted.shortfall == nil {
-			counted.shortfall = &policy.Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: rows, Replaced: replaced}
-			counted.sealed = sealed
-		}
-		if action.Commits() && h.CommittedIsRicher(own, copies) {
+		if action.Commits() && tally.CommittedIsRicher() {
 			counted.poorer = append(counted.poorer, h.Segment)
 		}
 	}
 	return counted, nil
 }
 
-// rowsKept returns how many of a holding's rows the poorest replica has.
-func (w *worker) rowsKept(ctx context.Context, h policy.Holding, own []observe.Segment, copies map[string][]pinot.Copy, look *observe.Look) (int64, error) {
-	var err error
-	if h.BeginsLater(copies) {
-		copies, err = w.cluster.RecountCopies(ctx, w.table, look, own, h.Newest)
+// compare returns a shortfall if some replica lacks any of a holding's rows.
+func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look *observe.Look) (*policy.Shortfall, policy.Method, error) {
+	rows := t.Least()
+	switch {
+	case t.Sealed() && look.Config.CompactsAtCommit: // it drops replaced rows on purpose
+		return nil, policy.ByCount, nil
+	case rows < t.Rows && t.MayStillBeRead(look):
+		return nil, 0, errStillRead
+	case rows < t.Rows && t.LeftUnread(look, t.Segments):
+		return nil, 0, errLeftUnread
 	}
-	return h.Least(own, copies), err
+	method := policy.ByCount
+	replaced := false
+	if keepsOrder := !t.Sealed() || !recount.Reorders(); t.Checksum != nil && keepsOrder && rows >= t.Rows {
+		if err := recount.Sample(ctx, t.Found, t.Segments, t.Checksum.Columns, t.Positions()); err != nil {
+			return nil, 0, err
+		}
+		method = policy.ByChecksum
+		replaced = !t.ChecksumHolds()
+	}
+	if (method != policy.ByChecksum || replaced) && t.HasEventTimes() {
+		early, err := recount.Count(ctx, t.Segments, t.Newest)
+		if err != nil {
+			return nil, 0, err
+		}
+		method = policy.ByTime
+		rows = policy.Tally{Holding: t.Holding, Segments: t.Segments, Found: early}.Least()
+	}
+	switch {
+	case rows < t.Rows || replaced:
+		return t.Shortfall(rows), method, nil
+	case t.Reach().Unseen > 0:
+		return nil, 0, errUnseen
+	}
+	return nil, method, nil
 }
 
 func (w *worker) segmentsOf(ctx context.Context, holdings []policy.Holding) (map[int][]observe.Segment, error) {
@@ -147,21 +173,4 @@ func (w *worker) segmentsOf(ctx context.Context, holdings []policy.Holding) (map
 		sequences[h.Partition] = h.Sequence
 	}
 	return w.cluster.SegmentsFrom(ctx, w.table, sequences)
-}
-
-// stopTable stops every repair of the table, until a person acknowledges it.
-func (w *worker) stopTable(shortfall policy.Shortfall) result {
-	w.edit(func() {
-		shortfall.Incident = w.incident.ID
-		shortfall.Time = time.Now()
-		w.brakes.Shortfalls[w.table] = shortfall
-		w.brakesChanged = true
-	})
-	return result{outcome: journal.Failed, Objection: shortfall.Objection()}
-}
-
-// stopped reports whether the table has lost rows, and nobody has acknowledged that. The caller holds the lock.
-func (w *worker) stopped() bool {
-	_, stopped := w.brakes.Shortfalls[w.table]
-	return stopped
 }

@@ -79,6 +79,7 @@ func (s *state) startStep(step *journal.Step) {
 		i.RowsAfter = nil
 	}
 	s.phase = repairing
+	step.Requested = s.requested
 	i.Outcome = journal.Repairing
 	i.Objection = policy.Objection{}
 	i.Step = step
@@ -96,8 +97,16 @@ func (s *state) withdrawStep(before journal.Incident) {
 	}
 }
 
+// forgetLastAction is for one that Pinot has turned away, so that it gets no credit for the cure.
+func (s *state) forgetLastAction() {
+	s.incident.Actions = s.incident.Actions[:len(s.incident.Actions)-1]
+}
+
 // takeOver goes on with a step that the journal shows unfinished.
-func (s *state) takeOver() { s.phase = repairing }
+func (s *state) takeOver() {
+	s.phase = repairing
+	s.requested = s.incident.Step.Requested
+}
 
 // editStep changes the step under way. Copies of the incident share the old one.
 func (s *state) editStep(change func(*journal.Step)) {

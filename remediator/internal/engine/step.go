@@ -26,6 +26,10 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	if _, wasRefused := errors.AsType[*restart.Refusal](sendErr); wasRefused {
 		return policy.Progress{}, sendErr
 	}
+	if action.StandsDown() && isTurnedAway(sendErr) {
+		w.metrics.acted(w.table, action.Remedy, journal.Failed)
+		return policy.Progress{Text: fmt.Sprintf("%s did not go through: %v", action, sendErr)}, errNoStandDown
+	}
 	// A call whose outcome is unknown is never sent again: the proof reads the state, where that can tell.
 	proofCanTell := errors.Is(sendErr, pinot.ErrOutcomeUnknown) && !action.LeavesNoTrace()
 	if sendErr != nil && !proofCanTell {
@@ -51,6 +55,13 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 		})
 	}
 	return progress, err
+}
+
+// errNoStandDown does not end an attempt. A forced commit is then the cure.
+var errNoStandDown = errors.New("no stand-down can be had")
+
+func isTurnedAway(err error) bool {
+	return err != nil && !errors.Is(err, pinot.ErrOutcomeUnknown) && !errors.Is(err, errPausedMeanwhile)
 }
 
 // contextFor gives a step that has something to undo some time beyond shutdown.
@@ -169,7 +180,7 @@ func (w *worker) recover() {
 	} else {
 		r = w.proveUnfinished(ctx, step)
 	}
-	r.unattended = !errors.Is(cutShort, errStraySkip)
+	r.unattended = !step.Requested && !errors.Is(cutShort, errStraySkip)
 	if w.ctx.Err() == nil || r.outcome == journal.Healed {
 		w.conclude(r)
 	}

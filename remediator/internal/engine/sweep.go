@@ -105,6 +105,7 @@ func (e *Engine) adopt(table string, s stray) bool {
 	step := &journal.Step{Action: policy.Action{Remedy: s.remedy}}
 	step.SetToUndo(s.note)
 	w := e.workerFor(table, now)
+	w.requested = false
 	w.startStep(step)
 	w.incident.SetSymptom(policy.SymptomOf(s.remedy))
 	w.incident.Add(now, journal.EvidenceEvent, "The table has "+s.name+" of ours that is past its deadline, and not in the journal: "+s.note.String())

@@ -37,11 +37,12 @@ func (w *worker) proveGoals(ctx context.Context, step journal.Step) (policy.Prog
 	}
 	w.noteLosses(ctx, step)
 	if holdings := policy.ToRecount(step.Holdings, progress, look); len(holdings) > 0 {
-		if err := w.recount(ctx, step.Action, holdings, look); err != nil {
+		kept, err := w.recount(ctx, step.Action, holdings, look)
+		if err != nil {
 			return policy.Progress{}, fmt.Errorf("%s proves no cure: %w", step.Action, err)
 		}
 		if progress.Healed {
-			progress.Text += "; " + policy.RowsKept(holdings)
+			progress.Text += "; " + kept
 		}
 	}
 	if progress.Healed {
@@ -76,7 +77,7 @@ func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress po
 			progress = policy.Progress{Text: "the table was paused, disabled or deleted before the proof"}
 			break
 		}
-		if !progress.Healed && time.Now().After(deadline) {
+		if !progress.Healed && (progress.Relapsed || time.Now().After(deadline)) {
 			break
 		}
 		resumes.sendIfNeeded(ctx, w, look, goals)

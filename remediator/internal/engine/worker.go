@@ -115,6 +115,9 @@ func (w *worker) keepWatch() {
 	if included && !w.Attended && !w.turnIsComing() {
 		look = lookInTurn(w.ctx, w.looks, w.watch)
 	}
+	if look != nil {
+		w.endStopIfRowsAreBack(look)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if look != nil && look.Failure == "" && !slices.Equal(policy.Faults(look.Verdict), w.answer.faults) {
@@ -131,10 +134,10 @@ func (w *worker) keepWatch() {
 		return
 	case look != nil && look.Gone:
 		w.closeIncident(notRecovered, "The table no longer exists.")
-	case w.stopped() && !expired: // a table that has lost rows is not well, however it consumes
+	case w.stopped() && (included || !expired): // a table that has lost rows is not well, however it consumes
 		return
 	case look != nil && i.Symptom().Over(look):
-		w.closeIncident(recovered, "The table is "+i.Symptom().Wording().Over+" again, after "+cli.Short(i.Lasted(time.Now()))+".")
+		w.closeIncident(recovered, "The table is "+i.Symptom().Wording().Over+" again, after "+cli.Short(i.Lasted(time.Now()))+"."+i.RecoveryNote())
 		w.sendNotice()
 	case expired:
 		w.closeIncident(notRecovered, "No notification has come for "+cli.Short(quiet)+".")

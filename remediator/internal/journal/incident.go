@@ -88,6 +88,8 @@ type Step struct {
 	AutoReset *pausenote.Note `json:"auto_reset,omitempty"`
 	// Restart is set if the action restarts a server.
 	Restart *Restart `json:"restart,omitempty"`
+	// Requested means that a person asked for the repair.
+	Requested bool `json:"requested,omitempty"`
 }
 
 // A Restart is what it takes to prove a restart, in this process or a later one. It is never grounds for sending one again.
@@ -191,7 +193,7 @@ func (i Incident) standing() string {
 	case Done:
 		return "Carried out " + i.Task + "."
 	case Repairing:
-		return "Repairing: " + strings.Join(actions, ", then ") + "."
+		return "Repairing: " + strings.Join(actions, ", then ") + "." + i.replayNote()
 	case Healed:
 		return "Healed by " + strings.Join(actions, ", then ") + "."
 	case DryRun:
@@ -205,6 +207,32 @@ func (i Incident) standing() string {
 		return fmt.Sprintf("This was a late alert of incident %d. %s", i.EchoOf, cmp.Or(i.Detail, i.Symptom().Wording().Missing))
 	}
 	return cmp.Or(i.Detail, i.Symptom().Wording().Missing)
+}
+
+func (i Incident) replayNote() string {
+	if i.Step == nil || i.Step.Action.Partial == nil {
+		return ""
+	}
+	return " " + i.Step.Action.Partial.Words()
+}
+
+// RecoveryNote follows the news that a table is well again, though no repair of ours has healed it. It begins with a space.
+func (i Incident) RecoveryNote() string {
+	const byItself = " Pinot recovered by itself, or with a person's help."
+	if len(i.Actions) > 0 && !i.Rehearsed {
+		return " Nothing proves that the repair did that." + i.BrokenServerNote()
+	}
+	return byItself + i.BrokenServerNote()
+}
+
+// BrokenServerNote is for an incident that no repair has healed. A peer's commit ends the stall of a dead consumer, and mends nothing.
+func (i Incident) BrokenServerNote() string {
+	for _, p := range i.Partitions {
+		if p.Cause == health.ConsumerDead && p.Evidence != "" {
+			return " The server whose consumer died may still be broken, and fail its next build too (" + p.Evidence + "). " + p.Cause.Explain().NextStep
+		}
+	}
+	return ""
 }
 
 // An EventKind sorts the entries of a timeline.

@@ -101,10 +101,14 @@ func onlyWaitsForRoom(i journal.Incident) bool {
 	return i.Result() == journal.Refused && i.Refusal == policy.TooManyRepairs
 }
 
+func onlyWaitsForPeer(i journal.Incident) bool {
+	return i.Result() == journal.Refused && i.Refusal == policy.AwaitingPeer
+}
+
 // An outcome is taken to need a person unless it is known not to.
 func urgencyOf(i journal.Incident) urgency {
 	harmless := []journal.Outcome{journal.Observing, journal.Repairing, journal.Healed, journal.DryRun, journal.NotStalled, journal.Done}
-	needsNobody := slices.Contains(harmless, i.Result()) || onlyWaitsForRoom(i) || i.Objection == policy.NoLongerStalled
+	needsNobody := slices.Contains(harmless, i.Result()) || onlyWaitsForRoom(i) || onlyWaitsForPeer(i) || i.Objection == policy.NoLongerStalled
 	if endedWithoutUs(i) || (needsNobody && len(i.Losses) == 0) {
 		return routine
 	}
@@ -145,6 +149,10 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		headline += ", but has lost records"
 	case onlyWaitsForRoom(i):
 		headline = "waits for its turn to be repaired"
+	case onlyWaitsForPeer(i):
+		headline = "waits for a live replica to take over"
+	case i.Refusal == policy.ReplicaShort:
+		headline = "needs a person, as a partition is a replica short"
 	case i.Objection == policy.NoLongerStalled:
 		headline = "no longer needed the repair"
 	case i.Result() == journal.Refused && i.Refusal == policy.OnHold:
@@ -171,7 +179,7 @@ func describeEnd(i journal.Incident, now time.Time) (headline, body string) {
 	if acted := len(i.Actions) > 0 && !i.Rehearsed; acted {
 		ourPart = "nothing proves that the remediator ended it"
 	}
-	return i.Table + " is " + i.Symptom().Wording().Over + " again", "The " + i.Symptom().Wording().Name + " lasted " + cli.Short(i.Lasted(now)) + ", and " + ourPart + "."
+	return i.Table + " is " + i.Symptom().Wording().Over + " again", "The " + i.Symptom().Wording().Name + " lasted " + cli.Short(i.Lasted(now)) + ", and " + ourPart + "." + i.BrokenServerNote()
 }
 
 // closingNote is why the incident was closed, if its timeline ends with that.

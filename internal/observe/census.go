@@ -1,0 +1,218 @@
+package observe
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// The broker picks the replica for each query, and may prefer one. So a census asks until each has answered, up to this often.
+const mostQueriesPerReplica = 6
+
+// A Reach says how far a census of a segment got.
+type Reach struct {
+	// Unseen counts the replicas that never answered.
+	Unseen int
+	// LookAlike means that some of its servers share a host, so that their answers cannot be told apart.
+	LookAlike bool
+}
+
+// A Census is what the replicas of one segment answered. A replica that reads on may have given several answers.
+type Census struct {
+	Copies  []pinot.Copy
+	Samples []pinot.Sample
+	Reach
+}
+
+// A census puts questions to every replica of some segments of a table.
+type census struct {
+	sampler
+	look  *Look
+	shape pinot.Shape
+	asked bool
+}
+
+func newCensus(client *pinot.Client, table string, look *Look, shape pinot.Shape) *census {
+	return &census{sampler: sampler{client: client, table: table, mayLack: look.Dropped}, look: look, shape: shape}
+}
+
+// count fills in the query's segments.
+func (c *census) count(ctx context.Context, segments []pinot.Segment, query pinot.CopyQuery) (map[string]Census, error) {
+	found := map[string]Census{}
+	query.ByHost = true
+	reach, err := c.askEveryReplica(ctx, segments, func(names []string) (map[string]string, error) {
+		query.Segments = names
+		copies, err := c.client.Copies(ctx, c.table, query)
+		hosts := map[string]string{}
+		for name, answer := range copies {
+			hosts[name] = answer.Host
+			if known := found[name].Copies; !slices.Contains(known, answer) {
+				found[name] = Census{Copies: append(known, answer)}
+			}
+		}
+		return hosts, err
+	})
+	for name := range reach {
+		found[name] = Census{Copies: found[name].Copies, Reach: reach[name]}
+	}
+	return found, err
+}
+
+// sample adds, to what count has found, the rows at some positions of each segment.
+func (c *census) sample(ctx context.Context, found map[string]Census, segments []pinot.Segment, columns []string, positions map[string][]int64) error {
+	const segmentsAtOnce = 10
+	segments = slices.DeleteFunc(slices.Clone(segments), func(s pinot.Segment) bool { return len(positions[s.Name]) == 0 })
+	for some := range slices.Chunk(segments, segmentsAtOnce) {
+		reach, err := c.askEveryReplica(ctx, some, func(names []string) (map[string]string, error) {
+			query := pinot.SampleQuery{Segments: names, Columns: columns}
+			for _, name := range names {
+				query.Positions = append(query.Positions, positions[name]...)
+			}
+			samples, err := c.client.Samples(ctx, c.table, query)
+			hosts := map[string]string{}
+			for name, answer := range samples {
+				hosts[name] = answer.Host
+				segment := found[name]
+				segment.Samples = append(segment.Samples, answer)
+				found[name] = segment
+			}
+			return hosts, err
+		})
+		if err != nil {
+			return err
+		}
+		for name := range reach {
+			segment := found[name]
+			segment.Unseen = max(segment.Unseen, reach[name].Unseen)
+			found[name] = segment
+		}
+	}
+	return nil
+}
+
+// askEveryReplica calls ask with the segments that have a replica yet to answer. ask returns, by segment, the host that did.
+func (c *census) askEveryReplica(ctx context.Context, segments []pinot.Segment, ask func(names []string) (map[string]string, error)) (map[string]Reach, error) {
+	rolls := map[string]*roll{}
+	for _, segment := range segments {
+		rolls[segment.Name] = c.look.rollOf(segment)
+	}
+	for {
+		pending := slices.DeleteFunc(slices.Sorted(maps.Keys(rolls)), func(name string) bool { return rolls[name].isOver() })
+		if len(pending) == 0 {
+			break
+		}
+		if !c.awaitQuota(ctx) {
+			return nil, ctx.Err()
+		}
+		hosts, err := ask(pending)
+		if err != nil && !c.excuse(err) {
+			return nil, err
+		}
+		for _, name := range pending {
+			rolls[name].queries++
+			if host, answered := hosts[name]; answered {
+				rolls[name].heard[host] = true
+			}
+		}
+	}
+	reach := map[string]Reach{}
+	for name, roll := range rolls {
+		reach[name] = roll.reach()
+	}
+	return reach, nil
+}
+
+// awaitQuota leaves half of the table's quota to its users.
+func (c *census) awaitQuota(ctx context.Context) bool {
+	isFirst := !c.asked
+	c.asked = true
+	if isFirst || c.shape.QueriesPerSecond <= 0 {
+		return true
+	}
+	return sleep.For(ctx, time.Duration(2*float64(time.Second)/c.shape.QueriesPerSecond))
+}
+
+// A roll has the servers that serve a segment, and the hosts that have answered. A replica with no rows answers with no host.
+type roll struct {
+	servers []string
+	// knownEmpty counts the servers that say themselves that they hold no row.
+	knownEmpty int
+	heard      map[string]bool
+	queries    int
+}
+
+func (l *Look) rollOf(segment pinot.Segment) *roll {
+	r := &roll{heard: map[string]bool{}}
+	for server := range segment.Replicas {
+		if l.serves(server, segment) {
+			r.servers = append(r.servers, server)
+		}
+	}
+	for _, consumer := range l.Consumers.List {
+		if consumer.Segment == segment.Name && slices.Contains(r.servers, consumer.Server) && l.HasNoRow(consumer) {
+			r.knownEmpty++
+		}
+	}
+	return r
+}
+
+// serves takes a segment of the ideal state. Of an older one, the look has the external view only if that shows an ERROR.
+func (l *Look) serves(server string, segment pinot.Segment) bool {
+	isOn := func(state pinot.State) bool { return state == pinot.Online || state == pinot.Consuming }
+	for _, external := range slices.AppendSeq(slices.Clone(l.External.Errors), maps.Values(l.External.Newest)) {
+		if external.Name == segment.Name && !isOn(external.Replicas[server]) {
+			return false
+		}
+	}
+	state := l.Servers[server]
+	return isOn(segment.Replicas[server]) && !state.Down && !state.Restarting
+}
+
+func (r *roll) answered() int {
+	if r.heard[""] {
+		return len(r.heard) - 1 + max(1, r.knownEmpty)
+	}
+	return len(r.heard)
+}
+
+func (r *roll) isOver() bool {
+	allAnswered := r.queries > 0 && r.answered() >= len(r.servers)
+	return allAnswered || r.queries >= mostQueriesPerReplica*max(1, len(r.servers))
+}
+
+func (r *roll) reach() Reach {
+	hosts := map[string]bool{}
+	for _, server := range r.servers {
+		hosts[HostOf(server)] = true
+	}
+	unseen := max(0, len(hosts)-r.answered())
+	return Reach{Unseen: unseen, LookAlike: unseen == 0 && r.answered() < len(r.servers)}
+}
+
+var instanceName = regexp.MustCompile(`^Server_(.+)_\d+$`)
+
+// HostOf returns the host in a server's name, or the whole name if it is not of Pinot's usual form.
+func HostOf(server string) string { return instanceName.ReplaceAllString(server, "$1") }
+
+// Positions returns the rows that stand for the first so many of a segment: up to 128 at even steps, and the last.
+// A row that is lost or gained anywhere moves the last one. The steps are powers of two, so that copies of any size share most.
+func Positions(rows int64) []int64 {
+	const most = 128
+	step := int64(1)
+	for rows > most*step {
+		step *= 2
+	}
+	var positions []int64
+	for position := int64(0); position < rows-1; position += step {
+		positions = append(positions, position)
+	}
+	if rows > 0 {
+		positions = append(positions, rows-1)
+	}
+	return positions
+}
