@@ -36,6 +36,8 @@ func (w *world) addOfflineTable(replicas string) {
 			body = `{"tables": ["archive_OFFLINE"]}`
 		case r.URL.Path == "/tables/archive/idealstate", r.URL.Path == "/tables/archive/externalview":
 			body = `{"OFFLINE": {"archive_0": {` + replicas + `}}, "REALTIME": null}`
+		case r.URL.Path == "/table/archive/jobs":
+			body = `{}`
 		default:
 			return deliver(), nil
 		}
