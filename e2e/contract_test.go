@@ -161,6 +161,15 @@ func (p pinotUnderTest) checkReads() {
 	column := got(p.client.TimeColumn(ctx, contractTable, config.TimeColumn))(p)
 	_, noConfig := p.client.TableConfig(ctx, "absent")
 	_, noConsumers := p.client.Consumers(ctx, "absent")
+	_, noPause := p.client.Pause(ctx, "absent")
+	_, noView := p.client.ExternalView(ctx, "absent")
+	_, noJobs := p.client.Jobs(ctx, "absent")
+	_, noSegment := p.client.SegmentMetadata(ctx, contractTable, "absent")
+	_, noInstance := p.client.Restarting(ctx, "Server_absent_1")
+	_, noSession := p.client.SessionOf(ctx, "Server_absent_1")
+	for _, err := range []error{noPause, noView, noJobs, noSegment, noInstance, noSession} {
+		must(p, same(fmt.Sprintf("%v is Pinot's own 404", err), errors.Is(err, pinot.ErrNotFound), true))
+	}
 	must(p, errors.Join(
 		same("listed", slices.Contains(got(p.client.Tables(ctx))(p), contractTable), true),
 		same("one Kafka stream from the smallest offset", len(config.Streams) == 1 && config.Streams[0].IsKafka() && config.Streams[0].FromSmallest, true),

@@ -86,14 +86,14 @@ func (w *Watch) serverStates(ctx context.Context, client *pinot.Client, servers 
 	live, liveErr := c.live.get("", shareServerStateFor, func() ([]string, error) { return client.LiveInstances(ctx) })
 	var failure error
 	if !errors.Is(liveErr, pinot.ErrDenied) {
-		failure = unlessNotFound(liveErr)
+		failure = liveErr
 	}
 	states := map[string]health.ServerState{}
 	for _, server := range servers {
 		isLive := slices.Contains(live, server)
 		// An answer from while the server was down says nothing of its start.
 		restarting, err := c.restarting.get(fmt.Sprint(server, isLive), keep, func() (bool, error) { return client.Restarting(ctx, server) })
-		failure = cmp.Or(failure, unlessNotFound(err))
+		failure = cmp.Or(failure, unlessNotFound(err)) // an instance that has been dropped is not restarting
 		switch {
 		case liveErr == nil:
 			states[server] = health.ServerState{Down: !isLive, Restarting: restarting}

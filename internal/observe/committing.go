@@ -27,7 +27,7 @@ func (c commitWatch) isWorthReading() bool {
 func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {
 	var err error
 	l.Committing, err = client.CommittingSegments(ctx, w.table)
-	routeIsAbsent := errors.Is(err, pinot.ErrNotFound) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
+	routeIsAbsent := errors.Is(err, pinot.ErrNoRoute) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
 	if !l.Config.Pauseless && routeIsAbsent {
 		err = nil
 	}

@@ -34,7 +34,7 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 	l.Servers, err = w.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
 	l.noteFailure(err)
 	l.Jobs, err = client.Jobs(ctx, w.table)
-	l.noteFailure(unlessNotFound(err))
+	l.noteFailure(err)
 
 	switch {
 	case isJudgedByRows(l.Config): // every shard is in doubt at every look, until its rows have been counted

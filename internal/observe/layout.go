@@ -75,10 +75,16 @@ func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
 	others := map[string]bool{}
 	err = EachTable(ctx, tables, func(ctx context.Context, table pinot.TypedTable) error {
 		share, err := client.ShareOf(ctx, table, l.Server)
-		if err != nil {
-			return unlessNotFound(err) // it has been deleted since it was listed
+		var jobs pinot.Jobs
+		if err == nil {
+			jobs, err = client.JobsOf(ctx, table)
 		}
-		jobs, err := client.JobsOf(ctx, table)
+		if client.TableIsGone(ctx, table, err) { // it has been deleted since it was listed
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		if now := (health.Observation{Time: time.Now(), Jobs: jobs}); now.Rebalancing() {
@@ -91,7 +97,7 @@ func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
 				others[server] = true
 			}
 		}
-		return unlessNotFound(err)
+		return nil
 	})
 	l.Others = slices.Sorted(maps.Keys(others))
 	return err

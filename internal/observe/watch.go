@@ -218,7 +218,7 @@ func (l *Look) noteFailure(err error) {
 func (w *Watch) readConfig(ctx context.Context, client *pinot.Client) (err error) {
 	w.config, err = client.TableConfig(ctx, w.table)
 	switch {
-	case errors.Is(err, pinot.ErrNotFound):
+	case errors.Is(err, pinot.ErrNotFound), client.TableIsGone(ctx, pinot.TypedTable{Name: w.table, Type: pinot.RealtimeTable}, err):
 		return errGone
 	case err != nil:
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,7 +14,10 @@ import (
 // so that one database that cannot be read does not hide the rest.
 func (c *Client) Tables(ctx context.Context) ([]string, error) {
 	databases, err := c.databases(ctx)
-	if err != nil && !errors.Is(err, ErrDenied) { // a principal may be confined to the default database
+	switch {
+	case errors.Is(err, ErrDenied): // a principal may be confined to the default database
+		err = nil
+	case err != nil && !hasStatus(err, http.StatusNotFound): // a proxy that lacks this route may still have the next
 		return nil, err
 	}
 	var tables []string
@@ -24,14 +28,14 @@ func (c *Client) Tables(ctx context.Context) ([]string, error) {
 		failures = append(failures, err)
 	}
 	slices.Sort(tables)
-	return slices.Compact(tables), errors.Join(failures...)
+	return slices.Compact(tables), errors.Join(append(failures, err)...)
 }
 
 // databases always has the default one first, under an empty name.
 func (c *Client) databases(ctx context.Context) ([]string, error) {
 	var names []string
 	err := c.readJSON(ctx, get("databases", "/databases"), &names)
-	if errors.Is(err, ErrNotFound) { // databases came in 1.2
+	if errors.Is(err, ErrNoRoute) { // databases came in 1.2
 		err = nil
 	}
 	others := slices.DeleteFunc(names, func(name string) bool { return name == "default" })
@@ -46,7 +50,7 @@ func (c *Client) tablesIn(ctx context.Context, database string, kind TableType) 
 	r.database = database
 	err := c.readJSON(ctx, r, &reply)
 	switch {
-	case errors.Is(err, ErrNotFound) || err == nil && reply.Tables == nil:
+	case hasStatus(err, http.StatusNotFound) || err == nil && reply.Tables == nil:
 		return nil, errors.New("GET /tables gave no list of tables: this is not a Pinot controller. " +
 			"Is it a broker's port (8099) in place of the controller's (9000), or a wrong path?")
 	case err != nil:
@@ -65,7 +69,7 @@ func (c *Client) LiveInstances(ctx context.Context) ([]string, error) {
 		Instances []string `json:"instances"`
 	}
 	err := c.readJSON(ctx, get("live_instances", "/liveinstances"), &reply)
-	if !errors.Is(err, ErrNotFound) {
+	if !errors.Is(err, ErrNoRoute) {
 		return reply.Instances, err
 	}
 	// The route came in 1.2.
@@ -99,7 +103,7 @@ func (c *Client) Restarting(ctx context.Context, server string) (bool, error) {
 		return *reply.ShutdownInProgress, nil
 	}
 	restarting, err := c.restartingByZooKeeper(ctx, server)
-	if errors.Is(err, ErrDenied) || errors.Is(err, ErrNotFound) { // the /zk routes are optional
+	if errors.Is(err, ErrDenied) { // the /zk routes are optional
 		return false, nil
 	}
 	return restarting, err

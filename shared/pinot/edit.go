@@ -109,7 +109,7 @@ func AutoResetOff(table string) Change {
 // so the sign is the route that pauses one topic, which came in the same release. It takes only a POST.
 func (c *Client) HasAutoReset(ctx context.Context, table string) (bool, error) {
 	err := c.readJSON(ctx, get("features", tablePath(table, "/pauseTopicConsumption")), &struct{}{})
-	if has := hasStatus(err, http.StatusMethodNotAllowed); has || errors.Is(err, ErrNotFound) {
+	if has := hasStatus(err, http.StatusMethodNotAllowed); has || errors.Is(err, ErrNoRoute) {
 		return has, nil
 	}
 	return false, err
@@ -162,7 +162,7 @@ func withoutSecrets(e *statusError, streams []map[string]string, outcomeUnknown 
 		}
 	}
 	if outcomeUnknown {
-		return fmt.Errorf("%w (%w)", &statusError{e.status, text}, ErrOutcomeUnknown)
+		return fmt.Errorf("%w (%w)", &statusError{status: e.status, text: text}, ErrOutcomeUnknown)
 	}
-	return &statusError{e.status, text}
+	return &statusError{status: e.status, text: text}
 }

@@ -20,7 +20,10 @@ import (
 var (
 	ErrUnreachable = errors.New("unreachable")
 	ErrDenied      = errors.New("access denied")
-	ErrNotFound    = errors.New("not found")
+	// ErrNotFound means that Pinot itself says that the table, segment, instance or znode does not exist. A proxy's 404 is only a failed read.
+	ErrNotFound = errors.New("not found")
+	// ErrNoRoute means that Pinot itself says that its release lacks the route. It says nothing of the thing that was asked about.
+	ErrNoRoute = errors.New("no such route")
 	// ErrOutcomeUnknown means that a change may or may not have been applied. Read the state before sending it again.
 	ErrOutcomeUnknown = errors.New("the outcome is unknown")
 )
@@ -29,14 +32,16 @@ var (
 type statusError struct {
 	status int
 	text   string
+	// meaning is ErrNotFound or ErrNoRoute for a 404 of Pinot's own.
+	meaning error
 }
 
 func (e *statusError) Error() string { return e.text }
 
 func (e *statusError) Is(target error) bool {
 	switch target {
-	case ErrNotFound:
-		return e.status == http.StatusNotFound
+	case ErrNotFound, ErrNoRoute:
+		return errors.Is(e.meaning, target)
 	case ErrDenied:
 		return e.status == http.StatusUnauthorized || e.status == http.StatusForbidden
 	case ErrUnreachable:
@@ -76,6 +81,7 @@ func (s *service) checkReply(r request, resp *http.Response) error {
 		return nil
 	}
 	var why string
+	var meaning error
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden:
 		why = "check the " + s.role + "'s credentials, and that they cover this table"
@@ -83,26 +89,40 @@ func (s *service) checkReply(r request, resp *http.Response) error {
 		why = "a redirect, which is not followed: give the address that it leads to, or credentials if it is a login page"
 	case page:
 		why = "an HTML page, not Pinot's JSON: a proxy or a login page answered, or the address has a wrong path"
+	case resp.StatusCode == http.StatusNotFound:
+		body := readErrorBody(resp.Body)
+		meaning = meaningOf404(body)
+		why = s.clip(errorText(body))
+		if meaning == nil {
+			why = strings.TrimSuffix(notFromPinot+": "+why, ": ")
+		}
 	default:
-		why = s.clip(errorText(resp.Body))
+		why = s.clip(errorText(readErrorBody(resp.Body)))
 	}
-	return &statusError{resp.StatusCode, strings.TrimSuffix(fmt.Sprintf("%s: the %s answered %d: %s", r, s.role, resp.StatusCode, why), ": ")}
+	text := strings.TrimSuffix(fmt.Sprintf("%s: the %s answered %d: %s", r, s.role, resp.StatusCode, why), ": ")
+	return &statusError{status: resp.StatusCode, text: text, meaning: meaning}
 }
+
+const notFromPinot = "not in Pinot's words, so check the address and any proxy (one that hides an optional route must answer 403)"
 
 const maxErrorBytes = 16 << 10
 
-func errorText(body io.Reader) string {
+func readErrorBody(body io.Reader) []byte {
 	text, err := io.ReadAll(io.LimitReader(body, maxErrorBytes))
-	var reply struct {
-		Error string `json:"error"`
-	}
-	if json.Unmarshal(text, &reply) == nil {
-		return reply.Error
-	}
 	if cut := err != nil || len(text) == maxErrorBytes; cut { // the last word may be too little of a secret to be known for one
 		text = bytes.TrimRightFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
 	}
-	return string(text)
+	return text
+}
+
+func errorText(body []byte) string {
+	var reply struct {
+		Error string `json:"error"`
+	}
+	if json.Unmarshal(body, &reply) == nil {
+		return reply.Error
+	}
+	return string(body)
 }
 
 // clip keeps text from Pinot, or from a proxy, to one short line without our credentials or a stream's. All such text in an error goes through it.

@@ -13,7 +13,7 @@ import (
 // The reads of this file grow with a table's history.
 
 // EachSegmentMetadata reads the records of all the table's segments in one request.
-// Before Pinot 1.0 there is no such route, and the error is ErrNotFound.
+// Before Pinot 1.0 there is no such route, and the error is ErrNoRoute.
 func (c *Client) EachSegmentMetadata(ctx context.Context, table string, visit func(segment string, metadata SegmentMetadata)) error {
 	r := get("all_segment_metadata", "/segments/"+url.PathEscape(TableName(table))+"/zkmetadata?type=REALTIME")
 	r.maxBytes = maxViewBytes
@@ -28,7 +28,7 @@ func (c *Client) EachSegmentMetadata(ctx context.Context, table string, visit fu
 		})
 	})
 	if hasStatus(err, http.StatusMethodNotAllowed) { // there the path is taken for that of a segment to delete
-		return errors.Join(err, ErrNotFound)
+		return errors.Join(err, ErrNoRoute)
 	}
 	return err
 }

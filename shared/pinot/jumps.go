@@ -2,6 +2,7 @@ package pinot
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,13 +18,16 @@ var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d
 // None proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
 // A server fails to answer this for a finished segment, and to answer /debug/tables for a table that has one.
 func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Jump, error) {
-	errors, err := c.segmentErrors(ctx, table, segment)
+	reported, err := c.segmentErrors(ctx, table, segment)
+	if errors.Is(err, ErrNoRoute) { // 0.11 has no such route, and reports no jumps
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	var jumps []Jump
-	for _, server := range slices.Sorted(maps.Keys(errors)) {
-		if match := jumpMessage.FindStringSubmatch(errors[server].Message); match != nil {
+	for _, server := range slices.Sorted(maps.Keys(reported)) {
+		if match := jumpMessage.FindStringSubmatch(reported[server].Message); match != nil {
 			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
 			to, _ := strconv.ParseInt(match[2], 10, 64)
 			jumps = append(jumps, Jump{from, to})

@@ -15,8 +15,6 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-var notFound = failure{http.StatusNotFound, "HTTP 404 Not Found"}
-
 func (c *Cluster) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	route := func(pattern string, reply func(*http.Request) any) {
@@ -26,6 +24,9 @@ func (c *Cluster) routes() *http.ServeMux {
 			c.mu.Unlock()
 			w.Header().Set("Content-Type", "application/json")
 			if f, failed := body.(failure); failed {
+				if f == notFound {
+					body = wordNotFound(r)
+				}
 				w.WriteHeader(f.Code)
 			}
 			if text, ready := body.([]byte); ready {
@@ -56,7 +57,7 @@ func (c *Cluster) routes() *http.ServeMux {
 		})
 	}
 
-	route("/", func(*http.Request) any { return notFound })
+	route("/", func(*http.Request) any { return noRoute })
 	route("GET /databases", c.databases)
 	route("GET /tables", c.tableList)
 	route("GET /liveinstances", c.liveInstances)
@@ -76,12 +77,17 @@ func (c *Cluster) routes() *http.ServeMux {
 	read("/tables/{table}/externalview", func(t *Table, _ *http.Request) any { return t.view(true) })
 	read("/tables/{table}/pauselessDebugInfo", (*Table).pauselessReply)
 	read("/segments/{table}/{segment}/metadata", (*Table).metadataReply)
-	read("/debug/segments/{table}/{segment}", (*Table).segmentDebugReply)
+	read("/debug/segments/{table}/{segment}", func(t *Table, r *http.Request) any {
+		if c.Old {
+			return noRoute
+		}
+		return t.segmentDebugReply(r)
+	})
 	read("/segments/{table}/zkmetadata", (*Table).allMetadataReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
 	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
 		if c.Old || c.Before15 {
-			return notFound
+			return noRoute
 		}
 		return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
 	})
@@ -105,7 +111,7 @@ func databaseOf(table string) string {
 
 func (c *Cluster) databases(*http.Request) any {
 	if c.Old {
-		return notFound
+		return noRoute
 	}
 	names := []string{"default"}
 	for name := range c.tables {
@@ -140,7 +146,7 @@ func (c *Cluster) liveServers() []string {
 
 func (c *Cluster) liveInstances(*http.Request) any {
 	if c.Old {
-		return notFound
+		return noRoute
 	}
 	return map[string][]string{"instances": c.liveServers()}
 }

@@ -145,9 +145,6 @@ func (a *auditor) readJumps(ctx context.Context) {
 		}
 		a.progress.show("Asking the servers of partition %d for jumps", id)
 		jumps, err := a.Pinot.ReportedJumps(ctx, a.Table, segment.Name)
-		if a.isBeforeV1 && errors.Is(err, pinot.ErrNotFound) { // 0.11 has no such route, and reports no jumps
-			return
-		}
 		if err != nil {
 			a.goOnWithout("the jumps that servers have reported", err)
 			return

@@ -125,7 +125,7 @@ func (a *auditor) readMetadata(ctx context.Context, ideal map[int][]pinot.Segmen
 			metadata[segment] = &m
 		}
 	})
-	if !errors.Is(err, pinot.ErrNotFound) {
+	if !errors.Is(err, pinot.ErrNoRoute) {
 		return metadata, err
 	}
 	a.isBeforeV1 = true

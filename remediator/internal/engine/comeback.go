@@ -115,7 +115,7 @@ func (c *comebackCheck) checkPending(ctx context.Context) (missing string, err e
 	missing = unconfirmed
 	err = observe.EachTable(ctx, slices.Clone(c.pending), func(ctx context.Context, table pinot.TypedTable) error {
 		lacks, err := c.lacksOf(ctx, table)
-		isDeleted := errors.Is(err, pinot.ErrNotFound)
+		isDeleted := c.client().TableIsGone(ctx, table, err)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		switch {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-kit/log/level"
@@ -112,7 +111,7 @@ func (u *undoing) run(ctx context.Context) error {
 func (u *undoing) try(ctx context.Context) (finished bool, err error) {
 	found, err := u.find(ctx, u.client(), u.table)
 	switch {
-	case errors.Is(err, pinot.ErrNotFound) && u.tableIsGone(ctx):
+	case u.client().TableIsGone(ctx, pinot.TypedTable{Name: u.table, Type: pinot.RealtimeTable}, err):
 		return true, errTableGone
 	case err != nil:
 		return false, err
@@ -140,12 +139,6 @@ func (u *undoing) staysAway() bool {
 	u.absentReads++
 	mayStillArrive := !u.seen && time.Since(u.started) < lateArrival
 	return u.absentReads >= readsToBeGone && !mayStillArrive
-}
-
-// A proxy can answer 404 too, so only a list of the tables shows that one has gone.
-func (u *undoing) tableIsGone(ctx context.Context) bool {
-	tables, err := u.client().Tables(ctx)
-	return err == nil && !slices.Contains(tables, u.table)
 }
 
 func (u *undoing) warn(err error) {
