@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -159,10 +160,8 @@ func awaitSlack(t testing.TB, g *stack.Guard, texts ...string) {
 // sent checks the changing calls that named a table, by a text that each must hold.
 func sent(t testing.TB, g *stack.Guard, table *stack.Table, want ...string) {
 	t.Helper()
-	var calls []string
-	for _, after := range []string{"/", "_REALTIME/", "&"} {
-		calls = append(calls, g.Tap.Changes(table.Name+after)...)
-	}
+	namesTable := regexp.MustCompile(`[/=]` + regexp.QuoteMeta(table.Name) + `(/|_REALTIME/|&|__)`)
+	calls := slices.DeleteFunc(g.Tap.Changes(table.Name), func(call string) bool { return !namesTable.MatchString(call) })
 	// Whether a commit needs a download depends on where the frozen thread was interrupted.
 	if len(g.Tap.Changes(table.Name+"/forceCommit")) > 0 {
 		calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasSuffix(call, "/reload") })

@@ -87,6 +87,19 @@ tests:
           - {labels: '{alertname="PinotRepairFailed", table="failed"}', value: 1}
           - {labels: '{alertname="PinotRepairFailed", table="again"}', value: 1}
 
+  - name: a replica that is left out of routing
+    interval: 15s
+    input_series:
+      - {series: 'pinot_remediator_open_incident{table="again", outcome="refused", refusal="replica_short"}', values: 1x9}
+      - {series: 'pinot_remediator_open_incident{table="deadlocked", outcome="failed", refusal="replica_stuck"}', values: 1x9}
+      - {series: 'pinot_remediator_open_incident{table="waiting", outcome="refused", refusal="awaiting_peer"}', values: 1x9}
+    promql_expr_test:
+      - eval_time: 1m
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotReplicaShort"})
+        exp_samples:
+          - {labels: '{alertname="PinotReplicaShort", table="again"}', value: 1}
+          - {labels: '{alertname="PinotReplicaShort", table="deadlocked"}', value: 1}
+
   - name: stale verdicts are one alert, unless the controller is down
     interval: 15s
     input_series:

@@ -58,6 +58,7 @@ type Tap struct {
 
 	mu      sync.Mutex
 	changes []string
+	znodes  sync.Map // the paths that have been asked about
 	after   func(call string)
 	swallow string
 }
@@ -70,6 +71,7 @@ func NewTap(controllerURL string) *Tap {
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		r := resp.Request
+		t.znodes.Store(r.URL.Query().Get("path"), true)
 		changingGet := r.URL.Path == "/periodictask/run" || r.URL.Path == "/segmentStoppedConsuming"
 		reads := r.URL.Path == "/sql" || (r.Method == http.MethodGet && !changingGet)
 		if reads || resp.StatusCode == http.StatusMethodNotAllowed {
@@ -94,6 +96,16 @@ func NewTap(controllerURL string) *Tap {
 		}
 	}))
 	return t
+}
+
+// HasRead reports whether a request has named a path in ZooKeeper that holds the text.
+func (t *Tap) HasRead(text string) bool {
+	for path := range t.znodes.Range {
+		if strings.Contains(path.(string), text) {
+			return true
+		}
+	}
+	return false
 }
 
 // AfterChange has do called when Pinot has answered a change, before the answer is passed on.

@@ -50,11 +50,14 @@ func (t *Table) nextRecords(partition, n int) []*kgo.Record {
 		key := partition*Keys + t.produced%Keys
 		t.latest[key] = t.produced
 		written := time.Now().Add(-t.RecordAge)
-		var items string
-		if t.Unnest {
-			items = `, "items": [{"n": 1}, {"n": 2}, {"n": 3}]`
+		var more string
+		if !t.NoEventTime {
+			more = fmt.Sprintf(`, "timestamp": %d`, written.UnixMilli())
 		}
-		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1, "timestamp": %d%s}`, t.produced, key, written.UnixMilli(), items)
+		if t.Unnest {
+			more += `, "items": [{"n": 1}, {"n": 2}, {"n": 3}]`
+		}
+		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1%s}`, t.produced, key, more)
 		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value, Timestamp: written}
 	}
 	return records

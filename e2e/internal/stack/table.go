@@ -28,6 +28,7 @@ type TableSpec struct {
 	Filter      string        // rows for which this is true are dropped
 	KeepOneIn   int           // a filter lets only the records through whose number divides by this
 	RecordAge   time.Duration // how old the records are when they are produced
+	NoEventTime bool          // the records have no time, so Pinot fills in its clock
 	Upsert      string        // FULL or PARTIAL
 	Dedup       bool
 	Unnest      bool // each record has three items, and each of them becomes a row
