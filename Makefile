@@ -8,7 +8,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 
 PROGRAMS := ./exporter/cmd/pinot-exporter ./remediator/cmd/pinot-remediator
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/prometheus/common/version.Version=$(VERSION)'
-SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md alerts dashboards deploy docs
+SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md CHANGELOG.md alerts dashboards deploy docs
 comma := ,
 TOOL := go run ./e2e/cmd/tool
 # These packages only decide, and start no goroutine. The race detector would make their property tests nine times slower.

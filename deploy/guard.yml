@@ -22,11 +22,11 @@ diagnosis:
 #   - {table: orders, partition: 0, offsets: 1000 to 1999}
 
 remediation:
-  remedies: [reset, force-commit, validate, resume, pause-resume]
+  remedies: [stand-down, reset, force-commit, validate, resume, pause-resume]
   cooldown: 15m
   budget: 3
   budget_window: 24h
-  max_replay_age: 6h
+  max_replay_age: 0s
   replay_dedup: false
   pause_without_comment: false
   max_concurrent: 2

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var manual = []string{"../README.md", "*.md"}
+var manual = []string{"../README.md", "../CHANGELOG.md", "*.md"}
 
 // read returns the texts of the files that match, by path.
 func read(t *testing.T, patterns ...string) map[string]string {
