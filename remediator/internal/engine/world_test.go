@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/prometheus/common/model"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -69,6 +70,9 @@ type option func(*world)
 func withKafka(w *world)  { w.kafka = true }
 func onOldPinot(w *world) { w.cluster.Old = true }
 func onlyCycle(w *world)  { w.options.OnlyCycle = true }
+
+// vouching is a user's word that the stream keeps its records for six hours.
+func vouching(w *world) { w.settings.MaxReplayAge = model.Duration(6 * time.Hour) }
 
 func run(t *testing.T, name string, table spec, story func(*world), options ...option) {
 	t.Run(name, func(t *testing.T) {
@@ -371,6 +375,8 @@ func (w *world) sent(want ...string) *world {
 const (
 	reset0      = "/reset?targetInstance=Server_pinot-0"
 	reset1      = "/reset?targetInstance=Server_pinot-1"
+	standDown0  = "/segmentStoppedConsuming?instance=Server_pinot-0"
+	standDown1  = "/segmentStoppedConsuming?instance=Server_pinot-1"
 	forceCommit = "/forceCommit?segments=orders__0__"
 	validation  = "/periodictask/run?tableName=orders"
 	pause       = "/pauseConsumption"
