@@ -37,6 +37,20 @@ func Of(record *kgo.Record) (_ Mark, marked bool) {
 	return Mark{}, false
 }
 
+// No table has this topic, so every release takes a spacer for the copy of something else, and passes over it.
+var spacerMark = Mark{Topic: "(spacer)", To: 1}
+
+// Spacer returns a record that is no copy. It has no value, so Pinot reads it and makes no row.
+func Spacer(topic string) *kgo.Record {
+	return &kgo.Record{Topic: topic, Headers: []kgo.RecordHeader{spacerMark.Header()}}
+}
+
+// IsSpacer reports whether Spacer made a record.
+func IsSpacer(record *kgo.Record) bool {
+	mark, _ := Of(record)
+	return mark == spacerMark
+}
+
 func parse(text string) (_ Mark, valid bool) {
 	fields := strings.Split(text, ":")
 	if len(fields) < 5 {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/copymark"
 )
 
 // Transact sends records of one topic in one transaction, which leaves a marker behind them.
@@ -40,7 +42,8 @@ type Record struct {
 	Time       time.Time
 }
 
-// Records reads the committed records of a topic's first partition, which must end in a transaction's marker.
+// Records reads the committed records of a topic's first partition, which must end in a transaction's marker or a spacer.
+// It leaves the spacers out.
 func (c *Cluster) Records(ctx context.Context, topic string) ([]Record, error) {
 	ends, err := kadm.NewClient(c.Kafka).ListEndOffsets(ctx, topic)
 	if err != nil {
@@ -60,7 +63,7 @@ func (c *Cluster) Records(ctx context.Context, topic string) ([]Record, error) {
 			return nil, err
 		}
 		for _, r := range fetches.Records() {
-			if next = r.Offset + 1; !r.Attrs.IsControl() {
+			if next = r.Offset + 1; !r.Attrs.IsControl() && !copymark.IsSpacer(r) {
 				records = append(records, Record{string(r.Key), string(r.Value), r.Headers, r.Timestamp})
 			}
 		}
