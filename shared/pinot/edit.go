@@ -19,6 +19,7 @@ const (
 	topicKey          = "stream.kafka.topic.name"
 	criterionKey      = "stream.kafka.consumer.prop.auto.offset.reset"
 	isolationKey      = "stream.kafka.isolation.level"
+	fetchBytesKey     = "max.partition.fetch.bytes"
 	backfillKey       = "realtime.segment.isBackfillTopic"
 	autoResetPrefix   = "realtime.segment.offsetAutoReset."
 	autoResetKey      = autoResetPrefix + "enable"
@@ -27,6 +28,9 @@ const (
 	streamIngestion   = "/ingestionConfig/streamIngestionConfig"
 	legacyStreamsPath = "/tableIndexConfig/streamConfigs"
 )
+
+// backfillFetchBytes lets a new consumer fetch past the largest copy that can be rolled back.
+const backfillFetchBytes = 16 << 20
 
 // notForBackfill matches the settings of a stream that its backfill stream must not inherit.
 // A bare isolation.level would outrank ours, and the copy has a throttle of its own.
@@ -87,6 +91,9 @@ func AddBackfillStream(table string, config TableConfig, topic string) Change {
 	}
 	edits = append(edits, edit{Op: "copy", From: streamPath(0), Path: streamPath(1)},
 		setting("add", 1, topicKey, topic), setting("add", 1, backfillKey, "true"), setting("add", 1, isolationKey, "read_committed"))
+	if config.Streams[0].FetchBytes < backfillFetchBytes {
+		edits = append(edits, setting("add", 1, fetchBytesKey, strconv.Itoa(backfillFetchBytes)))
+	}
 	for _, key := range config.Streams[0].Unshared {
 		edits = append(edits, setting("remove", 1, key, ""))
 	}

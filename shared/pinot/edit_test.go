@@ -45,6 +45,7 @@ func TestBackfillStreamFitsEveryLayout(t *testing.T) {
 		source, backfill := after.Streams[0], after.Streams[1]
 		if source.Topic != "a" || !source.FromSmallest || source.Backfill || source.ReadCommitted || len(source.Unshared) != 2 ||
 			backfill.Topic != "b" || !backfill.FromSmallest || !backfill.Backfill || !backfill.ReadCommitted || len(backfill.Unshared) != 0 ||
+			source.FetchBytes != 1<<20 || backfill.FetchBytes != 16<<20 ||
 			strings.Count(*put, "hunter2") != 2 || !strings.Contains(*put, "9007199254740993") || strings.Contains(*put, "streamConfigs") {
 			t.Errorf("%s\nbecame %s", config, *put)
 		}

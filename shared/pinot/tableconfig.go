@@ -17,6 +17,9 @@ const partitionsPerTopic = 10000
 
 const defaultFlushTime = 6 * time.Hour
 
+// DefaultFetchBytes is that of Kafka's client.
+const DefaultFetchBytes = 1 << 20
+
 // TableConfig is what matters here of a table's config. Pinot's own holds stream passwords; this does not.
 type TableConfig struct {
 	Streams    []Stream
@@ -71,6 +74,8 @@ type Stream struct {
 	ResetsToEarliest bool
 	FlushTime        time.Duration
 	RateLimit        RateLimit
+	// FetchBytes is the most that a consumer asks Kafka for at once.
+	FetchBytes int
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
 	TopicIsGuess, SubsetIsGuess, FlushTimeIsGuess bool
 	// Unshared has the keys of those of its settings that a backfill stream must not inherit.
@@ -223,6 +228,7 @@ func parseStream(settings streamSettings) Stream {
 		ResetsToEarliest: strings.EqualFold(strings.TrimSpace(settings.guess("auto.offset.reset")), "earliest"),
 		FlushTime:        parseFlushTime(settings.guess(flushTime)),
 		RateLimit:        parseRateLimit(settings),
+		FetchBytes:       parseFetchBytes(settings.guess(fetchBytesKey)),
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),
@@ -255,6 +261,13 @@ func parsePartitions(list string) (ids []int) {
 		}
 	}
 	return ids
+}
+
+func parseFetchBytes(text string) int {
+	if bytes, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && bytes > 0 {
+		return bytes
+	}
+	return DefaultFetchBytes
 }
 
 // Pinot takes a period such as 1d12h, or milliseconds.

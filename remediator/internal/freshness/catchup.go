@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-kit/log/level"
 
+	"github.com/pinot-guard/pinot-guard/internal/copymark"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -96,13 +97,14 @@ func confirmUnwritten(ctx context.Context, kafka Kafka, backfill pinot.Stream, b
 	if between.Size() < 0 {
 		return fmt.Errorf("topic %s put a batch at offset %d, and had reached %d: it may have been made again", backfill.Topic, between.To, between.From)
 	}
-	// A committed record is followed by its transaction's marker, so one offset alone is a marker.
+	// A committed record is followed by its transaction's marker, so one offset alone holds no copy.
 	for between.Size() > 1 {
 		records, next, err := kafka.Read(ctx, committedAt(backfill, between.From), between.To, 1)
 		if err != nil {
 			return err
 		}
-		if len(records) > 0 || next == between.From {
+		hasCopy := len(records) > 0 && !copymark.IsSpacer(records[0])
+		if hasCopy || next == between.From {
 			return waitReason(fmt.Sprintf("Topic %s has records from offset %d on that have yet to be checked.", backfill.Topic, between.From))
 		}
 		between.From = next

@@ -234,10 +234,14 @@ func (c *copier) copyBatch(ctx context.Context, kafka Kafka, config pinot.TableC
 	case len(records) == 0:
 		return c.edit(ctx, g.ID, func(g *journal.Gap) { advance(g, next, time.Now()) })
 	}
-	if err := c.limiter.WaitN(ctx, len(records)); err != nil {
+	copies := markedCopies(g, records)
+	if n := fitting(copies, transactionBytes(c.writing.FetchBytes)); n < len(copies) {
+		copies = copies[:n]
+		next = records[n].Offset
+	}
+	if err := c.limiter.WaitN(ctx, len(copies)); err != nil {
 		return err
 	}
-	copies := markedCopies(g, records)
 	batch := journal.Batch{From: g.Next, Next: next, Records: int64(len(copies))}
 	err = c.writer.Write(ctx, copies, func(written journal.Range) error {
 		batch.Copy = written

@@ -33,6 +33,7 @@ type Kafka interface {
 	Describe(ctx context.Context, brokers, topic string) (Description, error)
 	Create(ctx context.Context, brokers string, topic Topic) error
 	// Writer cuts off every earlier writer to the topic, and ends the transaction that one of them left open.
+	// It adds spacers of its own, which are no copies.
 	Writer(ctx context.Context, brokers, topic string) (Writer, error)
 	// CheckWriter says why there could be no Writer. It changes nothing, and cuts nobody off.
 	CheckWriter(ctx context.Context, brokers, topic string) error

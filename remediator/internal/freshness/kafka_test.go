@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/copymark"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -82,6 +83,7 @@ func TestTheTopicShowsWhatBecameOfAnEarlierWritersBatch(t *testing.T) {
 		records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: "pinot-guard.origin", Value: []byte(want)})
 	}
 	copies, _, err := kafka.Read(ctx, stream.Position{Topic: "source", ReadCommitted: true}, 100, 100)
+	copies = slices.DeleteFunc(copies, copymark.IsSpacer)
 	kept := cmp.Transformer("kept", func(r *kgo.Record) []any { return []any{r.Key, r.Value, r.Headers, r.Timestamp} })
 	if diff := cmp.Diff(records, copies, kept); err != nil || diff != "" {
 		t.Error(err, diff)

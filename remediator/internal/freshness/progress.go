@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/copymark"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -126,10 +127,13 @@ type foundCopy struct {
 }
 
 func newStretch(from journal.Position, to int64, records []*kgo.Record) stretch {
-	s := stretch{from: from, to: to, copies: make([]foundCopy, len(records))}
-	for i, record := range records {
+	s := stretch{from: from, to: to}
+	for _, record := range records {
+		if copymark.IsSpacer(record) {
+			continue
+		}
 		o, marked := originOf(record)
-		s.copies[i] = foundCopy{offset: record.Offset, marked: marked, origin: o}
+		s.copies = append(s.copies, foundCopy{offset: record.Offset, marked: marked, origin: o})
 	}
 	return s
 }

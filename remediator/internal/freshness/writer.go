@@ -14,19 +14,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 const (
 	// A transaction that a crash leaves open holds Pinot's reading of the backfill topic up for this long, at most.
 	transactionTimeout = time.Minute
+	lastSpacerTimeout  = 2 * time.Second
 	defaultBatchBytes  = 1_000_012
 	largestBatchBytes  = 64 << 20
 )
 
 type writer struct {
 	kafka          *kgo.Client
+	spacers        *spacerWriter
 	brokers, topic string
 	redact         func(error) error
+	// owesSpacer means that this writer's last transaction was committed, and that no spacer follows it.
+	owesSpacer bool
 }
 
 func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, error) {
@@ -51,10 +56,31 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 		client.Close()
 		return nil, fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), p.Redact(err))
 	}
-	return &writer{kafka: client, brokers: brokers, topic: topic, redact: p.Redact}, nil
+	spacers, err := p.spacerWriter(brokers, topic)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	w := &writer{kafka: client, spacers: spacers, brokers: brokers, topic: topic, redact: p.Redact}
+	// The writer before may have left a transaction that is now rolled back.
+	if err := spacers.write(ctx); err != nil {
+		w.Close()
+		return nil, w.failed(err)
+	}
+	return w, nil
 }
 
-func (w *writer) Close() { w.kafka.Close() }
+// Close leaves Pinot at the very end of the topic, where it may idle for months.
+func (w *writer) Close() {
+	if w.owesSpacer {
+		ctx, cancel := context.WithTimeout(context.Background(), lastSpacerTimeout)
+		defer cancel()
+		_ = w.spacers.write(ctx) // the next writer begins with one
+		w.owesSpacer = false
+	}
+	w.spacers.close()
+	w.kafka.Close()
+}
 
 func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit func(journal.Range) error) error {
 	for _, r := range records {
@@ -63,7 +89,14 @@ func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit 
 	// At shutdown the transaction is seen to its end. A send that is under way ends only when its client is closed.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), kafkaTimeout/2)
 	defer cancel()
-	defer context.AfterFunc(ctx, w.Close)()
+	defer context.AfterFunc(ctx, w.kafka.Close)()
+	needsSpacer := w.owesSpacer && storedBytes(records[0]) > transactionBytes(pinot.DefaultFetchBytes)
+	w.owesSpacer = false
+	if needsSpacer {
+		if err := w.spacers.write(ctx); err != nil {
+			return w.failed(err)
+		}
+	}
 	if err := w.kafka.BeginTransaction(); err != nil {
 		return w.failed(err)
 	}
@@ -75,7 +108,9 @@ func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit 
 		_ = w.kafka.EndTransaction(ctx, kgo.TryAbort) // the next writer would abort it too
 		return err
 	}
-	return w.failed(w.kafka.EndTransaction(ctx, kgo.TryCommit))
+	err = w.kafka.EndTransaction(ctx, kgo.TryCommit)
+	w.owesSpacer = err == nil
+	return w.failed(err)
 }
 
 func (w *writer) failed(err error) error {

@@ -1,0 +1,106 @@
+package freshness
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/copymark"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
+)
+
+// layoutOf has a letter for each offset: S for a spacer, c for a copy, and a dot where a consumer gets nothing.
+func layoutOf(t *testing.T, kafka Kafka) string {
+	topic, err := kafka.Topic(t.Context(), "", "backfill")
+	must(t, err)
+	end := topic.Partitions[0].End
+	layout := []byte(strings.Repeat(".", int(end)))
+	for at := (stream.Position{Topic: "backfill", ReadCommitted: true}); at.Offset < end; {
+		records, next, err := kafka.Read(t.Context(), at, end, 100)
+		if err != nil || next == at.Offset {
+			t.Fatal(at, err)
+		}
+		for _, r := range records {
+			layout[r.Offset] = 'c'
+			if copymark.IsSpacer(r) && r.Value == nil {
+				layout[r.Offset] = 'S'
+			}
+		}
+		at.Offset = next
+	}
+	return string(layout)
+}
+
+func TestSpacersKeepARecordWithinReach(t *testing.T) {
+	kafka := fakeKafka(t)
+	must(t, kafka.Create(t.Context(), "", *backfillTopic("backfill", Description{Replicas: 1})))
+	open := func() Writer {
+		writer, err := kafka.Writer(t.Context(), "", "backfill")
+		must(t, err)
+		return writer
+	}
+	write := func(writer Writer, bytes int, outcome error) {
+		err := writer.Write(t.Context(), []*kgo.Record{{Value: make([]byte, bytes)}}, func(journal.Range) error { return outcome })
+		if !errors.Is(err, outcome) {
+			t.Fatal(err)
+		}
+	}
+	first := open()
+	write(first, 10, nil)
+	write(first, 10, nil)
+	write(first, 2<<20, nil)
+	write(first, 10, errNetwork)
+	first.Close()
+	second := open()
+	write(second, 10, nil)
+	second.Close()
+	if have, want := layoutOf(t, kafka), "Sc.c.Sc...Sc.S"; have != want {
+		t.Errorf("want %s, have %s", want, have)
+	}
+	must(t, confirmUnwritten(t.Context(), kafka, pinot.Stream{Topic: "backfill"}, journal.Range{From: 7, To: 11}))
+	if confirmUnwritten(t.Context(), kafka, pinot.Stream{Topic: "backfill"}, journal.Range{From: 7, To: 13}) == nil {
+		t.Error("a spacer hid the copy behind it")
+	}
+}
+
+func TestASpacerIsNoOtherRemediatorsCopy(t *testing.T) {
+	if writtenByAnother(nil, newStretch(journal.Position{}, 1, []*kgo.Record{copymark.Spacer("backfill")})) {
+		t.Error("the copy would give way to a spacer")
+	}
+}
+
+func TestARecordThatFitsNoFetchGoesAlone(t *testing.T) {
+	large := &kgo.Record{Value: make([]byte, 2<<20)}
+	small := &kgo.Record{}
+	room := transactionBytes(16 << 20)
+	for _, records := range [][]*kgo.Record{{large, small}, {small, large}} {
+		if n := fitting(records, room); n != 1 {
+			t.Errorf("%d records share a transaction", n)
+		}
+	}
+}
+
+func TestEachTransactionFitsAFetch(t *testing.T) {
+	run(t, "of the stream's own size", func(w *world) {
+		const fetchBytes = 4000
+		w.Configure(1, "max.partition.fetch.bytes", strconv.Itoa(fetchBytes))
+		w.skip(300).wait(2 * time.Minute).gaps("0:0-300 closed")
+		w.copied(offsets(0, 300))
+		bytes := 0
+		for offset, e := range w.topic {
+			bytes += storedBytes(&kgo.Record{Value: []byte(e.value), Headers: e.headers})
+			if !e.committed {
+				bytes = 0
+			}
+			if bytes > fetchBytes {
+				w.Fatalf("the transaction at offset %d has outgrown a fetch", offset)
+			}
+		}
+	})
+}
