@@ -35,7 +35,7 @@ func (t *Table) advanceTo(now time.Time) {
 func (t *Table) startConsumer(p *partition, server int) {
 	r := p.replicas[server]
 	if r.consumer == nil && !r.offline && !r.failed && !r.unassigned && t.cluster.servers[server].state == Up {
-		r.consumer = &consumer{offset: p.start, position: p.start, shape: t.shapeNow()}
+		r.consumer = &consumer{offset: p.start, position: p.start, shape: t.shapeNow(), fetchesFar: t.fetchesFar()}
 		p.wrongValues = p.wrongValues || (p.keysLost[server] && t.spec.Upsert == "PARTIAL")
 		if !p.log.holds(p.start) {
 			p.passedOver = append(p.passedOver, p.log.span(p.log.start, p.log.lastRecord))
@@ -71,6 +71,7 @@ func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
 	if t.timeIsUp(p, c) { // it only catches up with the furthest replica
 		next = min(next, t.furthest(p))
 	}
+	next = p.pastAborted(c, next)
 	if c.position <= p.poison && next > p.poison {
 		next, c.frozen = p.poison, true
 	}

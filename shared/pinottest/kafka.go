@@ -95,8 +95,9 @@ func (c *Cluster) NextRecord(_ context.Context, at stream.Position) (stream.Reco
 	if err != nil {
 		return stream.Record{}, err
 	}
-	if l := t.partition(index*10000 + at.Partition).log; at.Offset < l.lastRecord {
-		return stream.Record{Found: true, Time: l.timeOf(at.Offset).Truncate(time.Millisecond)}, nil
+	p := t.partition(index*10000 + at.Partition)
+	if l := p.log; at.Offset < l.lastRecord {
+		return stream.Record{Found: true, Time: l.timeOf(at.Offset).Truncate(time.Millisecond), Reach: p.reachFrom(at.Offset)}, nil
 	}
 	return stream.Record{}, nil
 }

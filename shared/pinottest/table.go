@@ -84,6 +84,7 @@ type partition struct {
 	unloaded    []int // the sequences of finished segments that were reset, and that Helix has yet to load again
 	uploadStuck int   // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
+	aborted     Span // of records that a default fetch does not get past
 
 	older     map[int]olderSegment // by sequence
 	committed map[int]holding      // by sequence
@@ -129,6 +130,7 @@ type consumer struct {
 	dropsRecord      bool // when it is interrupted
 	dead, frozen     bool
 	building         bool
+	fetchesFar       bool // it was started with a larger fetch size
 }
 
 // AddTable creates a table that is already consuming.
