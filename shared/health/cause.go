@@ -38,6 +38,7 @@ const (
 	OffsetAheadOfStream   Cause = "offset_ahead_of_stream"
 	OffsetBehindRetention Cause = "offset_behind_retention"
 	BlockedByErrorSegment Cause = "blocked_by_error_segment"
+	BlockedByTransactions Cause = "blocked_by_transactions"
 	ConsumerParked        Cause = "consumer_parked"
 	ConsumerFrozen        Cause = "consumer_frozen"
 	ConsumerNotStarted    Cause = "consumer_not_started"
@@ -97,6 +98,8 @@ var causes = []explainedCause{
 		"Raise the topic's retention, so that no more records are lost."}},
 	{BlockedByErrorSegment, Explanation{Stuck, "the consumer waits for an older segment that is in ERROR on its server",
 		"Find out in the server's log why the older segment did not load."}},
+	{BlockedByTransactions, Explanation{Stuck, "one fetch does not get the consumer past aborted records or a transaction's marker",
+		"Raise the stream's max.partition.fetch.bytes to the size that pinot-exporter check names. If it names none, follow the runbook. Do not reset."}},
 	{ConsumerParked, Explanation{Stuck, "Pinot has parked the consumer to protect its server's heap",
 		"Search the server's log for \"OOM protection\". If that is active, free some heap, and the consumer goes on by itself. " +
 			"If not, take a thread dump. Do not reset or restart."}},
@@ -112,6 +115,11 @@ var causes = []explainedCause{
 		"If it is not catching up, check the rate limit and the server's load, or add partitions."}},
 	{RowsDropped, Explanation{Notice, "offsets move but no row is indexed: all records are filtered out or cannot be decoded",
 		"If that is not intended, check the table's filter and decoder against the producer's format."}},
+}
+
+// isFreeze reports whether the cause is a consumer that says that it is consuming, and stands before records.
+func (c Cause) isFreeze() bool {
+	return c == ConsumerFrozen || c == ConsumerParked || c == BlockedByTransactions
 }
 
 func (c Cause) rank() int {

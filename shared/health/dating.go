@@ -26,7 +26,7 @@ func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 		return s.failedAt(), s.Time
 	case s.hasNeverRead(cause):
 		return s.Segments[s.segment.Name].Created, s.Time
-	case s.counted() && cause == ConsumerFrozen && s.standsUnexplained():
+	case s.counted() && cause.isFreeze() && s.standsUnexplained():
 		return s.idleSince(s.rows.most, s.segment.Name), s.Time
 	case s.counted() && s.track.reportedFault == nil:
 		return lastRowRead(s.rows.most, s.Segments[s.segment.Name].Created), s.Time

@@ -22,7 +22,7 @@ const (
 // isPlainFreeze reports whether a replica has stopped in the middle of the newest segment, with no reason for a commit in sight.
 // One that has yet to read there may be waiting for an older segment to be built or loaded.
 func (s subject) isPlainFreeze(r Replica) bool {
-	if r.Cause != ConsumerFrozen || r.Also == CommitFailing || len(s.consumers) != 1 || s.standsUnexplained() {
+	if !r.Cause.isFreeze() || r.Also == CommitFailing || len(s.consumers) != 1 || s.standsUnexplained() {
 		return false
 	}
 	metadata, known := s.Segments[s.segment.Name]

@@ -16,6 +16,9 @@ func (s subject) judge() Replica {
 			break
 		}
 	}
+	if r.Cause == ConsumerFrozen {
+		s.explainFreeze(&r.Finding)
+	}
 	s.remember(r)
 	r.Waited = s.noteWaiting()
 	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream
@@ -35,7 +38,7 @@ func (s subject) judge() Replica {
 		r.Finding, r.Activity = Finding{Status: Healthy}, excuse
 	case r.Status == StalledCommit:
 		s.time(&r)
-		if s.consumer != nil && (r.Cause == ConsumerFrozen || r.Cause == ConsumerDead) {
+		if s.consumer != nil && (r.Cause.isFreeze() || r.Cause == ConsumerDead) {
 			s.track.stuck = position{s.consumer.Segment, s.consumer.Offset}
 		}
 		// A consumer under a rate limit stands still between its batches.
@@ -122,10 +125,10 @@ func (s subject) time(r *Replica) {
 		r.Finding = Finding{Status: Healthy}
 		return
 	}
-	if r.Cause == ConsumerFrozen && s.consumer != nil && s.peerLeftUs() && e.sightings > 2 {
+	if r.Cause.isFreeze() && s.consumer != nil && s.peerLeftUs() && e.sightings > 2 {
 		s.track.leftBehindIn = s.consumer.Segment
 	}
-	if r.Cause == ConsumerFrozen && s.standsUnexplained() {
+	if r.Cause.isFreeze() && s.standsUnexplained() {
 		r.Finding = s.weighIdleness(r.Finding, dated)
 		return
 	}
@@ -167,7 +170,7 @@ func (s subject) graceFor(r Replica) time.Duration {
 		return s.limits.shortCommitGrace()
 	case r.Cause == CommitFailing || r.Also == CommitFailing || r.Cause == CommitHalfFinished:
 		return s.limits.CommitGrace
-	case r.Cause != ConsumerFrozen || s.peerLeftUs():
+	case !r.Cause.isFreeze() || s.peerLeftUs():
 		return 0
 	case s.isPlainFreeze(r): // some commits have a trigger that nothing shows: a full index, a reload, a pause between two polls
 		return s.limits.shortCommitGrace()

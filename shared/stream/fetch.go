@@ -84,7 +84,6 @@ func fetchRequest(at Position, topicID [16]byte, bytes int32, wait time.Duration
 
 	req := kmsg.NewPtrFetchRequest()
 	req.ReplicaID = -1
-	req.MaxBytes = bytes
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: at.Topic, TopicID: topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	if at.ReadCommitted {
 		req.IsolationLevel = 1

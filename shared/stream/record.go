@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -29,7 +30,17 @@ type Record struct {
 	Time  time.Time // zero if the record has no timestamp
 	// Newest is the latest timestamp among the records that came with it, which are all of one log segment.
 	Newest time.Time
+	// Reach is a fetch size, in bytes, that gets from the position to the record in one go. It is 0 if a small fetch does.
+	Reach int
+	// Offset is set with Reach.
+	Offset int64
 }
+
+// OutOfReach is the Reach of a record that no fetch gets to, as when it lies in a later log segment than the position.
+const OutOfReach = math.MaxInt32
+
+// fetchSizes run from the default of Kafka's client to just below its default limit for a whole reply.
+var fetchSizes = []int32{1 << 20, 4 << 20, 16 << 20, 48 << 20}
 
 // KeptFrom returns the earliest time from which the record's retention can run. Kafka deletes
 // a whole log segment, by its latest timestamp, so one late event does not expire before its neighbours.
@@ -42,22 +53,46 @@ func (r Record) KeptFrom() time.Time {
 
 // NextRecord looks for the first record at or after a position. It fails if the broker holds offsets there and sends none.
 func (p *Pool) NextRecord(ctx context.Context, at Position) (Record, error) {
+	search := at
+	bytes := int32(probeBytes)
 	for range maxFetches {
-		records, next, err := p.fetch(ctx, at, probeBytes)
+		records, next, err := p.fetch(ctx, search, bytes)
 		switch {
 		case err != nil:
 			return Record{}, err
-		case len(records) > 0 && records[0].Timestamp.UnixMilli() > 0:
-			newest := slices.MaxFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
-			return Record{Found: true, Time: records[0].Timestamp, Newest: newest.Timestamp}, nil
 		case len(records) > 0:
-			return Record{Found: true}, nil
-		case next <= at.Offset:
+			record := firstOf(records)
+			if search != at {
+				record.Offset = records[0].Offset
+				record.Reach, err = p.reach(ctx, at)
+			}
+			return record, err
+		case next <= search.Offset:
 			return Record{}, nil
 		}
-		at.Offset = next
+		search.Offset = next
+		bytes = readBytes
 	}
-	return Record{}, at.failed(fmt.Errorf("no record in the %d MiB before it", maxFetches*probeBytes>>20))
+	return Record{}, search.failed(fmt.Errorf("no record in the %d fetches before it", maxFetches))
+}
+
+func firstOf(records []*kgo.Record) Record {
+	if records[0].Timestamp.UnixMilli() <= 0 {
+		return Record{Found: true}
+	}
+	newest := slices.MaxFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
+	return Record{Found: true, Time: records[0].Timestamp, Newest: newest.Timestamp}
+}
+
+// reach tries ever larger fetches from a position, until one brings a record.
+func (p *Pool) reach(ctx context.Context, at Position) (int, error) {
+	for _, bytes := range fetchSizes {
+		records, _, err := p.fetch(ctx, at, bytes)
+		if err != nil || len(records) > 0 {
+			return int(bytes), err
+		}
+	}
+	return OutOfReach, nil
 }
 
 // Read returns up to most of the records from a position up to the offset to, and the offset to go on from.
