@@ -72,7 +72,7 @@ func ForAdvice(look *observe.Look, settings config.TableSettings) Case {
 // AdviceOn is the next step for those who know only the cause, and not the table.
 func AdviceOn(cause health.Cause) string {
 	_, curable := cures[cause]
-	if curable || cause == health.ConsumerNotStarted {
+	if curable || cause == health.ConsumerNotStarted || cause == health.BlockedByTransactions {
 		return cause.Explain().NextStep + " " + askCheck
 	}
 	return cause.Explain().NextStep
@@ -83,6 +83,9 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 		return "", none
 	}
 	actions := c.firstCures(p)
+	if isBlockedByTransactions(p) {
+		actions = []Action{c.aim(config.ForceCommit, p)}
+	}
 	if len(actions) == 0 {
 		return c.adviceWithoutCure(p), none
 	}
@@ -108,6 +111,9 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 	}
 	return cmp.Or(waysOut[objection.Refusal], "Change nothing until the table can be read in full, then check it again."), objection
 }
+
+// Such a consumer's thread is alive, and takes a request to commit. That cures it once a person has raised its fetch size.
+func isBlockedByTransactions(p health.Partition) bool { return p.Cause == health.BlockedByTransactions }
 
 // adviceWithoutCure is for a stall that no remedy of ours can reach, or that all have been tried on.
 func (c Case) adviceWithoutCure(p health.Partition) string {

@@ -174,6 +174,7 @@ func ToExamine(c Case) []int {
 	}
 	// When no cure is left for a replica, a restart of its server is the advice, and that is a replay too.
 	ids = append(ids, c.unexamined(where(c.toRepair(), c.mayNeedRestart))...)
+	ids = append(ids, c.unexamined(where(c.toRepair(), isBlockedByTransactions))...)
 	for _, p := range where(c.toRepair(), c.restartIsTheCure) {
 		ids = append(ids, c.unexamined(c.siblings(p))...)
 	}

@@ -269,7 +269,7 @@ func repeatsNothing(c Case, a Action) Objection {
 func canDrain(c Case, a Action) Objection {
 	for _, p := range c.committed(a) {
 		_, accepted := a.LossOf(p.ID) // a consumer behind retention stands still, alive or not, and only a pause can tell
-		if !hasLiveReplica(p) && !accepted {
+		if !hasLiveReplica(p) && !isBlockedByTransactions(p) && !accepted {
 			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. "+
 				"Run pinot-remediator heal with --remedy=auto, which looks for another cure.", p.ID)
 		}
