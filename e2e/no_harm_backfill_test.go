@@ -30,6 +30,7 @@ const quickSkips = `remediation: {max_concurrent: 50, storm_tables: 50, tables: 
 
 // The table sleeps for 10 s after each batch, which must not keep a skip from starting.
 func testSecondGap(t *testing.T, g *stack.Guard, name, logSegmentMillis string) {
+	const backfillPartition = 10000
 	ctx := t.Context()
 	table := setUp(t, g, stack.TableSpec{Name: name, Partitions: 1, Stream: map[string]string{"topic.consumption.rate.limit": "50"}})
 	must(t, table.EditConfig(ctx, `"max.partition.fetch.bytes":"16777216",`, ""))
@@ -46,21 +47,20 @@ func testSecondGap(t *testing.T, g *stack.Guard, name, logSegmentMillis string) 
 		must(t, table.AwaitExactlyOnce(ctx))
 	}
 	skip("closed")
-	commitBackfill(t, table)
+	commitPartition(t, table, backfillPartition)
 	must(t, cluster.ConfigureTopic(ctx, name+"-backfill", "segment.ms", logSegmentMillis))
 	skip("closed", "closed")
 	neverFired(t, g, "PinotStalledCommit|PinotPartitionDown", name)
 }
 
-func commitBackfill(t *testing.T, table *stack.Table) {
-	const backfillPartition = 10000
-	before := newestSegment(t, table, backfillPartition)
+func commitPartition(t *testing.T, table *stack.Table, partition int) {
+	before := newestSegment(t, table, partition)
 	must(t, table.Post(t.Context(), "forceCommit?segments="+before))
 	eventually(t, func() error {
-		if newestSegment(t, table, backfillPartition) == before {
+		if newestSegment(t, table, partition) == before {
 			return fmt.Errorf("%s has not been committed", before)
 		}
 		return nil
 	})
-	must(t, table.AwaitState(t.Context(), backfillPartition, "CONSUMING", table.Replicas))
+	must(t, table.AwaitState(t.Context(), partition, "CONSUMING", table.Replicas))
 }

@@ -102,6 +102,11 @@ var faults = []fault{
 	}},
 	{name: "an older segment in ERROR", cause: health.BlockedByErrorSegment, table: spec{History: 2}, shows: setting.waitsForOlderSegments,
 		make: func(s *site) { s.FailOldSegment(1) }},
+	{name: "aborted records, once the fetch size has been raised", cause: health.BlockedByTransactions, table: spec{ReadCommitted: true}, window: commitWindow,
+		shows: setting.hasKafka, make: func(s *site) {
+			s.AbortLargeTransaction(0)
+			s.Configure(0, "max.partition.fetch.bytes", "4194304")
+		}},
 	{name: "one frozen", cause: health.ConsumerFrozen, make: func(s *site) { s.Freeze(0, 0) }},
 	{name: "all frozen", cause: health.ConsumerFrozen, window: commitWindow, shows: setting.knowsStreamEnd, make: func(s *site) { s.Freeze(0) }},
 	{name: "a server that never loads", cause: health.ConsumerNotStarted, window: 12 * time.Minute, make: func(s *site) {
