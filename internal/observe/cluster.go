@@ -42,6 +42,7 @@ type Cluster struct {
 	failures   topicFailures
 	gate       askGate
 	shapes     knownShapes
+	startups   startupMemory
 	// inDoubt counts the polls whose last look left a doubt.
 	inDoubt atomic.Int64
 }

@@ -34,6 +34,11 @@ type Layout struct {
 	Session string
 	// Closed means that a person has disabled the server, or closed it to queries.
 	Closed bool
+	// Startup is from the server's own settings. It is void if StartupErr is set.
+	Startup    pinot.Startup
+	StartupErr error
+	// NotKafka has, in order, the server's tables that read another kind of stream. It is read only if Startup.MayEndWaitEarly.
+	NotKafka []string
 }
 
 // EachTable calls visit for several tables at a time, and stops at the first error.
@@ -51,11 +56,17 @@ func EachTable(ctx context.Context, tables []pinot.TypedTable, visit func(contex
 	return group.Wait()
 }
 
-// LayoutOf costs two or three requests for each table of the cluster.
+// LayoutOf costs two or three requests for each table of the cluster, and may cost one more for each table of the server.
 func (c *Cluster) LayoutOf(ctx context.Context, server string) Layout {
 	layout := Layout{Server: server, Shares: map[pinot.TypedTable]pinot.Share{}}
 	layout.Err = layout.readTables(ctx, c.Sources().Pinot)
 	c.RereadServers(ctx, &layout)
+	if layout.Err == nil {
+		layout.Startup, layout.StartupErr = c.startupOf(ctx, &layout)
+	}
+	if layout.Startup.MayEndWaitEarly() {
+		layout.Err = layout.readStreamKinds(ctx, c.Sources().Pinot)
+	}
 	return layout
 }
 
@@ -100,6 +111,27 @@ func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
 		return nil
 	})
 	l.Others = slices.Sorted(maps.Keys(others))
+	return err
+}
+
+func (l *Layout) readStreamKinds(ctx context.Context, client *pinot.Client) error {
+	var mu sync.Mutex
+	err := EachTable(ctx, slices.Collect(maps.Keys(l.Shares)), func(ctx context.Context, table pinot.TypedTable) error {
+		if table.Type != pinot.RealtimeTable {
+			return nil
+		}
+		config, err := client.TableConfig(ctx, table.Name)
+		if client.TableIsGone(ctx, table, err) {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() }) {
+			l.NotKafka = append(l.NotKafka, table.Name)
+		}
+		return err
+	})
+	slices.Sort(l.NotKafka)
 	return err
 }
 

@@ -34,8 +34,9 @@ type Options struct {
 	Broker               *url.URL   // nil: queries go through the controller
 	ControllerTransport  http.RoundTripper
 	BrokerTransport      http.RoundTripper
-	Timeout              time.Duration // of one request
-	MaxRequestsPerSecond float64       // 0: no cap
+	ServerTransport      http.RoundTripper // must add no credentials; nil: a direct connection
+	Timeout              time.Duration     // of one request
+	MaxRequestsPerSecond float64           // 0: no cap
 	// OnRequest is told of each request that was sent. The status is 0 if no reply came.
 	OnRequest func(route string, status int, took time.Duration)
 }
@@ -43,6 +44,7 @@ type Options struct {
 // A Client talks to one Pinot cluster. It is safe for concurrent use.
 type Client struct {
 	controller, broker *service
+	serverTransport    http.RoundTripper
 	lane               *lane
 	routine            *lane
 }
@@ -75,6 +77,10 @@ func NewClient(o Options) (*Client, error) {
 	c := &Client{controller: newService("controller", o.ControllerTransport, o.Controllers...)}
 	if o.Broker != nil {
 		c.broker = newService("broker", o.BrokerTransport, o.Broker)
+	}
+	c.serverTransport = o.ServerTransport
+	if c.serverTransport == nil {
+		c.serverTransport = &http.Transport{DisableKeepAlives: true}
 	}
 	c.lane, c.routine = newLanes(o.MaxRequestsPerSecond)
 	return c, nil

@@ -53,6 +53,7 @@ type server struct {
 	skew  time.Duration
 	// session counts its ZooKeeper sessions, and startedIn is the one in which it last started.
 	session, startedIn int
+	settings           map[string]string
 }
 
 func (s server) restarting() bool { return s.state == Stopped || s.state == Starting }
@@ -65,6 +66,9 @@ func Server(i int) string { return fmt.Sprintf("Server_pinot-%d_8098", i) }
 // New returns a cluster with no tables.
 func New() *Cluster {
 	c := &Cluster{tables: map[string]*Table{}}
+	for i := range c.servers {
+		c.servers[i].settings = waitingSettings()
+	}
 	c.mux = c.routes()
 	return c
 }
@@ -85,7 +89,7 @@ func (c *Cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 // NewClient returns a client whose requests go to transport, which is a Cluster or something that wraps one.
 func NewClient(transport http.RoundTripper) *pinot.Client {
 	client, _ := pinot.NewClient(pinot.Options{ // it fails only for want of an address
-		Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: transport,
+		Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: transport, ServerTransport: transport,
 	})
 	return client
 }

@@ -62,6 +62,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	route("GET /tables", c.tableList)
 	route("GET /liveinstances", c.liveInstances)
 	route("GET /instances/{name}", c.instance)
+	route("GET /appconfigs", c.appConfigs)
 	route("GET /cluster/info", func(*http.Request) any { return map[string]string{"clusterName": "sim"} })
 	route("GET /zk/ls", func(*http.Request) any { return c.liveServers() })
 	route("GET /zk/get", c.znode)
@@ -151,17 +152,24 @@ func (c *Cluster) liveInstances(*http.Request) any {
 	return map[string][]string{"instances": c.liveServers()}
 }
 
+type instanceJSON struct {
+	Enabled            bool   `json:"enabled"`
+	Host               string `json:"hostName"`
+	AdminPort          int    `json:"adminPort"`
+	ShutdownInProgress *bool  `json:"shutdownInProgress,omitempty"`
+}
+
 func (c *Cluster) instance(r *http.Request) any {
-	for i, s := range c.servers {
-		switch {
-		case Server(i) != r.PathValue("name"):
-		case c.Old || c.Before15:
-			return map[string]bool{"enabled": true}
-		default:
-			return map[string]bool{"enabled": true, "shutdownInProgress": s.restarting()}
-		}
+	i := serverIndex(r.PathValue("name"))
+	if i < 0 {
+		return notFound
 	}
-	return notFound
+	reply := instanceJSON{Enabled: true}
+	reply.Host, reply.AdminPort = adminAddress(i, r)
+	if !c.Old && !c.Before15 {
+		reply.ShutdownInProgress = new(c.servers[i].restarting())
+	}
+	return reply
 }
 
 func jsonText(value any) string {

@@ -143,6 +143,7 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 	e.running.Go(e.sweepForever)
 	if !e.Attended {
 		e.running.Go(e.readShapesForever)
+		e.running.Go(e.learnStartupsForever)
 	}
 	return e, nil
 }

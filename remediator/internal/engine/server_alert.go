@@ -18,9 +18,7 @@ const mostPlacing = 8
 
 // placeSoon turns an alert about a server into one about a table on it, since an incident is a table's. The caller holds the lock.
 func (e *Engine) placeSoon(alert Alert) {
-	settings := e.world.Settings().Restart
-	hasWay := settings.Kubernetes != nil || settings.Webhook != nil
-	if !hasWay || e.placing[alert.Server] || len(e.placing) >= mostPlacing {
+	if !e.hasRestartWay() || e.placing[alert.Server] || len(e.placing) >= mostPlacing {
 		return
 	}
 	e.placing[alert.Server] = true
