@@ -63,6 +63,7 @@ const (
 	RestartDenied     Refusal = "restart_denied"
 	RestartsStopped   Refusal = "restarts_stopped"
 	SameServer        Refusal = "same_server"
+	CatchUpUnproven   Refusal = "catch_up_unproven"
 )
 
 // The refusals that are brakes.
@@ -87,6 +88,7 @@ func Refusals() []Refusal {
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		OnlyReplica, OtherServerDown, OtherTableStopped, NoRestartTarget, DisruptionBudget, RestartDenied, RestartsStopped, SameServer,
+		CatchUpUnproven,
 	}, brakeRefusals...)
 }
 
