@@ -32,6 +32,7 @@ var surveyChecks = []func(Case, Survey) Objection{
 	layoutWasRead,
 	notShuttingDown,
 	notTakenOutOfService,
+	catchesUpBeforeServing,
 	noOtherServerAway,
 	noOtherServerSuspect,
 	noRebalanceAnywhere,
