@@ -29,6 +29,13 @@ func startKubernetes(t *testing.T) *kube.Server {
 	return api
 }
 
+// makeServersCatchUp gives both servers the settings that a restart needs, until the test ends.
+func makeServersCatchUp(t *testing.T) {
+	for _, server := range cluster.Servers {
+		undoLater(t, got(server.CatchUpBeforeQueries(t.Context()))(t))
+	}
+}
+
 // A scene has Pinot's servers in pods, and keeps count of what happens to them.
 type scene struct {
 	api *kube.Server

@@ -13,9 +13,7 @@ import (
 // TestRestart has the remediator evict Pinot's servers. A restart touches every table, so its cases run one after another.
 func TestRestart(t *testing.T) {
 	api := startKubernetes(t)
-	for _, server := range cluster.Servers {
-		undoLater(t, got(server.CatchUpBeforeQueries())(t))
-	}
+	makeServersCatchUp(t)
 	for _, c := range []struct {
 		name string
 		run  func(*testing.T, *scene)

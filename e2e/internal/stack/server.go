@@ -3,24 +3,41 @@ package stack
 import (
 	"context"
 	"os"
+	"syscall"
 )
 
 // AwaitReady waits until the server has finished its start.
 func (s *Server) AwaitReady(ctx context.Context) error { return s.awaitURL(ctx, s.healthURL) }
 
+// Restart shuts the server down in good order, and waits until it has started again.
+func (s *Server) Restart(ctx context.Context) error {
+	s.Stop(syscall.SIGTERM)
+	if err := s.Start(); err != nil {
+		return err
+	}
+	return s.AwaitReady(ctx)
+}
+
 // Without these, a server takes queries as soon as its consumers exist, and answers from the rows that they have read so far.
 const catchUpSettings = `
 pinot.server.starter.enableRealtimeOffsetBasedConsumptionStatusChecker=true
-pinot.server.starter.realtimeConsumptionCatchupWaitMs=60000
+pinot.server.starter.realtimeConsumptionCatchupWaitMs=600000
 `
 
-// CatchUpBeforeQueries makes the server, from its next start on, take no queries until its consumers have caught up.
-func (s *Server) CatchUpBeforeQueries() (Undo, error) {
+// CatchUpBeforeQueries restarts the server with settings by which it takes no queries until its consumers have caught up.
+// The undo restarts it with the defaults.
+func (s *Server) CatchUpBeforeQueries(ctx context.Context) (Undo, error) {
 	file := s.dir + ".properties"
 	settings, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	undo := func() error { return os.WriteFile(file, settings, 0o644) }
-	return undo, os.WriteFile(file, []byte(string(settings)+catchUpSettings), 0o644)
+	restartWith := func(ctx context.Context, settings string) error {
+		if err := os.WriteFile(file, []byte(settings), 0o644); err != nil {
+			return err
+		}
+		return s.Restart(ctx)
+	}
+	undo := func() error { return restartWith(context.WithoutCancel(ctx), string(settings)) }
+	return undo, restartWith(ctx, string(settings)+catchUpSettings)
 }
