@@ -28,9 +28,9 @@ func TestAdvice(t *testing.T) {
 			advice string
 			follow func(*testing.T, *stack.Table)
 		}{
-			{fault{name: "dead", table: dying(small), inject: killThread}, "Reset the stalled replicas", resetStalled},
-			{fault{name: "dead_on_upsert", table: dying(upsert), inject: killThread}, "Reset the stalled replicas", resetStalled},
-			{fault{name: "error", table: small, inject: failStart}, "Reset each replica that is still in ERROR", resetStalled},
+			{fault{name: "dead", table: alone(small), inject: killThread}, "Reset one stalled replica", resetStalled},
+			{fault{name: "dead_on_upsert", table: alone(upsert), inject: killThread}, "Reset one stalled replica", resetStalled},
+			{fault{name: "error", table: alone(small), inject: failStart}, "Reset one replica that is still in ERROR", resetStalled},
 			{fault{name: "some_offline", inject: takeOneOffline}, "Force-commit the segment", commitNewest},
 			{fault{name: "some_offline_on_dedup", table: stack.TableSpec{Dedup: true}, inject: takeOneOffline, quiet: true}, "Force-commit the segment", commitNewest},
 			{fault{name: "hung_on_upsert", table: upsert, inject: hangThread, since: [2]int{1, 2}}, "reload the committed segment", commitAndDownload},

@@ -14,7 +14,7 @@ import (
 // BenchmarkSilentServers is for the releases from 1.0 to 1.4, whose servers say nothing during a build. All settings are the shipped ones.
 func BenchmarkSilentServers(b *testing.B) {
 	const watchFor, deadTarget = 15 * time.Minute, 6 * time.Minute
-	g := startGuard(b, stack.GuardSpec{Tables: "silent_.*", Live: true, Shipped: true, Kafka: !givesOffsets()})
+	g := startGuard(b, stack.GuardSpec{Tables: "silent_.*", Live: true, Shipped: true, Kafka: true})
 	busy := newTable(b, stack.TableSpec{Name: "silent_busy", Partitions: 8, FlushRows: 1000})
 	feed(b, busy, 25)
 	dead := newTable(b, stack.TableSpec{Name: "silent_dead", Partitions: 1, Replicas: 1, FlushRows: 1000})

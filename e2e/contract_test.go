@@ -213,6 +213,27 @@ func (p pinotUnderTest) checkCopies(full, empty string, column pinot.TimeColumn)
 		same("rows up to the newest", count(pinot.CopyQuery{Until: all[full].Newest})[full].Rows, 25),
 		same("rows before the oldest", count(pinot.CopyQuery{Until: all[full].Oldest.Add(-time.Millisecond)})[full].Rows, 0),
 	))
+
+	shape := got(p.client.Shape(p.Context(), contractTable))(p)
+	revisions := got(p.client.Revisions(p.Context(), contractTable, shape.Schema))(p)
+	hosts := map[string]bool{}
+	hashes := map[string]bool{}
+	for range 12 {
+		query := pinot.SampleQuery{Segments: []string{full, empty}, Columns: shape.SteadyColumns, Positions: []int64{0, 24, 25}}
+		samples := got(p.client.Samples(p.Context(), contractTable, query))(p)
+		must(p, same("rows in the samples", fmt.Sprint(len(samples[full].Hashes), len(samples[empty].Hashes)), "2 0"))
+		hosts[samples[full].Host] = true
+		hashes[fmt.Sprint(samples[full].Hashes)] = true
+	}
+	manyNames := append(slices.Repeat([]string{empty}, 12), full)
+	must(p, errors.Join(
+		same("hosts that answer", len(hosts), 2),
+		same("different samples", len(hashes), 1),
+		same("a count names its host", hosts[count(pinot.CopyQuery{ByHost: true})[full].Host], true),
+		same("rows among many names", got(p.client.Copies(p.Context(), contractTable, pinot.CopyQuery{Segments: manyNames}))(p)[full].Rows, 25),
+		same("a function that is not repeatable", shape.Unrepeatable, ""),
+		same("the config is recent", time.Since(revisions[0].Written).Abs() < time.Hour, true),
+	))
 }
 
 func (p pinotUnderTest) checkOffline() {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +15,7 @@ import (
 )
 
 const (
+	standDown   = "/segmentStoppedConsuming?instance="
 	reset       = "/reset?targetInstance="
 	validation  = "/periodictask/run"
 	forceCommit = "/forceCommit?segments="
@@ -37,12 +39,11 @@ func healings() []healing {
 	pauseless := stack.TableSpec{FlushRows: 5000, Pauseless: true, Stream: map[string]string{"realtime.segment.pauseless.download.timeoutSeconds": "20"}}
 	interrupts := [2]int{1, 2} // before that, a reset waits ten minutes for a blocked thread
 	return []healing{
-		{fault{name: "dead_thread", table: dying(small), inject: killThread, quick: true}, []string{reset}, ""},
-		{fault{name: "dead_only_replica", table: stack.TableSpec{FlushRows: 5000, Replicas: 1}, inject: killThread}, []string{reset}, ""},
-		{fault{name: "dead_on_upsert", table: dying(upsert), inject: killThread}, []string{reset}, ""},
-		{fault{name: "error_at_start", table: small, inject: failStart}, []string{reset, reset}, ""},
-		{fault{name: "frozen", table: single, inject: hangThread, since: interrupts}, []string{reset}, ""},
-		{fault{name: "upsert_frozen", table: stack.TableSpec{Partitions: 1, Upsert: "FULL"}, inject: hangThread, since: interrupts}, []string{forceCommit}, ""},
+		{fault{name: "dead_only_replica", table: alone(small), inject: killThread, quick: true}, []string{reset}, ""},
+		{fault{name: "dead_on_upsert", table: alone(upsert), inject: killThread}, []string{reset}, ""},
+		{fault{name: "error_at_start", table: small, inject: failStart}, []string{reset, standDown, reset, forceCommit}, ""},
+		{fault{name: "frozen", table: single, inject: hangThread, since: interrupts}, []string{standDown, forceCommit}, ""},
+		{fault{name: "upsert_frozen", table: stack.TableSpec{Partitions: 1, Upsert: "FULL"}, inject: hangThread, since: interrupts}, []string{standDown, forceCommit}, ""},
 		{fault{name: "all_offline", inject: takeAllOffline, quick: true}, []string{validation}, ""},
 		{fault{name: "upsert_offline", table: upsert, inject: takeAllOffline}, []string{validation}, ""},
 		{fault{name: "some_offline", inject: takeOneOffline, quick: true}, []string{forceCommit}, ""},
@@ -126,7 +127,7 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 	sent(t, g, table, h.calls...)
 	neverFired(t, g, "PinotPartitionDown", table.Name)
 	// Before 1.1, a forced commit takes every partition.
-	if now := newestSegment(t, table, 1); now != bystander && (h.calls[0] != forceCommit || cluster.AtLeast(1, 1)) {
+	if now := newestSegment(t, table, 1); now != bystander && (!slices.Contains(h.calls, forceCommit) || cluster.AtLeast(1, 1)) {
 		t.Errorf("the healthy partition went from %s to %s", bystander, now)
 	}
 }
@@ -137,7 +138,7 @@ func testFailingDeepStore(t *testing.T, g *stack.Guard) {
 		testHealing(t, g, healing{fault{name: "commit_failing", table: small, inject: failCommits}, nil, "no_safe_cure"})
 		return
 	}
-	g = startGuard(t, stack.GuardSpec{Tables: "silent_.*", Live: true, Config: noBrakes, Args: []string{"--verify.timeout=30s"}})
+	g = startGuard(t, stack.GuardSpec{Tables: "silent_.*", Live: true, Kafka: true, Config: noBrakes, Args: []string{"--verify.timeout=30s"}})
 	table, stop := fault{name: "commit_failing", table: small}.start(t, g, "silent_")
 	mend := undoLater(t, got(table.BreakDeepStore())(t))
 	fill(t, table, 0)
@@ -167,7 +168,7 @@ func testEscalation(t *testing.T) {
 	}
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
-	sent(t, g, table, "/pauseConsumption", resume)
+	sent(t, g, table, resume)
 }
 
 func heal(t *testing.T, g *stack.Guard, args ...string) {
@@ -197,8 +198,7 @@ func testHealByHand(t *testing.T, g *stack.Guard) {
 	heal(t, g, table.Name+"_REALTIME", "--partition=1")
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
-	segment := newestSegment(t, table, 1)
-	sent(t, g, table, segment+reset, segment+reset)
+	sent(t, g, table, forceCommit+table.Name+"__1__")
 }
 
 func testLagIsLeftAlone(t *testing.T, g *stack.Guard) {

@@ -34,25 +34,25 @@ func timedFaults() []timedFault {
 	pair := stack.TableSpec{Partitions: 1, FlushRows: 1000}
 	single := stack.TableSpec{Partitions: 1, FlushRows: 1000, Replicas: 1}
 	return []timedFault{
-		{"hung_only_replica", 6 * time.Minute, stack.TableSpec{Partitions: 1, Replicas: 1}, hangAndFeed},
-		{"hung_beside_peer", 2 * time.Minute, stack.TableSpec{Partitions: 1}, hangAndFeed},
+		// It is reset only while its server is seen to read another partition.
+		{"hung_only_replica", 6 * time.Minute, stack.TableSpec{Partitions: 4, Replicas: 1}, hangAndFeed},
+		{"hung_beside_peer", 100 * time.Second, stack.TableSpec{Partitions: 1}, hangAndFeed},
 		{"new_partition", 2 * time.Minute, pair, addPartition},
-		{"dead_thread", time.Minute, pair, killThread},
+		{"dead_committer", 150 * time.Second, pair, killThread},
 		{"dead_only_replica", time.Minute, single, killThread},
 		{"error_at_start", time.Minute, pair, failStart},
 		{"all_offline", time.Minute, pair, takeAllOffline},
 	}
 }
 
-// hangAndFeed hangs the first server that has the table. The thread is caught by its next record.
+// hangAndFeed hangs a replica of partition 0. The thread is caught by its next record, and the feed starts once it can catch no other.
 func hangAndFeed(t testing.TB, table *stack.Table) {
-	ideal := got(table.IdealState(t.Context()))(t)
-	segment, _ := ideal.Newest(0)
-	hasIt := func(s *stack.Server) bool { return ideal[segment][s.Instance] != "" }
-	undo := undoLater(t, got(table.HangConsumers(cluster.Servers[slices.IndexFunc(cluster.Servers, hasIt)]))(t))
+	undo := undoLater(t, got(table.HangConsumers(serverOf(t, table)))(t))
 	must(t, table.Produce(t.Context(), 0, 20))
-	feed(t, table, 2)
-	time.AfterFunc(5*time.Second, func() { _ = undo() }) // if that fails, the trial does
+	time.AfterFunc(5*time.Second, func() { // if this fails, the trial does
+		_ = undo()
+		feed(t, table, 2)
+	})
 }
 
 // A trial is one fault in one table.
@@ -129,13 +129,15 @@ func sortedTimes(trials []*trial, of func(*trial) time.Duration) (times []time.D
 	return times
 }
 
-// time ends when every answer of the broker has the records that waited behind the fault. The broker takes the replicas in turn.
+// time ends when every answer of the broker has the records that waited behind the fault. Other queries take their turns
+// at the replicas too, so it takes many answers in a row to reach each.
 func (t *trial) time(b *testing.B, started time.Time, g *stack.Guard, jmx *jmxRules) {
-	const answersInARow = 6
+	const answersInARow = 20
 	waiting := t.table.Produced()
+	count := fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE id <= %d", t.table.Name, waiting)
 	hasThem := func() bool {
 		for range answersInARow {
-			if rows, err := t.table.Rows(b.Context()); err != nil || rows < waiting {
+			if rows, err := cluster.Query(b.Context(), count); err != nil || int(rows[0][0]) < waiting {
 				return false
 			}
 		}

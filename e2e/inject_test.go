@@ -48,8 +48,13 @@ func buildHasFailed(server *stack.Server, table *stack.Table) bool {
 // dying is for the tables of killThread. Where a dead thread is silent, Pinot lets its peer commit before it can be told from a slow build.
 func dying(spec stack.TableSpec) stack.TableSpec {
 	if goesSilent() {
-		spec.Replicas = 1
+		return alone(spec)
 	}
+	return spec
+}
+
+func alone(spec stack.TableSpec) stack.TableSpec {
+	spec.Replicas = 1
 	return spec
 }
 

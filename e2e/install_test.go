@@ -77,6 +77,8 @@ func TestLeastPermissions(t *testing.T) {
 	for _, remedy := range []string{"reset", "force-commit", "pause-resume"} {
 		shell(t, work, as("repairer")+heal+" --remedy="+remedy, "Healed by "+remedy, "exit 0")
 	}
+	hangThread(t, table)
+	shell(t, work, as("repairer")+heal, "Healed by stand-down", "exit 0")
 	shell(t, work, "grep -ac rows_before data/journal.db", "exit 0") // the broker took its own login
 	must(t, table.AwaitExactlyOnce(t.Context()))
 }

@@ -94,6 +94,9 @@ func goesSilent() bool { return givesOffsets() && !cluster.AtLeast(1, 5) }
 // noBrakes lets many tables fail side by side.
 const noBrakes = "remediation: {max_concurrent: 50, storm_tables: 50, pause_without_comment: true}"
 
+// vouching is noBrakes from a user who has given their word for the stream.
+const vouching = "remediation: {max_concurrent: 50, storm_tables: 50, pause_without_comment: true, max_replay_age: 6h}"
+
 func startGuard(t testing.TB, spec stack.GuardSpec) *stack.Guard {
 	t.Helper()
 	g := got(stack.StartGuard(t.Context(), cluster.ControllerURL, spec))(t)

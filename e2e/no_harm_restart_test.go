@@ -62,11 +62,14 @@ func (r *restarter) liveGuard(table *stack.Table) stack.GuardSpec {
 	return stack.GuardSpec{Tables: table.Name, Live: true, Kafka: true, Config: config}
 }
 
-// Both cases have a fault that only the restart of both servers cures. In the second, a healthy table is asked for its rows meanwhile.
-func TestNoHarmRestartWithDefaultSettings(t *testing.T) {
-	t.Run("refused", func(t *testing.T) {
+// Each case has a fault that only the restart of both servers cures, and a healthy table beside it.
+func TestNoHarmRestart(t *testing.T) {
+	t.Run("default_settings", func(t *testing.T) {
 		r := startRestarter(t)
 		table := partialUpsertTable(t, "restart_defaults")
+		neighbour := newTable(t, stack.TableSpec{Name: "beside_defaults"})
+		produced(t, neighbour, 2000)
+		w := startWitness(t, neighbour)
 		takeOfflineWithBacklog(t, table)
 		g := startGuard(t, r.liveGuard(table))
 		detail := outcome(t, g, table, "refused", "catch_up_unproven").Detail
@@ -75,9 +78,22 @@ func TestNoHarmRestartWithDefaultSettings(t *testing.T) {
 		healWith(t, g, table.Name+" --remedy=restart-server", "y", "Refused (catch_up_unproven)", "exit 2")
 		must(t, same("restarts", r.calls.Load(), 0))
 		sent(t, g, table)
+		w.sawNothingWrong(t)
+	})
+	makeServersCatchUp(t)
+	t.Run("neighbour_reads_the_clock", func(t *testing.T) {
+		r := startRestarter(t)
+		table := partialUpsertTable(t, "restart_beside_clock")
+		neighbour := newTable(t, stack.TableSpec{Name: "beside_with_clock", Partitions: 1, Filter: clockFilter})
+		produced(t, neighbour, 2000)
+		w := startWitness(t, neighbour)
+		takeOfflineWithBacklog(t, table)
+		g := startGuard(t, r.liveGuard(table))
+		wantText(t, outcome(t, g, table, "refused", "replay_unproven").Detail, "would touch "+neighbour.Name, `depend on "now"`, "!force")
+		must(t, same("restarts", r.calls.Load(), 0))
+		w.sawNothingWrong(t)
 	})
 	t.Run("as_advised", func(t *testing.T) {
-		makeServersCatchUp(t)
 		r := startRestarter(t)
 		table := partialUpsertTable(t, "restart_advised")
 		g := startGuard(t, r.liveGuard(table))

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	standDown = "/segmentStoppedConsuming?instance="
 	// The filter drops a record that is over a minute old when it is read.
 	clockFilter = `"timestamp" < now() - 60000`
 	// Kafka's listener takes no login, so it turns this one away.

@@ -78,7 +78,7 @@ remediation:
 `
 
 const (
-	narrowRemedies = "reset, force-commit, validate, resume, pause-resume"
+	narrowRemedies = "stand-down, reset, force-commit, validate, resume, pause-resume"
 	withRestarts   = narrowRemedies + ", restart-server"
 )
 

@@ -19,7 +19,7 @@ func TestRestart(t *testing.T) {
 		run  func(*testing.T, *scene)
 	}{
 		{"offline_partial_upsert", testOfflinePartialUpsert},
-		{"reset_ignored", testResetIgnored},
+		{"thread_never_ends", testThreadNeverEnds},
 		{"server_stopped", testServerStopped},
 		{"server_not_back", testServerNotBack},
 		{"killed_at_each_step", testKilledAtEachStep},
@@ -48,8 +48,8 @@ func testOfflinePartialUpsert(t *testing.T, s *scene) {
 	awaitSlack(t, g, table.Name+" is consuming again")
 }
 
-// This keeps the shipped time for a proof. For two minutes after a reset, a server that lacks the segment answers with no rows and no error.
-func testResetIgnored(t *testing.T, s *scene) {
+// The server cannot let go of the segment after its stand-down, so the commit has to wait for its restart.
+func testThreadNeverEnds(t *testing.T, s *scene) {
 	table := newTable(t, stack.TableSpec{Name: "evict_stubborn", Partitions: 1, Stubborn: true})
 	t.Cleanup(func() {
 		if t.Failed() { // or the thread would outlive the case
@@ -62,8 +62,9 @@ func testResetIgnored(t *testing.T, s *scene) {
 	withBystander(t, "beside_stubborn", func() {
 		must(t, table.HangForGood(t.Context(), cluster.Servers[0]))
 		calls := awaitHealed(t, g, table).Calls
-		wantText(t, calls[0], "/reset?targetInstance="+cluster.Servers[0].Instance)
-		wantText(t, calls[len(calls)-1], "restart "+cluster.Servers[0].Instance)
+		wantText(t, calls[0], standDown+cluster.Servers[0].Instance)
+		wantText(t, calls[1], "restart "+cluster.Servers[0].Instance)
+		sent(t, g, table, standDown, forceCommit)
 		stopFeeding()
 		endsWell(t, g, table)
 	})

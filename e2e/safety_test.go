@@ -16,10 +16,13 @@ import (
 // TestSafety has faults in which the usual cure would cost records. Both gates are open, and each repair starts from a real alert.
 func TestSafety(t *testing.T) {
 	withKafka := startGuard(t, stack.GuardSpec{Tables: "safety_kafka_.*", Live: true, Kafka: true, Config: noBrakes})
-	withoutKafka := startGuard(t, stack.GuardSpec{Tables: "safety_pinot_.*", Live: true, Config: noBrakes})
+	withoutKafka := startGuard(t, stack.GuardSpec{Tables: "safety_pinot_.*", Live: true, Config: vouching})
 	filtered := stack.TableSpec{Partitions: 1, KeepOneIn: 10}
 	onlyFiltered := stack.TableSpec{Partitions: 1, Replicas: 1, KeepOneIn: 10}
 	only := stack.TableSpec{Partitions: 1, Replicas: 1}
+	// Each server reads two of its partitions, so one can hang while the other shows that the server reads the table.
+	wide := stack.TableSpec{Partitions: 4, Replicas: 1}
+	wideFiltered := stack.TableSpec{Partitions: 4, Replicas: 1, KeepOneIn: 10}
 	old := stack.TableSpec{Partitions: 1, Replicas: 1, RecordAge: 12 * time.Hour}
 	// Before that release a consumer does not read on after a jump, and a reset does not interrupt a thread that hangs.
 	jumps := [2]int{1, 2}
@@ -42,10 +45,10 @@ func TestSafety(t *testing.T) {
 		{fault{name: "pinot_jump", table: only, since: jumps}, testJumpInsideSegment},
 		{fault{name: "kafka_behind_retention", table: stack.TableSpec{Partitions: 1}, since: jumps}, testBehindRetention},
 		{fault{name: "pinot_old_records", table: old, since: jumps}, testOldRecords},
-		{fault{name: "pinot_rows_lost", table: only, since: jumps}, testRowsLost},
-		{fault{name: "pinot_hung_alone", table: only, since: jumps}, testOrdinaryHang},
-		{fault{name: "pinot_filtered_hung_alone", table: onlyFiltered, since: jumps}, testOrdinaryHang},
-		{fault{name: "kafka_filtered_hung_alone", table: onlyFiltered, since: jumps}, testOrdinaryHang},
+		{fault{name: "pinot_rows_lost", table: wide, since: jumps}, testRowsLost},
+		{fault{name: "pinot_hung_alone", table: wide, since: jumps}, testOrdinaryHang},
+		{fault{name: "pinot_filtered_hung_alone", table: wideFiltered, since: jumps}, testOrdinaryHang},
+		{fault{name: "kafka_filtered_hung_alone", table: wideFiltered, since: jumps}, testOrdinaryHang},
 	} {
 		if !c.runs() {
 			continue
@@ -146,7 +149,7 @@ func testHungBeforeRewind(t *testing.T, g *stack.Guard, table *stack.Table) {
 	outcome(t, g, table, "healed", "")
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
-	sent(t, g, table, forceCommit)
+	sent(t, g, table, standDown, forceCommit)
 }
 
 // The remediator has seen nothing of the table before the alert.
@@ -240,12 +243,11 @@ func testOldRecords(t *testing.T, g *stack.Guard, table *stack.Table) {
 	ledgerHas(t, g, table)
 }
 
-// Without Kafka access nothing shows beforehand that young records have been deleted.
+// The user has vouched for the stream, and was wrong.
 func testRowsLost(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 3000)
-	feed(t, table, 5)
 	must(t, table.DeleteRecords(t.Context(), 0, 1000))
-	hang(t, table, cluster.Servers...)
+	hangFirstPartition(t, table)
 	outcome(t, g, table, "failed", "rows_lost")
 	awaitSlack(t, g, table.Name+" has lost rows in a repair")
 	awaitSlack(t, g, "PinotRepairLostRows", "channel", "A repair of "+table.Name+" lost rows: a segment held 30", "held 0 of them")
@@ -258,8 +260,7 @@ func testRowsLost(t *testing.T, g *stack.Guard, table *stack.Table) {
 
 func testOrdinaryHang(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 1000)
-	stop := feed(t, table, 20)
-	hang(t, table, cluster.Servers...)
+	stop := hangFirstPartition(t, table)
 	if proof := outcome(t, g, table, "healed", "").Proof; !strings.Contains(proof, "still hold the") {
 		t.Errorf("the rows were not counted: %s", proof)
 	}
@@ -299,7 +300,7 @@ func testDeadAndExpired(t *testing.T, g *stack.Guard, table *stack.Table) {
 // The peer waits for the dead committer, and holds every row.
 func testPeerCommitsInTheEnd(t *testing.T, g *stack.Guard, table *stack.Table) {
 	killThreadAndExpire(t, table)
-	refusal := "commit_pending"
+	refusal := "awaiting_peer"
 	if goesSilent() { // the dead thread does not show there, only the commit that does not finish
 		refusal = "no_safe_cure"
 	}

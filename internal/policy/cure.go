@@ -13,7 +13,7 @@ import (
 // A cure is what can be done about a cause. A cause that has none is left to a person.
 type cure struct {
 	first config.Remedy
-	// cycle says whether pause/resume can help, once the first remedy has not.
+	// cycle says whether pause/resume, or its resume alone, can help, once the first remedy has not.
 	cycle bool
 	// needsPeer means that there is a cure only while another replica is live.
 	needsPeer bool
@@ -77,25 +77,18 @@ func (c Case) chooseCure(p health.Partition) Decision {
 func (c Case) candidates(p health.Partition) []Action {
 	first := c.firstCures(p)
 	escalates := c.Request == nil && cures[p.Cause].cycle && len(first) > 0
-	if !escalates || (first[0].definition().validates && !c.OnlyCycle && c.mayHaveLeftTopic(p)) {
+	if !escalates {
 		return first
 	}
-	if c.allows(config.PauseResume) { // a first cure that the config forbids gives way to a wider one that it allows
+	wider := config.PauseResume
+	// Where nothing consumes, only the resume cures. The pause would stop the healthy partitions, for as long as the deep store fails.
+	if first[0].definition().validates && !c.OnlyCycle && (c.allows(config.Validate) || c.allows(config.Resume)) {
+		wider = config.Resume
+	}
+	if c.allows(wider) { // a first cure that the config forbids gives way to a wider one that it allows
 		first = where(first, func(a Action) bool { return c.allows(a.Remedy) })
 	}
-	return append(first, c.aim(config.PauseResume, p))
-}
-
-// mayHaveLeftTopic reports whether the topic may have been made again with fewer partitions. A pause would then stop the whole table for nothing.
-func (c Case) mayHaveLeftTopic(p health.Partition) bool {
-	if _, held := c.Held(p.ID); held || !c.Config.StreamOf(p.ID).IsKafka() {
-		return false
-	}
-	topic, partition := c.Config.Locate(p.ID)
-	return partition > 0 && !slices.ContainsFunc(c.Verdict.Partitions, func(other health.Partition) bool {
-		otherTopic, _ := c.Config.Locate(other.ID)
-		return otherTopic == topic && other.ID > p.ID && c.hasConsumingReplica(other)
-	})
+	return append(first, c.aim(wider, p))
 }
 
 func (c Case) whyNoCure(p health.Partition) Objection {
