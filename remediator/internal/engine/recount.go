@@ -30,7 +30,7 @@ type count struct {
 	shortfall *policy.Shortfall
 	// sealed means that the short segment has been committed, so a replica may still be downloading its copy.
 	sealed bool
-	// poorer has the segments that the action committed, and of which some replica holds fewer rows than the deep store.
+	// poorer has the committed segments of which some replica holds fewer rows than the deep store.
 	poorer []string
 	// method is the least sure that a holding has needed.
 	method    policy.Method
@@ -44,7 +44,10 @@ func (w *worker) recount(ctx context.Context, action policy.Action, holdings []p
 	var confirmed bool // the last count that succeeded was short, and was not the first to be
 	var downloaded []string
 	for {
-		counted, err := w.countOnce(ctx, action, holdings, look)
+		counted, err := w.countOnce(ctx, holdings, look)
+		if !action.Commits() { // only a commit of ours is finished by a download
+			counted.poorer = nil
+		}
 		overdue := time.Now().After(deadline)
 		if err == nil {
 			confirmed = counted.shortfall != nil && first != nil && first.shortfall != nil
@@ -87,7 +90,7 @@ func (w *worker) download(ctx context.Context, segments, downloaded []string) []
 	return downloaded
 }
 
-func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) (count, error) {
+func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look *observe.Look) (count, error) {
 	if look.Failure != "" {
 		return count{}, errors.New(look.Error)
 	}
@@ -123,7 +126,7 @@ func (w *worker) countOnce(ctx context.Context, action policy.Action, holdings [
 			counted.shortfall = shortfall
 			counted.sealed = tally.Sealed()
 		}
-		if action.Commits() && tally.CommittedIsRicher() {
+		if tally.CommittedIsRicher() {
 			counted.poorer = append(counted.poorer, h.Segment)
 		}
 	}

@@ -34,7 +34,7 @@ func (w *worker) endStopIfRowsAreBack(look *observe.Look) {
 		return
 	}
 	holdings := []policy.Holding{*shortfall.Holding}
-	counted, err := w.countOnce(w.ctx, policy.Action{}, holdings, look)
+	counted, err := w.countOnce(w.ctx, holdings, look)
 	if err != nil || counted.shortfall != nil || counted.method == policy.ByCount || counted.lookAlike {
 		return
 	}
