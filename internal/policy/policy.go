@@ -229,6 +229,9 @@ func PlanPastBrakes(c Case) []Action {
 // Finished reports whether an attempt whose last action was proved has left nothing undone. planned is its plan's length.
 // A guard that objects then has nothing to object to, and a look that fails proves neither more work nor none.
 func (c Case) Finished(planned int) bool {
+	if c.Failure != "" && c.Tried[len(c.Tried)-1].StandsDown() { // that leaves a replica OFFLINE
+		return false
+	}
 	if c.Failure != "" || c.Request != nil {
 		return len(c.Tried) >= planned
 	}

@@ -127,7 +127,7 @@ var RequestCutShort = NotApplicable.because("The remediator was stopped before i
 // CureUnfinished is the answer when a restart has cleared the way for a step, and the look after it shows too little to take that.
 var CureUnfinished = EvidenceIncomplete.because("The restart worked, but the table has not been seen to consume, and its next step is not clear. Run pinot-remediator heal.")
 
-// RepairCutShort is the answer to a request whose restart was proved by a later process, which starts nothing for it.
+// RepairCutShort is the answer to a request whose restart or stand-down was proved by a later process, which starts nothing for it.
 var RepairCutShort = NotApplicable.because("The remediator was stopped before the repair's remaining steps. Run pinot-remediator heal for those.")
 
 func (r Refusal) because(format string, args ...any) Objection {

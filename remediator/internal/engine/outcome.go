@@ -159,10 +159,11 @@ func (w *worker) announce() {
 	severity(w.logger).Log("msg", i.Account(), "outcome", i.Outcome, "cause", i.Cause, "refusal", i.Refusal)
 }
 
-// closeIfOver leaves open an incident that an alert is still about, so that it is watched.
+// closeIfOver leaves open an incident that an alert is still about, or whose lost rows may come back, so that it is watched.
 func (w *worker) closeIfOver(r result) {
 	onlyAskedFor := w.incident.Notifications == 0
-	if r.outcome == journal.NotStalled || r.healedAll() || onlyAskedFor {
+	isOver := r.outcome == journal.NotStalled || r.healedAll() || onlyAskedFor
+	if isOver && (!w.stopped() || w.Attended) {
 		w.closeIncident(r.ending(), "")
 	}
 }

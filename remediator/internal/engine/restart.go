@@ -153,9 +153,9 @@ func objectionTo(refusal *restart.Refusal) policy.Objection {
 	return objection
 }
 
-// goOnAfterRestart takes up the cure of which an earlier process began a restart that is now proved.
+// goOnWithCure takes up the cure of which an earlier process began a restart or a stand-down that is now proved.
 // It takes no action for a person's request, as the plan that was confirmed is gone, nor with the gates closed.
-func (w *worker) goOnAfterRestart(progress policy.Progress) result {
+func (w *worker) goOnWithCure(progress policy.Progress) result {
 	c := policy.Case{
 		Symptom:   policy.Stall,
 		Settings:  w.world.Settings().For(w.table),

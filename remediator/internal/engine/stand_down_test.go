@@ -61,10 +61,7 @@ func TestAStandDown(t *testing.T) {
 		w.after("/segmentStoppedConsuming", w.kill)
 		w.notify("orders")
 		w.wait(time.Minute).restart()
-		if i := w.settle().latest(); i.Recovered {
-			w.Errorf("a replica is OFFLINE, and the incident says that the table has recovered: %+v", i)
-		}
-		w.wait(20*time.Minute).alert().healed().sent(standDown1, forceCommit).holdsEveryRecord()
+		w.settle().healed().sent(standDown1, forceCommit).holdsEveryRecord()
 	})
 }
 
@@ -111,11 +108,9 @@ func TestACommitIsRefusedForAReplicaWhoseCauseLasts(t *testing.T) {
 }
 
 func TestARecoveryThatIsNotOurs(t *testing.T) {
-	run(t, "says that the server may still be broken", filling, func(w *world) {
-		w.BreakBuilds(true)
-		w.wait(30 * time.Second).BreakBuilds(false)
-		w.answering("/sql", http.StatusInternalServerError)
-		w.alert().sent()
+	run(t, "says that the server may still be broken", spec{Rate: 100, Partitions: 1, FlushRows: 50_000, CommitTime: 2 * time.Minute}, func(w *world) {
+		w.wait(445*time.Second).KillConsumers(0, 0)
+		w.alert().refused(policy.AwaitingPeer).sent()
 		w.wait(5*time.Minute).timelineHas("Pinot recovered by itself", "may still be broken")
 	})
 }

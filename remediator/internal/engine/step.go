@@ -155,7 +155,7 @@ func (w *worker) noteCall(call string, err error) {
 }
 
 // recover finishes a step that an earlier process began. It undoes what that left on the table, whatever the gates say, and starts nothing new.
-// Only a restart is followed by the rest of its cure.
+// Only a restart or a stand-down is followed by the rest of its cure.
 func (w *worker) recover() {
 	step := *w.current().Step
 	w.tell(journal.NoteEvent, "Finishing the %s that was left unfinished.", step.Action.Remedy)
@@ -191,8 +191,8 @@ func (w *worker) proveUnfinished(ctx context.Context, step journal.Step) result 
 	switch {
 	case err != nil:
 		return w.failedBy(err)
-	case progress.Healed && step.Action.Restarts():
-		return w.goOnAfterRestart(progress)
+	case progress.Healed && (step.Action.Restarts() || step.Action.StandsDown()):
+		return w.goOnWithCure(progress)
 	case progress.Healed:
 		return result{outcome: journal.Healed, proof: progress.Text}
 	}
