@@ -94,7 +94,7 @@ func TestTableConfig(t *testing.T) {
 		"tableIndexConfig": {"streamConfigs": {"streamType": "kafka", "stream.kafka.topic.name": "a", "stream.kafka.broker.list": "${KAFKA}",
 		"stream.kafka.partition.ids": "0, 2,5-6", "realtime.segment.flush.threshold.time": "1d12h", "sasl.jaas.config": "hunter2"}}}}`).TableConfig(t.Context(), "t")
 	want := TableConfig{Tenant: "DefaultTenant", Upsert: true, OrderSensitive: true, DropsOutOfOrder: true, Dedup: true, Layout: NoIngestionConfig,
-		Streams: []Stream{{Type: "kafka", Topic: "a", Brokers: "${KAFKA}", Partitions: []int{0, 2, 5, 6}, FlushTime: 36 * time.Hour}}}
+		Streams: []Stream{{Type: "kafka", Topic: "a", Brokers: "${KAFKA}", Partitions: []int{0, 2, 5, 6}, FlushTime: 36 * time.Hour, FetchBytes: DefaultFetchBytes}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -137,7 +137,7 @@ func TestPlaceholdersInStreamSettings(t *testing.T) {
 	})
 	got.Unshared = nil
 	want := Stream{
-		Type: "kafka", Topic: "${TOPIC:orders}", Brokers: "${BROKERS:a:9092}", Partitions: []int{0, 1}, FlushTime: 35 * time.Minute,
+		Type: "kafka", Topic: "${TOPIC:orders}", Brokers: "${BROKERS:a:9092}", Partitions: []int{0, 1}, FlushTime: 35 * time.Minute, FetchBytes: DefaultFetchBytes,
 		TopicIsGuess: true, SubsetIsGuess: true, FlushTimeIsGuess: true, ReadCommitted: true, AutoResetSet: true, AutoReset: true,
 	}
 	if !reflect.DeepEqual(got, want) {
