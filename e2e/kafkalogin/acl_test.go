@@ -41,7 +41,7 @@ var backfillACLs = []acl{
 	{"source-configs", kadm.OpDescribeConfigs, source, []string{"describe the source", denied}},
 	{"backfill-create", kadm.OpCreate, backfillTopic, []string{"create:", denied}},
 	{"backfill-configs", kadm.OpDescribeConfigs, backfillTopic, []string{"open the writer", denied}},
-	{"backfill-write", kadm.OpWrite, backfillTopic, []string{"write:", denied}},
+	{"backfill-write", kadm.OpWrite, backfillTopic, []string{"open the writer", "writing to", denied}},
 	{"backfill-read", kadm.OpRead, backfillTopic, []string{"read the copy", denied}},
 	{"transaction", kadm.OpWrite, transactionalID, []string{"check the writer", "TRANSACTIONAL_ID_AUTHORIZATION_FAILED"}},
 }

@@ -77,7 +77,8 @@ func run(configFile, source, backfill string) error {
 // Kafka writes a transaction's marker after it has confirmed the commit.
 func awaitCopy(ctx context.Context, kafka freshness.Kafka, backfill string) error {
 	for sleep.For(ctx, 100*time.Millisecond) {
-		copies, _, err := kafka.Read(ctx, stream.Position{Brokers: brokers, Topic: backfill, ReadCommitted: true}, 1, 1)
+		const afterSpacer = 1
+		copies, _, err := kafka.Read(ctx, stream.Position{Brokers: brokers, Topic: backfill, Offset: afterSpacer, ReadCommitted: true}, afterSpacer+1, 1)
 		if err != nil || len(copies) == 1 {
 			return err
 		}
