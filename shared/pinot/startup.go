@@ -68,18 +68,27 @@ func (c *Client) LiveServers(ctx context.Context) ([]string, error) {
 	return servers, err
 }
 
-// StartupOf asks a server's admin port for the settings that its process began with. The user has not named that
-// address, so it gets no credentials. The reply has the server's secrets, so no error quotes any of it.
+// StartupOf reads how a server starts.
 func (c *Client) StartupOf(ctx context.Context, server string) (Startup, error) {
-	address, err := c.adminAddress(ctx, server)
+	settings, err := settingsOf[startupJSON](ctx, c, server)
 	if err != nil {
 		return Startup{}, err
 	}
-	startup, err := c.readStartup(ctx, address)
+	return settings.startup(), nil
+}
+
+// settingsOf asks a server's admin port for the settings that its process began with. The user has not named that
+// address, so it gets no credentials. The reply has the server's secrets, so no error quotes any of it.
+func settingsOf[T any](ctx context.Context, c *Client, server string) (none T, _ error) {
+	address, err := c.adminAddress(ctx, server)
 	if err != nil {
-		return Startup{}, fmt.Errorf("GET %s: %w", address, err)
+		return none, err
 	}
-	return startup, nil
+	settings, err := readSettings[T](ctx, c.serverTransport, address)
+	if err != nil {
+		return none, fmt.Errorf("GET %s: %w", address, err)
+	}
+	return settings, nil
 }
 
 func (c *Client) adminAddress(ctx context.Context, server string) (string, error) {
@@ -100,31 +109,31 @@ func (c *Client) adminAddress(ctx context.Context, server string) (string, error
 
 var errNotSettings = errors.New("the reply is not a Pinot server's settings")
 
-func (c *Client) readStartup(ctx context.Context, address string) (Startup, error) {
+func readSettings[T any](ctx context.Context, transport http.RoundTripper, address string) (none T, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return Startup{}, errors.New("that is no address")
+		return none, errors.New("that is no address")
 	}
-	resp, err := c.serverTransport.RoundTrip(req) // which follows no redirect
+	resp, err := transport.RoundTrip(req) // which follows no redirect
 	if e, ok := errors.AsType[*net.OpError](err); ok {
-		return Startup{}, e
+		return none, e
 	}
 	if err != nil { // net/http quotes a reply that is not HTTP
-		return Startup{}, fmt.Errorf("no HTTP reply within %s", serverTimeout)
+		return none, fmt.Errorf("no HTTP reply within %s", serverTimeout)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return Startup{}, fmt.Errorf("the server answered %d", resp.StatusCode)
+		return none, fmt.Errorf("the server answered %d", resp.StatusCode)
 	}
 	var reply struct {
-		Settings *startupJSON `json:"pinotConfig"`
+		Settings *T `json:"pinotConfig"`
 	}
 	if json.NewDecoder(io.LimitReader(resp.Body, maxServerReplyBytes)).Decode(&reply) != nil || reply.Settings == nil {
-		return Startup{}, errNotSettings
+		return none, errNotSettings
 	}
-	return reply.Settings.startup(), nil
+	return *reply.Settings, nil
 }
 
 // A server gives its keys in lower case, with the cluster's config merged in, and leaves out those that are not set.
