@@ -27,7 +27,9 @@ type TableConfig struct {
 	// Tenant is that of its servers.
 	Tenant    string
 	Pauseless bool
-	Upsert    bool
+	// Protection is the table's own mode, which outranks the cluster's and the servers'.
+	Protection Protection
+	Upsert     bool
 	// OrderSensitive is set for partial upsert and the out-of-order options, where a row's value
 	// depends on the rows before it, so that reading a record twice gives another result.
 	OrderSensitive bool
@@ -130,8 +132,9 @@ type tableConfigJSON struct {
 	Ingestion *struct {
 		rowSettingsJSON
 		Stream *struct {
-			Maps      []map[string]string `json:"streamConfigMaps"`
-			Pauseless bool                `json:"pauselessConsumptionEnabled"`
+			Maps       []map[string]string `json:"streamConfigMaps"`
+			Pauseless  bool                `json:"pauselessConsumptionEnabled"`
+			Protection string              `json:"oomProtection"`
 		} `json:"streamIngestionConfig"`
 	} `json:"ingestionConfig"`
 	Upsert *struct {
@@ -194,6 +197,9 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	}
 	config.OrderSensitive = config.Upsert &&
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
+	if j.layout() <= NoStreamList {
+		config.Protection = tableProtection(j.Ingestion.Stream.Protection)
+	}
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
 	config.TasksRewriteSegments = j.Task.rewriteSegments()
