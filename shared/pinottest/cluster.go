@@ -33,6 +33,7 @@ type Cluster struct {
 	tables    map[string]*Table
 	servers   [2]server
 	streamCut bool
+	heap      heapProtection
 	changes   []string
 }
 

@@ -68,8 +68,8 @@ func (t *Table) configReply(*http.Request) any {
 	}
 	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
 		"tableIndexConfig": {"sortedColumn": %s, "rangeIndexVersion": %d}, "quota": {"maxQueriesPerSecond": "%d"},
-		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t}}}}`,
-		task, upsert, t.spec.Dedup, sorted, t.indexes, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless)
+		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t, "oomProtection": %q}}}}`,
+		task, upsert, t.spec.Dedup, sorted, t.indexes, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))
 }
 
 func (t *Table) schemaReply(*http.Request) any {

@@ -55,7 +55,7 @@ func (t *Table) running(p *partition, server int) *consumer {
 func (t *Table) consume(p *partition) {
 	for server := range p.replicas {
 		t.startConsumer(p, server)
-		if c := t.running(p, server); c != nil && !t.cluster.streamCut && p.status == pinot.InProgress {
+		if c := t.running(p, server); c != nil && !t.cluster.streamCut && p.status == pinot.InProgress && !t.isParked(server) {
 			t.read(p, c, t.cluster.servers[server].skew)
 		}
 	}

@@ -64,6 +64,8 @@ func (c *Cluster) routes() *http.ServeMux {
 	route("GET /instances/{name}", c.instance)
 	route("GET /appconfigs", c.appConfigs)
 	route("GET /cluster/info", func(*http.Request) any { return map[string]string{"clusterName": "sim"} })
+	route("GET /cluster/configs", c.clusterConfigs)
+	route("GET /version", c.version)
 	route("GET /zk/ls", func(*http.Request) any { return c.liveServers() })
 	route("GET /zk/get", c.znode)
 	route("GET /zk/stat", c.znodeStat)

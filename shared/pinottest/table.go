@@ -31,10 +31,11 @@ type TableSpec struct {
 	ReadCommitted bool
 	FromLargest   bool
 	DropAllRows   bool
-	KeepOneIn     int64  // a filter lets one record in this many through
-	Sorted        bool   // a commit turns the rows round
-	TimeFromClock bool   // the records have no time, so each consumer gives its rows the time at which it started
-	QueryQuota    int    // queries a second
+	KeepOneIn     int64 // a filter lets one record in this many through
+	Sorted        bool  // a commit turns the rows round
+	TimeFromClock bool  // the records have no time, so each consumer gives its rows the time at which it started
+	QueryQuota    int   // queries a second
+	Protection    pinot.Protection
 	Task          string // a minion task that the config names
 	// TimeUnit is what a value of 1 in the time column stands for: a millisecond, or some whole minutes.
 	TimeUnit time.Duration
