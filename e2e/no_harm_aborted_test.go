@@ -67,7 +67,7 @@ func awaitBlocked(t *testing.T, g *stack.Guard, table *stack.Table, evidence str
 	report, _ := g.Command(t.Context(), "pinot-exporter", "check", table.Name, "--pinot.controller-url="+cluster.ControllerURL,
 		"--kafka.enabled", "--max-stall=10s").Output() // it exits 2 on a stall
 	t.Log(string(report))
-	wantText(t, string(report), evidence, "Raise the stream's max.partition.fetch.bytes", "Force-commit the segment", "!Reset the")
+	wantText(t, string(report), evidence, "First raise the stream's max.partition.fetch.bytes", "Force-commit the segment", "!Reset the")
 	sent(t, g, table)
 }
 

@@ -39,6 +39,7 @@ type Cluster struct {
 
 	live       sharedRead[[]string]
 	restarting sharedRead[bool]
+	protection protectionReads
 	failures   topicFailures
 	gate       askGate
 	shapes     knownShapes

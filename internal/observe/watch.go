@@ -103,6 +103,9 @@ func (w *Watch) Look(ctx context.Context) *Look {
 		w.pace = look.Time.Sub(w.lastLook)
 	}
 	w.lastLook = look.Time
+	if w.inDoubt {
+		w.readProtection(ctx, sources, look)
+	}
 	look.Verdict = w.history.Judge(&look.Observation, sources.Limits)
 	w.addClues(ctx, sources.Pinot, look)
 	hadOwnFault := w.hasOwnFault

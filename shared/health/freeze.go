@@ -12,7 +12,9 @@ func (s subject) explainFreeze(f *Finding) {
 	if evidence, isBlocked := s.cannotFetchNextRecord(); isBlocked {
 		f.Cause = BlockedByTransactions
 		f.Evidence += "; " + evidence
+		return
 	}
+	s.mayBeParked(f)
 }
 
 // Until it has got a record, a consumer of Pinot 1.4 or 1.5 goes back to its offset at each poll.

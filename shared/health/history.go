@@ -18,8 +18,9 @@ type History struct {
 	outages   map[string]outage // by server
 	// clocks has, for each server, the last row time that we saw change: a recent reading of that server's clock.
 	clocks map[string]time.Time
-	// hasFreshFault is about the observation that is being judged.
+	// These are about the observation that is being judged.
 	hasFreshFault bool
+	readers       map[string]bool // by server
 }
 
 // An outage is a stretch in which a server was seen down or restarting.
@@ -66,6 +67,8 @@ type replicaTrack struct {
 	// leftBehindIn is the segment in which a peer has read on while the replica stood still. A peer's later rest does not undo that.
 	leftBehindIn string
 	stuck        position // where it last stalled, until it has got past there
+	// stoodAloneAt is where it stood while another partition read on its server, which therefore had not parked it.
+	stoodAloneAt position
 	// endWhenStopped is where the stream ended when the replica was first seen to stand still with records waiting.
 	endWhenStopped *int64
 	dropping       int // reports in a row in which the offset moved and no row was indexed

@@ -45,6 +45,8 @@ type Observation struct {
 	RowsTimeUnit time.Duration
 	// PausedTopics has the positions in Config.Streams of topics that are paused by themselves. Nil is unknown.
 	PausedTopics map[int]bool
+	// Protection has, of the servers that History.StandingOn named, those that may park the table's consumers.
+	Protection map[string]Protection
 
 	// With Kafka access, Topics has an entry for each of Config.Streams.
 	Topics []Topic

@@ -28,6 +28,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	h.empty.clear()
 	h.hasFreshFault = false
 	h.noteServers(o, limits.RestartGrace)
+	h.noteReaders(o)
 	if limits.Backdate {
 		h.noteClocks(o)
 	}
