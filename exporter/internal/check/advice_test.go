@@ -107,6 +107,10 @@ var faults = []fault{
 			s.AbortLargeTransaction(0)
 			s.Configure(0, "max.partition.fetch.bytes", "4194304")
 		}},
+	{name: "a full heap", cause: health.ConsumerParked, table: spec{Protection: "ENABLE"}, shows: func(s setting) bool { return !s.old }, make: func(s *site) {
+		s.cluster.UpgradeTo16("")
+		s.cluster.FillHeap(0, true)
+	}},
 	{name: "one frozen", cause: health.ConsumerFrozen, make: func(s *site) { s.Freeze(0, 0) }},
 	{name: "all frozen", cause: health.ConsumerFrozen, window: commitWindow, shows: setting.knowsStreamEnd, make: func(s *site) { s.Freeze(0) }},
 	{name: "a server that never loads", cause: health.ConsumerNotStarted, window: 12 * time.Minute, make: func(s *site) {
