@@ -35,7 +35,8 @@ const (
 		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
 	siblingsUnproved = "But that reads the other partitions' rows again, and nothing has proved that they would come back. " +
 		"pinot-exporter check with Kafka access looks for that proof. Without it, save those rows with a query before you restart a server."
-	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them."
+	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them, and their configs must make the same rows. " +
+		"With Pinot's default settings, the server also answers with too few rows until it has caught up."
 )
 
 // waysOut is the advice for each guard that a person can get out of the way.
@@ -166,7 +167,7 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	objection := c.replayObjection(p)
 	switch {
 	case hasLiveReplica(p) && onlyOffline:
-		return waitForCommit
+		return waitForCommit + " A replica that comes back can then hold wrong values, so restart its server after that commit, and before the next." + restartCaveat
 	case objection == none && c.restartIsProved(p):
 		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
 	case objection != none && !objection.Refusal.isAboutLoss():
