@@ -43,6 +43,7 @@ func TestNoHarm(t *testing.T) {
 		{"kafka_large_alone", stack.TableSpec{Partitions: 1, Replicas: 1, FlushRows: 150_000}, testLargeAlone},
 		{"pinot_deleted_alone", only, testDeletedAlone},
 		{"pinot_made_again_alone", stack.TableSpec{Partitions: 1, Replicas: 1, FlushRows: 3000}, testMadeAgainAlone},
+		{"pinot_stubborn_alone", stack.TableSpec{Partitions: 1, Replicas: 1, Stubborn: true}, testStubbornAlone},
 		{"login_deleted_alone", only, testLoginRefused},
 
 		{"kafka_peer_clock_filter", stack.TableSpec{Partitions: 1, Filter: clockFilter}, testClockFilterBesidePeer},
@@ -53,44 +54,32 @@ func TestNoHarm(t *testing.T) {
 		{"kafka_peer_quota", pair, testQuota},
 		{"kafka_peer_error", stack.TableSpec{Partitions: 1, FlushRows: 1000}, testErrorBesidePeer},
 		{"kafka_peer_never_builds", stack.TableSpec{Partitions: 1, FlushRows: 1000}, testCommitterDies},
+		{"kafka_peer_stubborn", stack.TableSpec{Partitions: 1, Stubborn: true}, testStubbornBesidePeer},
 		{"pinot_peer_deleted", pair, testDeletedBesidePeer},
 	}
-	// Before that release a thread that hangs is not interrupted, and a consumer does not read on after a jump.
-	if cluster.AtLeast(1, 2) {
-		runHarmCases(t, "table", cases)
+	if !cluster.AtLeast(1, 2) { // before that, a thread that hangs is never interrupted
+		cases = slices.DeleteFunc(cases, func(c harmCase) bool { return !strings.Contains(c.name, "stubborn") })
 	}
-	t.Cleanup(func() { // or those threads would outlive the test
+	t.Cleanup(func() { // or the stubborn threads would outlive the test
 		for _, server := range cluster.Servers {
 			server.Stop(syscall.SIGKILL)
 			must(t, server.Start())
 		}
-		must(t, stack.Await(context.Background(), stack.Patience, func() error { return cluster.AwaitReady(context.Background()) }))
+		must(t, cluster.AwaitReady(context.Background()))
 	})
-	runHarmCases(t, "stubborn", []harmCase{
-		{"pinot_stubborn_alone", stack.TableSpec{Partitions: 1, Replicas: 1, Stubborn: true}, testStubbornAlone},
-		{"kafka_peer_stubborn", stack.TableSpec{Partitions: 1, Stubborn: true}, testStubbornBesidePeer},
-	})
-}
-
-func runHarmCases(t *testing.T, group string, cases []harmCase) {
-	t.Run(group, func(t *testing.T) {
-		guards := map[string]*stack.Guard{}
-		for _, c := range cases {
+	guards := map[string]*stack.Guard{
+		"kafka": startGuard(t, stack.GuardSpec{Tables: "harm_kafka_.*", Live: true, Kafka: true, Config: noBrakes}),
+		"pinot": startGuard(t, stack.GuardSpec{Tables: "harm_pinot_.*", Live: true, Config: noBrakes}),
+		"login": startGuard(t, stack.GuardSpec{Tables: "harm_login_.*", Live: true, Kafka: true, Config: noBrakes + refusedLogin}),
+	}
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			access, _, _ := strings.Cut(c.name, "_")
-			if guards[access] == nil {
-				spec := stack.GuardSpec{Tables: "harm_" + access + "_.*", Live: true, Kafka: access != "pinot", Config: noBrakes}
-				if access == "login" {
-					spec.Config += refusedLogin
-				}
-				guards[access] = startGuard(t, spec)
-			}
-			t.Run(c.name, func(t *testing.T) {
-				t.Parallel()
-				c.table.Name = "harm_" + c.name
-				c.story(t, guards[access], newTable(t, c.table))
-			})
-		}
-	})
+			c.table.Name = "harm_" + c.name
+			c.story(t, guards[access], newTable(t, c.table))
+		})
+	}
 }
 
 // serverOf returns the first server that has partition 0.
