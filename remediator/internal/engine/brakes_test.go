@@ -62,11 +62,11 @@ func TestBrakes(t *testing.T) {
 	run(t, "allowed remedies", busy, func(w *world) {
 		w.failAgain().refused(policy.RemedyNotAllowed).sent()
 	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Validate} })
-	run(t, "cooldown, and only a notification starts an attempt", busy, func(w *world) {
+	run(t, "cooldown, and only a notification starts an attempt", oneReplica, func(w *world) {
 		w.failAgain().healed().failAgain().refused(policy.Cooldown)
 		w.wait(time.Hour).sent(reset0).alert().healed().sent(reset0, reset0)
-	})
-	run(t, "a budget that a person or time restores", busy, func(w *world) {
+	}, vouching)
+	run(t, "a budget that a person or time restores", oneReplica, func(w *world) {
 		spend := func() {
 			for range 3 {
 				w.wait(20 * time.Minute).failAgain().healed()
@@ -78,7 +78,7 @@ func TestBrakes(t *testing.T) {
 		spend()
 		w.wait(23 * time.Hour).failAgain().healed()
 	}, withKafka, func(w *world) { w.settings.KeepIncidents = 1 })
-	run(t, "the same offset twice", spec{}, func(w *world) {
+	run(t, "the same offset twice", spec{Replicas: 1}, func(w *world) {
 		w.failAgain().healed().wait(time.Hour).failAgain().refused(policy.SameOffset).ack().alert().healed()
 	})
 	run(t, "a hold", busy, func(w *world) {
@@ -87,13 +87,13 @@ func TestBrakes(t *testing.T) {
 		w.wait(time.Hour).sent().failAgain().healed()
 	})
 	run(t, "a hold stops a repair before its next action", busy, func(w *world) {
-		w.after("/reset", func() { w.hold() })
-		w.KillConsumers(0)
-		w.alert().refused(policy.OnHold).sent(reset0)
+		w.after("/segmentStoppedConsuming", func() { w.hold() })
+		w.KillConsumers(0, 0)
+		w.alert().refused(policy.OnHold).sent(standDown0)
 	})
 	run(t, "repairs at once", busy, func(w *world) {
 		names := w.failMany(4)
-		w.setNetwork(ignoring("/reset"))
+		w.setNetwork(ignoring("/forceCommit"))
 		w.notify(names...)
 		w.wait(time.Minute).tally("map[refusedtoo_many_repairs:2 repairing:2]")
 	})
@@ -114,12 +114,12 @@ func TestBrakes(t *testing.T) {
 	})
 	run(t, "if that table's repair fails, the storm goes on", busy, func(w *world) {
 		names := w.failMany(5)
-		w.setNetwork(ignoring("/reset"))
+		w.setNetwork(ignoring("/forceCommit"))
 		w.notify(names...)
 		w.wait(11 * time.Minute).notify(names[0])
 		w.settle().notify(names[1:]...)
 		w.settle().tally("map[failedremedy_not_allowed:1 refusedstorm:4]")
-	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} })
+	}, onlyCommits)
 }
 
 func (w *world) plan(request policy.Request) engine.Plan {
@@ -145,30 +145,34 @@ func (w *world) heal(request policy.Request, between ...func()) *world {
 
 func TestHealOnRequest(t *testing.T) {
 	first := policy.Request{Partition: new(0)}
+	resetFirst := policy.Request{Partition: new(0), Remedy: config.Reset}
 	refuses := func(w *world, request policy.Request, want policy.Refusal) {
 		w.Helper()
 		if plan := w.plan(request); plan.Refusal != want || len(plan.Actions) > 0 {
 			w.Errorf("want %s, have %+v", want, plan)
 		}
 	}
-	run(t, "restarts a healthy partition, again and again", busy, func(w *world) {
+	run(t, "commits a healthy partition, again and again", busy, func(w *world) {
 		refuses(w, policy.Request{}, "")
-		w.heal(first).healed().heal(first).healed().sent(reset0, reset1, reset0, reset1)
+		w.heal(first).healed().heal(first).healed().sent(forceCommit, forceCommit)
+	})
+	run(t, "resets each of its replicas if that remedy is named", busy, func(w *world) {
+		w.heal(resetFirst).healed().heal(resetFirst).healed().sent(reset0, reset1, reset0, reset1)
 	})
 	run(t, "does only what was confirmed", busy, func(w *world) {
 		w.KillConsumers(0, 1)
-		w.heal(first).healed().sent(reset1)
+		w.heal(first).healed().sent(standDown1, forceCommit)
 	})
 	run(t, "stops if the table has changed", busy, func(w *world) {
 		w.heal(first, func() { w.TakeOffline(0) }).refused(policy.NotApplicable).sent()
 	})
 	run(t, "leaves the second replica alone if the first does not come back", busy, func(w *world) {
 		w.after("/reset", func() { w.FailStart(0, 0) })
-		w.heal(first).ends(journal.Failed, "").sent(reset0)
+		w.heal(resetFirst).ends(journal.Failed, "").sent(reset0)
 	})
 	run(t, "does not take a replica that was well anyway for proof", busy, func(w *world) {
 		w.once("/reset", loseReply)
-		w.heal(first).ends(journal.Failed, "").sent(reset0)
+		w.heal(resetFirst).ends(journal.Failed, "").sent(reset0)
 	})
 	run(t, "obeys the guards", spec{Rate: 100, Upsert: "PARTIAL"}, func(w *world) {
 		for _, remedy := range []config.Remedy{"", config.Reset, config.ForceCommit, config.PauseResume} {

@@ -137,10 +137,9 @@ func TestEndingAStorm(t *testing.T) {
 	})
 	run(t, "it comes back if the first repair fails", busy, func(w *world) {
 		raise(w)
-		w.setNetwork(ignoring("/reset"))
-		w.settings.Remedies = w.settings.Remedies[:1]
+		w.setNetwork(ignoring("/forceCommit"))
 		w.releaseStorm().settle().settle().stormIsOn(true).tally("map[failedremedy_not_allowed:1 refusedstorm:5]")
-	})
+	}, onlyCommits)
 	run(t, "not if the journal fails", busy, func(w *world) {
 		raise(w)
 		w.disk.fill(true)
@@ -171,7 +170,7 @@ func TestADryRunUnderABrake(t *testing.T) {
 	dry := func(w *world) { w.options.DryRun = true }
 	hasPlan := func(w *world, i journal.Incident) {
 		w.Helper()
-		if !i.Rehearsed || len(i.Actions) != 1 || !strings.Contains(i.Account(), reset0) || len(i.Attempts[len(i.Attempts)-1].Actions) != 1 {
+		if !i.Rehearsed || len(i.Actions) != 2 || !strings.Contains(i.Account(), standDown0) || len(i.Attempts[len(i.Attempts)-1].Actions) != 2 {
 			w.Errorf("no plan: %+v", i)
 		}
 	}
@@ -196,23 +195,23 @@ func TestADryRunUnderABrake(t *testing.T) {
 }
 
 func TestTheCooldownIsAPartitionsOwn(t *testing.T) {
-	run(t, "another's first fault is repaired, and its second is not", busy, func(w *world) {
+	run(t, "another's first fault is repaired, and its second is not", unreplicated, func(w *world) {
 		w.failAgain().healed().restart()
 		w.KillConsumers(1, 1)
 		w.alert().healed().sent(reset0, reset1).KillConsumers(1, 1)
 		w.alert().refused(policy.Cooldown).says("Partition 1 had a repair")
-	})
-	run(t, "also in an incident that waits for the first one's cooldown, which still holds", busy, func(w *world) {
+	}, vouching)
+	run(t, "also in an incident that waits for the first one's cooldown, which still holds", unreplicated, func(w *world) {
 		w.failAgain().healed().failAgain().refusesUnseen(policy.Cooldown)
 		w.KillConsumers(1, 1)
 		w.wait(untilWatched).alert().refused(policy.Cooldown).says("Partition 0 had a repair").sent(reset0, reset1)
-	})
+	}, vouching)
 	run(t, "a validation counts for each partition that it cured", spec{Rate: 100, Partitions: 3}, func(w *world) {
 		w.TakeOffline(0)
 		w.TakeOffline(1)
 		w.alert().healed().sent(validation).KillConsumers(1, 0)
 		w.alert().refused(policy.Cooldown).KillConsumers(2, 1)
-		w.wait(untilWatched).alert().sent(validation, reset1)
+		w.wait(untilWatched).alert().sent(validation, standDown1, "/forceCommit?segments=orders__2__")
 	})
 	run(t, "an attempt of an earlier release counts for every partition", busy, func(w *world) {
 		w.failAgain().healed().process.terminate()

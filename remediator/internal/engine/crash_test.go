@@ -143,11 +143,15 @@ func TestASecondResumeIsGuarded(t *testing.T) {
 		w.restart()
 		w.settle().ends(journal.Failed, "").sent()
 	}, onlyCycle)
-	run(t, "none replays what the guards protect", spec{Rate: 100, Dedup: true}, func(w *world) {
+	run(t, "none replays what the guards protect", busy, func(w *world) {
 		w.Seal(0)
-		w.after(resume, func() { w.Seal(0); w.TakeOffline(1) })
+		w.after(resume, func() {
+			w.Seal(0)
+			w.TakeOffline(1)
+			w.DeleteRecords(1, w.Records(1).Start+1)
+		})
 		w.alert().sent(pause, resume)
-	}, onlyCycle)
+	}, onlyCycle, withKafka)
 }
 
 func TestPausesWithNoComment(t *testing.T) {

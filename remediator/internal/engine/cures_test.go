@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,24 +13,24 @@ import (
 )
 
 func TestSmallestCure(t *testing.T) {
-	run(t, "a dead thread: reset that replica", busy, func(w *world) {
+	run(t, "a dead thread: stand that replica down, and commit", busy, func(w *world) {
 		w.KillConsumers(0, 1)
-		if i := w.alert().healed().sent(reset1).latest(); !strings.Contains(i.Proof, "past 6000") || *i.RowsAfter <= *i.RowsBefore {
+		if i := w.alert().healed().sent(standDown1, forceCommit).latest(); !strings.Contains(i.Proof, "past 6000") || *i.RowsAfter <= *i.RowsBefore {
 			w.Errorf("proof %q, rows %d to %d", i.Proof, *i.RowsBefore, *i.RowsAfter)
 		}
 	})
-	run(t, "all threads dead: one replica at a time", busy, func(w *world) {
+	run(t, "all threads dead: reset one replica, which then commits", busy, func(w *world) {
 		w.KillConsumers(0)
-		w.alert().healed().sent(reset0, reset1)
-	})
+		w.alert().healed().sent(reset0, standDown1, forceCommit)
+	}, withKafka)
 	run(t, "an idle partition: healed once it consumes", spec{}, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.alert().healed().sent(reset0)
 	})
-	run(t, "ERROR: reset after the server's late report", busy, func(w *world) {
+	run(t, "ERROR: wait for the server's late report", busy, func(w *world) {
 		w.FailStart(0, 0)
 		w.notify("orders")
-		w.wait(34 * time.Second).sent().settle().healed().sent(reset0)
+		w.wait(34*time.Second).sent().settle().healed().sent(standDown0, reset0, forceCommit)
 	})
 	run(t, "ERROR that turns OFFLINE meanwhile: validate", busy, func(w *world) {
 		w.FailStart(0)
@@ -37,22 +38,22 @@ func TestSmallestCure(t *testing.T) {
 		w.wait(29 * time.Second).TakeOffline(0)
 		w.settle().healed().sent(validation)
 	})
-	run(t, "frozen: reset", busy, func(w *world) {
+	run(t, "frozen: stand down, and commit", busy, func(w *world) {
 		w.Freeze(0, 0)
-		w.wait(time.Minute).alert().healed().sent(reset0)
+		w.wait(time.Minute).alert().healed().sent(standDown0, forceCommit)
 	})
 	run(t, "all frozen for ten minutes: reset", busy, func(w *world) {
 		w.Freeze(0)
-		w.wait(10*time.Minute).alert().healed().sent(reset0, reset1)
-	})
-	run(t, "upsert with a live peer: force-commit", spec{Rate: 100, Upsert: "FULL"}, func(w *world) {
+		w.wait(10*time.Minute).alert().healed().sent(reset0, standDown1, forceCommit)
+	}, withKafka)
+	run(t, "upsert with a live peer: stand down, and commit", spec{Rate: 100, Upsert: "FULL"}, func(w *world) {
 		w.KillConsumers(0, 1)
-		w.alert().healed().sent(forceCommit)
+		w.alert().healed().sent(standDown1, forceCommit)
 	})
 	run(t, "upsert with no live peer: reset", spec{Rate: 100, Upsert: "FULL", Replicas: 1}, func(w *world) {
 		w.KillConsumers(0)
 		w.alert().healed().sent(reset0)
-	})
+	}, withKafka)
 	run(t, "held back by an older segment: reset that one", spec{Rate: 100, Upsert: "PARTIAL", History: 2}, func(w *world) {
 		w.FailOldSegment(1)
 		w.alert().healed().sent("orders__0__0__20260101T0000Z" + reset1)
@@ -111,25 +112,25 @@ func ignoring(text string) func(*http.Request, func() *http.Response) (*http.Res
 
 func TestProofAndEscalation(t *testing.T) {
 	run(t, "200 proves nothing: escalate to the cycle", busy, func(w *world) {
-		w.setNetwork(ignoring("/reset"))
+		w.setNetwork(ignoring("/forceCommit"))
 		w.KillConsumers(0, 0)
-		w.alert().healed().sent(pause, resume)
+		w.alert().healed().sent(standDown0, pause, resume)
 	})
 	run(t, "no escalation to a pause that cannot drain", busy, func(w *world) {
 		w.setNetwork(ignoring("/reset"))
 		w.KillConsumers(0)
 		w.alert().ends(journal.Failed, policy.CannotDrain).sent()
-	})
-	run(t, "a replay that advances is not given up on", spec{Rate: 100, Speed: 200}, func(w *world) {
+	}, withKafka)
+	run(t, "a replay that advances is not given up on", spec{Rate: 100, Speed: 200, Replicas: 1}, func(w *world) {
 		w.wait(time.Hour).KillConsumers(0, 0)
 		w.notify("orders")
 		w.wait(25*time.Minute).ends(journal.Repairing, "").settle().healed().sent(reset0)
-	})
-	run(t, "reading up to the same record again is no cure", spec{Rate: 100, Replicas: 1}, func(w *world) {
+	}, withKafka)
+	run(t, "reading up to the same record again is no cure", spec{Rate: 100, Replicas: 1, Partitions: 3}, func(w *world) {
 		w.Poison(0)
 		w.wait(10*time.Minute).alert().ends(journal.Failed, policy.CannotDrain).sent(reset0)
 		w.wait(time.Hour).alert().refused(policy.SameOffset).sent(reset0)
-	})
+	}, withKafka)
 	run(t, "an OFFLINE partition must get to where the stream ended", spec{Rate: 100, Speed: 1000}, func(w *world) {
 		w.Poison(0)
 		w.TakeOffline(0)
@@ -140,9 +141,9 @@ func TestProofAndEscalation(t *testing.T) {
 		w.alert().healed().sent(pause, resume)
 	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.PauseResume} })
 	run(t, "a call that Pinot denies ends the attempt", busy, func(w *world) {
-		w.once("/reset", func(func() *http.Response) (*http.Response, error) { return status(http.StatusForbidden), nil })
+		w.once("/forceCommit", func(func() *http.Response) (*http.Response, error) { return status(http.StatusForbidden), nil })
 		w.KillConsumers(0, 0)
-		w.alert().ends(journal.Failed, "").sent()
+		w.alert().ends(journal.Failed, "").sent(standDown0)
 	})
 }
 
@@ -175,8 +176,12 @@ func TestNotifications(t *testing.T) {
 			for range 10 {
 				w.alert().ends(journal.DryRun, "")
 			}
-			const call = "POST /segments/orders_REALTIME/orders__0__0__20260101T0000Z/reset?targetInstance=Server_pinot-"
-			if calls := strings.Join(w.sent().latest().Calls, "|"); calls != call+"0_8098|"+call+"1_8098" {
+			want := []string{
+				"POST /segments/orders_REALTIME/orders__0__0__20260101T0000Z/reset?targetInstance=Server_pinot-0_8098",
+				"GET /segmentStoppedConsuming?instance=Server_pinot-1_8098&name=orders__0__0__20260101T0000Z&reason=pinot-guard&streamPartitionMsgOffset=0",
+				"POST /tables/orders/forceCommit?segments=orders__0__0__20260101T0000Z",
+			}
+			if calls := w.sent().latest().Calls; !slices.Equal(calls, want) {
 				w.Errorf("would send %s", calls)
 			}
 			w.Seal(0)
@@ -188,7 +193,7 @@ func TestNotifications(t *testing.T) {
 			if notices, _ := w.told(); len(notices) != 2 || len(w.disk.brakes.Attempts) != 0 {
 				w.Errorf("want a notice of the stall and one of its end, and no budget spent: %+v %+v", notices, w.disk.brakes)
 			}
-		}, gates)
+		}, gates, vouching)
 	}
 	run(t, "the history is bounded", busy, func(w *world) {
 		for range 6 {

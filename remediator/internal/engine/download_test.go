@@ -16,14 +16,14 @@ func TestACommitEndsWithTheSameCopyEverywhere(t *testing.T) {
 	run(t, "a replica that built a poorer copy downloads the committed one", upsert, func(w *world) {
 		w.FreezeInDecoder(0, 0)
 		w.wait(time.Minute).alert().healed().sent(forceCommit, download)
-	})
+	}, onlyCommits)
 	run(t, "if the download does nothing, that is no cure", upsert, func(w *world) {
 		w.setNetwork(ignoring("/reload"))
 		w.FreezeInDecoder(0, 0)
 		if detail := w.wait(time.Minute).alert().ends(journal.Failed, policy.RowsLost).latest().Detail; !strings.Contains(detail, "held 14000 rows. Afterwards a replica held 13999") {
 			w.Error(detail)
 		}
-	})
+	}, onlyCommits)
 	run(t, "a restart with the gates closed downloads nothing", upsert, func(w *world) {
 		w.FreezeInDecoder(0, 0)
 		w.after("/forceCommit", w.kill)
@@ -31,7 +31,7 @@ func TestACommitEndsWithTheSameCopyEverywhere(t *testing.T) {
 		w.wait(time.Minute).options.DryRun = true
 		w.restart()
 		w.settle().ends(journal.Failed, policy.RowsLost).sent(forceCommit)
-	})
+	}, onlyCommits)
 }
 
 func TestAPeerThatHoldsTheRows(t *testing.T) {
@@ -39,8 +39,8 @@ func TestAPeerThatHoldsTheRows(t *testing.T) {
 		w.BreakDeepStore(true)
 		w.wait(time.Minute).KillConsumers(0, 0)
 		w.DeleteRecords(0, 100)
-		w.alert().refused(policy.CommitPending).sent()
-		if plan := w.plan(policy.Request{AcceptLoss: true}); plan.Refusal != policy.CommitPending {
+		w.alert().refused(policy.AwaitingPeer).sent()
+		if plan := w.plan(policy.Request{AcceptLoss: true}); plan.Refusal != policy.AwaitingPeer {
 			w.Errorf("%+v", plan)
 		}
 	}, withKafka)

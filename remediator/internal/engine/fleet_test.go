@@ -74,7 +74,8 @@ func (s *fleetStorm) RoundTrip(r *http.Request) (*http.Response, error) {
 	if path, isLook := strings.CutSuffix(r.URL.Path, "/externalview"); isLook {
 		s.lastLook[pinot.TableName(strings.TrimPrefix(path, "/tables/"))] = time.Now()
 	}
-	if table := changedTable.FindStringSubmatch(r.URL.String()); table != nil && r.Method == http.MethodPost {
+	isChange := r.Method == http.MethodPost || r.URL.Path == "/segmentStoppedConsuming"
+	if table := changedTable.FindStringSubmatch(r.URL.String()); table != nil && isChange {
 		s.figures.OldestLook = max(s.figures.OldestLook, time.Since(s.lastLook[table[1]]))
 	}
 	s.mu.Unlock()

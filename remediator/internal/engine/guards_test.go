@@ -99,9 +99,10 @@ func TestGuards(t *testing.T) {
 }
 
 func TestGuardsLetThroughWhatIsSafe(t *testing.T) {
-	run(t, "an old segment whose records Kafka is seen to hold", spec{}, func(w *world) {
+	run(t, "an old segment whose records Kafka is seen to hold", spec{Replicas: 1}, func(w *world) {
+		w.Produce(0, 100)
 		w.wait(7*time.Hour).KillConsumers(0, 0)
-		w.alert().healed()
+		w.alert().healed().sent(reset0)
 	}, withKafka)
 	run(t, "dedup, opted in", spec{Rate: 100, Dedup: true}, func(w *world) {
 		w.KillConsumers(0, 0)
@@ -119,14 +120,14 @@ func TestGuardsLetThroughWhatIsSafe(t *testing.T) {
 		w.TakeOffline(0)
 		w.alert().healed().sent(validation)
 	})
-	run(t, "a dead thread whose peer waits at the flush threshold", spec{Rate: 100, FlushRows: 9000, Partitions: 1}, func(w *world) {
+	run(t, "a dead thread whose build failed at the flush threshold", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1}, func(w *world) {
 		w.BreakDeepStore(true)
 		w.wait(time.Minute).KillConsumers(0, 0)
 		w.after("/reset", func() { time.AfterFunc(time.Minute, func() { w.BreakDeepStore(false) }) })
 		if proof := w.alert().healed().sent(reset0).latest().Proof; strings.Contains(proof, "orders__0__0__") {
 			w.Errorf("healed before the segment committed: %s", proof)
 		}
-	})
+	}, withKafka)
 }
 
 func TestPartialUpsertNamesTheServers(t *testing.T) {
@@ -135,5 +136,5 @@ func TestPartialUpsertNamesTheServers(t *testing.T) {
 		if detail := w.alert().latest().Detail; !strings.Contains(detail, "Restart Server_pinot-0_8098 and Server_pinot-1_8098 now") {
 			w.Error(detail)
 		}
-	})
+	}, withKafka)
 }

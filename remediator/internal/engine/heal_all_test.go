@@ -79,7 +79,7 @@ func TestHealAll(t *testing.T) {
 	}, func(w *world) { w.settings.MaxConcurrentAfterStorm = 4 })
 	run(t, "gives up after three failures in a row, and next time tries the others first", busy, func(w *world) {
 		w.notify(w.failMany(5)...)
-		w.settle().setNetwork(ignoring("/reset"))
+		w.settle().setNetwork(ignoring("/forceCommit"))
 		confirmed := w.planAll()
 		w.healAll(confirmed).batchEnds("3 failed, 2 not started")
 		if again := w.planAll(); again[0].Table != confirmed[3].Table {
@@ -96,7 +96,7 @@ func TestHealAll(t *testing.T) {
 		tables[1].TakeOffline(0)
 		w.notify("well")
 		w.settle().healAll(confirmed).batchEnds("1 recovered, 2 refused")
-		w.sent("/segments/well_REALTIME")
+		w.sent("&name=well__0__", "/tables/well/forceCommit")
 	})
 	run(t, "leaves a table that the queue has healed meanwhile", busy, func(w *world) {
 		w.notify(w.failMany(5)...)
@@ -109,20 +109,20 @@ func TestHealAll(t *testing.T) {
 		w.KillConsumers(1)
 		w.wait(time.Minute).DeleteRecords(1, 200)
 		w.healAll(w.planAll("orders")).batchEnds("1 healed in part")
-		w.sent(reset0)
+		w.sent(standDown0, forceCommit)
 	}, withKafka)
 	run(t, "starts no more once a repair has lost rows", oneReplica, func(w *world) {
-		w.Freeze(0)
+		w.KillConsumers(0)
 		w.wait(10*time.Minute).DeleteRecords(0, 30_000)
 		w.failMany(2)
 		w.healAll(w.planAll("orders", "t0", "t1")).batchEnds("1 failed, 2 not started")
 		w.lostRows().toldOfControl("The repair of orders lost rows.")
-	})
+	}, vouching)
 	run(t, "a hold stops it for good", busy, func(w *world) {
 		w.failMany(3)
-		w.after("/reset", func() { w.hold() })
+		w.after("/forceCommit", func() { w.hold() })
 		w.healAll(w.planAll()).batchEnds("1 healed, 2 not started")
-		w.release().settle().sent(reset0)
+		w.release().settle().sent(standDown0, "/tables/t0/forceCommit")
 	})
 	run(t, "a hold says which of its tables are given up", busy, func(w *world) {
 		w.failMany(3)

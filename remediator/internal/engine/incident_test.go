@@ -32,7 +32,7 @@ func (w *world) summary() journal.Summary {
 }
 
 func TestAFailureStaysAFailure(t *testing.T) {
-	run(t, "through refusals and a restart, and in the summary after a later cure", busy, func(w *world) {
+	run(t, "through refusals and a restart, and in the summary after a later cure", oneReplica, func(w *world) {
 		w.setNetwork(ignoring("/reset"))
 		w.failAgain().attemptsAre("1 failed").restart()
 		w.alert().alert().attemptsAre("1 failed, 2 refused")
@@ -48,8 +48,8 @@ func TestAFailureStaysAFailure(t *testing.T) {
 		if s := w.summary(); s.Outcomes[journal.Healed] != 1 || s.FailedRepairs != 1 || s.Did[config.Reset] != 1 || !w.latest().Attempts[2].Requested {
 			w.Errorf("%+v", s)
 		}
-	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} })
-	run(t, "also one that an earlier release wrote down", busy, func(w *world) {
+	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
+	run(t, "also one that an earlier release wrote down", oneReplica, func(w *world) {
 		w.setNetwork(ignoring("/reset"))
 		old := w.failAgain().latest()
 		w.process.terminate()
@@ -57,7 +57,7 @@ func TestAFailureStaysAFailure(t *testing.T) {
 		w.disk.incidents[old.ID] = old
 		w.start()
 		w.alert().attemptsAre("1 failed, 1 refused")
-	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} })
+	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
 }
 
 func TestEveryPartitionIsTold(t *testing.T) {
@@ -82,7 +82,7 @@ func TestEveryPartitionIsTold(t *testing.T) {
 		bothAreTold(w.alert(), 2)
 	}, func(w *world) { w.options.DryRun = true })
 	run(t, "one that fails during a repair", busy, func(w *world) {
-		w.after("/reset", func() { w.KillConsumers(1, 0) })
+		w.after("/forceCommit", func() { w.KillConsumers(1, 0) })
 		bothAreTold(w.failAgain().healed(), 1)
 		if left := w.latest().Unrecovered(); left != nil {
 			w.Errorf("%v have not recovered", left)

@@ -40,15 +40,14 @@ func through(k closedToUs) option {
 
 func TestKafkaAccessThatKeepsFailing(t *testing.T) {
 	firewall := through(closedToUs{topics: errors.New("unable to dial")})
-	run(t, "closes the guards at first, and is then done without", oneReplica, func(w *world) {
+	run(t, "allows no replay of served rows, whatever a user vouches for", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.alert().refused(policy.EvidenceIncomplete).sent()
-		w.wait(time.Minute).alert().healed().sent(reset0)
-	}, firewall)
+		w.wait(time.Minute).alert().refused(policy.ReplayUnproven).says("Mend the access").sent()
+	}, firewall, vouching)
 	run(t, "leaves the guards that apply without it", oneReplica, func(w *world) {
-		w.settings.MaxReplayAge = 0
 		w.KillConsumers(0)
-		w.alert().wait(time.Minute).alert().refused(policy.SegmentTooOld).sent()
+		w.wait(7 * time.Hour).alert().wait(time.Minute).alert().refused(policy.SegmentTooOld).sent()
 	}, firewall)
 	run(t, "is not done without if nothing shows that the stream is up", oneReplica, func(w *world) {
 		w.TakeOffline(0)
@@ -60,8 +59,10 @@ func TestKafkaAccessThatKeepsFailing(t *testing.T) {
 	}, through(closedToUs{topics: kerr.SaslAuthenticationFailed}))
 
 	mayOnlyDescribe := through(closedToUs{records: kerr.TopicAuthorizationFailed})
-	run(t, "needs no right to read records", oneReplica, func(w *world) {
+	run(t, "needs the right to read records, or a user who vouches", oneReplica, func(w *world) {
 		w.KillConsumers(0)
+		w.alert().refused(policy.ReplayUnproven).says("the right to read the topic").sent()
+		vouching(w)
 		w.alert().healed().sent(reset0)
 	}, mayOnlyDescribe)
 	run(t, "bounds the age of a replay then, as the records' times are not known", oneReplica, func(w *world) {

@@ -101,7 +101,7 @@ func TestAnAcceptedLoss(t *testing.T) {
 	run(t, "is not taken where a cure loses nothing", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.DeleteRecords(0, 200)
-		w.heal(acceptingLoss).healed().sent(forceCommit).ledgerHas().holdsEveryRecord()
+		w.heal(acceptingLoss).healed().sent(standDown0, forceCommit).ledgerHas().holdsEveryRecord()
 	}, withKafka)
 	run(t, "is refused if it has grown since the plan", twoReplicas, func(w *world) {
 		expireWhileDead(w)

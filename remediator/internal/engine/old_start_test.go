@@ -26,12 +26,12 @@ func TestEmptySegmentThatStartsAtOldRecords(t *testing.T) {
 			failToStartAfter(w, time.Duration(w.settings.MaxReplayAge)+time.Minute)
 			w.DeleteRecords(0, w.Records(0).Start+1)
 			w.alert().refused(policy.SegmentTooOld).sent()
-		})
+		}, vouching)
 		run(t, "is reset after "+name+" that was short", busy, func(w *world) {
 			stop(w)
 			failToStartAfter(w, time.Minute)
-			w.alert().healed().sent(reset0, reset1)
-		})
+			w.alert().healed().sent(reset0, standDown1, reset1, forceCommit)
+		}, vouching)
 	}
 }
 
@@ -39,7 +39,7 @@ func TestEmptySegmentThatStartsAtOldRecords(t *testing.T) {
 func TestCoarseTimeColumn(t *testing.T) {
 	kafkaOff.run(t, "the segment before is not taken for a day old", spec{Rate: 100, Partitions: 1, TimeUnit: 24 * time.Hour}, func(w *world) {
 		w.wait(7 * time.Hour).rollOver().FailStart(0)
-		w.alert().healed().sent(reset0, reset1)
+		w.alert().healed().sent(reset0, standDown1, reset1, forceCommit)
 	})
 	kafkaOn.run(t, "the first rows are not taken for those of an older topic", spec{Partitions: 1, Replicas: 1, TimeUnit: time.Minute}, func(w *world) {
 		w.wait(time.Until(time.Now().Truncate(time.Minute).Add(110 * time.Second))).SetRate(100)
@@ -57,6 +57,6 @@ func TestAnEmptyReplicaDoesNotHideThatItsPeersRowsAreOld(t *testing.T) {
 			w.KillConsumers(0, server)
 			w.wait(time.Minute).DeleteRecords(0, w.Records(0).Start+1)
 			w.alert().healed().sent(forceCommit).holdsEveryRecord()
-		})
+		}, vouching)
 	}
 }

@@ -30,7 +30,7 @@ func TestABrakeNeverHidesAGuardsRefusal(t *testing.T) {
 	})
 	run(t, "a spent budget", twoReplicas, func(w *world) {
 		expireWhileDead(w.failAgain().healed())
-		w.alert().refused(policy.RecordsExpired).sent(reset0)
+		w.alert().refused(policy.RecordsExpired).sent(standDown0, forceCommit)
 	}, withKafka, func(w *world) { w.settings.Budget = 1 })
 	for braked, guarded := range []int{1, 0} {
 		run(t, fmt.Sprintf("the cooldown of partition %d", braked), busy, func(w *world) {
@@ -39,7 +39,7 @@ func TestABrakeNeverHidesAGuardsRefusal(t *testing.T) {
 			w.KillConsumers(braked)
 			w.KillConsumers(guarded)
 			w.DeleteRecords(guarded, 200)
-			w.alert().refused(policy.RecordsExpired).sent(reset0)
+			w.alert().refused(policy.RecordsExpired).sent(standDown0, fmt.Sprint("/forceCommit?segments=orders__", braked))
 		}, withKafka)
 	}
 }

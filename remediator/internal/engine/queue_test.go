@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -33,9 +32,9 @@ func (w *world) keepFiring(d time.Duration, tables ...string) (widest int) {
 	return widest
 }
 
-var changedTable = regexp.MustCompile(`(?:/segments/|tableName=)([a-z0-9]+)`)
+var changedTable = regexp.MustCompile(`(?:/segments/|/tables/|tableName=|&name=)([a-z0-9]+)`)
 
-// repaired lists the tables in the order of their first resets or validations.
+// repaired lists the tables in the order of their first changes.
 func (w *world) repaired() (tables []string) {
 	for _, call := range w.cluster.Changes() {
 		if table := changedTable.FindStringSubmatch(call)[1]; !slices.Contains(tables, table) {
@@ -56,8 +55,6 @@ func (w *world) countLooks(prefix string) *atomic.Int64 {
 	})
 	return &looks
 }
-
-func onlyResets(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }
 
 func withWidth(usual, afterStorm int) option {
 	return func(w *world) {
@@ -112,18 +109,18 @@ func TestTheQueue(t *testing.T) {
 	}, withWidth(3, 3))
 	run(t, "failures narrow it, and put the brake on again", busy, func(w *world) {
 		names := w.failMany(40)
-		var resets atomic.Int64
+		var commits atomic.Int64
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
-			if strings.HasSuffix(r.URL.Path, "/reset") && resets.Add(1) > 7 {
+			if strings.HasSuffix(r.URL.Path, "/forceCommit") && commits.Add(1) > 7 {
 				return okWith("{}"), nil
 			}
 			return deliver(), nil
 		})
 		widest := w.keepFiring(20*time.Minute, names...)
-		if w.stormIsOn(true); widest != 8 || resets.Load() != 7+8 {
-			w.Errorf("%d repairs at once, and %d resets", widest, resets.Load())
+		if w.stormIsOn(true); widest != 8 || commits.Load() != 7+8 {
+			w.Errorf("%d repairs at once, and %d commits", widest, commits.Load())
 		}
-	}, onlyResets)
+	}, onlyCommits)
 	run(t, "the width outlives a restart", busy, func(w *world) {
 		names := w.failMany(40)
 		w.keepFiring(10*time.Minute, names...)

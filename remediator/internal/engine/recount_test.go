@@ -34,44 +34,44 @@ func (w *world) shortfallMetric() string {
 	return text.String()
 }
 
-// Without Kafka access nothing shows these losses beforehand.
+// A user has vouched for the stream, and without Kafka access nothing shows these losses beforehand.
 func TestACureThatLosesRowsIsNotHealed(t *testing.T) {
-	run(t, "a hung replica whose first records have expired", oneReplica, func(w *world) {
+	run(t, "a hung replica whose first records have expired", spec{Rate: 100, Partitions: 3, Replicas: 1}, func(w *world) {
 		w.Freeze(0)
 		w.wait(10*time.Minute).DeleteRecords(0, 30_000)
 		notices, _ := w.alert().lostRows().sent(reset0).says("held 6000 rows", "held 0 of them").told()
 		if len(notices) != 1 || notices[0].Refusal != policy.RowsLost {
 			w.Errorf("notices: %+v", notices)
 		}
-	})
+	}, vouching)
 	run(t, "new rows make up the number", oneReplica, func(w *world) {
 		dieThenRemakeTopic(w)
 		w.alert().lostRows().sent(reset0).says("held 6000 rows", "held 0 of them")
-	})
+	}, vouching)
 	run(t, "a rewind that a filter hides", oneFilteredReplica, func(w *world) {
 		rewindThenDie(w)
 		w.alert().lostRows().sent(reset0).says("held 900 rows")
-	})
+	}, vouching)
 	run(t, "the broker fails while a committed segment is given time to load", spec{Rate: 100, Partitions: 1, Replicas: 1, FlushRows: 6500}, func(w *world) {
 		dieThenRemakeTopic(w)
 		w.after("/reset", func() {
 			time.AfterFunc(time.Minute, func() { w.answering("/sql", http.StatusInternalServerError) })
 		})
 		w.alert().lostRows().says("held 6000 rows")
-	})
+	}, vouching)
 	run(t, "the second dead replica keeps its copy", twoReplicas, func(w *world) {
 		expireWhileDead(w)
 		if gone := w.alert().lostRows().sent(reset0).audit().Gone; len(gone) > 0 {
 			w.Errorf("gone: %v", gone)
 		}
-	})
+	}, vouching)
 	run(t, "the remediator is killed after the reset", oneReplica, func(w *world) {
 		expireWhileDead(w)
 		w.after("/reset", w.kill)
 		w.notify("orders")
 		w.wait(5 * time.Minute).restart()
 		w.settle().lostRows().sent(reset0).says("held 6000 rows")
-	})
+	}, vouching)
 }
 
 func TestRowsThatCannotBeCountedProveNoCure(t *testing.T) {
@@ -79,7 +79,7 @@ func TestRowsThatCannotBeCountedProveNoCure(t *testing.T) {
 		w.KillConsumers(0)
 		w.after("/reset", func() { w.answering("/sql", http.StatusInternalServerError) })
 		w.alert().ends(journal.Failed, "").says("could not be counted").sent(reset0)
-	})
+	}, vouching)
 	run(t, "the broker is back in a minute", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.after("/reset", func() {
@@ -89,7 +89,7 @@ func TestRowsThatCannotBeCountedProveNoCure(t *testing.T) {
 		if proof := w.alert().healed().latest().Proof; !strings.Contains(proof, "still hold the 6000 rows") {
 			w.Error(proof)
 		}
-	})
+	}, vouching)
 }
 
 func TestRepairsAreRefusedAfterLostRows(t *testing.T) {
@@ -111,10 +111,10 @@ func TestRepairsAreRefusedAfterLostRows(t *testing.T) {
 		if metric := w.alert().healed().sent(reset0, validation).shortfallMetric(); metric != "" {
 			w.Error(metric)
 		}
-	})
+	}, vouching)
 	run(t, "and other tables are still repaired", oneReplica, func(w *world) {
 		expireWhileDead(w)
 		w.notify(w.alert().lostRows().failMany(1)...)
 		w.settle().tally("map[failedrows_lost:1 healed:1]")
-	})
+	}, vouching)
 }

@@ -28,7 +28,7 @@ func TestRowsYetToBeReadAreNotLost(t *testing.T) {
 		w.KillConsumers(0)
 		w.after("/reset", func() { w.Pause(pinot.ReasonAdministrative, "maintenance") })
 		failsWithNoStop(w.alert())
-	})
+	}, vouching)
 
 	run(t, "the partition goes OFFLINE while Pinot is out of reach", slowReplay, func(w *world) {
 		w.KillConsumers(0)
@@ -43,7 +43,7 @@ func TestRowsYetToBeReadAreNotLost(t *testing.T) {
 			})
 		})
 		failsWithNoStop(w.alert())
-	})
+	}, vouching)
 }
 
 func TestAPeerThatRestartsBeforeTheRecountHasLostNothing(t *testing.T) {

@@ -85,12 +85,12 @@ var unsafeReplays = []unsafeReplay{
 		w.Pause(pinot.ReasonAdministrative, "")
 		w.wait(7 * time.Hour).Resume()
 		w.wait(5 * time.Second).KillConsumers(0)
-	}, policy.SegmentTooOld, "over max_replay_age"},
+	}, policy.SegmentTooOld, "over 6h"},
 	{"an old segment", twoReplicas, kafkaOff, func(w *world) {
 		expireWhileDead(w)
 		w.SetRate(0)
 		w.wait(7 * time.Hour)
-	}, policy.SegmentTooOld, "over max_replay_age"},
+	}, policy.SegmentTooOld, "over 6h"},
 	{"a freeze on a quiet topic, which may be an expiry", oneReplica, kafkaOff, freezeOnQuietTopic, policy.ReplayUnproven, "may be frozen"},
 }
 
@@ -175,8 +175,8 @@ func TestOrdinaryFaultsStillHeal(t *testing.T) {
 	eitherWay.run(t, "two replicas that died at different offsets", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.wait(time.Minute).KillConsumers(0, 1)
-		w.alert().healed().sent(reset0, reset1).holdsEveryRecord()
-	})
+		w.alert().healed().sent(reset0, standDown1, forceCommit).holdsEveryRecord()
+	}, vouching)
 	run(t, "a freeze on a quiet topic, with Kafka access", oneReplica, func(w *world) {
 		freezeOnQuietTopic(w)
 		w.alert().healed().sent(reset0).holdsEveryRecord()
@@ -187,18 +187,18 @@ func TestAPeersCommitKeepsTheRows(t *testing.T) {
 	for name, table := range map[string]spec{"a rewind": twoReplicas, "a rewind behind a filter": twoFilteredReplicas} {
 		eitherWay.run(t, name, table, func(w *world) {
 			w.remakeTopic(30*time.Second).Freeze(0, 0)
-			w.wait(time.Minute).alert().healed().sent(forceCommit).holdsEveryRecord()
+			w.wait(time.Minute).alert().healed().sent(standDown0, forceCommit).holdsEveryRecord()
 		})
 	}
 	kafkaOn.run(t, "expired records", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.DeleteRecords(0, 200)
-		w.alert().healed().sent(forceCommit).holdsEveryRecord()
+		w.alert().healed().sent(standDown0, forceCommit).holdsEveryRecord()
 	})
 	kafkaOff.run(t, "an old segment", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.DeleteRecords(0, 200)
-		w.alert().healed().sent(forceCommit).holdsEveryRecord()
+		w.alert().healed().sent(standDown0, forceCommit).holdsEveryRecord()
 	}, func(w *world) { w.settings.MaxReplayAge = model.Duration(time.Minute) })
 	run(t, "a config that forbids the commit gets no reset in its place", twoReplicas, func(w *world) {
 		w.remakeTopic(30*time.Second).KillConsumers(0, 0)

@@ -42,21 +42,21 @@ func TestBrakesOnSight(t *testing.T) {
 		w.notify(w.failMany(5)...)
 		w.settle().failAgain().refusesUnseen(policy.Storm)
 	})
-	run(t, "a cooldown", busy, func(w *world) {
+	run(t, "a cooldown", oneReplica, func(w *world) {
 		w.failAgain().healed().failAgain().refusesUnseen(policy.Cooldown)
 		w.ack().alert().healed()
-	})
+	}, vouching)
 	run(t, "a spent budget", busy, func(w *world) {
 		w.failAgain().healed().wait(time.Hour).failAgain().refusesUnseen(policy.BudgetSpent)
 	}, func(w *world) { w.settings.Budget = 1 })
-	run(t, "the same offset, within the cooldown", spec{}, func(w *world) {
+	run(t, "the same offset, within the cooldown", spec{Replicas: 1}, func(w *world) {
 		w.failAgain().healed().failAgain().refusesUnseen(policy.SameOffset)
 	})
 	run(t, "no remedies", busy, func(w *world) {
 		w.failAgain().refusesUnseen(policy.RemedyNotAllowed)
 	}, func(w *world) { w.settings.Remedies = nil })
 	run(t, "no room", busy, func(w *world) {
-		w.setNetwork(ignoring("/reset"))
+		w.setNetwork(ignoring("/forceCommit"))
 		w.notify(w.failMany(2)...)
 		w.wait(30*time.Second).KillConsumers(0, 0)
 		w.notify("orders")
@@ -68,7 +68,7 @@ func TestBrakesOnSight(t *testing.T) {
 	})
 	run(t, "closed gates are no such brake", busy, func(w *world) {
 		w.failAgain().ends(journal.DryRun, "").KillConsumers(1, 0)
-		if plan := w.alert().ends(journal.DryRun, "").latest().Actions; len(plan) != 2 {
+		if plan := w.alert().ends(journal.DryRun, "").latest().Actions; len(plan) != 4 {
 			w.Errorf("the plan is %v", plan)
 		}
 	}, func(w *world) { w.options.DryRun = true })

@@ -29,7 +29,7 @@ func TestADeadThreadOnASilentServer(t *testing.T) {
 	eitherWay.run(t, "is reset by a remediator that has just started", aboutToCommit, func(w *world) {
 		w.failBuild().restart()
 		w.alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
-	}, before15)
+	}, before15, vouching)
 	eitherWay.run(t, "is left alone while its build may still run", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, CommitTime: 4 * time.Minute}, func(w *world) {
 		w.wait(time.Minute).alert().refused(policy.CommitPending).sent()
 	}, before15)
@@ -55,7 +55,7 @@ func TestADeadThreadOnASilentServer(t *testing.T) {
 	kafkaOff.run(t, "has its rows counted afterwards", aboutToCommit, func(w *world) {
 		w.failBuild().remakeTopic(5 * time.Minute)
 		w.alert().lostRows().sent(reset0)
-	}, before15)
+	}, before15, vouching)
 }
 
 func TestRepairsWhileRepliesAreLost(t *testing.T) {
@@ -106,7 +106,7 @@ func TestCuresOnStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 		})
 		run(t, kind+", a failed build", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, StreamType: kind}, func(w *world) {
 			w.failBuild().alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
-		})
+		}, vouching)
 		run(t, kind+", a cure that does nothing", table, func(w *world) {
 			w.settings.Remedies = []config.Remedy{config.ForceCommit}
 			w.TakeOffline(0, 0)

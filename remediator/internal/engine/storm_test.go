@@ -64,7 +64,7 @@ func TestWhatCountsTowardsAStorm(t *testing.T) {
 		w.Helper()
 		w.KillConsumers(0, 0)
 		w.notify(append(slices.Clone(others), "orders")...)
-		w.settle().stormIsOn(false).healed().sent(reset0)
+		w.settle().stormIsOn(false).healed().sent(standDown0, forceCommit)
 	}
 	run(t, "not names that Pinot does not have", busy, isNoStorm)
 	run(t, "not such names when their reads fail", busy, func(w *world) {

@@ -32,7 +32,7 @@ func TestNewTopicWithUnbrokenOffsets(t *testing.T) {
 		if detail := w.latest().Detail; !strings.Contains(detail, "held other rows in their place") {
 			w.Errorf("want to hear that the rows were replaced, have %q", detail)
 		}
-	})
+	}, vouching)
 }
 
 func TestTopicMadeAgainJustAfterASegmentWasOpened(t *testing.T) {

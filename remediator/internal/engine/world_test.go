@@ -30,8 +30,10 @@ import (
 type spec = pinottest.TableSpec
 
 var (
-	busy    = spec{Rate: 100}
-	filling = spec{Rate: 100, FlushRows: 9000}
+	busy = spec{Rate: 100}
+	// unreplicated has partition 0 on server 0, and partition 1 on server 1.
+	unreplicated = spec{Rate: 100, Replicas: 1}
+	filling      = spec{Rate: 100, FlushRows: 9000}
 )
 
 var shippedOptions = engine.Options{
@@ -73,6 +75,9 @@ func onlyCycle(w *world)  { w.options.OnlyCycle = true }
 
 // vouching is a user's word that the stream keeps its records for six hours.
 func vouching(w *world) { w.settings.MaxReplayAge = model.Duration(6 * time.Hour) }
+
+// onlyCommits makes a forced commit the whole cure of a replica that has a live peer.
+func onlyCommits(w *world) { w.settings.Remedies = []config.Remedy{config.ForceCommit} }
 
 func run(t *testing.T, name string, table spec, story func(*world), options ...option) {
 	t.Run(name, func(t *testing.T) {
@@ -373,12 +378,13 @@ func (w *world) sent(want ...string) *world {
 }
 
 const (
-	reset0      = "/reset?targetInstance=Server_pinot-0"
-	reset1      = "/reset?targetInstance=Server_pinot-1"
-	standDown0  = "/segmentStoppedConsuming?instance=Server_pinot-0"
-	standDown1  = "/segmentStoppedConsuming?instance=Server_pinot-1"
-	forceCommit = "/forceCommit?segments=orders__0__"
-	validation  = "/periodictask/run?tableName=orders"
-	pause       = "/pauseConsumption"
-	resume      = "/resumeConsumption"
+	reset0       = "/reset?targetInstance=Server_pinot-0"
+	reset1       = "/reset?targetInstance=Server_pinot-1"
+	standDown0   = "/segmentStoppedConsuming?instance=Server_pinot-0"
+	standDown1   = "/segmentStoppedConsuming?instance=Server_pinot-1"
+	forceCommit  = "/forceCommit?segments=orders__0__"
+	forceCommit1 = "/forceCommit?segments=orders__1__"
+	validation   = "/periodictask/run?tableName=orders"
+	pause        = "/pauseConsumption"
+	resume       = "/resumeConsumption"
 )
