@@ -33,7 +33,7 @@ const (
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
 	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream may not give again. " +
 		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
-	siblingsUnproved = "But that reads the other partitions' rows again, and nothing has proved that they would come back. " +
+	restartUnproved = "But that reads the rows of every consuming segment there again, and nothing has proved that they would come back. " +
 		"pinot-exporter check with Kafka access looks for that proof. Without it, save those rows with a query before you restart a server."
 	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them, and their configs must make the same rows. " +
 		"With Pinot's default settings, the server also answers with too few rows until it has caught up."
@@ -157,7 +157,8 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	}
 	segment := c.Ideal.Newest[p.ID]
 	if wholly(segment, pinot.Offline) && !c.restartIsProved(p) {
-		return "Do not validate. The cure is a restart of " + cmp.Or(servers, "the partition's servers") + ", before Pinot's own hourly validation replays the segment. " + siblingsUnproved
+		return "Do not validate. The cure is a restart of " + cmp.Or(servers, "the partition's servers") + ", before Pinot's own hourly validation replays the segment. " +
+			restartUnproved + " After the restarts, check the table again."
 	}
 	if wholly(segment, pinot.Offline) {
 		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +
@@ -174,8 +175,8 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 		return askCheck
 	case hasLiveReplica(p):
 		return waitForCommit
-	case objection == none:
-		return askHeal
+	case objection == none: // heal restarts no server unless the config names that remedy
+		return "Do not reset the replica. The cure is a restart of " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time. " + restartUnproved
 	}
 	return giveUpRows
 }
