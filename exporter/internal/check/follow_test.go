@@ -30,12 +30,19 @@ func (s *site) follow(printed []string) {
 			s.Fatalf("partition %d: %+v\nafter: %s", partition, audit, advice)
 		}
 	}
-	isCure := len(changes) > 0 && !slices.Contains(changes, acceptLoss)
+	isCure := len(changes) > 0 && !slices.Contains(changes, acceptLoss) && !slices.Contains(changes, healUnproved)
 	if !isCure {
 		return
 	}
 	audit := recordtest.Of(s.Records(0))
-	if p := s.partition(s.look(20 * time.Second)); p.Status == health.StalledCommit || len(audit.Missing) > 0 {
+	p := s.partition(s.look(20 * time.Second))
+	stalled := p.Status == health.StalledCommit
+	if stalled && strings.Contains(advice, "check the table again") && !s.checkedAgain {
+		s.checkedAgain = true
+		s.follow(s.adviceOfCheck())
+		return
+	}
+	if stalled || len(audit.Missing) > 0 {
 		s.Errorf("partition %d is %s %s, with %+v\nafter: %s", p.ID, p.Status, p.Cause, audit, advice)
 	}
 }
@@ -68,16 +75,21 @@ func (s *site) carryOut(advised change) {
 	p := s.partition(c)
 	action := policy.Action{Partition: p.ID, Segment: p.Segment, Cause: p.Cause}
 	switch advised {
-	case resetStalled, resetOlder:
+	case resetStalled:
+		action.Server = stalledReplicas(p)[0].Server
+		s.send(c, config.Reset, action, pinot.ResetReplica("orders", p.Segment, action.Server))
+	case resetOlder:
 		for _, r := range stalledReplicas(p) {
 			action.Server = r.Server
-			if advised == resetOlder {
-				action.Segment = r.ErrorSegment
-			}
+			action.Segment = r.ErrorSegment
 			s.send(c, config.Reset, action, pinot.ResetReplica("orders", action.Segment, r.Server))
 		}
+	case resetCommitted:
+		for _, r := range stalledReplicas(s.committed) {
+			s.apply(pinot.ResetReplica("orders", s.committed.Segment, r.Server))
+		}
 	case forceCommit:
-		s.committed = p.Segment
+		s.committed = p
 		s.send(c, config.ForceCommit, action, pinot.ForceCommit("orders", p.Segment))
 	case validate, validateSegments:
 		s.send(c, config.Validate, action, pinot.RunValidation("orders", advised == validateSegments))
@@ -88,7 +100,9 @@ func (s *site) carryOut(advised change) {
 			s.restart(r.Server)
 		}
 	case download:
-		s.apply(pinot.DownloadSegment("orders", s.committed))
+		s.apply(pinot.DownloadSegment("orders", s.committed.Segment))
+	case healUnproved:
+		s.healNamesWhatIsUnproved(c)
 	case acceptLoss:
 		s.healHasAWayOn(c)
 	}
@@ -129,5 +143,13 @@ func (s *site) healHasAWayOn(c policy.Case) {
 	namesPartition := strings.Contains(objection.Detail, "--partition=")
 	if len(plan) == 0 && !namesRestarts && !namesPartition {
 		s.Errorf("heal --accept-loss is a dead end: %+v", objection)
+	}
+}
+
+func (s *site) healNamesWhatIsUnproved(c policy.Case) {
+	c.Request = &policy.Request{}
+	plan, objection := policy.Plan(c)
+	if len(plan) == 0 || len(plan[0].Unproved) == 0 {
+		s.Errorf("heal has the plan %+v, and the objection %+v", plan, objection)
 	}
 }

@@ -26,10 +26,11 @@ import (
 type site struct {
 	*testing.T
 	*pinottest.Table
-	cluster   *pinottest.Cluster
-	sources   observe.Sources
-	fault     fault
-	committed string // the segment that the advice had force-committed
+	cluster      *pinottest.Cluster
+	sources      observe.Sources
+	fault        fault
+	committed    health.Partition // as it was when the advice had it force-committed
+	checkedAgain bool
 }
 
 const mostLag = 100_000

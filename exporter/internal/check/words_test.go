@@ -10,14 +10,16 @@ import (
 type change string
 
 const (
-	resetStalled     change = "reset the stalled replicas"
+	resetStalled     change = "reset one stalled replica"
 	resetOlder       change = "reset an older segment"
+	resetCommitted   change = "reset the committed segment"
 	forceCommit      change = "force-commit"
 	validate         change = "validate"
 	validateSegments change = "validate at segment level"
 	resume           change = "resume"
 	restartStalled   change = "restart the servers of the stalled replicas"
 	startServer      change = "start the server"
+	healUnproved     change = "heal, without the proof"
 	acceptLoss       change = "heal --accept-loss"
 	download         change = "reload"
 	noChange         change = ""
@@ -31,17 +33,19 @@ var wordings = []struct {
 	pattern *regexp.Regexp
 	change  change
 }{
-	{regexp.MustCompile(`^(Do not|Until then, do not|Change nothing|Look for|A restart reads) `), noChange},
+	{regexp.MustCompile(`^(Do not|Until then, do not|Change nothing|Look for|A restart reads|Without it, save those rows) `), noChange},
 	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal`), noChange},
 	{regexp.MustCompile(`[Rr]un pinot-remediator heal with --accept-loss`), acceptLoss},
-	{regexp.MustCompile(`^Reset (the stalled replicas|each replica that is still in ERROR)`), resetStalled},
+	{regexp.MustCompile(`run pinot-remediator heal, which says what is unproved`), healUnproved},
+	{regexp.MustCompile(`^Reset one (stalled replica|replica that is still in ERROR)`), resetStalled},
+	{regexp.MustCompile(`^Afterwards, reset the committed segment on the server where it is in ERROR`), resetCommitted},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
 	{regexp.MustCompile(`^Force-commit the segment`), forceCommit},
 	{regexp.MustCompile(`^Afterwards, reload the committed segment,`), download},
 	{regexp.MustCompile(`^Run Pinot's segment-level validation`), validateSegments},
 	{regexp.MustCompile(`^(Run Pinot's|Only then run that) validation`), validate},
 	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},
-	{regexp.MustCompile(`^Restart (the partition's servers|the server of each stalled replica)`), restartStalled},
+	{regexp.MustCompile(`^(Restart|The cure is a restart of) (the partition's servers|the server of each stalled replica)`), restartStalled},
 	{regexp.MustCompile(`^Start the server`), startServer},
 }
 
