@@ -77,7 +77,7 @@ func TestARestartIsRefusedUntilTheServerWouldCatchUp(t *testing.T) {
 			maps.Copy(named, c.has)
 			maps.Copy(named, c.toSet)
 			w.startServerWith(0, named).wait(10 * time.Minute).deadUpsertReplica().alert().healed().restarted(0)
-		}, withRestarts, withKafka)
+		}, withRestarts, withKafka, vouching)
 	}
 	run(t, "the second of two servers has the defaults", partialUpsert, func(w *world) {
 		w.startServerWith(1, nil).rollOver().TakeOffline(0)
@@ -92,7 +92,7 @@ func TestARestartIsRefusedUntilTheServerWouldCatchUp(t *testing.T) {
 			return deliver(), nil
 		})
 		w.alert().refused(policy.EvidenceIncomplete).says("every table of the cluster").restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 }
 
 func TestARestartIsRefusedWithoutTheServersSettings(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 func TestSmallestCure(t *testing.T) {
 	run(t, "a dead thread: stand that replica down, and commit", busy, func(w *world) {
 		w.KillConsumers(0, 1)
-		if i := w.alert().healed().sent(standDown1, forceCommit).latest(); !strings.Contains(i.Proof, "past 6000") || *i.RowsAfter <= *i.RowsBefore {
-			w.Errorf("proof %q, rows %d to %d", i.Proof, *i.RowsBefore, *i.RowsAfter)
+		w.alert().healed().sent(standDown1, forceCommit).proves("Server_pinot-1_8098 no longer serves", "orders__0__1__", ", past ")
+		if i := w.latest(); *i.RowsAfter <= *i.RowsBefore {
+			w.Errorf("rows %d to %d", *i.RowsBefore, *i.RowsAfter)
 		}
 	})
 	run(t, "all threads dead: reset one replica, which then commits", busy, func(w *world) {

@@ -105,9 +105,9 @@ func TestGuardsLetThroughWhatIsSafe(t *testing.T) {
 		w.alert().healed().sent(reset0)
 	}, withKafka)
 	run(t, "dedup, opted in", spec{Rate: 100, Dedup: true}, func(w *world) {
-		w.KillConsumers(0, 0)
-		w.alert().healed()
-	}, func(w *world) { w.settings.ReplayDedup = true })
+		w.KillConsumers(0)
+		w.alert().healed().sent(reset0, standDown1, forceCommit)
+	}, withKafka, func(w *world) { w.settings.ReplayDedup = true })
 	run(t, "several topics that start at the smallest offset", spec{Rate: 100, Topics: 2}, func(w *world) {
 		w.TakeOffline(10000)
 		w.alert().healed().sent(validation)

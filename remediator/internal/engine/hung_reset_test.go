@@ -12,13 +12,15 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 var (
 	// wedgedReport is the first entry in the list of a partition's consumers, which is that of server 0.
 	wedgedReport = regexp.MustCompile(`\{"serverName":"` + pinottest.Server(0) + `".*?"availabilityLagMsMap":\{[^}]*\}\}\},?`)
-	countedRows  = regexp.MustCompile(`\["(orders__0__[^"]+)",(\d+)`)
+	// countedRows finds a segment in a query's answer, and after it the host if that was asked for, or else the count.
+	countedRows = regexp.MustCompile(`\["(orders__0__[^"]+)",("[^"]+"|\d+)`)
 )
 
 const missingReply = `{"resultTable":{"rows":[]},"partialResult":true,"numServersQueried":1,"numServersResponded":1,
@@ -30,8 +32,8 @@ type hungReset struct {
 	active bool
 }
 
-// hangResets wedges the consumer on server 0 of a table with one partition.
-func (w *world) hangResets(replicas int) *world {
+// hangReset wedges the consumer on server 0 of a table with one partition, and has a person reset it.
+func (w *world) hangReset(replicas int) *world {
 	h := &hungReset{}
 	w.Wedge(0, 0)
 	w.kubelet.start = func(server int) {
@@ -46,7 +48,7 @@ func (w *world) hangResets(replicas int) *world {
 		reply.Body = io.NopCloser(strings.NewReader(h.rewrite(r.URL.Path, string(body), replicas)))
 		return reply, err
 	})
-	return w.wait(10 * time.Minute)
+	return w.wait(10*time.Minute).heal(policy.Request{Remedy: config.Reset}).ends(journal.Failed, "")
 }
 
 func (h *hungReset) rewrite(path, body string, replicas int) string {
@@ -58,29 +60,32 @@ func (h *hungReset) rewrite(path, body string, replicas int) string {
 	case !h.active:
 	case path == "/tables/orders/consumingSegmentsInfo":
 		return strings.ReplaceAll(wedgedReport.ReplaceAllString(body, ""), ",]", "]")
-	case counted != nil && (replicas == 1 || counted[2] == wedgedRows):
+	case counted != nil && (replicas == 1 || counted[2] == wedgedHost || counted[2] == wedgedRows):
 		return fmt.Sprintf(missingReply, counted[1], pinottest.Server(0))
 	}
 	return body
 }
 
-// wedgedRows is what a table of 100 records a second holds when a story begins.
-const wedgedRows = "6000"
+const (
+	wedgedHost = `"pinot-0"`
+	// wedgedRows is what a table of 100 records a second holds when a story begins.
+	wedgedRows = "6000"
+)
 
 func TestAResetThatHangs(t *testing.T) {
 	pair := spec{Rate: 100, Partitions: 1, FlushRows: 10_000_000}
 	alone := spec{Rate: 100, Partitions: 1, FlushRows: 10_000_000, Replicas: 1}
 	run(t, "is followed by a restart", pair, func(w *world) {
-		w.hangResets(2).alert().healed().restarted(0).sent(reset0).holdsEveryRecord()
-	}, withRestarts)
+		w.hangReset(2).alert().healed().restarted(0).sent(reset0).holdsEveryRecord()
+	}, withRestarts, vouching)
 	run(t, "also of the only replica", alone, func(w *world) {
-		w.hangResets(1).alert().healed().restarted(0).sent(reset0).holdsEveryRecord()
+		w.hangReset(1).alert().healed().restarted(0).sent(reset0).holdsEveryRecord()
 	}, withRestarts, withKafka)
 	run(t, "ends in the advice to restart, if restarts are off", pair, func(w *world) {
-		w.hangResets(2).alert().ends(journal.Failed, policy.NoSafeCure).says("has not started a consumer").sent(reset0)
+		w.hangReset(2).alert().refused(policy.NoSafeCure).says("has not started a consumer").sent(reset0)
 	})
 	run(t, "forbids the restart of its peer", pair, func(w *world) {
-		w.hangResets(2).alert()
+		w.hangReset(2).alert()
 		withRestarts(w)
 		w.addTable("clicks", partialUpsert).KillConsumers(0, 1)
 		w.notify("clicks")

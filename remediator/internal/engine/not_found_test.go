@@ -107,7 +107,7 @@ func TestA404OpensNoGuard(t *testing.T) {
 			w.addTable("clicks", busy).Rebalance(true)
 			w.deadUpsertReplica()
 			w.answering404("/clicks/jobs", page).alert().refused(policy.EvidenceIncomplete).says("/clicks/jobs").restarted()
-		}, withRestarts)
+		}, withRestarts, vouching)
 		run(t, "the flag of a server that is starting, from "+kind, twoReplicas, func(w *world) {
 			w.TakeOffline(0, 0)
 			w.cluster.SetServer(0, pinottest.Starting)
@@ -118,5 +118,5 @@ func TestA404OpensNoGuard(t *testing.T) {
 		w.addTable("lonely", oneReplica)
 		w.deadUpsertReplica()
 		w.answering404("/tables/lonely/", "").alert().refused(policy.EvidenceIncomplete).says("/tables/lonely/").restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 }

@@ -49,14 +49,14 @@ func TestCoarseTimeColumn(t *testing.T) {
 }
 
 // The broker takes the replicas in turn, so either may answer first.
-func TestAnEmptyReplicaDoesNotHideThatItsPeersRowsAreOld(t *testing.T) {
+func TestAnEmptyReplicaDoesNotHideThatItsPeerHoldsRows(t *testing.T) {
 	for server := range 2 {
 		run(t, pinottest.Server(server), spec{Rate: 100, Partitions: 1, FlushRows: 50_000_000}, func(w *world) {
 			w.Pause(pinot.ReasonAdministrative, "maintenance")
 			w.wait(time.Duration(w.settings.MaxReplayAge) + time.Minute).Resume()
 			w.KillConsumers(0, server)
 			w.wait(time.Minute).DeleteRecords(0, w.Records(0).Start+1)
-			w.alert().healed().sent(forceCommit).holdsEveryRecord()
+			w.alert().healed().sent("/segmentStoppedConsuming?instance="+pinottest.Server(server), forceCommit).holdsEveryRecord()
 		}, vouching)
 	}
 }

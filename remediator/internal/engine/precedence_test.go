@@ -29,7 +29,8 @@ func TestABrakeNeverHidesAGuardsRefusal(t *testing.T) {
 		}
 	})
 	run(t, "a spent budget", twoReplicas, func(w *world) {
-		expireWhileDead(w.failAgain().healed())
+		w.failAgain().healed().KillConsumers(0)
+		w.DeleteRecords(0, w.Records(0).Start+200)
 		w.alert().refused(policy.RecordsExpired).sent(standDown0, forceCommit)
 	}, withKafka, func(w *world) { w.settings.Budget = 1 })
 	for braked, guarded := range []int{1, 0} {

@@ -53,6 +53,6 @@ func TestAPeerThatRestartsBeforeTheRecountHasLostNothing(t *testing.T) {
 			time.AfterFunc(4*time.Second, func() { w.cluster.SetServer(0, pinottest.Stopped) })
 			time.AfterFunc(31*time.Second, func() { w.cluster.SetServer(0, pinottest.Up) })
 		})
-		w.alert().healed().sent(reset1).holdsEveryRecord()
+		w.alert().healed().sent(standDown1, reset1, forceCommit).holdsEveryRecord()
 	}, withKafka)
 }

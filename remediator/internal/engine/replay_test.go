@@ -138,6 +138,8 @@ func TestOrdinaryFaultsStillHeal(t *testing.T) {
 		spec    spec
 		history func(*world)
 		options []option
+		// uneven means that server 1 has read less than server 0.
+		uneven bool
 	}{
 		{name: "a plain table", spec: twoReplicas},
 		{name: "one replica", spec: oneReplica},
@@ -147,7 +149,7 @@ func TestOrdinaryFaultsStillHeal(t *testing.T) {
 		{name: "upsert", spec: spec{Rate: 100, Partitions: 1, Upsert: "FULL"}},
 		{name: "transaction markers", spec: spec{Partitions: 1, ReadCommitted: true}, history: withoutRows(2)},
 		{name: "undecodable records at their usual share", spec: spec{Partitions: 1, FlushRows: 15_000}, history: withoutRows(100)},
-		{name: "consumers that lag", spec: spec{Rate: 100, Speed: 1000, Partitions: 1}, history: func(w *world) {
+		{name: "consumers that lag", spec: spec{Rate: 100, Speed: 1000, Partitions: 1}, uneven: true, history: func(w *world) {
 			w.Produce(0, 200_000)
 			w.wait(30 * time.Second).restartServers(1)
 		}},
@@ -163,22 +165,33 @@ func TestOrdinaryFaultsStillHeal(t *testing.T) {
 	}
 	for _, table := range tables {
 		for name, fault := range faults {
-			eitherWay.run(t, table.name+", "+name, table.spec, func(w *world) {
+			ways := eitherWay
+			replaysServedRows := name == "all dead" || (name == "one dead" && table.spec.Replicas == 1)
+			if replaysServedRows {
+				ways = eitherProof
+			}
+			ways.run(t, table.name+", "+name, table.spec, func(w *world) {
 				if table.history != nil {
 					table.history(w)
 				}
 				fault(w)
+				if table.uneven && name == "one dead" {
+					w.alert().refused(policy.AwaitingPeer).sent()
+				}
 				w.alert().healed().wait(5 * time.Minute).holdsEveryRecord()
 			}, table.options...)
 		}
 	}
-	eitherWay.run(t, "two replicas that died at different offsets", twoReplicas, func(w *world) {
+	eitherProof.run(t, "two replicas that died at different offsets", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.wait(time.Minute).KillConsumers(0, 1)
 		w.alert().healed().sent(reset0, standDown1, forceCommit).holdsEveryRecord()
-	}, vouching)
-	run(t, "a freeze on a quiet topic, with Kafka access", oneReplica, func(w *world) {
+	})
+	run(t, "a freeze on a quiet partition, with Kafka access", spec{Rate: 100, Partitions: 3, Replicas: 1}, func(w *world) {
 		freezeOnQuietTopic(w)
+		for second := range 30 {
+			time.AfterFunc(time.Duration(second)*time.Second, func() { w.Produce(2, 10) })
+		}
 		w.alert().healed().sent(reset0).holdsEveryRecord()
 	}, withKafka)
 }

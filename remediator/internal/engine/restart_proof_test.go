@@ -42,7 +42,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 	run(t, "it never finishes its start", partialUpsert, func(w *world) {
 		w.kubelet.start = func(server int) { w.cluster.SetServer(server, pinottest.Starting) }
 		w.deadUpsertReplica().alert().restartsAreStopped("has not finished its start")
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "it fails to load a segment of another table", partialUpsert, func(w *world) {
 		clicks := w.addTable("clicks", spec{Rate: 100, History: 2})
 		w.kubelet.start = func(server int) {
@@ -50,7 +50,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 			clicks.FailOldSegment(server)
 		}
 		w.deadUpsertReplica().alert().restartsAreStopped("has not loaded 1 segments of clicks")
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "it does not catch up on another table", partialUpsert, func(w *world) {
 		clicks := w.addTable("clicks", busy)
 		w.kubelet.start = func(server int) {
@@ -58,7 +58,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 			w.cluster.SetServer(server, pinottest.Up)
 		}
 		w.deadUpsertReplica().alert().restartsAreStopped("in partition 1 of clicks")
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "it had died, and does not load a table that only it has", twoReplicas, func(w *world) {
 		sole := w.addTable("sole", spec{Rate: 100, Partitions: 1, Replicas: 1, History: 2})
 		w.cluster.SetServer(0, pinottest.Killed)
@@ -79,14 +79,14 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 			return errLost
 		}
 		w.deadUpsertReplica().alert().restartsAreStopped("its old process is still running")
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "Pinot cannot be read", partialUpsert, func(w *world) {
 		w.kubelet.afterCall = func() error {
 			w.answering("/zk/", 500)
 			return nil
 		}
 		w.deadUpsertReplica().alert().restartsAreStopped("could not be read")
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a restart that only clears the way is no cure", partialUpsert, func(w *world) {
 		w.kubelet.afterCall = func() error {
 			w.after("/consumingSegmentsInfo", func() { w.answering("/consumingSegmentsInfo", 500) })
@@ -101,7 +101,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 			w.cluster.SetServer(server, pinottest.Up)
 		}
 		w.deadUpsertReplica().alert().ends(journal.Failed, policy.RowsLost).restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 }
 
 func TestThePeerIsRestartedOnlyOnceTheFirstHasCaughtUp(t *testing.T) {
@@ -120,12 +120,12 @@ func TestThePeerIsRestartedOnlyOnceTheFirstHasCaughtUp(t *testing.T) {
 }
 
 func TestAServerIsNeverRestartedTwice(t *testing.T) {
-	run(t, "the reply is lost, and the restart cures nothing", partialUpsert, func(w *world) {
+	run(t, "the reply is lost, and the restart cures nothing", widerUpsert, func(w *world) {
 		w.kubelet.afterCall = func() error { return errLost }
 		w.Poison(0)
 		w.wait(10 * time.Minute).alert().wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
-	run(t, "a crash, and the restart cures nothing", partialUpsert, func(w *world) {
+	run(t, "a crash, and the restart cures nothing", widerUpsert, func(w *world) {
 		w.Poison(0)
 		w.wait(10 * time.Minute).notify("orders")
 		w.wait(90 * time.Second).restarted(0).restart()
@@ -134,13 +134,13 @@ func TestAServerIsNeverRestartedTwice(t *testing.T) {
 	run(t, "the reply is lost", partialUpsert, func(w *world) {
 		w.kubelet.afterCall = func() error { return errLost }
 		w.deadUpsertReplica().alert().healed().restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "the call is lost", partialUpsert, func(w *world) {
 		w.kubelet.onCall = func(int) error { return errLost }
 		w.deadUpsertReplica().alert().restartsAreStopped("its old process is still running")
 		w.kubelet.onCall = nil
 		w.wait(time.Hour).alert().restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a crash between the intent and the call", partialUpsert, func(w *world) {
 		w.kubelet.onCall = func(int) error {
 			w.kill()
@@ -150,7 +150,7 @@ func TestAServerIsNeverRestartedTwice(t *testing.T) {
 		w.wait(2 * time.Minute).kubelet.onCall = nil
 		w.restart()
 		w.alert().restartsAreStopped("its old process is still running").restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 	for after := time.Duration(0); after < 5*time.Minute; after += 4 * time.Second {
 		run(t, fmt.Sprint("a crash after ", after), partialUpsert, func(w *world) {
 			w.rollOver().TakeOffline(0)

@@ -13,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -92,7 +93,6 @@ var obstacles = []struct {
 		w.addTable("clicks", busy)
 		w.answering("/clicks/idealstate", http.StatusInternalServerError)
 	}, policy.EvidenceIncomplete, "every table of the cluster"},
-	{"closed /zk routes", func(w *world) { w.answering("/zk/", http.StatusForbidden) }, policy.EvidenceIncomplete, "/zk"},
 	{"a third server that is down", func(w *world) { w.addOfflineTable(`"Server_pinot-2_8098": "ONLINE"`) }, policy.OtherServerDown, "Server_pinot-2_8098"},
 	{"a rebalance of another table", func(w *world) { w.addTable("clicks", busy).Rebalance(true) }, policy.Rebalancing, "clicks"},
 	{"a hold of its table", func(w *world) { w.hold() }, policy.OnHold, ""},
@@ -125,6 +125,11 @@ func TestARestartIsRefused(t *testing.T) {
 			w.planIsRefused(aRestart, c.refusal)
 		}, withRestarts, withKafka)
 	}
+	run(t, "closed /zk routes", partialUpsert, func(w *world) {
+		w.deadUpsertReplica().answering("/zk/", http.StatusForbidden)
+		w.alert().refused(policy.ReplayUnproven).says("/zk").restarted().sent()
+		w.planIsRefused(aRestart, policy.EvidenceIncomplete)
+	}, withRestarts, withKafka)
 	run(t, "the config does not name it", partialUpsert, func(w *world) {
 		w.deadUpsertReplica().alert().refused(policy.OrderSensitive).restarted()
 		w.planIsRefused(aRestart, policy.RemedyNotAllowed)
@@ -165,7 +170,7 @@ func TestARestartIsRefused(t *testing.T) {
 		}
 		w.describeInstance(func() string { return fmt.Sprintf(`{"enabled": true, "shutdownInProgress": %t}`, shutsDown.Load()) })
 		w.deadUpsertReplica().alert().refused(policy.ServerRestarting).says("has been shut down").restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "an alert about a server that is well", twoReplicas, func(w *world) {
 		w.serverAlert(0).ends(journal.NotStalled, "").restarted()
 	}, withRestarts)
@@ -186,14 +191,14 @@ func TestARestartIsRefused(t *testing.T) {
 			w.must(err)
 		})
 		w.deadUpsertReplica().alert().refused(policy.EvidenceIncomplete).restarted().alert().refused(policy.OnlyReplica)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a refusal of the call itself costs no budget", partialUpsert, func(w *world) {
 		w.settings.Restart.Budget = 1
 		w.kubelet.onCall = refusing(restart.Disruption)
 		w.deadUpsertReplica().alert().refused(policy.DisruptionBudget).restarted()
 		w.kubelet.onCall = nil
 		w.alert().healed().restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "the journal cannot be written", partialUpsert, func(w *world) {
 		w.disk.beforeWrite = func() error {
 			if w.process.Status().Repairing > 0 {
@@ -202,7 +207,7 @@ func TestARestartIsRefused(t *testing.T) {
 			return nil
 		}
 		w.deadUpsertReplica().alert().ends(journal.Failed, "").restarted()
-	}, withRestarts)
+	}, withRestarts, vouching)
 }
 
 func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
@@ -226,18 +231,18 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		_, err := w.process.Ack("clicks", "")
 		w.must(err)
 		w.alert().healed().restarted(0, 0)
-	}, withRestarts)
-	run(t, "a restart that cures nothing is not tried again, nor that of the peer", partialUpsert, func(w *world) {
+	}, withRestarts, vouching)
+	run(t, "a restart that cures nothing is not tried again, nor that of the peer", widerUpsert, func(w *world) {
 		w.Poison(0)
 		w.wait(10*time.Minute).alert().ends(journal.Failed, "").restarted(0)
 		w.wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
-	run(t, "nor for the table's other partitions", spec{Rate: 100, Upsert: "PARTIAL"}, func(w *world) {
+	run(t, "nor for the table's other partitions", spec{Rate: 100, Partitions: 3, Upsert: "PARTIAL"}, func(w *world) {
 		w.Poison(0)
 		w.Poison(1)
 		w.wait(10 * time.Minute).alert().wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
-	run(t, "nor after a person's", partialUpsert, func(w *world) {
+	run(t, "nor after a person's", widerUpsert, func(w *world) {
 		w.Poison(0)
 		w.wait(10 * time.Minute).heal(aRestart).wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
@@ -265,7 +270,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		} else {
 			w.restarted(0, 1)
 		}
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "no table on the server is repaired while it is away", partialUpsert, func(w *world) {
 		w.settings.MaxConcurrent = 2
 		clicks := w.addTable("clicks", twoReplicas)
@@ -278,7 +283,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		if !strings.Contains(plan.Detail, "is restarting Server_pinot-0_8098") {
 			w.Fatalf("%+v", plan)
 		}
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a restart waits for a repair that is under way", partialUpsert, func(w *world) {
 		w.settings.MaxConcurrent = 2
 		w.addTable("clicks", twoReplicas).Wedge(0, 0)
@@ -296,7 +301,12 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		slow := w.addTable("clicks", spec{Rate: 10, Speed: 11, Partitions: 1})
 		w.wait(time.Hour)
 		slow.KillConsumers(0, 0)
-		w.notify("clicks")
+		reset := policy.Request{Remedy: config.Reset}
+		plan, err := w.process.Plan(w.Context(), "clicks", reset)
+		w.must(err)
+		reset.Confirmed = plan.Actions
+		_, err = w.process.Heal(w.Context(), "clicks", reset)
+		w.must(err)
 		w.wait(time.Minute).deadUpsertReplica().notify("orders")
 		w.wait(10 * time.Minute).refused(policy.TooManyRepairs).says("a restart waits").restarted()
 	}, withRestarts, withKafka)

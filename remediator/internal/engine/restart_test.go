@@ -14,9 +14,11 @@ import (
 
 var (
 	partialUpsert = spec{Rate: 100, Partitions: 1, Upsert: "PARTIAL"}
-	soleUpsert    = spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL"}
-	slowToReplay  = spec{Rate: 100, Speed: 300, Partitions: 1}
-	aRestart      = policy.Request{Remedy: config.RestartServer}
+	// widerUpsert has a second partition, whose reading shows that a server is not held up as a whole.
+	widerUpsert  = spec{Rate: 100, Upsert: "PARTIAL"}
+	soleUpsert   = spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL"}
+	slowToReplay = spec{Rate: 100, Speed: 300, Partitions: 1}
+	aRestart     = policy.Request{Remedy: config.RestartServer}
 )
 
 // deadUpsertReplica is a fault for which a restart of server 0 is the first and only step.
@@ -47,7 +49,7 @@ func TestARestartCures(t *testing.T) {
 		w.addTable("excluded", busy)
 		w.rollOver().TakeOffline(0)
 		w.alert().healed().restarted(0, 1).sent(validation).proves("Server_pinot-1_8098 is a new process", "partition 0").holdsEveryRecord()
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "an OFFLINE dedup partition", spec{Rate: 100, Partitions: 1, Dedup: true}, func(w *world) {
 		w.rollOver().TakeOffline(0)
 		w.alert().healed().restarted(0, 1).sent(validation).holdsEveryRecord()
@@ -58,22 +60,21 @@ func TestARestartCures(t *testing.T) {
 	}, withRestarts)
 	run(t, "a dead consumer of a partial upsert table, as the first step", partialUpsert, func(w *world) {
 		w.deadUpsertReplica().alert().healed().restarted(0).sent().proves("past 6000", "still hold the 6000 rows").holdsEveryRecord()
-	}, withRestarts)
-	run(t, "a consumer that ignores a reset, as the last step", twoReplicas, func(w *world) {
+	}, withRestarts, vouching)
+	run(t, "a consumer that ignores a stand-down, before the commit", twoReplicas, func(w *world) {
 		w.Wedge(0, 1)
 		w.wait(10 * time.Minute).alert().healed().restarted(1).holdsEveryRecord()
-		if actions := w.latest().Actions; len(actions) < 2 || !actions[len(actions)-1].Restarts() {
-			w.Errorf("want narrower cures first, have %v", actions)
+		if actions := w.sent(standDown1, forceCommit).latest().Actions; len(actions) != 3 || !actions[1].Restarts() {
+			w.Errorf("want the restart between the two, have %v", actions)
 		}
 	}, withRestarts)
-	run(t, "the only replica of the faulty partition", oneReplica, func(w *world) {
-		w.Wedge(0, 0)
-		w.wait(10 * time.Minute).alert().healed().restarted(0).holdsEveryRecord()
+	run(t, "the only replica of the faulty partition", soleUpsert, func(w *world) {
+		w.deadUpsertReplica().alert().healed().restarted(0).holdsEveryRecord()
 	}, withRestarts, withKafka)
 	run(t, "a server that died", twoReplicas, func(w *world) {
 		w.cluster.SetServer(1, pinottest.Killed)
 		w.wait(5 * time.Minute).serverAlert(1).healed().restarted(1).sent().holdsEveryRecord()
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a server that hangs", twoReplicas, func(w *world) {
 		w.addTable("clicks", busy)
 		w.cluster.SetServer(1, pinottest.Hung)
@@ -93,7 +94,7 @@ func TestARestartCures(t *testing.T) {
 	run(t, "beside a table that has long been empty, without Kafka access", partialUpsert, func(w *world) {
 		w.addTable("empty", spec{})
 		w.wait(7 * time.Hour).rollOver().deadUpsertReplica().alert().healed().restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "beside tables of every kind", partialUpsert, func(w *world) {
 		for name, table := range map[string]spec{
 			"pauseless":  {Rate: 100, Partitions: 8, Pauseless: true, FlushRows: 9000},
@@ -110,10 +111,10 @@ func TestARestartCures(t *testing.T) {
 		}
 		w.addOfflineTable(`"Server_pinot-0_8098": "ONLINE", "Server_pinot-1_8098": "ONLINE"`)
 		w.wait(10 * time.Minute).deadUpsertReplica().alert().healed().restarted(0)
-	}, withRestarts, withKafka)
-	run(t, "nothing that a reset cures", twoReplicas, func(w *world) {
+	}, withRestarts, withKafka, vouching)
+	run(t, "nothing that a commit cures", twoReplicas, func(w *world) {
 		w.KillConsumers(0, 0)
-		w.alert().healed().restarted().sent(reset0)
+		w.alert().healed().restarted().sent(standDown0, forceCommit)
 	}, withRestarts)
 }
 
@@ -168,7 +169,7 @@ func TestOneIncidentForAServer(t *testing.T) {
 		if open := w.process.Status().Open; len(open) > 0 {
 			w.Errorf("still open: %+v", open)
 		}
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "so many tables that they make a storm wait for its brake", partialUpsert, func(w *world) {
 		names := []string{"a", "b", "c", "d", "e", "f", "g"}
 		for _, name := range names {
@@ -181,25 +182,25 @@ func TestOneIncidentForAServer(t *testing.T) {
 		if open := w.wait(5 * time.Minute).process.Status().Open; len(open) > 0 {
 			w.Errorf("still open: %+v", open)
 		}
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "one refusal stands for both", partialUpsert, func(w *world) {
 		w.addTable("lonely", oneReplica)
 		twoTablesFail(w)
 		w.notify("clicks", "orders")
 		onlyOrdersIsTold(w.settle().refused(policy.OnlyReplica).restarted())
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "one failure stands for both", partialUpsert, func(w *world) {
 		w.kubelet.start = func(int) {}
 		twoTablesFail(w)
 		onlyOrdersIsTold(w.ends(journal.Failed, policy.RestartsStopped).restarted(0))
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a table whose alerts have stopped leaves the server to another", partialUpsert, func(w *world) {
 		w.addTable("lonely", oneReplica)
 		twoTablesFail(w)
 		w.cluster.DropTable("lonely")
 		w.wait(20 * time.Minute).notify("clicks")
 		w.settle().restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "a table that needs two servers holds back none that needs one", partialUpsert, func(w *world) {
 		w.kubelet.onLocate = findingOnlyServer0
 		clicks := w.addTable("clicks", partialUpsert)
@@ -208,11 +209,11 @@ func TestOneIncidentForAServer(t *testing.T) {
 		clicks.KillConsumers(0, 0)
 		w.notify("orders", "clicks")
 		w.settle().restarted(0)
-	}, withRestarts)
+	}, withRestarts, vouching)
 	run(t, "repeated alerts of a server open one incident", twoReplicas, func(w *world) {
 		w.addTable("clicks", busy)
 		w.cluster.SetServer(1, pinottest.Killed)
 		w.wait(5 * time.Minute).hold().serverAlert(1).serverAlert(1).tally("map[refusedon_hold:1]")
 		w.release().serverAlert(1).restarted(1).tally("map[healed:1]")
-	}, withRestarts)
+	}, withRestarts, vouching)
 }

@@ -102,7 +102,7 @@ func TestCuresOnStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 		})
 		run(t, kind+", all in ERROR", table, func(w *world) {
 			w.FailStart(0)
-			w.alert().healed().sent(reset0, forceCommit).holdsEveryRecord()
+			w.alert().healed().sent(reset0, standDown1, reset1, forceCommit).holdsEveryRecord()
 		})
 		run(t, kind+", a failed build", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, StreamType: kind}, func(w *world) {
 			w.failBuild().alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
@@ -123,7 +123,7 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 	}
 	run(t, "is followed by a resume", busy, func(w *world) {
 		inError(w)
-		w.alert().healed().sent(reset0, resume, reset1, resume).holdsEveryRecord()
+		w.alert().healed().sent(reset0, resume, standDown1, reset1, forceCommit).holdsEveryRecord()
 	})
 	run(t, "is followed by a resume if it was of an older segment", spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL", History: 2}, func(w *world) {
 		w.FailOldSegment(0)
@@ -167,11 +167,11 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 	})
 }
 
-func TestAPartitionThatMayHaveLeftItsTopic(t *testing.T) {
-	run(t, "gets no pause of the whole table", busy, func(w *world) {
+func TestAValidationThatDoesNothing(t *testing.T) {
+	run(t, "is followed by a resume, and by no pause of the whole table", busy, func(w *world) {
 		w.TakeOffline(1)
 		w.answering("/periodictask", http.StatusOK)
-		w.alert().ends(journal.Failed, policy.NoCureLeft).sent()
+		w.alert().healed().sent(resume)
 	})
 }
 
@@ -194,16 +194,16 @@ func TestFrozenReplicasOnAStreamThatIsJudgedByRows(t *testing.T) {
 		w.Freeze(0)
 		w.wait(11 * time.Minute).alert().sent()
 	})
-	run(t, "the only one is reset if it is never idle", spec{Rate: 100, Partitions: 1, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
+	run(t, "the only one is reset if it is never idle", spec{Rate: 100, Partitions: 3, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
 		w.Freeze(0)
 		w.wait(11 * time.Minute).alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
-	}, neverIdle)
-	run(t, "one that freezes again at the same record is not healed", spec{Rate: 100, Speed: 300, Partitions: 1, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
+	}, neverIdle, vouching)
+	run(t, "one that freezes again at the same record is not healed", spec{Rate: 100, Speed: 300, Partitions: 3, Replicas: 1, StreamType: "kinesis"}, func(w *world) {
 		w.Poison(0)
 		w.wait(11*time.Minute).alert().ends(journal.Failed, "").says("not yet more than 6000").sent(reset0)
-	}, neverIdle)
-	run(t, "both are cured if it is never idle", table, func(w *world) {
+	}, neverIdle, vouching)
+	run(t, "both are cured if it is never idle", spec{Rate: 100, StreamType: "kinesis"}, func(w *world) {
 		w.Freeze(0)
 		w.wait(11*time.Minute).alert().healed().sent(reset0, forceCommit).wait(time.Minute).holdsEveryRecord()
-	}, neverIdle)
+	}, neverIdle, vouching)
 }

@@ -29,6 +29,8 @@ var (
 	kafkaOn   = access{"with Kafka access": {withKafka}}
 	kafkaOff  = access{"without Kafka access": nil}
 	eitherWay = access{"with Kafka access": {withKafka}, "without Kafka access": nil}
+	// eitherProof has the two ways in which served rows may be replayed unattended.
+	eitherProof = access{"with Kafka access": {withKafka}, "vouched for": {vouching}}
 )
 
 func (a access) run(t *testing.T, name string, table spec, story func(*world), options ...option) {
