@@ -155,6 +155,8 @@ func kafkaShowsTheRecords(r replay) string {
 	switch {
 	case r.readsRecords() || r.isVouchedFor():
 		return ""
+	case !r.Config.StreamOf(r.p.ID).IsKafka():
+		return "Only Kafka can be asked whether it still holds the records. Vouch for this stream with max_replay_age."
 	case r.KafkaTrouble() != "" || r.RecordsDenied:
 		return "Kafka access fails, or lacks the right to read the topic, so nothing shows that the stream still holds the records. Mend the access."
 	}

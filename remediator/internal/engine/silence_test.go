@@ -107,6 +107,9 @@ func TestCuresOnStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 		run(t, kind+", a failed build", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, StreamType: kind}, func(w *world) {
 			w.failBuild().alert().healed().sent(reset0).wait(time.Minute).holdsEveryRecord()
 		}, vouching)
+		run(t, kind+", a failed build, and nobody vouches", spec{Rate: 100, FlushRows: 9000, Partitions: 1, Replicas: 1, StreamType: kind}, func(w *world) {
+			w.failBuild().alert().refused(policy.ReplayUnproven).says("Vouch for this stream").sent()
+		}, withKafka)
 		run(t, kind+", a cure that does nothing", table, func(w *world) {
 			w.settings.Remedies = []config.Remedy{config.ForceCommit}
 			w.TakeOffline(0, 0)
