@@ -901,6 +901,23 @@ spec:
             runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
             incident_url: *incident
             dashboard_url: *dashboard
+        - record: pinot_guard:when_replica_short
+          expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal=~"replica_short|replica_stuck"}[1m]))
+        - alert: PinotReplicaShort
+          expr: |
+            pinot_guard:when_replica_short * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+            or on (cluster, namespace, table) pinot_guard:when_replica_short
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.table }} has a partition that is a replica short"
+            partitions: *partitions
+            check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal. Do not commit the segment before that.
+            remediation: *remediation
+            description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
+            runbook: docs/runbooks.md#pinotreplicashort
+            runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicashort'
+            incident_url: *incident
+            dashboard_url: *dashboard
         - record: pinot_guard:when_repair_lost_rows
           expr: |
             max by (cluster, namespace, table) (
@@ -916,7 +933,7 @@ spec:
             summary: >-
               A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
               {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
-              , and afterwards a replica of {{ .Labels.segment }} held {{ printf "%.0f" .Value }} of them{{ end }}
+              , and afterwards a replica of {{ .Labels.segment }} held {{ if lt .Value $value }}{{ printf "%.0f" .Value }} of them{{ else }}other rows in their place{{ end }}{{ end }}
             check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
             description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
             runbook: docs/runbooks.md#pinotrepairlostrows
