@@ -99,6 +99,11 @@ func (s *site) carryOut(advised change) {
 		for _, r := range stalledReplicas(p) {
 			s.restart(r.Server)
 		}
+	case restartReturned:
+		s.apply(pinot.ForceCommit("orders", p.Segment)) // stands for the commit that Pinot makes by itself
+		for _, r := range stalledReplicas(p) {
+			s.restart(r.Server)
+		}
 	case download:
 		s.apply(pinot.DownloadSegment("orders", s.committed.Segment))
 	case healUnproved:

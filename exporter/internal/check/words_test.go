@@ -18,6 +18,7 @@ const (
 	validateSegments change = "validate at segment level"
 	resume           change = "resume"
 	restartStalled   change = "restart the servers of the stalled replicas"
+	restartReturned  change = "restart the server of a replica that a commit has brought back"
 	startServer      change = "start the server"
 	healUnproved     change = "heal, without the proof"
 	acceptLoss       change = "heal --accept-loss"
@@ -46,6 +47,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^(Run Pinot's|Only then run that) validation`), validate},
 	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},
 	{regexp.MustCompile(`^(Restart|The cure is a restart of) (the partition's servers|the server of each stalled replica)`), restartStalled},
+	{regexp.MustCompile(`so restart its server after that commit`), restartReturned},
 	{regexp.MustCompile(`^Start the server`), startServer},
 }
 
