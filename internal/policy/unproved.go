@@ -243,19 +243,27 @@ func notParked(r replay) string {
 }
 
 // Whatever holds a frozen consumer, such as a schema registry that does not answer, would hold a new one at its first record.
+// That consumer may be another partition's, on the same server.
 func serverReadsTheTable(r replay) string {
+	neighbours := r.neighbours()
+	isHeldUp := func(n health.Replica) bool { return n.Consumer != nil && !n.Consumer.Dead && !isLive(n) }
+	isMoving := func(n health.Replica) bool { return n.Activity == health.Moving }
+	mayHoldConsumers := r.replica().Cause == health.ConsumerFrozen || slices.ContainsFunc(neighbours, isHeldUp)
 	peerServesMeanwhile := r.byRestart && hasLiveReplica(r.p)
-	if r.replica().Cause != health.ConsumerFrozen || peerServesMeanwhile {
+	if !mayHoldConsumers || peerServesMeanwhile || slices.ContainsFunc(neighbours, isMoving) {
 		return ""
 	}
+	return "No other partition of the table is being read on " + r.server + ", so what holds a consumer there may hold a new one too."
+}
+
+// neighbours returns the server's replicas of the topic's other partitions.
+func (r replay) neighbours() []health.Replica {
+	var neighbours []health.Replica
 	for _, other := range r.Verdict.Partitions {
-		readsThere := func(replica health.Replica) bool {
-			return replica.Server == r.server && replica.Activity == health.Moving
-		}
 		sameStream := r.Config.StreamOf(other.ID).Topic == r.Config.StreamOf(r.p.ID).Topic
-		if other.ID != r.p.ID && sameStream && slices.ContainsFunc(other.Replicas, readsThere) {
-			return ""
+		if other.ID != r.p.ID && sameStream {
+			neighbours = append(neighbours, Action{Server: r.server}.targets(other)...)
 		}
 	}
-	return "No other partition of the table is being read on " + r.server + ", so what holds this consumer may hold a new one too."
+	return neighbours
 }
