@@ -28,7 +28,7 @@ type Action struct {
 	Segments   []string `json:"segments,omitempty"`
 	Lag        int64    `json:"lag,omitempty"`
 
-	// A stand-down or a reopen takes the replicas in Drop OFFLINE. With FromOldest, their partitions then start at the stream's oldest record.
+	// A stand-down, a validation or a reopen takes the replicas in Drop OFFLINE. With FromOldest, their partitions then start at the stream's oldest record.
 	Drop       []Replica `json:"drop,omitempty"`
 	FromOldest bool      `json:"from_oldest,omitempty"`
 
@@ -45,9 +45,22 @@ type Replica struct {
 	Segment string       `json:"segment"`
 	Server  string       `json:"server"`
 	Start   pinot.Offset `json:"start"`
+	InError bool         `json:"in_error,omitempty"`
 }
 
 func (r Replica) takeOffline() pinot.Change { return pinot.TakeOffline(r.Segment, r.Server, r.Start) }
+
+// dropCalls take the replicas in Drop OFFLINE. Only a reset ends an ERROR, and after that it starts no consumer.
+func (a Action) dropCalls(table string) []pinot.Change {
+	var calls []pinot.Change
+	for _, r := range a.Drop {
+		calls = append(calls, r.takeOffline())
+		if r.InError {
+			calls = append(calls, pinot.ResetReplica(table, r.Segment, r.Server))
+		}
+	}
+	return calls
+}
 
 func (a Action) drops(p health.Partition) bool {
 	return slices.ContainsFunc(a.Drop, func(r Replica) bool { return r.Segment == p.Segment })

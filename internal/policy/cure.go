@@ -135,6 +135,9 @@ func (c Case) losslessCures(p health.Partition) []Action {
 	case !found, remedy == config.Reopen, remedy == config.RestartServer:
 		return nil
 	case remedy == config.Reset:
+		if validation, isSafer := c.validationInsteadOfReset(p); isSafer {
+			return []Action{validation}
+		}
 		return c.resets(p)
 	case remedy == config.StandDown:
 		return c.standDowns(p)

@@ -169,10 +169,16 @@ func (c Case) consumingReplicas(p health.Partition) []Replica {
 	states := c.Ideal.Newest[p.ID].Replicas
 	for _, server := range slices.Sorted(maps.Keys(states)) {
 		if states[server] == pinot.Consuming {
-			replicas = append(replicas, Replica{Segment: p.Segment, Server: server, Start: c.Segments[p.Segment].Start})
+			replicas = append(replicas, c.replicaOf(p, server))
 		}
 	}
 	return replicas
+}
+
+func (c Case) replicaOf(p health.Partition, server string) Replica {
+	external := c.External.Newest[p.ID]
+	inError := external.Name == p.Segment && external.Replicas[server] == pinot.Error
+	return Replica{Segment: p.Segment, Server: server, Start: c.Segments[p.Segment].Start, InError: inError}
 }
 
 // wholeTopicIsUnread reports whether Kafka shows that no finished segment can hold a record that the partition has now.

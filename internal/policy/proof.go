@@ -65,8 +65,8 @@ func pauseResumeGoal(c Case, a Action, p health.Partition) (Goal, bool) {
 	return c.consumingAgain(a, p), p.ID == a.Partition || shouldResume
 }
 
-// reopenGoal is met by a new segment that has been read to the end. The old segment's offsets may be of another stream.
-func reopenGoal(c Case, a Action, p health.Partition) (Goal, bool) {
+// validationGoal is met, where a segment is given up, by a new segment that has been read to the end. The old segment's offsets may be of another stream.
+func validationGoal(c Case, a Action, p health.Partition) (Goal, bool) {
 	if a.drops(p) {
 		return Goal{Partition: p.ID, Sequence: p.Sequence + 1, ToEnd: true}, true
 	}

@@ -136,9 +136,9 @@ func validate() definition {
 		callsStream:    true,
 		calls: func(a Action, table, _ string) []pinot.Change {
 			segmentLevel := a.Cause == health.PauselessCommitStuck
-			return []pinot.Change{pinot.RunValidation(table, segmentLevel)}
+			return append(a.dropCalls(table), pinot.RunValidation(table, segmentLevel))
 		},
-		goal: cureGoal,
+		goal: validationGoal,
 		advice: func(_ Case, a Action) string {
 			switch a.Cause {
 			case health.PauselessCommitStuck:
@@ -195,21 +195,16 @@ const fillAdvice = "If the partition stays missing, run pinot-remediator heal wi
 // After a reset, Kafka's client would go to the end of the log instead.
 func reopen() definition {
 	d := validate()
-	d.replays = func(c Case, a Action, p health.Partition) bool { return a.drops(p) || replayedByValidation(c, a, p) }
 	d.guards = []guard{
 		repeatsNothing,
 	}
 	d.calls = func(a Action, table, _ string) []pinot.Change {
-		var calls []pinot.Change
-		for _, replica := range a.Drop {
-			calls = append(calls, replica.takeOffline())
-		}
+		calls := a.dropCalls(table)
 		if a.FromOldest {
 			return append(calls, pinot.ResumeFromSmallest(table))
 		}
 		return append(calls, pinot.RunValidation(table, false))
 	}
-	d.goal = reopenGoal
 	return d
 }
 
@@ -248,7 +243,7 @@ func replayedByValidation(c Case, a Action, p health.Partition) bool {
 	external := c.External.Newest[p.ID]
 	inError := external.Name == p.Segment && wholly(external, pinot.Error)
 	committedFirst := a.Commits() && hasLiveReplica(p) // a commit takes its OFFLINE replicas along
-	return inError || (ideal.Count(pinot.Offline) > 0 && !committedFirst)
+	return a.drops(p) || inError || (ideal.Count(pinot.Offline) > 0 && !committedFirst)
 }
 
 func wholly(segment pinot.Segment, state pinot.State) bool {

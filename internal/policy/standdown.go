@@ -12,13 +12,7 @@ import (
 func standDown() definition {
 	return definition{
 		reaches: aimedAt,
-		calls: func(a Action, table, _ string) []pinot.Change {
-			calls := []pinot.Change{a.Drop[0].takeOffline()}
-			if a.Cause == health.ReplicaError { // only a reset ends an ERROR, and now it starts no consumer
-				calls = append(calls, pinot.ResetReplica(table, a.Segment, a.Server))
-			}
-			return calls
-		},
+		calls:   func(a Action, table, _ string) []pinot.Change { return a.dropCalls(table) },
 		goal: func(_ Case, a Action, p health.Partition) (Goal, bool) {
 			return Goal{Partition: p.ID, Server: a.Server, Sequence: p.Sequence, Out: true}, true
 		},
@@ -62,7 +56,7 @@ func (c Case) standDownOf(p health.Partition, r health.Replica) Action {
 		Segment:   p.Segment,
 		Sequence:  p.Sequence,
 		Server:    r.Server,
-		Drop:      []Replica{{Segment: p.Segment, Server: r.Server, Start: c.Segments[p.Segment].Start}},
+		Drop:      []Replica{c.replicaOf(p, r.Server)},
 		Again:     c.Request == nil && c.wasJustStoodDown(p, r.Server),
 	}
 }

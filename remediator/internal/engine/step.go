@@ -12,6 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -26,7 +27,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	if _, wasRefused := errors.AsType[*restart.Refusal](sendErr); wasRefused {
 		return policy.Progress{}, sendErr
 	}
-	if action.StandsDown() && isTurnedAway(sendErr) {
+	if isTurnedAway(action, sendErr) {
 		w.metrics.acted(w.table, action.Remedy, journal.Failed)
 		return policy.Progress{Text: fmt.Sprintf("%s did not go through: %v", action, sendErr)}, errNoStandDown
 	}
@@ -57,11 +58,15 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	return progress, err
 }
 
-// errNoStandDown does not end an attempt. A forced commit is then the cure.
+// errNoStandDown does not end an attempt. A forced commit, or a reset of a replica with no rows, is then the cure.
 var errNoStandDown = errors.New("no stand-down can be had")
 
-func isTurnedAway(err error) bool {
-	return err != nil && !errors.Is(err, pinot.ErrOutcomeUnknown) && !errors.Is(err, errPausedMeanwhile)
+// That reset can pass over records, so a failure that may pass is no grounds for it.
+func isTurnedAway(action policy.Action, err error) bool {
+	if action.Remedy == config.Validate && len(action.Drop) > 0 {
+		return errors.Is(err, pinot.ErrDenied) || errors.Is(err, pinot.ErrNoRoute)
+	}
+	return action.StandsDown() && err != nil && !errors.Is(err, pinot.ErrOutcomeUnknown) && !errors.Is(err, errPausedMeanwhile)
 }
 
 // contextFor gives a step that has something to undo some time beyond shutdown.
@@ -86,8 +91,10 @@ func (w *worker) perform(ctx context.Context, step journal.Step) error {
 		switch last := i == len(calls)-1; {
 		case last:
 			return err
-		case err != nil:
+		case errors.Is(err, pinot.ErrOutcomeUnknown):
 			return leavingNothingToProve(err)
+		case err != nil:
+			return err
 		}
 	}
 	return nil

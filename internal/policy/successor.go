@@ -1,0 +1,33 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// After a reset, Kafka's client answers a start offset that has expired by going to the end of the log. Validation starts a successor
+// at the oldest record that is left, but only once every replica is OFFLINE. So where nothing shows that the start is held,
+// a segment with no rows is taken OFFLINE and validated.
+
+// validationInsteadOfReset returns that validation, if it is the cure for a partition. It takes along the others that are in the same state.
+func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
+	action := c.aim(config.Validate, p)
+	for _, other := range where(c.toRepair(), c.resetMayPassOverRecords) {
+		action.Drop = append(action.Drop, c.consumingReplicas(other)...)
+	}
+	allowed := !c.Request.namesRemedy() && c.mayChooseStandDown() && (c.Request != nil || c.allows(config.Validate))
+	wasTurnedAway := slices.ContainsFunc(c.Tried, func(tried Action) bool { return tried.drops(p) })
+	return action, allowed && action.drops(p) && !wasTurnedAway && skipsNothing(c, action) == none
+}
+
+func (c Case) resetMayPassOverRecords(p health.Partition) bool {
+	_, startIsKnown := c.Held(p.ID)
+	isBlind := c.Config.StreamOf(p.ID).IsKafka() && !startIsKnown && c.Settings.MaxReplayAge == 0
+	hasEnded := func(r health.Replica) bool {
+		return r.Cause == health.ReplicaError || r.Cause == health.ConsumerDead || !c.consumesOn(p, r.Server)
+	}
+	allHaveEnded := len(where(p.Replicas, hasEnded)) == len(p.Replicas)
+	return isBlind && allHaveEnded && c.HoldsNothing(p.ID) && c.canBeReopened(p)
+}

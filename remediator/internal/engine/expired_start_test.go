@@ -1,0 +1,55 @@
+package engine_test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+// After a reset, a consumer whose start has expired goes to the end of the log. Without Kafka access, nothing shows that beforehand.
+func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
+	answerStandDowns := func(w *world, code int) {
+		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+			if r.URL.Path == "/segmentStoppedConsuming" {
+				return status(code), nil
+			}
+			return deliver(), nil
+		})
+	}
+	run(t, "start at the oldest record that is left", busy, func(w *world) {
+		w.FailStart(0)
+		w.DeleteRecords(0, 1000)
+		w.alert().healed().sent(standDown0, reset0, standDown1, reset1, validation)
+		if records := w.Records(0); records.Start != 1000 || len(records.PassedOver) > 0 {
+			w.Errorf("the partition starts at %d, and has passed over %v", records.Start, records.PassedOver)
+		}
+		if losses := w.latest().Losses; len(losses) != 1 || losses[0].Records != 1000 {
+			w.Errorf("the incident has the losses %+v, want the 1000 records that had expired", losses)
+		}
+	})
+	run(t, "of two partitions take one validation", spec{Rate: 100, Replicas: 1}, func(w *world) {
+		w.FailStart(0)
+		w.FailStart(1)
+		w.alert().healed().sent(standDown0, reset0, standDown1, reset1, validation)
+	})
+	only := spec{Rate: 100, Replicas: 1}
+	run(t, "are reset if the login may not take them OFFLINE", only, func(w *world) {
+		answerStandDowns(w, http.StatusForbidden)
+		w.FailStart(0)
+		w.alert().healed().sent(reset0)
+	})
+	run(t, "are reset if the config has no stand-down", only, func(w *world) {
+		w.FailStart(0)
+		w.alert().healed().sent(reset0)
+	}, func(w *world) {
+		w.settings.Remedies = slices.DeleteFunc(w.settings.Remedies, func(r config.Remedy) bool { return r == config.StandDown })
+	})
+	run(t, "are not reset over a proxy's 404", only, func(w *world) {
+		answerStandDowns(w, http.StatusNotFound)
+		w.FailStart(0)
+		w.alert().ends(journal.Failed, "").sent()
+	})
+}
