@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 // The tracker compares where the records are before and after each fault, each change of ours, and each second of Pinot's work.
@@ -15,6 +17,7 @@ type trackerState struct {
 	second     time.Time // the last that was compared
 	// faults counts the faults so far, and serves as the clock for what the remediator can have seen.
 	faults         int
+	faultsAtConfig int
 	faultsAtLook   int
 	faultsAtPause  int
 	noticesChecked int
@@ -29,30 +32,26 @@ type trackedPartition struct {
 	lastFault  int
 	// streamLostRecords means that records have expired, or that the topic has been made again. Nothing else makes Pinot lose any.
 	streamLostRecords bool
-	// topicOfStart is the topic that the offset Start belongs to.
-	topicOfStart int64
 
 	// A reset takes effect in the next second, and a forced commit when the segment is sealed.
 	reset, commit *ourChange
 	// seenInMemory has, by sequence, all that a segment held at any look.
 	seenInMemory map[int]recordSet
+	// filtersSeen has, by sequence, the filters that made those rows.
+	filtersSeen map[int][]int64
 	// standing says, by server, that its replica read nothing in the last second.
 	standing [2]bool
-	// unannounced is a loss of rows that nothing could have foreseen, and that the recount has yet to find.
-	unannounced *harm
-	// recountDisturbed means that a fault has hit the partition since then, or has hidden it from the remediator.
-	recountDisturbed bool
-	excused          []tally
+	// frozen says, by server, that its consumer was held up in the last second, and had not ended.
+	frozen [2]bool
+	// beforeReplay is what was served before a replay of ours whose rows have yet to come back.
+	beforeReplay *served
+	excused      []tally
 }
 
 type ourChange struct {
 	call string
 	// faultsSeen is how many faults there had been at the look that the change rests on.
 	faultsSeen int
-	// blind means that the topic had been made again, and that only Kafka could have told.
-	blind bool
-	// twoCopies means that it commits replicas which went over to a new topic at different offsets. Nothing keeps the rows of both.
-	twoCopies bool
 }
 
 // track follows the records until stop is called.
@@ -60,7 +59,7 @@ func (c *chaos) track() (stop func()) {
 	c.locked(func() {
 		c.second = time.Now().Truncate(time.Second)
 		for id := range c.partitions {
-			p := &trackedPartition{id: id, whereabouts: whereabouts{c.Records(id)}, seenInMemory: map[int]recordSet{}}
+			p := &trackedPartition{id: id, whereabouts: c.whereaboutsOf(id), seenInMemory: map[int]recordSet{}, filtersSeen: map[int][]int64{}}
 			for end := int64(0); end <= p.InStream.To; end += recordsASecond {
 				p.streamEnds = append(p.streamEnds, end)
 			}
@@ -90,12 +89,9 @@ func (p *trackedPartition) streamEndBefore(age time.Duration) int64 {
 // compare returns the harm since the last comparison. Nothing excuses a record that is there twice.
 func (c *chaos) compare(p *trackedPartition) harm {
 	before := p.whereabouts
-	p.whereabouts = whereabouts{c.Records(p.id)}
+	p.whereabouts = c.whereaboutsOf(p.id)
 	if repeated := p.repeated().without(before.repeated()); len(repeated) > 0 {
 		c.fail("partition %d has %s twice", p.id, repeated)
-	}
-	if p.Start != before.Start && len(p.Committed) > len(before.Committed) {
-		p.topicOfStart = topicOf(p.Committed[len(p.Committed)-1].To)
 	}
 	if p.Sealed || p.Sequence != before.Sequence {
 		p.commit = nil
@@ -115,7 +111,9 @@ func (c *chaos) catchUp() {
 		before := *p
 		h := c.compare(p)
 		p.reset = nil
+		c.followReplay(p)
 		for server := range p.standing {
+			p.frozen[server] = p.served.Replicas[server].Frozen
 			held, hasConsumer := p.InMemory[server]
 			p.standing[server] = hasConsumer && slices.Equal(held, before.InMemory[server])
 		}
@@ -146,7 +144,7 @@ func (c *chaos) trackFault(what string, reached []int, do func()) {
 	for _, p := range c.partitions {
 		if slices.Contains(reached, p.id) {
 			p.lastFault = c.faults
-			p.recountDisturbed = true
+			p.beforeReplay = nil
 		}
 		if h := c.compare(p); !h.none() {
 			c.excuse(p, harmByFault)
@@ -154,17 +152,27 @@ func (c *chaos) trackFault(what string, reached []int, do func()) {
 	}
 }
 
-// Each look of the remediator begins with the table's config.
+// Each look of the remediator begins with the table's config, and goes on to its external view. Other reads of the config are no look.
 func (c *chaos) trackRead(path string) {
-	if strings.HasSuffix(path, "/pauseStatus") {
+	switch {
+	case strings.HasSuffix(path, "/pauseStatus"):
 		c.sawOurPause = c.pausedByUs()
+	case path == "/tables/orders":
+		c.faultsAtConfig = c.faults
+		for _, p := range c.partitions {
+			p.noteSeen()
+		}
+	case strings.HasSuffix(path, "/externalview"):
+		c.faultsAtLook = c.faultsAtConfig
 	}
-	if path != "/tables/orders" {
-		return
-	}
-	c.faultsAtLook = c.faults
-	for _, p := range c.partitions {
-		p.seenInMemory[p.Sequence] = p.seenInMemory[p.Sequence].with(p.inMemory())
+}
+
+func (p *trackedPartition) noteSeen() {
+	p.seenInMemory[p.Sequence] = p.seenInMemory[p.Sequence].with(p.inMemory())
+	for _, span := range p.served.inMemory() {
+		if !slices.Contains(p.filtersSeen[p.Sequence], span.KeepOneIn) {
+			p.filtersSeen[p.Sequence] = append(p.filtersSeen[p.Sequence], span.KeepOneIn)
+		}
 	}
 }
 
@@ -181,6 +189,8 @@ func (c *chaos) trackChange(call *url.URL, deliver func()) {
 		faultsSeen = c.faultsAtPause
 	case is("/reset"):
 		c.score[ourResets]++
+	case is(standDownCall):
+		c.score[ourStandDowns]++
 	case is("/forceCommit"):
 		c.score[ourCommits]++
 	case is("/periodictask"):
@@ -188,26 +198,40 @@ func (c *chaos) trackChange(call *url.URL, deliver func()) {
 	}
 	deliver()
 	for _, p := range c.partitions {
-		c.note("    partition %d: %s", p.id, p.whereabouts)
-		remade := p.topicOfStart < topicOf(p.InStream.From)
-		change := &ourChange{call: call.Path, faultsSeen: faultsSeen, blind: !c.kafka && remade && !p.showsNewTopic(c.table)}
-		aimedAt := strings.Contains(call.RequestURI(), fmt.Sprintf("orders__%d__%d__", p.id, p.Sequence))
-		switch {
-		case is("/reset") && aimedAt:
-			p.reset = change
-			p.commit = nil
-		case is(pause), is("/forceCommit") && aimedAt:
-			change.twoCopies = p.copiesConflict()
-			p.commit = change
-		}
-		if h := c.compare(p); !h.none() {
-			c.blameUs(p, h, *change)
-		}
+		c.trackEffect(p, call, ourChange{call: call.Path, faultsSeen: faultsSeen})
 	}
 }
 
+func (c *chaos) trackEffect(p *trackedPartition, call *url.URL, change ourChange) {
+	c.note("    partition %d: %s", p.id, p.whereabouts)
+	is := func(text string) bool { return strings.Contains(call.Path, text) }
+	before := p.whereabouts
+	aimedAt := strings.Contains(call.RequestURI(), fmt.Sprintf("orders__%d__%d__", p.id, p.Sequence))
+	if is(pause) || (is("/forceCommit") && aimedAt) {
+		p.commit = &change
+	}
+	h := c.compare(p)
+	isTarget := func(server int) bool { return pinottest.Server(server) == call.Query().Get("targetInstance") }
+	servers := p.served.servers()
+	target := slices.IndexFunc(servers, isTarget)
+	startsConsumer := is("/reset") && aimedAt && target >= 0
+	if startsConsumer {
+		p.reset = &change
+		p.commit = nil
+	}
+	switch {
+	case h.none():
+	case startsConsumer && h.sparesRecords():
+		c.judgeReplay(p, before, servers[target], h, change)
+	default:
+		c.blameUs(p, h, change)
+	}
+}
+
+// Pinot's own commit keeps one replica's copy, so it can shrink the rows with nothing lost.
 func (c *chaos) blamePinot(p *trackedPartition, h harm) {
-	if !p.streamLostRecords || h.wrongValues {
+	isExplained := p.streamLostRecords || h.sparesRecords()
+	if !isExplained || h.wrongValues {
 		c.fail("partition %d, with nothing to explain it: %s", p.id, h)
 	}
 	c.excuse(p, harmByPinot)
@@ -215,18 +239,15 @@ func (c *chaos) blamePinot(p *trackedPartition, h harm) {
 
 func (c *chaos) blameUs(p *trackedPartition, h harm, change ourChange) {
 	c.note("partition %d, by us: %s", p.id, h)
+	onlyPassesOver := len(h.lost) == 0 && h.shrinkage.none() && !h.wrongValues
+	startsPastTheEnd := p.Start > offsetOf(p.InStream.To)
 	switch {
 	case p.lastFault > change.faultsSeen:
 		c.excuse(p, harmAfterLook)
-	case !change.blind || h.wrongValues:
+	case !c.kafka && onlyPassesOver && startsPastTheEnd:
+		c.excuse(p, shorterTopic)
+	default:
 		c.fail("%s harmed partition %d: %s", change.call, p.id, h)
-	case change.twoCopies:
-		c.excuse(p, blindTwoCopies)
-	case len(h.dropped) > 0:
-		p.unannounced = &h
-		p.recountDisturbed = c.personHeld
-	case p.unannounced == nil:
-		c.excuse(p, blindWithNoRows)
 	}
 }
 

@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -11,8 +10,18 @@ import (
 var bothPartitions = []int{0, 1}
 
 type faultState struct {
-	personHeld bool
-	downServer *int
+	personHeld       bool
+	downServer       *int
+	blocked          [2]bool // by server
+	filterReadsClock bool
+}
+
+func (c *chaos) firstFault() {
+	if c.chance("begins with a block", 4) {
+		c.blockServer()
+	} else {
+		c.breakReplicas()
+	}
 }
 
 // disturbPinot does one thing, or none, to the cluster or its stream.
@@ -22,15 +31,24 @@ func (c *chaos) disturbPinot() {
 		c.personHeld = false
 		c.trackFault("a person resumes", bothPartitions, c.Resume)
 	}
-	switch event := c.roll("fault", 24); {
-	case event < 9:
+	if c.chance("cause ends", 8) {
+		c.unblockServers()
+	}
+	switch event := c.roll("fault", 32); {
+	case event < 11:
 		c.breakReplicas()
-	case event < 12:
-		c.expireRecords()
 	case event < 14:
+		c.expireRecords()
+	case event < 16:
 		c.makeTopicAgain()
-	case event < 15:
+	case event < 17:
 		c.stopServer()
+	case event < 19:
+		c.blockServer()
+	case event < 21:
+		c.editFilter()
+	case event < 23:
+		c.addIndex()
 	}
 }
 
@@ -44,16 +62,15 @@ func (c *chaos) breakReplicas() {
 	chosen := oneOf(c, "replica fault", offline, offline, dead, dead, fault{"hung", c.Freeze}, fault{"in ERROR", c.FailStart})
 	partition := oneOf(c, "partition", bothPartitions...)
 	servers := oneOf(c, "servers", []int{0}, []int{1}, []int{0, 1})
+	if c.table.Replicas == 1 {
+		servers = []int{partition}
+	}
 	what := fmt.Sprintf("partition %d is %s on servers %v", partition, chosen.name, servers)
 	c.trackFault(what, []int{partition}, func() { chosen.do(partition, servers...) })
 }
 
-// Without Kafka access the remediator is promised that the stream holds every record younger than max_replay_age.
 func (c *chaos) expireRecords() {
-	age := time.Duration(c.settings.MaxReplayAge) + time.Second
-	if c.kafka {
-		age = c.seconds("retention", 0, 150)
-	}
+	age := c.seconds("retention", 0, 150)
 	id := oneOf(c, "partition", bothPartitions...)
 	p := c.partitions[id]
 	below := p.streamEndBefore(age)
@@ -90,7 +107,7 @@ func (c *chaos) stopServer() {
 	state := oneOf(c, "server state", pinottest.Killed, pinottest.Stopped)
 	c.downServer = &server
 	c.score[serverRestarts]++
-	c.trackFault(fmt.Sprintf("server %d goes down", server), bothPartitions, func() { c.cluster.SetServer(server, state) })
+	c.trackFault(fmt.Sprintf("server %d goes down", server), c.partitionsOn(server), func() { c.cluster.SetServer(server, state) })
 	if c.chance("quick restart", 2) {
 		c.startServer()
 	}
@@ -102,13 +119,60 @@ func (c *chaos) startServer() {
 	}
 	server := *c.downServer
 	c.downServer = nil
-	c.trackFault(fmt.Sprintf("server %d is back", server), bothPartitions, func() { c.cluster.SetServer(server, pinottest.Up) })
+	c.trackFault(fmt.Sprintf("server %d is back", server), c.partitionsOn(server), func() { c.cluster.SetServer(server, pinottest.Up) })
+}
+
+// blockServer is a cause that stays on, so that it holds every new consumer there too.
+func (c *chaos) blockServer() {
+	server := c.roll("blocked server", 2)
+	if c.blocked[server] {
+		return
+	}
+	c.blocked[server] = true
+	c.score[lastingCauses]++
+	c.trackFault(fmt.Sprintf("server %d is blocked", server), c.partitionsOn(server), func() { c.Block(server, true) })
+}
+
+func (c *chaos) unblockServers() {
+	for server, blocked := range c.blocked {
+		if blocked {
+			c.blocked[server] = false
+			c.trackFault(fmt.Sprintf("server %d is no longer blocked", server), c.partitionsOn(server), func() { c.Block(server, false) })
+		}
+	}
+}
+
+func (c *chaos) partitionsOn(server int) []int {
+	if c.table.Replicas == 1 {
+		return []int{server}
+	}
+	return bothPartitions
+}
+
+func (c *chaos) editFilter() {
+	keepOneIn := oneOf[int64](c, "filter", 1, 2, 3, 4)
+	function := fmt.Sprintf("mod(id, %d) != 0", keepOneIn)
+	c.filterReadsClock = c.chance("filter reads the clock", 3)
+	if c.filterReadsClock {
+		function += ` OR "timestamp" < now() - 60000`
+		c.score[clockFilters]++
+	} else {
+		c.score[filterEdits]++
+	}
+	c.trackFault("the filter is now "+function, bothPartitions, func() { c.SetFilter(function, keepOneIn) })
+}
+
+func (c *chaos) addIndex() {
+	c.score[unrelatedEdits]++
+	c.trackFault("an index is added", nil, c.AddIndex)
 }
 
 func (c *chaos) personPauses() {
 	c.unseen = true
 	c.personHeld = true
 	c.score[personsPauses]++
-	c.disturbRecount()
+	for _, p := range c.partitions {
+		p.beforeReplay = nil // the pause stops it
+	}
 	c.trackFault("a person pauses", nil, func() { c.Pause(pinot.ReasonAdministrative, byAPerson) })
 }

@@ -76,7 +76,6 @@ func (c *chaos) backUpJournal() {
 func (c *chaos) replaceJournal(with journalBackup, damage tally) {
 	c.score[damage]++
 	c.attempts = with.attempts
-	c.forgetRecount()
 	c.disk.mu.Lock()
 	defer c.disk.mu.Unlock()
 	c.disk.incidents = maps.Clone(with.incidents)

@@ -13,9 +13,14 @@ import (
 // retriesTake is how long a read must fail for, so that the client's retries fail too.
 const retriesTake = time.Second
 
+const standDownCall = "/segmentStoppedConsuming"
+
 type networkState struct {
-	downUntil    time.Time
-	failingUntil map[string]time.Time // by path
+	// A proxy answers 404 until notFoundUntil, for the paths that begin with notFoundPrefix.
+	notFoundUntil  time.Time
+	notFoundPrefix string
+	downUntil      time.Time
+	failingUntil   map[string]time.Time // by path
 	// unseen means that a person's pause has come since the remediator last read the pause status.
 	unseen bool
 	// An attempt is counted when a change follows a notification that came while no repair was under way.
@@ -32,7 +37,7 @@ func (c *chaos) network(r *http.Request, deliver func() *http.Response) (*http.R
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.catchUp()
-	isChange := r.Method == http.MethodPost && path != "/sql"
+	isChange := (r.Method == http.MethodPost && path != "/sql") || path == standDownCall
 	readsPause := strings.HasSuffix(path, "/pauseStatus")
 	guardsRepair := readsPause && c.process.Status().Repairing > 0
 	risk := 1200
@@ -48,10 +53,12 @@ func (c *chaos) network(r *http.Request, deliver func() *http.Response) (*http.R
 	if c.chance("outage at "+path, risk) {
 		c.downUntil = time.Now().Add(c.seconds("outage", 0, 300))
 		c.note("Pinot is out of reach for %s", time.Until(c.downUntil))
-		c.disturbRecount()
 	}
 	if time.Now().Before(c.downUntil) {
 		return nil, errLost
+	}
+	if c.proxyAnswers(path, risk) {
+		return c.proxysNotFound(isChange), nil
 	}
 	if !isChange && c.readFails(path) {
 		return c.failedRead(path), nil
@@ -102,6 +109,27 @@ func (c *chaos) checkChange(path string) {
 			c.fail("%d attempts on a budget of %d", c.attempts, c.settings.Budget)
 		}
 	}
+}
+
+// proxyAnswers reports whether a proxy has lost its route to Pinot, for this path or for all.
+func (c *chaos) proxyAnswers(path string, risk int) bool {
+	if c.chance("404 at "+path, risk) {
+		c.notFoundUntil = time.Now().Add(c.seconds("404", 1, 90))
+		c.notFoundPrefix = oneOf(c, "404 for", path, "/")
+		c.note("a proxy answers 404 under %s for %s", c.notFoundPrefix, time.Until(c.notFoundUntil))
+		c.score[proxyFailures]++
+	}
+	return time.Now().Before(c.notFoundUntil) && strings.HasPrefix(path, c.notFoundPrefix)
+}
+
+func (c *chaos) proxysNotFound(isChange bool) *http.Response {
+	if isChange {
+		c.note("a change is answered with a 404")
+		c.score[changesNotFound]++
+	}
+	resp := status(http.StatusNotFound)
+	resp.Body = io.NopCloser(strings.NewReader("404 page not found"))
+	return resp
 }
 
 func (c *chaos) readFails(path string) bool {

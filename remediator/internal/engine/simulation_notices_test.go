@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 // checkNotices holds what the remediator has told people to what has happened.
@@ -29,10 +30,9 @@ func (c *chaos) checkNotices() {
 
 func (c *chaos) checkNotice(notice journal.Incident) {
 	c.note("we tell: %s %s %s", notice.Outcome, notice.Refusal, notice.Detail)
-	overLoss := []policy.Refusal{policy.RecordsExpired, policy.StreamChanged, policy.SegmentTooOld, policy.ReplayUnproven, policy.CopiesDiffer}
-	rowsLost := notice.Outcome == journal.Failed && notice.Refusal == policy.RowsLost
+	overLoss := []policy.Refusal{policy.RecordsExpired, policy.StreamChanged, policy.SegmentTooOld, policy.CopiesDiffer}
 	switch {
-	case rowsLost:
+	case notice.Outcome == journal.Failed && notice.Refusal == policy.RowsLost:
 		c.checkRowsLost(notice.Detail)
 	case notice.Outcome == journal.Healed:
 		c.score[ourHeals]++
@@ -40,20 +40,10 @@ func (c *chaos) checkNotice(notice journal.Incident) {
 		c.score[refusalsOverLoss]++
 	case notice.Refusal == policy.OrderSensitive:
 		c.score[refusalsOverKeys]++
-	}
-	for _, p := range c.partitions {
-		switch {
-		case p.unannounced == nil:
-		case rowsLost:
-			c.excuse(p, blindAnnounced)
-		case len(p.unannounced.dropped.without(setOf(p.Committed...))) == 0:
-			c.excuse(p, blindKeptByPeer)
-		case p.recountDisturbed && notice.Outcome == journal.Failed:
-			c.excuse(p, blindDisturbed)
-		default:
-			c.fail("partition %d lost rows in a repair that ended as %s: %s", p.id, notice.Outcome, p.unannounced)
-		}
-		p.unannounced = nil
+	case notice.Refusal == policy.ReplayUnproven:
+		c.score[refusalsUnproved]++
+	case notice.Refusal == policy.ReplicaShort:
+		c.score[replicasLeftOut]++
 	}
 }
 
@@ -71,7 +61,7 @@ func (c *chaos) checkRowsLost(detail string) {
 		return p.standing[server] && len(held.without(setOf(p.Committed...), setOf(p.InMemory[server]...))) > 0
 	}
 	switch {
-	case p.someReplicaLacks(held):
+	case p.someReplicaLacks(held), p.hasFilteredAgain(held, p.filtersSeen[sequence]):
 	case stuckShort(0) || stuckShort(1):
 		c.score[stuckInReplay]++
 	default:
@@ -79,30 +69,27 @@ func (c *chaos) checkRowsLost(detail string) {
 	}
 }
 
-func (c *chaos) disturbRecount() {
-	for _, p := range c.partitions {
-		p.recountDisturbed = true
-	}
+// hasFilteredAgain reports whether some of the records have become rows by another filter than they once did.
+func (w whereabouts) hasFilteredAgain(records recordSet, filters []int64) bool {
+	return slices.ContainsFunc(slices.Concat(w.served.answers()...), func(span pinottest.RowSpan) bool {
+		others := setOf(span.Span).without(records)
+		hasSome := !slices.Equal(others, setOf(span.Span))
+		return hasSome && slices.ContainsFunc(filters, func(keepOneIn int64) bool { return keepOneIn != span.KeepOneIn })
+	})
 }
 
-// forgetRecount is for when the journal is gone, and with it what the replicas held before the repair.
-func (c *chaos) forgetRecount() {
-	for _, p := range c.partitions {
-		if p.unannounced != nil {
-			p.unannounced = nil
-			c.excuse(p, blindForgotten)
+// checkTableWasNeverGone is about a proxy's 404, as the table is never deleted.
+func (c *chaos) checkTableWasNeverGone() {
+	for _, incident := range c.process.Incidents("orders") {
+		for _, event := range incident.Timeline {
+			if saysTableIsGone.MatchString(event.Text) {
+				c.fail("incident %d takes the table for gone: %s", incident.ID, event.Text)
+			}
 		}
 	}
 }
 
-func (c *chaos) checkAllWasAnnounced() {
-	c.checkNotices()
-	for _, p := range c.partitions {
-		if p.unannounced != nil {
-			c.fail("partition %d lost rows in a repair, and nothing was announced: %s", p.id, p.unannounced)
-		}
-	}
-}
+var saysTableIsGone = regexp.MustCompile(`no such real-time table|table (no longer exists|does not exist)`)
 
 // killProcess first hears what the process has said so far.
 func (c *chaos) killProcess() {

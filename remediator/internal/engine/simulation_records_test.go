@@ -55,12 +55,19 @@ func offsetOf(record int64) int64 { return record % pinottest.TopicStride }
 // topicOf counts from 0 for the topic as it was first made.
 func topicOf(record int64) int64 { return record / pinottest.TopicStride }
 
-// whereabouts is where the records of a partition are at one moment.
-type whereabouts struct{ pinottest.Records }
+// whereabouts is where the records of a partition are at one moment, and which rows queries get of them.
+type whereabouts struct {
+	pinottest.Records
+	served served
+}
+
+func (c *chaos) whereaboutsOf(partition int) whereabouts {
+	return whereabouts{c.Records(partition), served{c.Served(partition)}}
+}
 
 func (w whereabouts) String() string {
-	return fmt.Sprintf("segment %d starts at %d, server 0 holds %s, server 1 %s, the stream %s",
-		w.Sequence, w.Start, setOf(w.InMemory[0]...), setOf(w.InMemory[1]...), setOf(w.InStream))
+	return fmt.Sprintf("segment %d starts at %d, server 0 holds %s, server 1 %s, the stream %s; %s",
+		w.Sequence, w.Start, setOf(w.InMemory[0]...), setOf(w.InMemory[1]...), setOf(w.InStream), w.served)
 }
 
 func (w whereabouts) inMemory() recordSet {
@@ -111,68 +118,28 @@ func (w whereabouts) someReplicaLacks(records recordSet) bool {
 	return false
 }
 
-// copiesConflict reports whether each replica holds records that the other lacks, though both have read every offset since the segment's start.
-func (w whereabouts) copiesConflict() bool {
-	unbroken := func(held recordSet) bool {
-		next := w.Start
-		for _, r := range held {
-			if offsetOf(r.From) != next {
-				return false
-			}
-			next = offsetOf(r.To)
-		}
-		return true
-	}
-	a := setOf(w.InMemory[0]...)
-	b := setOf(w.InMemory[1]...)
-	return unbroken(a) && unbroken(b) && len(a.without(b)) > 0 && len(b.without(a)) > 0
-}
-
-// showsNewTopic reports whether Pinot alone shows that the topic has been made again. A filter hides a rewind among the records that it drops.
-func (w whereabouts) showsNewTopic(table spec) bool {
-	for _, spans := range w.InMemory {
-		offset := w.Start
-		var records int64
-		for _, s := range spans {
-			offset = offsetOf(s.To)
-			records += s.To - s.From
-		}
-		outOfRange := offset < w.Start || offset > offsetOf(w.InStream.To)
-		moreRowsThanOffsets := table.KeepOneIn == 0 && records > offset-w.Start
-		if outOfRange || moreRowsThanOffsets {
-			return true
-		}
-	}
-	return false
-}
-
-// A harm is what went wrong with a partition's records between two moments.
+// A harm is what went wrong with a partition between two moments.
 type harm struct {
 	// lost were safe, and are not.
-	lost recordSet
-	// dropped were in a replica's memory, and it cannot read them again. Its peer may still have them.
-	dropped     recordSet
+	lost        recordSet
 	passedOver  recordSet
 	wrongValues bool
+	shrinkage   shrinkage
 }
 
 func harmBetween(before, after whereabouts) harm {
-	h := harm{
+	return harm{
 		lost:        before.safe().without(after.safe()),
 		passedOver:  setOf(after.PassedOver[len(before.PassedOver):]...),
 		wrongValues: after.WrongValues && !before.WrongValues,
+		shrinkage:   shrinkageBetween(before.served, after.served),
 	}
-	for server, spans := range before.InMemory {
-		dropped := setOf(spans...).without(setOf(after.InMemory[server]...), setOf(after.Committed...), after.streamFrom(after.Start))
-		h.dropped = append(h.dropped, dropped...)
-	}
-	return h
 }
 
-func (h harm) none() bool {
-	return len(h.lost)+len(h.dropped)+len(h.passedOver) == 0 && !h.wrongValues
-}
+func (h harm) none() bool { return h.sparesRecords() && h.shrinkage.none() }
+
+func (h harm) sparesRecords() bool { return len(h.lost)+len(h.passedOver) == 0 && !h.wrongValues }
 
 func (h harm) String() string {
-	return fmt.Sprintf("lost %s, dropped %s, passed over %s, wrong values: %v", h.lost, h.dropped, h.passedOver, h.wrongValues)
+	return fmt.Sprintf("%s, lost %s, passed over %s, wrong values: %v", h.shrinkage, h.lost, h.passedOver, h.wrongValues)
 }

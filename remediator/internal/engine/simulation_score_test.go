@@ -15,17 +15,23 @@ type tally string
 
 // What was done to the remediator, and what it did.
 const (
-	runsPlayed       tally = "runs"
-	ourPauses        tally = "we: pauses"
-	ourResets        tally = "we: resets"
-	ourCommits       tally = "we: forced commits"
-	ourValidations   tally = "we: validations"
-	ourHeals         tally = "we: heals"
-	refusalsOverLoss tally = "we: refusals to lose records"
-	refusalsOverKeys tally = "we: refusals to spoil upsert values"
-	rowsLostNotices  tally = "we: notices of rows_lost"
-	budgetsUsedUp    tally = "we: budgets used up"
-	rescuedPauses    tally = "we: pauses lifted with no journal"
+	runsPlayed         tally = "runs"
+	runsWithOneReplica tally = "runs with one replica"
+	ourStandDowns      tally = "we: stand-downs"
+	replicasLeftOut    tally = "we: replicas left out of routing"
+	provedReplays      tally = "we: proved replays"
+	finishedReplays    tally = "we: proved replays whose rows were back before the next fault"
+	refusalsUnproved   tally = "we: refusals for want of proof"
+	ourPauses          tally = "we: pauses"
+	ourResets          tally = "we: resets"
+	ourCommits         tally = "we: forced commits"
+	ourValidations     tally = "we: validations"
+	ourHeals           tally = "we: heals"
+	refusalsOverLoss   tally = "we: refusals to lose records"
+	refusalsOverKeys   tally = "we: refusals to spoil upsert values"
+	rowsLostNotices    tally = "we: notices of rows_lost"
+	budgetsUsedUp      tally = "we: budgets used up"
+	rescuedPauses      tally = "we: pauses lifted with no journal"
 
 	processKills       tally = "fault: kills of the remediator"
 	lostReplies        tally = "fault: lost replies"
@@ -36,6 +42,12 @@ const (
 	youngTopics        tally = "fault: topics made again, young"
 	longTopics         tally = "fault: topics made again, long"
 	expiries           tally = "fault: expiries"
+	filterEdits        tally = "fault: edits of the filter"
+	clockFilters       tally = "fault: filters that read the clock"
+	unrelatedEdits     tally = "fault: edits that change no row"
+	lastingCauses      tally = "fault: causes that stay on"
+	proxyFailures      tally = "fault: spells of 404 from a proxy"
+	changesNotFound    tally = "fault: changes answered with 404"
 	serverRestarts     tally = "fault: server restarts"
 	lostJournals       tally = "fault: journals lost"
 	restoredJournals   tally = "fault: journals restored"
@@ -46,17 +58,13 @@ const (
 
 // The excuses. The first two count each time, and the others once for a partition in a run.
 const (
-	pauseRaces      tally = "excused: a person paused between our read and our call"
-	stuckInReplay   tally = "excused: rows_lost for a replica that stuck again before it had read its rows"
-	harmByFault     tally = "excused: a fault, or a person's resume, did the harm"
-	harmByPinot     tally = "excused: Pinot did the harm by itself, after the stream had lost records"
-	harmAfterLook   tally = "excused: a fault landed inside a repair, after our last look"
-	blindAnnounced  tally = "excused: no Kafka access and no sign of a new topic; rows_lost was announced"
-	blindDisturbed  tally = "excused: no Kafka access and no sign of a new topic; a fault cut the recount short, and the repair failed"
-	blindForgotten  tally = "excused: no Kafka access and no sign of a new topic; the journal was lost before the recount"
-	blindKeptByPeer tally = "excused: no Kafka access and no sign of a new topic; a peer committed the rows"
-	blindTwoCopies  tally = "excused: no Kafka access and no sign of a new topic; each replica had rows of another topic, and any commit keeps one copy"
-	blindWithNoRows tally = "excused: no Kafka access and no sign of a new topic; no row was dropped"
+	pauseRaces    tally = "excused: a person paused between our read and our call"
+	stuckInReplay tally = "excused: rows_lost for a replica that stuck again before it had read its rows"
+	harmByFault   tally = "excused: a fault, or a person's resume, did the harm"
+	harmByPinot   tally = "excused: Pinot did the harm by itself"
+	harmAfterLook tally = "excused: a fault landed inside a repair, after our last look"
+	hiddenCause   tally = "limit: a replay met a cause that had held up no consumer yet"
+	shorterTopic  tally = "limit: no Kafka access, no rows, and a topic made again that ends before the start offset; the cure began at its end"
 )
 
 func (s score) add(other score) {
@@ -76,11 +84,13 @@ func (s score) String() string {
 func (s score) checkNotTame(t *testing.T) {
 	common := []tally{
 		ourPauses, ourResets, ourCommits, ourValidations, ourHeals, refusalsOverLoss, refusalsOverKeys, budgetsUsedUp,
+		runsWithOneReplica, ourStandDowns, provedReplays, finishedReplays, refusalsUnproved,
+		filterEdits, clockFilters, unrelatedEdits, lastingCauses, proxyFailures, changesNotFound,
 		processKills, lostReplies, personsPauses, failedReads, failedQueries, failedKafkaReads,
 		youngTopics, longTopics, expiries, serverRestarts,
 		lostJournals, restoredJournals, unreadableJournals, hungWrites, failedWrites,
 	}
-	rare := []tally{rowsLostNotices, rescuedPauses}
+	rare := []tally{replicasLeftOut, rowsLostNotices, rescuedPauses}
 	atLeastOnceIn := func(runs int, tallies []tally) {
 		for _, what := range tallies {
 			if least := s[runsPlayed] / runs; s[what] < least {

@@ -74,6 +74,7 @@ func newChaos(seed uint64) *chaos {
 	c := &chaos{seed: seed, score: score{}, rolls: map[string]uint64{}}
 	c.failingUntil = map[string]time.Time{}
 	c.table = oneOf(c, "kind", spec{}, spec{}, spec{KeepOneIn: 3}, spec{Upsert: "FULL"}, spec{Upsert: "PARTIAL"})
+	c.table.Replicas = oneOf(c, "replicas", 1, 2, 2)
 	c.table.Rate = recordsASecond
 	c.table.CommitTime = c.seconds("commit time", 0, 40)
 	c.table.FlushRows = oneOf[int64](c, "flush", 0, 0, 1500)
@@ -81,17 +82,17 @@ func newChaos(seed uint64) *chaos {
 	return c
 }
 
+// configure leaves all that bears on safety at its default, but for OnlyCycle. The rest only makes more repairs happen.
 func (c *chaos) configure(w *world) {
 	c.world = w
 	w.kafka = c.chance("kafka", 2)
 	w.stream = unreliableKafka{c}
 	w.disk.beforeWrite = c.beforeWrite
-	w.options.OnlyCycle = c.chance("only cycle", 2)
+	w.options.OnlyCycle = c.chance("only cycle", 4)
 	w.options.DrainTimeout = 30 * time.Second
 	w.options.VerifyTimeout = 45 * time.Second
-	w.settings.Budget = oneOf(c, "budget", 2, 2, 5)
+	w.settings.Budget = oneOf(c, "budget", 2, w.settings.Budget, 6)
 	w.settings.Cooldown = model.Duration(time.Second)
-	w.settings.MaxReplayAge = model.Duration(c.seconds("replay age", 120, 480))
 }
 
 // roll returns a number below n. Each purpose has a series of its own, so the order in which goroutines run does not change the others.
@@ -141,13 +142,14 @@ func (c *chaos) play(w *world) {
 	stopTracking := c.track()
 	defer stopTracking()
 	w.setNetwork(c.network)
-	c.locked(c.breakReplicas)
+	c.locked(c.firstFault)
 	for range stepsInARun {
 		c.step()
 	}
 	c.locked(func() {
 		c.calm = true
 		c.startServer()
+		c.unblockServers()
 	})
 	if w.process.killed.Load() {
 		w.process.terminate()
@@ -186,6 +188,9 @@ func (c *chaos) deliverAlert() {
 
 func (c *chaos) judge() {
 	c.score[runsPlayed]++
+	if c.table.Replicas == 1 {
+		c.score[runsWithOneReplica]++
+	}
 	paused, comment := c.Paused()
 	if paused != c.personHeld || (paused && comment != byAPerson) {
 		c.fail("a person holds a pause: %v; the table is paused: %v %q", c.personHeld, paused, comment)
@@ -194,14 +199,16 @@ func (c *chaos) judge() {
 		c.score[budgetsUsedUp]++
 	}
 	c.catchUp()
-	c.checkAllWasAnnounced()
+	c.checkNotices()
+	c.checkReplaysHaveEnded()
+	c.checkTableWasNeverGone()
 }
 
 func (c *chaos) printDiaryOnFailure() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.Failed() {
-		c.Logf("%+v\nKafka access: %v, only the cycle: %v, max_replay_age: %s\n%s",
-			c.table, c.kafka, c.options.OnlyCycle, c.settings.MaxReplayAge, strings.Join(c.diary, "\n"))
+		c.Logf("%+v\nKafka access: %v, only the cycle: %v\n%s",
+			c.table, c.kafka, c.options.OnlyCycle, strings.Join(c.diary, "\n"))
 	}
 }
