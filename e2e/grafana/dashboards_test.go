@@ -186,7 +186,7 @@ func lostRecordsShow(t *testing.T, all screens) {
 func firstRepairShowsOnce(t *testing.T, all screens) {
 	const view = "guard: faults"
 	var repairs float64
-	for _, bar := range all.panel(t, view, "Repairs").series(t, "reset: healed").values() {
+	for _, bar := range all.panel(t, view, "Repairs").series(t, "force-commit: healed").values() {
 		repairs += *bar.Number
 	}
 	if repairs != 1 {
@@ -195,7 +195,7 @@ func firstRepairShowsOnce(t *testing.T, all screens) {
 	if got := all.panel(t, view, "Mean time to heal").Stats[0]; got.Number == nil || *got.Number <= 0 {
 		t.Errorf("the time to heal is %s", got)
 	}
-	wantAmong(t, "annotations", all.screen(t, "table: healed").Annotations, "reset: healed")
+	wantAmong(t, "annotations", all.screen(t, "table: healed").Annotations, "force-commit: healed")
 	wantAmong(t, "incidents", all.panel(t, view, "Open incidents").lines(t, "table", "outcome", "refusal"), "offline | refused | order_sensitive_upsert")
 }
 

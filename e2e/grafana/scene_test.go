@@ -108,7 +108,7 @@ func newScene(t *testing.T) *scene {
 // The repair begins and ends between two scrapes, as a quick one can.
 func (s *scene) healOneTable() {
 	s.guard.Prometheus.Signal(syscall.SIGSTOP)
-	s.tables["healed"].KillConsumers(0, 1)
+	s.tables["healed"].TakeOffline(0, 1)
 	const alert = `{"alerts": [{"labels": {"alertname": "PinotStalledCommit", "table": "healed"}}]}`
 	_, err := stack.Call(s.t.Context(), http.MethodPost, s.guard.RemediatorURL+"/webhook", alert, "Authorization", "Bearer "+stack.Key)
 	must(s.t, err)

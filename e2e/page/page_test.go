@@ -67,7 +67,7 @@ func TestPageWith5000Incidents(t *testing.T) {
 	payments := s.pinot.AddTable(pinottest.TableSpec{Name: "payments", Rate: 100, Upsert: "PARTIAL"})
 	logins := s.pinot.AddTable(pinottest.TableSpec{Name: "logins", Rate: 100})
 	s.pinot.AddTable(pinottest.TableSpec{Name: "clicks"}).Pause("ADMINISTRATIVE", exception)
-	s.start("", append(live, "--verify.timeout=5s", "--drain.timeout=5s", "--cluster=production")...)
+	s.start("remediation: {max_replay_age: 1h}", append(live, "--verify.timeout=5s", "--drain.timeout=5s", "--cluster=production")...)
 	s.heartbeat()
 	b := newBrowser(t, s.URL).logIn()
 	b.screen("only-gaps", "/", "Records are missing", "2 gaps need a person")
@@ -87,8 +87,8 @@ func TestPageWith5000Incidents(t *testing.T) {
 	s.awaitIncident("payments", `"partition":0,"cause":"consumer_dead"`)
 
 	b.screen("some-open", "/", "2 incidents are open", "2 incidents need a person", "2 gaps need a person", "logins", "open", "so far", "UTC")
-	b.screen("healed", healed, "Over: the table was consuming again", "Healed by reset")
-	b.expect("Time to heal", "Broker rows", "/reset?targetInstance=Server_pinot-1_8098: accepted", "proof")
+	b.screen("healed", healed, "Over: the table was consuming again", "Healed by stand-down")
+	b.expect("Time to heal", "Broker rows", "/segmentStoppedConsuming?instance=Server_pinot-1_8098", ": accepted", "proof")
 	b.screen("refused", "/?table=payments", "Open: it needs a person", "consumer_dead on partition 0; all_replicas_offline on partition 1", "order_sensitive_upsert")
 	b.expect("Partition 0 failing", "Partition 1 failing", "consumer_dead", "all_replicas_offline")
 	if at := b.address(); at != refused {
