@@ -80,7 +80,7 @@ func TestNoHarmRestart(t *testing.T) {
 		sent(t, g, table)
 		w.sawNothingWrong(t)
 	})
-	makeServersCatchUp(t)
+	makeServersCatchUp(t, stack.ByOffsets)
 	t.Run("neighbour_reads_the_clock", func(t *testing.T) {
 		r := startRestarter(t)
 		table := partialUpsertTable(t, "restart_beside_clock")

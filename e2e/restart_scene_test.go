@@ -30,9 +30,9 @@ func startKubernetes(t *testing.T) *kube.Server {
 }
 
 // makeServersCatchUp gives both servers the settings that a restart needs, until the test ends.
-func makeServersCatchUp(t *testing.T) {
+func makeServersCatchUp(t *testing.T, how stack.CatchUp) {
 	for _, server := range cluster.Servers {
-		undoLater(t, got(server.CatchUpBeforeQueries(t.Context()))(t))
+		undoLater(t, got(server.CatchUpBeforeQueries(t.Context(), how))(t))
 	}
 }
 

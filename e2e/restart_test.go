@@ -13,7 +13,7 @@ import (
 // TestRestart has the remediator evict Pinot's servers. A restart touches every table, so its cases run one after another.
 func TestRestart(t *testing.T) {
 	api := startKubernetes(t)
-	makeServersCatchUp(t)
+	makeServersCatchUp(t, stack.ByFreshness)
 	for _, c := range []struct {
 		name string
 		run  func(*testing.T, *scene)

@@ -18,15 +18,22 @@ func (s *Server) Restart(ctx context.Context) error {
 	return s.AwaitReady(ctx)
 }
 
-// Without these, a server takes queries as soon as its consumers exist, and answers from the rows that they have read so far.
-const catchUpSettings = `
+// A CatchUp is the settings by which a starting server takes no queries until its consumers have caught up.
+// By default it takes them as soon as its consumers exist, and answers from the rows that they have read so far.
+type CatchUp string
+
+const (
+	// ByOffsets is what the manual advises. If the one request for a stream's end fails, the server waits the whole time.
+	ByOffsets CatchUp = `
 pinot.server.starter.enableRealtimeOffsetBasedConsumptionStatusChecker=true
 pinot.server.starter.realtimeConsumptionCatchupWaitMs=600000
 `
+	// ByFreshness asks the stream again at every check, so a busy machine does not hold a start up. Pinot 0.11 goes by offsets.
+	ByFreshness = ByOffsets + "pinot.server.starter.enableRealtimeFreshnessBasedConsumptionStatusChecker=true\n"
+)
 
-// CatchUpBeforeQueries restarts the server with settings by which it takes no queries until its consumers have caught up.
-// The undo restarts it with the defaults.
-func (s *Server) CatchUpBeforeQueries(ctx context.Context) (Undo, error) {
+// CatchUpBeforeQueries restarts the server with those settings. The undo restarts it with the defaults.
+func (s *Server) CatchUpBeforeQueries(ctx context.Context, how CatchUp) (Undo, error) {
 	file := s.dir + ".properties"
 	settings, err := os.ReadFile(file)
 	if err != nil {
@@ -39,5 +46,5 @@ func (s *Server) CatchUpBeforeQueries(ctx context.Context) (Undo, error) {
 		return s.Restart(ctx)
 	}
 	undo := func() error { return restartWith(context.WithoutCancel(ctx), string(settings)) }
-	return undo, restartWith(ctx, string(settings)+catchUpSettings)
+	return undo, restartWith(ctx, string(settings)+string(how))
 }

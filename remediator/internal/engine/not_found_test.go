@@ -40,12 +40,11 @@ func (w *world) loseRouteFor(d time.Duration, body string) {
 	time.AfterFunc(d, func() { w.setNetwork(nil) })
 }
 
-func (w *world) incidentIsOpen(want bool) *world {
+func (w *world) incidentIsOpen(want bool) {
 	w.Helper()
 	if i := w.latest(); i.Closed.IsZero() != want {
 		w.Fatalf("want the incident to be open: %v\n%+v", want, i.Timeline)
 	}
-	return w
 }
 
 func TestA404AfterARepairSkipsNoProof(t *testing.T) {
