@@ -25,9 +25,10 @@ func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
 func (c Case) resetMayPassOverRecords(p health.Partition) bool {
 	_, startIsKnown := c.Held(p.ID)
 	isBlind := c.Config.StreamOf(p.ID).IsKafka() && !startIsKnown && c.Settings.MaxReplayAge == 0
-	hasEnded := func(r health.Replica) bool {
-		return r.Cause == health.ReplicaError || r.Cause == health.ConsumerDead || !c.consumesOn(p, r.Server)
+	needsNewConsumer := func(r health.Replica) bool {
+		wouldBeReset := c.stalled(r.Finding) && cures[r.Cause].resets() && r.Cause != health.BlockedByErrorSegment
+		return wouldBeReset || !c.consumesOn(p, r.Server)
 	}
-	allHaveEnded := len(where(p.Replicas, hasEnded)) == len(p.Replicas)
-	return isBlind && allHaveEnded && c.HoldsNothing(p.ID) && c.canBeReopened(p)
+	allNeedOne := len(where(p.Replicas, needsNewConsumer)) == len(p.Replicas)
+	return isBlind && allNeedOne && c.HoldsNothing(p.ID) && c.canBeReopened(p)
 }

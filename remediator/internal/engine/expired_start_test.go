@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -51,5 +52,17 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		answerStandDowns(w, http.StatusNotFound)
 		w.FailStart(0)
 		w.alert().ends(journal.Failed, "").sent()
+	})
+}
+
+func TestFrozenConsumerWithNoRowsWithoutKafkaAccess(t *testing.T) {
+	run(t, "starts at the oldest record that is left", spec{Partitions: 1, Replicas: 1}, func(w *world) {
+		w.Freeze(0)
+		w.SetRate(100)
+		w.wait(10*time.Minute).DeleteRecords(0, 1000)
+		w.alert().healed().sent(standDown0, validation)
+		if passedOver := w.Records(0).PassedOver; len(passedOver) > 0 {
+			w.Errorf("the partition has passed over %v", passedOver)
+		}
 	})
 }
