@@ -34,6 +34,11 @@ pinot.server.starter.realtimeConsumptionCatchupWaitMs=600000
 
 // CatchUpBeforeQueries restarts the server with those settings. The undo restarts it with the defaults.
 func (s *Server) CatchUpBeforeQueries(ctx context.Context, how CatchUp) (Undo, error) {
+	return s.RestartWith(ctx, string(how))
+}
+
+// RestartWith restarts the server with more lines in its config. The undo restarts it without them.
+func (s *Server) RestartWith(ctx context.Context, more string) (Undo, error) {
 	file := s.dir + ".properties"
 	settings, err := os.ReadFile(file)
 	if err != nil {
@@ -46,5 +51,5 @@ func (s *Server) CatchUpBeforeQueries(ctx context.Context, how CatchUp) (Undo, e
 		return s.Restart(ctx)
 	}
 	undo := func() error { return restartWith(context.WithoutCancel(ctx), string(settings)) }
-	return undo, restartWith(ctx, string(settings)+string(how))
+	return undo, restartWith(ctx, string(settings)+"\n"+more)
 }
