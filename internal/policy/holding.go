@@ -26,6 +26,8 @@ type Holding struct {
 	Behind []pinot.Copy `json:"behind,omitempty"`
 	// Spreads means that the copy is one that other replicas are to get, so they need not have it if the action fails.
 	Spreads bool `json:"spreads,omitempty"`
+	// Jumps means that the action is a skip, so that the next segment does not go on where this one ends.
+	Jumps bool `json:"jumps,omitempty"`
 }
 
 // Holdings returns what must be there after an action, for each partition of its goals in which it can change what is served.
@@ -57,6 +59,7 @@ func (c Case) holding(a Action, p health.Partition, goal Goal) Holding {
 		h.Spreads = true
 		if goal.Jump {
 			h.Offset = &e.highestLater
+			h.Jumps = true
 		}
 		return h
 	}
@@ -131,6 +134,20 @@ func (h Holding) Where(segments []observe.Segment) []observe.Segment {
 		hasSome := s.Name == h.Segment || h.Offset == nil || start < *h.Offset
 		return hasSome && !wholly(s.Segment, pinot.Offline)
 	})
+}
+
+// WithoutGap leaves out the rows that a skip has handed to the backfill. Pinot waits only seconds for the replicas
+// to report, so it can commit below one that sleeps under its rate limit. The offsets from there on are in the gap.
+func (h Holding) WithoutGap(segments []observe.Segment) Holding {
+	gap, followed := h.GapAfter(segments)
+	if !h.Jumps || !followed || h.Offset == nil {
+		return h
+	}
+	if inGap := min(*h.Offset, gap.From+gap.Records) - gap.From; inGap > 0 {
+		h.Rows = max(0, h.Rows-inGap)
+		h.Checksum = nil
+	}
+	return h
 }
 
 // GapAfter returns the offsets between the holding's segment and the next, and whether there is a next.

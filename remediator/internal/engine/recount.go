@@ -115,7 +115,7 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 	}
 	var counted count
 	for _, h := range holdings {
-		tally := policy.Tally{Holding: h, Segments: h.Where(segments[h.Partition]), Found: found}
+		tally := policy.Tally{Holding: h.WithoutGap(segments[h.Partition]), Segments: h.Where(segments[h.Partition]), Found: found}
 		shortfall, method, err := compare(ctx, recount, tally, look)
 		if err != nil {
 			return count{}, err
