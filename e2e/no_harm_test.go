@@ -100,8 +100,9 @@ func hangFirstPartition(t *testing.T, table *stack.Table) (stopFeeding func()) {
 }
 
 // pagesAndChangesNothing waits for the refusal, and for the page that it leads to.
-func pagesAndChangesNothing(t *testing.T, g *stack.Guard, table *stack.Table, w *witness, refusal, reason string) {
+func pagesAndChangesNothing(t *testing.T, g *stack.Guard, table *stack.Table, w *witness, reason string) {
 	t.Helper()
+	const refusal = "replay_unproven"
 	eventually(t, func() error {
 		incident, err := g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", refusal)
 		if err == nil && !strings.Contains(incident.Detail, reason) {
@@ -148,7 +149,7 @@ func testFilterAdded(t *testing.T, g *stack.Guard, table *stack.Table) {
 	must(t, table.EditConfig(t.Context(), `"ingestionConfig":{`, `"ingestionConfig":{"filterConfig":{"filterFunction":"MOD(id,4)=0"},`))
 	hangFirstPartition(t, table)
 	must(t, table.Produce(t.Context(), 0, 2000))
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", "has been edited since the segment began")
+	pagesAndChangesNothing(t, g, table, w, "has been edited since the segment began")
 	awaitAdvice(t, g, table, "Do not reset the replica")
 
 	healWith(t, g, table.Name, "y", "Not proved", "has been edited", "For about", "held 2000 rows", "exit 2")
@@ -172,7 +173,7 @@ func testClockFilterAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 2000)
 	w := startWitness(t, table)
 	hangFirstPartition(t, table)
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", `depend on "now"`)
+	pagesAndChangesNothing(t, g, table, w, `depend on "now"`)
 	awaitAdvice(t, g, table, "Do not reset the replica")
 }
 
@@ -183,7 +184,7 @@ func testTimeFromClock(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 120)
 	w := startWitness(t, table)
 	stop := hangFirstPartition(t, table)
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", "filling the time column from its clock")
+	pagesAndChangesNothing(t, g, table, w, "filling the time column from its clock")
 	healWith(t, g, table.Name, "y", "Not proved", "still hold the 240 rows", "exit 0")
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
@@ -194,7 +195,7 @@ func testEveryReplicaBlocked(t *testing.T, g *stack.Guard, table *stack.Table) {
 	w := startWitness(t, table)
 	unblock := undoLater(t, got(table.BlockConsumers(cluster.Servers...))(t))
 	stop := feed(t, table, 10)
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", "may hold a new one too")
+	pagesAndChangesNothing(t, g, table, w, "may hold a new one too")
 	if table.Replicas == 1 { // a person resets it all the same, and the page for that ends when the rows are back
 		healWith(t, g, table.Name+" --partition=0", "y", "may hold a new one too", "held 5000 rows", "exit 2")
 		got(g.AwaitAlert(t.Context(), "PinotRepairLostRows", table.Name))(t)
@@ -225,12 +226,12 @@ func deleteAndHang(t *testing.T, table *stack.Table) *witness {
 }
 
 func testDeletedAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
-	pagesAndChangesNothing(t, g, table, deleteAndHang(t, table), "replay_unproven", "Without Kafka access")
+	pagesAndChangesNothing(t, g, table, deleteAndHang(t, table), "Without Kafka access")
 }
 
 // The remediator does without Kafka after two minutes, but not for a replay.
 func testLoginRefused(t *testing.T, g *stack.Guard, table *stack.Table) {
-	pagesAndChangesNothing(t, g, table, deleteAndHang(t, table), "replay_unproven", "Kafka access fails")
+	pagesAndChangesNothing(t, g, table, deleteAndHang(t, table), "Kafka access fails")
 }
 
 // The new topic grows past the dead consumer's offset, so nothing in Pinot shows the change.
@@ -240,7 +241,7 @@ func testMadeAgainAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
 	killThread(t, table)
 	must(t, table.RecreateTopic(t.Context()))
 	must(t, table.Produce(t.Context(), 0, 4000))
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", "Without Kafka access")
+	pagesAndChangesNothing(t, g, table, w, "Without Kafka access")
 }
 
 func testStubbornAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
@@ -248,5 +249,5 @@ func testStubbornAlone(t *testing.T, g *stack.Guard, table *stack.Table) {
 	w := startWitness(t, table)
 	feed(t, table, 10)
 	must(t, table.HangForGood(t.Context(), serverOf(t, table)))
-	pagesAndChangesNothing(t, g, table, w, "replay_unproven", "Without Kafka access")
+	pagesAndChangesNothing(t, g, table, w, "Without Kafka access")
 }

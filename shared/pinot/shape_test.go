@@ -21,7 +21,7 @@ const (
 // shapeWith replaces a text that the config or the schema has.
 func shapeWith(t *testing.T, old, with string) Shape {
 	t.Helper()
-	if !strings.Contains(shapedConfig+shapedSchema, old) {
+	if !strings.Contains(shapedConfig, old) && !strings.Contains(shapedSchema, old) {
 		t.Fatalf("nothing has %s", old)
 	}
 	shape, err := parseShape([]byte(strings.Replace(shapedConfig, old, with, 1)), []byte(strings.Replace(shapedSchema, old, with, 1)))

@@ -14,7 +14,7 @@ import (
 // Each server reads two of its partitions.
 var wideAndAlone = spec{Rate: 100, Partitions: 4, Replicas: 1}
 
-func (w *world) warns(request policy.Request, texts ...string) *world {
+func (w *world) warns(request policy.Request, texts ...string) {
 	w.Helper()
 	plan := w.plan(request)
 	for _, text := range texts {
@@ -22,7 +22,6 @@ func (w *world) warns(request policy.Request, texts ...string) *world {
 			w.Fatalf("want a warning with %q, have %+v", text, plan)
 		}
 	}
-	return w
 }
 
 func TestAnUnprovedReplayIsRefused(t *testing.T) {

@@ -169,9 +169,6 @@ func (s *search) findJumps(ctx context.Context, consuming map[int]pinot.Segment)
 			continue
 		}
 		offsets, found, err := s.findJump(ctx, partition, segment)
-		if errors.Is(err, pinot.ErrNotFound) && s.isBeforeV1(ctx) { // 0.11 has no such route, and reports no jumps
-			return nil, nil
-		}
 		if err != nil && firstErr == nil {
 			firstErr = err
 		}
@@ -181,11 +178,6 @@ func (s *search) findJumps(ctx context.Context, consuming map[int]pinot.Segment)
 		}
 	}
 	return jumps, firstErr
-}
-
-func (s *search) isBeforeV1(ctx context.Context) bool {
-	err := s.client.EachSegmentMetadata(ctx, s.table, func(string, pinot.SegmentMetadata) {})
-	return errors.Is(err, pinot.ErrNotFound)
 }
 
 // findJump returns the jump that every replica reports, if Kafka confirms that it held records.
