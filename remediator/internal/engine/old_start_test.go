@@ -39,7 +39,7 @@ func TestEmptySegmentThatStartsAtOldRecords(t *testing.T) {
 func TestCoarseTimeColumn(t *testing.T) {
 	kafkaOff.run(t, "the segment before is not taken for a day old", spec{Rate: 100, Partitions: 1, TimeUnit: 24 * time.Hour}, func(w *world) {
 		w.wait(7 * time.Hour).rollOver().FailStart(0)
-		w.alert().healed().sent(reset0, standDown1, reset1, forceCommit)
+		w.alert().healed().sent(standDown0, reset0, standDown1, reset1, validation)
 	})
 	kafkaOn.run(t, "the first rows are not taken for those of an older topic", spec{Partitions: 1, Replicas: 1, TimeUnit: time.Minute}, func(w *world) {
 		w.wait(time.Until(time.Now().Truncate(time.Minute).Add(110 * time.Second))).SetRate(100)

@@ -127,7 +127,7 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 	run(t, "is followed by a resume", busy, func(w *world) {
 		inError(w)
 		w.alert().healed().sent(reset0, resume, standDown1, reset1, forceCommit).holdsEveryRecord()
-	})
+	}, withKafka)
 	run(t, "is followed by a resume if it was of an older segment", spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL", History: 2}, func(w *world) {
 		w.FailOldSegment(0)
 		w.QuietenCluster()
@@ -167,7 +167,7 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 		w.notify("orders")
 		w.wait(5 * time.Minute).restart()
 		w.settle().healed().sent(reset0, resume)
-	})
+	}, withKafka)
 }
 
 func TestAValidationThatDoesNothing(t *testing.T) {
