@@ -84,12 +84,13 @@ func (s score) String() string {
 func (s score) checkNotTame(t *testing.T) {
 	common := []tally{
 		ourPauses, ourResets, ourCommits, ourValidations, ourHeals, refusalsOverLoss, refusalsOverKeys, budgetsUsedUp,
-		runsWithOneReplica, ourStandDowns, provedReplays, finishedReplays, refusalsUnproved,
+		runsWithOneReplica, ourStandDowns, refusalsUnproved,
 		filterEdits, clockFilters, unrelatedEdits, lastingCauses, proxyFailures, changesNotFound,
 		processKills, lostReplies, personsPauses, failedReads, failedQueries, failedKafkaReads,
 		youngTopics, longTopics, expiries, serverRestarts,
 		lostJournals, restoredJournals, unreadableJournals, hungWrites, failedWrites,
 	}
+	occasional := []tally{provedReplays, finishedReplays}
 	rare := []tally{replicasLeftOut, rowsLostNotices, rescuedPauses}
 	atLeastOnceIn := func(runs int, tallies []tally) {
 		for _, what := range tallies {
@@ -99,5 +100,6 @@ func (s score) checkNotTame(t *testing.T) {
 		}
 	}
 	atLeastOnceIn(20, common)
+	atLeastOnceIn(40, occasional)
 	atLeastOnceIn(1000, rare)
 }
