@@ -23,7 +23,7 @@ route:
       matchers: ['alertname = "PinotGuardHeartbeat"']
     # Each table pages by itself. To page through PagerDuty, name that receiver here.
     - receiver: pager
-      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack"']
+      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
       group_by: [alertname, cluster, namespace, table, scope]
       group_wait: 10s
       repeat_interval: 1h

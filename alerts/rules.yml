@@ -964,7 +964,7 @@ groups:
           incident_url: *incident
           dashboard_url: *dashboard
       - record: pinot_guard:when_replica_short
-        expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal=~"replica_short|replica_stuck"}[1m]))
+        expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_short"}[1m]))
       - alert: PinotReplicaShort
         expr: |
           pinot_guard:when_replica_short * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
@@ -978,6 +978,23 @@ groups:
           description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
           runbook: docs/runbooks.md#pinotreplicashort
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicashort'
+          incident_url: *incident
+          dashboard_url: *dashboard
+      - record: pinot_guard:when_replica_stuck
+        expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_stuck"}[1m]))
+      - alert: PinotReplicaStuck
+        expr: |
+          pinot_guard:when_replica_stuck * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) pinot_guard:when_replica_stuck
+        labels: {severity: critical}
+        annotations:
+          summary: "A server of {{ $labels.table }} needs a restart before the table's next commit"
+          partitions: *partitions
+          check: The incident names the server, and says whether its restart is safe. Do not commit the segment before that.
+          remediation: *remediation
+          description: A replica is out of routing, but its consumer thread does not end. After the next commit, queries will reach it again and lack rows.
+          runbook: docs/runbooks.md#pinotreplicastuck
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicastuck'
           incident_url: *incident
           dashboard_url: *dashboard
       # The remediator keeps this series until the rows are back, or a person acknowledges the table. The hour rides out its being down.

@@ -152,7 +152,7 @@ func testStubbornBesidePeer(t *testing.T, g *stack.Guard, table *stack.Table) {
 	feed(t, table, 10)
 	must(t, table.HangForGood(t.Context(), cluster.Servers[0]))
 	got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "failed", "replica_stuck"))(t)
-	awaitSlack(t, g, "PinotReplicaShort", table.Name)
+	awaitSlack(t, g, "PinotReplicaStuck", "channel", table.Name)
 	awaitFreshAnswers(t, table)
 	sent(t, g, table, standDown)
 	w.sawNothingWrong(t)

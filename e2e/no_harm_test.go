@@ -110,7 +110,8 @@ func pagesAndChangesNothing(t *testing.T, g *stack.Guard, table *stack.Table, w 
 		}
 		return err
 	})
-	awaitSlack(t, g, "PinotPartitionDown", table.Name, refusal)
+	awaitSlack(t, g, "PinotPartitionDown", table.Name, "refused (") // it pages at the first refusal, which may be an earlier one
+	awaitSlack(t, g, table.Name+" needs a person", refusal)
 	sent(t, g, table)
 	w.sawNothingWrong(t)
 }

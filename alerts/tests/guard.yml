@@ -95,10 +95,10 @@ tests:
       - {series: 'pinot_remediator_open_incident{table="waiting", outcome="refused", refusal="awaiting_peer"}', values: 1x9}
     promql_expr_test:
       - eval_time: 1m
-        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotReplicaShort"})
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname=~"PinotReplicaShort|PinotReplicaStuck"})
         exp_samples:
           - {labels: '{alertname="PinotReplicaShort", table="again"}', value: 1}
-          - {labels: '{alertname="PinotReplicaShort", table="deadlocked"}', value: 1}
+          - {labels: '{alertname="PinotReplicaStuck", table="deadlocked"}', value: 1}
 
   - name: stale verdicts are one alert, unless the controller is down
     interval: 15s

@@ -9,7 +9,7 @@ route:
       matchers: ['only_for="remediator"']
     # Each table pages by itself.
     - receiver: pagerduty
-      matchers: ['alertname=~"PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack"']
+      matchers: ['alertname=~"PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
       group_by: [alertname, cluster, namespace, table, scope]
       group_wait: 10s
       repeat_interval: 1h

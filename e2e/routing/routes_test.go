@@ -25,6 +25,8 @@ var receivers = map[string]string{
 	"PinotPartitionDown":       "pager",
 	"PinotRepairLostRows":      "pager",
 	"PinotServerNotBack":       "pager",
+	"PinotReplicaStuck":        "pager",
+	"PinotReplicaShort":        "chat",
 	"PinotStormBrake":          "chat",
 	"PinotExporterDown":        "chat",
 	"PinotReplicasDiverged":    "chat",

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +30,8 @@ const (
 		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
 	askHeal = "Do not reset the replica or restart its server: it still serves its rows, and nothing proves that they would come back. " +
 		"Remove the cause, or run pinot-remediator heal, which says what is unproved, and asks."
+	askHealForSuccessor = "Do not reset the replica: without Kafka access, nothing shows that its consumer would not jump over records. " +
+		"Run pinot-remediator heal, which starts a new segment at the oldest record that is left."
 	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
 		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
 	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream may not give again. " +
@@ -50,7 +53,6 @@ var waysOut = map[Refusal]string{
 	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
 	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. pinot-exporter check names the setting.",
 	AwaitingPeer:     "Change nothing: a live replica will hold every row in a moment, and Pinot lets it commit. Check the table again in three minutes.",
-	ReplicaStuck:     "Do not commit: a replica that is OFFLINE still has a consumer thread that does not end. Restart its server before the partition's next commit." + restartCaveat,
 	CannotDrain:      "Change nothing yet: a commit would reach a partition that has no live replica. Cure that one first.",
 }
 
@@ -97,8 +99,12 @@ func (c Case) cureByHand(p health.Partition) (string, Objection) {
 		return action.definition().advice(c, action), none
 	case objection == notExamined:
 		return askCheck, none
+	case objection == replayIsProved(c, action) && c.resetsBlindly(action):
+		return askHealForSuccessor, none
 	case objection == replayIsProved(c, action):
 		return askHeal, objection
+	case refusal == ReplicaStuck:
+		return "Do not commit: a replica that is OFFLINE still has a consumer thread that does not end. " + c.adviceForStuck(p, ""), none
 	case refusal.isAboutLoss():
 		return giveUpRows, objection
 	case refusal == OrderSensitive:
@@ -181,9 +187,25 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	return giveUpRows
 }
 
+// adviceForStuck is for a server that cannot let go of a segment. server names it, or is empty.
+func (c Case) adviceForStuck(p health.Partition, server string) string {
+	advice := "The cure is a restart of " + cmp.Or(server, "its server") + ", before the partition's next commit."
+	switch {
+	case slices.ContainsFunc(c.siblings(p), c.wouldLoseRows):
+		return advice + " But another partition holds rows there that the stream cannot give again, so wait until that one has committed."
+	case !c.restartIsProved(p):
+		return advice + " " + restartUnproved
+	}
+	return advice + restartCaveat
+}
+
 // restartIsProved holds every partition of this table on the stalled replicas' servers to the proof.
 func (c Case) restartIsProved(p health.Partition) bool {
-	return !slices.ContainsFunc(c.yetToRestart(p), func(server string) bool {
+	servers := c.yetToRestart(p)
+	if p.Uneven { // nothing shows which replica is stalled
+		servers = slices.Collect(maps.Keys(c.Ideal.Newest[p.ID].Replicas))
+	}
+	return !slices.ContainsFunc(servers, func(server string) bool {
 		restart := Action{Remedy: config.RestartServer, Partition: p.ID, Server: server}
 		return len(c.unexamined(c.servedRowsReplayed(restart))) > 0 || len(c.unproved(restart)) > 0
 	})

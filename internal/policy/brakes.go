@@ -20,6 +20,8 @@ type Attempt struct {
 	Partitions []int `json:"partitions,omitempty"`
 	// StoodDown has its stand-downs. They show when a replica stalls again in the next segment.
 	StoodDown []Action `json:"stood_down,omitempty"`
+	// OnlyLeftOut means that it has done nothing but leave replicas out that had stalled again.
+	OnlyLeftOut bool `json:"only_left_out,omitempty"`
 	// Skip marks a skip. Skips have a budget and a cooldown of their own, so that they never use up those of repairs.
 	Skip bool `json:"skip,omitempty"`
 }
@@ -46,6 +48,7 @@ func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
 	if a.Skip {
 		return
 	}
+	a.OnlyLeftOut = action.Again && (a.OnlyLeftOut || !c.underWay())
 	if action.StandsDown() {
 		a.StoodDown = append(slices.Clone(a.StoodDown), action)
 	}
@@ -158,9 +161,11 @@ func notStuckHereBefore(c Case, a Action) Objection {
 	return none
 }
 
-func withinBudget(c Case, _ Action) Objection {
-	spent := len(c.recentAttempts())
-	if !c.underWay() && spent >= c.Settings.Budget {
+// Each commit of Pinot's own brings back a replica that was left out. To leave it out again is no new repair.
+func withinBudget(c Case, a Action) Objection {
+	spent := len(where(c.recentAttempts(), func(earlier Attempt) bool { return !earlier.OnlyLeftOut }))
+	isPaidFor := slices.ContainsFunc(c.Tried, func(tried Action) bool { return !tried.Again })
+	if !isPaidFor && !a.Again && spent >= c.Settings.Budget {
 		return BudgetSpent.because("The table has had %d repairs within %s. Find out why it keeps failing, then run pinot-remediator ack.", spent, c.Settings.BudgetWindow)
 	}
 	return none

@@ -29,10 +29,11 @@ func (e evidence) poorest() pinot.Copy {
 // The replicas of a segment read the same records in the same order, so of any two copies one is the beginning of the other.
 // If that is not so, each may hold rows that the other lacks. Pinot commits the one with the higher offset, whatever it holds.
 func copiesAgree(e evidence) Objection {
-	_, samplesAgree := merged(e.Samples)
+	hashes, samplesAgree := merged(e.Samples)
+	fullestBeginsLater := later(e.fullest().Oldest, e.poorest().Oldest) && !tellsRowsApart(hashes)
 	hasEmptyCopy := e.poorest().Rows == 0 // which gives no sample
 	moreThanOffsetsExplain := hasEmptyCopy && e.countsAreComparable() && e.fullest().Rows-e.poorest().Rows > e.highestLater-e.lowest+1
-	if !samplesAgree || moreThanOffsetsExplain {
+	if !samplesAgree || fullestBeginsLater || moreThanOffsetsExplain {
 		return e.copiesDiffer()
 	}
 	return none
@@ -76,7 +77,7 @@ func liveCopyIsFullest(e evidence) Objection {
 	switch {
 	case isFullest:
 		return none
-	case isBehind && slices.ContainsFunc(live, func(r health.Replica) bool { return r.Activity == health.Moving }):
+	case isBehind && slices.ContainsFunc(live, func(r health.Replica) bool { return r.Activity != health.Idle }):
 		return AwaitingPeer.because("The live replica of partition %d has yet to read all the rows that the stalled one serves. Nothing is changed until it has.", e.p.ID)
 	}
 	return e.copiesDiffer()
@@ -188,7 +189,7 @@ func (c Case) restartIsTheCure(p health.Partition) bool {
 		return c.mayNeedRestart(p)
 	}
 	refusal := c.guardObjection(*choice.Action).Refusal
-	return refusal == OrderSensitive || refusal == DedupNotOptedIn
+	return refusal == OrderSensitive || refusal == DedupNotOptedIn || refusal == ReplicaStuck
 }
 
 // ToExamineFor returns the partitions that must be examined before one action can be judged. If a guard refuses it anyway, there are none.

@@ -76,7 +76,9 @@ func (c Case) chooseCure(p health.Partition) Decision {
 // candidates returns the actions for a partition, in the order in which they are tried.
 func (c Case) candidates(p health.Partition) []Action {
 	first := c.firstCures(p)
-	escalates := c.Request == nil && cures[p.Cause].cycle && len(first) > 0
+	// A pause would only commit once more, and every partition with it.
+	wentThrough := func(a Action) bool { return a.Commits() && a.Partition == p.ID && a.Segment != p.Segment }
+	escalates := c.Request == nil && cures[p.Cause].cycle && len(first) > 0 && !slices.ContainsFunc(c.Tried, wentThrough)
 	if !escalates {
 		return first
 	}
@@ -187,12 +189,22 @@ func (c Case) prefersCommit(p health.Partition) bool {
 	return p.Uneven || !c.HoldsNothing(p.ID) || c.Config.Upsert || c.keysMatter()
 }
 
-// resets go one replica at a time, so that the other keeps answering queries.
+func byOffset(a, b health.Replica) int {
+	offsetOf := func(r health.Replica) (offset int64) {
+		if r.Consumer != nil {
+			offset, _ = r.Consumer.Offset.Number()
+		}
+		return offset
+	}
+	return cmp.Compare(offsetOf(a), offsetOf(b))
+}
+
+// resets go one replica at a time, and the one that has read least goes first, so that the fullest copy keeps answering queries.
 func (c Case) resets(p health.Partition) []Action {
 	curedByReset := func(f health.Finding) bool { return cures[f.Cause].resets() }
 	onlyTheStalled := c.Request == nil || (p.Status == health.StalledCommit && curedByReset(p.Finding))
 	var actions []Action
-	for _, r := range p.Replicas {
+	for _, r := range slices.SortedStableFunc(slices.Values(p.Replicas), byOffset) {
 		action := Action{Remedy: config.Reset, Partition: p.ID, Segment: p.Segment, Server: r.Server}
 		switch {
 		case c.Ideal.Newest[p.ID].Replicas[r.Server] != pinot.Consuming: // Pinot would answer 200 and do nothing

@@ -193,6 +193,10 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 		objection := c.replayObjection(p)
 		_, accepted := a.LossOf(p.ID)
 		waived := accepted && objection.Refusal.isAboutLoss()
+		if isBystander := !a.aims(p.ID) && a.definition().validates && hasLiveReplica(p); isBystander && objection.Refusal.isAboutLoss() && !waived {
+			return objection.Refusal.because("Pinot's validation may read the OFFLINE replica of partition %d again, and the stream may not give it the same rows. "+
+				"Run pinot-remediator heal with no flags, which commits that partition, and then run it again.", p.ID)
+		}
 		if objection != none && !waived {
 			return objection
 		}

@@ -18,7 +18,7 @@ type Holding struct {
 	Sequence  int    `json:"sequence"`
 	// Copy has no rows if the segment held none, or if a person has accepted their loss.
 	pinot.Copy
-	// Checksum is nil in a holding of an earlier release, or if a replica went away while its rows were sampled.
+	// Checksum is nil in a holding of an earlier release, if the rows look too much alike, or if a replica went away while they were sampled.
 	Checksum *Checksum `json:"checksum,omitempty"`
 	// Offset is how far the copy reached, if offsets have an order.
 	Offset *int64 `json:"offset,omitempty"`

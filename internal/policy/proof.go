@@ -90,17 +90,30 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 			}
 			continue
 		}
-		offset, numeric := r.Consumer.Offset.Number()
-		ofAnotherStream := r.Upstream != nil && offset > *r.Upstream && r.Activity != health.Moving
-		if numeric && !ofAnotherStream && (g.Offset == nil || offset > *g.Offset) {
-			g.Offset = &offset
-		}
+		g.mustPass(r)
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.
 		if r.Cause == health.ConsumerDead && c.atThreshold(p, r) {
 			g.Sequence = p.Sequence + 1
 		}
 	}
+	if g.Offset != nil { // a stalled peer can only be stood down once its rows are here too
+		for _, peer := range stalledConsumers(p) {
+			g.mustPass(peer)
+		}
+	}
 	return g
+}
+
+func stalledConsumers(p health.Partition) []health.Replica {
+	return where(p.Replicas, func(r health.Replica) bool { return r.Status == health.StalledCommit && r.Consumer != nil })
+}
+
+func (g *Goal) mustPass(r health.Replica) {
+	offset, numeric := r.Consumer.Offset.Number()
+	ofAnotherStream := r.Upstream != nil && offset > *r.Upstream && r.Activity != health.Moving
+	if numeric && !ofAnotherStream && (g.Offset == nil || offset > *g.Offset) {
+		g.Offset = &offset
+	}
 }
 
 func (c Case) atThreshold(p health.Partition, r health.Replica) bool {

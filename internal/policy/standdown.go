@@ -37,11 +37,28 @@ func (c Case) standDowns(p health.Partition) []Action {
 	var actions []Action
 	for _, r := range p.Replicas {
 		inOlderSegment := r.Consumer != nil && r.Consumer.Segment != p.Segment
-		if c.stalled(r.Finding) && peerCanStandIn(r.Cause) && c.consumesOn(p, r.Server) && !inOlderSegment {
+		if c.stalled(r.Finding) && peerCanStandIn(r.Cause) && c.consumesOn(p, r.Server) && !inOlderSegment && c.peersCanServeAll(p, r.Server) {
 			actions = append(actions, c.standDownOf(p, r))
 		}
 	}
 	return actions
+}
+
+// On an upsert table, the broker asks a server that lacks one segment for none of those that it shares with the same peers.
+func (c Case) peersCanServeAll(p health.Partition, server string) bool {
+	if !c.Config.Upsert {
+		return true
+	}
+	for _, other := range c.Verdict.Partitions {
+		own, _, reported := consumersOn(server, other.ID, c.Consumers.List)
+		isCurrent := func(r health.Replica) bool {
+			return r.Server != server && r.Status != health.StalledCommit && r.Consumer != nil && isNear(*r.Consumer, own)
+		}
+		if other.ID != p.ID && reported && !slices.ContainsFunc(other.Replicas, isCurrent) {
+			return false
+		}
+	}
+	return true
 }
 
 func peerCanStandIn(cause health.Cause) bool {
@@ -101,8 +118,8 @@ func offlineReplicasHaveLetGo(c Case, a Action) Objection {
 	for _, p := range c.committed(a) {
 		for _, r := range p.Replicas {
 			if c.clings(p, r.Server) {
-				return ReplicaStuck.because("%s is out of routing for partition %d, but its consumer has not ended. After a commit, queries would reach it and lack rows. "+
-					"If that lasts, restart the server before the partition's next commit.", r.Server, p.ID)
+				return ReplicaStuck.because("%s is out of routing for partition %d, but its consumer has not ended. After a commit, queries would reach it and lack rows. %s",
+					r.Server, p.ID, c.adviceForStuck(p, r.Server))
 			}
 		}
 	}

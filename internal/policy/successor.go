@@ -22,9 +22,16 @@ func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
 	return action, allowed && action.drops(p) && !wasTurnedAway && skipsNothing(c, action) == none
 }
 
+// resetsBlindly reports whether an action is that reset, because the validation cannot be had. A config without stand-down has chosen it.
+func (c Case) resetsBlindly(a Action) bool {
+	p, _ := c.partition(a.Partition)
+	return a.Remedy == config.Reset && c.allows(config.StandDown) && c.resetMayPassOverRecords(p)
+}
+
 func (c Case) resetMayPassOverRecords(p health.Partition) bool {
 	_, startIsKnown := c.Held(p.ID)
-	isBlind := c.Config.StreamOf(p.ID).IsKafka() && !startIsKnown && c.Settings.MaxReplayAge == 0
+	source := c.Config.StreamOf(p.ID)
+	isBlind := source.IsKafka() && !source.ResetsToEarliest && !startIsKnown && c.Settings.MaxReplayAge == 0
 	needsNewConsumer := func(r health.Replica) bool {
 		wouldBeReset := c.stalled(r.Finding) && cures[r.Cause].resets() && r.Cause != health.BlockedByErrorSegment
 		return wouldBeReset || !c.consumesOn(p, r.Server)

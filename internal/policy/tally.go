@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
@@ -18,10 +19,16 @@ type Checksum struct {
 func (e evidence) checksumOf(rows int64) *Checksum {
 	hashes, _ := merged(e.Samples)
 	sum, whole := sumOf(hashes, rows)
-	if !whole || rows == 0 {
+	if !whole || !tellsRowsApart(hashes) {
 		return nil
 	}
 	return &Checksum{Columns: e.Shape.SteadyColumns, Sum: sum}
+}
+
+// tellsRowsApart is false if the columns of a sample have few different values, or there are none. Other rows would then give the same sum.
+func tellsRowsApart(hashes map[int64]uint64) bool {
+	distinct := slices.Compact(slices.Sorted(maps.Values(hashes)))
+	return 2*len(distinct) > len(hashes)
 }
 
 func sumOf(hashes map[int64]uint64, rows int64) (sum uint64, whole bool) {

@@ -66,6 +66,10 @@ func (c Case) unproved(a Action) []string {
 	for _, p := range c.servedRowsReplayed(a) {
 		gaps = append(gaps, replay{c.evidenceOn(p), a.Server, a.Restarts()}.unproved()...)
 	}
+	if c.resetsBlindly(a) {
+		gaps = append(gaps, "Without Kafka access, nothing shows that the stream still holds the segment's first record. If it does not, the consumer will jump to the end. "+
+			"Turn it on, or vouch for the stream with max_replay_age.")
+	}
 	if a.Temporary() == Pause {
 		gaps = append(gaps, c.unsafeResumes(a)...)
 	}

@@ -8,12 +8,11 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-func (s *story) saying(text string) *story {
+func (s *story) saying(text string) {
 	s.Helper()
 	if !strings.Contains(s.verdict.Evidence, text) {
 		s.Fatalf("want %q in %q", text, s.verdict.Evidence)
 	}
-	return s
 }
 
 func TestAConsumerThatCannotFetchPastAbortedRecords(t *testing.T) {

@@ -7,12 +7,11 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-func (s *story) replicaIs(activity health.Activity) *story {
+func (s *story) replicaIs(activity health.Activity) {
 	s.Helper()
 	if r := s.verdict.Partitions[0].Replicas[0]; r.Activity != activity {
 		s.Fatalf("want %q, have %+v", activity, r)
 	}
-	return s
 }
 
 // limitRate of 20 makes each batch of 500 records take 50 s, as two partitions share it.

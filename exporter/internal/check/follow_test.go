@@ -106,6 +106,8 @@ func (s *site) carryOut(advised change) {
 		}
 	case download:
 		s.apply(pinot.DownloadSegment("orders", s.committed.Segment))
+	case healAsPlanned:
+		s.heal(c)
 	case healUnproved:
 		s.healNamesWhatIsUnproved(c)
 	case acceptLoss:
@@ -138,6 +140,19 @@ func (s *site) restart(server string) {
 	s.cluster.SetServer(i, pinottest.Stopped)
 	s.cluster.SetServer(i, pinottest.Up)
 	time.Sleep(10 * time.Second)
+}
+
+func (s *site) heal(c policy.Case) {
+	c.Request = &policy.Request{}
+	plan, objection := policy.Plan(c)
+	if len(plan) == 0 {
+		s.Fatalf("heal has no plan: %+v", objection)
+	}
+	for _, action := range plan {
+		for _, call := range action.Calls("orders", "") {
+			s.apply(call)
+		}
+	}
 }
 
 // healHasAWayOn checks that heal --accept-loss has a plan, or names the restarts or the partition that must come first.

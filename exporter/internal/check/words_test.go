@@ -20,6 +20,7 @@ const (
 	restartStalled   change = "restart the servers of the stalled replicas"
 	restartReturned  change = "restart the server of a replica that a commit has brought back"
 	startServer      change = "start the server"
+	healAsPlanned    change = "heal"
 	healUnproved     change = "heal, without the proof"
 	acceptLoss       change = "heal --accept-loss"
 	download         change = "reload"
@@ -38,6 +39,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal`), noChange},
 	{regexp.MustCompile(`[Rr]un pinot-remediator heal with --accept-loss`), acceptLoss},
 	{regexp.MustCompile(`run pinot-remediator heal, which says what is unproved`), healUnproved},
+	{regexp.MustCompile(`^Run pinot-remediator heal, which starts a new segment`), healAsPlanned},
 	{regexp.MustCompile(`^Reset one (stalled replica|replica that is still in ERROR)`), resetStalled},
 	{regexp.MustCompile(`^Afterwards, reset the committed segment on the server where it is in ERROR`), resetCommitted},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},

@@ -13,6 +13,15 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
+func (w *world) rewriteReplies(rewrite func(body string) string) {
+	w.setNetwork(func(_ *http.Request, deliver func() *http.Response) (*http.Response, error) {
+		reply := deliver()
+		body, err := io.ReadAll(reply.Body)
+		reply.Body = io.NopCloser(strings.NewReader(rewrite(string(body))))
+		return reply, err
+	})
+}
+
 func TestTheSameRowsAreCompared(t *testing.T) {
 	clockTimes := spec{Rate: 100, Partitions: 1, Replicas: 1, TimeFromClock: true}
 	run(t, "so a backlog does not make up for those that a new filter drops", clockTimes, func(w *world) {
@@ -28,6 +37,13 @@ func TestTheSameRowsAreCompared(t *testing.T) {
 		w.KillConsumers(0, 0)
 		w.alert().healed().proves("by a count up to their newest time")
 	})
+	run(t, "by their times, where they look alike", oneReplica, func(w *world) {
+		ids := regexp.MustCompile(`("pinot-\d",\d+),\d+\]`)
+		w.rewriteReplies(func(body string) string { return ids.ReplaceAllString(body, "$1]") })
+		w.KillConsumers(0)
+		w.SetFilter("", 4)
+		w.wait(10 * time.Minute).heal(policy.Request{}).lostRows().says("held 1500 of them")
+	}, withKafka)
 	run(t, "within a query quota", spec{Rate: 100, Partitions: 1, QueryQuota: 2}, func(w *world) {
 		w.KillConsumers(0, 0)
 		w.alert().healed().sent(standDown0, forceCommit)
@@ -45,12 +61,7 @@ func TestAReplicaThatWasNeverAskedIsNotCounted(t *testing.T) {
 func TestServersOnOneHost(t *testing.T) {
 	hosts := regexp.MustCompile(`"pinot-\d"`)
 	run(t, "do not pass for two if their names say that they are apart", twoReplicas, func(w *world) {
-		w.setNetwork(func(_ *http.Request, deliver func() *http.Response) (*http.Response, error) {
-			reply := deliver()
-			body, err := io.ReadAll(reply.Body)
-			reply.Body = io.NopCloser(strings.NewReader(hosts.ReplaceAllString(string(body), `"pinot"`)))
-			return reply, err
-		})
+		w.rewriteReplies(func(body string) string { return hosts.ReplaceAllString(body, `"pinot"`) })
 		w.KillConsumers(0, 1)
 		w.alert().refused(policy.EvidenceIncomplete).sent()
 	})

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -37,10 +38,10 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		w.alert().healed().sent(standDown0, reset0, standDown1, reset1, validation)
 	})
 	only := spec{Rate: 100, Replicas: 1}
-	run(t, "are reset if the login may not take them OFFLINE", only, func(w *world) {
+	run(t, "are not reset if the login may not take them OFFLINE", only, func(w *world) {
 		answerStandDowns(w, http.StatusForbidden)
 		w.FailStart(0)
-		w.alert().healed().sent(reset0)
+		w.alert().ends(journal.Failed, policy.ReplayUnproven).sent()
 	})
 	run(t, "are reset if the config has no stand-down", only, func(w *world) {
 		w.FailStart(0)

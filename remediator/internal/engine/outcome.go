@@ -38,7 +38,7 @@ func (r result) healedAll() bool { return r.outcome == journal.Healed && len(r.s
 
 // ending says how the incident ends if it ends with this result.
 func (r result) ending() ending {
-	foundWell := r.outcome == journal.NotStalled && r.Detail == ""
+	foundWell := r.outcome == journal.NotStalled && (r.Detail == "" || r.Objection == commitNeverSent)
 	return ending(foundWell || r.healedAll() || r.Objection == policy.NoLongerStalled)
 }
 

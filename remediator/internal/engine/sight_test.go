@@ -46,9 +46,9 @@ func TestBrakesOnSight(t *testing.T) {
 		w.failAgain().healed().failAgain().refusesUnseen(policy.Cooldown)
 		w.ack().alert().healed()
 	}, vouching)
-	run(t, "a spent budget", busy, func(w *world) {
+	run(t, "a spent budget", oneReplica, func(w *world) {
 		w.failAgain().healed().wait(time.Hour).failAgain().refusesUnseen(policy.BudgetSpent)
-	}, func(w *world) { w.settings.Budget = 1 })
+	}, vouching, func(w *world) { w.settings.Budget = 1 })
 	run(t, "the same offset, within the cooldown", spec{Replicas: 1}, func(w *world) {
 		w.failAgain().healed().failAgain().refusesUnseen(policy.SameOffset)
 	})

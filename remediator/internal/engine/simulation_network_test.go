@@ -102,13 +102,19 @@ func (c *chaos) checkChange(path string) {
 		c.personHeld = false
 		c.score[pauseRaces]++
 	}
-	if !isResume && c.mayAttempt {
+	if !isResume && c.mayAttempt && !c.leavesReplicaOut() {
 		c.mayAttempt = false
 		c.attempts++
 		if c.attempts > c.settings.Budget {
 			c.fail("%d attempts on a budget of %d", c.attempts, c.settings.Budget)
 		}
 	}
+}
+
+// leavesReplicaOut reports whether the step under way is a repeated stand-down, which spends no budget.
+func (c *chaos) leavesReplicaOut() bool {
+	incidents := c.process.Incidents("orders")
+	return len(incidents) > 0 && incidents[0].Step != nil && incidents[0].Step.Action.Again
 }
 
 // proxyAnswers reports whether a proxy has lost its route to Pinot, for this path or for all.

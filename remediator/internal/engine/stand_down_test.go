@@ -52,6 +52,11 @@ func TestAStandDown(t *testing.T) {
 		w.planIsRefused(policy.Request{Remedy: config.StandDown}, policy.DedupNotOptedIn)
 		w.alert().healed().sent(forceCommit)
 	})
+	run(t, "is not chosen on an upsert table while that server alone is current in another partition", spec{Rate: 100, Upsert: "FULL"}, func(w *world) {
+		w.KillConsumers(0, 0)
+		w.KillConsumers(1, 1)
+		w.wait(time.Minute).alert().healed().sent(forceCommit, standDown1, "/forceCommit?segments=orders__1__")
+	})
 	run(t, "is refused on a partial upsert table", spec{Rate: 100, Partitions: 1, Upsert: "PARTIAL"}, func(w *world) {
 		w.KillConsumers(0, 1)
 		w.planIsRefused(policy.Request{Remedy: config.StandDown}, policy.OrderSensitive)
@@ -101,9 +106,22 @@ func TestACommitIsRefusedForAReplicaWhoseCauseLasts(t *testing.T) {
 		w.wait(time.Minute).alert().healed().Freeze(0, 0)
 		w.wait(time.Minute).alert().refused(policy.ReplicaShort).sent(standDown0, forceCommit, standDown0)
 	})
+	run(t, "after each of Pinot's own commits, whatever the budget", spec{Rate: 100, Partitions: 1, FlushRows: 120_000}, func(w *world) {
+		w.Block(0, true)
+		for range 24 {
+			w.wait(5 * time.Minute).alert()
+		}
+		if w.refused(policy.ReplicaShort); len(w.cluster.Changes()) < 3+w.settings.Budget {
+			w.Errorf("too few stand-downs to pass the budget: %q", w.cluster.Changes())
+		}
+	})
+	run(t, "with no pause in its place, where it cannot be stood down", twoReplicas, func(w *world) {
+		w.answering("/segmentStoppedConsuming", http.StatusForbidden).Block(0, true)
+		w.wait(time.Minute).alert().ends(journal.Failed, policy.NoCureLeft).sent(forceCommit)
+	})
 	run(t, "and for one whose thread does not end", twoReplicas, func(w *world) {
 		w.Wedge(0, 0)
-		w.wait(time.Minute).alert().ends(journal.Failed, policy.ReplicaStuck).says("restart the server").sent(standDown0)
+		w.wait(time.Minute).alert().ends(journal.Failed, policy.ReplicaStuck).says("a restart of Server_pinot-0_8098").sent(standDown0)
 	})
 }
 
@@ -112,6 +130,19 @@ func TestARecoveryThatIsNotOurs(t *testing.T) {
 		w.wait(445*time.Second).KillConsumers(0, 0)
 		w.alert().refused(policy.AwaitingPeer).sent()
 		w.wait(5*time.Minute).timelineHas("Pinot recovered by itself", "may still be broken")
+	})
+}
+
+func TestACommitThatWasNeverSent(t *testing.T) {
+	run(t, "gets no credit for Pinot's own", filling, func(w *world) {
+		w.TakeOffline(0, 0)
+		w.once("/forceCommit", func(func() *http.Response) (*http.Response, error) {
+			w.kill()
+			return nil, errLost
+		})
+		w.notify("orders")
+		w.wait(10 * time.Minute).restart()
+		w.settle().ends(journal.NotStalled, "").says("may have recovered by itself").sent()
 	})
 }
 

@@ -200,8 +200,21 @@ func (w *worker) proveUnfinished(ctx context.Context, step journal.Step) result 
 		return w.failedBy(err)
 	case progress.Healed && (step.Action.Restarts() || step.Action.StandsDown()):
 		return w.goOnWithCure(progress)
+	case progress.Healed && step.Action.Remedy == config.ForceCommit && !w.pinotWasToldToCommit(ctx, step.Action):
+		return result{outcome: journal.NotStalled, Objection: commitNeverSent}
 	case progress.Healed:
 		return result{outcome: journal.Healed, proof: progress.Text}
 	}
 	return failed("The repair was cut short: " + progress.Text + ".")
+}
+
+var commitNeverSent = policy.Objection{Detail: "The table is consuming again. Nothing shows that the forced commit reached Pinot before the remediator was stopped, so Pinot may have recovered by itself."}
+
+// pinotWasToldToCommit tells our commit from one of Pinot's own, which comes sooner or later and meets the same goal.
+func (w *worker) pinotWasToldToCommit(ctx context.Context, commit policy.Action) bool {
+	if slices.Contains(w.current().Calls, commit.Calls(w.table, "")[0].String()) {
+		return true
+	}
+	jobs, err := w.client().Jobs(ctx, w.table)
+	return err == nil && slices.Contains(jobs.ForceCommitted, commit.Segment)
 }

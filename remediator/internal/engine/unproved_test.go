@@ -69,6 +69,20 @@ func TestAnUnprovedReplayIsRefused(t *testing.T) {
 			w.planIsRefused(policy.Request{OneOfMany: true}, policy.ReplayUnproven)
 		})
 	}
+	run(t, "a reset with no rows, where no validation can take its place", spec{Rate: 100, Partitions: 1, Replicas: 1, Topics: 2, FromLargest: true}, func(w *world) {
+		w.FailStart(0)
+		w.alert().refused(policy.ReplayUnproven).says("jump to the end").sent()
+	})
+	run(t, "a validation names the commit that must come first", busy, func(w *world) {
+		w.TakeOffline(0, 0)
+		w.DeleteRecords(0, 200)
+		w.TakeOffline(1)
+		if plan := w.planIsRefused(policy.Request{Partition: new(1), AcceptLoss: true}, policy.RecordsExpired); !strings.Contains(plan.Detail, "heal with no flags") {
+			w.Error(plan.Detail)
+		}
+		w.heal(policy.Request{}).healed().sent(forceCommit)
+		w.heal(policy.Request{}).healed().sent(forceCommit, validation)
+	}, withKafka)
 	run(t, "a person's, if more is unproved than the plan said", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.heal(policy.Request{}, func() { w.SetFilter("", 4) }).refused(policy.NotApplicable).sent()
@@ -90,6 +104,11 @@ func TestAProvedReplay(t *testing.T) {
 	run(t, "is announced with its duration", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.alert().healed().sent(reset0).timelineHas("For about 13s, answers will lack up to 6000 rows").holdsEveryRecord()
+	}, withKafka)
+	run(t, "spares the fullest copy", twoReplicas, func(w *world) {
+		w.KillConsumers(0, 1)
+		w.wait(5*time.Minute).KillConsumers(0, 0)
+		w.alert().healed().sent(reset1, standDown0, forceCommit)
 	}, withKafka)
 	run(t, "may rest on a user's word for the stream", oneReplica, func(w *world) {
 		w.KillConsumers(0)
