@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// noRouteText is what every release says of a path that it does not have.
-const noRouteText = "HTTP 404 Not Found"
+// noRouteText matches what Pinot says of a path that it does not have. 0.11 takes the zkmetadata route for a segment's name.
+var noRouteText = regexp.MustCompile(`^(HTTP 404 Not Found|Segment zkmetadata or table .+ not found in .+)$`)
 
 // missingText matches how Pinot, from 0.11 on, says that something we ask about does not exist.
 var missingText = regexp.MustCompile(`^(` +
@@ -32,7 +32,7 @@ func meaningOf404(body []byte) error {
 	decoder.DisallowUnknownFields()
 	hasPinotsFields := decoder.Decode(&reply) == nil && reply.Code == http.StatusNotFound
 	switch {
-	case hasPinotsFields && reply.Error == noRouteText:
+	case hasPinotsFields && noRouteText.MatchString(reply.Error):
 		return ErrNoRoute
 	case hasPinotsFields && missingText.MatchString(reply.Error):
 		return ErrNotFound

@@ -24,7 +24,10 @@ var proxyBodies = []string{
 }
 
 func TestOnlyPinotsOwn404HasAMeaning(t *testing.T) {
-	meanings := map[string]error{pinots404("HTTP 404 Not Found"): ErrNoRoute}
+	meanings := map[string]error{
+		pinots404("HTTP 404 Not Found"): ErrNoRoute,
+		pinots404("Segment zkmetadata or table orders not found in /data/orders/zkmetadata"): ErrNoRoute,
+	}
 	for _, text := range []string{
 		"Table not found",
 		"Table orders_REALTIME does not exist",

@@ -64,6 +64,7 @@ func addRow(samples map[string]Sample, row []json.RawMessage) error {
 	return nil
 }
 
+// The sum is for Pinot 0.11, which cannot look $docId itself up in a list.
 func (q SampleQuery) sql(table string) string {
 	selection := []string{"$segmentName", "$hostName", "$docId"}
 	for _, column := range q.Columns {
@@ -73,6 +74,6 @@ func (q SampleQuery) sql(table string) string {
 	for _, position := range slices.Compact(slices.Sorted(slices.Values(q.Positions))) {
 		positions = append(positions, strconv.FormatInt(position, 10))
 	}
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s AND $docId IN (%s) LIMIT %d",
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s AND ADD($docId, 0) IN (%s) LIMIT %d",
 		strings.Join(selection, ", "), quoteTable(table), onlySegments(q.Segments), strings.Join(positions, ", "), len(q.Segments)*len(positions))
 }

@@ -17,7 +17,7 @@ var (
 	fromClause     = regexp.MustCompile(` FROM (\S+)`)
 	segmentLiteral = regexp.MustCompile(`'([^']+)'`)
 	firstRowsLimit = regexp.MustCompile(`\$docId < (\d+)`)
-	positionList   = regexp.MustCompile(`\$docId IN \(([^)]*)\)`)
+	positionList   = regexp.MustCompile(`ADD\(\$docId, 0\) IN \(([^)]*)\)`)
 	timeLimit      = regexp.MustCompile(`" <= (\d+)`)
 )
 

@@ -222,7 +222,7 @@ func (t *Table) metadataReply(r *http.Request) any {
 
 func (t *Table) allMetadataReply(*http.Request) any {
 	if t.cluster.Old {
-		return failure{http.StatusMethodNotAllowed, "HTTP 405 Method Not Allowed"}
+		return failure{http.StatusNotFound, "Segment zkmetadata or table " + t.spec.Name + " not found in /data/" + t.spec.Name + "/zkmetadata"}
 	}
 	reply := map[string]map[string]string{}
 	for _, p := range t.partitions {
