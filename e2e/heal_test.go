@@ -116,7 +116,9 @@ func testHealing(t *testing.T, g *stack.Guard, h healing) {
 		t.Log(incident.Detail)
 		awaitSlack(t, g, table.Name+" needs a person", h.refusal)
 		if h.refusal == "order_sensitive_upsert" {
-			awaitSlack(t, g, "PinotPartitionDown", "Servers: ", cluster.Servers[0].Instance, cluster.Servers[1].Instance, "Restart the partition's servers now")
+			// Those servers hold the other partition's rows too, and an alert has no proof that they would come back.
+			awaitSlack(t, g, "PinotPartitionDown", "Servers: ", cluster.Servers[0].Instance, cluster.Servers[1].Instance,
+				"The cure is a restart of the partition's servers", "nothing has proved that they would come back")
 		}
 		sent(t, g, table)
 		return
