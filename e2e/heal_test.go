@@ -192,7 +192,7 @@ func testFillPartition(t *testing.T, g *stack.Guard) {
 	})
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
-	sent(t, g, table, resume+"?consumeFrom=smallest", validation)
+	sent(t, g, table, validation, resume+"?consumeFrom=smallest")
 }
 
 func testHealByHand(t *testing.T, g *stack.Guard) {
