@@ -102,7 +102,10 @@ func TestHeal(t *testing.T) {
 				isRefused(t, g, table)
 			})
 		})
-		t.Run("quiet_cluster", testQuietCluster)
+		t.Run("quiet_cluster", func(t *testing.T) { testQuietCluster(t, true) })
+		if givesOffsets() {
+			t.Run("quiet_cluster_without_kafka", func(t *testing.T) { testQuietCluster(t, false) })
+		}
 		t.Run("rolling_restart", func(t *testing.T) { testRollingRestart(t) })
 	}
 }
@@ -247,21 +250,22 @@ func testRollingRestart(t *testing.T) {
 
 // Helix leaves a replica that is in ERROR out of its assignments at any change in the cluster, such as a new table.
 // After that, nothing happens here but the repairs, and those go one at a time.
-func testQuietCluster(t *testing.T) {
+func testQuietCluster(t *testing.T, withKafka bool) {
 	var tables []*stack.Table
 	for i := range 5 {
-		table := newTable(t, stack.TableSpec{Name: fmt.Sprint("quiet_", i), Partitions: 1, Replicas: 1, FlushRows: 100})
+		table := newTable(t, stack.TableSpec{Name: fmt.Sprint("quiet_", withKafka, i), Partitions: 1, Replicas: 1, FlushRows: 100})
 		failStart(t, table)
 		tables = append(tables, table)
 	}
-	newTable(t, stack.TableSpec{Name: "the_last_change", Partitions: 1})
-	g := startGuard(t, stack.GuardSpec{Tables: "quiet_.*", Live: true, Kafka: !givesOffsets(), Config: "remediation: {max_concurrent: 1, storm_tables: 50}"})
+	newTable(t, stack.TableSpec{Name: fmt.Sprint("the_last_change_", withKafka), Partitions: 1})
+	g := startGuard(t, stack.GuardSpec{Tables: fmt.Sprint("quiet_", withKafka, ".*"), Live: true, Kafka: withKafka, Config: "remediation: {max_concurrent: 1, storm_tables: 50}"})
 	for _, table := range tables {
 		got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t)
 		must(t, table.AwaitExactlyOnce(t.Context()))
-		calls := g.Tap.Changes(table.Name)
-		if len(calls) != 2 || !strings.Contains(calls[0], reset) || !strings.Contains(calls[1], resume) {
-			t.Errorf("want a reset and a resume, have %q", calls)
+		if withKafka {
+			sent(t, g, table, reset, resume)
+		} else {
+			sent(t, g, table, standDown, reset, validation)
 		}
 	}
 }

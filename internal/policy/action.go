@@ -50,13 +50,13 @@ type Replica struct {
 
 func (r Replica) takeOffline() pinot.Change { return pinot.TakeOffline(r.Segment, r.Server, r.Start) }
 
-// dropCalls take the replicas in Drop OFFLINE. Only a reset ends an ERROR, and after that it starts no consumer.
+// dropCalls take the replicas in Drop OFFLINE. A reset of one in ERROR then starts no consumer.
 func (a Action) dropCalls(table string) []pinot.Change {
 	var calls []pinot.Change
 	for _, r := range a.Drop {
 		calls = append(calls, r.takeOffline())
 		if r.InError {
-			calls = append(calls, pinot.ResetReplica(table, r.Segment, r.Server))
+			calls = append(calls, pinot.EndError(table, r.Segment, r.Server))
 		}
 	}
 	return calls

@@ -22,7 +22,11 @@ type Change struct {
 	request request
 	// patch, if set, makes the body out of the table's config.
 	table, patch string
+	isBackstop   bool
 }
+
+// IsBackstop reports whether Pinot may do the same by itself, and fail the call for that reason. Only the state then tells.
+func (c Change) IsBackstop() bool { return c.isBackstop }
 
 // String gives the method, the path and any body. Of a table's config it gives only what changes.
 func (c Change) String() string {
@@ -64,6 +68,13 @@ func ForceCommit(table string, segments ...string) Change {
 // ResetReplica makes one server drop what it holds of a segment and start on it again.
 func ResetReplica(table, segment, server string) Change {
 	return post("reset", segmentPath(table, segment, "/reset"), url.Values{"targetInstance": {server}})
+}
+
+// EndError resets a replica in ERROR that has just been taken OFFLINE. Helix may be ending that ERROR already, and Pinot then answers 500.
+func EndError(table, segment, server string) Change {
+	change := ResetReplica(table, segment, server)
+	change.isBackstop = true
+	return change
 }
 
 // DownloadSegment reloads a finished segment. A replica whose own copy has another checksum than the committed one downloads that.

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,6 +39,17 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		w.alert().healed().sent(standDown0, reset0, standDown1, reset1, validation)
 	})
 	only := spec{Rate: 100, Replicas: 1}
+	run(t, "are validated when Pinot ends the ERROR itself, and so fails the reset", only, func(w *world) {
+		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+			reply := deliver()
+			if strings.HasSuffix(r.URL.Path, "/reset") {
+				return status(http.StatusInternalServerError), nil
+			}
+			return reply, nil
+		})
+		w.FailStart(0)
+		w.alert().healed().sent(standDown0, reset0, validation)
+	})
 	run(t, "are not reset if the login may not take them OFFLINE", only, func(w *world) {
 		answerStandDowns(w, http.StatusForbidden)
 		w.FailStart(0)

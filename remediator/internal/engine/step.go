@@ -91,6 +91,8 @@ func (w *worker) perform(ctx context.Context, step journal.Step) error {
 		switch last := i == len(calls)-1; {
 		case last:
 			return err
+		case errors.Is(err, pinot.ErrOutcomeUnknown) && call.IsBackstop():
+			continue
 		case errors.Is(err, pinot.ErrOutcomeUnknown):
 			return leavingNothingToProve(err)
 		case err != nil:
