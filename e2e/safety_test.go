@@ -313,7 +313,7 @@ func testPeerCommitsInTheEnd(t *testing.T, g *stack.Guard, table *stack.Table) {
 // Validation drops nothing, and starts at the oldest record that is left. Only afterwards does that show what had gone.
 func testExpiredUnseen(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 1000)
-	healWith(t, g, table.Name+" --partition=0", "n", "Without Kafka access, nothing shows", "exit 2")
+	healWith(t, g, table.Name+" --partition=0 --remedy=reset", "n", "Without Kafka access, nothing shows", "exit 2")
 	must(t, table.DeleteRecords(t.Context(), 0, 200))
 	takeAllOffline(t, table)
 	stop := feed(t, table, 5)
