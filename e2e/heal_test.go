@@ -253,7 +253,7 @@ func testRollingRestart(t *testing.T) {
 func testQuietCluster(t *testing.T, withKafka bool) {
 	var tables []*stack.Table
 	for i := range 5 {
-		table := newTable(t, stack.TableSpec{Name: fmt.Sprint("quiet_", withKafka, i), Partitions: 1, Replicas: 1, FlushRows: 100})
+		table := newTable(t, stack.TableSpec{Name: fmt.Sprintf("quiet_%t_%d", withKafka, i), Partitions: 1, Replicas: 1, FlushRows: 100})
 		failStart(t, table)
 		tables = append(tables, table)
 	}
