@@ -178,6 +178,10 @@ func TestARestartIsRefused(t *testing.T) {
 		w.cluster.SetServer(1, pinottest.Hung)
 		w.wait(5 * time.Minute).serverAlert(1).refused(policy.ReplayUnproven).restarted()
 	}, withRestarts)
+	run(t, "a hung server whose rows cannot be counted, though the user vouches for the stream", twoReplicas, func(w *world) {
+		w.cluster.SetServer(1, pinottest.Hung)
+		w.wait(5 * time.Minute).serverAlert(1).refused(policy.ReplayUnproven).says("cannot be counted").restarted()
+	}, withRestarts, vouching)
 	run(t, "the second of two restarts would be refused", partialUpsert, func(w *world) {
 		w.kubelet.onLocate = findingOnlyServer0
 		w.rollOver().TakeOffline(0)
