@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
@@ -78,7 +79,10 @@ func TestLeastPermissions(t *testing.T) {
 		shell(t, work, as("repairer")+heal+" --remedy="+remedy, "Healed by "+remedy, "exit 0")
 	}
 	hangThread(t, table)
+	stop := feed(t, table, 20)
+	time.Sleep(time.Minute) // until the hang can no longer be a commit
 	shell(t, work, as("repairer")+heal, "Healed by stand-down", "exit 0")
+	stop()
 	shell(t, work, "grep -ac rows_before data/journal.db", "exit 0") // the broker took its own login
 	must(t, table.AwaitExactlyOnce(t.Context()))
 }

@@ -169,18 +169,8 @@ func (l *Look) serves(server string, segment pinot.Segment) bool {
 			return false
 		}
 	}
-	if (l.Config.Upsert || l.Config.Dedup) && l.lacksASegment(server) { // their routing is strict, and leaves such a server out altogether
-		return false
-	}
 	state := l.Servers[server]
 	return isOn(segment.Replicas[server]) && !state.Down && !state.Restarting
-}
-
-func (l *Look) lacksASegment(server string) bool {
-	lacks := func(s pinot.Segment) bool {
-		return s.Replicas[server] == pinot.Offline || s.Replicas[server] == pinot.Error
-	}
-	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(l.External.Errors), maps.Values(l.Ideal.Newest)), lacks)
 }
 
 func (r *roll) answered() int {

@@ -10,6 +10,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 func (w *world) timelineHas(texts ...string) *world {
@@ -51,6 +53,16 @@ func TestAStandDown(t *testing.T) {
 		w.KillConsumers(0, 1)
 		w.planIsRefused(policy.Request{Remedy: config.StandDown}, policy.DedupNotOptedIn)
 		w.alert().healed().sent(forceCommit)
+	})
+	run(t, "keeps the only copy on an upsert table, where the broker no longer asks its server", spec{Rate: 100, Upsert: "FULL"}, func(w *world) {
+		w.Freeze(0, 1)
+		w.wait(time.Minute).DeleteRecords(0, 1000)
+		w.must(pinottest.NewClient(w.cluster).Apply(w.Context(), pinot.ResetReplica("orders", "orders__0__0__20260101T0000Z", pinottest.Server(0))))
+		w.TakeOffline(1, 1)
+		w.wait(5 * time.Minute).alert()
+		if held := w.Records(0).InMemory[1]; len(held) == 0 || held[0].From != 0 {
+			w.Errorf("the stalled replica holds %v, want the rows that have expired", held)
+		}
 	})
 	run(t, "is not chosen on an upsert table while that server alone is current in another partition", spec{Rate: 100, Upsert: "FULL"}, func(w *world) {
 		w.KillConsumers(0, 0)
