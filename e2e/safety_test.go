@@ -34,6 +34,7 @@ func TestSafety(t *testing.T) {
 		{fault{name: "kafka_dead_and_expired", table: stack.TableSpec{Replicas: 1, FlushRows: 1000}, quick: true}, testDeadAndExpired},
 		{fault{name: "kafka_dead_beside_a_waiting_peer", table: stack.TableSpec{Partitions: 1, FlushRows: 1000}, since: jumps}, testPeerCommitsInTheEnd},
 		{fault{name: "pinot_offline_and_expired", table: only, quick: true}, testExpiredUnseen},
+		{fault{name: "pinot_offline_and_made_again", table: only, since: jumps}, testMadeAgainUnseen},
 		{fault{name: "kafka_rewind", since: jumps}, testRewindWithPeer},
 		{fault{name: "pinot_rewind", since: jumps}, testRewindWithPeer},
 		{fault{name: "pinot_filtered_rewind", table: filtered, since: jumps}, testRewindWithPeer},
@@ -321,6 +322,29 @@ func testExpiredUnseen(t *testing.T, g *stack.Guard, table *stack.Table) {
 	awaitSlack(t, g, table.Name+" is consuming again, but has lost records", "200 records of partition 0")
 	stop()
 	table.Lose(1, 200)
+	must(t, table.AwaitExactlyOnce(t.Context()))
+}
+
+// The cure starts at the new topic's end. The runbook's steps then bring in the records before that.
+func testMadeAgainUnseen(t *testing.T, g *stack.Guard, table *stack.Table) {
+	command := func(args ...string) { must(t, g.Command(t.Context(), "pinot-remediator", args...).Run()) }
+	produced(t, table, 20_000)
+	must(t, table.Post(t.Context(), "forceCommit"))
+	awaitSequence(t, table, 1)
+	command("hold", table.Name, "--reason=The fault is being set up")
+	takeAllOffline(t, table)
+	must(t, table.RecreateTopic(t.Context()))
+	must(t, table.Produce(t.Context(), 0, 500))
+	stop := feed(t, table, 5)
+	command("release", table.Name)
+	outcome(t, g, table, "healed", "")
+	awaitSlack(t, g, table.Name+" is consuming again, but has lost records", "a topic that was made again")
+
+	command("hold", table.Name, "--reason=Topic made again")
+	takeAllOffline(t, table)
+	must(t, table.Post(t.Context(), "resumeConsumption?consumeFrom=smallest"))
+	command("release", table.Name)
+	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
 }
 

@@ -161,8 +161,31 @@ func (h Holding) GapAfter(segments []observe.Segment) (Loss, bool) {
 	}
 	from, _ := end.Number()
 	to, _ := segments[1].Start.Number()
-	loss := Loss{Partition: h.Partition, Topic: h.Topic, Segment: h.Segment, Sequence: h.Sequence, Reason: RecordsExpired}
-	return loss.between(from, max(from, to)), true
+	return h.loss(RecordsExpired).between(from, max(from, to)), true
+}
+
+// PassedOver returns the records before a new consumer that stands below its segment's start.
+// Its stream ended before that offset, so Kafka's client has gone to the end. Without Kafka access, nothing shows that any earlier.
+func (h Holding) PassedOver(look *observe.Look, segments []observe.Segment) (Loss, bool) {
+	for _, consumer := range look.ConsumersOf(h.Partition) {
+		offset, numeric := consumer.Offset.Number()
+		startsLater := func(s observe.Segment) bool {
+			start, _ := s.Start.Number()
+			return s.Name == consumer.Segment && start > offset
+		}
+		if numeric && slices.ContainsFunc(segments, startsLater) {
+			loss := h.loss(StreamChanged)
+			loss.To = offset
+			loss.Records = offset
+			loss.PassedOver = true
+			return loss, true
+		}
+	}
+	return Loss{}, false
+}
+
+func (h Holding) loss(reason Refusal) Loss {
+	return Loss{Partition: h.Partition, Topic: h.Topic, Segment: h.Segment, Sequence: h.Sequence, Reason: reason}
 }
 
 // AcceptedLoss returns what has become of a loss that a person accepted. It has not happened

@@ -23,6 +23,8 @@ type Loss struct {
 	// Records is how many there are at most. If Exact, it is the size of the range. Otherwise 0 means that nobody can tell.
 	Records int64 `json:"records"`
 	Exact   bool  `json:"exact,omitempty"`
+	// PassedOver means that the stream still holds the records, and that the consumer began after them.
+	PassedOver bool `json:"passed_over,omitempty"`
 }
 
 // Words says how many records, and which.
@@ -30,6 +32,9 @@ func (l Loss) Words() string {
 	switch {
 	case l.Exact:
 		return fmt.Sprintf("%d records of partition %d, at offsets %d to %d", l.Records, l.Partition, l.From, l.To-1)
+	case l.PassedOver:
+		return fmt.Sprintf("up to %d records of partition %d, before offset %d of a topic that was made again or cut short. "+
+			"The runbook for %s shows how to read them, until the partition next commits", l.Records, l.Partition, l.To, health.OffsetAheadOfStream)
 	case l.Records > 0:
 		return fmt.Sprintf("up to %d records of partition %d, which %s held in memory", l.Records, l.Partition, l.Segment)
 	}

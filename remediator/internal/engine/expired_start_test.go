@@ -10,6 +10,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // After a reset, a consumer whose start has expired goes to the end of the log. Without Kafka access, nothing shows that beforehand.
@@ -66,6 +67,30 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		w.FailStart(0)
 		w.alert().ends(journal.Failed, "").sent()
 	})
+}
+
+func TestShorterTopicWithoutKafkaAccess(t *testing.T) {
+	only := spec{Rate: 100, Partitions: 1, Replicas: 1}
+	for name, stall := range map[string]func(*world){
+		"OFFLINE":  func(w *world) { w.TakeOffline(0) },
+		"in ERROR": func(w *world) { w.FailStart(0) },
+	} {
+		run(t, "the incident names the records that a replica "+name+" passes over", only, func(w *world) {
+			w.wait(time.Minute).Pause(pinot.ReasonAdministrative, "")
+			w.wait(time.Minute).Resume()
+			stall(w.wait(time.Minute))
+			w.RecreateTopic()
+			w.SetRate(10)
+			w.wait(time.Minute).alert().healed()
+
+			passedOver := w.Records(0).PassedOver[0]
+			unread := passedOver.To - passedOver.From
+			losses := w.latest().Losses
+			if len(losses) != 1 || !losses[0].PassedOver || losses[0].Records < unread || losses[0].Records > unread+200 {
+				w.Errorf("the incident has the losses %+v, want the %d records that were passed over", losses, unread)
+			}
+		})
+	}
 }
 
 func TestFrozenConsumerWithNoRowsWithoutKafkaAccess(t *testing.T) {

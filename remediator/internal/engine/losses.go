@@ -12,7 +12,7 @@ import (
 
 // noteLosses finds what the table lacks of the segments that a step gave up or found OFFLINE. It goes
 // into the incident, and what a person has accepted also into the ledger. The ledger finds the rest by itself.
-func (w *worker) noteLosses(ctx context.Context, step journal.Step) {
+func (w *worker) noteLosses(ctx context.Context, step journal.Step, look *observe.Look) {
 	holdings := slices.DeleteFunc(slices.Clone(step.Holdings), func(h policy.Holding) bool { return h.Rows > 0 })
 	if len(holdings) == 0 {
 		return
@@ -20,7 +20,9 @@ func (w *worker) noteLosses(ctx context.Context, step journal.Step) {
 	segments, err := w.segmentsOf(ctx, holdings)
 	for _, h := range holdings {
 		accepted, wasAccepted := step.Action.LossOf(h.Partition)
-		switch own := segments[h.Partition]; {
+		own := segments[h.Partition]
+		passedOver, wentBack := h.PassedOver(look, own)
+		switch {
 		case wasAccepted && err != nil: // better a loss too many in the ledger than one too few
 			w.recordAccepted(accepted)
 		case wasAccepted:
@@ -29,6 +31,8 @@ func (w *worker) noteLosses(ctx context.Context, step journal.Step) {
 			}
 		case err != nil:
 			w.tell(journal.NoteEvent, "Where partition %d started again could not be read: %v. freshness gaps shows whether it passed over records.", h.Partition, err)
+		case wentBack:
+			w.noteLoss(passedOver)
 		case wasAbandoned(own):
 			if gap, found := h.GapAfter(own); found && gap.Records > 0 {
 				w.noteLoss(gap)

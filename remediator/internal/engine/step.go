@@ -36,7 +36,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	if sendErr != nil && !proofCanTell {
 		w.metrics.acted(w.table, action.Remedy, journal.Failed)
 		if len(action.Losses) > 0 { // an earlier call may have gone through
-			w.noteLosses(ctx, step)
+			w.noteLosses(ctx, step, w.watch.Look(ctx))
 		}
 		return policy.Progress{}, fmt.Errorf("%s did not go through: %w", action, sendErr)
 	}

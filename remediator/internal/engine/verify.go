@@ -35,7 +35,7 @@ func (w *worker) proveGoals(ctx context.Context, step journal.Step) (policy.Prog
 	if !progress.Healed {
 		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)
 	}
-	w.noteLosses(ctx, step)
+	w.noteLosses(ctx, step, look)
 	if holdings := policy.ToRecount(step.Holdings, progress, look); len(holdings) > 0 {
 		kept, err := w.recount(ctx, step.Action, holdings, look)
 		if err != nil {
