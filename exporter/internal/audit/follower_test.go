@@ -14,6 +14,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -113,6 +114,19 @@ func TestASlowRoundIsNoDrop(t *testing.T) {
 			f.follower.Step(f.Context(), look)
 			look = next
 		}
+		f.staysQuiet(20 * time.Minute)
+	})
+}
+
+// The history can also be read in the moment between a commit and the next segment.
+func TestRowsOfASegmentThatWasCommittedBeforeTheFirstRoundAreNoDrop(t *testing.T) {
+	follow(t, "paused", pinottest.TableSpec{Rate: 1, FlushRows: neverCommits}, func(f *followed) {
+		f.produce(5000)
+		f.Pause(pinot.ReasonAdministrative, "")
+		time.Sleep(time.Minute)
+		f.restart()
+		f.staysQuiet(5 * time.Minute)
+		f.Resume()
 		f.staysQuiet(20 * time.Minute)
 	})
 }

@@ -46,11 +46,13 @@ func newTrail(c chain, rules account.Rules) *trail {
 	return t
 }
 
-// restartDrops starts the window at the newest segment.
+// restartDrops starts the window at the newest segment. If that is finished, its rows will not be counted, so the window waits for the next.
 func (t *trail) restartDrops() {
 	t.drops = account.DropWindow{}
-	t.drops.MarkStart(t.newest().From)
 	t.judged = 0
+	if t.isOpen {
+		t.drops.MarkStart(t.newest().From)
+	}
 }
 
 // renew takes a history that has been read again.
