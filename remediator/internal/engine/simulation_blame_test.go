@@ -135,8 +135,16 @@ func (c *chaos) catchUp() {
 	}
 }
 
-// trackFault takes the partitions in which the fault changes what is safe to do.
+// trackFault is trackEvent for what may keep a replay's rows from coming back.
 func (c *chaos) trackFault(what string, reached []int, do func()) {
+	c.trackEvent(what, reached, do)
+	for _, id := range reached {
+		c.partitions[id].beforeReplay = nil
+	}
+}
+
+// trackEvent takes the partitions in which the event changes what is safe to do.
+func (c *chaos) trackEvent(what string, reached []int, do func()) {
 	c.catchUp()
 	c.note("%s", what)
 	do()
@@ -144,7 +152,6 @@ func (c *chaos) trackFault(what string, reached []int, do func()) {
 	for _, p := range c.partitions {
 		if slices.Contains(reached, p.id) {
 			p.lastFault = c.faults
-			p.beforeReplay = nil
 		}
 		if h := c.compare(p); !h.none() {
 			c.excuse(p, harmByFault)

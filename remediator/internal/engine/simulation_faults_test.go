@@ -137,7 +137,7 @@ func (c *chaos) unblockServers() {
 	for server, blocked := range c.blocked {
 		if blocked {
 			c.blocked[server] = false
-			c.trackFault(fmt.Sprintf("server %d is no longer blocked", server), c.partitionsOn(server), func() { c.Block(server, false) })
+			c.trackEvent(fmt.Sprintf("server %d is no longer blocked", server), c.partitionsOn(server), func() { c.Block(server, false) })
 		}
 	}
 }

@@ -19,9 +19,7 @@ func (c *chaos) judgeReplay(p *trackedPartition, before whereabouts, server int,
 		return
 	}
 	if c.blocked[server] {
-		c.note("partition %d, by a cause that nothing had met: %s", p.id, h.shrinkage)
-		c.excuse(p, hiddenCause)
-		return
+		c.score[delayedReplays]++
 	}
 	c.note("partition %d, in a proved replay: %s", p.id, h.shrinkage)
 	c.score[provedReplays]++

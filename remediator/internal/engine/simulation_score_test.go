@@ -21,6 +21,7 @@ const (
 	replicasLeftOut    tally = "we: replicas left out of routing"
 	provedReplays      tally = "we: proved replays"
 	finishedReplays    tally = "we: proved replays whose rows were back before the next fault"
+	delayedReplays     tally = "we: proved replays that were held up by a second fault, which no consumer had met"
 	refusalsUnproved   tally = "we: refusals for want of proof"
 	ourPauses          tally = "we: pauses"
 	ourResets          tally = "we: resets"
@@ -63,7 +64,6 @@ const (
 	harmByFault   tally = "excused: a fault, or a person's resume, did the harm"
 	harmByPinot   tally = "excused: Pinot did the harm by itself"
 	harmAfterLook tally = "excused: a fault landed inside a repair, after our last look"
-	hiddenCause   tally = "limit: a replay met a cause that had held up no consumer yet"
 	shorterTopic  tally = "limit: no Kafka access, no rows, and a topic made again that ends before the start offset; the cure began at its end"
 )
 
