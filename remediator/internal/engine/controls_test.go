@@ -151,16 +151,16 @@ func TestEndingAStorm(t *testing.T) {
 	})
 	run(t, "by a higher storm_tables", busy, func(w *world) {
 		raise(w)
-		w.settings.StormTables = 6
+		w.reload(func(w *world) { w.settings.StormTables = 6 })
 		w.process.Refresh(w.Context())
-		w.stormIsOn(true).settings.StormTables = 7
+		w.stormIsOn(true).reload(func(w *world) { w.settings.StormTables = 7 })
 		w.process.Refresh(w.Context())
 		w.stormIsOn(false).toldOfControl("With the new storm_tables").wait(3 * time.Minute).tally("map[healed:6]")
 	})
 	run(t, "by a shorter storm_window, at a restart", busy, func(w *world) {
 		raise(w)
 		w.process.terminate()
-		w.settings.StormWindow = model.Duration(2 * time.Minute)
+		w.reload(func(w *world) { w.settings.StormWindow = model.Duration(2 * time.Minute) })
 		w.start()
 		w.stormIsOn(true).wait(time.Minute).stormIsOn(false)
 	})

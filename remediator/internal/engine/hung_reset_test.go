@@ -86,7 +86,7 @@ func TestAResetThatHangs(t *testing.T) {
 	})
 	run(t, "forbids the restart of its peer", pair, func(w *world) {
 		w.hangReset(2).alert()
-		withRestarts(w)
+		w.reload(withRestarts)
 		w.addTable("clicks", partialUpsert).KillConsumers(0, 1)
 		w.notify("clicks")
 		w.settle().restarted()

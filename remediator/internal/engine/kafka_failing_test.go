@@ -62,7 +62,7 @@ func TestKafkaAccessThatKeepsFailing(t *testing.T) {
 	run(t, "needs the right to read records, or a user who vouches", oneReplica, func(w *world) {
 		w.KillConsumers(0)
 		w.alert().refused(policy.ReplayUnproven).says("the right to read the topic").sent()
-		vouching(w)
+		w.reload(vouching)
 		w.alert().healed().sent(reset0)
 	}, mayOnlyDescribe)
 	run(t, "bounds the age of a replay then, as the records' times are not known", oneReplica, func(w *world) {

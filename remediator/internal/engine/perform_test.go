@@ -36,7 +36,7 @@ func TestAPersonsChangeObeysTheGates(t *testing.T) {
 		{"the table filters", "excluded", func(*world) {}, "table filters"},
 		{"a hold", "orders", func(w *world) { w.hold() }, "on hold"},
 		{"lost rows", "orders", func(w *world) {
-			vouching(w)
+			w.reload(vouching)
 			expireWhileDead(w)
 			w.alert().lostRows()
 		}, "Every repair of the table is stopped"},

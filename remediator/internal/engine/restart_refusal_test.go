@@ -197,7 +197,7 @@ func TestARestartIsRefused(t *testing.T) {
 		w.deadUpsertReplica().alert().refused(policy.EvidenceIncomplete).restarted().alert().refused(policy.OnlyReplica)
 	}, withRestarts, vouching)
 	run(t, "a refusal of the call itself costs no budget", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 1
+		w.reload(func(w *world) { w.settings.Restart.Budget = 1 })
 		w.kubelet.onCall = refusing(restart.Disruption)
 		w.deadUpsertReplica().alert().refused(policy.DisruptionBudget).restarted()
 		w.kubelet.onCall = nil
@@ -216,7 +216,7 @@ func TestARestartIsRefused(t *testing.T) {
 
 func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 	run(t, "the budget is the cluster's, and outlives the process", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 1
+		w.reload(func(w *world) { w.settings.Restart.Budget = 1 })
 		w.addTable("clicks", partialUpsert).KillConsumers(0, 1)
 		w.notify("clicks")
 		w.settle().restarted(1).restart()
@@ -224,7 +224,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.wait(24*time.Hour).rollOver().deadUpsertReplica().alert().healed().restarted(1, 0)
 	}, withRestarts, withKafka)
 	run(t, "a cure of two restarts does not begin with room for one", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 1
+		w.reload(func(w *world) { w.settings.Restart.Budget = 1 })
 		w.rollOver().TakeOffline(0)
 		w.alert().refused(policy.BudgetSpent).restarted()
 	}, withRestarts)
@@ -251,7 +251,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.wait(10 * time.Minute).heal(aRestart).wait(time.Hour).alert().refused(policy.SameOffset).restarted(0)
 	}, withRestarts, withKafka)
 	run(t, "a person's restart spends no budget, and its cooldown runs from its end", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 1
+		w.reload(func(w *world) { w.settings.Restart.Budget = 1 })
 		w.kubelet.start = func(server int) {
 			time.Sleep(16 * time.Minute)
 			w.cluster.SetServer(server, pinottest.Up)
@@ -260,7 +260,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.wait(15*time.Minute).alert().healed().restarted(0, 0)
 	}, withRestarts, withKafka)
 	run(t, "no server is restarted for a validation that would be refused", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 6
+		w.reload(func(w *world) { w.settings.Restart.Budget = 6 })
 		w.rollOver().TakeOffline(0)
 		w.alert().healed().TakeOffline(0)
 		w.wait(20*time.Minute).alert().refused(policy.SameOffset).restarted(0, 1)
@@ -276,7 +276,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		}
 	}, withRestarts, vouching)
 	run(t, "no table on the server is repaired while it is away", partialUpsert, func(w *world) {
-		w.settings.MaxConcurrent = 2
+		w.reload(func(w *world) { w.settings.MaxConcurrent = 2 })
 		clicks := w.addTable("clicks", twoReplicas)
 		w.kubelet.start = func(int) {}
 		w.deadUpsertReplica().notify("orders")
@@ -289,7 +289,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		}
 	}, withRestarts, vouching)
 	run(t, "a restart waits for a repair that is under way", partialUpsert, func(w *world) {
-		w.settings.MaxConcurrent = 2
+		w.reload(func(w *world) { w.settings.MaxConcurrent = 2 })
 		w.addTable("clicks", twoReplicas).Wedge(0, 0)
 		w.wait(10 * time.Minute).notify("clicks")
 		w.kubelet.onCall = func(int) error {
@@ -301,7 +301,7 @@ func TestRestartsAreRefusedByTheirBrakes(t *testing.T) {
 		w.wait(30 * time.Second).deadUpsertReplica().alert().healed().restarted(0)
 	}, withRestarts, withKafka)
 	run(t, "and is refused if that repair does not end", partialUpsert, func(w *world) {
-		w.settings.MaxConcurrent = 2
+		w.reload(func(w *world) { w.settings.MaxConcurrent = 2 })
 		slow := w.addTable("clicks", spec{Rate: 10, Speed: 11, Partitions: 1})
 		w.wait(time.Hour)
 		slow.KillConsumers(0, 0)

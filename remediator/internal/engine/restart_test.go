@@ -132,7 +132,7 @@ func TestARestartOnRequest(t *testing.T) {
 		w.deadUpsertReplica().heal(policy.Request{}).healed().restarted(0)
 	}, withRestarts)
 	run(t, "a person is not held to the budget", partialUpsert, func(w *world) {
-		w.settings.Restart.Budget = 0
+		w.reload(func(w *world) { w.settings.Restart.Budget = 0 })
 		w.deadUpsertReplica().heal(aRestart).healed().restarted(0)
 	}, withRestarts)
 	run(t, "the guards are asked again after the plan", partialUpsert, func(w *world) {

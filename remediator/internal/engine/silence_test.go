@@ -111,7 +111,7 @@ func TestCuresOnStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 			w.failBuild().alert().refused(policy.ReplayUnproven).says("Vouch for this stream").sent()
 		}, withKafka)
 		run(t, kind+", a cure that does nothing", table, func(w *world) {
-			w.settings.Remedies = []config.Remedy{config.ForceCommit}
+			w.reload(onlyCommits)
 			w.TakeOffline(0, 0)
 			w.answering("/forceCommit", http.StatusOK)
 			w.alert().ends(journal.Failed, policy.RemedyNotAllowed)
@@ -144,12 +144,12 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 		w.alert().healed().sent(validation, resume)
 	})
 	run(t, "is no cure while that segment is not loaded", pauseless, func(w *world) {
-		w.settings.Remedies = []config.Remedy{config.Validate}
+		w.reload(func(w *world) { w.settings.Remedies = []config.Remedy{config.Validate} })
 		stuckUpload(w)
 		w.alert().ends(journal.Failed, "").says("its servers have not loaded it").sent(validation)
 	})
 	run(t, "is not, if the config forbids that", oneReplica, func(w *world) {
-		w.settings.Remedies = []config.Remedy{config.Reset}
+		w.reload(func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} })
 		inError(w)
 		w.alert().ends(journal.Failed, policy.RemedyNotAllowed).sent(reset0)
 	})

@@ -45,12 +45,19 @@ func TestSimulationOfRestarts(t *testing.T) {
 		run(t, strconv.Itoa(seed), spec{Rate: 10, Upsert: "PARTIAL"}, func(w *world) {
 			r := &restartRun{world: w, calls: &calls, dice: rand.New(rand.NewPCG(uint64(seed), 1)), expiredAt: map[string]time.Time{}}
 			r.play()
-		}, withRestarts, withKafka)
+		}, withRestarts, withKafka, withLooseBrakes)
 	}
 	t.Logf("%d restarts in %d runs", calls.Load(), seeds)
 	if int(calls.Load()) < seeds/2 {
 		t.Error("that is too few to show anything")
 	}
+}
+
+func withLooseBrakes(w *world) {
+	w.settings.Restart.Budget = 6
+	w.settings.Restart.Timeout = model.Duration(5 * time.Minute)
+	w.settings.Cooldown = model.Duration(time.Minute)
+	w.settings.Budget = 10
 }
 
 func (r *restartRun) roll(n int) int {
@@ -66,10 +73,6 @@ func (r *restartRun) note(format string, args ...any) {
 }
 
 func (r *restartRun) play() {
-	r.settings.Restart.Budget = 6
-	r.settings.Restart.Timeout = model.Duration(5 * time.Minute)
-	r.settings.Cooldown = model.Duration(time.Minute)
-	r.settings.Budget = 10
 	r.tables = map[string]*pinottest.Table{
 		"orders":   r.Table,
 		"clicks":   r.addTable("clicks", spec{Rate: 10, FlushRows: 4000, CommitTime: 10 * time.Second}),

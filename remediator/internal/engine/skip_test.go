@@ -135,7 +135,7 @@ func TestSkipRefusals(t *testing.T) {
 		table   spec
 		prepare func(*world)
 	}{
-		"not opted in":   {policy.FreshnessOff, slow, func(w *world) { w.settings.Freshness = false }},
+		"not opted in":   {policy.FreshnessOff, slow, func(w *world) { w.reload(func(w *world) { w.settings.Freshness = false }) }},
 		"upsert":         {policy.UpsertTable, spec{Upsert: "FULL"}, nil},
 		"dedup":          {policy.DedupTable, spec{Dedup: true}, nil},
 		"pauseless":      {policy.PauselessTable, spec{Pauseless: true}, nil},

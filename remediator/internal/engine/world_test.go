@@ -56,6 +56,9 @@ type world struct {
 	// stream, if set, stands between the remediator and Kafka.
 	stream observe.Kafka
 
+	// reloading guards settings, which a running engine reads at times of its own.
+	reloading sync.Mutex
+
 	mu sync.Mutex
 	// network stands between the remediator and Pinot. deliver has Pinot handle the request.
 	network  func(r *http.Request, deliver func() *http.Response) (*http.Response, error)
@@ -95,6 +98,19 @@ func run(t *testing.T, name string, table spec, story func(*world), options ...o
 	})
 }
 
+// reload changes the settings while the remediator runs.
+func (w *world) reload(change option) {
+	w.reloading.Lock()
+	defer w.reloading.Unlock()
+	change(w)
+}
+
+func (w *world) readSettings() config.Remediation {
+	w.reloading.Lock()
+	defer w.reloading.Unlock()
+	return w.settings
+}
+
 // A process is one life of the remediator. Once killed, it reaches neither Pinot nor the disk.
 type process struct {
 	*engine.Engine
@@ -118,7 +134,7 @@ func (w *world) start() {
 	w.mu.Unlock()
 	var err error
 	p.Engine, err = engine.Start(ctx, w.options, engine.World{
-		Sources: func() observe.Sources { return sources }, Settings: func() config.Remediation { return w.settings },
+		Sources: func() observe.Sources { return sources }, Settings: w.readSettings,
 		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
 		RestartWay: func() (restart.Way, error) { return p, nil },
 	})
