@@ -149,7 +149,7 @@ func testSkipFromAlert(t *testing.T, g *stack.Guard) {
 	awaitGaps(t, g, table, "closed")
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
-	sent(t, g, table, forceCommit, validation)
+	sent(t, g, table, validation, forceCommit) // the validation is that of the setup
 	if edits := g.Tap.Changes(editConfig + table.Name); len(edits) != 3 {
 		t.Errorf("want the config written for setup, on and off; have %q", edits)
 	}
