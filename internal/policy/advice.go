@@ -38,8 +38,8 @@ const (
 		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
 	restartUnproved = "But that reads the rows of every consuming segment there again, and nothing has proved that they would come back. " +
 		"pinot-exporter check with Kafka access looks for that proof. Without it, save those rows with a query before you restart a server."
-	restartCaveat = " A restart reads every consuming segment on that server again, also those of other tables, so their streams must still hold them, and their configs must make the same rows. " +
-		"With Pinot's default settings, the server also answers with too few rows until it has caught up."
+	restartCaveat = " A restart reads every table's consuming segments there again, so their streams and configs must still give the same rows. " +
+		"By default, answers lack rows meanwhile."
 )
 
 // waysOut is the advice for each guard that a person can get out of the way.
