@@ -32,6 +32,8 @@ type Examination struct {
 	// UsualRowsPerOffset is that of the segment before, or 0. It and ReportedJump are read only if rows and offsets differ.
 	UsualRowsPerOffset float64
 	ReportedJump       int64
+	// JumpUnknown is why ReportedJump could not be read.
+	JumpUnknown error
 
 	// With Kafka access: the partition's oldest record, the segment's first, and the last that each server has read.
 	OldestRecord, FirstRecord stream.Record

@@ -125,7 +125,7 @@ func (e examiner) explainDifferences(ctx context.Context, partitions []int) {
 			x.UsualRowsPerOffset = rowsPerOffset(metadata)
 		}
 		if _, known := e.look.Held(id); !known {
-			x.ReportedJump, _ = e.Pinot.ReportedJump(ctx, e.table, e.look.Ideal.Newest[id].Name)
+			x.ReportedJump, x.JumpUnknown = e.Pinot.ReportedJump(ctx, e.table, e.look.Ideal.Newest[id].Name)
 		}
 	}
 }

@@ -23,6 +23,7 @@ var replayProofs = []func(replay) string{
 	kafkaShowsTheRecords,
 	topicIsNotCompacted,
 	recordsPredateTheRows,
+	jumpsCanBeRead,
 
 	// The same records make the same rows.
 	shapeIsAsItWas,
@@ -193,6 +194,14 @@ func recordsPredateTheRows(r replay) string {
 	}
 	if !predates {
 		return "No time stamp shows that the stream's records are older than the rows, so the topic may have been made again."
+	}
+	return ""
+}
+
+// Without Kafka access, only a server's own report tells a jump over expired records from a filter's work.
+func jumpsCanBeRead(r replay) string {
+	if r.JumpUnknown != nil {
+		return "A replica has fewer rows than offsets, and Pinot's /debug route, which would show a jump over expired records, cannot be read. Allow that route, or turn on Kafka access."
 	}
 	return ""
 }

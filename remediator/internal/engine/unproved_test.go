@@ -69,6 +69,12 @@ func TestAnUnprovedReplayIsRefused(t *testing.T) {
 			w.planIsRefused(policy.Request{OneOfMany: true}, policy.ReplayUnproven)
 		})
 	}
+	run(t, "a jump could hide behind the filter, and the servers' reports cannot be read", oneFilteredReplica, func(w *world) {
+		w.KillConsumers(0)
+		w.answering("/debug/", http.StatusForbidden).alert().refused(policy.ReplayUnproven).says("/debug route").sent()
+		w.setNetwork(nil)
+		w.alert().healed().sent(reset0)
+	}, vouching)
 	run(t, "a reset with no rows, where no validation can take its place", spec{Rate: 100, Partitions: 1, Replicas: 1, Topics: 2, FromLargest: true}, func(w *world) {
 		w.FailStart(0)
 		w.alert().refused(policy.ReplayUnproven).says("jump to the end").sent()
