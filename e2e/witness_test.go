@@ -40,7 +40,7 @@ func startWitness(t testing.TB, table *stack.Table) *witness {
 func startWitnessOf(t testing.TB, table *stack.Table, sql string) *witness {
 	ctx, cancel := context.WithCancel(t.Context())
 	var asking sync.WaitGroup
-	w := &witness{table: table.Name, right: got(askBroker(ctx, sql))(t)}
+	w := &witness{table: table.Name, right: steadyAnswer(t, sql)}
 	w.stop = func() {
 		cancel()
 		asking.Wait()
@@ -52,6 +52,21 @@ func startWitnessOf(t testing.TB, table *stack.Table, sql string) *witness {
 		}
 	})
 	return w
+}
+
+// Other queries take their turns at the replicas too, so only many answers in a row show that none is still loading.
+func steadyAnswer(t testing.TB, sql string) (steady string) {
+	const answersInARow = 20
+	eventually(t, func() error {
+		steady = got(askBroker(t.Context(), sql))(t)
+		for range answersInARow {
+			if next := got(askBroker(t.Context(), sql))(t); next != steady {
+				return fmt.Errorf("%s gave %s, and then %s", sql, steady, next)
+			}
+		}
+		return nil
+	})
+	return steady
 }
 
 // askBroker fails only if the broker says that something is amiss. A reply with no rows is an answer.
