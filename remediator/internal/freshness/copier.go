@@ -169,6 +169,9 @@ func (c *copier) round(ctx context.Context) error {
 			return err
 		}
 	}
+	if offsetsToCopy(c.gaps()) == 0 { // the last spacer must follow at once, or Kafka may begin a log segment before it
+		c.closeWriter()
+	}
 	return c.waitingForPinot()
 }
 

@@ -104,3 +104,13 @@ func TestEachTransactionFitsAFetch(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLastSpacer(t *testing.T) {
+	run(t, "is written once all is copied, and does not wait for Pinot", func(w *world) {
+		w.Freeze(backfillPartition)
+		w.skip(300).wait(time.Minute).copied(offsets(0, 300))
+		if closes := w.closes.Load(); closes != 1 {
+			w.Errorf("%d writers were closed", closes)
+		}
+	})
+}

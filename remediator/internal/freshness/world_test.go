@@ -46,6 +46,7 @@ type world struct {
 	// writer is the one that Kafka lets write, and writers counts those that have been opened.
 	writer   *fakeWriter
 	writers  int
+	closes   atomic.Int64
 	topicIDs map[string]string
 	// shortReads is how many of the coming reads of a topic give an end that is short by shortBy.
 	shortReads map[string]int
@@ -403,7 +404,7 @@ func (f *fakeWriter) Write(_ context.Context, records []*kgo.Record, beforeCommi
 	return f.unlessFenced(func() { f.endTransaction(kgo.TryCommit) })
 }
 
-func (*fakeWriter) Close() {}
+func (f *fakeWriter) Close() { f.closes.Add(1) }
 
 func (w *world) wait(d time.Duration) *world {
 	time.Sleep(d)
