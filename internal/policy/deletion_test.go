@@ -51,7 +51,7 @@ var failedStory = regexp.MustCompile(`--- FAIL: (\S+)`)
 
 func TestDeletingAnyGuardFailsAStory(t *testing.T) {
 	entries, overlay := overlayWithDeleter(t)
-	for _, list := range []string{"tableGuards", "commonGuards", "stops", "brakes", "reset", "skipPreconditions", "replayChecks"} {
+	for _, list := range []string{"tableGuards", "commonGuards", "stops", "brakes", "reset", "skipPreconditions", "replayChecks", "replayProofs"} {
 		if !slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, list+".") }) {
 			t.Fatalf("the list %s was not found in the source", list)
 		}
@@ -160,7 +160,7 @@ func isListOfGuards(literal *ast.CompositeLit) bool {
 		return false
 	}
 	name := types.ExprString(literal.Type)
-	return name == "[]guard" || strings.HasSuffix(name, ") Objection")
+	return name == "[]guard" || name == "[]func(replay) string" || strings.HasSuffix(name, ") Objection")
 }
 
 func must(t *testing.T, err error) {

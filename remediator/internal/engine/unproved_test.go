@@ -61,6 +61,11 @@ func TestAnUnprovedReplayIsRefused(t *testing.T) {
 			w.Block(0, true)
 			w.wait(10 * time.Minute)
 		}, "may hold a new one too"},
+		{"nothing shows whether Pinot parks consumers", oneReplica, kafkaOn, func(w *world) {
+			w.cluster.UpgradeTo16("ENABLE")
+			w.cluster.FillHeap(0, true)
+			w.answering("/cluster/configs", http.StatusForbidden).wait(10 * time.Minute)
+		}, "may have parked"},
 	} {
 		c.access.run(t, c.name, c.table, func(w *world) {
 			c.fault(w)
@@ -75,6 +80,11 @@ func TestAnUnprovedReplayIsRefused(t *testing.T) {
 		w.setNetwork(nil)
 		w.alert().healed().sent(reset0)
 	}, vouching)
+	run(t, "a consumer that Pinot has parked gets no cure", oneReplica, func(w *world) {
+		w.cluster.UpgradeTo16("ENABLE")
+		w.cluster.FillHeap(0, true)
+		w.wait(10 * time.Minute).alert().refused(policy.NoSafeCure).says("Do not reset or restart").sent()
+	}, withKafka)
 	run(t, "a reset with no rows, where no validation can take its place", spec{Rate: 100, Partitions: 1, Replicas: 1, Topics: 2, FromLargest: true}, func(w *world) {
 		w.FailStart(0)
 		w.alert().refused(policy.ReplayUnproven).says("jump to the end").sent()
