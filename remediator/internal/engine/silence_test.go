@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"sync/atomic"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -127,6 +129,13 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 	run(t, "is followed by a resume", busy, func(w *world) {
 		inError(w)
 		w.alert().healed().sent(reset0, resume, standDown1, reset1, forceCommit).holdsEveryRecord()
+		timeOf := func(call string) time.Time {
+			timeline := w.latest().Timeline
+			return timeline[slices.IndexFunc(timeline, func(e journal.Event) bool { return strings.Contains(e.Text, call) })].Time
+		}
+		if waited := timeOf(resume).Sub(timeOf(reset0)); waited > 4*time.Second {
+			w.Errorf("the resume came %s after the reset, and not at the next look", waited)
+		}
 	}, withKafka)
 	run(t, "is followed by a resume if it was of an older segment", spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL", History: 2}, func(w *world) {
 		w.FailOldSegment(0)

@@ -7,9 +7,11 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // A replica is OFFLINE for a moment in every reset, and for as long as its consumer takes to start.
+// One that was in ERROR is not started by its reset, so it gets no such time.
 const wakeAfter = 10 * time.Second
 
 // A waker finishes a reset whose replica Helix does not start again. It sends at most one call.
@@ -27,7 +29,8 @@ func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look,
 	case k.waitingSince.IsZero():
 		k.waitingSince = look.Time
 	}
-	if !needed || k.sent || look.Time.Sub(k.waitingSince) < wakeAfter || !w.Live() {
+	mayBeStarting := reset.Cause != health.ReplicaError && look.Time.Sub(k.waitingSince) < wakeAfter
+	if !needed || k.sent || mayBeStarting || !w.Live() {
 		return
 	}
 	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
