@@ -3,10 +3,10 @@ package engine_test
 import (
 	"math/rand/v2"
 	"net/http"
-	"strconv"
-	"sync/atomic"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
