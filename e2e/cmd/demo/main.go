@@ -143,7 +143,7 @@ func (d *demo) countRecords(ctx context.Context) error {
 		return err
 	}
 	d.say("ROWS     Each of the %d records produced is in Pinot exactly once.", d.orders.Produced())
-	alerts, err := d.guard.Series(ctx, `max_over_time(ALERTS{table="quiet"}[1h])`)
+	alerts, err := d.guard.Series(ctx, `max_over_time(ALERTS{table="quiet", alertstate="firing"}[1h])`)
 	d.say("QUIET    The idle table raised %d alerts.", len(alerts))
 	return err
 }
