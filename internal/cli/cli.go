@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -59,16 +58,6 @@ func Main(name string, run func(context.Context, []string, IO) error) {
 	os.Exit(exit.Code)
 }
 
-// Printable keeps text from elsewhere from steering a terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' || r >= 0x7f && r < 0xa0 {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
 // An App is a command line with the flags that both programs have.
 type App struct {
 	*kingpin.Application
@@ -77,16 +66,16 @@ type App struct {
 	// MistypedExit is the exit code for a command that does not exist. It is 3 by default, as to a script 1 and 2 may be verdicts on Pinot.
 	MistypedExit int
 
-	flagsInHelp      map[string][]string // by command
-	controllers      []*url.URL
-	broker           []*url.URL
-	include, exclude []config.Pattern
-	timeout          time.Duration
-	maxRequests      float64
-	kafka            bool
-	configFile       string
-	web              *web.FlagConfig
-	log              promslog.Config
+	flagsInHelp map[string][]string // by command
+	controllers []*url.URL
+	broker      []*url.URL
+	filter      tableFilter
+	timeout     time.Duration
+	maxRequests float64
+	kafka       bool
+	configFile  string
+	web         *web.FlagConfig
+	log         promslog.Config
 }
 
 // New returns the command line of a program.
@@ -97,8 +86,7 @@ func New(name, help, listenAddress string, streams IO) *App {
 	a.setUpHelp()
 	a.Flag("pinot.controller-url", "Address of a Pinot controller. Repeat it for failover.").PlaceHolder("URL").SetValue(addresses(&a.controllers))
 	a.Flag("pinot.broker-url", "Address of a Pinot broker. By default, queries go through the controller.").PlaceHolder("URL").SetValue(addresses(&a.broker))
-	a.Flag("pinot.table-include", "Only the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.include))
-	a.Flag("pinot.table-exclude", "Not the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.exclude))
+	a.addTableFlags()
 	a.Flag("pinot.max-requests-per-second", "Cap on requests to Pinot; 0 is none.").Default("50").Float64Var(&a.maxRequests)
 	Duration(a.Flag("pinot.timeout", "Limit on one request to Pinot."), pinot.DefaultTimeout, &a.timeout)
 	a.Flag("kafka.enabled", "Also read offsets and record times from the tables' Kafka brokers.").BoolVar(&a.kafka)
@@ -159,12 +147,6 @@ func (a *App) Quieten() {
 	}
 }
 
-// Includes reports whether the table filters let a table through.
-func (a *App) Includes(table string) bool {
-	matches := func(p config.Pattern) bool { return p.MatchesTable(table) }
-	return (len(a.include) == 0 || slices.ContainsFunc(a.include, matches)) && !slices.ContainsFunc(a.exclude, matches)
-}
-
 // A value is a flag that a function sets.
 type value struct {
 	set        func(string) error
@@ -185,18 +167,6 @@ func addresses(into *[]*url.URL) value {
 			*into = append(*into, address)
 		}
 		return nil
-	}, true}
-}
-
-func patterns(into *[]config.Pattern) value {
-	return value{func(text string) error {
-		if strings.TrimSpace(text) == "" { // an unset variable in a unit file or a manifest
-			return nil
-		}
-		var p config.Pattern
-		err := p.UnmarshalText([]byte(text))
-		*into = append(*into, p)
-		return err
 	}, true}
 }
 
