@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -33,7 +34,7 @@ func TestExampleConfigsHoldTheDefaults(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want.Remediation, got.Remediation) + cmp.Diff(want.Diagnosis, got.Diagnosis) + cmp.Diff(want.Kafka, got.Kafka); diff != "" {
+		if diff := cmp.Diff(want.Remediation, got.Remediation, cmpopts.IgnoreUnexported(config.Remediation{})) + cmp.Diff(want.Diagnosis, got.Diagnosis) + cmp.Diff(want.Kafka, got.Kafka); diff != "" {
 			t.Error(file, diff)
 		}
 	}

@@ -22,6 +22,7 @@ diagnosis:
 #   - {table: orders, partition: 0, offsets: 1000 to 1999}
 
 remediation:
+  dry_run: false
   remedies: [stand-down, reset, force-commit, validate, resume, pause-resume]
   cooldown: 15m
   budget: 3

@@ -16,8 +16,10 @@ const noRemedies = "remediation: {remedies: []}"
 
 var blankFiles = []string{"", " \n\n", "\r\n", "\ufeff", "\xff\xfe", "# remediation:\n#   remedies: []\n", "---\n", "---\n# nothing\n...\n", "null"}
 
-// startWith starts a program on a config file, and returns a function that rewrites the file and reloads.
-func startWith(t *testing.T, text string) (_ *Runtime, reload func(string) error) {
+func anyConfig(*config.Config) error { return nil }
+
+// appWith returns a command line that names a config file, and a function that rewrites the file.
+func appWith(t *testing.T, text string) (_ *App, rewrite func(string)) {
 	path := filepath.Join(t.TempDir(), "guard.yml")
 	write := func(text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -29,7 +31,13 @@ func startWith(t *testing.T, text string) (_ *Runtime, reload func(string) error
 	if _, err := a.Parse([]string{"--pinot.controller-url=127.0.0.1:1", "--config.file=" + path}); err != nil {
 		t.Fatal(err)
 	}
-	r, err := a.Start(func(*config.Config) error { return nil })
+	return a, write
+}
+
+// startWith starts a program on a config file, and returns a function that rewrites the file and reloads.
+func startWith(t *testing.T, text string) (_ *Runtime, reload func(string) error) {
+	a, write := appWith(t, text)
+	r, err := a.Start(anyConfig)
 	if err != nil {
 		t.Fatalf("%q: %v", text, err)
 	}
@@ -43,7 +51,7 @@ func startWith(t *testing.T, text string) (_ *Runtime, reload func(string) error
 func TestAReloadRefusesAFileThatLostItsSettings(t *testing.T) {
 	r, reload := startWith(t, noRemedies)
 	for _, blank := range blankFiles {
-		if err := reload(blank); err == nil || !strings.Contains(err.Error(), "guard.yml is empty") {
+		if err := reload(blank); err == nil || !strings.Contains(err.Error(), "guard.yml: the file is empty") {
 			t.Errorf("%q: %v", blank, err)
 		}
 		if remedies := r.Config().Remediation.Remedies; len(remedies) != 0 || testutil.ToFloat64(r.reloadOK) != 0 {
@@ -55,16 +63,14 @@ func TestAReloadRefusesAFileThatLostItsSettings(t *testing.T) {
 	}
 }
 
-func TestABlankFileServesUntilItHasHadSettings(t *testing.T) {
+func TestABlankFileIsRefusedAtTheStart(t *testing.T) {
 	for _, blank := range blankFiles {
-		_, reload := startWith(t, blank)
-		for _, text := range []string{blank, noRemedies} {
-			if err := reload(text); err != nil {
-				t.Errorf("%q after %q: %v", text, blank, err)
+		a, _ := appWith(t, blank)
+		_, startErr := a.Start(anyConfig)
+		for _, err := range []error{startErr, a.CheckConfig(anyConfig)} {
+			if err == nil || !strings.Contains(err.Error(), "write {} in it") {
+				t.Errorf("%q: %v", blank, err)
 			}
-		}
-		if reload(blank) == nil {
-			t.Errorf("%q was taken after settings", blank)
 		}
 	}
 }

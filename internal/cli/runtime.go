@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	versioncollector "github.com/prometheus/client_golang/prometheus/collectors/version"
@@ -44,7 +45,6 @@ type Runtime struct {
 // A setup is a config and the clients that were made from it.
 type setup struct {
 	config     *config.Config
-	fromBlank  bool // the config file, if there is one, had no settings
 	sources    observe.Sources
 	kafka      *stream.Pool
 	transports []http.RoundTripper
@@ -110,6 +110,14 @@ func (r *Runtime) Sources() observe.Sources { return r.current.Load().sources }
 // Kafka returns the pool in use, or nil without Kafka access.
 func (r *Runtime) Kafka() *stream.Pool { return r.current.Load().kafka }
 
+// KafkaAccess is its name among the parts that can be off.
+const KafkaAccess = "Kafka access"
+
+// LogOff says that a part is not in use, and what that costs.
+func (r *Runtime) LogOff(name, cost string) {
+	level.Info(r.Logger).Log("msg", name+" is off", "cost", cost)
+}
+
 // Close closes the clients.
 func (r *Runtime) Close() { r.current.Load().close() }
 
@@ -138,7 +146,7 @@ func (r *Runtime) load() error {
 
 func (r *Runtime) newSetup() (*setup, error) {
 	a := r.app
-	c, blank, err := r.readConfig()
+	c, err := a.Config()
 	if err == nil {
 		err = r.validate(c)
 	}
@@ -155,7 +163,7 @@ func (r *Runtime) newSetup() (*setup, error) {
 	if options.BrokerTransport, err = c.BrokerTransport(); err != nil {
 		return nil, err
 	}
-	s := &setup{config: c, fromBlank: blank, transports: []http.RoundTripper{options.ControllerTransport, options.BrokerTransport}}
+	s := &setup{config: c, transports: []http.RoundTripper{options.ControllerTransport, options.BrokerTransport}}
 	s.sources.Limits = c.Diagnosis.Limits()
 	s.sources.MaxIdle = c.NeverIdle.For
 	if s.sources.Pinot, err = pinot.NewClient(options); err != nil {

@@ -1,33 +1,64 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-type tableFilter struct{ include, exclude []config.Pattern }
+const (
+	includeFlag = "pinot.table-include"
+	excludeFlag = "pinot.table-exclude"
+)
+
+type tableFilter struct{ include, exclude []config.Tables }
 
 func (a *App) addTableFlags() {
-	a.Flag("pinot.table-include", "Only the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.filter.include))
-	a.Flag("pinot.table-exclude", "Not the tables that match this regular expression. Repeatable.").PlaceHolder("REGEXP").SetValue(patterns(&a.filter.exclude))
+	const forms = ": names, globs or regular expressions, with commas between them. Repeatable."
+	a.Flag(includeFlag, "Only these tables"+forms).PlaceHolder("TABLES").SetValue(tables(includeFlag, &a.filter.include))
+	a.Flag(excludeFlag, "Not these tables"+forms).PlaceHolder("TABLES").SetValue(tables(excludeFlag, &a.filter.exclude))
 }
 
 // Includes reports whether the table filters let a table through.
-func (a *App) Includes(table string) bool {
-	matches := func(p config.Pattern) bool { return p.MatchesTable(table) }
-	return (len(a.filter.include) == 0 || slices.ContainsFunc(a.filter.include, matches)) && !slices.ContainsFunc(a.filter.exclude, matches)
+func (a *App) Includes(table string) bool { return a.LeftOutBy(table) == "" }
+
+// LeftOutBy returns the flag that leaves a table out, or "".
+func (a *App) LeftOutBy(table string) string {
+	matches := func(t config.Tables) bool { return t.Match(table) }
+	if i := slices.IndexFunc(a.filter.exclude, matches); i >= 0 {
+		return fmt.Sprintf("--%s=%s", excludeFlag, a.filter.exclude[i])
+	}
+	if len(a.filter.include) > 0 && !slices.ContainsFunc(a.filter.include, matches) {
+		return "--" + includeFlag
+	}
+	return ""
 }
 
-func patterns(into *[]config.Pattern) value {
-	return value{func(text string) error {
+// Uses returns every list of tables in the flags and in the config in use.
+func (r *Runtime) Uses() []config.Use {
+	var uses []config.Use
+	for _, excluded := range r.app.filter.exclude {
+		uses = append(uses, config.Use{Setting: "--" + excludeFlag, Tables: excluded})
+	}
+	for _, included := range r.app.filter.include {
+		uses = append(uses, config.Use{Setting: "--" + includeFlag, Tables: included})
+	}
+	return append(uses, r.Config().Uses()...)
+}
+
+func tables(flag string, into *[]config.Tables) value {
+	set := func(text string) error {
 		if strings.TrimSpace(text) == "" { // an unset variable in a unit file or a manifest
 			return nil
 		}
-		var p config.Pattern
-		err := p.UnmarshalText([]byte(text))
-		*into = append(*into, p)
-		return err
-	}, true}
+		parsed, err := config.ParseTables(text)
+		if err != nil {
+			return fmt.Errorf("--%s: %w", flag, err)
+		}
+		*into = append(*into, parsed)
+		return nil
+	}
+	return value{set: set, repeatable: true}
 }

@@ -97,6 +97,10 @@ type Request struct {
 	AcceptLoss bool `json:"accept_loss,omitempty"`
 	// ServersRestarted is the person's word for restarts that Pinot cannot be asked about.
 	ServersRestarted bool `json:"servers_restarted,omitempty"`
+	// By is the person's name. With DespiteHold, the holds that this person had set when they Asked do not stop the repair.
+	By          string    `json:"by,omitempty"`
+	DespiteHold bool      `json:"despite_hold,omitempty"`
+	Asked       time.Time `json:"-"`
 	// Confirmed, once the person has seen the plan, has the only actions that may be taken.
 	Confirmed []Action `json:"confirmed,omitempty"`
 	// OneOfMany marks a table's part of heal --all. That restarts no server, or each table might restart the same one.

@@ -42,8 +42,8 @@ func TestMistakesGetALineAndAdvice(t *testing.T) {
 		"remediation:\n  remedies: [rest]":                                              `did you mean reset`,
 		"remediation:\n  remedies:\n":                                                   `:2: remediation.remedies: is empty; write [] for none`,
 		"remediation:\n  remedies: [fill-partition]":                                    `runs only from heal`,
-		"remediation:\n  tables:\n  - match: '*_logs'":                                  `:3: remediation.tables.match: error parsing regexp`,
-		"remediation:\n  tables:\n  - match: logs_*":                                    `did you mean logs_.*?`,
+		"remediation:\n  tables:\n  - match: 'logs_(eu'":                                `:3: remediation.tables.match: "logs_(eu" is not a table's name, a list, a glob or a regular expression`,
+		"remediation:\n  tables:\n  - match: ''":                                        `:3: remediation.tables.match: the name or pattern of the tables is empty`,
 		"remediation:\n  tables:\n  - budget: 1":                                        `:3: remediation.tables: needs match`,
 		"kafka:\n  enabled: maybe":                                                      `:2: kafka.enabled: takes true or false`,
 		"kafka:\n  clusters:\n  - sasl: {mechanism: plain}":                             `:3: kafka.clusters.sasl: needs mechanism, username and password_file`,
@@ -90,7 +90,7 @@ remediation:
 	if clusters, err := c.Kafka.StreamClusters(); err != nil || !c.Kafka.Enabled || !cmp.Equal(clusters[0].Brokers, []string{"a:9092", "b:9092"}) {
 		t.Errorf("%+v, %v", clusters, err)
 	}
-	for _, empty := range []string{"", "# nothing\n", "---\n", "remediation:\ndiagnosis:\n"} {
+	for _, empty := range []string{"{}", "remediation:\ndiagnosis:\n"} {
 		if c := load(t, t.TempDir(), empty); c.Remediation.MaxConcurrent != 2 || c.Diagnosis != Default().Diagnosis {
 			t.Errorf("%q lost the defaults: %+v", empty, c)
 		}

@@ -12,18 +12,35 @@ type NeverIdle []IdleRule
 
 // An IdleRule is one such declaration.
 type IdleRule struct {
-	Match      Pattern        `yaml:"match"`
+	Match      Tables         `yaml:"match"`
 	LongerThan model.Duration `yaml:"longer_than"`
+
+	line int
 }
+
+const neverIdlePath = "never_idle"
 
 // For returns the time of the first rule that matches a table, or 0 if none does.
 func (n NeverIdle) For(table string) time.Duration {
+	rule, _ := n.ruleFor(table)
+	return time.Duration(rule.LongerThan)
+}
+
+func (n NeverIdle) ruleFor(table string) (IdleRule, bool) {
 	for _, rule := range n {
-		if rule.Match.MatchesTable(table) {
-			return time.Duration(rule.LongerThan)
+		if rule.Match.Match(table) {
+			return rule, true
 		}
 	}
-	return 0
+	return IdleRule{}, false
+}
+
+func (n NeverIdle) listed() []listedRule {
+	var rules []listedRule
+	for _, rule := range n {
+		rules = append(rules, listedRule{rule.Match, rule.line})
+	}
+	return rules
 }
 
 func (r *IdleRule) validate() error {

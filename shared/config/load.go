@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -53,12 +54,15 @@ func spaceHint(text string, line int) string {
 	return fmt.Sprintf("; line %d has a non-breaking space", line)
 }
 
+// An editor or a failed template leaves a blank file.
+var errBlank = errors.New("the file is empty, or has only comments, and the defaults allow every automatic remedy. If you want them, write {} in it")
+
 func parse(text []byte) (*Config, error) {
 	config := Default()
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root yaml.Node
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
-		return config, nil
+		return nil, errBlank
 	} else if err != nil {
 		return nil, err
 	}
@@ -73,6 +77,9 @@ func parse(text []byte) (*Config, error) {
 			return nil, mistakeAt(&more, "", "a second YAML document starts here; merge it with the first")
 		}
 	}
+	if root.Content[0].ShortTag() == nullTag {
+		return nil, errBlank
+	}
 	// The library finds duplicate keys and runaway aliases, before check follows them.
 	if err := root.Decode(new(any)); err != nil {
 		return nil, err
@@ -83,29 +90,47 @@ func parse(text []byte) (*Config, error) {
 	if err := root.Decode(config); err != nil {
 		return nil, err
 	}
-	return config, config.inherit(&root)
+	if err := config.inherit(&root); err != nil {
+		return nil, err
+	}
+	return config, cmp.Or(
+		checkOrder(tableRulesPath, config.Remediation.listed()),
+		checkOrder(neverIdlePath, config.NeverIdle.listed()),
+		config.Owners.checkOrder(),
+	)
 }
 
-// inherit decodes each table rule again, on top of the general settings. A max_concurrent that the file sets holds after a storm too.
+// inherit decodes each table rule again, on top of the general settings, and notes where the rules stand.
+// A max_concurrent that the file sets holds after a storm too.
 func (c *Config) inherit(root *yaml.Node) error {
-	var raw struct {
-		Remediation struct {
-			Tables        []yaml.Node
-			MaxConcurrent *int `yaml:"max_concurrent"`
-			AfterStorm    *int `yaml:"max_concurrent_after_storm"`
-		}
+	var file struct {
+		Remediation yaml.Node
+		NeverIdle   []yaml.Node `yaml:"never_idle"`
+		Owners      []yaml.Node
 	}
-	if err := root.Decode(&raw); err != nil {
+	var remediation struct{ Tables []yaml.Node }
+	if err := root.Decode(&file); err != nil {
 		return err
 	}
-	if raw.Remediation.MaxConcurrent != nil && raw.Remediation.AfterStorm == nil {
-		c.Remediation.MaxConcurrentAfterStorm = c.Remediation.MaxConcurrent
+	if err := file.Remediation.Decode(&remediation); err != nil {
+		return err
 	}
-	for i, node := range raw.Remediation.Tables {
-		c.Remediation.Tables[i] = TableRule{TableSettings: c.Remediation.TableSettings}
-		if err := node.Decode(&c.Remediation.Tables[i]); err != nil {
+	r := &c.Remediation
+	r.origin = originOf(&file.Remediation)
+	if r.origin.keys["max_concurrent"] != 0 && r.origin.keys["max_concurrent_after_storm"] == 0 {
+		r.MaxConcurrentAfterStorm = r.MaxConcurrent
+	}
+	for i, node := range remediation.Tables {
+		r.Tables[i] = TableRule{TableSettings: r.TableSettings, origin: originOf(&node)}
+		if err := node.Decode(&r.Tables[i]); err != nil {
 			return err
 		}
+	}
+	for i, node := range file.NeverIdle {
+		c.NeverIdle[i].line = node.Line
+	}
+	for i, node := range file.Owners {
+		c.Owners[i].line = node.Line
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (l *AcceptedLoss) validate() error {
 func (a AcceptedLosses) For(table string, partition int) []Offsets {
 	var ranges []Offsets
 	for _, loss := range a {
-		if pinot.TableName(strings.TrimSpace(loss.Table)) == table && *loss.Partition == partition {
+		if OneTable(pinot.TableName(loss.Table)).Match(table) && *loss.Partition == partition {
 			ranges = append(ranges, *loss.Offsets)
 		}
 	}

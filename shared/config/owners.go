@@ -10,11 +10,13 @@ type Owners []OwnerRule
 
 // An OwnerRule applies to the tables whose name and whose server tenant both match.
 type OwnerRule struct {
-	Match  Pattern `yaml:"match"`
-	Tenant Pattern `yaml:"tenant"`
+	Match  Tables `yaml:"match"`
+	Tenant Tables `yaml:"tenant"`
 	Owner  `yaml:",inline"`
 	// TeamFromTenant takes the tenant's name for the team's.
 	TeamFromTenant bool `yaml:"team_from_tenant"`
+
+	line int
 }
 
 // An Owner says whose a table is, and how much it matters.
@@ -26,7 +28,7 @@ type Owner struct {
 // For takes each label from the first rule that matches and sets it.
 func (o Owners) For(table, tenant string) (owner Owner) {
 	for _, rule := range o {
-		if !rule.Match.MatchesTable(table) || !rule.Tenant.MatchesTable(tenant) {
+		if !rule.Match.Match(table) || !rule.Tenant.Match(tenant) {
 			continue
 		}
 		if rule.TeamFromTenant {
@@ -37,6 +39,27 @@ func (o Owners) For(table, tenant string) (owner Owner) {
 	}
 	return owner
 }
+
+// checkOrder refuses a rule whose labels all come from earlier ones.
+func (o Owners) checkOrder() error {
+	for i, rule := range o {
+		givesTeam := rule.setsTeam()
+		givesTier := rule.Tier != ""
+		for _, earlier := range o[:i] {
+			if !earlier.Match.coversAll(rule.Match) || !earlier.Tenant.coversAll(rule.Tenant) {
+				continue
+			}
+			givesTeam = givesTeam && !earlier.setsTeam()
+			givesTier = givesTier && earlier.Tier == ""
+			if !givesTeam && !givesTier {
+				return shadowed("owners", rule.line, rule.Match, listedRule{earlier.Match, earlier.line})
+			}
+		}
+	}
+	return nil
+}
+
+func (r *OwnerRule) setsTeam() bool { return r.Team != "" || r.TeamFromTenant }
 
 func (r *OwnerRule) validate() error {
 	switch {

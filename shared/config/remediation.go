@@ -46,10 +46,16 @@ type Remediation struct {
 	KeepIncidents           int            `yaml:"keep_incidents"`
 	Restart                 Restart        `yaml:"restart"`
 	Tables                  []TableRule    `yaml:"tables"`
+
+	origin origin
 }
+
+const tableRulesPath = "remediation.tables"
 
 // TableSettings are the settings that a table may have of its own.
 type TableSettings struct {
+	// DryRun keeps a table as it would be with the gates closed.
+	DryRun       bool           `yaml:"dry_run"`
 	Remedies     []Remedy       `yaml:"remedies"`
 	Cooldown     model.Duration `yaml:"cooldown"`
 	Budget       int            `yaml:"budget"`
@@ -65,8 +71,10 @@ type TableSettings struct {
 
 // A TableRule gives the matching tables other settings. Load fills those that it leaves out from the general ones.
 type TableRule struct {
-	Match         Pattern `yaml:"match"`
+	Match         Tables `yaml:"match"`
 	TableSettings `yaml:",inline"`
+
+	origin origin
 }
 
 func defaultRemediation() Remediation {
@@ -83,11 +91,19 @@ func defaultRemediation() Remediation {
 // For returns a table's settings: those of the first rule that matches, or else the general ones.
 func (r Remediation) For(table string) TableSettings {
 	for _, rule := range r.Tables {
-		if rule.Match.MatchesTable(table) {
+		if rule.Match.Match(table) {
 			return rule.TableSettings
 		}
 	}
 	return r.TableSettings
+}
+
+func (r Remediation) listed() []listedRule {
+	var rules []listedRule
+	for _, rule := range r.Tables {
+		rules = append(rules, listedRule{rule.Match, rule.origin.line})
+	}
+	return rules
 }
 
 func (s *TableSettings) validate() error {
@@ -105,7 +121,7 @@ func (s *TableSettings) validate() error {
 }
 
 func (r *TableRule) validate() error {
-	if r.Match.re == nil {
+	if r.Match.IsZero() {
 		return errors.New("needs match, the tables that it is for")
 	}
 	return r.TableSettings.validate()
@@ -128,4 +144,9 @@ func (r *Remediation) validate() error {
 func (r Remediation) NamesRestart() bool {
 	names := func(rule TableRule) bool { return slices.Contains(rule.Remedies, RestartServer) }
 	return slices.Contains(r.Remedies, RestartServer) || slices.ContainsFunc(r.Tables, names)
+}
+
+// HasDryRun reports whether any table is kept in dry run.
+func (r Remediation) HasDryRun() bool {
+	return r.DryRun || slices.ContainsFunc(r.Tables, func(rule TableRule) bool { return rule.DryRun })
 }

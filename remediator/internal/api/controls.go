@@ -47,7 +47,7 @@ func oneLine(text string, most int) string {
 }
 
 func (r HoldRequest) hold(now time.Time) (policy.Hold, error) {
-	tables, err := tablesToHold(r.Tables)
+	tables, err := tablesOrAll(r.Tables)
 	if err != nil {
 		return policy.Hold{}, err
 	}
@@ -76,7 +76,7 @@ func registerControls(handle func(pattern string, h http.Handler), e *engine.Eng
 		return e.Hold(ctx, hold)
 	}))
 	handle("POST "+root+"/release", withBody(func(_ context.Context, r controlRequest) (engine.Receipt, error) {
-		return e.Release(policy.Tables{}, r.name())
+		return e.Release(config.Tables{}, r.name())
 	}))
 	handle("POST "+root+"/release/tables", withBody(func(_ context.Context, r releaseRequest) (engine.Receipt, error) {
 		tables, err := namedTables(r.Tables)

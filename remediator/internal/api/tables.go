@@ -2,41 +2,32 @@ package api
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+	"unicode"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-var (
-	// As a regular expression, orders* covers orders and not orders_eu, so it would pass for a hold of both.
-	globStar    = regexp.MustCompile(`((?:^|[^\\])[\w-])\*`)
-	listOfNames = regexp.MustCompile(`^[\w.-]+(\s*,\s*[\w.-]+)+$`)
-	comma       = regexp.MustCompile(`\s*,\s*`)
-)
+const maxPatternLength = 512
 
-// namedTables reads a name or a pattern that was given. One that comes to nothing, as "${TABLE}_REALTIME" may, does not mean all tables.
-func namedTables(text string) (policy.Tables, error) {
-	tables, err := policy.ParseTables(text)
+// namedTables reads tables that were given. If they come to nothing, as "${TABLE}_REALTIME" may, that does not mean all tables.
+func namedTables(text string) (config.Tables, error) {
+	tables, err := config.ParseTables(text)
 	switch {
+	case len(text) > maxPatternLength:
+		return config.Tables{}, fmt.Errorf("%w: a pattern of tables takes up to %d characters", errBadRequest, maxPatternLength)
 	case err != nil:
-		return policy.Tables{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
-	case tables.IsZero():
-		return policy.Tables{}, fmt.Errorf("%w: the name or pattern of the tables is empty in %q", errBadRequest, text)
+		return config.Tables{}, fmt.Errorf("%w: tables: %w", errBadRequest, err)
+	case strings.ContainsFunc(tables.String(), func(r rune) bool { return !unicode.IsPrint(r) }):
+		return config.Tables{}, fmt.Errorf("%w: %q has a character that no table's name has", errBadRequest, text)
 	}
 	return tables, nil
 }
 
-// tablesToHold takes "" for all tables. It refuses what would hold fewer tables than it seems to.
-func tablesToHold(text string) (policy.Tables, error) {
-	const mistaken = "%w: nothing is held, as %q looks like a %s, but is read as a regular expression; did you mean '%s'?"
-	switch given := strings.TrimSpace(text); {
-	case text == "":
-		return policy.Tables{}, nil
-	case globStar.MatchString(given):
-		return policy.Tables{}, fmt.Errorf(mistaken, errBadRequest, given, "glob", globStar.ReplaceAllString(given, "$1.*"))
-	case listOfNames.MatchString(given):
-		return policy.Tables{}, fmt.Errorf(mistaken, errBadRequest, given, "list", comma.ReplaceAllString(given, "|"))
+// tablesOrAll takes "" for all tables.
+func tablesOrAll(text string) (config.Tables, error) {
+	if text == "" {
+		return config.Tables{}, nil
 	}
 	return namedTables(text)
 }

@@ -28,6 +28,8 @@ type program struct {
 	engine      engine.Options
 	remedy      config.Remedy // empty: by cause
 	storagePath string
+	newJournal  bool
+	onlyReads   bool // the command changes neither Pinot nor the journal
 	cluster     string
 	externalURL string
 	serviceURL  string
@@ -48,6 +50,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
 		"heal also takes stand-down, reset, force-commit, validate, resume, fill-partition, reopen and restart-server.").Default(autoRemedy).String()
 	p.Flag("storage.path", "Folder of the journal.").Default("data").StringVar(&p.storagePath)
+	p.Flag("new-journal", "Lets a command that finds no service make a journal. Only for a cluster where no service has ever run.").BoolVar(&p.newJournal)
 	cli.Duration(p.Flag("observe.window", "The longest that a table is watched before a decision."), 20*time.Second, &p.engine.Window)
 	cli.Duration(p.Flag("drain.timeout", "How long a pause may wait for its commits."), 3*time.Minute, &p.engine.DrainTimeout)
 	cli.Duration(p.Flag("verify.timeout", "How long a cure may show no progress before it counts as failed."), 3*time.Minute, &p.engine.VerifyTimeout)
@@ -63,19 +66,23 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	heal.Flag("partition", "Only this partition, whether it is stalled or not.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
 	heal.Flag("accept-loss", "If no cure keeps every record, plan the one that loses least. Says how many records would go, and asks.").BoolVar(&p.healing.acceptLoss)
 	heal.Flag("servers-restarted", "Your word that the servers of an OFFLINE partition have been restarted. It counts only if Pinot's /zk routes cannot be read.").BoolVar(&p.healing.serversRestarted)
+	heal.Flag("despite-hold", "Heal a table that you have put on hold, and keep the hold. --by must be the hold's owner.").BoolVar(&p.healing.despiteHold)
 	heal.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
 	p.addByFlag(heal)
 	status := p.Command("status", "Show the gates, holds, storm brake, queue and open incidents, and whether Pinot answers.")
 	status.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
+	explain := p.Command("explain", "Show a table's settings and where they come from, and what would happen for each kind of fault. Changes nothing.")
+	explain.Arg("table", "The table.").Required().StringVar(&p.table)
+	explain.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	history := p.Command("history", "List incidents, newest first.")
-	history.Arg("table", "Only this table.").StringVar(&p.table)
+	history.Arg("table", "Only this table, or those of a list or pattern.").StringVar(&p.table)
 	history.Flag("summary", "Total, per table, what was or would have been done or refused, and how long stalls lasted unaided.").BoolVar(&p.listing.summary)
 	history.Flag("since", "Only this far back, such as 7d.").PlaceHolder("DURATION").StringVar(&p.listing.since)
 	history.Flag("limit", "At most this many incidents.").Default("50").IntVar(&p.listing.limit)
 	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended, and those whose server another incident dealt with.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	commands := p.addFreshnessCommands()
-	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "status": p.status, "history": p.history})
+	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "status": p.status, "history": p.history, "explain": p.explain})
 	maps.Copy(commands, p.addControlCommands())
 	p.abridgeHelp(slices.Collect(maps.Keys(commands)))
 
@@ -105,7 +112,7 @@ func (p *program) abridgeHelp(commands []string) {
 			p.AbridgeHelp(command, toFindService...)
 		}
 	}
-	p.AbridgeHelp("heal", append(toFindService, "remedy")...)
+	p.AbridgeHelp("heal", append(toFindService, "remedy", "storage.path", "new-journal")...)
 }
 
 // settle checks the flags that kingpin cannot.
@@ -130,7 +137,10 @@ func (p *program) settle(command, remedy string) error {
 			*text = address.String()
 		}
 	}
-	p.table, p.engine.Controllers = pinot.TableName(p.table), p.Controllers()
+	if command != "history" { // it takes a pattern
+		p.table = pinot.TableName(p.table)
+	}
+	p.engine.Controllers = p.Controllers()
 	if command == "heal" {
 		return p.checkHealTarget()
 	}

@@ -27,8 +27,9 @@ type healer interface {
 // A backend is the running service, or an engine of our own.
 type backend struct {
 	healer
-	Setup  func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
-	Status func(context.Context) (engine.Status, error)
+	Setup   func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
+	Status  func(context.Context) (engine.Status, error)
+	Explain api.Explainer
 
 	gatesClosed, ifInterrupted string
 }
@@ -47,7 +48,7 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 	case errors.Is(err, api.ErrNoService) && p.serviceURL == "" && len(ours) > 0:
 		return p.alone(ctx, use)
 	case errors.Is(err, api.ErrNoService) && p.serviceURL == "":
-		return fmt.Errorf("%w. To work without a service, give --pinot.controller-url", err)
+		return fmt.Errorf("%w. To work without a service, give the flags that the service runs with: --pinot.controller-url, --storage.path, --config.file and any table filters", err)
 	case err != nil:
 		return err
 	// Going through it could repair the wrong cluster, and going round it could pass its hold.
@@ -55,29 +56,12 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 		return fmt.Errorf("the remediator at %s guards %s, not %s. Leave --pinot.controller-url out to use it, or name another with --remediator.url",
 			service.URL, strings.Join(status.Controllers, ", "), strings.Join(ours, ", "))
 	}
-	return use(backend{service, service.Setup, service.Status,
-		"The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.", "the service goes on with what was confirmed, unless pinot-remediator hold stops it"})
-}
-
-func (p *program) alone(ctx context.Context, use func(backend) error) error {
-	p.Quieten()
-	runtime, err := p.Start(checkSlack)
-	if err != nil {
-		return err
-	}
-	defer runtime.Close()
-	p.engine.Attended = true
-	return p.withEngine(ctx, runtime, p.externalURL, func(e *engine.Engine, _ *freshness.Keeper) error {
-		for _, incident := range e.Incidents("") {
-			if incident.Step != nil {
-				p.printf("First finishing the repair of %s that was left unfinished.\n", incident.Table)
-				if _, err := p.follow(ctx, e, incident); err != nil {
-					return err
-				}
-			}
-		}
-		status := func(context.Context) (engine.Status, error) { return e.Status(), nil }
-		return use(backend{e, installer(runtime, e).Setup, status,
-			"This was a dry run. Add --auto-remediate and --no-dry-run to change Pinot.", "any pause of ours is lifted first"})
+	return use(backend{
+		healer:        service,
+		Setup:         service.Setup,
+		Status:        service.Status,
+		Explain:       service.Explain,
+		gatesClosed:   "The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.",
+		ifInterrupted: "the service goes on with what was confirmed, unless pinot-remediator hold stops it",
 	})
 }

@@ -36,7 +36,7 @@ func (p *program) addControlCommands() map[string]func(context.Context) error {
 	p.addByFlag(ack)
 
 	hold := p.Command("hold", "Stop the repairs of a table, of a pattern's tables or of all, until release or an expiry.")
-	hold.Arg("tables", "A table, or a regular expression such as 'orders_.*'. By default, all tables.").Action(given).StringVar(&o.tables)
+	hold.Arg("tables", "A table, a list, or a pattern such as 'orders_*'. By default, all tables.").Action(given).StringVar(&o.tables)
 	hold.Flag("reason", "Why, for the page and the notices.").StringVar(&o.reason)
 	hold.Flag("owner", "Whom to ask about the hold. By default, your login name.").PlaceHolder("NAME").StringVar(&o.person)
 	cli.OptionalDuration(hold.Flag("for", "End the hold after this long, such as 2h. By default, it never expires.").PlaceHolder("DURATION"), &o.holdFor)

@@ -26,6 +26,7 @@ type healOptions struct {
 	yes              bool
 	acceptLoss       bool
 	serversRestarted bool
+	despiteHold      bool
 }
 
 func (p *program) heal(ctx context.Context) error {
@@ -36,7 +37,13 @@ func (p *program) heal(ctx context.Context) error {
 }
 
 func (p *program) healWith(ctx context.Context, h backend) error {
-	request := policy.Request{Remedy: p.remedy, AcceptLoss: p.healing.acceptLoss, ServersRestarted: p.healing.serversRestarted}
+	request := policy.Request{
+		Remedy:           p.remedy,
+		AcceptLoss:       p.healing.acceptLoss,
+		ServersRestarted: p.healing.serversRestarted,
+		DespiteHold:      p.healing.despiteHold,
+		By:               p.person(),
+	}
 	if p.healing.onePartition {
 		request.Partition = &p.healing.partition
 	}
@@ -51,6 +58,9 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 		return notRepaired
 	case len(plan.Actions) == 0:
 		return nil
+	case plan.KeptInDryRun != "":
+		p.printf("\n%s\n", plan.KeptInDryRun)
+		return notRepaired
 	case !p.mayGoAhead(ctx, h, plan.Live):
 		return notRepaired
 	}

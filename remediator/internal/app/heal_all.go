@@ -22,8 +22,8 @@ func (p *program) checkHealTarget() error {
 		return nil
 	case p.table != "":
 		return errors.New("give either a table or --all")
-	case o.onePartition || o.acceptLoss || o.serversRestarted || p.remedy != "":
-		return errors.New("--all takes the cure that fits each table and loses nothing. --partition, --remedy, --accept-loss and --servers-restarted are for one table")
+	case o.onePartition || o.acceptLoss || o.serversRestarted || o.despiteHold || p.remedy != "":
+		return errors.New("--all takes the cure that fits each table and loses nothing. --partition, --remedy, --accept-loss, --servers-restarted and --despite-hold are for one table")
 	}
 	return nil
 }
@@ -63,7 +63,7 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 func confirmationsOf(plan engine.FleetPlan) []engine.Confirmation {
 	var confirmed []engine.Confirmation
 	for _, t := range plan.Tables {
-		if len(t.Actions) > 0 {
+		if len(t.Actions) > 0 && t.KeptInDryRun == "" {
 			confirmed = append(confirmed, engine.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
 		}
 	}
@@ -84,6 +84,9 @@ func (p *program) printFleetPlan(plan engine.FleetPlan, toRepair int) {
 		}
 		for _, line := range slices.Concat(t.Calls, t.Warnings) {
 			p.printf("     %s\n", line)
+		}
+		if t.KeptInDryRun != "" {
+			p.printf("  %s\n", t.KeptInDryRun)
 		}
 	}
 	if plan.Incomplete != "" {

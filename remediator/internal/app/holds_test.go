@@ -19,20 +19,15 @@ func TestANameThatComesToNothingLeavesTheHoldOfAllTables(t *testing.T) {
 	s.changes(0)
 }
 
-func TestAGlobOrAListIsNotTakenForAPattern(t *testing.T) {
+func TestAHoldTakesTablesAsTheyAreTyped(t *testing.T) {
 	s := newSite(t)
 	s.cluster.AddTable(pinottest.TableSpec{Name: "orders_eu"})
 	s.serve()
-	for typed, meant := range map[string]string{
-		"orders*":          "orders.*",
-		"orders*|clicks*":  "orders.*|clicks.*",
-		"orders_*eu":       "orders_.*eu",
-		"orders,orders_eu": "orders|orders_eu",
-	} {
-		s.command("", "hold "+typed, 1, "nothing is held", "did you mean '"+meant+"'?")
-	}
+	s.command("", "hold orders,ordrs_eu", 1, `nothing is held, as a real-time table that matches "ordrs_eu" was not found; did you mean orders_eu`)
 	s.command("", "status", 0, "Holds    none")
-	for _, pattern := range []string{"orders.*", `orders\w*`, "orders[a-z_]*", "orders(_eu)*", "orders|orders_eu", "orders(_eu){0,1}"} {
+	s.command("", "hold orders_eu,Orders", 0, "It covers orders, orders_eu.")
+	s.command("", "release orders|orders_eu", 0, "The hold is released")
+	for _, pattern := range []string{"orders*", "orders.*", `orders\w*`, "orders[a-z_]*", "orders(_eu)*", "orders|orders_eu", "orders(_eu){0,1}"} {
 		s.command("", "hold "+pattern, 0, "It covers orders, orders_eu.")
 	}
 }

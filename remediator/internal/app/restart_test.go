@@ -14,7 +14,7 @@ import (
 )
 
 // configure adds to the site's config file.
-func (s *site) configure(text string) {
+func (s *site) configure(text string) *site {
 	file := strings.TrimPrefix(s.config, "--config.file=")
 	before, err := os.ReadFile(file)
 	if err == nil {
@@ -23,6 +23,7 @@ func (s *site) configure(text string) {
 	if err != nil {
 		s.Fatal(err)
 	}
+	return s
 }
 
 // withRestartWebhook gives the site a partial upsert table, and a webhook that leaves server 0 in the given state.

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
-	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
@@ -31,13 +30,26 @@ func settings(runtime *cli.Runtime) func() config.Remediation {
 	return func() config.Remediation { return runtime.Config().Remediation }
 }
 
+// newWorld has all that an engine needs to read and to plan.
+func (p *program) newWorld(runtime *cli.Runtime) engine.World {
+	return engine.World{
+		Sources:    runtime.Sources,
+		Settings:   settings(runtime),
+		Includes:   p.Includes,
+		Uses:       runtime.Uses,
+		Off:        func() []engine.Off { return p.whatIsOff(runtime.Config()) },
+		RestartWay: func() (restart.Way, error) { return restart.New(runtime.Config().Remediation.Restart) },
+		Cluster:    p.cluster,
+		Logger:     runtime.Logger,
+	}
+}
+
 // withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one copies no gap.
 func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *freshness.Keeper) error) error {
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
-	world := engine.World{Sources: runtime.Sources, Settings: settings(runtime), Includes: p.Includes, Notifier: slack, Logger: runtime.Logger}
-	world.RestartWay = func() (restart.Way, error) { return restart.New(world.Settings().Restart) }
-	world.Cluster = p.cluster
+	world := p.newWorld(runtime)
+	world.Notifier = slack
 	store, err := journal.Open(p.storagePath)
 	if err != nil {
 		return p.withoutJournal(ctx, world, err)
@@ -96,14 +108,7 @@ func (p *program) serve(ctx context.Context) error {
 	hostname, _ := os.Hostname()
 	pageURL := cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost")))
 	return p.withEngine(ctx, runtime, pageURL, func(e *engine.Engine, keeper *freshness.Keeper) error {
-		if e.Live() {
-			level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot")
-		} else {
-			level.Info(runtime.Logger).Log("msg", "Dry run: Pinot is changed only with both --auto-remediate and --no-dry-run")
-		}
-		if status := e.Status(); len(status.Holds) > 0 || !status.StormUntil.IsZero() {
-			level.Warn(runtime.Logger).Log("msg", "A hold or the storm brake is on from before the start", "next", strings.Join(status.Outlook(policy.Tables{}), " "))
-		}
+		logStanding(runtime, e.Status())
 		runtime.Registry.MustRegister(e, keeper, pageInfo(pageURL))
 		mux := runtime.Routes(func() error {
 			if !e.Status().JournalWritable {
@@ -117,11 +122,30 @@ func (p *program) serve(ctx context.Context) error {
 		alerts := webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
 		handle("POST /webhook", alerts)
 		api.Register(handle, e)
+		api.RegisterExplain(handle, p.explainer(runtime, e))
 		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
 		page.Site{Engine: e, Gaps: keeper.Reports, Heartbeat: alerts.LastHeartbeat, Started: time.Now(), Includes: p.Includes, Cluster: p.cluster}.Register(handle)
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})
+}
+
+// logStanding says at the start what the remediator will and will not do.
+func logStanding(runtime *cli.Runtime, status engine.Status) {
+	switch {
+	case !status.Live:
+		level.Info(runtime.Logger).Log("msg", "Dry run: Pinot is changed only with both --auto-remediate and --no-dry-run")
+	case runtime.Config().Remediation.HasDryRun():
+		level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot, except on the tables that the config keeps in dry run")
+	default:
+		level.Warn(runtime.Logger).Log("msg", "Live: both gates are open, and repairs will change Pinot")
+	}
+	for _, off := range status.Off {
+		runtime.LogOff(off.Name, off.Cost)
+	}
+	if len(status.Holds) > 0 || !status.StormUntil.IsZero() {
+		level.Warn(runtime.Logger).Log("msg", "A hold or the storm brake is on from before the start", "next", strings.Join(status.Outlook(config.Tables{}), " "))
+	}
 }
 
 // pageInfo gives the alerts the address for their links.

@@ -12,6 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // controlsShown keeps the text short. The JSON has every record.
@@ -36,7 +37,9 @@ func (p *program) status(ctx context.Context) error {
 	p.printField("Holds", holdLines(status)...)
 	p.printField("Storm", stormLine(status))
 	p.printField("Repairs", repairLines(status)...)
-	p.printField("Next", status.Outlook(policy.Tables{})...)
+	p.printField("Off", offLines(status)...)
+	p.printField("Ignored", status.Ignored()...)
+	p.printField("Next", status.Outlook(config.Tables{})...)
 	p.printf("\nOpen incidents: %d\n", len(status.Open))
 	if len(status.Open) > 0 {
 		if err := p.printRows(openRows(status.Open, now)); err != nil {
@@ -59,18 +62,34 @@ func (p *program) printField(name string, lines ...string) {
 	}
 }
 
-func gatesLine(s engine.Status) string {
+// closedGates names the flags that are missing, if any.
+func closedGates(autoRemediate, dryRun bool) string {
 	var missing []string
-	if !s.AutoRemediate {
+	if !autoRemediate {
 		missing = append(missing, "--auto-remediate")
 	}
-	if s.DryRun {
+	if dryRun {
 		missing = append(missing, "--no-dry-run")
 	}
-	if s.Live {
-		return "live: both are open"
+	return strings.Join(missing, " and ")
+}
+
+func gatesLine(s engine.Status) string {
+	switch {
+	case !s.Live:
+		return "dry run: it was started without " + closedGates(s.AutoRemediate, s.DryRun)
+	case len(s.DryRunTables) > 0:
+		return fmt.Sprintf("live for %d of %s: both are open, and the config keeps the rest in dry run", s.Pinot.Tables-len(s.DryRunTables), cli.Count(s.Pinot.Tables, "table"))
 	}
-	return "dry run: it was started without " + strings.Join(missing, " and ")
+	return "live: both are open"
+}
+
+func offLines(s engine.Status) []string {
+	var lines []string
+	for _, off := range s.Off {
+		lines = append(lines, off.Name+". "+off.Cost)
+	}
+	return lines
 }
 
 func pinotLine(s engine.Status, now time.Time) string {

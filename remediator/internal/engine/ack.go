@@ -7,6 +7,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // An Ack is the answer to an acknowledgement.
@@ -37,7 +38,7 @@ func (e *Engine) Ack(table, by string) (Ack, error) {
 		e.brakes.RestartsStopped = nil
 		done += " Servers may be restarted again."
 	}
-	receipt, err := e.record(journal.AckControl, by, done, func(s Status) []string { return e.outlook(s, policy.OneTable(table)) })
+	receipt, err := e.record(journal.AckControl, by, done, func(s Status) []string { return e.outlook(s, config.OneTable(table)) })
 	if err != nil {
 		e.brakes.Attempts[table] = attempts
 		if stopped {

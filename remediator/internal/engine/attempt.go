@@ -37,7 +37,7 @@ func (w *worker) attempt(request *policy.Request) {
 	if !found {
 		return
 	}
-	if !w.Live() {
+	if !w.live() {
 		w.conclude(rehearse(c))
 		return
 	}
@@ -109,13 +109,13 @@ func (w *worker) awaitPlace(c policy.Case, waited time.Duration) (_ policy.Case,
 	}
 	if decision := w.takePlace(&c); decision.Action == nil {
 		r := nothingDone(c, decision.Objection)
-		if !w.Live() && r.Refusal.Passes() { // the look has been paid for, so the plan costs no request
+		if !w.live() && r.Refusal.Passes() { // the look has been paid for, so the plan costs no request
 			r.plan = policy.PlanPastBrakes(c)
 		}
 		w.conclude(r)
 		return c, false
 	}
-	if w.Live() && waited > longestWait {
+	if w.live() && waited > longestWait {
 		fresh, _, found := w.gatherAndSurvey(nil) // with its place, it waits for no turn
 		return fresh, found
 	}
@@ -249,6 +249,9 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	c.Fleet = w.fleet(w.table)
 	c.Settings = w.world.Settings().For(w.table)
 	decision := policy.Decide(c.AloneForRestart())
+	if decision.Action != nil && c.Settings.DryRun {
+		return nil, policy.Objection{Refusal: policy.RemedyNotAllowed, Detail: keptInDryRun(w.table)}, nil
+	}
 	if decision.Action == nil || w.ctx.Err() != nil {
 		return nil, decision.Objection, nil
 	}

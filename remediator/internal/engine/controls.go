@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-kit/log/level"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // A Receipt is the answer to a command that steers the remediator.
@@ -56,7 +56,7 @@ func (e *Engine) tellOf(control journal.Control, next []string) {
 }
 
 // noteInIncidents adds a line to the open incidents of some tables. The caller holds the lock.
-func (e *Engine) noteInIncidents(tables policy.Tables, text string) {
+func (e *Engine) noteInIncidents(tables config.Tables, text string) {
 	for _, w := range e.workers {
 		if tables.Match(w.table) {
 			w.note(text)

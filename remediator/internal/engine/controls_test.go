@@ -12,13 +12,14 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // untilWatched is how long the looks between two attempts may need to see a dead thread.
 const untilWatched = 90 * time.Second
 
-func (w *world) tables(pattern string) policy.Tables {
-	tables, err := policy.ParseTables(pattern)
+func (w *world) tables(pattern string) config.Tables {
+	tables, err := config.ParseTables(pattern)
 	w.must(err)
 	return tables
 }

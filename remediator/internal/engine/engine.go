@@ -4,6 +4,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,8 +59,11 @@ type World struct {
 	Sources  func() observe.Sources
 	Settings func() config.Remediation
 	Includes func(table string) bool
-	Store    Store
-	Ledger   Ledger // nil: no skips
+	// Uses returns the lists of tables in the flags and the config, and Off the parts that are not in use.
+	Uses   func() []config.Use
+	Off    func() []Off
+	Store  Store
+	Ledger Ledger // nil: no skips
 	// RecordLoss writes a loss that a person has accepted to the ledger.
 	RecordLoss func(table string, loss journal.Loss) error
 	// RestartWay returns how servers are restarted by the present settings. Cluster is the name that a restart webhook is told.
@@ -87,8 +91,11 @@ type Engine struct {
 	writer
 	workers map[string]*worker
 	listed  listing
-	pinot   PinotView
-	batch   *batchRun // the latest heal --all
+	// hasListedAll is false while some database's tables have never been listed.
+	hasListedAll     bool
+	ignoredOverrides []string
+	pinot            PinotView
+	batch            *batchRun // the latest heal --all
 	// repairsEnded tells whether a survey has been overtaken by a repair of another table.
 	repairsEnded int
 	// placing has the servers of alerts for which a table is being sought.
@@ -148,6 +155,13 @@ func Start(ctx context.Context, options Options, world World) (*Engine, error) {
 	return e, nil
 }
 
+// ReadOnly returns an engine with no journal and no work of its own. It is only for plans and forecasts.
+func ReadOnly(ctx context.Context, options Options, world World) *Engine {
+	e := newEngine(ctx, options, world)
+	e.records = newRecords(journal.State{})
+	return e
+}
+
 // reopen gives a worker to an incident that an earlier process left open.
 func (e *Engine) reopen(incident *journal.Incident) {
 	incident.Attempts = incident.AllAttempts()
@@ -197,14 +211,25 @@ func (e *Engine) client() *pinot.Client { return e.world.Sources().Pinot }
 
 // fleet returns the brakes that all tables share, as one table sees them. The caller holds the lock.
 func (e *Engine) fleet(table string) policy.Fleet {
+	if w := e.workers[table]; w != nil {
+		return e.fleetFor(table, w.request)
+	}
+	return e.fleetFor(table, nil)
+}
+
+// fleetFor is fleet for a person's request. The caller holds the lock.
+func (e *Engine) fleetFor(table string, request *policy.Request) policy.Fleet {
 	settings := e.world.Settings()
 	fleet := policy.Fleet{
-		Hold:          holdOf(e.brakes.Holds(), table),
+		Hold:          holdOf(slices.DeleteFunc(e.brakes.Holds(), request.Waives), table),
 		Storm:         e.brakes.Storm,
 		MaxConcurrent: settings.MaxConcurrent,
 		MaxAfterStorm: settings.MaxConcurrentAfterStorm,
 		Restarts:      e.restarts(table, settings.Restart),
 	}
+	fleet.Restarts.Holds = slices.DeleteFunc(fleet.Restarts.Holds, func(h policy.Hold) bool {
+		return request.Waives(h) && h.Tables.IsOneTable() && h.Tables.Match(table) // a wider hold is also for the server's other tables
+	})
 	if shortfall, stopped := e.brakes.Shortfalls[table]; stopped {
 		fleet.Shortfall = &shortfall
 	}

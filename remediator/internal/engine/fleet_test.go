@@ -101,6 +101,8 @@ func (s *fleetStorm) start(ctx context.Context, t *testing.T, slack *notice.Slac
 		Sources:  func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
 		Includes: func(string) bool { return true },
+		Uses:     func() []config.Use { return nil },
+		Off:      func() []engine.Off { return nil },
 		Store:    s,
 		Notifier: slack,
 		Logger:   log.NewNopLogger(),

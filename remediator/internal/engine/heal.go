@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,9 @@ type Plan struct {
 	Calls     []string        `json:"calls,omitempty"`
 	Warnings  []string        `json:"warnings,omitempty"`
 	policy.Objection
-	Live bool `json:"live"`
+	// Live is false if the gates or the config keep the table in dry run. KeptInDryRun says so if it is the config.
+	Live         bool   `json:"live"`
+	KeptInDryRun string `json:"kept_in_dry_run,omitempty"`
 }
 
 // Observe watches a table that a person has named, for the whole window.
@@ -56,6 +59,7 @@ func (e *Engine) NoSuchTable(ctx context.Context, table string) error {
 
 // Plan watches a table, and says what a person's request would lead to. It changes nothing.
 func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
+	request.Asked = time.Now()
 	symptom := policy.SymptomOf(request.Remedy)
 	look, err := e.observeNamed(ctx, table, symptom)
 	if err != nil {
@@ -70,7 +74,10 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 func (e *Engine) planOn(ctx context.Context, table string, look *observe.Look, request policy.Request) Plan {
 	symptom := policy.SymptomOf(request.Remedy)
 	cause, lines := diagnose(look, symptom)
-	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.Live()}
+	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.IsLive(table)}
+	if e.world.Settings().For(table).DryRun {
+		plan.KeptInDryRun = keptInDryRun(table)
+	}
 	if cause == health.Lagging && plan.Status == health.Healthy {
 		plan.Status = health.CriticalLag
 	}
@@ -102,7 +109,12 @@ func checkPartition(table string, partitions []health.Partition, request policy.
 func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (journal.Incident, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w, err := e.startHeal(table, request, "A person asked for "+policy.SymptomOf(request.Remedy).Wording().Remedy+".")
+	request.Asked = time.Now()
+	asked := cmp.Or(request.By, "A person") + " asked for " + policy.SymptomOf(request.Remedy).Wording().Remedy
+	if slices.ContainsFunc(e.brakes.Holds(), func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
+		asked += ", despite their own hold"
+	}
+	w, err := e.startHeal(table, request, asked+".")
 	if err != nil {
 		return journal.Incident{}, err
 	}
@@ -121,7 +133,7 @@ func (e *Engine) startHeal(table string, request policy.Request, asked string) (
 	now := time.Now()
 	w := e.workerFor(table, now)
 	before := *w.incident
-	w.startRequest()
+	w.startRequest(&request)
 	w.forgetAnswer()
 	w.inStorm = false
 	w.incident.SetSymptom(policy.SymptomOf(request.Remedy))

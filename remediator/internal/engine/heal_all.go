@@ -151,6 +151,9 @@ func (r *batchRun) offerTurn(i int) {
 	case r.stop != "":
 		t.State = BatchNotStarted
 		t.Detail = r.stop
+	case !r.IsLive(t.Table):
+		t.State = BatchNotStarted
+		t.Detail = keptInDryRun(t.Table)
 	case hold != nil:
 		t.State = BatchNotStarted
 		t.Detail = "Repairs are on hold for " + hold.Words() + "."
@@ -171,7 +174,7 @@ func (r *batchRun) hasRecovered(t BatchTable) bool {
 func (r *batchRun) startTurn(i int) {
 	t := &r.Tables[i]
 	started := time.Now()
-	w, err := r.startHeal(t.Table, policy.Request{Confirmed: r.confirmed[i].Actions, OneOfMany: true}, "heal --all"+byWhom(r.By)+" asked for a repair.")
+	w, err := r.startHeal(t.Table, policy.Request{Confirmed: r.confirmed[i].Actions, OneOfMany: true, By: r.By}, "heal --all"+byWhom(r.By)+" asked for a repair.")
 	switch {
 	case errors.Is(err, ErrBusy): // it keeps its place
 	case err != nil:

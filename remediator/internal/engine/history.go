@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // Incidents returns a table's incidents, or with "" those of all, newest first.
@@ -29,4 +30,26 @@ func (e *Engine) Incident(_ context.Context, id uint64) (journal.Incident, error
 		return *incident, nil
 	}
 	return journal.Incident{}, fmt.Errorf("incident %d %w; old ones are dropped", id, ErrNotFound)
+}
+
+// History is Incidents for tables as a person names them. The note is about a name or a pattern that nobody knows.
+func (e *Engine) History(named string) (incidents []journal.Incident, note string, err error) {
+	// An alert may have given a name that reads as a pattern.
+	if incidents = e.Incidents(named); named == "" || len(incidents) > 0 {
+		return incidents, "", nil
+	}
+	tables, err := config.ParseTables(named)
+	if err != nil {
+		return nil, "", err
+	}
+	incidents = slices.DeleteFunc(e.Incidents(""), func(i journal.Incident) bool { return !tables.Match(i.Table) })
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	known := append(e.listed.names(), e.tablesWithIncidents()...)
+	slices.Sort(known)
+	unmatched := config.FindUnmatched([]config.Use{{Setting: "the filter", Tables: tables}}, slices.Compact(known))
+	if e.hasListedAll && len(unmatched) > 0 {
+		note = unmatched[0].Detail
+	}
+	return incidents, note, nil
 }

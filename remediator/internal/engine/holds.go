@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // mostHolds bounds the holds of tables and patterns, and with them the series of their metrics.
@@ -51,36 +52,39 @@ func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
 
 // coverageOf says which tables a hold would cover, and keeps a mistyped name from passing for a hold.
 // While Pinot cannot be asked, any name is taken.
-func (e *Engine) coverageOf(ctx context.Context, tables policy.Tables) ([]string, error) {
+func (e *Engine) coverageOf(ctx context.Context, tables config.Tables) ([]string, error) {
 	if tables.IsZero() {
 		return nil, nil
 	}
+	uses := []config.Use{{Setting: settingOfHolds, Tables: tables}}
 	e.mu.Lock()
-	known := e.knownTables(tables)
+	names := e.listed.names()
 	e.mu.Unlock()
-	if len(known) > 0 {
-		return []string{"It covers " + cli.Names(known) + "."}, nil
+	var listErr error
+	if len(config.FindUnmatched(uses, names)) > 0 { // the table may be new
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		names, listErr = e.listTables(ctx, e.client())
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	names, err := e.listTables(ctx, e.client())
+	unmatched := config.FindUnmatched(uses, names)
 	matching := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !tables.Match(name) })
 	switch {
+	case len(unmatched) > 0 && listErr != nil:
+		return []string{"Pinot could not be asked whether any table matches " + unmatched[0].Pattern + "."}, nil
+	case len(unmatched) > 0:
+		pattern := unmatched[0].Pattern
+		return nil, fmt.Errorf("nothing is held, as a real-time table that matches %q was %w%s", pattern, ErrNotFound, suggest.DidYouMean(pattern, names))
 	case slices.ContainsFunc(matching, e.world.Includes):
 		return []string{"It covers " + cli.Names(matching) + "."}, nil
-	case len(matching) > 0:
-		return []string{"It covers only " + cli.Names(matching) + ", which the table filters leave out."}, nil
-	case err != nil:
-		return []string{"Pinot could not be asked whether any table matches."}, nil
 	}
-	return nil, fmt.Errorf("nothing is held, as a real-time table that matches %q was %w%s", tables, ErrNotFound, suggest.DidYouMean(tables.String(), names))
+	return []string{"It covers only " + cli.Names(matching) + ", which the table filters leave out."}, nil
 }
 
 // Release ends every hold that was set for just these tables. If the journal fails, they stay.
-func (e *Engine) Release(tables policy.Tables, by string) (Receipt, error) {
+func (e *Engine) Release(tables config.Tables, by string) (Receipt, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	ended := e.takeHolds(func(h policy.Hold) bool { return h.Tables.String() == tables.String() })
+	ended := e.takeHolds(func(h policy.Hold) bool { return h.Tables.Equal(tables) })
 	next := func(s Status) []string { return e.outlook(s, tables) }
 	switch {
 	case len(ended) == 0 && tables.IsZero():
@@ -102,7 +106,7 @@ func (e *Engine) Release(tables policy.Tables, by string) (Receipt, error) {
 	return receipt, nil
 }
 
-func (e *Engine) noSuchHold(tables policy.Tables) error {
+func (e *Engine) noSuchHold(tables config.Tables) error {
 	err := fmt.Errorf("a hold of %q was %w", tables, ErrNotFound)
 	if tables.String() == "storm" {
 		return fmt.Errorf("%w; the storm brake ends with pinot-remediator release --storm", err)
@@ -180,8 +184,8 @@ func (e *Engine) expireHolds() {
 // CopyObjection says why no gap of a table may be copied now.
 func (e *Engine) CopyObjection(table string) string {
 	switch {
-	case !e.Live():
-		return "The remediator is in dry run."
+	case !e.IsLive(table):
+		return e.whyDryRun(table)
 	case e.IsHeld(table):
 		return "Repairs are on hold."
 	}

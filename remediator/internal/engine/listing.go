@@ -3,10 +3,11 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -45,9 +46,10 @@ func (e *Engine) listTables(ctx context.Context, client *pinot.Client) ([]string
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	before := e.knownTables(policy.Tables{})
+	before := e.knownTables(config.Tables{})
 	e.listed = e.listed.updated(tables, err)
-	known := e.knownTables(policy.Tables{})
+	e.hasListedAll = e.hasListedAll || err == nil
+	known := e.knownTables(config.Tables{})
 	e.metrics.expectOnly(known, before)
 	e.pinot.Checked = time.Now()
 	e.pinot.Reachable = err == nil || len(tables) > 0
@@ -63,7 +65,7 @@ func (e *Engine) listTables(ctx context.Context, client *pinot.Client) ([]string
 }
 
 // knownTables returns those of some tables that Pinot has listed and the filters let through, by name. The caller holds the lock.
-func (e *Engine) knownTables(tables policy.Tables) []string {
+func (e *Engine) knownTables(tables config.Tables) []string {
 	var names []string
 	for name := range e.listed {
 		if tables.Match(name) && e.world.Includes(name) {
@@ -87,6 +89,8 @@ func (l listing) updated(tables []string, err error) listing {
 	}
 	return l
 }
+
+func (l listing) names() []string { return slices.Sorted(maps.Keys(l)) }
 
 // lacks is false while nothing is known.
 func (l listing) lacks(table string) bool { return l != nil && !l[table] }

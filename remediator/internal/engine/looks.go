@@ -83,7 +83,17 @@ func (e *Engine) examine(ctx context.Context, turns slots.Slots, table string, c
 
 // newCase gathers all that a decision rests on.
 func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
-	c := policy.Case{
+	c := e.caseOf(table, look, symptom, request)
+	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
+		c.Backfill = e.survey(ctx, table, look)
+	}
+	e.examine(ctx, turns, table, c)
+	return e.withBrakes(table, c)
+}
+
+// caseOf asks Pinot nothing, and leaves the brakes out.
+func (e *Engine) caseOf(table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+	return policy.Case{
 		Look:      look,
 		Symptom:   symptom,
 		Settings:  e.world.Settings().For(table),
@@ -92,14 +102,13 @@ func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, l
 		Request:   request,
 		Suspect:   e.suspectOf(table),
 	}
-	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
-		c.Backfill = e.survey(ctx, table, look)
-	}
-	e.examine(ctx, turns, table, c)
+}
+
+func (e *Engine) withBrakes(table string, c policy.Case) policy.Case {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c.Fleet = e.fleet(table)
-	c.Attempts = e.attemptsAt(table, symptom)
+	c.Fleet = e.fleetFor(table, c.Request)
+	c.Attempts = e.attemptsAt(table, c.Symptom)
 	return c
 }
 

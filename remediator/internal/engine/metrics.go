@@ -21,6 +21,8 @@ var (
 	holdSinceDesc  = prometheus.NewDesc(prefix+"hold_since_timestamp_seconds", "When each hold in force was set. tables is its name or pattern, and empty for all.", []string{"tables", "owner"}, nil)
 	holdExpiryDesc = prometheus.NewDesc(prefix+"hold_expiry_timestamp_seconds", "When each hold that has an expiry ends.", []string{"tables", "owner"}, nil)
 	tableHeldDesc  = prometheus.NewDesc(prefix+"table_held", "1 for each known table that a hold of a table or pattern covers.", []string{"table"}, nil)
+	tableDryDesc   = prometheus.NewDesc(prefix+"table_dry_run", "1 for each known table that the config keeps in dry run.", []string{"table"}, nil)
+	unmatchedDesc  = prometheus.NewDesc(prefix+"unmatched_pattern", "1 for each name or pattern of a flag, a rule or a hold that applies to no table.", []string{"setting", "pattern"}, nil)
 	pinotUpDesc    = prometheus.NewDesc(prefix+"pinot_up", "Whether a controller listed the tables at the remediator's last attempt.", nil, nil)
 	journalDesc    = prometheus.NewDesc(prefix+"journal_writable", "Whether the last write to the journal succeeded.", nil, nil)
 	repairingDesc  = prometheus.NewDesc(prefix+"repairs_in_progress", "Tables that are being repaired.", nil, nil)
@@ -142,6 +144,12 @@ func (e *Engine) Collect(ch chan<- prometheus.Metric) {
 	}
 	if !s.Pinot.Checked.IsZero() {
 		gauge(pinotUpDesc, number(s.Pinot.Reachable))
+	}
+	for _, table := range s.DryRunTables {
+		gauge(tableDryDesc, 1, table)
+	}
+	for _, unmatched := range s.Unmatched {
+		gauge(unmatchedDesc, 1, unmatched.Setting, unmatched.Pattern)
 	}
 	held := map[string]bool{}
 	for _, hold := range s.Holds {

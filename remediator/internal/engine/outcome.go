@@ -134,6 +134,9 @@ func (w *worker) noteAttempt(r result, acted bool) {
 		Actions:   r.plan,
 		Proof:     r.proof,
 	}
+	if attempt.Requested {
+		attempt.By = i.AskedBy
+	}
 	if acted {
 		attempt.Actions = i.Actions
 	}

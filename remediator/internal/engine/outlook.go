@@ -8,10 +8,11 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // Outlook says, in a few sentences, whether some tables will be repaired without a person, and what is in the way.
-func (s Status) Outlook(tables policy.Tables) []string {
+func (s Status) Outlook(tables config.Tables) []string {
 	blocks := s.blocks(tables)
 	exceptions := s.exceptions(tables)
 	if len(blocks) > 0 {
@@ -21,7 +22,7 @@ func (s Status) Outlook(tables policy.Tables) []string {
 }
 
 // outlook is Outlook for what a command has named, which may be a table that the filters leave out.
-func (e *Engine) outlook(s Status, tables policy.Tables) []string {
+func (e *Engine) outlook(s Status, tables config.Tables) []string {
 	if tables.IsOneTable() && !e.world.Includes(tables.String()) {
 		return []string{excluded.Detail}
 	}
@@ -29,10 +30,13 @@ func (e *Engine) outlook(s Status, tables policy.Tables) []string {
 }
 
 // blocks are the reasons for which none of the tables is repaired.
-func (s Status) blocks(tables policy.Tables) []string {
+func (s Status) blocks(tables config.Tables) []string {
 	var blocks []string
 	if !s.Live {
 		blocks = append(blocks, "The remediator is in dry run, so it repairs nothing. It needs both --auto-remediate and --no-dry-run.")
+	}
+	if kept := s.keptInDryRun(tables); tables.IsOneTable() && len(kept) > 0 {
+		blocks = append(blocks, keptInDryRun(kept[0]))
 	}
 	if !s.JournalWritable {
 		blocks = append(blocks, "The journal cannot be written, so no repair starts.")
@@ -53,7 +57,7 @@ func (s Status) blocks(tables policy.Tables) []string {
 }
 
 // exceptions are the reasons for which some of the tables are not repaired.
-func (s Status) exceptions(tables policy.Tables) []string {
+func (s Status) exceptions(tables config.Tables) []string {
 	const mostTold = 5
 	var exceptions []string
 	for _, hold := range s.Holds {
@@ -65,6 +69,9 @@ func (s Status) exceptions(tables policy.Tables) []string {
 	if more := len(exceptions) - mostTold; more > 0 {
 		exceptions = append(exceptions[:mostTold], fmt.Sprintf("pinot-remediator status lists the other holds (%d).", more))
 	}
+	if kept := s.keptInDryRun(tables); !tables.IsOneTable() && len(kept) > 0 {
+		exceptions = append(exceptions, keptInDryRun(cli.Names(kept)))
+	}
 	stopped := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Shortfalls)), func(table string) bool { return !tables.Match(table) })
 	if len(stopped) > 0 {
 		exceptions = append(exceptions, "A repair lost rows of "+cli.Names(stopped)+". Such a table is not repaired until pinot-remediator ack.")
@@ -75,7 +82,11 @@ func (s Status) exceptions(tables policy.Tables) []string {
 	return exceptions
 }
 
-func (h HoldStatus) coversAll(tables policy.Tables) bool {
+func (s Status) keptInDryRun(tables config.Tables) []string {
+	return slices.DeleteFunc(slices.Clone(s.DryRunTables), func(table string) bool { return !tables.Match(table) })
+}
+
+func (h HoldStatus) coversAll(tables config.Tables) bool {
 	return h.Tables.IsZero() || (tables.IsOneTable() && h.Tables.Match(tables.String()))
 }
 
@@ -100,7 +111,7 @@ func (s Status) whatStarts() string {
 
 // afterHold says what follows from a new hold.
 func (s Status) afterHold(hold policy.Hold) []string {
-	next := []string{"No repair, skip or backfill starts there, and heal is refused. Alerts still fire."}
+	next := []string{"No repair, skip or backfill starts there, and only the hold's owner can heal, by adding --despite-hold. Alerts still fire."}
 	var underWay []string
 	for _, incident := range s.Open {
 		if incident.Outcome == journal.Repairing && hold.Tables.Match(incident.Table) {
@@ -119,7 +130,7 @@ func (s Status) afterHold(hold policy.Hold) []string {
 	return append(next, "It ends by itself at "+policy.Clock(hold.Expires)+", or sooner with "+hold.ReleaseCommand()+".")
 }
 
-func (s Status) waitingInHealAll(tables policy.Tables) []string {
+func (s Status) waitingInHealAll(tables config.Tables) []string {
 	if s.HealAll == nil {
 		return nil
 	}

@@ -28,12 +28,12 @@ func (e *Engine) Perform(ctx context.Context, table, purpose string, calls []str
 func (e *Engine) startTask(table, purpose string, calls []string) (*worker, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	stop := e.fleet(table).Stop()
+	stop := e.fleetFor(table, nil).Stop()
 	switch {
 	case e.ctx.Err() != nil:
 		return nil, ErrStopping
-	case !e.Live():
-		return nil, fmt.Errorf("%w: the remediator is in dry run", ErrRefused)
+	case !e.IsLive(table):
+		return nil, fmt.Errorf("%w: %s", ErrRefused, e.whyDryRun(table))
 	case !e.world.Includes(table):
 		return nil, fmt.Errorf("%w: %s", ErrRefused, excluded.Detail)
 	case stop.Refusal != "":

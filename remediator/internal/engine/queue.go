@@ -29,7 +29,7 @@ func (w *worker) isInQueue(now time.Time) bool {
 
 // leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away. The caller holds the lock.
 func (w *worker) leaveOrJoinQueue(r result) {
-	w.queued = r.Refusal.Queues() && w.Live()
+	w.queued = r.Refusal.Queues() && w.live()
 	w.hasPlace = false
 	w.fillPlaces()
 }
@@ -109,7 +109,7 @@ func (w *worker) takePlace(c *policy.Case) policy.Decision {
 		c.Fleet.Repairing += ahead
 	}
 	decision := policy.Decide(*c)
-	w.hasPlace = decision.Action != nil && w.Live()
+	w.hasPlace = decision.Action != nil && w.live()
 	return decision
 }
 

@@ -166,7 +166,7 @@ func (w *worker) goOnWithCure(progress policy.Progress) result {
 	var unattended bool
 	c.Attempts, unattended = w.attemptsBeforeThis()
 	w.lookAgain(&c)
-	mayAct := unattended && w.Live() && !w.Attended && w.world.Includes(w.table)
+	mayAct := unattended && w.live() && !w.Attended && w.world.Includes(w.table)
 	switch {
 	case mayAct:
 		return w.repair(c, len(c.Tried), progress)

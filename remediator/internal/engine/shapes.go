@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 const (
@@ -20,7 +20,7 @@ func (e *Engine) readShapesForever() {
 		before := read
 		read = map[string]time.Time{}
 		e.mu.Lock()
-		tables := e.knownTables(policy.Tables{})
+		tables := e.knownTables(config.Tables{})
 		e.mu.Unlock()
 		for _, table := range tables {
 			read[table] = before[table]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // refusesUnseen notifies of a table that has been refused, and wants the same refusal at once, with no look.
@@ -27,7 +28,7 @@ func (w *world) hold() *world {
 }
 
 func (w *world) release() *world {
-	_, err := w.process.Release(policy.Tables{}, "")
+	_, err := w.process.Release(config.Tables{}, "")
 	w.must(err)
 	return w
 }

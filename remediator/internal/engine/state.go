@@ -41,6 +41,8 @@ type state struct {
 	// started is when the latest attempt began, and requested says whether a person asked for it.
 	started   time.Time
 	requested bool
+	// request is set while this process works on a person's.
+	request *policy.Request
 }
 
 func (s *state) busy() bool { return s.phase == observing || s.phase == repairing }
@@ -52,8 +54,10 @@ func (s *state) startObserving() {
 }
 
 // startRequest is startObserving for a person, who follows the Outcome to see when the work has ended.
-func (s *state) startRequest() {
+func (s *state) startRequest(request *policy.Request) {
 	s.startObserving()
+	s.request = request
+	s.incident.AskedBy = request.By
 	s.requested = true
 	s.incident.Outcome = journal.Observing
 	s.incident.Objection = policy.Objection{}
@@ -62,6 +66,8 @@ func (s *state) startRequest() {
 // withdrawRequest takes back a request that could not be written down.
 func (s *state) withdrawRequest(before journal.Incident) {
 	s.phase = waiting
+	s.request = nil
+	s.incident.AskedBy = before.AskedBy
 	s.incident.Outcome = before.Outcome
 	s.incident.Objection = before.Objection
 	s.incident.Freshness = before.Freshness
@@ -126,6 +132,7 @@ func (s *state) finish(outcome journal.Outcome, objection policy.Objection, now 
 // dropAttempt ends an attempt that has nothing to add to the Outcome.
 func (s *state) dropAttempt() {
 	s.phase = waiting
+	s.request = nil
 	s.incident.Step = nil
 }
 

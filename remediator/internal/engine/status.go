@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -18,6 +19,12 @@ type Status struct {
 	Live          bool `json:"live"`
 	AutoRemediate bool `json:"auto_remediate"`
 	DryRun        bool `json:"dry_run"`
+	// DryRunTables has the known tables that the config keeps in dry run, whatever the gates say.
+	DryRunTables []string `json:"dry_run_tables,omitempty"`
+	Off          []Off    `json:"off"`
+	// Unmatched and IgnoredOverrides have the settings that do nothing.
+	Unmatched        []config.Unmatched `json:"unmatched"`
+	IgnoredOverrides []string           `json:"ignored_overrides,omitempty"`
 	// Hold is the hold of all tables that ends last. Holds has every hold in force.
 	Hold  *policy.Hold `json:"hold,omitempty"`
 	Holds []HoldStatus `json:"holds"`
@@ -86,21 +93,25 @@ func (e *Engine) Status() Status {
 func (e *Engine) status() Status {
 	now := time.Now()
 	s := Status{
-		Controllers:     e.Controllers,
-		Live:            e.Live(),
-		AutoRemediate:   e.AutoRemediate,
-		DryRun:          e.DryRun,
-		Hold:            policy.LongestHold(e.brakes.Holds(), now, func(h policy.Hold) bool { return h.Tables.IsZero() }),
-		Holds:           e.holdsInForce(now),
-		Storm:           e.stormStatus(now),
-		Queue:           []string{},
-		JournalWritable: e.writeFailure == nil,
-		Shortfalls:      maps.Clone(e.brakes.Shortfalls),
-		RestartsStopped: e.brakes.RestartsStopped,
-		Open:            []OpenIncident{},
-		Pinot:           e.pinot,
-		Controls:        append([]journal.Control{}, e.brakes.Controls...),
+		Controllers:      e.Controllers,
+		Live:             e.Live(),
+		DryRunTables:     e.dryRunTables(),
+		Off:              e.world.Off(),
+		IgnoredOverrides: e.ignoredOverrides,
+		AutoRemediate:    e.AutoRemediate,
+		DryRun:           e.DryRun,
+		Hold:             policy.LongestHold(e.brakes.Holds(), now, func(h policy.Hold) bool { return h.Tables.IsZero() }),
+		Holds:            e.holdsInForce(now),
+		Storm:            e.stormStatus(now),
+		Queue:            []string{},
+		JournalWritable:  e.writeFailure == nil,
+		Shortfalls:       maps.Clone(e.brakes.Shortfalls),
+		RestartsStopped:  e.brakes.RestartsStopped,
+		Open:             []OpenIncident{},
+		Pinot:            e.pinot,
+		Controls:         append([]journal.Control{}, e.brakes.Controls...),
 	}
+	s.Unmatched = e.unmatched(s.Holds)
 	slices.Reverse(s.Controls)
 	if e.batch != nil && e.batch.Ended.IsZero() {
 		s.HealAll = new(e.batch.clone())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // ReleaseStorm lifts the storm brake now. The stalls so far count towards no other storm. If the journal fails, the brake stays.
@@ -13,7 +14,7 @@ func (e *Engine) ReleaseStorm(by string) (Receipt, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	next := func(s Status) []string { return s.Outlook(policy.Tables{}) }
+	next := func(s Status) []string { return s.Outlook(config.Tables{}) }
 	before := e.brakes.Storm
 	if !before.IsOn(now) {
 		return e.receipt("The storm brake is not on, so nothing was released.", next), nil
@@ -46,6 +47,6 @@ func (e *Engine) reconsiderStorm() {
 		return
 	}
 	done := "With the new storm_tables and storm_window, the storm brake ends at " + policy.Clock(e.brakes.Storm.Until) + "."
-	e.recordSoon(journal.StormControl, "", done, e.status().Outlook(policy.Tables{}))
+	e.recordSoon(journal.StormControl, "", done, e.status().Outlook(config.Tables{}))
 	e.fillPlaces()
 }

@@ -76,7 +76,7 @@ func (w *worker) surveyOrRecall(c policy.Case, server string) policy.Survey {
 		kept.refused = survey
 		kept.refusedUntil = time.Now().Add(restFactor * took)
 	}
-	if survey.Complete && w.Live() {
+	if survey.Complete && w.live() {
 		w.tell(journal.EvidenceEvent, "Nothing stands in the way of a restart of %s on any of its tables (%d).", server, len(survey.Shares))
 	}
 	return survey

@@ -30,7 +30,7 @@ func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look,
 		k.waitingSince = look.Time
 	}
 	mayBeStarting := reset.Cause != health.ReplicaError && look.Time.Sub(k.waitingSince) < wakeAfter
-	if !needed || k.sent || mayBeStarting || !w.Live() {
+	if !needed || k.sent || mayBeStarting || !w.live() {
 		return
 	}
 	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))

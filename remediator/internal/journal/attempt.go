@@ -18,8 +18,9 @@ type Attempt struct {
 	Count   int     `json:"count"`
 	Outcome Outcome `json:"outcome"`
 	policy.Objection
-	// Requested means that a person asked for it.
-	Requested bool `json:"requested,omitempty"`
+	// Requested means that a person asked for it, and By is their name.
+	Requested bool   `json:"requested,omitempty"`
+	By        string `json:"by,omitempty"`
 	// Actions is what was done. If Rehearsed, it is the plan of a dry run.
 	Rehearsed bool            `json:"rehearsed,omitempty"`
 	Actions   []policy.Action `json:"actions,omitempty"`
@@ -32,7 +33,7 @@ func (a Attempt) Acted() bool { return len(a.Actions) > 0 && !a.Rehearsed }
 func (a Attempt) isRepair() bool { return a.Acted() || a.Outcome == Failed }
 
 func (a Attempt) repeats(earlier Attempt) bool {
-	endedAlike := a.Outcome == earlier.Outcome && a.Refusal == earlier.Refusal && a.Requested == earlier.Requested
+	endedAlike := a.Outcome == earlier.Outcome && a.Refusal == earlier.Refusal && a.Requested == earlier.Requested && a.By == earlier.By
 	return endedAlike && !a.isRepair() && !earlier.isRepair()
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 func TestAFullListOfAttemptsKeepsItsRepairs(t *testing.T) {
@@ -18,7 +19,7 @@ func TestAFullListOfAttemptsKeepsItsRepairs(t *testing.T) {
 }
 
 func TestHoldsAreStoredWhereAnEarlierReleaseLooks(t *testing.T) {
-	orders, err := policy.ParseTables("orders.*")
+	orders, err := config.ParseTables("orders.*")
 	must(t, err)
 	var brakes Brakes
 	brakes.SetHolds([]policy.Hold{{Tables: orders, Owner: "payments", Expires: noon}, {Owner: "platform"}})

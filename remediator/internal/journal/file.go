@@ -56,7 +56,7 @@ func create(path string, initialise func(*bolt.Tx) error) error {
 		return err
 	}
 	// A link cannot replace a journal that another process has just made. Some file systems have no links.
-	if err := os.Link(draft.Name(), path); err != nil && isMissing(path) {
+	if err := os.Link(draft.Name(), path); err != nil && IsMissing(path) {
 		if err := os.Rename(draft.Name(), path); err != nil {
 			return err
 		}
@@ -69,7 +69,8 @@ func create(path string, initialise func(*bolt.Tx) error) error {
 	return folder.Close()
 }
 
-func isMissing(path string) bool {
+// IsMissing is false for a file that may be there, and cannot be seen.
+func IsMissing(path string) bool {
 	_, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist)
 }

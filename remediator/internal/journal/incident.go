@@ -47,6 +47,9 @@ type Incident struct {
 	Notifications int       `json:"notifications"`
 	LastNotified  time.Time `json:"last_notified,omitzero"`
 
+	// AskedBy is the person who last asked for a repair.
+	AskedBy string `json:"asked_by,omitempty"`
+
 	// EchoOf is set if the incident found nothing wrong, and its alert was a late one of that earlier incident.
 	EchoOf uint64 `json:"echo_of,omitempty"`
 	// Partitions has each that was seen in trouble, by number.

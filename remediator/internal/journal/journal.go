@@ -50,13 +50,19 @@ type Change struct {
 	Brakes *Brakes
 }
 
-// Open opens the journal in a folder, making both if need be. A file that it refuses is left as it is.
-func Open(dir string) (*Journal, error) {
+// Path returns where the journal of a folder is.
+func Path(dir string) string {
 	path := filepath.Join(dir, "journal.db")
 	if absolute, err := filepath.Abs(path); err == nil { // the reader of a message does not know our working folder
-		path = absolute
+		return absolute
 	}
-	if isMissing(path) {
+	return path
+}
+
+// Open opens the journal in a folder, making both if need be. A file that it refuses is left as it is.
+func Open(dir string) (*Journal, error) {
+	path := Path(dir)
+	if IsMissing(path) {
 		if err := create(path, initialise); err != nil {
 			return nil, explain("make", path, err)
 		}

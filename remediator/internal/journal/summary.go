@@ -11,8 +11,10 @@ import (
 
 // A Summary totals one table's incidents. After a week of dry run, it is the case for or against going live.
 type Summary struct {
-	Table     string `json:"table"`
-	Incidents int    `json:"incidents"`
+	Table string `json:"table"`
+	// Live says whether the table may be changed now. The journal does not know that, so Summarise leaves it to its caller.
+	Live      bool `json:"live"`
+	Incidents int  `json:"incidents"`
 	// Outcomes counts the incidents by their Result. FailedRepairs also counts the failures that a later repair made good.
 	Outcomes      map[Outcome]int `json:"outcomes"`
 	FailedRepairs int             `json:"failed_repairs"`

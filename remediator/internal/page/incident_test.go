@@ -12,6 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -123,7 +124,7 @@ func TestWhereAnAlertsLinkLeads(t *testing.T) {
 	w.add("orders")
 	w.add("clicks", healed)
 	w.addGap("orders", journal.GapReported, func(g *freshness.Report) { g.Found = opened.Add(-time.Hour) })
-	w.hold(policy.OneTable("orders"))
+	w.hold(config.OneTable("orders"))
 	for path, want := range map[string]string{
 		"/?table=orders":          "incidents/2",
 		"/?table=orders_REALTIME": "incidents/2",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
@@ -37,7 +38,9 @@ func (s standing) noticesFor(table string) []notice {
 		s.healAllNotice(),
 		s.stormNotice(),
 		s.holds(table),
+		s.ignoredNotices(),
 		s.gatesNotice(),
+		s.dryRunNotice(table),
 	)
 }
 
@@ -151,6 +154,28 @@ func (s standing) stormNotice() []notice {
 	case policy.StormWidening:
 		text := fmt.Sprintf("Up to %d tables may be repaired at once. Waiting for a turn: %s.", s.Storm.Width, number(len(s.Queue)))
 		return []notice{{Tone: warn, Title: lifting, Text: text}}
+	}
+	return nil
+}
+
+func (s standing) ignoredNotices() []notice {
+	var notices []notice
+	for _, text := range s.Ignored() {
+		notices = append(notices, notice{Tone: warn, Title: "A setting does nothing.", Text: text, Link: s.runbook("pinotsettingignored")})
+	}
+	return abridged(notices, "setting does nothing", "settings do nothing")
+}
+
+func (s standing) dryRunNotice(table string) []notice {
+	switch {
+	case !s.Live || len(s.DryRunTables) == 0:
+		return nil
+	case table == "":
+		title := "The config keeps " + counted(len(s.DryRunTables), "table", "tables") + " in dry run."
+		return []notice{{Tone: warn, Title: title, Text: cli.Names(s.DryRunTables) + "."}}
+	case slices.Contains(s.DryRunTables, table):
+		steps := []step{{"To see where that is set", remediator("explain", table)}}
+		return []notice{{Tone: warn, Title: "Dry run: this table is not changed.", Text: "The config has dry_run: true for it.", Steps: steps}}
 	}
 	return nil
 }

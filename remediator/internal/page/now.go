@@ -127,6 +127,9 @@ func summarise(s standing, open []incidentCard, gaps []gapCard) summary {
 	case len(s.Holds) > 0 || s.Storm.Phase == policy.StormOn:
 		found.Heading = "No incident is open"
 		found.Text = "But a hold or the storm brake would keep a stall from being repaired."
+	case len(s.Ignored()) > 0:
+		found.Heading = "No incident is open"
+		found.Text = "But a setting does nothing, so a table may lack a protection that it was meant to have."
 	default:
 		return summary{Tone: good, Heading: "All clear", Text: "No incident is open, and no gap waits for a backfill or a person."}
 	}

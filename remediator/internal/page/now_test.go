@@ -9,9 +9,10 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-func (w *world) hold(tables policy.Tables) {
+func (w *world) hold(tables config.Tables) {
 	hold := policy.Hold{Since: opened, Tables: tables, Owner: "platform", Reason: "upgrade", Expires: opened.Add(time.Hour)}
 	w.status.Holds = append(w.status.Holds, engine.HoldStatus{Hold: hold})
 	if tables.IsZero() {
@@ -31,10 +32,10 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.DryRun = true
 		}, []string{"Repairs [warn] dry run", "runs without --no-dry-run."}},
 		"both gates are closed": {func(w *world) { w.status = engine.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
-		"a hold":                {func(w *world) { w.hold(policy.Tables{}) }, []string{"!" + allClear, "Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
+		"a hold":                {func(w *world) { w.hold(config.Tables{}) }, []string{"!" + allClear, "Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
 		"many holds": {func(w *world) {
 			for i := range 5 {
-				w.hold(policy.OneTable(fmt.Sprint("t", i)))
+				w.hold(config.OneTable(fmt.Sprint("t", i)))
 			}
 		}, []string{"[warn] live for some tables", "Holds [warn] 5", "release t2", "!release t3", "2 more holds are in force"}},
 		"a storm": {func(w *world) {

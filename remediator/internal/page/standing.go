@@ -45,7 +45,7 @@ func (s standing) lights() []light {
 // repairsTag is green only if nothing keeps a repair from starting.
 func (s standing) repairsTag() tag {
 	switch {
-	case !s.Live:
+	case !s.Live, s.Pinot.Tables > 0 && len(s.DryRunTables) == s.Pinot.Tables:
 		return tag{warn, "dry run"}
 	case !s.JournalWritable:
 		return tag{bad, "stopped"}
@@ -55,7 +55,7 @@ func (s standing) repairsTag() tag {
 		return tag{bad, "braked"}
 	case !s.seesPinot():
 		return tag{warn, "waiting for Pinot"}
-	case len(s.Holds)+len(s.Shortfalls) > 0:
+	case len(s.Holds)+len(s.Shortfalls)+len(s.DryRunTables) > 0:
 		return tag{warn, "live for some tables"}
 	case s.RestartsStopped != nil:
 		return tag{warn, "live without restarts"}

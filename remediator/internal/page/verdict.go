@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,7 +96,7 @@ func (c incidentCard) ending() string {
 	case c.Task != "", c.Outcome == journal.NotStalled:
 		return c.Account()
 	case !c.Recovered && c.Notifications == 0:
-		return "A person asked for " + c.Symptom().Wording().Remedy + ", and the outcome was: " + words(c.Outcome) + "."
+		return cmp.Or(c.AskedBy, "A person") + " asked for " + c.Symptom().Wording().Remedy + ", and the outcome was: " + words(c.Outcome) + "."
 	case !c.Recovered:
 		return c.closingNote() + "A new alert opens a new incident."
 	case acted:

@@ -1,0 +1,96 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
+)
+
+// A Forecast is what the remediator would do, unattended, about one kind of fault.
+type Forecast struct {
+	Supposal
+	// Remedies is the cure, in order. Beside a refusal, it is what follows once that brake has passed.
+	Remedies []config.Remedy `json:"remedies,omitempty"`
+	// Provided is what is checked only when the fault has come.
+	Provided string `json:"provided,omitempty"`
+	Objection
+}
+
+const (
+	providedSafe = "every other table on the server has a current replica elsewhere, and the server catches up before it takes queries"
+	providedFit  = "Pinot is 1.5 or later, and the topics can hold the gap until it is copied"
+)
+
+// Foresee decides a case that has a supposed fault.
+func Foresee(c Case, s Supposal) Forecast {
+	forecast := Forecast{Supposal: s}
+	if _, wouldRestart := ToSurvey(c); wouldRestart {
+		forecast.Remedies = []config.Remedy{config.RestartServer}
+		forecast.Provided = providedSafe
+		return forecast
+	}
+	var plan []Action
+	plan, forecast.Objection = Plan(c)
+	if forecast.Refusal.Passes() {
+		plan = PlanPastBrakes(c)
+	}
+	for _, action := range plan {
+		forecast.Remedies = append(forecast.Remedies, action.Remedy)
+	}
+	forecast.Remedies = slices.Compact(forecast.Remedies)
+	return forecast
+}
+
+// ForeseeTheRest is for the faults that no remedy of a table's own cures.
+func ForeseeTheRest(c Case) []Forecast {
+	var forecasts []Forecast
+	for _, cause := range health.Causes() {
+		forecast := Forecast{Supposal: Supposal{Cause: cause}}
+		_, curable := cures[cause]
+		restartCures := cause == health.ServerDown || cause == health.ConsumerNotStarted
+		switch {
+		case curable:
+			continue
+		case cause == health.Lagging:
+			forecast = foreseeSkip(c)
+		case restartCures && c.mayChooseRestart():
+			forecast.Remedies = []config.Remedy{config.RestartServer}
+			forecast.Provided = providedSafe
+		default:
+			forecast.Objection = NoSafeCure.because("No remedy cures this, so a person is told what to look into.")
+		}
+		forecasts = append(forecasts, forecast)
+	}
+	return forecasts
+}
+
+// foreseeSkip leaves out the ledger's part, as a search for gaps can start a copy.
+func foreseeSkip(c Case) Forecast {
+	forecast := Forecast{Supposal: Supposal{Cause: health.Lagging}}
+	_, forecast.Objection = BackfillStream(c.Config, c.Settings)
+	switch {
+	case forecast.Objection != none:
+	case c.Topics == nil:
+		forecast.Objection = WithoutKafka
+	default:
+		forecast.Remedies = []config.Remedy{config.Skip}
+		forecast.Provided = providedFit
+		forecast.Objection = c.Fleet.Stop()
+	}
+	return forecast
+}
+
+// UnprovedWithRows is for a partition that holds no row yet. It returns what will keep its rows from being replayed, once it has some.
+func UnprovedWithRows(c Case, p health.Partition, shape observe.Shape) []string {
+	r := replay{evidence: c.evidenceOn(p)}
+	r.Shape = shape
+	var gaps []string
+	for _, proof := range []func(replay) string{kafkaShowsTheRecords, topicIsNotCompacted, shapeIsAsItWas, functionsAreRepeatable} {
+		if gap := proof(r); gap != "" {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}

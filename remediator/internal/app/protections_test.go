@@ -1,0 +1,139 @@
+package app
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/clitest"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+)
+
+func (s *site) awaitPage(path string, wants ...string) {
+	s.Helper()
+	clitest.Await(s.T, func() string {
+		_, text := s.call(http.MethodGet, path, "")
+		return text
+	}, wants...)
+}
+
+func TestATableIsProtectedHoweverItIsSpelled(t *testing.T) {
+	for _, spelling := range []string{"Orders", "orders_realtime", "orders,clicks", "ord*"} {
+		t.Run("flag "+spelling, func(t *testing.T) {
+			s := newSite(t).serve(append([]string{"--pinot.table-exclude=" + spelling}, gatesOpen...)...)
+			s.orders.TakeOffline(0)
+			s.alert("orders")
+			s.awaitHistory("table_excluded")
+			s.changes(0)
+		})
+		t.Run("rule "+spelling, func(t *testing.T) {
+			s := newSite(t).configure("remediation: {tables: [{match: '" + spelling + "', remedies: []}]}").serve(gatesOpen...)
+			s.orders.TakeOffline(0)
+			s.alert("orders")
+			s.awaitHistory("remedy_not_allowed")
+			s.changes(0)
+		})
+	}
+}
+
+func TestAPatternThatMatchesNoTableShowsUntilOneDoes(t *testing.T) {
+	s := newSite(t).configure("remediation: {tables: [{match: 'orders,paymnts', remedies: []}]}").serve("--pinot.table-exclude=ordrs")
+	s.AwaitMetrics(t,
+		`pinot_remediator_unmatched_pattern{pattern="ordrs",setting="--pinot.table-exclude"} 1`,
+		`pinot_remediator_unmatched_pattern{pattern="paymnts",setting="remediation.tables"} 1`, `!pattern="orders"`)
+	s.command("", "status", 0, `Ignored  "ordrs" in --pinot.table-exclude matches no real-time table; did you mean orders?`, `"paymnts" in remediation.tables`)
+	s.awaitPage("/", "A setting does nothing.", "paymnts", "!All clear")
+	s.cluster.AddTable(pinottest.TableSpec{Name: "paymnts"})
+	s.AwaitMetrics(t, `pattern="ordrs"`, `!pattern="paymnts"`)
+}
+
+func TestTablesGoLiveOneRuleAtATime(t *testing.T) {
+	s := newSite(t).configure("remediation: {dry_run: true, tables: [{match: clicks, dry_run: false}]}")
+	clicks := s.cluster.AddTable(pinottest.TableSpec{Name: "clicks"})
+	s.serve(gatesOpen...)
+	s.AwaitMetrics(t, `pinot_remediator_table_dry_run{table="orders"} 1`, `!pinot_remediator_table_dry_run{table="clicks"}`, "pinot_remediator_live 1")
+	s.command("", "status", 0, "live for 1 of 2 tables", "The config keeps orders in dry run.")
+	s.awaitPage("/", "live for some tables", "The config keeps 1 table in dry run.")
+	s.orders.TakeOffline(0)
+	clicks.TakeOffline(0)
+	s.command("", "heal orders --yes", 2, "validate", "Set dry_run: false")
+	s.command("", "heal --all --yes", 2, "1 can be repaired", "clicks: healed", "The config keeps orders in dry run.")
+	s.changes(1)
+	s.alert("orders")
+	s.awaitHistory("dry_run")
+}
+
+func TestTheLogAndTheStatusSayWhatIsOff(t *testing.T) {
+	t.Run("by default", func(t *testing.T) {
+		s := newSite(t).serve()
+		clitest.Await(t, s.Log.String, "Kafka access is off", "is left to a person", "restart-server is off", "!Slack is off")
+		s.command("", "status", 0, "Off      Kafka access. Without it, a stalled replica that serves rows", "--kafka.enabled")
+	})
+	t.Run("with Kafka access", func(t *testing.T) {
+		s := newSite(t).configure("kafka: {clusters: [{enabled: false}]}").serve("--kafka.enabled")
+		s.command("", "status", 0, "!Kafka access.", "restart-server.")
+	})
+}
+
+func TestHealWithNoServiceMakesNoJournalUnasked(t *testing.T) {
+	s := newSite(t).serve(gatesOpen...)
+	s.command("", "hold orders", 0)
+	s.Stop()
+	s.orders.TakeOffline(0)
+	elsewhere := filepath.Join(t.TempDir(), "data")
+	heal := []string{"heal", "orders", "--yes", "--web.listen-address=127.0.0.1:1"}
+	astray := slices.Concat(heal, s.flags[:2], s.flags[3:5], []string{"--storage.path=" + elsewhere})
+
+	s.exactly("", heal, 1, "--pinot.controller-url, --storage.path, --config.file")
+	s.exactly("", slices.Concat(astray, gatesOpen), 1, "there is no journal at "+elsewhere, "--new-journal")
+	s.exactly("", astray, 2, "validate", "This was a dry run")
+	if _, err := os.Stat(elsewhere); err == nil {
+		t.Error("a journal was made")
+	}
+	s.exactly("", slices.Concat(heal, s.flags[:5], gatesOpen), 2, "Refused (on_hold)")
+	s.changes(0)
+	s.exactly("", slices.Concat(astray, gatesOpen, []string{"--new-journal"}), 0, "Healed")
+}
+
+func TestTheOwnerOfAHoldHealsItsTable(t *testing.T) {
+	s := newSite(t).serve(gatesOpen...)
+	s.orders.TakeOffline(0)
+	s.command("", "hold orders --owner=ann", 0)
+	s.command("", "heal orders --yes --by=ann", 2, "Refused (on_hold)", "If you are ann, add --despite-hold")
+	s.command("", "heal orders --yes --by=bob --despite-hold", 2, "Refused (on_hold)")
+	s.changes(0)
+	s.command("", "heal orders --yes --by=ann --despite-hold", 0, "Healed")
+	s.awaitPage("/incidents/1", "ann asked for a repair, despite their own hold.", "!A person asked")
+	s.command("", "status", 0, "Holds    orders")
+}
+
+func TestExplain(t *testing.T) {
+	s := newSite(t).configure("remediation:\n  budget: 5\n  tables:\n  - {match: 'ord*', remedies: [reset, force-commit]}\n  - {match: '*s', cooldown: 1m}")
+	s.orders.SetRate(100)
+	s.orders.Produce(0, 100)
+	s.orders.Advance(time.Second)
+	wants := []string{
+		"[reset, force-commit]  the rule for ord*, line 6 of the config", "remediation, line 4 of the config", "nothing comes from the rule for *s, line 7",
+		"Beside a live peer: ", "Cure: force-commit.", "Refused (remedy_not_allowed)", "Refused (replay_unproven)", "Without Kafka access", "Refused (freshness_off)",
+	}
+	storage := strings.TrimPrefix(s.flags[2], "--storage.path=")
+	s.exactly("", slices.Concat([]string{"explain", "orders", "--web.listen-address=127.0.0.1:1"}, s.flags, gatesOpen), 0, wants...)
+	if journals, _ := filepath.Glob(filepath.Join(storage, "journal*")); len(journals) > 0 {
+		t.Errorf("it made %q", journals)
+	}
+	s.serve("--auto-remediate")
+	s.command("", "explain orders_REALTIME", 0, append(wants, "started without --no-dry-run", "and the table were live")...)
+	s.command("", "explain Orders", 1, "did you mean orders?")
+	_, text := s.call(http.MethodGet, "/api/v1/explain?table=orders", "")
+	explanation := decoded[api.Explanation](t, text)
+	if !slices.Contains(explanation.Settings, config.Setting{Name: "cooldown", Value: "15m", From: "default"}) || len(explanation.Faults) == 0 {
+		t.Error(text)
+	}
+	s.changes(0)
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/shared/config"
+)
+
+// settingOfHolds names a hold among the settings whose pattern matches no table.
+const settingOfHolds = "hold"
+
+// An Off is a part of Pinot Guard that is not in use, and what that costs.
+type Off struct {
+	Name string `json:"name"`
+	Cost string `json:"cost"`
+}
+
+// IsLive reports whether a table may be changed: both gates are open, and the config does not keep it in dry run.
+func (e *Engine) IsLive(table string) bool {
+	return e.Live() && !e.world.Settings().For(table).DryRun
+}
+
+func (w *worker) live() bool { return w.IsLive(w.table) }
+
+// whyDryRun is for a table that is not live.
+func (e *Engine) whyDryRun(table string) string {
+	if !e.Live() {
+		return "The remediator is in dry run."
+	}
+	return keptInDryRun(table)
+}
+
+func keptInDryRun(tables string) string {
+	return "The config keeps " + tables + " in dry run. Set dry_run: false there to allow repairs."
+}
+
+// dryRunTables returns the known tables that the config keeps in dry run. The caller holds the lock.
+func (e *Engine) dryRunTables() []string {
+	settings := e.world.Settings()
+	return slices.DeleteFunc(e.knownTables(config.Tables{}), func(table string) bool { return !settings.For(table).DryRun })
+}
+
+// unmatched says nothing until Pinot has listed all of its tables. The caller holds the lock.
+func (e *Engine) unmatched(holds []HoldStatus) []config.Unmatched {
+	if !e.hasListedAll {
+		return []config.Unmatched{}
+	}
+	uses := e.world.Uses()
+	for _, hold := range holds {
+		uses = append(uses, config.Use{Setting: settingOfHolds, Tables: hold.Tables})
+	}
+	return config.FindUnmatched(uses, e.listed.names())
+}
+
+// NoteIgnoredOverrides takes what Prometheus has last said of the thresholds' overrides that do nothing.
+func (e *Engine) NoteIgnoredOverrides(overrides []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.ignoredOverrides = overrides
+}
+
+// Ignored has a sentence for each setting that does nothing.
+func (s Status) Ignored() []string {
+	var sentences []string
+	for _, unmatched := range s.Unmatched {
+		sentences = append(sentences, unmatched.Detail)
+	}
+	for _, override := range s.IgnoredOverrides {
+		sentences = append(sentences, "The override "+override+".")
+	}
+	return sentences
+}
