@@ -18,7 +18,7 @@ const (
 	// The filter drops a record that is over a minute old when it is read.
 	clockFilter = `"timestamp" < now() - 60000`
 	// Kafka's listener takes no login, so it turns this one away.
-	refusedLogin = "\nkafka: {clusters: [{match: '.*', sasl: {mechanism: PLAIN, username: guard, password_file: webhook_key}}]}"
+	refusedLogin = "\nkafka: {clusters: [{match: '127\\.0\\.0\\.1:\\d+', sasl: {mechanism: PLAIN, username: guard, password_file: webhook_key}}]}"
 )
 
 // A harmCase is a fault in which a reset has given wrong answers. Its name begins with that of its guard.

@@ -23,6 +23,7 @@ func TestRealKafka(t *testing.T) {
 	t.Run("a token file", b.testTokenFile)
 	t.Run("client credentials", b.testClientCredentials)
 	t.Run("mutual TLS", b.testMutualTLS)
+	t.Run("only named addresses", b.testOnlyNamedAddresses)
 	t.Run("ACLs for reading", b.testReadingACLs)
 	t.Run("ACLs for backfill", b.testBackfillACLs)
 }

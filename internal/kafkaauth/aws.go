@@ -1,19 +1,27 @@
+// Package kafkaauth gets the short-lived credentials of a login to MSK, and renews them. Its errors quote no secret.
 package kafkaauth
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go/logging"
 	"github.com/twmb/franz-go/pkg/sasl"
 	mskiam "github.com/twmb/franz-go/pkg/sasl/aws"
 )
+
+// timeout limits a request for credentials. The Kafka client sets no limit of its own on a login.
+const timeout = 10 * time.Second
 
 // Credentials are renewed this long before they expire, so that none expires on its way to the broker.
 const awsRenewAhead = 5 * time.Minute
@@ -38,7 +46,10 @@ type awsChain struct {
 }
 
 func (c *awsChain) load(ctx context.Context) (aws.CredentialsProvider, error) {
+	client := awshttp.NewBuildableClient().WithTransportOptions(refuseRedirects)
 	settings, err := awsconfig.LoadDefaultConfig(ctx,
+		awsconfig.WithHTTPClient(client),
+		awsconfig.WithEndpointCredentialOptions(func(o *endpointcreds.Options) { o.HTTPClient = client }),
 		awsconfig.WithSharedConfigProfile(c.profile),
 		awsconfig.WithLogger(logging.Nop{}),
 		awsconfig.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = awsRenewAhead }),
@@ -47,6 +58,17 @@ func (c *awsChain) load(ctx context.Context) (aws.CredentialsProvider, error) {
 		return nil, fmt.Errorf("read the AWS settings: %w", err)
 	}
 	return settings.Credentials, nil
+}
+
+// refuseRedirects keeps the SDK from following a 307 with the token that it trades for credentials.
+// Its client has no setting for that, but the transport asks for the proxy before it sends anything.
+func refuseRedirects(transport *http.Transport) {
+	transport.Proxy = func(request *http.Request) (*url.URL, error) {
+		if request.Response != nil {
+			return nil, errors.New("the answer was a redirect, which is not followed")
+		}
+		return http.ProxyFromEnvironment(request)
+	}
 }
 
 func (c *awsChain) login(ctx context.Context) (mskiam.Auth, error) {

@@ -3,10 +3,10 @@ package config
 import (
 	"cmp"
 	"encoding"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +19,10 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 )
 
-const nullTag = "!!null"
+const (
+	nullTag  = "!!null"
+	mergeTag = "!!merge"
+)
 
 // A mistake is an error at a known place in the file.
 type mistake struct {
@@ -48,27 +51,31 @@ func check(node *yaml.Node, t reflect.Type, path string) error {
 	switch kind := t.Kind(); {
 	case node.ShortTag() == nullTag && kind == reflect.Slice && strings.HasSuffix(path, "remedies"):
 		return mistakeAt(node, path, "is empty; write [] for none, or leave the key out for all")
-	case node.ShortTag() == nullTag:
+	case node.ShortTag() == nullTag && mayBeEmpty(path):
 		return nil
+	case isEmpty(node):
+		return mistakeAt(node, path, "is empty; give it a value, or leave the key out")
 	case kind == reflect.Slice:
 		return checkList(node, t, path)
-	case t == reflect.TypeFor[Parameters]():
-		return checkParameters(node, path)
 	case kind == reflect.Map:
-		return nil
-	case kind == reflect.Struct && !isText && t.Name() != "URL":
+		return checkMap(node, t, path)
+	case t == reflect.TypeFor[promconfig.Headers]():
+		return checkHeaders(node, path)
+	case t == reflect.TypeFor[promconfig.URL]():
+		return checkProxyURL(node, path)
+	case kind == reflect.Struct && !isText:
 		return checkStruct(node, t, path)
 	case node.Kind != yaml.ScalarNode:
 		return mistakeAt(node, path, "takes a single value")
 	case t == reflect.TypeFor[model.Duration]():
 		d, err := ParseDuration(node.Value)
 		if err != nil {
-			return mistakeAt(node, path, "%v", err)
+			return mistakeAt(node, path, "%v", withoutValue(err, node.Value))
 		}
 		node.SetString(model.Duration(d).String())
 	case isText || decodesItself && kind != reflect.Struct:
-		if err := node.Decode(value); err != nil {
-			return mistakeAt(node, path, "%v", err)
+		if err := decode(node, value); err != nil {
+			return mistakeAt(node, path, "%v", withoutValue(err, node.Value))
 		}
 	case kind == reflect.Bool:
 		node.Tag, node.Style, node.Value = "", 0, strings.TrimSpace(node.Value)
@@ -85,13 +92,28 @@ func check(node *yaml.Node, t reflect.Type, path string) error {
 	return nil
 }
 
+// mayBeEmpty is true of the sections whose entries may all be commented out. Any other key with
+// no value is a mistake, or a template that has failed, and its default may be no protection at all.
+func mayBeEmpty(path string) bool {
+	isTopLevel := !strings.Contains(path, ".")
+	return isTopLevel || slices.Contains([]string{"kafka.clusters", "remediation.tables", "remediation.restart"}, path)
+}
+
+func isEmpty(node *yaml.Node) bool {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	isBlank := node.Kind == yaml.ScalarNode && strings.TrimSpace(node.Value) == ""
+	return isBlank || node.ShortTag() == nullTag
+}
+
 func checkList(node *yaml.Node, t reflect.Type, path string) error {
 	if node.Kind != yaml.SequenceNode {
 		item := *node
 		*node = yaml.Node{Kind: yaml.SequenceNode, Line: item.Line, Content: []*yaml.Node{&item}}
 	}
 	for _, item := range node.Content {
-		if item.ShortTag() == nullTag {
+		if isEmpty(item) {
 			return mistakeAt(item, path, "has an empty item")
 		}
 		if err := check(item, t.Elem(), path); err != nil {
@@ -101,12 +123,15 @@ func checkList(node *yaml.Node, t reflect.Type, path string) error {
 	return nil
 }
 
-// checkParameters goes before the library, whose message would quote the value.
-func checkParameters(node *yaml.Node, path string) error {
-	if node.Decode(new(Parameters)) != nil {
-		return mistakeAt(node, path, "takes names with one value each, such as {name: value}")
+// checkMap goes before the library, whose message would quote the value.
+func checkMap(node *yaml.Node, t reflect.Type, path string) error {
+	switch {
+	case node.Decode(reflect.New(t).Interface()) == nil:
+		return nil
+	case t.Elem().Kind() == reflect.Slice:
+		return mistakeAt(node, path, "takes names with a list each, such as {name: [value]}")
 	}
-	return nil
+	return mistakeAt(node, path, "takes names with one value each, such as {name: value}")
 }
 
 func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
@@ -122,9 +147,9 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 	case *TableRule:
 		v.TableSettings = defaultRemediation().TableSettings
 	}
-	err := node.Decode(value) // runs the checks of Prometheus's own types
-	if login, ok := value.(*promconfig.BasicAuth); ok && login.Username == "" && login.UsernameFile == "" {
-		err = errors.New("needs username")
+	err := decode(node, value) // runs the checks of Prometheus's own types
+	if err == nil {
+		err = validateHTTP(value)
 	}
 	if v, ok := value.(interface{ validate() error }); ok && err == nil {
 		err = v.validate()
@@ -138,9 +163,6 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 func checkKeys(node *yaml.Node, t reflect.Type, path string) error {
 	fields := fieldsOf(t)
 	names := slices.Sorted(maps.Keys(fields))
-	if t.Name() == "Headers" { // its keys are the user's
-		return nil
-	}
 	if node.Kind != yaml.MappingNode {
 		return mistakeAt(node, path, "takes keys, such as %s", strings.Join(names[:min(len(names), 4)], ", "))
 	}
@@ -148,15 +170,14 @@ func checkKeys(node *yaml.Node, t reflect.Type, path string) error {
 		key, value := pair[0], pair[1]
 		var err error
 		switch field, known := fields[key.Value]; {
-		case key.ShortTag() == "!!merge":
+		case key.ShortTag() == mergeTag:
 			for _, merged := range mergedMaps(value) {
 				err = cmp.Or(err, checkKeys(merged, t, path))
 			}
 		case !known:
-			advice := cmp.Or(suggest.DidYouMean(key.Value, names), "; the keys here are "+strings.Join(names, ", "))
-			// With no space after the colon, the value is part of the key, and may be a secret.
-			name, _, _ := strings.Cut(key.Value, ":")
-			err = mistakeAt(key, path, "unknown key %q%s", name, advice)
+			err = mistakeAt(key, path, "unknown key %s", unknownKey(key, value, names))
+		case strings.HasSuffix(key.Value, "_ref"):
+			err = mistakeAt(key, path, "%s needs a secret manager, and there is none; use %s_file", key.Value, strings.TrimSuffix(key.Value, "_ref"))
 		default:
 			err = check(value, field, strings.TrimPrefix(path+"."+key.Value, "."))
 		}
@@ -166,6 +187,22 @@ func checkKeys(node *yaml.Node, t reflect.Type, path string) error {
 	}
 	return nil
 }
+
+// unknownKey names a key, if that is safe, and says what would be right.
+func unknownKey(key, value *yaml.Node, known []string) string {
+	// With no space after the colon, the value is part of the key.
+	name, _, _ := strings.Cut(key.Value, ":")
+	if suggestion := suggest.DidYouMean(name, known); suggestion != "" && isMisspelling.MatchString(name) {
+		return strconv.Quote(name) + suggestion
+	}
+	shown := quoted(name)
+	if isEmpty(value) { // it may be the part of a password that follows a comma
+		shown = notShown
+	}
+	return shown + cmp.Or(suggest.DidYouMean(key.Value, known), "; the keys here are "+strings.Join(known, ", "))
+}
+
+var isMisspelling = regexp.MustCompile(`^[\w-]+$`)
 
 func mergedMaps(node *yaml.Node) []*yaml.Node {
 	switch node.Kind {

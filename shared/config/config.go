@@ -72,7 +72,10 @@ func Default() *Config {
 }
 
 // A Pattern is a regular expression that must match the whole of a name. The zero Pattern matches every name.
-type Pattern struct{ re *regexp.Regexp }
+type Pattern struct {
+	expression string
+	re         *regexp.Regexp
+}
 
 // UnmarshalText compiles the pattern.
 func (p *Pattern) UnmarshalText(text []byte) error {
@@ -85,6 +88,7 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q looks like a glob, but is read as a regular expression; did you mean %s.*?", expression, strings.TrimSuffix(expression, "*"))
 	}
 	var err error
+	p.expression = expression
 	p.re, err = regexp.Compile("^(?:" + expression + ")$")
 	return err
 }

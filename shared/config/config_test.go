@@ -50,7 +50,7 @@ func TestMistakesGetALineAndAdvice(t *testing.T) {
 		"controller:\n  basic_auth: admin:hunter2":                                      `:2: controller.basic_auth: takes keys`,
 		"controller:\n  basic_auth: {password:hunter2}":                                 `:2: controller.basic_auth: unknown key "password"`,
 		"controller:\n  basic_auth: {username: a, password: hunter2, password_file: f}": `:2: controller: at most one of`,
-		"slack: {}\nslack: {}":                                                          `line 2: mapping key "slack" already defined`,
+		"slack: {}\nslack: {}":                                                          `:2: the key "slack" is already defined at line 1`,
 		"slack: {}\n---\nkafka: {}":                                                     `:2: a second YAML document`,
 		"slack:\n\twebhook_url_file: f":                                                 `line 2 is indented with a tab`,
 		"```yaml\nslack: {}":                                                            `Markdown fence on line 1`,

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
+
+	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 // Kafka says how to reach the streams, if they are to be read at all.
@@ -18,7 +19,16 @@ type Kafka struct {
 	Clusters []KafkaCluster `yaml:"clusters"`
 }
 
-// KafkaCluster applies to the tables whose broker list matches.
+func (k *Kafka) validate() error {
+	for i, cluster := range k.Clusters {
+		if isLast := i == len(k.Clusters)-1; cluster.Match.fitsEveryList() && !isLast {
+			return fmt.Errorf("entry %d of clusters is for every table, so those after it would never apply; give it a match, or put it last", i+1)
+		}
+	}
+	return nil
+}
+
+// KafkaCluster applies to the tables whose broker list matches, as a whole or in one of its addresses.
 type KafkaCluster struct {
 	Match     Pattern               `yaml:"match"`
 	Brokers   []string              `yaml:"brokers"`
@@ -32,10 +42,29 @@ func (c *KafkaCluster) leftOut() bool { return c.Enabled != nil && !*c.Enabled }
 
 func (c *KafkaCluster) usesTLS() bool { return c.TLS || c.TLSConfig != nil }
 
+func (c *KafkaCluster) logsIn() bool {
+	hasCertificate := c.TLSConfig != nil && (c.TLSConfig.Cert != "" || c.TLSConfig.CertFile != "")
+	return c.SASL != nil || hasCertificate
+}
+
+// seeds takes an item of brokers that is itself a list.
+func (c *KafkaCluster) seeds() []string {
+	return stream.Addresses(strings.ReplaceAll(strings.Join(c.Brokers, ","), " ", ","))
+}
+
 func (c *KafkaCluster) validate() error {
 	usesIAM := c.SASL != nil && c.SASL.Mechanism == AWSMSKIAM
-	if usesIAM && !c.usesTLS() {
+	seeds := c.seeds()
+	isMalformed := func(address string) bool { return !stream.IsAddress(address) }
+	namesAddresses := len(seeds) > 0 || c.Match.addresses() != nil
+	switch {
+	case usesIAM && !c.usesTLS():
 		return errors.New("MSK takes AWS_MSK_IAM only over TLS; add tls: true")
+	case c.Brokers != nil && (len(seeds) == 0 || slices.ContainsFunc(seeds, isMalformed)):
+		return errors.New("brokers takes one or more addresses, such as brokers: [kafka-0.example.com:9093]")
+	case c.logsIn() && !c.leftOut() && !namesAddresses:
+		return errors.New("has a login, but no address to send it to; a match that fits any host, or a placeholder, gives none. " +
+			`Add a line with your brokers, such as brokers: [kafka-0.example.com:9093], or match: 'kafka-\d+\.example\.com:9093'`)
 	}
 	return nil
 }
@@ -145,7 +174,7 @@ func (s *SASL) validateBearer() error {
 			return errors.New("the name of an extension has only letters, and is not auth")
 		}
 		if !extensionValue.MatchString(value) {
-			return fmt.Errorf("the extension %s needs a value of printable ASCII", name)
+			return fmt.Errorf("the extension %s needs a value of printable ASCII", quoted(name))
 		}
 	}
 	return nil
@@ -173,10 +202,9 @@ func (o *OAuth2) validate() error {
 	if o.TokenURL == "" || o.ClientID == "" || o.ClientSecretFile == "" {
 		return errors.New("needs token_url, client_id and client_secret_file")
 	}
-	address, err := url.Parse(o.TokenURL)
-	isWebAddress := err == nil && address.Host != "" && slices.Contains([]string{"https", "http"}, address.Scheme)
-	if !isWebAddress {
-		return errors.New("token_url is not an address that starts with https:// or http://")
+	address, ok := parseWebAddress(o.TokenURL)
+	if !ok {
+		return errTokenURL
 	}
 	if address.User != nil {
 		return errors.New("token_url has a login in it; give that as client_id and client_secret_file")

@@ -24,7 +24,7 @@ func TestMistakesInAKafkaCluster(t *testing.T) {
 		{bearer + "token_file: f, oauth2: {token_url: 'https://a', " + client + "}}", "not both"},
 		{bearer + "token_file: f, extensions: hunter2}", "extensions: takes names with one value each"},
 		{bearer + "token_file: f, extensions: {pool_id: a}}", "has only letters"},
-		{bearer + "token_file: f, extensions: {pool: ''}}", "the extension pool needs a value"},
+		{bearer + "token_file: f, extensions: {pool: ''}}", "the extension \"pool\" needs a value"},
 		{bearer + "oauth2: {client_id: a}}", "sasl.oauth2: needs token_url, client_id and client_secret_file"},
 		{bearer + "oauth2: {client_secret: hunter2}}", `unknown key "client_secret"`},
 		{bearer + "oauth2: {token_url: issuer/token, " + client + "}}", "token_url is not an address"},
@@ -48,7 +48,7 @@ func TestWhatIsMissingShowsAtTheStart(t *testing.T) {
 		"tls: true, sasl: {mechanism: AWS_MSK_IAM, aws_profile: absent}",
 		"tls_config: {ca_file: absent}",
 	} {
-		_, err := load(t, t.TempDir(), "kafka: {clusters: [{"+keys+"}]}").Kafka.StreamClusters()
+		_, err := load(t, t.TempDir(), "kafka: {clusters: [{brokers: a, "+keys+"}]}").Kafka.StreamClusters()
 		if err == nil || !strings.Contains(err.Error(), "absent") {
 			t.Errorf("%s: %v", keys, err)
 		}

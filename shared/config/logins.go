@@ -5,15 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"net/url"
-	"strings"
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/pinot-guard/pinot-guard/internal/kafkaauth"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -34,17 +31,15 @@ func (k Kafka) StreamClusters() ([]stream.Cluster, error) {
 }
 
 func (c *KafkaCluster) streamCluster() (cluster stream.Cluster, err error) {
-	cluster = stream.Cluster{Match: c.Match.re, LeftOut: c.leftOut()}
+	cluster = stream.Cluster{Match: c.Match.re, MatchAddress: c.Match.addresses(), LeftOut: c.leftOut()}
 	if cluster.LeftOut {
 		return cluster, nil
 	}
-	for _, list := range c.Brokers {
-		cluster.Brokers = append(cluster.Brokers, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
-	}
+	cluster.Brokers = c.seeds()
 	if c.usesTLS() {
 		// A tls.Config reads the client's certificate again, but keeps its CA.
 		settings := cmp.Or(c.TLSConfig, &promconfig.TLSConfig{})
-		cluster.LoadTLS = func() (*tls.Config, error) { return promconfig.NewTLSConfig(settings) }
+		cluster.LoadTLS = func() (*tls.Config, error) { return loadTLS(*settings) }
 		cluster.TLS, err = cluster.LoadTLS()
 	}
 	if c.SASL != nil && err == nil {
@@ -54,19 +49,32 @@ func (c *KafkaCluster) streamCluster() (cluster stream.Cluster, err error) {
 }
 
 func (s *SASL) mechanism() (sasl.Mechanism, error) {
-	switch s.Mechanism {
-	case AWSMSKIAM:
-		return kafkaauth.MSKIAM(s.AWSProfile)
-	case OAuthBearer:
-		return s.bearerMechanism()
+	v := newVault()
+	var mechanism sasl.Mechanism
+	switch {
+	case s.Mechanism == AWSMSKIAM:
+		return s.iamMechanism()
+	case s.OAuth2 != nil:
+		mechanism = s.bearerMechanism(v.issuedTokens(s.OAuth2.settings()))
+	case s.Mechanism == OAuthBearer:
+		mechanism = s.bearerMechanism(bare("Bearer", v.open("sasl.token_file", s.TokenFile)))
+	default:
+		mechanism = s.passwordMechanism(v.open("sasl.password_file", s.PasswordFile))
 	}
-	_, err := secret(s.PasswordFile, "")
-	return s.passwordMechanism(), err
+	return mechanism, v.err
 }
 
-func (s *SASL) passwordMechanism() sasl.Mechanism {
-	login := func(context.Context) (scram.Auth, error) {
-		password, err := secret(s.PasswordFile, "")
+func (s *SASL) iamMechanism() (sasl.Mechanism, error) {
+	mechanism, err := kafkaauth.MSKIAM(s.AWSProfile)
+	if err != nil {
+		return nil, withoutValue(err, s.AWSProfile)
+	}
+	return mechanism, nil
+}
+
+func (s *SASL) passwordMechanism(source secretSource) sasl.Mechanism {
+	login := func(ctx context.Context) (scram.Auth, error) {
+		password, err := source(ctx)
 		return scram.Auth{User: s.Username, Pass: password}, err
 	}
 	switch s.Mechanism {
@@ -81,49 +89,21 @@ func (s *SASL) passwordMechanism() sasl.Mechanism {
 	})
 }
 
-func (s *SASL) bearerMechanism() (sasl.Mechanism, error) {
-	source, err := s.tokenSource()
-	if err != nil {
-		return nil, err
-	}
+func (s *SASL) bearerMechanism(source secretSource) sasl.Mechanism {
 	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 		token, err := source(ctx)
 		return oauth.Auth{Token: token, Extensions: s.extensions()}, err
-	}), nil
+	})
 }
 
-type tokenSource func(context.Context) (string, error)
-
-func (s *SASL) tokenSource() (tokenSource, error) {
-	if s.OAuth2 != nil {
-		return s.OAuth2.tokenSource()
+func (o *OAuth2) settings() promconfig.OAuth2 {
+	return promconfig.OAuth2{
+		TokenURL:         o.TokenURL,
+		ClientID:         o.ClientID,
+		ClientSecretFile: o.ClientSecretFile,
+		Scopes:           o.Scopes,
+		EndpointParams:   o.EndpointParams,
+		TLSConfig:        o.TLSConfig,
+		ProxyConfig:      o.Proxy,
 	}
-	_, err := secret(s.TokenFile, "")
-	return func(context.Context) (string, error) {
-		token, err := secret(s.TokenFile, "")
-		return strings.TrimPrefix(token, "Bearer "), err
-	}, err
-}
-
-func (o *OAuth2) tokenSource() (tokenSource, error) {
-	readSecret := func() (string, error) { return secret(o.ClientSecretFile, "") }
-	if _, err := readSecret(); err != nil {
-		return nil, err
-	}
-	// Redirects are not followed: they would take the secret elsewhere. Tokens are asked for too seldom to keep a connection.
-	settings := promconfig.HTTPClientConfig{TLSConfig: o.TLSConfig, ProxyConfig: o.Proxy}
-	client, err := promconfig.NewClientFromConfig(settings, "oauth2", promconfig.WithUserAgent("pinot-guard"), promconfig.WithKeepAlivesDisabled())
-	if err != nil {
-		return nil, fmt.Errorf("oauth2: %w", err)
-	}
-	parameters := url.Values{}
-	for name, value := range o.EndpointParams {
-		parameters.Set(name, value)
-	}
-	credentials := &kafkaauth.ClientCredentials{
-		Config: clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, Scopes: o.Scopes, EndpointParams: parameters},
-		Secret: readSecret,
-		Client: client,
-	}
-	return credentials.Token, nil
 }

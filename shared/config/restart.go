@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -64,6 +64,17 @@ func (k *RestartKubernetes) validate() error {
 	return nil
 }
 
+// CheckFile says why the kubeconfig file cannot be found, if there is one. Unlike client-go, it quotes no secret.
+func (k RestartKubernetes) CheckFile() error {
+	if k.KubeconfigFile == "" {
+		return nil
+	}
+	if _, err := os.Stat(k.KubeconfigFile); err != nil {
+		return secretFile{"kubeconfig_file", k.KubeconfigFile}.unreadable(err)
+	}
+	return nil
+}
+
 func (w *RestartWebhook) validate() error {
 	if (w.URL == "") == (w.URLFile == "") {
 		return errors.New("needs one of url and url_file")
@@ -80,14 +91,12 @@ func (w RestartWebhook) Address() (string, error) {
 	address := strings.TrimSpace(w.URL)
 	if w.URLFile != "" {
 		var err error
-		address, err = secret(w.URLFile, "")
+		address, err = secretFile{"url_file", w.URLFile}.read()
 		if err != nil {
-			return "", fmt.Errorf("the restart webhook's url_file: %w", err)
+			return "", fmt.Errorf("the restart webhook's %w", err)
 		}
 	}
-	parsed, err := url.Parse(address)
-	isHTTP := err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
-	if !isHTTP {
+	if _, ok := parseWebAddress(address); !ok {
 		return "", errors.New("the restart webhook's URL does not start with http:// or https://")
 	}
 	return address, nil

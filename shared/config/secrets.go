@@ -2,48 +2,32 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 
 	promconfig "github.com/prometheus/common/config"
 )
 
-// Secrets come from a file that the config names, or else from the environment.
-// Files are read at each use, so a rotated secret needs no restart.
-func secret(file, variable string) (string, error) {
-	if file == "" {
-		return strings.TrimSpace(os.Getenv(variable)), nil
-	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("read a secret: %w", err)
-	}
-	value := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
-	if value == "" {
-		return "", fmt.Errorf("the secret file %s is empty", file)
-	}
-	return value, nil
-}
-
 // Key returns the remediator's key.
 func (w Webhook) Key() (string, error) {
-	key, err := secret(w.KeyFile, "PINOT_GUARD_WEBHOOK_KEY")
+	key, err := secretFile{"webhook.key_file", w.KeyFile}.readOr("PINOT_GUARD_WEBHOOK_KEY")
 	if err == nil && key == "" {
 		err = errors.New("no key: set PINOT_GUARD_WEBHOOK_KEY, or webhook.key_file in the config file")
 	}
-	return key, err
+	return BareToken(key), err
 }
 
 // ReadKey returns the key that can only read, or "" if there is none.
-func (w Webhook) ReadKey() (string, error) { return secret(w.ReadKeyFile, "PINOT_GUARD_READ_KEY") }
+func (w Webhook) ReadKey() (string, error) {
+	key, err := secretFile{"webhook.read_key_file", w.ReadKeyFile}.readOr("PINOT_GUARD_READ_KEY")
+	return BareToken(key), err
+}
 
 // URL returns the address of Slack's incoming webhook, or "" if there is none.
 func (s Slack) URL() (string, error) {
-	address, err := secret(s.WebhookURLFile, "SLACK_WEBHOOK_URL")
-	if u, parseErr := url.Parse(address); address != "" && (parseErr != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+	address, err := secretFile{"slack.webhook_url_file", s.WebhookURLFile}.readOr("SLACK_WEBHOOK_URL")
+	if _, ok := parseWebAddress(address); address != "" && !ok {
 		return "", errors.New("the Slack webhook URL does not start with https://")
 	}
 	return address, err
@@ -82,22 +66,4 @@ func (c *Config) BrokerTransport() (http.RoundTripper, error) {
 		settings.BasicAuth = &promconfig.BasicAuth{Username: user, Password: promconfig.Secret(password)}
 	}
 	return transport(settings, "broker")
-}
-
-func transport(settings promconfig.HTTPClientConfig, name string) (http.RoundTripper, error) {
-	// A file that cannot be read would otherwise fail every request, and look like an outage.
-	var file string
-	if settings.BasicAuth != nil {
-		file = settings.BasicAuth.PasswordFile
-	} else if settings.Authorization != nil {
-		file = settings.Authorization.CredentialsFile
-	}
-	if _, err := secret(file, ""); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	t, err := promconfig.NewRoundTripperFromConfig(settings, name, promconfig.WithUserAgent("pinot-guard"))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return t, nil
 }

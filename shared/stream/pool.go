@@ -5,36 +5,18 @@ package stream
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
-	"regexp"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
 const timeout = 10 * time.Second
-
-// A Cluster says how to reach the Kafka cluster behind some tables.
-type Cluster struct {
-	Match   *regexp.Regexp // against the broker list in the table's config; nil matches all
-	Brokers []string       // empty: those of the table's config
-	TLS     *tls.Config
-	SASL    sasl.Mechanism
-	// LoadTLS takes the place of TLS. It is called for each new connection, so that renewed certificates are used.
-	LoadTLS func() (*tls.Config, error)
-	// LeftOut means that the cluster is never contacted.
-	LeftOut bool
-}
-
-// ErrLeftOut is the answer to every question about a cluster that is left out.
-var ErrLeftOut = errors.New("the config file leaves this Kafka cluster out, with enabled: false under kafka.clusters")
 
 // A Pool holds one client for each broker list that it is asked about. It is safe for concurrent use.
 type Pool struct {
@@ -82,36 +64,16 @@ func (p *Pool) client(brokers string) (*client, error) {
 	return p.clients[brokers], nil
 }
 
-func (p *Pool) cluster(brokers string) Cluster {
-	for _, candidate := range p.clusters {
-		if candidate.Match == nil || candidate.Match.MatchString(brokers) {
-			return candidate
-		}
-	}
-	return Cluster{}
-}
-
 // LeftOut reports whether the cluster behind a table's broker list is left out.
-func (p *Pool) LeftOut(brokers string) bool { return p.cluster(brokers).LeftOut }
+func (p *Pool) LeftOut(brokers string) bool { return routeOf(p.clusters, brokers).LeftOut }
 
 // Options returns what a client of one's own needs to reach the cluster behind a table's broker list.
 // Pass that client's errors through Redact.
 func (p *Pool) Options(brokers string) ([]kgo.Opt, error) {
-	cluster := p.cluster(brokers)
-	if cluster.LeftOut {
-		return nil, fmt.Errorf("kafka %s: %w", brokers, ErrLeftOut)
-	}
-	seeds := cluster.Brokers
-	if len(seeds) == 0 {
-		if brokers == "" || strings.Contains(brokers, "${") {
-			return nil, fmt.Errorf("the table's config gives the Kafka brokers as %q: name them under kafka.clusters in the config file", brokers)
-		}
-		for seed := range strings.SplitSeq(brokers, ",") {
-			if _, address, hasScheme := strings.Cut(seed, "://"); hasScheme {
-				seed = address
-			}
-			seeds = append(seeds, strings.TrimSpace(seed))
-		}
+	cluster := routeOf(p.clusters, brokers)
+	seeds, err := cluster.seeds()
+	if err != nil {
+		return nil, err
 	}
 	options := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.ClientID("pinot-guard"), kgo.MetadataMinAge(time.Second)}
 	switch {
@@ -171,7 +133,15 @@ func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
 		return Topic{}, ctx.Err()
 	}
 	if err := b.topics[name].err; err != nil {
-		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, name, p.Redact(err))
+		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w%s", brokers, name, p.Redact(err), p.withheldLogin(brokers))
 	}
 	return b.topics[name].Topic, nil
+}
+
+// withheldLogin explains a failure that may come from our not logging in.
+func (p *Pool) withheldLogin(brokers string) string {
+	if routeOf(p.clusters, brokers).hasEntry || !slices.ContainsFunc(p.clusters, Cluster.logsIn) {
+		return ""
+	}
+	return "; no match under kafka.clusters fits these brokers, so they get neither TLS nor a login"
 }

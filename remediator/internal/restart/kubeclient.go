@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
 // newKubeClient returns a client for pods. The generated clientset would add every API group to the binary.
@@ -54,7 +56,11 @@ func kubeLogin(file string) (*rest.Config, error) {
 		return nil, fmt.Errorf("kubeconfig_file: %s names no cluster: set its current-context", file)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig_file: %w", err)
+		var secrets redact.Secrets // client-go quotes a proxy-url that it cannot parse, with its password
+		for _, cluster := range loaded.Clusters {
+			secrets.Add(cluster.ProxyURL)
+		}
+		return nil, fmt.Errorf("kubeconfig_file: %w", secrets.Error(err))
 	}
 	return settings, nil
 }

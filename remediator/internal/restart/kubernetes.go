@@ -35,6 +35,9 @@ func newKubernetes(settings config.RestartKubernetes) (Way, error) {
 	if selector.Matches(labels.Set{}) {
 		return nil, fmt.Errorf("restart.kubernetes: the selector %q selects even a pod with no labels: name a label of the servers, such as component=server", settings.Selector)
 	}
+	if err := settings.CheckFile(); err != nil {
+		return nil, fmt.Errorf("restart.kubernetes: %w", err)
+	}
 	client, err := newKubeClient(settings.KubeconfigFile)
 	if err != nil {
 		return nil, fmt.Errorf("restart.kubernetes: %w", err)

@@ -185,3 +185,17 @@ func TestNewReturnsNoWayIfNoneIsSet(t *testing.T) {
 		t.Errorf("got %v and %v", way, err)
 	}
 }
+
+func TestAMistakeInTheKubeconfigEchoesNoSecret(t *testing.T) {
+	const start = "{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}], clusters: [{name: a, cluster: {server: 'https://127.0.0.1:1'"
+	for _, file := range []string{
+		"{users: [{user: {token: S3CRET}}]}",
+		writeFile(t, start+", proxy-url: 'http://a:S3CRET%zz@b'}}], users: [{name: a, user: {}}]}"),
+		writeFile(t, start+"}}], users: [{name: a, user: {token: [S3CRET]}}]}"),
+	} {
+		_, err := New(config.Restart{Kubernetes: &config.RestartKubernetes{Namespace: "pinot", Selector: "app=pinot", KubeconfigFile: file}})
+		if text := fmt.Sprint(err); !strings.Contains(text, "kubeconfig_file") || strings.Contains(text, "S3CRET") {
+			t.Error(text)
+		}
+	}
+}

@@ -1,6 +1,7 @@
-package kafkaauth
+package issuer
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 )
 
@@ -22,11 +24,14 @@ func (i issuer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply.Result(), r.Context().Err()
 }
 
-func (i issuer) credentials() *ClientCredentials {
-	return &ClientCredentials{
-		Config: clientcredentials.Config{TokenURL: "https://issuer.test/token", ClientID: "guard"},
-		Secret: func() (string, error) { return "QQQQ/QQQQ+secret", nil },
-		Client: &http.Client{Transport: i},
+func (i issuer) credentials() *Tokens {
+	return &Tokens{
+		Grant: func(ctx context.Context, secret string) (*oauth2.Token, error) {
+			grant := clientcredentials.Config{TokenURL: "https://issuer.test/token?key=QQQQ", ClientID: "guard", ClientSecret: secret}
+			return grant.Token(ctx)
+		},
+		Secret:    func(context.Context) (string, error) { return "QQQQ/QQQQ+secret", nil },
+		Transport: i,
 	}
 }
 
@@ -72,7 +77,7 @@ func TestAnIssuerThatHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		_, err := issuer(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).credentials().Token(t.Context())
-		if err == nil || time.Since(start) != timeout {
+		if err == nil || time.Since(start) != timeout || strings.Contains(err.Error(), "QQQQ") {
 			t.Errorf("%v after %s", err, time.Since(start))
 		}
 	})
@@ -86,4 +91,26 @@ func TestAnIssuerThatQuotesTheSecret(t *testing.T) {
 	if text := fmt.Sprint(err); strings.Contains(text, "QQQQ") || !strings.Contains(text, `401 Unauthorized "invalid_client wrong secret [redacted] here"`) {
 		t.Error(text)
 	}
+}
+
+func TestAFailingIssuerIsNotAskedAtEveryUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		asked := 0
+		credentials := issuer(func(w http.ResponseWriter, _ *http.Request) {
+			if asked++; asked > 1 {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+			fmt.Fprint(w, `{"access_token": "first", "expires_in": 1000}`)
+		}).credentials()
+		for range 900 {
+			if token, err := credentials.Token(t.Context()); token != "first" {
+				t.Fatal(token, err)
+			}
+			time.Sleep(time.Second)
+		}
+		// Each attempt tries both ways to send the secret.
+		if want := 1 + 2*10; asked != want {
+			t.Errorf("asked %d times, want %d", asked, want)
+		}
+	})
 }
