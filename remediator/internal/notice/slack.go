@@ -60,6 +60,8 @@ func Start(address func() (string, error), cluster, externalURL string, registry
 	}
 	s.client.Logger = nil // it would log the URL, which is the secret
 	s.client.HTTPClient.Timeout, s.client.ErrorHandler = 10*time.Second, retryablehttp.PassthroughErrorHandler
+	// A redirect would get the URL as its Referer, and the notice would not arrive.
+	s.client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(context.Background())
 	go s.run(ctx)
@@ -213,6 +215,9 @@ func (s *Slack) post(ctx context.Context, address string, m message) error {
 	}
 	if err != nil {
 		return withoutURL(err)
+	}
+	if resp.StatusCode/100 == 3 {
+		return fmt.Errorf("it answered %d, and a redirect is not followed; check the webhook's URL", resp.StatusCode)
 	}
 	// Slack names its errors in one short word. Anything longer is a proxy's page, which may quote the URL.
 	reply, _ := io.ReadAll(io.LimitReader(resp.Body, 41))

@@ -72,3 +72,18 @@ func TestAReplyThatQuotesTheWebhookIsNotLogged(t *testing.T) {
 		t.Error(logs.String())
 	}
 }
+
+func TestARedirectedNoticeHasFailed(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("followed from %s", r.Referer()) }))
+	defer elsewhere.Close()
+	for _, status := range []int{http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect} {
+		var logs strings.Builder
+		s := start(t, http.RedirectHandler(elsewhere.URL+"/services/SECRET", status).ServeHTTP, &logs)
+		s.Trouble("news")
+		s.Close()
+		sent, failed := testutil.ToFloat64(s.results.WithLabelValues("sent")), testutil.ToFloat64(s.results.WithLabelValues("failed"))
+		if sent != 0 || failed != 1 || !strings.Contains(logs.String(), "a redirect is not followed") || strings.Contains(logs.String(), "SECRET") {
+			t.Errorf("%d: %v sent, %v failed; log: %s", status, sent, failed, logs.String())
+		}
+	}
+}
