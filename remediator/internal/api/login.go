@@ -52,9 +52,10 @@ func Guard(keys func() config.Webhook, next http.Handler) http.Handler {
 func isReadOnly(r *http.Request) bool { return r.Context().Value(accessKey{}) != fullAccess }
 
 func givenKey(r *http.Request) string {
+	// Alertmanager may share the key's file, and sends it as it is, with any "Bearer" in it.
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
+		return config.BareToken(strings.TrimSpace(token))
 	}
 	_, password, _ := r.BasicAuth()
 	return password

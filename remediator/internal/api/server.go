@@ -2,6 +2,7 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
@@ -23,6 +26,7 @@ import (
 const (
 	root         = "/api/v1"
 	maxBodyBytes = 16 << 20 // for the confirmed actions of a whole fleet
+	maxListItems = 100_000
 	defaultLimit = 100
 )
 
@@ -104,12 +108,36 @@ type body interface {
 }
 
 func decode[T body](r *http.Request, into *T) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+	text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
+	if err != nil {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	if hasTooManyItems(text) {
+		return fmt.Errorf("%w: the body's lists have more than %d items", errBadRequest, maxListItems)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%w: %w", errBadRequest, err)
 	}
 	return nil
+}
+
+// hasTooManyItems goes before decoding, where three bytes of a list can become an action of three hundred.
+// It leaves any mistake in the JSON to that step.
+func hasTooManyItems(text []byte) bool {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for items := 0; items <= maxListItems; {
+		parent, _ := tokens.StackIndex(tokens.StackDepth())
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return false
+		}
+		if parent == '[' && token.Kind() != ']' {
+			items++
+		}
+	}
+	return true
 }
 
 // decodeFor reads a body, in which table is a field.
@@ -140,9 +168,12 @@ func onTable[T any](do func(*http.Request, tableRequest) (T, error)) http.Handle
 
 func answer[T any](do func(*http.Request) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		result, err := do(r)
 		// A plan takes as long as the observation window, which may be more than the server allows a reply.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
+		// Over HTTP/2 a deadline that has passed cannot be extended, so it is lifted before the work.
+		reply := http.NewResponseController(w)
+		_ = reply.SetWriteDeadline(time.Time{})
+		result, err := do(r)
+		_ = reply.SetWriteDeadline(time.Now().Add(time.Minute))
 		w.Header().Set("Content-Type", "application/json")
 		if err == nil {
 			_ = json.NewEncoder(w).Encode(result) // it fails only if the client has gone

@@ -3,7 +3,6 @@ package webhook
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/go-kit/log/level"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -26,6 +26,12 @@ import (
 const (
 	maxBodyBytes = 4 << 20
 	maxName      = 512
+	// Prometheus names every alert, so a body with many that have no name is not worth reading to its end.
+	maxNameless = 1000
+
+	// A body takes a few times its size in memory, so large ones take turns. An alert about one table never waits.
+	smallBodyBytes    = 64 << 10
+	largeBodiesAtOnce = 2
 
 	stallAlert     = "PinotStalledCommit"
 	freshnessAlert = "PinotFreshnessBreached"
@@ -41,6 +47,7 @@ type Handler struct {
 	search  func(table string)
 	cluster string
 	logger  log.Logger
+	large   *semaphore.Weighted
 
 	requests  *prometheus.CounterVec
 	heartbeat prometheus.Gauge
@@ -52,7 +59,7 @@ type Handler struct {
 func New(notify func([]engine.Alert) error, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
 	metrics := promauto.With(registry)
 	h := &Handler{
-		notify: notify, search: search, cluster: cluster, logger: logger,
+		notify: notify, search: search, cluster: cluster, logger: logger, large: semaphore.NewWeighted(largeBodiesAtOnce),
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_webhooks_total",
 			Help: "Authenticated webhook requests, by status code."}, []string{"code"}),
 		heartbeat: metrics.NewGauge(prometheus.GaugeOpts{Name: "pinot_remediator_last_heartbeat_timestamp_seconds",
@@ -72,17 +79,6 @@ func (h *Handler) LastHeartbeat() time.Time {
 	return heard
 }
 
-type message struct {
-	Status    string `json:"status"`
-	Truncated int    `json:"truncatedAlerts"`
-	Alerts    []struct {
-		Status      string            `json:"status"`
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-		StartsAt    time.Time         `json:"startsAt"`
-	} `json:"alerts"`
-}
-
 // A notification is what a message means to us.
 type notification struct {
 	alerts []engine.Alert
@@ -96,18 +92,17 @@ type notification struct {
 }
 
 func parse(body []byte, cluster string) (notification, error) {
-	var m message
-	if err := json.Unmarshal(body, &m); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return notification{}, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the body"), wrong.Value)
-		}
-		return notification{}, fmt.Errorf("the body is not Alertmanager's JSON: %w", err)
-	}
-	if m.Alerts == nil {
-		return notification{}, errors.New(`the body has no "alerts" list`)
+	m, err := readMessage(body)
+	if err != nil {
+		return notification{}, err
 	}
 	n := notification{truncated: m.Truncated}
-	for i, alert := range m.Alerts {
+	nameless := 0
+	for i := 0; m.alerts.More(); i++ {
+		alert, err := m.next()
+		if err != nil {
+			return notification{}, err
+		}
 		// The message's own status says nothing of one alert among several.
 		status, name, table := cmp.Or(alert.Status, m.Status, "firing"), alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
 		elsewhere := cluster != "" && alert.Labels["cluster"] != "" && alert.Labels["cluster"] != cluster
@@ -116,7 +111,10 @@ func parse(body []byte, cluster string) (notification, error) {
 		text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
 		ours := isOfServer || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
 		switch {
+		case name == "" && nameless == maxNameless:
+			return notification{}, fmt.Errorf("more than %d alerts have no alertname label", maxNameless)
 		case name == "":
+			nameless++
 			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
 		case status != "firing" || elsewhere || !ours:
 			n.ignored++
@@ -176,6 +174,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
+	if isLarge := r.ContentLength < 0 || r.ContentLength > smallBodyBytes; isLarge {
+		if err := h.large.Acquire(r.Context(), 1); err != nil {
+			return http.StatusServiceUnavailable, "not recorded: the sender left while other large bodies were read"
+		}
+		defer h.large.Release(1)
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return http.StatusRequestEntityTooLarge, "the body is over 4 MiB: group the remediator's route by table"
