@@ -47,7 +47,7 @@ func TestChartInstallsAndUpgrades(t *testing.T) {
 	pinot := newNamespace(t)
 
 	notes := n.helm("install", "")
-	wantText(t, notes, "changes nothing in Pinot", "port-forward service/pinot-guard-remediator 9781", "!Restarts are on")
+	wantText(t, notes, "changes nothing in Pinot", "port-forward service/pinot-guard-remediator 9781", "!Restarts are on", "There is no NetworkPolicy")
 	wantText(t, n.names("servicemonitors,prometheusrules,alertmanagerconfigs"), "servicemonitor.", "prometheusrule.", "alertmanagerconfig.")
 	wantText(t, n.args(remediatorSet), "=http://pinot-controller."+n.name+".svc:9000", "--no-auto-remediate", "--dry-run")
 	n.wantNone(optionalKinds)
@@ -55,7 +55,7 @@ func TestChartInstallsAndUpgrades(t *testing.T) {
 	n.wantServedPods(map[string]string{"deployment/pinot-guard-exporter-0": "exporter", remediatorSet: "remediator"})
 
 	notes = n.helm("upgrade", fmt.Sprintf(everything, pinot.name))
-	wantText(t, notes, "LIVE", "https://guard.example.com", "app=pinot,release=analytics,component=server")
+	wantText(t, notes, "LIVE", "https://guard.example.com", "app=pinot,release=analytics,component=server", "!There is no NetworkPolicy")
 	wantText(t, n.args(remediatorSet), "=http://analytics-pinot-controller."+pinot.name+".svc:9000", "--web.external-url=https://guard.example.com")
 	wantText(t, n.args("deployment/pinot-guard-exporter-2"), "--shard=2 --total-shards=3")
 	pinot.wantRights(n, remediatorAccount, mayListPods, mayEvictPods)
@@ -177,6 +177,8 @@ func TestChartRefusesMistakes(t *testing.T) {
 	n := newNamespace(t)
 	for values, want := range map[string]string{
 		`exporters: {shards: 2}`:                                                                                "exporters",
+		`exporter: {existingSecret: pinot-guard}`:                                                               "the remediator's keys",
+		`exporter: {fileSecrets: [pinot-guard]}`:                                                                "the remediator's keys",
 		`exporter: {shards: 0}`:                                                                                 "shards",
 		`remediator: {dryRun: "false"}`:                                                                         "dryRun",
 		`remediator: {externalURL: guard.example.com}`:                                                          "externalURL",

@@ -31,7 +31,7 @@ config:
 exporter:
   # One pod for each shard (docs/scale.md).
   shards: 1
-  # An existing secret with the exporter's environment, such as PINOT_CONTROLLER_AUTH_TOKEN.
+  # An existing secret with the exporter's environment, such as PINOT_CONTROLLER_AUTH_TOKEN. It must not be the remediator's.
   existingSecret: ""
   # Existing secrets whose keys become files in /etc/pinot-guard-secrets, for the config to name.
   fileSecrets: []
@@ -110,6 +110,7 @@ ingress:
   annotations: {}
 
 # Limits who may connect to the two programs. It does not limit where they connect to.
+# It is off, because it would cut off a Prometheus or an Alertmanager that monitoringFrom does not name.
 networkPolicy:
   enabled: false
   # Prometheus and Alertmanager.

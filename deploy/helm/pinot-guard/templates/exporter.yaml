@@ -1,3 +1,7 @@
+{{- $keys := .Values.remediator.existingSecret }}
+{{- if has $keys (append (.Values.exporter.fileSecrets | default list) .Values.exporter.existingSecret) }}
+{{- fail (printf "the secret %s has the remediator's keys, which can change Pinot: give exporter.existingSecret and exporter.fileSecrets a secret of their own" $keys) }}
+{{- end }}
 {{- $total := int .Values.exporter.shards }}
 {{- range $shard := until $total }}
 {{- $exporter := dict "root" $ "component" "exporter" "labels" (dict "pinot-guard/shard" (toString $shard)) }}
