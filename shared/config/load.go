@@ -64,14 +64,14 @@ func parse(text []byte) (*Config, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, errBlank
 	} else if err != nil {
-		return nil, err
+		return nil, syntaxError(err, string(text))
 	}
 	for {
 		var more yaml.Node
 		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, syntaxError(err, string(text))
 		}
 		if more.Content[0].ShortTag() != nullTag {
 			return nil, mistakeAt(&more, "", "a second YAML document starts here; merge it with the first")
@@ -80,8 +80,8 @@ func parse(text []byte) (*Config, error) {
 	if root.Content[0].ShortTag() == nullTag {
 		return nil, errBlank
 	}
-	// The library finds duplicate keys and runaway aliases, before check follows them.
-	if err := root.Decode(new(any)); err != nil {
+	// This finds runaway aliases, before check follows them.
+	if err := checkSyntax(&root); err != nil {
 		return nil, err
 	}
 	if err := check(root.Content[0], reflect.TypeFor[Config](), ""); err != nil {
