@@ -67,11 +67,12 @@ func pageText(t *testing.T, body string) string {
 }
 
 func hasException(t *testing.T, g *stack.Guard, page string, table *stack.Table) {
-	const exception = "Cannot create output dir"
-	if !strings.Contains(page, exception) {
-		t.Errorf("the page lacks the exception: %s", page)
+	const class, exception = "IllegalStateException", "Cannot create output dir"
+	wantText(t, page, "Exception: `"+class+"`", "!"+exception)
+	awaitSlack(t, g, table.Name, "Pinot's exception: "+class)
+	if leaks := g.Slack.Messages(exception); len(leaks) > 0 {
+		t.Errorf("Slack has the message: %s", leaks)
 	}
-	awaitSlack(t, g, table.Name, "Pinot's exception", exception)
 	incident := got(stack.Call(t.Context(), http.MethodGet, g.RemediatorURL+"/api/v1/incidents?table="+table.Name, "", "Authorization", "Bearer "+stack.ReadKey))(t)
 	check, _ := g.Command(t.Context(), "pinot-exporter", "check", table.Name, "--window=4s", "--pinot.controller-url="+cluster.ControllerURL).CombinedOutput()
 	for _, text := range [][]byte{incident, check} {

@@ -27,7 +27,7 @@ func TestRoutingToPagerDuty(t *testing.T) {
 
 	orders.KillConsumers(0)
 	awaitSlack(t, g, event, `"routing_key":"demo-routing-key"`, `"summary":"orders has a partition with no consuming replica`,
-		"Exception: IOException: No space left on device", `"href":"`+g.RemediatorURL+`/?table=orders"`, g.RemediatorURL+"/docs/runbooks.md#pinotpartitiondown")
+		"Exception: IOException", `"href":"`+g.RemediatorURL+`/?table=orders"`, g.RemediatorURL+"/docs/runbooks.md#pinotpartitiondown")
 
 	var alerts []string
 	for i := range 8 {

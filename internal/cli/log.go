@@ -10,9 +10,12 @@ import (
 
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // kitLogger writes go-kit's key-value pairs to a slog handler, so that our lines and those of libraries have one format.
+// A log is read with no key, so it gets no quotation.
 type kitLogger struct{ handler slog.Handler }
 
 var _ log.Logger = kitLogger{}
@@ -31,13 +34,21 @@ func (l kitLogger) Log(keyvals ...any) error {
 		if severity, ok := value.(level.Value); ok {
 			record.Level = slogLevels[severity]
 		} else if key == "msg" {
-			record.Message = fmt.Sprint(value)
+			record.Message = untrusted.PublicLine(fmt.Sprint(value))
 		} else {
-			record.AddAttrs(slog.Any(key, value))
+			record.AddAttrs(attribute(key, value))
 		}
 	}
 	if !l.handler.Enabled(context.Background(), record.Level) {
 		return nil
 	}
 	return l.handler.Handle(context.Background(), record)
+}
+
+// attribute lets a harmless value keep its type, so that a number stays one in JSON.
+func attribute(key string, value any) slog.Attr {
+	if text := untrusted.PublicLine(fmt.Sprint(value)); text != fmt.Sprint(value) {
+		return slog.String(key, text)
+	}
+	return slog.Any(key, value)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/pinot-guard/pinot-guard/internal/slots"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 const mostScrapes = 10
@@ -46,6 +47,8 @@ func (h metricsHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	cleanLabels(registered)
+
 	format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
 	w.Header().Set("Content-Type", string(format))
 	w.Header().Add("Vary", "Accept")
@@ -68,6 +71,19 @@ func (h metricsHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			if err := encoder.Encode(family); err != nil {
 				return // the client has gone
 			}
+		}
+	}
+}
+
+// cleanLabels leaves each pair as it is, since a collector goes on using it.
+func cleanLabels(families []*dto.MetricFamily) {
+	for _, family := range families {
+		for _, metric := range family.Metric {
+			pairs := make([]*dto.LabelPair, len(metric.Label))
+			for i, pair := range metric.Label {
+				pairs[i] = &dto.LabelPair{Name: pair.Name, Value: new(untrusted.PublicLine(pair.GetValue()))}
+			}
+			metric.Label = pairs
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (p Program) Serve(t *testing.T, args ...string) Service {
 		}
 	})}
 	t.Cleanup(s.Stop)
-	listening := regexp.MustCompile(`"Listening on" address=(\S+)`)
+	listening := regexp.MustCompile(`"Listening on"(?: address=|,"address":")([^\s"]+)`)
 	Await(t, log.String, "Listening on")
 	s.URL = "http://" + listening.FindStringSubmatch(log.String())[1]
 	return s

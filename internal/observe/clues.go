@@ -63,7 +63,7 @@ func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *Look) {
 		}
 		if clue.readsLeft > 0 && reads > 0 {
 			reads--
-			clue.read(ctx, client, w.table, f)
+			clue.read(ctx, client, w.table, consumerOf(*p, f))
 		}
 		if kept == nil {
 			kept = map[fault]keptClue{}
@@ -91,6 +91,15 @@ func faultOf(p health.Partition) fault {
 	return f
 }
 
+func consumerOf(p health.Partition, f fault) pinot.Consumer {
+	for _, r := range p.Replicas {
+		if r.Server == f.server && r.Consumer != nil {
+			return *r.Consumer
+		}
+	}
+	return pinot.Consumer{Segment: f.segment, Server: f.server}
+}
+
 func newClue(f fault, seen time.Time) (clue keptClue) {
 	before := seen.UTC().Add(time.Minute).Format("2006-01-02 15:04 UTC")
 	if words, isServers := logWords[f.cause]; isServers {
@@ -107,13 +116,13 @@ func newClue(f fault, seen time.Time) (clue keptClue) {
 }
 
 // read is tried again after a failure. The route is optional, and the search stands in for it.
-func (c *keptClue) read(ctx context.Context, client *pinot.Client, table string, f fault) {
-	exception, err := client.ExceptionOf(ctx, table, f.segment, f.server)
+func (c *keptClue) read(ctx context.Context, client *pinot.Client, table string, consumer pinot.Consumer) {
+	exception, err := client.ExceptionOf(ctx, table, consumer)
 	c.readsLeft--
 	if err == nil {
 		c.readsLeft = 0
 	}
-	if exception != "" {
-		c.Clue = health.Clue{Exception: exception}
+	if found := (health.Clue{Exception: exception}); found.HasException() {
+		c.Clue = found
 	}
 }

@@ -1,14 +1,17 @@
-// Package redact keeps our credentials out of text that a peer sent. A proxy's error page may quote the request.
+// Package redact keeps secrets out of text that a peer sent. A proxy's error page may quote the request, and Pinot a stream's config.
 package redact
 
 import (
 	"encoding/base64"
 	"html"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 const (
@@ -25,10 +28,11 @@ const (
 	mostEscapings = 4
 )
 
-// Secrets are the credentials that were sent to one peer. The zero value has none. It is safe for concurrent use.
+// Secrets are those that one peer knows. The zero value has none. It is safe for concurrent use.
 type Secrets struct {
 	mu      sync.Mutex
 	values  []string // least recently sent first
+	kept    map[string]bool
 	matcher *matcher // nil until a text needs it
 }
 
@@ -45,6 +49,20 @@ func (s *Secrets) Add(secret string) {
 	if len(s.values) > mostKept {
 		s.values = slices.Delete(s.values, 0, 1)
 	}
+}
+
+// Keep notes a secret that the peer has from elsewhere, and may quote at any later time.
+func (s *Secrets) Keep(secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kept[secret] {
+		return
+	}
+	if s.kept == nil {
+		s.kept = map[string]bool{}
+	}
+	s.kept[secret] = true
+	s.matcher = nil
 }
 
 // AddAuthorization notes what is secret in the value of an Authorization header.
@@ -65,13 +83,14 @@ func (s *Secrets) AddAuthorization(value string) {
 	s.Add(password)
 }
 
-var word = regexp.MustCompile(`\S+`)
+// A word leaves out the marks of a quotation, which must outlast a mask.
+var word = regexp.MustCompile(`[^\s` + untrusted.OpeningMark + untrusted.ClosingMark + `]+`)
 
 // Hide masks each word that holds a secret or a part of one: as it is, escaped, or in base64.
 func (s *Secrets) Hide(text string) string {
 	s.mu.Lock()
 	if s.matcher == nil {
-		s.matcher = newMatcher(s.values)
+		s.matcher = newMatcher(slices.AppendSeq(slices.Clone(s.values), maps.Keys(s.kept)))
 	}
 	m := s.matcher
 	s.mu.Unlock()
@@ -83,12 +102,12 @@ func (s *Secrets) Hide(text string) string {
 	})
 }
 
-// Error returns an error that says the same without the secrets, and still wraps err.
+// Error returns an error that says the same on one line and without the secrets, and still wraps err.
 func (s *Secrets) Error(err error) error {
 	if err == nil {
 		return nil
 	}
-	if text := s.Hide(err.Error()); text != err.Error() {
+	if text := untrusted.Line(s.Hide(quoteBroker(err))); text != err.Error() {
 		return hiddenError{text, err}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAStallSaysWhy(t *testing.T) {
-	const exception = "IOException: No space left on device"
+	const exception = "IOException: No space left on device; within RuntimeException: the build failed"
 	searches := func(s *story, want string) {
 		s.Helper()
 		first := s.after(2 * poll).verdict.Partitions[0].Clue
@@ -22,7 +22,7 @@ func TestAStallSaysWhy(t *testing.T) {
 		reads := 0
 		s.before = func(r *http.Request) { reads += strings.Count(r.URL.Path, "/debug/") }
 		s.KillConsumers(0, 1)
-		if clue := s.after(time.Hour).verdict.Partitions[0].Clue; clue != (health.Clue{Exception: exception}) || reads != 1 {
+		if clue := s.after(time.Hour).verdict.Partitions[0].Clue; clue.Exception.Whole() != exception || clue.Search != "" || reads != 1 {
 			s.Errorf("%+v after %d reads", clue, reads)
 		}
 	})

@@ -104,11 +104,14 @@ type Partition struct {
 
 // A Clue says what lies behind a stall. At most one field is set.
 type Clue struct {
-	// Exception is the root cause that Pinot has kept: one short line, with no secret.
-	Exception string
+	// Exception is the one that Pinot has kept.
+	Exception pinot.Exception
 	// Search is a sentence that says which log has it, and how to find it there.
 	Search string
 }
+
+// HasException reports whether Pinot has kept one.
+func (c Clue) HasException() bool { return c.Exception != pinot.Exception{} }
 
 // CatchUp returns how long the lag will take to clear, if it is shrinking.
 func (p Partition) CatchUp() (time.Duration, bool) {

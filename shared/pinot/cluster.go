@@ -58,7 +58,7 @@ func (c *Client) tablesIn(ctx context.Context, database string, kind TableType) 
 	}
 	var names []string
 	for _, name := range *reply.Tables {
-		names = append(names, TableName(strings.TrimSuffix(name, "_"+string(kind))))
+		names = append(names, unbroken(TableName(strings.TrimSuffix(name, "_"+string(kind)))))
 	}
 	return names, nil
 }

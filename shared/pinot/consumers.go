@@ -67,7 +67,7 @@ func (v *onlyValue) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 			return fmt.Errorf("found %s where a string should be", value.Kind())
 		}
 		if text := value.String(); text != "UNKNOWN" && text != "NOT_CALCULATED" {
-			*v = onlyValue(text)
+			*v = onlyValue(unbroken(text))
 		}
 		return nil
 	})
@@ -145,7 +145,7 @@ func (c *Consumers) decodeSegment(d *jsontext.Decoder, segment string) error {
 }
 
 func (j consumerJSON) consumer() Consumer {
-	c := Consumer{Server: j.ServerName, Dead: j.ConsumerState == "NOT_CONSUMING", Offset: Offset(j.PartitionToOffsetMap)}
+	c := Consumer{Server: unbroken(j.ServerName), Dead: j.ConsumerState == "NOT_CONSUMING", Offset: Offset(j.PartitionToOffsetMap)}
 	info := j.PartitionOffsetInfo
 	if info == nil {
 		// The releases that lack this block also send the time of a log line as lastConsumedTimestamp.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,6 +65,9 @@ func (l *valueLimiter) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// unbroken keeps a name from making a line of its own. Its other controls stay until it is shown, since Pinot knows the thing by them.
+func unbroken(name string) string { return strings.ReplaceAll(name, "\n", " ") }
+
 // eachKey walks an object, or null. visit must read the key's value.
 func eachKey(d *jsontext.Decoder, visit func(key string) error) error {
 	return each(d, '{', '}', func() error {
@@ -71,7 +75,7 @@ func eachKey(d *jsontext.Decoder, visit func(key string) error) error {
 		if err != nil {
 			return err
 		}
-		return visit(key.String())
+		return visit(unbroken(key.String()))
 	})
 }
 

@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"github.com/pinot-guard/pinot-guard/internal/redact"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // Stream settings. Pinot ignores the note, and keeps it.
@@ -151,22 +154,19 @@ func (c *Client) applyPatch(ctx context.Context, change Change) error {
 	}
 	r := change.request
 	r.body = string(body)
+	c.noteSecrets(parsed)
 	err = c.sendOnce(ctx, r)
 	if refused, ok := errors.AsType[*statusError](err); ok {
-		return withoutSecrets(refused, parsed.streams(), errors.Is(err, ErrOutcomeUnknown))
+		return withoutConfig(refused, errors.Is(err, ErrOutcomeUnknown))
 	}
 	return err
 }
 
-// Pinot's complaints about a config may quote it.
-func withoutSecrets(e *statusError, streams []map[string]string, outcomeUnknown bool) error {
-	text, _, _ := strings.Cut(e.text, "{")
-	for _, settings := range streams {
-		for key, value := range settings {
-			if value != "" && holdsSecret.MatchString(key) {
-				text = strings.ReplaceAll(text, value, "(secret)")
-			}
-		}
+// Pinot's complaints about a config may quote all of it, with secrets under keys of any name.
+func withoutConfig(e *statusError, outcomeUnknown bool) error {
+	text, _, wasCut := strings.Cut(e.text, "{")
+	if wasCut {
+		text += redact.Mask + untrusted.ClosingMark
 	}
 	if outcomeUnknown {
 		return fmt.Errorf("%w (%w)", &statusError{status: e.status, text: text}, ErrOutcomeUnknown)

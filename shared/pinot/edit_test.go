@@ -57,7 +57,7 @@ func TestEditsKeepSecrets(t *testing.T) {
 	for status, unknown := range map[int]bool{http.StatusBadRequest: false, http.StatusInternalServerError: true} {
 		client, _ := editing(t, config, status, `{"error": "Invalid login hunter2 in {other=swordfish}"}`)
 		err := client.Apply(t.Context(), AutoResetOn("t", 1, "note"))
-		if err == nil || !strings.HasSuffix(strings.TrimSuffix(err.Error(), " (the outcome is unknown)"), "Invalid login (secret) in ") || errors.Is(err, ErrOutcomeUnknown) != unknown {
+		if err == nil || !strings.HasSuffix(strings.TrimSuffix(err.Error(), " (the outcome is unknown)"), "⟦Invalid login [redacted] in [redacted]⟧") || errors.Is(err, ErrOutcomeUnknown) != unknown {
 			t.Errorf("%d: %v", status, err)
 		}
 	}

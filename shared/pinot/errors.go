@@ -11,9 +11,10 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/oauth2"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // Errors that callers tell apart with errors.Is.
@@ -67,7 +68,10 @@ func (s *service) unreachable(r request, err error) error {
 	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text is a reply that may quote the client's secret
 		err = fmt.Errorf("the OAuth2 token endpoint answered %d: check oauth2 in the config file", e.Response.StatusCode)
 	}
-	err = s.secrets.Error(err) // net/http quotes a reply that is not HTTP
+	if strings.Contains(err.Error(), "malformed ") { // net/http quotes a reply that is not HTTP
+		err = fmt.Errorf("its reply is not HTTP: %s", s.clip(err.Error()))
+	}
+	err = s.secrets.Error(err)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no reply within %s: %w", s.timeout, err)
 	}
@@ -125,20 +129,10 @@ func errorText(body []byte) string {
 	return string(body)
 }
 
-// clip keeps text from Pinot, or from a proxy, to one short line without our credentials or a stream's. All such text in an error goes through it.
+// clip quotes text from Pinot, or from a proxy, as one short line with no secret. All such text in an error goes through it.
 func (s *service) clip(text string) string {
 	const mostRunes = 400
-	var line []string
-	length := 0
-	for word := range strings.FieldsSeq(text) {
-		if length > mostRunes {
-			break
-		}
-		word = strings.ToValidUTF8(s.secrets.Hide(word), "?")
-		line = append(line, word)
-		length += utf8.RuneCountInString(word) + 1
-	}
-	return fmt.Sprintf("%.*s", mostRunes, withoutAssignedSecrets(strings.Join(line, " ")))
+	return untrusted.Quote(s.withoutSecrets(text, mostRunes))
 }
 
 func (s *service) unreadable(r request, err error) error {

@@ -2,35 +2,72 @@ package pinot
 
 import (
 	"context"
+	"errors"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pinot-guard/pinot-guard/internal/redact"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
-const mostExceptionRunes = 300
+const mostExceptionRunes = 2000
 
-// ExceptionOf returns the root cause of the last error that a server has kept for a consuming segment, or "".
-// It is one short line. Pinot's messages can quote a whole stream config, so whatever may be a secret is left out.
-func (c *Client) ExceptionOf(ctx context.Context, table, segment, server string) (string, error) {
-	errors, err := c.segmentErrors(ctx, table, segment)
+// An Exception is the last error that a server has kept for a consuming segment. The zero value is none.
+// Its message may quote records, so only Whole gives it. Printing an Exception gives the class and the place.
+type Exception struct {
+	class string
+	place
+	whole string
+}
+
+// String gives the class and the place, which anyone may see.
+func (e Exception) String() string { return e.class + e.place.String() }
+
+// Whole gives the messages on one line, the root cause first, with no secret. It is for check, and for readers who have a key.
+func (e Exception) Whole() string { return e.whole }
+
+// ExceptionOf reads a server's exception. With an error it may still return one, which lacks some of its place.
+func (c *Client) ExceptionOf(ctx context.Context, table string, consumer Consumer) (Exception, error) {
+	kept, err := c.segmentErrors(ctx, table, consumer.Segment)
 	if err != nil {
-		return "", err
+		return Exception{}, err
 	}
-	class, message := rootCause(errors[server].StackTrace)
-	if class == "" {
-		return "", nil
+	failure := kept[consumer.Server]
+	chain := parseStackTrace(failure.StackTrace)
+	if len(chain) == 0 {
+		return Exception{}, nil
 	}
-	secrets, err := c.streamSecrets(ctx, table)
+	config, err := c.readTableConfig(ctx, table)
 	if err != nil {
-		return "", err
+		return Exception{}, err
 	}
-	message = withoutSettings(withoutKnownSecrets(message, secrets))
-	message = c.controller.clip(message)
-	if message != "" {
-		class += ": " + message
+	mayQuoteUnknownSecret := slices.ContainsFunc(config.streams(), hasUnknownSecret) && !aboutRows.MatchString(failure.Message)
+	e := Exception{class: publicClass(chain), whole: c.controller.wholeMessage(chain, mayQuoteUnknownSecret)}
+	var columnErr, offsetErr error
+	e.index = indexIn(failure.StackTrace)
+	e.column, columnErr = c.columnIn(ctx, table, chain)
+	e.offset, offsetErr = c.offsetIn(ctx, table, consumer, failure.Message)
+	return e, errors.Join(columnErr, offsetErr)
+}
+
+// aboutRows matches how a server introduces the failures of code that never sees the stream's settings.
+var aboutRows = regexp.MustCompile(`^(Could not build segment|Caught exception while (transforming|indexing|moving|taring) )`)
+
+func (s *service) wholeMessage(chain []thrown, withoutMessages bool) string {
+	var parts []string
+	for _, t := range slices.Backward(chain) {
+		message := s.withoutSecrets(t.message, mostExceptionRunes)
+		if withoutMessages && message != "" {
+			message = redact.Mask
+		}
+		parts = append(parts, strings.TrimSuffix(s.secrets.Hide(t.simpleName())+": "+message, ": "))
 	}
-	if runes := []rune(class); len(runes) > mostExceptionRunes {
-		return string(runes[:mostExceptionRunes-1]) + "…", nil
+	whole := untrusted.Line(strings.Join(parts, "; within "))
+	if runes := []rune(whole); len(runes) > mostExceptionRunes {
+		return string(runes[:mostExceptionRunes-1]) + "…"
 	}
-	return class, nil
+	return whole
 }
 
 type segmentError struct {
@@ -48,21 +85,9 @@ func (c *Client) segmentErrors(ctx context.Context, table, segment string) (map[
 	if err := c.readJSON(ctx, get("segment_debug", "/debug"+segmentPath(table, segment, "")), &reply); err != nil {
 		return nil, err
 	}
-	errors := map[string]segmentError{}
+	kept := map[string]segmentError{}
 	for server, state := range reply.Servers {
-		errors[server] = state.Error
+		kept[server] = state.Error
 	}
-	return errors, nil
-}
-
-// thrown matches the line that starts an exception, and takes its simple name and the first line of its message.
-var thrown = regexp.MustCompile(`(?m)(?:\A|^Caused by: )(?:[a-z]\w*\.)+([A-Z][\w$]*)(?:: (.*))?\r?$`)
-
-func rootCause(stackTrace string) (class, message string) {
-	all := thrown.FindAllStringSubmatch(stackTrace, -1)
-	if len(all) == 0 {
-		return "", ""
-	}
-	root := all[len(all)-1]
-	return root[1], root[2]
+	return kept, nil
 }

@@ -73,6 +73,7 @@ func (q queryReply) copies(asked CopyQuery, clip func(string) string) (map[strin
 		found, err := parseCopy(row[groupCells:], asked.Column.Unit, clip)
 		if err == nil && asked.ByHost {
 			err = json.Unmarshal(row[1], &found.Host)
+			found.Host = unbroken(found.Host)
 		}
 		if err != nil {
 			return nil, err

@@ -54,7 +54,7 @@ func addRow(samples map[string]Sample, row []json.RawMessage) error {
 		return errNoPosition
 	}
 	if _, begun := samples[segment]; !begun {
-		samples[segment] = Sample{Host: host, Hashes: map[int64]uint64{}}
+		samples[segment] = Sample{Host: unbroken(host), Hashes: map[int64]uint64{}}
 	}
 	hash := fnv.New64a()
 	for _, cell := range row[leadingCells:] {

@@ -1,11 +1,10 @@
 package pinot
 
 import (
-	"context"
-	"maps"
+	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
@@ -13,85 +12,90 @@ import (
 const secretWords = `(?i:pass|pwd|secret|token|key|jaas|credential|auth|signature|user.?info)`
 
 var (
-	holdsSecret = regexp.MustCompile(secretWords)
-	// Nothing shows where a quoted map or value ends, so the rest of the message goes with it.
-	quotedSettings = regexp.MustCompile(`(\{|[\w.-]*` + secretWords + `[\w.-]*["']?\s*[=:]|header value:|\b(?:Bearer|Basic) ).*`)
-	// A parser quotes the piece of a value at which it has failed, and that may hold quotes itself.
-	quotedText = regexp.MustCompile(`\B["'].*["']|\B["'].*`)
-	notAQuote  = regexp.MustCompile(`[^"']+`)
-	// Kafka's client names the setting after its value.
-	refusedValue = regexp.MustCompile(`(Invalid value) .* (for configuration \S*` + secretWords + `)`)
-	// This is narrower than quotedSettings, so that an error such as "Unauthorized: no role" stays whole.
-	assignedSecret = regexp.MustCompile(`[\w.-]*` + secretWords + `[\w.-]*(\s*=|\\?["']\s*:).*`)
-	urlLogin       = regexp.MustCompile(`://(\S+)@`)
-	urlSecrets     = regexp.MustCompile(`\w+://\S*[@?]\S*`)
+	secretKey = regexp.MustCompile(secretWords)
+	// These settings only say how to use a secret, or where it is. To hide their values would hide ordinary words.
+	aboutASecret = regexp.MustCompile(`(?i)(type|location|class|class\.?name|serializer|source|algorithm|mechanism|provider|enabled|keytab|url|\.ms|millis|seconds)$|^storeKey$`)
 	// A value such as sasl.jaas.config has settings of its own.
-	innerValue = regexp.MustCompile(`=\s*(?:"([^"]+)"|'([^']+)'|([^\s;]+))`)
+	innerSetting = regexp.MustCompile(`([\w.-]+)\s*=\s*(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|([^\s;]+))`)
+
+	// Nothing shows where a secret's value ends, so the rest of the message goes with it. Kafka's client has three ways of its own to quote one.
+	quotedSecret = regexp.MustCompile(`\S*(` + secretWords + `[\w.-]*(\s*=|\\?["']\s*:)|` +
+		`Invalid value .* for configuration \S*` + secretWords + `|'.*' in JAAS config|header value:).*`)
+	urlLogin = regexp.MustCompile(`://(\S+)@`)
+	urlQuery = regexp.MustCompile(`(://[^\s?]*\?)\S+`)
 )
 
-// withoutKnownSecrets masks each word that holds a secret. Of such a word it keeps only the signs that withoutSettings goes by.
-// Those may be a part of the secret, and a cut there would leave a piece that is too short to be known for one.
-func withoutKnownSecrets(message string, secrets *redact.Secrets) string {
-	words := strings.Fields(message)
-	for i, word := range words {
-		quotes := notAQuote.ReplaceAllLiteralString(word, "")
-		switch {
-		case secrets.Hide(word) == word:
-		case quotedSettings.MatchString(word):
-			words[i] = "{"
-		case quotes != "":
-			words[i] = quotes
-		default:
-			words[i] = redact.Mask
+// withoutSecrets returns the start of a peer's text, on one line. It hides our credentials and the streams' secrets by their values.
+// It also goes by form, for those that we cannot know: a config may have placeholders, and a consumer may have an earlier config.
+func (s *service) withoutSecrets(text string, mostRunes int) string {
+	text = quotedSecret.ReplaceAllLiteralString(strings.Join(strings.Fields(text), " "), redact.Mask)
+	var line []string
+	length := 0
+	for word := range strings.FieldsSeq(text) {
+		if length > mostRunes {
+			break
 		}
+		word = withoutURLSecrets(strings.ToValidUTF8(s.secrets.Hide(word), "?"))
+		line = append(line, word)
+		length += utf8.RuneCountInString(word) + 1
 	}
-	return strings.Join(words, " ")
+	return fmt.Sprintf("%.*s", mostRunes, strings.Join(line, " "))
 }
 
-// withoutSettings goes by form. That also covers the secrets which only the servers know, as the config has placeholders for them.
-func withoutSettings(message string) string {
-	message = urlSecrets.ReplaceAllLiteralString(message, redact.Mask)
-	message = refusedValue.ReplaceAllString(message, "$1 "+redact.Mask+" $2")
-	message = quotedSettings.ReplaceAllLiteralString(message, redact.Mask)
-	return quotedText.ReplaceAllLiteralString(message, redact.Mask)
-}
-
-// withoutAssignedSecrets is for any error text, since a controller may quote a stream config in it.
-func withoutAssignedSecrets(text string) string {
+func withoutURLSecrets(text string) string {
 	text = urlLogin.ReplaceAllLiteralString(text, "://"+redact.Mask+"@")
-	return assignedSecret.ReplaceAllLiteralString(text, redact.Mask)
+	return urlQuery.ReplaceAllString(text, "${1}"+redact.Mask)
 }
 
-// streamSecrets is for the messages that quote a secret, or a part of one, without its key.
-func (c *Client) streamSecrets(ctx context.Context, table string) (*redact.Secrets, error) {
-	var reply struct {
-		Realtime tableConfigJSON `json:"REALTIME"`
-	}
-	if err := c.readJSON(ctx, tableConfigRequest(table), &reply); err != nil {
-		return nil, err
-	}
-	secrets := &redact.Secrets{}
-	for _, settings := range reply.Realtime.streams() {
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			for _, secret := range secretsIn(key, settings[key]) {
-				secrets.Add(secret)
+// noteSecrets is for the messages that quote a stream's secret, or a part of one, without its key.
+func (c *Client) noteSecrets(config *tableConfigJSON) {
+	for _, settings := range config.streams() {
+		for key, value := range settings {
+			for _, secret := range secretsIn(key, guess(value)) {
+				c.controller.secrets.Keep(secret)
+				c.queryService().secrets.Keep(secret)
 			}
 		}
 	}
-	return secrets, nil
+}
+
+func holdsSecret(key string) bool {
+	return secretKey.MatchString(key) && !aboutASecret.MatchString(key)
 }
 
 func secretsIn(key, value string) (secrets []string) {
 	if login := urlLogin.FindStringSubmatch(value); login != nil {
-		secrets = strings.Split(login[1], ":")
+		secrets = append(secrets, passwordOf(login[1]))
 	}
 	switch {
-	case strings.Contains(strings.ToLower(key), "jaas"):
-		for _, match := range innerValue.FindAllStringSubmatch(value, -1) {
-			secrets = append(secrets, strings.Fields(strings.Join(match[1:], ""))...)
+	case !holdsSecret(key):
+	case strings.Contains(strings.ToLower(key), "jaas") && innerSetting.MatchString(value):
+		for _, match := range innerSetting.FindAllStringSubmatch(value, -1) {
+			if holdsSecret(match[1]) {
+				secrets = append(secrets, strings.Join(match[2:], ""))
+			}
 		}
-	case holdsSecret.MatchString(key):
-		secrets = append(secrets, strings.SplitN(value, ":", 2)...) // user:password
+	default:
+		secrets = append(secrets, value, passwordOf(value))
 	}
 	return secrets
+}
+
+// passwordOf takes user:password, or a token.
+func passwordOf(login string) string {
+	if _, password, _ := strings.Cut(login, ":"); password != "" {
+		return password
+	}
+	return login
+}
+
+// hasUnknownSecret reports whether the servers fill in a secret that we could not tell from other text.
+func hasUnknownSecret(settings map[string]string) bool {
+	for key, value := range settings {
+		mayBeSecret := holdsSecret(key) || strings.HasSuffix(key, "url")
+		if mayBeSecret && strings.Contains(value, "${") {
+			return true
+		}
+	}
+	return false
 }

@@ -14,7 +14,7 @@ import (
 // A partition of which none is wanted still has its newest.
 func (c *Client) Segments(ctx context.Context, table string, wanted func(partition, sequence int) bool) (map[int][]Segment, error) {
 	byPartition, newest := map[int][]Segment{}, map[int]Segment{}
-	replicas := map[string]State{}
+	replicas := replicaStates{}
 	err := c.readStream(ctx, idealStateRequest(table), func(d *jsontext.Decoder) error {
 		return atKey(d, "REALTIME", func() error {
 			return eachKey(d, func(name string) error {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // ReasonAdministrative is the reason of a pause that came through the API. Pinot's own pauses have others.
@@ -52,7 +54,8 @@ func (c *Client) Pause(ctx context.Context, table string) (Pause, error) {
 	}
 	pause := Pause{Active: *reply.PauseFlag, KeepsComments: reply.ReasonCode != "", Consuming: reply.ConsumingSegments}
 	if pause.Active { // a running table has a reason and a comment too
-		pause.Reason, pause.Comment = reply.ReasonCode, reply.Comment
+		pause.Reason = untrusted.Line(reply.ReasonCode)
+		pause.Comment = untrusted.Line(reply.Comment)
 	}
 	return pause, nil
 }

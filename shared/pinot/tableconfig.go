@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // With several topics, Pinot's partition id is the topic's position times this, plus the stream's partition.
@@ -174,21 +176,29 @@ func tableConfigRequest(table string) request {
 	return get("table_config", tablePath(table, "?type=realtime"))
 }
 
-// TableConfig reads the table's config.
-func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, error) {
+func (c *Client) readTableConfig(ctx context.Context, table string) (*tableConfigJSON, error) {
 	var reply struct {
 		Realtime *tableConfigJSON `json:"REALTIME"`
 	}
 	if err := c.readJSON(ctx, tableConfigRequest(table), &reply); err != nil {
-		return TableConfig{}, err
+		return nil, err
 	}
-	j := reply.Realtime
-	if j == nil { // up to 1.3 a missing table is 200 {}
-		return TableConfig{}, fmt.Errorf("real-time table %q: %w", table, ErrNotFound)
+	if reply.Realtime == nil { // up to 1.3 a missing table is 200 {}
+		return nil, fmt.Errorf("real-time table %q: %w", table, ErrNotFound)
+	}
+	c.noteSecrets(reply.Realtime)
+	return reply.Realtime, nil
+}
+
+// TableConfig reads the table's config.
+func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, error) {
+	j, err := c.readTableConfig(ctx, table)
+	if err != nil {
+		return TableConfig{}, err
 	}
 	config := TableConfig{
 		TimeColumn:  guess(j.Segments.TimeColumnName),
-		Tenant:      cmp.Or(j.Tenants.Server, "DefaultTenant"),
+		Tenant:      untrusted.Line(cmp.Or(j.Tenants.Server, "DefaultTenant")),
 		Layout:      j.layout(),
 		Pauseless:   j.layout() <= NoStreamList && j.Ingestion.Stream.Pauseless,
 		Partitioned: len(j.Index.Partitioning.Columns) > 0,
@@ -221,12 +231,13 @@ func parseStream(settings streamSettings) Stream {
 	own := func(name string) string { return strings.TrimSpace(settings.guess(settings.ownKey(name))) }
 	isolation := settings.firstSet(settings.ownKey("isolation.level"), "isolation.level")
 	flushTime := settings.firstSet("realtime.segment.flush.threshold.time", "realtime.segment.flush.threshold.time.llc")
+	brokers := strings.TrimSpace(settings[settings.firstSet(settings.ownKey("broker.list"), "bootstrap.servers")])
 	const offsetCriterion = "consumer.prop.auto.offset.reset"
 	s := Stream{
-		Type:             strings.ToLower(settings.guess("streamType")),
-		Topic:            strings.TrimSpace(settings[settings.ownKey("topic.name")]),
+		Type:             untrusted.Line(strings.ToLower(settings.guess("streamType"))),
+		Topic:            untrusted.Line(strings.TrimSpace(settings[settings.ownKey("topic.name")])),
 		TopicIsGuess:     settings.isGuess(settings.ownKey("topic.name")),
-		Brokers:          strings.TrimSpace(settings[settings.firstSet(settings.ownKey("broker.list"), "bootstrap.servers")]),
+		Brokers:          untrusted.Line(withoutURLSecrets(brokers)),
 		Partitions:       parsePartitions(own("partition.ids")),
 		SubsetIsGuess:    settings.isGuess(settings.ownKey("partition.ids")),
 		ReadCommitted:    strings.TrimSpace(settings[isolation]) == "read_committed" || settings.isGuess(isolation),
@@ -238,7 +249,7 @@ func parseStream(settings streamSettings) Stream {
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),
-		AutoResetNote:    settings[autoResetNoteKey],
+		AutoResetNote:    untrusted.Line(settings[autoResetNoteKey]),
 	}
 	for key := range settings {
 		s.AutoResetSet = s.AutoResetSet || strings.HasPrefix(key, autoResetPrefix)

@@ -136,9 +136,22 @@ type rawSegment struct {
 func (r rawSegment) size() int { return len(r.name) + cap(r.replicas) }
 
 func (r rawSegment) decode() (Segment, error) {
-	s := Segment{Name: r.name, Sequence: r.sequence}
-	err := json.Unmarshal(r.replicas, &s.Replicas, jsontext.AllowInvalidUTF8(true))
-	return s, err
+	replicas := replicaStates{}
+	err := json.Unmarshal(r.replicas, &replicas, jsontext.AllowInvalidUTF8(true))
+	return Segment{Name: r.name, Sequence: r.sequence, Replicas: replicas}, err
+}
+
+// replicaStates are by server.
+type replicaStates map[string]State
+
+// UnmarshalJSONFrom adds to the map, with the names as Consumers gives them.
+func (r *replicaStates) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return eachKey(d, func(server string) error {
+		var state string
+		err := json.UnmarshalDecode(d, &state)
+		(*r)[server] = State(unbroken(state))
+		return err
+	})
 }
 
 type viewBuilder struct {

@@ -36,6 +36,11 @@ func (t *Table) ProduceUnreadable(ctx context.Context, partition, n int) error {
 	return t.cluster.Kafka.ProduceSync(ctx, records...).FirstErr()
 }
 
+// ProduceText sends one record as it is written. It has no number.
+func (t *Table) ProduceText(ctx context.Context, partition int, text string) error {
+	return t.cluster.Kafka.ProduceSync(ctx, &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: []byte(text)}).FirstErr()
+}
+
 // ProduceTransaction sends them in one transaction.
 func (t *Table) ProduceTransaction(ctx context.Context, partition, n int, end kgo.TransactionEndTry) error {
 	t.mu.Lock()

@@ -157,7 +157,7 @@ func TestOwnersAndCluesAreExported(t *testing.T) {
 	config := write(t, filepath.Join(t.TempDir(), "guard.yml"), "owners: [{match: orders, tier: 1}, {team_from_tenant: true}]")
 	exporter.Serve(t, quickly, "--config.file="+config, controller(t, cluster)).AwaitMetrics(t,
 		`pinot_table_owner_info{table="orders",team="DefaultTenant",tier="1"} 1`,
-		`pinot_table_clue_info{exception="IOException: No space left on device",`)
+		`pinot_table_clue_info{exception="IOException",`)
 }
 
 func TestCommandLine(t *testing.T) {

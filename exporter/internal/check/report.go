@@ -2,12 +2,12 @@ package check
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -58,16 +58,17 @@ type replicaReport struct {
 }
 
 type finding struct {
-	Cause        health.Cause  `json:"cause,omitempty"`
-	OrCause      health.Cause  `json:"or_cause,omitempty"`
-	Reason       health.Reason `json:"reason,omitempty"`
-	Summary      string        `json:"summary,omitempty"`
-	Evidence     string        `json:"evidence,omitempty"`
-	Exception    string        `json:"exception,omitempty"`
-	LogSearch    string        `json:"log_search,omitempty"`
-	NextStep     string        `json:"next_step,omitempty"`
-	Why          string        `json:"why,omitempty"` // the usual cure is not the next step
-	StallSeconds *float64      `json:"stall_seconds,omitempty"`
+	Cause            health.Cause  `json:"cause,omitempty"`
+	OrCause          health.Cause  `json:"or_cause,omitempty"`
+	Reason           health.Reason `json:"reason,omitempty"`
+	Summary          string        `json:"summary,omitempty"`
+	Evidence         string        `json:"evidence,omitempty"`
+	Exception        string        `json:"exception,omitempty"`
+	ExceptionSummary string        `json:"exception_summary,omitempty"`
+	LogSearch        string        `json:"log_search,omitempty"`
+	NextStep         string        `json:"next_step,omitempty"`
+	Why              string        `json:"why,omitempty"` // the usual cure is not the next step
+	StallSeconds     *float64      `json:"stall_seconds,omitempty"`
 }
 
 func seconds(d *time.Duration) *float64 {
@@ -86,7 +87,8 @@ func newFinding(f health.Finding) finding {
 }
 
 func (f *finding) addClue(clue health.Clue) {
-	f.Exception = clue.Exception
+	f.Exception = clue.Exception.Whole()
+	f.ExceptionSummary = clue.Exception.String()
 	f.LogSearch = clue.Search
 }
 
@@ -160,5 +162,5 @@ func (r report) exitCode() int {
 }
 
 func (r report) writeJSON(w io.Writer) error {
-	return json.NewEncoder(w).Encode(r)
+	return cli.WriteJSON(w, r)
 }

@@ -18,7 +18,7 @@ var (
 	tableStatus   = describe("pinot_table_status", "1 for the table's status. CRITICAL_LAG is left to the alert rules.", "table", "status")
 	tableUnknown  = describe("pinot_table_unknown", "1 for each reason why the table, or part of it, cannot be judged.", "table", "reason")
 	nextStep      = describe("pinot_table_next_step_info", "What to do about each cause of a stall. It fits the table's kind and release.", "table", "cause", "next_step")
-	tableClue     = describe("pinot_table_clue_info", "Pinot's exception behind a stall, or where to search for it. At most one series a table.", "table", "exception", "search")
+	tableClue     = describe("pinot_table_clue_info", "The class and the place of Pinot's exception behind a stall, or where to search for it. At most one series a table.", "table", "exception", "search")
 	tableOwner    = describe("pinot_table_owner_info", "The labels that the config's owners give the table.", "table", "team", "tier")
 	tablePaused   = describe("pinot_table_paused", "Whether the table is paused or disabled.", "table")
 	pauseInfo     = describe("pinot_table_pause_info", "1 while the table is paused: by guard, operator or pinot, or disabled.", "table", "by", "reason")

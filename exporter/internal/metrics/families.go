@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 // A description is that of a gauge.
@@ -43,7 +45,7 @@ func (f *families) add(desc *description, value float64, labels []string) {
 	f.samples[desc] = append(f.samples[desc], sample{f.labelSet(desc.labels, labels), value})
 }
 
-// Label values have been through a JSON decoder, so they are valid UTF-8.
+// Every label passes here. Metrics need no key, so they get no quotation.
 func (f *families) labelSet(names, values []string) *labelSet {
 	if slices.Equal(f.lastValues, values) && slices.Equal(f.lastNames, names) {
 		return f.lastSet
@@ -53,7 +55,7 @@ func (f *families) labelSet(names, values []string) *labelSet {
 		key := label{name, values[i]}
 		pair := f.pairs[key]
 		if pair == nil {
-			pair = &dto.LabelPair{Name: &names[i], Value: new(values[i])}
+			pair = &dto.LabelPair{Name: &names[i], Value: new(untrusted.PublicLine(values[i]))}
 			f.pairs[key] = pair
 		}
 		set[i] = pair

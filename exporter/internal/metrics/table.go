@@ -34,7 +34,7 @@ func (s sink) table(r poll.Report) {
 		s.gauge(nextStep, 1, r.Name, string(step.Cause), step.Text)
 	}
 	if clue := bestClue(r.Verdict); clue != (health.Clue{}) {
-		s.gauge(tableClue, 1, r.Name, clue.Exception, clue.Search)
+		s.gauge(tableClue, 1, r.Name, clue.Exception.String(), clue.Search)
 	}
 	if r.Owner.Team != "" || r.Owner.Tier != "" {
 		s.gauge(tableOwner, 1, r.Name, r.Owner.Team, r.Owner.Tier)
@@ -65,7 +65,7 @@ func (s sink) table(r poll.Report) {
 // bestClue prefers an exception.
 func bestClue(t health.Table) (best health.Clue) {
 	for _, p := range t.Partitions {
-		if p.Clue.Exception != "" {
+		if p.Clue.HasException() {
 			return p.Clue
 		}
 		best = cmp.Or(best, p.Clue)

@@ -7,6 +7,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -63,8 +64,8 @@ func faultLine(p health.Partition) string {
 	if p.Evidence != "" {
 		line += " " + p.Evidence + "."
 	}
-	if p.Clue.Exception != "" {
-		line += " Pinot's exception: " + p.Clue.Exception
+	if p.Clue.HasException() {
+		line += fmt.Sprintf(" Pinot's exception: %s. %s", p.Clue.Exception, untrusted.Quote(p.Clue.Exception.Whole()))
 	}
 	if p.Clue.Search != "" {
 		line += " " + p.Clue.Search

@@ -86,11 +86,12 @@ func (w *worker) updatePartitions(look *observe.Look) (failed []health.Partition
 // noteFault reports whether the fault is new. Only a partition that is new, or has long been well, is worth a notice of its own.
 func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
 	found := journal.Partition{ID: p.ID, Cause: causeOf(p), Evidence: p.Evidence, Began: now.Add(-p.For), Seen: now}
-	found.Exception = p.Clue.Exception
+	found.Exception = p.Clue.Exception.Whole()
+	found.ExceptionSummary = p.Clue.Exception.String()
 	found.LogSearch = p.Clue.Search
 	known, isKnown := w.incident.Partition(p.ID)
 	stillFailing := isKnown && known.Recovered.IsZero()
-	gainsException := known.Exception == "" && found.Exception != "" && w.incident.KeepsEvidenceOf(p.ID)
+	gainsException := known.ExceptionSummary == "" && p.Clue.HasException() && w.incident.KeepsEvidenceOf(p.ID)
 	switch {
 	case stillFailing && known.Cause == found.Cause && !gainsException, stillFailing && w.isOurDoing(found.Cause, p.ID):
 		return false

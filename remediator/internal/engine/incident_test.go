@@ -102,7 +102,7 @@ func TestEveryPartitionIsTold(t *testing.T) {
 
 func TestAnIncidentKeepsTheException(t *testing.T) {
 	run(t, "of a dead thread", busy, func(w *world) {
-		if p := w.failAgain().healed().latest().Partitions[0]; p.Exception != "IOException: No space left on device" {
+		if p := w.failAgain().healed().latest().Partitions[0]; p.Exception != "IOException: No space left on device; within RuntimeException: the build failed" || p.ExceptionSummary != "IOException" {
 			w.Errorf("%+v", p)
 		}
 	})

@@ -14,8 +14,11 @@ type Partition struct {
 	// Cause is the latest that was seen, and Evidence is what showed it. In a very wide table, only the first partitions have Evidence.
 	Cause    health.Cause `json:"cause"`
 	Evidence string       `json:"evidence,omitempty"`
-	// Exception is the root cause that Pinot has kept. Without one, LogSearch may say where to find it. Both are limited as Evidence is.
+	// Exception is the whole message that Pinot has kept. It may quote records, so it is only for readers who have a key.
 	Exception string `json:"exception,omitempty"`
+	// ExceptionSummary is its class and its place, which anyone may see. Earlier releases did not write it.
+	ExceptionSummary string `json:"exception_summary,omitempty"`
+	// LogSearch may say where to find an exception that Pinot has not kept. These three are limited as Evidence is.
 	LogSearch string `json:"log_search,omitempty"`
 	// Began is when its trouble began, as far as is known. Seen is when the remediator first saw that.
 	Began time.Time `json:"began"`
@@ -50,6 +53,7 @@ func (i *Incident) SetPartition(p Partition) {
 	if !i.KeepsEvidenceOf(p.ID) {
 		p.Evidence = ""
 		p.Exception = ""
+		p.ExceptionSummary = ""
 		p.LogSearch = ""
 	}
 	i.Partitions = slices.Clone(i.Partitions) // copies of the incident share the old ones

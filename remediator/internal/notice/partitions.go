@@ -35,8 +35,11 @@ func clueLines(i journal.Incident) (lines []string) {
 		partitions = i.Partitions
 	}
 	for _, p := range partitions {
-		if p.Exception != "" {
-			return []string{"Pinot's exception: " + p.Exception}
+		if p.ExceptionSummary != "" {
+			return []string{"Pinot's exception: " + p.ExceptionSummary + ". The incident's page has its message."}
+		}
+		if p.Exception != "" { // an earlier release kept only the message
+			lines = []string{"The incident's page has Pinot's exception."}
 		}
 		if p.LogSearch != "" && lines == nil {
 			lines = []string{p.LogSearch}

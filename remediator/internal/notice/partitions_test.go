@@ -32,17 +32,17 @@ func TestANoticeSaysWhy(t *testing.T) {
 	i := refused("orders", policy.NoSafeCure)
 	i.SetPartition(journal.Partition{ID: 0, Cause: health.ReplicaError, LogSearch: "Search the log."})
 	says(t, i, "Search the log.")
-	i.SetPartition(journal.Partition{ID: 1, Cause: health.ConsumerDead, Exception: "IOException: full"})
-	says(t, i, "Pinot's exception: IOException: full", "!Search the log.")
+	i.SetPartition(journal.Partition{ID: 1, Cause: health.ConsumerDead, ExceptionSummary: "IOException, column id"})
+	says(t, i, "Pinot's exception: IOException, column id", "!Search the log.")
 }
 
 func TestANoticeSaysWhyOfWhatStillFails(t *testing.T) {
 	i := refused("orders", policy.NoSafeCure)
-	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead, Exception: "IOException: full", Recovered: time.Now()})
-	says(t, i, "Pinot's exception: IOException: full")
+	i.SetPartition(journal.Partition{ID: 0, Cause: health.ConsumerDead, ExceptionSummary: "IOException, column id", Recovered: time.Now()})
+	says(t, i, "Pinot's exception: IOException, column id")
 	i.SetPartition(journal.Partition{ID: 1, Cause: health.ReplicaError, LogSearch: "Search the log."})
 	says(t, i, "Search the log.", "!IOException")
-	i.SetPartition(journal.Partition{ID: 2, Cause: health.ConsumerDead, Exception: "OutOfMemoryError"})
+	i.SetPartition(journal.Partition{ID: 2, Cause: health.ConsumerDead, ExceptionSummary: "OutOfMemoryError"})
 	says(t, i, "Pinot's exception: OutOfMemoryError", "!IOException")
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -39,8 +40,9 @@ type text struct {
 
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// escape keeps a label such as <!channel> from calling the channel.
+// escape is passed by every text of a notice. It leaves out the quotations, and keeps a label such as <!channel> from calling the channel.
 func escape(s string) string {
+	s = untrusted.Lines(untrusted.Public(s))
 	if runes := []rune(escaper.Replace(s)); len(runes) > maxTextLength {
 		return string(runes[:maxTextLength]) + "…"
 	}

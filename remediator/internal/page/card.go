@@ -157,7 +157,7 @@ func (c incidentCard) causes() []string {
 func (c incidentCard) findings() []string {
 	var texts []string
 	for _, p := range c.Partitions {
-		texts = append(texts, p.Evidence, p.Exception)
+		texts = append(texts, p.Evidence, p.Exception, p.ExceptionSummary)
 	}
 	for _, attempt := range c.Attempts {
 		texts = append(texts, string(attempt.Refusal), attempt.Detail)
