@@ -16,23 +16,20 @@ var (
 	frames    = regexp.MustCompile(`\n\t(at |\.\.\. \d|Suppressed: )`)
 )
 
-// parseStackTrace returns the exceptions, the outermost first. A message may have lines that pass for a cause.
+// parseStackTrace returns the exceptions, the outermost first. A message may have any number of lines that pass for a cause.
 func parseStackTrace(trace string) []thrown {
-	const mostCauses = 10
+	const mostCauses = 20
 	var chain []thrown
-	for part := range strings.SplitSeq(trace, "\nCaused by: ") {
+	for _, part := range strings.SplitN(trace, "\nCaused by: ", mostCauses) {
 		text := frames.Split(part, 2)[0]
 		start := firstLine.FindStringSubmatch(text)
 		switch {
-		case start == nil && chain == nil:
-			return nil
-		case start == nil:
-			chain[len(chain)-1].message += " Caused by: " + text
-		default:
+		case start != nil:
 			chain = append(chain, thrown{class: start[1], message: text[len(start[0]):]})
-		}
-		if len(chain) > mostCauses {
-			chain = slices.Delete(chain, 1, 2)
+		case chain == nil:
+			return nil
+		default:
+			chain[len(chain)-1].message += " Caused by: " + text
 		}
 	}
 	return chain

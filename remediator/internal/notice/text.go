@@ -40,7 +40,7 @@ type text struct {
 
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// escape is passed by every text of a notice. It leaves out the quotations, and keeps a label such as <!channel> from calling the channel.
+// escape leaves out the quotations, and keeps a label such as <!channel> from calling the channel. Every text of a notice goes through it.
 func escape(s string) string {
 	s = untrusted.Lines(untrusted.Public(s))
 	if runes := []rune(escaper.Replace(s)); len(runes) > maxTextLength {
