@@ -36,7 +36,7 @@ func TestRecordsStayPrivate(t *testing.T) {
 	fill(t, table, 0)
 	got(g.AwaitAlert(t.Context(), "PinotPartitionDown", table.Name))(t)
 	awaitSlack(t, g, "PinotPartitionDown in pinot: "+table.Name)
-	awaitSlack(t, g, table.Name, "Cause: ")
+	awaitSlack(t, g, table.Name, "|Timeline") // the remediator's notice
 
 	metrics := string(got(stack.Call(t.Context(), http.MethodGet, g.ExporterURL+"/metrics", ""))(t))
 	incident := string(got(stack.Call(t.Context(), http.MethodGet, g.RemediatorURL+"/api/v1/incidents", "", "Authorization", "Bearer "+stack.ReadKey))(t))
