@@ -26,7 +26,7 @@ func TestRecordsStayPrivate(t *testing.T) {
 	must(t, table.Produce(t.Context(), 0, 7))
 	must(t, table.ProduceText(t.Context(), 0, fmt.Sprintf(`{"id": 0, "key": 0, "amount": [%q, %q], "timestamp": 1700000000000}`, email, card)))
 	if cluster.AtLeast(1, 5) {
-		exception := awaitException(t, table)
+		exception := awaitException(t, table, "8")
 		must(t, same("the class and the place", exception.String(), "IllegalArgumentException, column amount, offset 7"))
 		wantText(t, exception.Whole(), "Cannot read single-value", email, card)
 	}
@@ -62,12 +62,13 @@ func TestRecordsStayPrivate(t *testing.T) {
 	}
 }
 
-func awaitException(t *testing.T, table *stack.Table) (exception pinot.Exception) {
+// awaitException first waits for the consumer, as an offset that it has not come to is left out.
+func awaitException(t *testing.T, table *stack.Table, passed pinot.Offset) (exception pinot.Exception) {
 	client := got(pinot.NewClient(pinot.Options{Controllers: []*url.URL{got(url.Parse(cluster.ControllerURL))(t)}}))(t)
 	eventually(t, func() error {
 		consumers, err := client.Consumers(t.Context(), table.Name)
-		if err != nil || len(consumers.List) == 0 {
-			return errors.Join(err, errors.New("no consumer has answered"))
+		if err != nil || len(consumers.List) == 0 || consumers.List[0].Offset != passed {
+			return errors.Join(err, fmt.Errorf("no consumer is at offset %s", passed))
 		}
 		exception, err = client.ExceptionOf(t.Context(), table.Name, consumers.List[0])
 		if err == nil && exception.Whole() == "" {

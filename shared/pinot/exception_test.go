@@ -113,7 +113,7 @@ var secretsInMessages = map[string]string{
 	`Invalid StreamConfig{topic=orders, sasl.jaas.config=Module required password="unknown";}`: "Invalid StreamConfig{topic=orders, [redacted]",
 	`Invalid config {"topic": "orders", "ssl.key.password": "unknown"}`:                        `Invalid config {"topic": "orders", [redacted]`,
 
-	"Cannot reach https://me:unknown@store/ids in time":         "Cannot reach https://[redacted]@store/ids in time",
+	"Cannot reach https://me:unknown@store/ids in time":            "Cannot reach https://[redacted]@store/ids in time",
 	"Cannot reach https://store/segment?sig=unknown":               "Cannot reach https://store/segment?[redacted]",
 	`Value not specified for key 'un"kno'wn' in JAAS config`:       "Value not specified for key [redacted]",
 	"Illegal character(s) in message header value: Bearer unknown": "Illegal character(s) in message [redacted]",
