@@ -171,7 +171,7 @@ type explainedReason struct {
 var reasons = []explainedReason{
 	{ControllerUnreachable, Explanation{"", "no controller answers", "Check the controllers and the network path to them."}},
 	{AccessDenied, Explanation{"", "the controller refuses our credentials for this table", "Give the principal READ on the table."}},
-	{ReadFailed, Explanation{"", "a read of this table failed", "Look up the error in the log."}},
+	{ReadFailed, Explanation{"", "a read of this table failed", "Run pinot-exporter check on the table, which shows the whole error."}},
 	{StreamUnreachable, Explanation{"", "neither Pinot's servers nor we can reach the stream", "Check Kafka and the network path to it."}},
 	{ServersNotAnswering, Explanation{"", "a live server does not report its consumers: it hangs, or cannot reach the stream",
 		"Check the stream first, then the server."}},

@@ -129,7 +129,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"check the controller's credentials": reply(401, ""),
 		"a broker's port":                    reply(404, ""),
 		"an HTML page":                       reply(200, "<html>Sign in</html>"),
-		"answered 500: ZooKeeper is gone":    reply(500, `{"code": 500, "error": "ZooKeeper\nis gone"}`),
+		"answered 500: ⟦ZooKeeper is gone⟧":  reply(500, `{"code": 500, "error": "ZooKeeper\nis gone"}`),
 		"cut short":                          reply(200, `["default", "sh`),
 		"exceeded max depth":                 reply(200, strings.Repeat("[", 20_000)),
 		"over the limit of 32 MiB":           endless,

@@ -95,7 +95,7 @@ func TestAMaskedReplyStillSaysWhatIsWrong(t *testing.T) {
 		http.Error(w, r.Host+" takes no "+credentialsOf(r), http.StatusBadRequest)
 	})
 	_, err := c.Pause(t.Context(), "orders")
-	if want := "answered 400: " + c.controller.addresses[0].Host + " takes no Bearer [redacted]"; err == nil || !strings.HasSuffix(err.Error(), want) {
+	if want := "answered 400: ⟦" + c.controller.addresses[0].Host + " takes no Bearer [redacted]⟧"; err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("want %q, have %v", want, err)
 	}
 }

@@ -1,10 +1,10 @@
 package audit
 
 import (
-	"encoding/json"
 	"io"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 )
 
 // The exit codes, which are those of Nagios plugins.
@@ -78,4 +78,4 @@ func (r report) exitCode() int {
 	return 0
 }
 
-func (r report) writeJSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+func (r report) writeJSON(w io.Writer) error { return cli.WriteJSON(w, r) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
@@ -176,11 +177,11 @@ func answer[T any](do func(*http.Request) (T, error)) http.Handler {
 		_ = reply.SetWriteDeadline(time.Now().Add(time.Minute))
 		w.Header().Set("Content-Type", "application/json")
 		if err == nil {
-			_ = json.NewEncoder(w).Encode(result) // it fails only if the client has gone
+			_ = cli.WriteJSON(w, result) // it fails only if the client has gone
 			return
 		}
 		w.WriteHeader(statusOf(err))
-		_ = json.NewEncoder(w).Encode(failure{err.Error()})
+		_ = cli.WriteJSON(w, failure{err.Error()})
 	})
 }
 

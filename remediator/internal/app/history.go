@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -50,7 +49,7 @@ func show[Answer any](p *program, answer Answer, rows [][]string, ifNone string,
 	case err != nil:
 		return err
 	case p.listing.output == "json":
-		return json.NewEncoder(p.IO.Out).Encode(answer)
+		return cli.WriteJSON(p.IO.Out, answer)
 	case len(rows) == 1:
 		p.printf("%s\n", ifNone)
 		return nil

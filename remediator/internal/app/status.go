@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +27,7 @@ func (p *program) status(ctx context.Context) error {
 	case err != nil:
 		return err
 	case p.listing.output == "json":
-		return json.NewEncoder(p.IO.Out).Encode(status)
+		return cli.WriteJSON(p.IO.Out, status)
 	}
 	now := time.Now()
 	p.printField("Gates", gatesLine(status))

@@ -152,6 +152,7 @@ func (j *Journal) Load() (State, error) {
 		return tx.Bucket(incidentsBucket).ForEach(func(key, text []byte) error {
 			state.LastID = binary.BigEndian.Uint64(key)
 			if incident, err := decode[Incident](key, text); err == nil && incident.ID == state.LastID {
+				incident.quoteOldReplies()
 				state.Incidents = append(state.Incidents, incident)
 			} else {
 				j.unreadable = append(j.unreadable, state.LastID)

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"embed"
 	"html/template"
+	"io"
 	"net/http"
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
 //go:embed templates
@@ -69,5 +72,5 @@ func render[View view](w http.ResponseWriter, status int, name string, v View) {
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = page.WriteTo(w) // it fails only if the client has gone
+	_, _ = io.WriteString(w, untrusted.Lines(page.String())) // it fails only if the client has gone
 }
