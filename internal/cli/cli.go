@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web"
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+	"golang.org/x/term"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -43,19 +44,20 @@ func (e Exit) Error() string {
 
 // Main runs a program until it ends or is told to stop, and exits.
 func Main(name string, run func(context.Context, []string, IO) error) {
-	ctx, aborted := stopOnSignals(os.Stderr)
-	err := run(ctx, os.Args[1:], IO{os.Stdin, os.Stdout, os.Stderr})
-	exit, ok := errors.AsType[Exit](err)
-	if !ok && err != nil {
-		exit = Exit{1, err}
+	s := newStopper(name, os.Stderr)
+	s.catchSignals()
+	os.Exit(s.run(func(ctx context.Context) error {
+		return run(ctx, os.Args[1:], IO{os.Stdin, os.Stdout, s.stderr})
+	}))
+}
+
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream io.Writer) bool {
+	if wrapped, ok := stream.(*impatientWriter); ok {
+		stream = wrapped.to
 	}
-	if exit.Err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", name, Printable(exit.Err.Error()))
-	}
-	if aborted() {
-		exit.Code = exitAborted
-	}
-	os.Exit(exit.Code)
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // An App is a command line with the flags that both programs have.
@@ -110,6 +112,10 @@ func (a *App) Parse(args []string) (command string, err error) {
 			err = exit
 		}
 	}()
+	a.checkNumbers()
+	if args, err = a.respell(args); err != nil {
+		return "", err
+	}
 	if command, err = a.Application.Parse(args); err != nil {
 		if text, isMistyped := a.mistypedCommand(args); isMistyped {
 			return "", Exit{Code: a.MistypedExit, Err: errors.New(text)}
@@ -119,7 +125,7 @@ func (a *App) Parse(args []string) (command string, err error) {
 	switch {
 	case len(a.broker) > 1:
 		return "", errors.New("--pinot.broker-url takes one address")
-	case !(a.maxRequests >= 0):
+	case a.maxRequests < 0:
 		return "", errors.New("--pinot.max-requests-per-second must be 0 or more")
 	}
 	return command, nil

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/pprof"
 	"slices"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -25,34 +23,10 @@ var (
 	}
 )
 
-// stopOnSignals returns a context that ends at the first signal that would have ended the process.
-// Later ones end nothing, since the remediator may be lifting its pause.
-// aborted reports whether the first was an abort signal, and if so waits until the stacks have been printed.
-func stopOnSignals(stderr io.Writer) (_ context.Context, aborted func() bool) {
+// catchSignals takes the signals that would have ended the process.
+func (s *stopper) catchSignals() {
 	signal.Ignore(syscall.SIGPIPE) // a closed stdout or stderr then only fails the write
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, slices.Concat(stopSignals, abortSignals)...)
-	ctx, stop := context.WithCancel(context.Background())
-	var firstAborts atomic.Bool
-	printed := make(chan struct{})
-	go func() {
-		first := <-signals
-		firstAborts.Store(slices.Contains(abortSignals, first))
-		report := stacksFor(first)
-		stop() // before the write, which a full pipe can block
-		_, _ = stderr.Write(report)
-		close(printed)
-		for later := range signals {
-			_, _ = stderr.Write(stacksFor(later))
-		}
-	}()
-	return ctx, func() bool {
-		if !firstAborts.Load() {
-			return false
-		}
-		<-printed
-		return true
-	}
+	signal.Notify(s.signals, slices.Concat(stopSignals, abortSignals)...)
 }
 
 // stacksFor returns every goroutine's stack for an abort signal, and nothing for another.
@@ -71,6 +45,9 @@ func stacksFor(received os.Signal) []byte {
 func StopOnHangup(ctx context.Context) (_ context.Context, stop func()) {
 	if signal.Ignored(syscall.SIGHUP) {
 		return ctx, func() {}
+	}
+	if s, ok := ctx.Value(stopperKey{}).(*stopper); ok {
+		signal.Notify(s.signals, syscall.SIGHUP)
 	}
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }

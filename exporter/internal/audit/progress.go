@@ -3,9 +3,8 @@ package audit
 import (
 	"fmt"
 	"io"
-	"os"
 
-	"golang.org/x/term"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 )
 
 const clearLine = "\r\x1b[K"
@@ -14,7 +13,7 @@ const clearLine = "\r\x1b[K"
 type progress struct{ terminal io.Writer }
 
 func newProgress(w io.Writer) *progress {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !cli.IsTerminal(w) {
 		w = io.Discard
 	}
 	return &progress{w}

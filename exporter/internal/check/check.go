@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
@@ -135,7 +132,7 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Opti
 }
 
 func showProgress(w io.Writer, tables int, window time.Duration) (stop func()) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !cli.IsTerminal(w) {
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"
