@@ -108,18 +108,17 @@ func (s *stopper) report(err error) (code int) {
 
 func (s *stopper) say(text string) { fmt.Fprintf(s.stderr, "%s: %s\n", s.name, Printable(text)) }
 
-// DelayExit keeps a signal from ending the process until done is called or ctx ends. It is for undoing a change in Pinot.
+// DelayExit keeps a signal from ending the process until ctx ends. It is for undoing a change in Pinot.
 // If a signal comes meanwhile, the user is told what the program is first doing, such as "lifting its pause".
-func DelayExit(ctx context.Context, doing string) (done func()) {
+func DelayExit(ctx context.Context, doing string) {
 	s, ok := ctx.Value(stopperKey{}).(*stopper)
 	if !ok { // the program is not a process of its own
-		return func() {}
+		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.delays++
 	keepQuiet := context.AfterFunc(s.stopping, func() { s.say("stopping, but first " + doing) })
-	ctx, done = context.WithCancel(ctx)
 	context.AfterFunc(ctx, func() {
 		keepQuiet()
 		s.mu.Lock()
@@ -127,5 +126,4 @@ func DelayExit(ctx context.Context, doing string) (done func()) {
 		s.delays--
 		s.lastBusy = time.Now()
 	})
-	return done
 }

@@ -39,7 +39,7 @@ func TestASignalEndsTheProgramUnlessItIsUndoingAChange(t *testing.T) {
 	undo := func(ctx context.Context, limit, takes time.Duration) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
-		defer DelayExit(ctx, "lifting its pause")()
+		DelayExit(ctx, "lifting its pause")
 		time.Sleep(takes)
 	}
 	for name, c := range map[string]struct {
@@ -90,7 +90,9 @@ func TestAFullStderrDoesNotHoldUpAnUndo(t *testing.T) {
 		defer close(stderr)
 		s := newStopper("program", stderr)
 		code, took := terminate(s, func(ctx context.Context) error {
-			defer DelayExit(context.WithoutCancel(ctx), "lifting its pause")()
+			ctx, done := context.WithCancel(context.WithoutCancel(ctx))
+			defer done()
+			DelayExit(ctx, "lifting its pause")
 			for range 100 {
 				fmt.Fprintln(s.stderr, "a line of the log")
 			}

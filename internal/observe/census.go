@@ -204,12 +204,14 @@ func HostOf(server string) string { return instanceName.ReplaceAllString(server,
 func Positions(rows int64) []int64 {
 	const most = 128
 	step := int64(1)
-	for rows > most*step {
+	for (rows-1)/most >= step {
 		step *= 2
 	}
 	var positions []int64
-	for position := int64(0); position < rows-1; position += step {
-		positions = append(positions, position)
+	for i := range int64(most) {
+		if i*step < rows-1 {
+			positions = append(positions, i*step)
+		}
 	}
 	if rows > 0 {
 		positions = append(positions, rows-1)

@@ -92,7 +92,7 @@ func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Loo
 func drained(pause pinot.Pause) bool { return pause.Active && len(pause.Consuming) == 0 }
 
 // hasNewTopic reports whether there are new partitions of a topic that the last config did not have.
-// By that config, their ids would leave thousands missing in between.
+// By that config, they would be those of a topic that has been removed.
 func (w *Watch) hasNewTopic(ideal pinot.View) bool {
 	if len(ideal.Newest) <= len(w.ideal.Newest) {
 		return false

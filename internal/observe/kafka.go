@@ -14,7 +14,8 @@ import (
 )
 
 func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
-	if s.Kafka == nil {
+	topicsMayHaveMoved := len(l.LeftBehind()) > 0 // another topic's offsets would be worse than none
+	if s.Kafka == nil || topicsMayHaveMoved {
 		return
 	}
 	w.readTopics(ctx, s.Kafka, l)

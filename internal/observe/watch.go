@@ -114,6 +114,9 @@ func (w *Watch) Look(ctx context.Context) *Look {
 	if w.hasOwnFault && (!hadOwnFault || !w.isCrowded()) {
 		w.configRead = time.Time{}
 	}
+	if len(look.LeftBehind()) > 0 { // to see the topic come back
+		w.configRead = time.Time{}
+	}
 	w.isUrgent = look.Verdict.Fresh || (w.inDoubt && !w.isCrowded())
 	return look
 }

@@ -3,7 +3,6 @@
 package health
 
 import (
-	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -143,49 +142,8 @@ func (o *Observation) retired(id int) bool {
 	_, partition := o.Config.Locate(id)
 	_, held := o.Held(id)
 	return s.Type == "" ||
+		o.isOfRemovedTopic(id) ||
 		s.Type == "kinesis" || // a closed shard
 		s.Partitions != nil && !slices.Contains(s.Partitions, partition) ||
 		o.topic(id).Partitions != nil && !held
-}
-
-// missing returns the ids of the partitions that the stream has, and for which Pinot has no segment.
-func (o *Observation) missing() []int {
-	var ids []int
-	for index, s := range o.Config.Streams {
-		if !s.IsKafka() || s.SubsetIsGuess { // only Kafka's ids are known to leave no gaps
-			continue
-		}
-		for partition := range o.partitionCount(index) {
-			id := o.Config.PartitionID(index, partition)
-			held, known := o.Held(id)
-			_, present := o.Ideal.Newest[id]
-			wanted := s.Partitions == nil || slices.Contains(s.Partitions, partition)
-			if !present && wanted && (!known || held.End > held.Start) {
-				ids = append(ids, id)
-			}
-		}
-	}
-	return ids
-}
-
-// partitionCount is Kafka's count for one of the table's streams, or else the least that Pinot's segments imply.
-// An uploaded segment can have any name, so one that is far beyond the rest implies nothing.
-func (o *Observation) partitionCount(index int) int {
-	const widestHole = 64
-	if count := len(o.topic(o.Config.PartitionID(index, 0)).Partitions); count > 0 {
-		return count
-	}
-	count := 0
-	for _, id := range slices.Sorted(maps.Keys(o.Ideal.Newest)) {
-		segment := o.Ideal.Newest[id]
-		of, partition := o.Config.Locate(id)
-		stray := segment.Count(pinot.Online) == len(segment.Replicas) && partition-count > widestHole
-		if of == index && !stray {
-			count = partition + 1
-		}
-	}
-	for _, partition := range o.Config.Streams[index].Partitions {
-		count = max(count, partition+1)
-	}
-	return count
 }

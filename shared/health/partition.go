@@ -39,6 +39,9 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 	if own.graverThan(p.Finding) {
 		p.Finding = own
 	}
+	if o.isOfRemovedTopic(id) && p.Status != StalledCommit {
+		p.Finding = removedTopicFinding(id)
+	}
 	if len(p.Replicas) == 0 && own.Status == StalledCommit {
 		p.Consuming = new(0)
 	}

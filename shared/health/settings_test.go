@@ -78,7 +78,7 @@ func TestASegmentWhoseNameIsFarBeyondTheRest(t *testing.T) {
 		Config: pinot.TableConfig{Streams: []pinot.Stream{{Type: "kafka"}}},
 		Ideal:  pinot.View{Newest: map[int]pinot.Segment{0: consuming, 99999: uploaded}},
 	}, health.DefaultLimits())
-	if len(verdict.Partitions) != 2 {
-		t.Errorf("want the two partitions that have segments, have %d", len(verdict.Partitions))
+	if len(verdict.Partitions) != 1 {
+		t.Errorf("want only the partition that is read, have %d", len(verdict.Partitions))
 	}
 }

@@ -176,6 +176,8 @@ func TestCommandLine(t *testing.T) {
 		{pinot + " --shard=1", "less than --total-shards", 1},
 		{"--config.check --config.file=" + bad, "bad.yml:1: unknown key", 1},
 		{"check --no-such-flag", "unknown long flag", 3},
+		{"check --max-lag=50k " + pinot, "--max-lag takes a whole number in digits, such as 3 or 50000", 3},
+		{"audit orders --deep=true --kafka.enabled=false " + pinot, "--deep reads Kafka", 3},
 		{"audit orders " + pinot, "every offset is accounted for", 0},
 		{"audit " + pinot, "required argument 'table'", 3},
 		{"audit orders --since=24 " + pinot, "did you mean 24s", 3},

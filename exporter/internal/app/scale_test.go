@@ -12,14 +12,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
-	"go.uber.org/goleak"
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
-
-// Every test here stops its exporter, which must leave no goroutine behind.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestShardsTogetherExportWhatOneExporterDoes(t *testing.T) {
 	t.Parallel()

@@ -123,6 +123,7 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 	for id, chain := range history {
 		a.place(id, chain, open[id])
 	}
+	a.noteRemovedTopics(open)
 	a.readJumps(ctx)
 	a.readTopics(ctx)
 	a.searchBackfill(ctx)
@@ -146,6 +147,16 @@ func (a *auditor) readConfig(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// noteRemovedTopics withholds the all-clear. A partition that has changed topic keeps its offsets, so they show nothing of what it repeated or skipped.
+func (a *auditor) noteRemovedTopics(open map[int]openSegment) {
+	for _, id := range health.OfRemovedTopics(a.config, a.partitions) {
+		a.goOnWithout("a topic", errors.New("it is no longer in the table's config. Unless it was the last of the list, other partitions may have changed topic"))
+		if open[id].Count(pinot.Consuming) > 0 { // another topic's offsets would be worse than none
+			a.Kafka = nil
+		}
+	}
 }
 
 func (a *auditor) goOnWithout(what string, err error) {

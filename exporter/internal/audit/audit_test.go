@@ -261,3 +261,15 @@ func TestWhatCannotBeAudited(t *testing.T) {
 		s.says(Options{Deep: true}, nil, -1, "add --kafka.enabled")
 	})
 }
+
+func TestARemovedTopicGetsNoAllClearAndNoFalseLoss(t *testing.T) {
+	run(t, "the first of two", pinottest.TableSpec{Topics: 2}, func(s *site) {
+		s.produce(100)
+		s.Produce(10000, 5000)
+		time.Sleep(2 * time.Minute)
+		s.DeleteRecords(10000, 4000)
+		s.RemoveTopic(0)
+		s.says(Options{}, nil, exitUnknown, "no longer in the table's config")
+		s.says(Options{Deep: true}, s, exitUnknown, "no longer in the table's config")
+	})
+}

@@ -129,6 +129,9 @@ func (f *Follower) takeTurn() *lane {
 func (f *Follower) newRound(look *observe.Look) *round {
 	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
+	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none
+		a.Kafka = nil
+	}
 	return &round{Follower: f, auditor: a, look: look}
 }
 

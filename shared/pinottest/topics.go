@@ -1,0 +1,20 @@
+package pinottest
+
+import "slices"
+
+// RemoveTopic takes a stream out of the config. Its partitions read on, as Pinot's do until their next commit.
+// The function that it returns puts the stream back.
+func (t *Table) RemoveTopic(index int) (putBack func()) {
+	var before []map[string]string
+	t.change(func() {
+		before = t.streamSettings()
+		t.streams = slices.Delete(slices.Clone(before), index, index+1)
+		t.noteEdit()
+	})
+	return func() {
+		t.change(func() {
+			t.streams = before
+			t.noteEdit()
+		})
+	}
+}
