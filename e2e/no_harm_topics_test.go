@@ -15,9 +15,10 @@ func TestNoHarmRemovedTopic(t *testing.T) {
 	if !cluster.AtLeast(1, 5) {
 		return
 	}
+	stories := map[string]func(topics){"first": topics.firstIsPutBack, "last": topics.lastCommits, "stuck": topics.lastIsDeleted, "third": topics.twoAreLeft}
 	for access, withKafka := range map[string]bool{"alone": false, "kafka": true} {
 		g := startGuard(t, stack.GuardSpec{Tables: "removed_" + access + "_.*", Live: true, Kafka: withKafka, Config: noBrakes})
-		for name, story := range map[string]func(topics){"first": topics.firstIsPutBack, "last": topics.lastCommits, "third": topics.twoAreLeft} {
+		for name, story := range stories {
 			t.Run(access+"_"+name, func(t *testing.T) {
 				t.Parallel()
 				table := newTable(t, stack.TableSpec{Name: "removed_" + access + "_" + name, Partitions: 1})
@@ -105,6 +106,21 @@ func (s topics) lastCommits() {
 	must(s, table.TakeOffline(ctx, 0, cluster.Servers[0]))
 	got(s.guard.AwaitOutcome(ctx, stack.Patience, table.Name, "healed", ""))(s)
 	must(s, table.Produce(ctx, 0, 10))
+	must(s, table.AwaitExactlyOnce(ctx))
+	awaitHealthy(s, s.guard, table)
+}
+
+func (s topics) lastIsDeleted() {
+	ctx, table := s.Context(), s.table
+	must(s, table.RemoveTopic(ctx, s.read(2)[1]))
+	must(s, table.TakeOffline(ctx, 10000, cluster.Servers...))
+	segment := newestSegment(s, table, 10000)
+	refused := got(s.guard.AwaitOutcome(ctx, stack.Patience, table.Name, "refused", "topic_removed"))(s)
+	wantText(s.T, refused.Detail, "delete "+segment)
+	sent(s, s.guard, table)
+
+	must(s, table.DeleteSegment(ctx, segment))
+	table.Lose(table.Produced()-99, table.Produced())
 	must(s, table.AwaitExactlyOnce(ctx))
 	awaitHealthy(s, s.guard, table)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (s *story) hasPartitions(want ...int) *story {
+func (s *story) hasPartitions(want ...int) {
 	s.Helper()
 	var ids []int
 	for _, p := range s.verdict.Partitions {
@@ -19,7 +19,6 @@ func (s *story) hasPartitions(want ...int) *story {
 	if !slices.Equal(ids, want) {
 		s.Fatalf("want the partitions %v, have %d: %v", want, len(ids), ids[:min(len(ids), 10)])
 	}
-	return s
 }
 
 func TestARemovedTopic(t *testing.T) {

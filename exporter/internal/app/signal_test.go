@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 
 func spin(_ context.Context, _ []string, streams cli.IO) error {
 	_, _ = io.WriteString(streams.Out, "spinning")
-	for { //nolint:staticcheck // it is meant to
+	for { //nolint:revive,staticcheck // it is meant to
 	}
 }
 
