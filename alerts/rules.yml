@@ -802,7 +802,7 @@ groups:
       - record: pinot_guard:when_ingestion_unknown
         expr: |
           max by (cluster, namespace, table) (
-            last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|backlog_unconfirmed|too_early"}[1m])
+            last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|topic_removed|backlog_unconfirmed|too_early"}[1m])
             or last_over_time(pinot_table_unknown{reason="no_stream_offsets"}[1m]) unless on (cluster, namespace, table) pinot_guard:no_offsets_told < time() - 3600
             or last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m]) unless on (cluster, namespace) pinot_guard:tables_not_answering > 1
             or last_over_time(pinot_table_unknown{reason="stream_unreachable"}[1m]) unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0

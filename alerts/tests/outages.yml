@@ -9,6 +9,7 @@ tests:
       - {series: 'pinot_exporter_shards{shard="0"}', values: 1x200}
       - {series: 'pinot_table_unknown{table="denied", reason="access_denied"}', values: 1x60}
       - {series: 'pinot_table_unknown{table="alone", reason="servers_not_answering"}', values: 1x60}
+      - {series: 'pinot_table_unknown{table="shrunk", reason="topic_removed"}', values: 1x60}
       - {series: 'pinot_table_unknown{table="brief", reason="read_failed"}', values: 1x20 stale}
     promql_expr_test:
       - eval_time: 9m45s
@@ -19,6 +20,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="PinotIngestionUnknown", table="denied"}', value: 1}
           - {labels: '{alertname="PinotIngestionUnknown", table="alone"}', value: 1}
+          - {labels: '{alertname="PinotIngestionUnknown", table="shrunk"}', value: 1}
       - eval_time: 10m
         expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname=~"PinotServersNotAnswering|PinotControllerUnreachable|PinotExporterDown"})
         exp_samples: []

@@ -47,6 +47,7 @@ var waysOut = map[Refusal]string{
 	PausedByOthers:   "Change nothing while the table is paused.",
 	TableDisabled:    "Change nothing while the table is disabled.",
 	Rebalancing:      "Change nothing until the rebalance has ended.",
+	TopicRemoved:     "A topic has been removed from the table's config. First put it back at its old position. Until then, do not reset, commit or pause the table, and do not restart its servers.",
 	ServerRestarting: "Change nothing until the table's servers are all running.",
 	CommitPending:    "Change nothing while a commit of the table is waiting. Check the deep store, and check the table again in five minutes.",
 	StreamSlow:       "Change nothing until the stream answers quickly.",
@@ -84,6 +85,9 @@ func AdviceOn(cause health.Cause) string {
 func (c Case) cureByHand(p health.Partition) (string, Objection) {
 	if p.Status != health.StalledCommit {
 		return "", none
+	}
+	if objection := noTopicLeftBehind(c); objection != none {
+		return waysOut[TopicRemoved], objection
 	}
 	actions := c.firstCures(p)
 	if isBlockedByTransactions(p) {

@@ -19,6 +19,7 @@ var tableGuards = []func(Case) Objection{
 	tableWasRead,
 	notPausedByOthers,
 	notRebalancing,
+	noTopicLeftBehind,
 }
 
 // commonGuards keep any remedy from losing or repeating records, or from making matters worse.
@@ -32,6 +33,7 @@ func commonGuards() []guard {
 		noCommitPending,
 		canDrain,
 		streamIsQuick,
+		validationHasEveryTopic,
 		skipsNothing,
 		noErrorSegmentsAtRisk,
 		streamStillHoldsRecords,

@@ -26,6 +26,7 @@ const (
 	StreamChanged      Refusal = "stream_changed"
 	ReplayUnproven     Refusal = "replay_unproven"
 	CopiesDiffer       Refusal = "copies_differ"
+	TopicRemoved       Refusal = "topic_removed"
 	ErrorSegments      Refusal = "error_segments"
 	StreamSlow         Refusal = "stream_slow"
 	MaySkipRecords     Refusal = "may_skip_records"
@@ -88,7 +89,7 @@ func Refusals() []Refusal {
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		OnlyReplica, OtherServerDown, OtherTableStopped, NoRestartTarget, DisruptionBudget, RestartDenied, RestartsStopped, SameServer,
-		CatchUpUnproven,
+		CatchUpUnproven, TopicRemoved,
 	}, brakeRefusals...)
 }
 

@@ -196,6 +196,7 @@ type Neighbour struct {
 // neighbourChecks run in order, and the first objection wins.
 var neighbourChecks = []func(Neighbour) Objection{
 	neighbourWasRead,
+	neighbourHasItsTopics,
 	anotherReplicaServes,
 	anotherReplicaIsCurrent,
 	noCommitInTrouble,

@@ -20,11 +20,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 )
 
-const runAsProgram = "PINOT_GUARD_TEST_RUN_MAIN"
-
 // TestMain lets the test binary be the remediator, with the same main function, for the tests that need a process.
 func TestMain(m *testing.M) {
-	if os.Getenv(runAsProgram) != "" {
+	if os.Getenv(clitest.AsProgram) != "" {
 		cli.Main(Name, Run)
 	}
 	goleak.VerifyTestMain(m) // every test stops its remediator, which must leave no goroutine behind
@@ -46,7 +44,7 @@ func (s *site) process(launcher []string, args ...string) *process {
 	output, err := os.Create(p.output)
 	s.must(err)
 	s.Cleanup(func() { _ = output.Close() })
-	p.Env = append(os.Environ(), runAsProgram+"=1")
+	p.Env = append(os.Environ(), clitest.AsProgram+"=1")
 	p.Stdout = output
 	p.Stderr = output
 	return p

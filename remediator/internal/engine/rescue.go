@@ -9,6 +9,7 @@ import (
 	"github.com/go-kit/log/level"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -22,6 +23,7 @@ func Rescue(ctx context.Context, options Options, world World) error {
 	e := newEngine(ctx, options, world)
 	ctx, done := e.outlastShutdown()
 	defer done()
+	cli.DelayExit(ctx, "looking for pauses of ours to lift, as the journal cannot be used")
 	giveUp := time.Now().Add(rescueRetryTime)
 	for {
 		err := e.rescueAll(ctx)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -71,10 +72,13 @@ func isTurnedAway(action policy.Action, err error) bool {
 
 // contextFor gives a step that has something to undo some time beyond shutdown.
 func (w *worker) contextFor(step journal.Step) (context.Context, func()) {
-	if step.ToUndo() != nil {
-		return w.outlastShutdown()
+	if step.ToUndo() == nil {
+		return w.ctx, func() {}
 	}
-	return w.ctx, func() {}
+	ctx, done := w.outlastShutdown()
+	name := temporaries()[step.Temporary()].name
+	cli.DelayExit(ctx, fmt.Sprintf("making sure that %s is not left with %s of ours, and that it consumes. That takes up to %s", w.table, name, shutdownGrace))
+	return ctx, done
 }
 
 // perform sends the action's calls.
