@@ -80,54 +80,39 @@ const (
 	Loss
 )
 
-// An Explanation is what a kind of finding means. Its next step changes nothing in Pinot.
+// An Explanation is what a kind of finding means.
 type Explanation struct {
-	Weight            Weight
-	Summary, NextStep string
+	Weight  Weight
+	Summary string
 }
 
-const (
-	runDeep    = "Run the audit with Kafka access and --deep."
-	searchLogs = `Search the servers' logs for "Message loss detected", which gives the range of a jump.`
-)
-
 var explanations = map[Kind]Explanation{
-	Hole: {Loss, "the segments that held these offsets have been deleted",
-		"Find out who deleted them, and whether that was meant. If it was not, pinot-remediator freshness gaps shows what can be backfilled."},
-	Gap: {Loss, "a segment starts beyond the end of the one before it",
-		"Look for a resume from the largest offset, a skip, or a long time OFFLINE. pinot-remediator freshness gaps lists such gaps."},
-	Jump: {Loss, "a consumer passed over these offsets, as it does when retention overtakes it",
-		"Raise the topic's retention, so that the recoverable records stay. pinot-remediator freshness gaps shows what can be backfilled."},
-	ExpiredUnread: {Loss, "Kafka has deleted records that Pinot had yet to read",
-		"Run pinot-exporter check, which says why the partition is behind."},
-	Unreachable: {Loss, "no server has these finished segments ONLINE, so queries lack their rows",
-		"Check that their servers are up, and look for the segments in the servers' logs."},
-	RowsFarShort: {Loss, "segments have far fewer rows than offsets, more than transaction markers can explain: a consumer jumped, or records were dropped",
-		searchLogs},
+	Hole:          {Loss, "the segments that held these offsets have been deleted"},
+	Gap:           {Loss, "a segment starts beyond the end of the one before it"},
+	Jump:          {Loss, "a consumer passed over these offsets, as it does when retention overtakes it"},
+	ExpiredUnread: {Loss, "Kafka has deleted records that Pinot had yet to read"},
+	Unreachable:   {Loss, "no server has these finished segments ONLINE, so queries lack their rows"},
+	RowsFarShort:  {Loss, "segments have far fewer rows than offsets, more than transaction markers can explain: a consumer jumped, or records were dropped"},
 
-	Overlap: {Flaw, "more than one segment covers these offsets, so they were read twice, or the topic was made again",
-		"Look for a resume from the smallest offset. If the topic was made again, audit from then on with --since."},
-	RowsDropped: {Flaw, "Kafka has records that became no row, and the table's config explains no drop",
-		`Check the decoder and the transforms against the producer's format. If the servers' logs have "Message loss detected", a consumer jumped.`},
-	ReplicasDiverged: {Flaw, "the replicas of the consuming segment hold different rows for the same offsets",
-		"Do not reset, commit or restart anything: only one replica may have some of the rows. Save them with a query."},
-	Rewind: {Flaw, "the offsets have gone back, as they do when a topic is made again",
-		"What came before cannot be compared with the stream. Audit from then on with --since."},
+	Overlap:          {Flaw, "more than one segment covers these offsets, so they were read twice, or the topic was made again"},
+	RowsDropped:      {Flaw, "Kafka has records that became no row, and the table's config explains no drop"},
+	ReplicasDiverged: {Flaw, "the replicas of the consuming segment hold different rows for the same offsets"},
+	Rewind:           {Flaw, "the offsets have gone back, as they do when a topic is made again"},
 
-	RowsShort:        {Doubt, "segments have fewer rows than offsets, from transaction markers, compaction, or records that were dropped", runDeep},
-	JumpUnconfirmed:  {Doubt, "a server has reported a jump, which a compacted topic causes too", "Run the audit with Kafka access, and let it read the topic's config."},
-	ShortUnexplained: {Doubt, "a segment has fewer rows than offsets, and what Kafka still holds of it has no marker to explain that", searchLogs},
-	MaybeBackfilled:  {Doubt, "no segment covers these offsets, but they may have been backfilled", runDeep},
-	Unheard:          {Doubt, "no server said how far it has read the consuming segment", "Run the audit again. If this lasts, run pinot-exporter check."},
+	RowsShort:        {Doubt, "segments have fewer rows than offsets, from transaction markers, compaction, or records that were dropped"},
+	JumpUnconfirmed:  {Doubt, "a server has reported a jump, which a compacted topic causes too"},
+	ShortUnexplained: {Doubt, "a segment has fewer rows than offsets, and what Kafka still holds of it has no marker to explain that"},
+	MaybeBackfilled:  {Doubt, "no segment covers these offsets, but they may have been backfilled"},
+	Unheard:          {Doubt, "no server said how far it has read the consuming segment"},
 
-	MaybeMarkers:     {Remark, "Pinot did not read these few offsets, which may have held only transaction markers", ""},
-	ShortAndExpired:  {Remark, "segments have fewer rows than offsets, and Kafka no longer has the records to compare them with", ""},
-	ShortTransaction: {Remark, "segments have fewer rows than offsets, as is usual on a read_committed table", runDeep},
-	RowsNotOffsets:   {Remark, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once", ""},
-	RowsNotCounted:   {Remark, "the rows of these segments have not been counted", ""},
-	SegmentsReplaced: {Remark, "a minion task or an upload may have moved these rows to other segments", ""},
-	MaybeRetention:   {Remark, "segments have been deleted beside one with events that are older than Pinot's retention, so that may have taken them", ""},
-	CopiesUnproved:   {Remark, "no segment covers these offsets, and the backfill topic cannot show whether they were copied", "See pinot-remediator freshness gaps."},
+	MaybeMarkers:     {Remark, "Pinot did not read these few offsets, which may have held only transaction markers"},
+	ShortAndExpired:  {Remark, "segments have fewer rows than offsets, and Kafka no longer has the records to compare them with"},
+	ShortTransaction: {Remark, "segments have fewer rows than offsets, as is usual on a read_committed table"},
+	RowsNotOffsets:   {Remark, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once"},
+	RowsNotCounted:   {Remark, "the rows of these segments have not been counted"},
+	SegmentsReplaced: {Remark, "a minion task or an upload may have moved these rows to other segments"},
+	MaybeRetention:   {Remark, "segments have been deleted beside one with events that are older than Pinot's retention, so that may have taken them"},
+	CopiesUnproved:   {Remark, "no segment covers these offsets, and the backfill topic cannot show whether they were copied"},
 }
 
 // Explain returns what a kind means.

@@ -15,29 +15,20 @@ import (
 
 // Advice is a cure by a person's hand, so it comes from the same choice and the same guards as ours.
 type Advice struct {
-	// NextStep has no names or numbers in it, so there are few different ones, and a metric may have it as a label.
+	// NextStep names no partition, segment or server, so a table has few different ones, and a metric may have it as a label.
 	NextStep string
+	// Calls are the commands that send the cure to Pinot, if the next step is to do that by hand.
+	Calls []string
 	// Why is the guard's own words, if one is in the way of the usual cure.
 	Why string
 }
 
-// The advice that is not one remedy's.
+// The advice that is not one remedy's, and names no command.
 const (
-	askCheck = "Run pinot-exporter check on the table. It counts the segment's rows, and names the cure that is safe. " +
-		"Until then, do not reset, validate or pause the table, and do not restart its servers."
-	waitForCommit = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
-	waitForRecord = "Change nothing in Pinot: the consumers' memory is the only copy of their rows, and a live consumer may go on at the next record that arrives. " +
-		"If records arrive and it stays, run pinot-remediator heal with --accept-loss."
-	askHeal = "Do not reset the replica or restart its server: it still serves its rows, and nothing proves that they would come back. " +
-		"Remove the cause, or run pinot-remediator heal, which says what is unproved, and asks."
-	askHealForSuccessor = "Do not reset the replica: without Kafka access, nothing shows that its consumer would not jump over records. " +
-		"Run pinot-remediator heal, which starts a new segment at the oldest record that is left."
-	giveUpRows = "Do not reset, validate or pause the table, and do not restart its servers: that could lose records. " +
-		"Run pinot-remediator heal with --accept-loss, which says how many would go, and asks."
+	holdStill      = "do not reset, validate or pause the table, and do not restart its servers."
+	waitForCommit  = "Change nothing in Pinot. A live replica holds the rows, and the others come back at its next commit."
 	waitForSibling = "Do not restart the servers yet, and do not validate: another partition holds rows there that the stream may not give again. " +
 		"Wait until that partition has committed, or follow its own next step if it is stalled. Then check the table again."
-	restartUnproved = "But that reads the rows of every consuming segment there again, and nothing has proved that they would come back. " +
-		"pinot-exporter check with Kafka access looks for that proof. Without it, save those rows with a query before you restart a server."
 	restartCaveat = " A restart reads every table's consuming segments there again, so their streams and configs must still give the same rows. " +
 		"By default, answers lack rows meanwhile."
 )
@@ -51,7 +42,7 @@ var waysOut = map[Refusal]string{
 	CommitPending:    "Change nothing while a commit of the table is waiting. Check the deep store, and check the table again in five minutes.",
 	StreamSlow:       "Change nothing until the stream answers quickly.",
 	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
-	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. pinot-exporter check names the setting.",
+	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. Turn its offset auto reset off, or with several topics set auto.offset.reset to smallest on the first.",
 	AwaitingPeer:     "Change nothing: a live replica will hold every row in a moment, and Pinot lets it commit. Check the table again in three minutes.",
 	CannotDrain:      "Change nothing yet: a commit would reach a partition that has no live replica. Cure that one first.",
 }
@@ -62,9 +53,12 @@ func Advise(c Case, p health.Partition) Advice {
 	c.OnlyCycle = false
 	c.Tried = nil
 	c.byHand = true
-	cure, why := c.cureByHand(p)
-	return Advice{NextStep: strings.TrimSpace(p.Explain().NextStep + " " + cure), Why: why.Detail}
+	advice := c.cureByHand(p)
+	advice.NextStep = sentences(p.Explain().NextStep, advice.NextStep)
+	return advice
 }
+
+func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
 
 // ForAdvice returns the case of a table for a program that only advises.
 func ForAdvice(look *observe.Look, settings config.TableSettings) Case {
@@ -72,41 +66,52 @@ func ForAdvice(look *observe.Look, settings config.TableSettings) Case {
 	return Case{Look: look, Settings: settings, Window: longerThanACommit, byHand: true}
 }
 
-// AdviceOn is the next step for those who know only the cause, and not the table.
+// AdviceOn is the next step for those who know only the cause, and not the table. The alerts add the command of check.
 func AdviceOn(cause health.Cause) string {
 	_, curable := cures[cause]
 	if curable || cause == health.ConsumerNotStarted || cause == health.BlockedByTransactions {
-		return cause.Explain().NextStep + " " + askCheck
+		return cause.Explain().NextStep + " Until check has named the cure that is safe, " + holdStill
 	}
 	return cause.Explain().NextStep
 }
 
-func (c Case) cureByHand(p health.Partition) (string, Objection) {
+func (c Case) cureByHand(p health.Partition) Advice {
 	if p.Status != health.StalledCommit {
-		return "", none
+		return Advice{}
 	}
 	actions := c.firstCures(p)
 	if isBlockedByTransactions(p) {
 		actions = []Action{c.aim(config.ForceCommit, p)}
 	}
 	if len(actions) == 0 {
-		return c.adviceWithoutCure(p), none
+		return Advice{NextStep: c.adviceWithoutCure(p)}
 	}
 	action := actions[0]
 	objection := cmp.Or(c.tableObjection(), c.guardObjection(action))
+	if objection != none {
+		step, why := c.adviceAround(objection, action, p)
+		return Advice{NextStep: step, Why: why.Detail}
+	}
+	advice := Advice{NextStep: action.definition().advice(c, action)}
+	for _, call := range action.Calls(c.Table, "") {
+		advice.Calls = append(advice.Calls, call.Curl(c.Controller))
+	}
+	return advice
+}
+
+// adviceAround is for a cure that a guard refuses. It also returns the objection, if that adds to the advice.
+func (c Case) adviceAround(objection Objection, action Action, p health.Partition) (string, Objection) {
 	switch refusal := objection.Refusal; {
-	case objection == none:
-		return action.definition().advice(c, action), none
 	case objection == notExamined:
-		return askCheck, none
+		return c.askCheck(), none
 	case objection == replayIsProved(c, action) && c.resetsBlindly(action):
-		return askHealForSuccessor, none
+		return c.askHealForSuccessor(), none
 	case objection == replayIsProved(c, action):
-		return askHeal, objection
+		return c.askHeal(), objection
 	case refusal == ReplicaStuck:
 		return "Do not commit: a replica that is OFFLINE still has a consumer thread that does not end. " + c.adviceForStuck(p, ""), none
 	case refusal.isAboutLoss():
-		return giveUpRows, objection
+		return c.giveUpRows(), objection
 	case refusal == OrderSensitive:
 		atRisk, _ := c.upsertValuesAtRisk(action)
 		return "This is a partial or out-of-order upsert table, where the usual cure would leave wrong values. " + c.restartAdvice(atRisk, ""), none
@@ -126,11 +131,11 @@ func isBlockedByTransactions(p health.Partition) bool { return p.Cause == health
 func (c Case) adviceWithoutCure(p health.Partition) string {
 	switch {
 	case p.Cause == health.OffsetAheadOfStream:
-		return waitForRecord
+		return c.waitForRecord()
 	case p.Cause == health.OffsetBehindRetention:
-		return giveUpRows
+		return c.giveUpRows()
 	case p.Cause == health.PartitionMissing:
-		return fillAdvice
+		return c.fillAdvice()
 	case c.mayNeedRestart(p):
 		return c.restartAdvice(p, "")
 	}
@@ -164,27 +169,30 @@ func (c Case) restartAdvice(p health.Partition, servers string) string {
 	segment := c.Ideal.Newest[p.ID]
 	if wholly(segment, pinot.Offline) && !c.restartIsProved(p) {
 		return "Do not validate. The cure is a restart of " + cmp.Or(servers, "the partition's servers") + ", before Pinot's own hourly validation replays the segment. " +
-			restartUnproved + " After the restarts, check the table again."
+			c.restartUnproved() + " After the restarts, check the table again."
 	}
 	if wholly(segment, pinot.Offline) {
 		return "Restart " + cmp.Or(servers, "the partition's servers") + " now, one at a time, before Pinot's own hourly validation replays the segment. " +
-			"Only then run that validation for the table, or pinot-remediator heal." + restartCaveat
+			"Only then run that validation for the table, or " + c.heal() + "." + restartCaveat
 	}
 	onlyOffline := p.Cause == health.SomeReplicasOffline && !slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return cures[r.Cause].resets() })
 	objection := c.replayObjection(p)
+	lacksEvidence := objection != none && !objection.Refusal.isAboutLoss()
 	switch {
 	case hasLiveReplica(p) && onlyOffline:
 		return waitForCommit + " A replica that comes back can then hold wrong values, so restart its server after that commit, and before the next." + restartCaveat
 	case objection == none && c.restartIsProved(p):
 		return "Restart " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time." + restartCaveat
-	case objection != none && !objection.Refusal.isAboutLoss():
-		return askCheck
+	case lacksEvidence && c.underWay(): // check would advise the cure that has been tried
+		return "Do not restart a server yet. " + objection.Detail
+	case lacksEvidence:
+		return c.askCheck()
 	case hasLiveReplica(p):
 		return waitForCommit
 	case objection == none: // heal restarts no server unless the config names that remedy
-		return "Do not reset the replica. The cure is a restart of " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time. " + restartUnproved
+		return "Do not reset the replica. The cure is a restart of " + cmp.Or(servers, "the server of each stalled replica") + ", one at a time. " + c.restartUnproved()
 	}
-	return giveUpRows
+	return c.giveUpRows()
 }
 
 // adviceForStuck is for a server that cannot let go of a segment. server names it, or is empty.
@@ -194,7 +202,7 @@ func (c Case) adviceForStuck(p health.Partition, server string) string {
 	case slices.ContainsFunc(c.siblings(p), c.wouldLoseRows):
 		return advice + " But another partition holds rows there that the stream cannot give again, so wait until that one has committed."
 	case !c.restartIsProved(p):
-		return advice + " " + restartUnproved
+		return advice + " " + c.restartUnproved()
 	}
 	return advice + restartCaveat
 }

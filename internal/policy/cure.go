@@ -3,8 +3,8 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -67,7 +67,7 @@ func (c Case) chooseCure(p health.Partition) Decision {
 	case c.Request != nil && (len(candidates) > 0 || c.underWay()):
 		return Decision{}
 	case len(candidates) > 0:
-		advice := strings.TrimSpace(p.Explain().NextStep + " " + c.adviceWithoutCure(p))
+		advice := sentences(p.Explain().NextStep, c.adviceWithoutCure(p))
 		return Decision{Objection: NoCureLeft.because("Every cure for partition %d has been tried. %s", p.ID, advice)}
 	}
 	return Decision{Objection: c.whyNoCure(p)}
@@ -99,9 +99,9 @@ func (c Case) whyNoCure(p health.Partition) Objection {
 	advice := Advise(c, p).NextStep
 	switch {
 	case c.Request.namesRemedy() && c.Request.Remedy == config.Reopen && !c.Request.AcceptLoss:
-		return NotApplicable.because("reopen gives the segment up, and can lose records. Add --accept-loss.")
+		return NotApplicable.because("reopen gives the segment up, and can lose records. To accept that, run %s.", c.heal(command.Remedy(config.Reopen), command.AcceptLoss))
 	case c.Request.namesRemedy():
-		return NotApplicable.because("%s can do nothing for partition %d as it is now. Leave --remedy out, and heal picks the cure.", c.Request.Remedy, p.ID)
+		return NotApplicable.because("%s can do nothing for partition %d as it is now. %s", c.Request.Remedy, p.ID, c.insteadOfNamedRemedy(p))
 	case p.Status == health.Paused:
 		return PausedByOthers.because("The topic of partition %d is paused. Whoever paused it must resume it.", p.ID)
 	case curable && c.OnlyCycle:

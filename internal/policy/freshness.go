@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -43,21 +44,21 @@ func readsOneWholeTopic(table pinot.TableConfig) bool {
 }
 
 // BackfillStream returns the stream that takes the table's gaps, or says why they may not be copied.
-func BackfillStream(table pinot.TableConfig, settings config.TableSettings) (pinot.Stream, Objection) {
+func BackfillStream(name string, table pinot.TableConfig, settings config.TableSettings) (pinot.Stream, Objection) {
 	if !settings.Freshness {
 		return pinot.Stream{}, FreshnessOff.because("Skips and backfill are off for this table. Set freshness: true for it, under remediation.tables in the config.")
 	}
 	if objection := Backfillable(table); objection != none {
 		return pinot.Stream{}, objection
 	}
-	return ConfiguredBackfill(table)
+	return ConfiguredBackfill(name, table)
 }
 
 // ConfiguredBackfill returns the backfill stream of a table that is Backfillable, or says what is wrong with its settings.
-func ConfiguredBackfill(table pinot.TableConfig) (pinot.Stream, Objection) {
+func ConfiguredBackfill(name string, table pinot.TableConfig) (pinot.Stream, Objection) {
 	switch streams := table.Streams; {
 	case len(streams) == 1:
-		return pinot.Stream{}, BackfillNotReady.because("The table has no backfill stream. Run pinot-remediator freshness setup.")
+		return pinot.Stream{}, BackfillNotReady.because("The table has no backfill stream. Run %s.", command.Setup(name))
 	case !streams[1].ReadCommitted:
 		return pinot.Stream{}, BackfillNotReady.because("The backfill stream would read a copy that was rolled back. Set its stream.kafka.isolation.level to read_committed.")
 	case !streams[0].FromSmallest || !streams[1].FromSmallest:
@@ -82,7 +83,7 @@ func MayValidate(c Case) Objection {
 		return objection
 	}
 	if c.Stalled() {
-		return TableStalled.because("The table is stalled (%s). Heal it first.", c.Verdict.Cause)
+		return TableStalled.because("The table is stalled (%s). First run %s.", c.Verdict.Cause, command.Heal(c.Table))
 	}
 	// Auto reset acts on partitions that have stopped, and none has.
 	look := *c.Look

@@ -195,7 +195,7 @@ func streamStillHoldsRecords(c Case, a Action) Objection {
 		waived := accepted && objection.Refusal.isAboutLoss()
 		if isBystander := !a.aims(p.ID) && a.definition().validates && hasLiveReplica(p); isBystander && objection.Refusal.isAboutLoss() && !waived {
 			return objection.Refusal.because("Pinot's validation may read the OFFLINE replica of partition %d again, and the stream may not give it the same rows. "+
-				"Run pinot-remediator heal with no flags, which commits that partition, and then run it again.", p.ID)
+				"Run %s, which commits that partition, and then try again.", p.ID, c.healPartition(p.ID))
 		}
 		if objection != none && !waived {
 			return objection
@@ -248,7 +248,7 @@ func skipsNothing(c Case, a Action) Objection {
 		return MaySkipRecords.because("With several topics, a resume or a validation can jump to the end of one. Set auto.offset.reset to smallest on the first stream.")
 	}
 	autoReset := slices.ContainsFunc(c.Config.Streams, func(s pinot.Stream) bool { return s.AutoReset && !s.Backfill })
-	_, noBackfill := BackfillStream(c.Config, c.Settings)
+	_, noBackfill := BackfillStream(c.Table, c.Config, c.Settings)
 	backfilled := noBackfill == none && c.Topics != nil && !slices.ContainsFunc(c.Topics, func(t health.Topic) bool { return !t.Asked() })
 	if a.definition().startsSegments && autoReset && !backfilled {
 		return MaySkipRecords.because("Pinot's offset auto reset is on, so %s could jump to the end of the stream, and nothing would backfill the gap. Turn it off first.", a.Remedy)
@@ -262,7 +262,7 @@ func repeatsNothing(c Case, a Action) Objection {
 		startsAfresh := p.Segment != "" && (!c.hasConsumingReplica(p) || a.drops(p))
 		allNew := a.FromOldest && c.wholeTopicIsUnread(p)
 		if startsAfresh && !allNew && a.readsFromOldest() {
-			return MayRepeatRecords.because("Partition %d would have no consuming replica either, and would be read again from the start of the topic. Heal it first.", p.ID)
+			return MayRepeatRecords.because("Partition %d would have no consuming replica either, and would be read again from the start of the topic. First run %s.", p.ID, c.healPartition(p.ID))
 		}
 	}
 	return none
@@ -274,8 +274,7 @@ func canDrain(c Case, a Action) Objection {
 	for _, p := range c.committed(a) {
 		_, accepted := a.LossOf(p.ID) // a consumer behind retention stands still, alive or not, and only a pause can tell
 		if !hasLiveReplica(p) && !isBlockedByTransactions(p) && !accepted {
-			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. "+
-				"Run pinot-remediator heal with --remedy=auto, which looks for another cure.", p.ID)
+			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. %s", p.ID, c.insteadOfCommit(p))
 		}
 	}
 	return none

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -90,18 +91,19 @@ func (c Case) restartInstead(p health.Partition, refused Action) string {
 	servers := strings.Join(c.yetToRestart(p), " and ")
 	harmed := where(c.siblings(p), func(other health.Partition) bool { return c.wouldLoseRows(other) && !refused.drops(other) })
 	if len(harmed) > 0 {
-		return fmt.Sprintf("%s That is partition %[2]d, which heal takes alone with --partition=%[2]d.", waitForSibling, harmed[0].ID)
+		return fmt.Sprintf("%s That is partition %d, which %s takes alone.", waitForSibling, harmed[0].ID, c.healPartition(harmed[0].ID, c.lossFlags()...))
 	}
 	if refused.Remedy == config.Reopen && len(refused.Drop) > 0 {
 		var calls []string
 		for _, r := range refused.Drop {
-			calls = append(calls, r.takeOffline().String())
+			calls = append(calls, r.takeOffline().Curl(c.Controller))
 		}
-		return "To give the segment up, send the table's lead controller " + strings.Join(calls, " and ") + ". Then restart " + servers + ", and run this command again."
+		return "To give the segment up, run " + strings.Join(calls, " and ") + " (if the answer is NOT_LEADER, with another controller's address). " +
+			"Then restart " + servers + ", and run this command again."
 	}
 	advice := c.restartAdvice(p, servers)
 	if c.Examined[p.ID].RestartUnknown != nil {
-		advice += " Pinot's /zk routes cannot be read, so nothing will show the restarts: add --servers-restarted to heal."
+		advice += " Pinot's /zk routes cannot be read, so nothing will show the restarts: after them, run " + c.heal(append(c.lossFlags(), command.ServersRestarted)...) + "."
 	}
 	return advice
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -132,12 +133,12 @@ func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
 }
 
 // IfItFails is what a person can still try after an action that they asked for has not worked.
-func (a Action) IfItFails() string {
+func (a Action) IfItFails(table string) string {
 	stillBehindRetention := a.Remedy == config.PauseResume && a.Cause == health.OffsetBehindRetention
 	if !stillBehindRetention {
 		return ""
 	}
-	return "If the consumers hang, they cannot commit. To give up their rows too, run pinot-remediator heal with --accept-loss and --remedy=reopen."
+	return "If the consumers hang, they cannot commit. To give up their rows too, run " + command.Heal(table, command.AcceptLoss, command.Remedy(config.Reopen)) + "."
 }
 
 func (c Case) canBeReopened(p health.Partition) bool {

@@ -3,6 +3,8 @@ package policy
 import (
 	"fmt"
 	"slices"
+
+	"github.com/pinot-guard/pinot-guard/internal/command"
 )
 
 // A Refusal names why nothing is changed.
@@ -125,10 +127,14 @@ var NoLongerStalled = NotApplicable.because("The table is consuming again, so no
 var RequestCutShort = NotApplicable.because("The remediator was stopped before it changed anything. Run the command again.")
 
 // CureUnfinished is the answer when a restart has cleared the way for a step, and the look after it shows too little to take that.
-var CureUnfinished = EvidenceIncomplete.because("The restart worked, but the table has not been seen to consume, and its next step is not clear. Run pinot-remediator heal.")
+func CureUnfinished(table string) Objection {
+	return EvidenceIncomplete.because("The restart worked, but the table has not been seen to consume, and its next step is not clear. Run %s.", command.Heal(table))
+}
 
 // RepairCutShort is the answer to a request whose restart or stand-down was proved by a later process, which starts nothing for it.
-var RepairCutShort = NotApplicable.because("The remediator was stopped before the repair's remaining steps. Run pinot-remediator heal for those.")
+func RepairCutShort(table string) Objection {
+	return NotApplicable.because("The remediator was stopped before the repair's remaining steps. Run %s for those.", command.Heal(table))
+}
 
 func (r Refusal) because(format string, args ...any) Objection {
 	return Objection{Refusal: r, Detail: fmt.Sprintf(format, args...)}

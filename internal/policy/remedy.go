@@ -139,12 +139,12 @@ func validate() definition {
 			return append(a.dropCalls(table), pinot.RunValidation(table, segmentLevel))
 		},
 		goal: validationGoal,
-		advice: func(_ Case, a Action) string {
+		advice: func(c Case, a Action) string {
 			switch a.Cause {
 			case health.PauselessCommitStuck:
 				return "Run Pinot's segment-level validation for the table."
 			case health.PartitionMissing:
-				return "Run Pinot's validation for the table. " + fillAdvice
+				return "Run Pinot's validation for the table. " + c.fillAdvice()
 			}
 			return "Run Pinot's validation for the table."
 		},
@@ -189,8 +189,6 @@ func fillPartition() definition {
 	return d
 }
 
-const fillAdvice = "If the partition stays missing, run pinot-remediator heal with --remedy=fill-partition."
-
 // A reopen gives a consuming segment up, and has validation start the next at the oldest of its records that is left.
 // After a reset, Kafka's client would go to the end of the log instead.
 func reopen() definition {
@@ -228,7 +226,7 @@ func skip() definition {
 		},
 		temporary: AutoReset,
 		goal:      skipGoal,
-		warning:   "Queries lack the skipped records until the service has backfilled them. freshness gaps shows how far it is.",
+		warning:   "Queries lack the skipped records until the service has backfilled them.",
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -52,12 +53,6 @@ const (
 	// A few offsets with no row are transaction markers, tombstones or records that cannot be decoded.
 	fewOffsets      = 10
 	fewOffsetsShare = 100
-)
-
-// The ways out that the refusals of a replay name.
-const (
-	acceptLoss        = "To give the rows up, run pinot-remediator heal with --accept-loss and no --remedy, which first says how many would go."
-	kafkaOrAcceptLoss = "Turn on Kafka access, which can tell, or run pinot-remediator heal with --accept-loss and no --remedy."
 )
 
 // evidence is all that is known of one partition's newest segment.
@@ -128,7 +123,7 @@ func later(a, b time.Time) bool { return !a.IsZero() && !b.IsZero() && a.Sub(b) 
 func (e evidence) changed(format string, args ...any) Objection {
 	sign := StreamChanged.because(format, args...).Detail
 	return StreamChanged.because("The stream no longer holds the records that partition %d has read, as when a topic is made again: %s. "+
-		"Do not reset the partition or restart its servers. %s", e.p.ID, sign, acceptLoss)
+		"Do not reset the partition or restart its servers. %s", e.p.ID, sign, e.acceptLoss())
 }
 
 func streamCanBeRead(e evidence) Objection {
@@ -276,7 +271,7 @@ func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b},
 func startIsHeld(e evidence) Objection {
 	if e.kafka && e.start < e.held.Start {
 		return RecordsExpired.because("Partition %d would be read again from offset %d, but the stream holds %d to %d. "+
-			"pinot-remediator heal with --accept-loss and no --remedy starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.Start, e.held.End)
+			"%s starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.Start, e.held.End, e.heal(command.AcceptLoss))
 	}
 	return none
 }
@@ -284,7 +279,7 @@ func startIsHeld(e evidence) Objection {
 func startWillBeHeld(e evidence) Objection {
 	if left := e.p.RetentionLeft; left != nil && *left < retentionMargin {
 		return RecordsExpired.because("The stream is about to delete records that partition %d would have to read again. "+
-			"Raise the topic's retention first, or run pinot-remediator heal with --accept-loss and no --remedy.", e.p.ID)
+			"Raise the topic's retention first, or run %s.", e.p.ID, e.heal(command.AcceptLoss))
 	}
 	return none
 }
@@ -293,7 +288,7 @@ func (e evidence) few() int64 { return max(fewOffsets, (e.highest-e.start)/fewOf
 
 func noJumpReported(e evidence) Objection {
 	if e.ReportedJump > e.few() {
-		return RecordsExpired.because("A replica of partition %d has jumped over %d offsets that the stream had deleted, so the segment's first records are gone too. %s", e.p.ID, e.ReportedJump, acceptLoss)
+		return RecordsExpired.because("A replica of partition %d has jumped over %d offsets that the stream had deleted, so the segment's first records are gone too. %s", e.p.ID, e.ReportedJump, e.acceptLoss())
 	}
 	return none
 }
@@ -312,7 +307,7 @@ func recordsAreYoung(e evidence) Objection {
 		age := e.Time.Sub(written)
 		if !e.readsRecords() && !written.IsZero() && age > bound {
 			return SegmentTooOld.because("%s has records that are %s old, which is over %s, so the stream may no longer hold them. "+
-				"If the topic's retention is longer, set max_replay_age to that. %s", e.p.Segment, age.Round(time.Minute), bound, kafkaOrAcceptLoss)
+				"If the topic's retention is longer, set max_replay_age to that. %s", e.p.Segment, age.Round(time.Minute), bound, e.kafkaOrAcceptLoss())
 		}
 	}
 	return none
@@ -333,7 +328,7 @@ func offsetsBecameRows(e evidence) Objection {
 	}
 	if missing > allowed {
 		return ReplayUnproven.because("Of the %d offsets that partition %d has read into its segment, %d became no row, and the table's config does not say why. "+
-			"A replica may have jumped over records that had expired. %s", offsets, e.p.ID, missing, kafkaOrAcceptLoss)
+			"A replica may have jumped over records that had expired. %s", offsets, e.p.ID, missing, e.kafkaOrAcceptLoss())
 	}
 	return none
 }
@@ -342,7 +337,7 @@ func offsetsBecameRows(e evidence) Objection {
 func freezeIsNoExpiry(e evidence) Objection {
 	if slices.ContainsFunc(e.p.Replicas, func(r health.Replica) bool { return r.Also == health.OffsetBehindRetention }) {
 		return ReplayUnproven.because("Partition %d may be frozen, or the stream may have deleted the records at its offset. "+
-			"The next record that arrives will show which. %s", e.p.ID, kafkaOrAcceptLoss)
+			"The next record that arrives will show which. %s", e.p.ID, e.kafkaOrAcceptLoss())
 	}
 	return none
 }

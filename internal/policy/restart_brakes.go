@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -85,7 +86,7 @@ type RestartFailure struct {
 // Objection says what happened, and the way out.
 func (f RestartFailure) Objection() Objection {
 	return RestartsStopped.because("%s did not come back from the restart of incident %d: %s. No server is restarted any more. "+
-		"Bring it back, then run pinot-remediator ack %s.", f.Server, f.Incident, f.Missing, f.Table)
+		"Bring it back, then run %s.", f.Server, f.Incident, f.Missing, command.Ack(f.Table))
 }
 
 func restartsNotStopped(c Case, _ Action) Objection {
@@ -190,7 +191,7 @@ func withinRestartBudget(c Case, a Action) Objection {
 	recent := where(c.recentRestarts(), func(r Restart) bool { return !r.Requested })
 	if needed := len(c.serversToRestart(a)); len(recent)+needed > settings.Budget {
 		return BudgetSpent.because("The cure takes %d restarts, and the cluster has had %d of its %d within %s. "+
-			"Run pinot-remediator heal, or raise remediation.restart.budget.", needed, len(recent), settings.Budget, settings.BudgetWindow)
+			"Run %s, or raise remediation.restart.budget.", needed, len(recent), settings.Budget, settings.BudgetWindow, c.heal())
 	}
 	return none
 }
@@ -200,7 +201,7 @@ func serverCooledDown(c Case, a Action) Objection {
 	for _, earlier := range c.Fleet.Restarts.Taken {
 		until := cmp.Or(earlier.Ended, earlier.Started).Add(time.Duration(c.Settings.Cooldown))
 		if a.Restarts() && earlier.Server == a.Server && c.Time.Before(until) {
-			return Cooldown.because("%s was restarted a moment ago. The next restart may start after %s, or after pinot-remediator ack %s.", a.Server, Clock(until), earlier.Table)
+			return Cooldown.because("%s was restarted a moment ago. The next restart may start after %s, or after %s.", a.Server, Clock(until), command.Ack(earlier.Table))
 		}
 	}
 	return none

@@ -3,6 +3,9 @@ package policy
 import (
 	"fmt"
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/command"
+	"github.com/pinot-guard/pinot-guard/internal/observe"
 )
 
 // A Shortfall is a repair after which a replica held fewer rows than before. It stops the repairs of its table, until every row is back or a person runs ack.
@@ -25,18 +28,20 @@ func (h Holding) Shortfall(rows int64) *Shortfall {
 }
 
 // Objection gives the numbers, and the way out.
-func (s Shortfall) Objection() Objection {
+func (s Shortfall) Objection(table string) Objection {
 	after := fmt.Sprintf("held %d of them", s.After)
 	if s.Replaced {
 		after = "lacked some of them, and held other rows in their place"
 	}
 	numbers := fmt.Sprintf("Before the repair of incident %d, %s held %d rows. Afterwards a replica %s.", s.Incident, s.Segment, s.Before, after)
 	return RowsLost.because("%s Every repair of the table is stopped. Do not reset, commit or restart anything: another replica may still hold the rows. "+
-		"Each query reaches one replica, so repeat one until you have the fullest answer, and save it. Then run pinot-remediator ack. If every row comes back, the stop ends by itself.", numbers)
+		"Each query reaches one replica, so repeat one until you have the fullest answer, and save it. Then run %s. If every row comes back, the stop ends by itself.", numbers, command.Ack(table))
 }
 
 // Stop says why nothing at all may be changed on the table in hand, not even at a person's request.
-func (f Fleet) Stop() Objection { return Case{Fleet: f}.firstObjection(Action{}, stops) }
+func (f Fleet) Stop(table string) Objection {
+	return Case{Look: &observe.Look{Table: table}, Fleet: f}.firstObjection(Action{}, stops)
+}
 
 // A stand-down of the replica that lacks the rows leaves the queries to a peer that has been shown to hold them.
 func noRowsLost(c Case, a Action) Objection {
@@ -44,5 +49,5 @@ func noRowsLost(c Case, a Action) Objection {
 	if shortfall == nil || (a.StandsDown() && a.Segment == shortfall.Segment) {
 		return none
 	}
-	return shortfall.Objection()
+	return shortfall.Objection(c.Table)
 }

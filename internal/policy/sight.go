@@ -22,8 +22,8 @@ var sightBrakes = []guard{
 
 // OnSight says why an unattended attempt need not look at a table whose guards have been asked lately.
 // The case needs no Look. faults are those of that look. last is what the table was refused for, and it stands if only a look could lift it.
-func OnSight(c Case, faults []Fault, last Objection, now time.Time) Objection {
-	c.Look = &observe.Look{Observation: health.Observation{Time: now}}
+func OnSight(table string, c Case, faults []Fault, last Objection, now time.Time) Objection {
+	c.Look = &observe.Look{Table: table, Observation: health.Observation{Time: now}}
 	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen
 		c.Fleet.Repairing = 0
 	}

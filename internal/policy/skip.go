@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -130,7 +131,7 @@ func (r *Request) covers(partition int) bool {
 }
 
 func freshnessAllowed(c Case) Objection {
-	if _, objection := BackfillStream(c.Config, c.Settings); objection.Refusal != BackfillNotReady {
+	if _, objection := BackfillStream(c.Table, c.Config, c.Settings); objection.Refusal != BackfillNotReady {
 		return objection
 	}
 	return none
@@ -147,12 +148,12 @@ func pinotCanSkip(c Case) Objection {
 }
 
 func backfillIsReady(c Case) Objection {
-	_, misconfigured := ConfiguredBackfill(c.Config)
+	_, misconfigured := ConfiguredBackfill(c.Table, c.Config)
 	if objection := cmp.Or(misconfigured, c.Backfill.Objection); objection != none {
 		return objection
 	}
 	if c.Ideal.Newest[BackfillPartition()].Count(pinot.Consuming) == 0 {
-		return BackfillNotReady.because("Pinot is not consuming the backfill stream. If it is new, run pinot-remediator freshness setup, which starts it.")
+		return BackfillNotReady.because("Pinot is not consuming the backfill stream. If it is new, run %s, which starts it.", command.Setup(c.Table))
 	}
 	return none
 }
@@ -168,7 +169,7 @@ func autoResetIsOurs(c Case) Objection {
 // While auto reset is on, any repair would jump too.
 func nothingIsStalled(c Case) Objection {
 	if c.Stalled() {
-		return TableStalled.because("The table is stalled (%s), which a skip does not cure. Heal it first.", c.Verdict.Cause)
+		return TableStalled.because("The table is stalled (%s), which a skip does not cure. First run %s.", c.Verdict.Cause, command.Heal(c.Table))
 	}
 	return none
 }

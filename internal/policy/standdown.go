@@ -100,7 +100,7 @@ func (c Case) whyLeftOut(p health.Partition) Objection {
 	for _, a := range slices.Concat(c.earlierStandDowns(), c.Tried) {
 		if a.Again && a.Segment == p.Segment && !c.consumesOn(p, a.Server) && hasLiveReplica(p) {
 			return ReplicaShort.because("%s stalled again in the next segment of partition %d (%s), so its cause lasts. It is left out of routing, and the partition is a replica short. "+
-				"%s Remove the cause, then run pinot-remediator heal.", a.Server, p.ID, a.Cause, a.Cause.Explain().NextStep)
+				"%s Remove the cause, then run %s.", a.Server, p.ID, a.Cause, a.Cause.Explain().NextStep, c.heal())
 		}
 	}
 	return none

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -163,7 +164,7 @@ func noTableOnHold(c Case, s Survey) Objection {
 func noTableLostRows(c Case, s Survey) Objection {
 	for table := range c.Fleet.Restarts.Shortfalls {
 		if s.hasTable(func(name string) bool { return name == table }) {
-			return OtherTableStopped.because("A repair has lost rows of %s, and %s may hold the last copy. Save them, then run pinot-remediator ack %[1]s.", table, s.Server)
+			return OtherTableStopped.because("A repair has lost rows of %s, and %s may hold the last copy. Save them, then run %s.", table, s.Server, command.Ack(table))
 		}
 	}
 	return none
@@ -185,7 +186,9 @@ type Neighbour struct {
 	Table  pinot.TypedTable
 	Server string
 	Share  pinot.Share
-	// InHand marks the table that the restart is for.
+	// For is the table that the restart is for.
+	For string
+	// InHand marks that table.
 	InHand bool
 	// Asked is the request that the restart is for, if a person made one.
 	Asked *Request
@@ -278,7 +281,7 @@ func anotherReplicaIsCurrent(n Neighbour) Objection {
 		isCurrent := func(peer pinot.Consumer) bool { return !peer.Dead && isNear(peer, own) }
 		if reported && !n.isWhatTheRestartIsFor(p) && !slices.ContainsFunc(peers, isCurrent) {
 			return OnlyReplica.because("No other replica of partition %d is consuming and up to date, so queries would lack its newest rows meanwhile. "+
-				"Heal that replica first, or wait until it has caught up.", p.ID)
+				"Wait until that replica has caught up, or first run %s.", p.ID, command.Heal(n.Table.Name))
 		}
 	}
 	return none
@@ -332,8 +335,7 @@ func (n Neighbour) Unproved() []string {
 
 func replaysAreProved(n Neighbour) Objection {
 	if gaps := n.Unproved(); len(gaps) > 0 && !n.Asked.isAttended() {
-		return ReplayUnproven.because("Nothing proves that its rows there would come back as they are. %s "+
-			"pinot-remediator heal can go ahead without the proof, and first says what is at stake.", strings.Join(gaps, " "))
+		return ReplayUnproven.because("Nothing proves that its rows there would come back as they are. %s %s", strings.Join(gaps, " "), goOnUnproved(command.Heal(n.For)))
 	}
 	return none
 }

@@ -107,8 +107,7 @@ func replayIsProved(c Case, a Action) Objection {
 		return none
 	}
 	if !c.Request.isAttended() {
-		return ReplayUnproven.because("Nothing proves that %s would leave the table's rows as they are. %s "+
-			"pinot-remediator heal can go ahead without the proof, and first says what is at stake.", a, strings.Join(gaps, " "))
+		return ReplayUnproven.because("Nothing proves that %s would leave the table's rows as they are. %s %s", a, strings.Join(gaps, " "), goOnUnproved(c.heal()))
 	}
 	namesEveryGap := func(confirmed Action) bool {
 		return a.same(confirmed) && !slices.ContainsFunc(gaps, func(gap string) bool { return !slices.Contains(confirmed.Unproved, gap) })

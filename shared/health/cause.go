@@ -99,7 +99,7 @@ var causes = []explainedCause{
 	{BlockedByErrorSegment, Explanation{Stuck, "the consumer waits for an older segment that is in ERROR on its server",
 		"Find out in the server's log why the older segment did not load."}},
 	{BlockedByTransactions, Explanation{Stuck, "one fetch does not get the consumer past aborted records or a transaction's marker",
-		"Do not reset. First raise the stream's max.partition.fetch.bytes to the size that pinot-exporter check names, or follow the runbook if it names none."}},
+		"Do not reset. First raise the stream's max.partition.fetch.bytes to the size in the evidence of check, or follow the runbook if that has none."}},
 	{ConsumerParked, Explanation{Stuck, "Pinot has parked the consumer to protect its server's heap (OOM protection)",
 		"Search the server's log for \"OOM protection\". If that is active, free some heap, and the consumer goes on by itself. " +
 			"If not, take a thread dump. Do not reset or restart."}},

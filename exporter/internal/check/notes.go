@@ -2,8 +2,10 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -52,6 +54,17 @@ func notesOn(o health.Observation) []note {
 		}
 	}
 	return notes
+}
+
+// helpsNow says whether the text has a note. The JSON has all.
+// Pinot's own default earns jumpsToEnd, so it would be there for nearly every table. And it cures no incident, as it applies from the next segment.
+func (r report) helpsNow(t tableReport, n note) bool {
+	if n.Note != jumpsToEnd {
+		return true
+	}
+	allIsWell := r.exitCode() == 0
+	hasJumped := slices.ContainsFunc(t.Records, func(f recordFinding) bool { return f.Cause == account.Jump })
+	return allIsWell && (hasJumped || r.tablesAreNamed)
 }
 
 // An offset beyond the end of the log, as after Kafka has lost its tail, then makes the consumer read the whole topic again.

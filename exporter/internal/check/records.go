@@ -13,6 +13,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/command"
 )
 
 const (
@@ -65,7 +66,7 @@ func (t *tableReport) addAccount(a audit.Account) {
 	}
 	for _, p := range a.Partitions {
 		add := func(kind account.Kind, evidence string) {
-			t.Records = append(t.Records, recordFinding{p.ID, kind, kind.Explain().Summary, evidence, kind.Explain().NextStep})
+			t.Records = append(t.Records, recordFinding{p.ID, kind, kind.Explain().Summary, evidence, kind.NextStep(t.Table, t.controller)})
 		}
 		for _, m := range p.Missing {
 			add(m.Kind, missingWords(m))
@@ -107,7 +108,7 @@ func (t tableReport) writeRecords(w io.Writer) {
 			return
 		}
 		if i == mostRecordFindings {
-			fmt.Fprintf(w, "\n%s has more such findings, which pinot-exporter audit lists.\n", oneLine(t.Table))
+			fmt.Fprintf(w, "\n%s has more such findings, which %s lists.\n", oneLine(t.Table), oneLine(command.Audit(t.Table, t.controller)))
 			return
 		}
 		finding{Summary: f.Summary, Evidence: f.Evidence, NextStep: f.NextStep}.write(w, fmt.Sprintf("%s, partition %d", t.Table, f.Partition))

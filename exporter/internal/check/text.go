@@ -14,7 +14,10 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-const retentionWarning = time.Hour
+const (
+	retentionWarning = time.Hour
+	mostListed       = 8
+)
 
 func (r report) writeText(w io.Writer) error {
 	var text strings.Builder
@@ -47,6 +50,9 @@ func (r report) writeNotes(w io.Writer) {
 	tables := map[note][]string{}
 	for _, t := range r.Tables {
 		for _, n := range t.Notes {
+			if !r.helpsNow(t, n) {
+				continue
+			}
 			n.Topic = ""
 			if tables[n] == nil {
 				order = append(order, n)
@@ -115,11 +121,14 @@ func (t tableReport) writeProblems(w io.Writer) {
 	partitions := slices.Clone(t.Partitions)
 	slices.SortStableFunc(partitions, func(a, b partitionReport) int { return cmp.Compare(rank(a.Status), rank(b.Status)) })
 	ids := map[string][]string{}
+	calls := map[string][]string{}
 	for _, p := range partitions {
 		ids[p.group()] = append(ids[p.group()], strconv.Itoa(p.Partition))
+		calls[p.group()] = append(calls[p.group()], p.Calls...)
 	}
 	for _, p := range partitions {
 		if list := ids[p.group()]; p.name() != "" && list != nil {
+			p.Calls = slices.Compact(calls[p.group()]) // a validation is the same for every partition
 			p.write(w, t.Table+", "+listPartitions(list))
 			delete(ids, p.group())
 		}
@@ -142,9 +151,8 @@ func listPartitions(ids []string) string {
 }
 
 func listSome(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	if len(names) > mostListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed], ", "), len(names)-mostListed)
 	}
 	return strings.Join(names, ", ")
 }
@@ -164,6 +172,12 @@ func (f finding) write(w io.Writer, subject string) {
 		fmt.Fprintf(w, "  Log:      %s\n", oneLine(f.LogSearch))
 	}
 	fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
+	for _, call := range f.Calls[:min(len(f.Calls), mostListed)] {
+		fmt.Fprintf(w, "  Call:     %s\n", oneLine(call))
+	}
+	if more := len(f.Calls) - mostListed; more > 0 {
+		fmt.Fprintf(w, "            and %d more, which --output=json lists.\n", more)
+	}
 	if f.Why != "" {
 		fmt.Fprintf(w, "  Why:      %s\n", oneLine(f.Why))
 	}

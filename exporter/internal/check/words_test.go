@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pinot-guard/pinot-guard/internal/commandtest"
 )
 
 // A change is something that advice tells a person to do to Pinot.
@@ -35,11 +37,11 @@ var wordings = []struct {
 	pattern *regexp.Regexp
 	change  change
 }{
-	{regexp.MustCompile(`^(Do not|Until then, do not|Change nothing|Look for|A restart reads|Without it, save those rows) `), noChange},
-	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal`), noChange},
-	{regexp.MustCompile(`[Rr]un pinot-remediator heal with --accept-loss`), acceptLoss},
-	{regexp.MustCompile(`run pinot-remediator heal, which says what is unproved`), healUnproved},
-	{regexp.MustCompile(`^Run pinot-remediator heal, which starts a new segment`), healAsPlanned},
+	{regexp.MustCompile(`^(Do not|Until then, do not|Until check has named the cure that is safe, do not|Change nothing|Look for|A restart reads|Without it, save those rows) `), noChange},
+	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal orders --remedy=fill-partition`), noChange},
+	{regexp.MustCompile(`[Rr]un pinot-remediator heal orders --accept-loss`), acceptLoss},
+	{regexp.MustCompile(`run pinot-remediator heal orders, which says what is unproved`), healUnproved},
+	{regexp.MustCompile(`^Run pinot-remediator heal orders, which starts a new segment`), healAsPlanned},
 	{regexp.MustCompile(`^Reset one (stalled replica|replica that is still in ERROR)`), resetStalled},
 	{regexp.MustCompile(`^Afterwards, reset the committed segment on the server where it is in ERROR`), resetCommitted},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
@@ -55,6 +57,9 @@ var wordings = []struct {
 
 // changesIn reads advice as a person would, and returns what it tells them to change, in order.
 func changesIn(t *testing.T, advice string) []change {
+	if lacking := commandtest.Lacking(advice, "orders"); lacking != nil {
+		t.Errorf("%q lack their table", lacking)
+	}
 	var changes []change
 	for sentence := range strings.SplitSeq(advice, ". ") {
 		if !mayAdviseChange.MatchString(sentence) {

@@ -102,7 +102,7 @@ func (p *program) setup(ctx context.Context) error {
 			fmt.Fprintln(out, cli.Printable(fmt.Sprintf("Refused (%s). %s", plan.Refusal, plan.Detail)))
 			return notRepaired
 		case p.fresh.printPatch:
-			fmt.Fprint(p.IO.Err, cli.Printable(topicText(plan.Topic)+"Once the topic exists and the patch is applied, run freshness setup again, which starts the stream.\n"))
+			fmt.Fprint(p.IO.Err, cli.Printable(topicText(plan.Topic)+"Once the topic exists and the patch is applied, run "+request.Command()+" again, which starts the stream.\n"))
 			p.printf("%s", patchText(plan.Patch))
 			return nil
 		case len(plan.Calls) > 0:
@@ -171,7 +171,24 @@ func (p *program) gaps(ctx context.Context) error {
 		ifNone = "No gaps are known."
 		fmt.Fprintln(p.IO.Err, cli.Printable("This list may lack some gaps: "+answer.SearchError))
 	}
-	return show(p, answer, gapRows(answer.Gaps), ifNone, err)
+	if err := show(p, answer, gapRows(answer.Gaps), ifNone, err); err != nil {
+		return err
+	}
+	if p.listing.output == "text" && p.table != "" { // the steps of a whole fleet would bury the list
+		p.printSteps(answer.Gaps)
+	}
+	return nil
+}
+
+func (p *program) printSteps(reports []freshness.Report) {
+	for _, r := range reports {
+		if len(r.Steps) > 0 {
+			p.printf("\nGap %d:\n", r.ID)
+		}
+		for _, step := range r.Steps {
+			p.printf("  %s\n", step)
+		}
+	}
 }
 
 func gapRows(reports []freshness.Report) [][]string {

@@ -16,9 +16,11 @@ func TestFreshnessCommands(t *testing.T) {
 	s.orders.Freeze(1)
 	s.orders.Produce(1, 500)
 	s.orders.Jump(1)
-	s.command("", "freshness gaps orders_REALTIME", 0, "0-499", "reported", "Not being backfilled.")
+	s.command("", "freshness gaps orders_REALTIME", 0, "0-499", "reported", "Not being backfilled.",
+		"Gap 1:\n  To copy them, first start the remediator with --kafka.enabled.\n  Then set the table up: pinot-remediator freshness setup orders\n")
 	s.command("", "freshness gaps --output=json", 0, `"partition":1`, `"from":0,"to":500`, `"state":"reported"`)
-	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "Pinot lacks 500 of 500 records", "partition 1, offsets 0 to 499") != nil {
+	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "Pinot lacks 500 of 500 records", "partition 1, offsets 0 to 499",
+		"Then set the table up: <code>pinot-remediator freshness setup orders</code>") != nil {
 		t.Error(page)
 	}
 	s.command("", "freshness gaps ordres", 1, "did you mean orders?")

@@ -136,7 +136,7 @@ func (c *copier) round(ctx context.Context) error {
 	if err := c.checkSources(ctx, clients.Kafka, config); err != nil {
 		return err
 	}
-	backfill, objection := policy.BackfillStream(config, settings)
+	backfill, objection := policy.BackfillStream(c.table, config, settings)
 	if objection.Refusal != "" {
 		return waitReason(objection.Detail)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -91,9 +92,9 @@ func (k *Keeper) checkBackfill(ctx context.Context, table string, id int, from i
 	if err != nil {
 		return pinot.Stream{}, err
 	}
-	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
+	backfill, objection := policy.BackfillStream(table, config, k.world.Settings().For(table))
 	if objection.Refusal != "" {
-		return pinot.Stream{}, refusal(objection)
+		return pinot.Stream{}, k.notReadyFor(ctx, *g, config, objection)
 	}
 	if objection := leftOut(k.world.Clients().Kafka, config); objection.Refusal != "" {
 		return pinot.Stream{}, refusal(objection)
@@ -106,7 +107,7 @@ func refusal(objection policy.Objection) error {
 }
 
 func noSuchGap(table string, id int) error {
-	return fmt.Errorf("%w: %s has no gap %d; pinot-remediator freshness gaps lists them", ErrNoSuchGap, table, id)
+	return fmt.Errorf("%w: %s has no gap %d; %s lists them", ErrNoSuchGap, table, id, command.Gaps(table))
 }
 
 // decide puts a gap in the state that a person has asked for, if prepare agrees.

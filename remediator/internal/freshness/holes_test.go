@@ -76,8 +76,8 @@ func TestHoles(t *testing.T) {
 	run(t, "one behind the mark is reported once, and copied only when a person asks", func(w *world) {
 		r := w.fill(5).wait(time.Hour).deleteSegments(1).wait(time.Hour).gaps("0:100-200 reported")[0]
 		w.copied()
-		const note = "Segments before orders__0__2__20260101T0000Z were deleted. Not being backfilled. The deletion may have been meant. " +
-			"If not, pinot-remediator freshness backfill orders 1 copies what Kafka still holds, and freshness dismiss accepts the loss."
+		const note = "Segments before orders__0__2__20260101T0000Z were deleted. Not being backfilled. The deletion may have been meant."
+		w.steps("To copy them: pinot-remediator freshness backfill orders 1", toGiveUp)
 		if r.Kind != journal.KindHole || r.TopicID != "source" || r.Note() != note || len(w.notices) != 1 {
 			w.Errorf("%+v: %s; %d notices", r, r.Note(), len(w.notices))
 		}

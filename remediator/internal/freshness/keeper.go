@@ -70,6 +70,8 @@ type tableState struct {
 	// The keeper's lock guards these.
 	ledger  journal.Ledger
 	copying bool
+	// readiness is read only while a gap waits for a person.
+	readiness readiness
 	copyStatus
 }
 

@@ -1,7 +1,6 @@
 package freshness
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -139,11 +138,10 @@ func addMissing(l *journal.Ledger, found journal.Gap, now time.Time) {
 }
 
 func whatToDecide(g journal.Gap) string {
-	commands := fmt.Sprintf("pinot-remediator freshness backfill %s %d copies what Kafka still holds, and freshness dismiss accepts the loss.", g.Table, g.ID)
 	if g.Is(journal.KindHole) {
-		return "The deletion may have been meant. If not, " + commands
+		return "The deletion may have been meant."
 	}
-	return "Once the segment has been committed, " + commands
+	return "It can be copied only once the segment has been committed."
 }
 
 // dropRefilled takes out the undecided holes some of whose segments are back. What is left of one is found as a new hole.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/copymark"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
@@ -110,7 +111,7 @@ func howToVouch(g journal.Gap) string {
 	if !g.Is(journal.KindGap) { // Pinot may have a later part of it, and lack an earlier one
 		offset = "the offset from which Pinot lacks all the rest of the gap"
 	}
-	return fmt.Sprintf("Find %s, and run pinot-remediator freshness backfill %s %d --from=OFFSET, or dismiss the gap.", offset, g.Table, g.ID)
+	return fmt.Sprintf("Find %s, and run %s, or dismiss the gap.", offset, command.Backfill(g.Table, g.ID, command.From("OFFSET")))
 }
 
 // A stretch is a part of the backfill topic, and all that was committed there.

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -74,8 +77,8 @@ func notConsuming(r recheck) string {
 		return ""
 	}
 	return fmt.Sprintf("%s is still consuming, and a replica that restarts could read the records of gap %d itself. "+
-		"Wait for its commit, or force that with pinot-remediator heal %s --partition=%d --remedy=force-commit. Then ask again.",
-		g.Inside.Segment, g.ID, g.Table, g.Partition)
+		"Wait for its commit, or force that with %s. Then ask again.",
+		g.Inside.Segment, g.ID, command.Heal(g.Table, command.Partition(g.Partition), command.Remedy(config.ForceCommit)))
 }
 
 // A deleted segment can be uploaded again, and a partition can be sent back to read its stream again.
@@ -92,8 +95,8 @@ func heldByNoSegment(r recheck) string {
 		case isLater && wentBack:
 			return fmt.Sprintf("Pinot has gone back to offset %d in %s, so it reads offsets of gap %d itself, or the topic was made again. Dismiss the gap.", min(offsets.From, offsets.To), s.Name, g.ID)
 		case offsets.Overlaps(r.wanted):
-			return fmt.Sprintf("%s is back, with %s. To copy only what follows it, run pinot-remediator freshness backfill %s %d --from=%d. Or dismiss the gap.",
-				s.Name, offsets.Words(), g.Table, g.ID, min(offsets.To, g.To))
+			return fmt.Sprintf("%s is back, with %s. To copy only what follows it, run %s. Or dismiss the gap.",
+				s.Name, offsets.Words(), command.Backfill(g.Table, g.ID, command.From(strconv.FormatInt(min(offsets.To, g.To), 10))))
 		}
 	}
 	return ""
@@ -106,8 +109,8 @@ func passedByPinot(r recheck) string {
 			return ""
 		}
 	}
-	return fmt.Sprintf("Partition %d has no segment beyond gap %d, so Pinot may yet read it. Get the partition consuming with pinot-remediator heal %s, and ask again.",
-		r.gap.Partition, r.gap.ID, r.gap.Table)
+	return fmt.Sprintf("Partition %d has no segment beyond gap %d, so Pinot may yet read it. Get the partition consuming with %s, and ask again.",
+		r.gap.Partition, r.gap.ID, command.Heal(r.gap.Table))
 }
 
 func noTaskMovedRows(r recheck) string {

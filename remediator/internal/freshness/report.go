@@ -18,6 +18,8 @@ type Report struct {
 	// SecondsLeft counts the gaps before it too. It is absent unless the copy is moving, and Waiting then says why.
 	SecondsLeft *float64 `json:"seconds_left,omitempty"`
 	Waiting     string   `json:"waiting,omitempty"`
+	// Steps settle a gap that waits for a person.
+	Steps []Step `json:"steps,omitempty"`
 }
 
 // LostOffsets is how many of the gap's offsets are known to be lost. With CopySkipped, there are more.
@@ -79,10 +81,14 @@ func (k *Keeper) Reports(table string) []Report {
 		if table != "" && name != table {
 			continue
 		}
-		rate := float64(k.world.Settings().For(name).BackfillRate)
+		settings := k.world.Settings().For(name)
+		hasKafka := k.world.Clients().Kafka != nil
 		k.mu.Lock()
 		if state := k.tables[name]; state != nil {
-			own := report(state.ledger.Gaps, state.copyStatus, rate)
+			own := report(state.ledger.Gaps, state.copyStatus, float64(settings.BackfillRate))
+			for i := range own {
+				own[i].Steps = stepsFor(own[i].Gap, state.readiness, hasKafka, settings.Freshness)
+			}
 			slices.Reverse(own)
 			reports = append(reports, own...)
 		}

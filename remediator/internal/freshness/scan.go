@@ -63,6 +63,7 @@ func (k *Keeper) scanOthers(ctx context.Context, client *pinot.Client, tables []
 		}
 		firstLook := k.ledger(table).Seen == nil
 		k.logFailedSearch(ctx, table, k.scan(ctx, client, table))
+		k.logFailedSearch(ctx, table, k.refreshReadiness(ctx, client, table))
 		if firstLook {
 			sleep.For(ctx, firstLookPause)
 		}
@@ -263,7 +264,7 @@ func (k *Keeper) backfillEnd(ctx context.Context, client *pinot.Client, table st
 	if err != nil {
 		return journal.Position{}, false
 	}
-	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
+	backfill, objection := policy.BackfillStream(table, config, k.world.Settings().For(table))
 	if objection.Refusal != "" {
 		return journal.Position{}, false
 	}

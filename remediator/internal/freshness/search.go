@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,7 @@ func (s *search) run(ctx context.Context, cache metadataCache) (err error) {
 	if err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, s.noteReadiness(ctx, s.client, s.table, s.config)) }() // once the new gaps are in the ledger
 	s.segments, err = s.client.Segments(ctx, s.table, func(int, int) bool { return true })
 	if err != nil {
 		return err

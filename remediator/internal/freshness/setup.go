@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -36,6 +37,14 @@ type SetupRequest struct {
 	Topic string `json:"topic,omitempty"` // by default the table's name and -backfill
 	// Confirmed has the calls of a plan that a person has seen. If the plan is still the same, it is carried out.
 	Confirmed []string `json:"confirmed,omitempty"`
+}
+
+// Command is what a person types to make the request.
+func (r SetupRequest) Command() string {
+	if r.Topic == "" {
+		return command.Setup(r.Table)
+	}
+	return command.Setup(r.Table, command.Topic(r.Topic))
 }
 
 // A SetupPlan is what a table still needs. With no calls and no refusal, it is set up.
@@ -82,15 +91,15 @@ func (i Installer) Setup(ctx context.Context, request SetupRequest) (SetupPlan, 
 	case work.unsafe != "":
 		return work.SetupPlan, fmt.Errorf("%w: %s", ErrRefused, work.unsafe)
 	case !slices.Equal(work.Calls, request.Confirmed):
-		return work.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run freshness setup again", ErrRefused)
+		return work.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run %s again", ErrRefused, request.Command())
 	}
 	err = i.Perform(ctx, work.Table, "freshness setup", work.Calls, func(ctx context.Context) error {
-		return work.carryOut(ctx, i.Clients())
+		return work.carryOut(ctx, i.Clients(), request)
 	})
 	return work.SetupPlan, err
 }
 
-func (work *setupWork) carryOut(ctx context.Context, clients Clients) error {
+func (work *setupWork) carryOut(ctx context.Context, clients Clients, request SetupRequest) error {
 	if work.Topic != nil {
 		if err := clients.Kafka.Create(ctx, work.brokers, *work.Topic); err != nil {
 			return err
@@ -99,7 +108,7 @@ func (work *setupWork) carryOut(ctx context.Context, clients Clients) error {
 	for _, change := range work.changes {
 		err := clients.Pinot.Apply(ctx, change)
 		if errors.Is(err, pinot.ErrOutcomeUnknown) {
-			return fmt.Errorf("%w; run freshness setup again, which does what is left", err)
+			return fmt.Errorf("%w; run %s again, which does what is left", err, request.Command())
 		}
 		if err != nil {
 			return err
@@ -146,7 +155,7 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 		work.Patch = json.RawMessage(change.Patch())
 		work.changes = append(work.changes, change)
 	} else {
-		backfill, work.Objection = policy.ConfiguredBackfill(look.Config)
+		backfill, work.Objection = policy.ConfiguredBackfill(table, look.Config)
 	}
 	if work.Refusal != "" {
 		return work, nil
@@ -161,7 +170,7 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 	}
 	work.NotNow = work.unsafe
 	if i.Held(table) {
-		work.NotNow = "Repairs are on hold. pinot-remediator status shows the hold, and release ends it."
+		work.NotNow = "Repairs are on hold. pinot-remediator status shows the hold."
 	}
 	for _, change := range work.changes {
 		work.Calls = append(work.Calls, change.String())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -85,7 +86,7 @@ func (c *copier) awaitShortSources(ctx context.Context, short []journal.Gap) err
 		return waitReason(describe(short[0]))
 	}
 	for _, g := range short {
-		reason := describe(g) + " If the topic was made again or cut short, dismiss the gap. If not, pinot-remediator freshness backfill takes it up again."
+		reason := describe(g) + " If the topic was made again or cut short, dismiss the gap. If not, " + command.Backfill(g.Table, g.ID) + " takes it up again."
 		if err := c.edit(ctx, g.ID, func(g *journal.Gap) { stopCopy(g, reason) }); err != nil {
 			return err
 		}

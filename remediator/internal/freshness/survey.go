@@ -24,7 +24,7 @@ func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableCon
 		return unread(err)
 	}
 	facts.HasAutoReset = hasAutoReset
-	backfill, objection := policy.BackfillStream(config, k.world.Settings().For(table))
+	backfill, objection := policy.BackfillStream(table, config, k.world.Settings().For(table))
 	if objection.Refusal != "" || clients.Kafka == nil {
 		return facts // the policy has its own words for these
 	}

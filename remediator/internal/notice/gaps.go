@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -42,6 +43,9 @@ func describeGaps(gaps []journal.Gap) (headline, body string) {
 		lines = append(lines, describeGap(g))
 	}
 	first := gaps[0]
+	if first.State == journal.GapReported {
+		lines = append(lines, command.Gaps(first.Table)+" says how to copy the records, or give them up.")
+	}
 	format := cmp.Or(headlinesByKind[first.Kind][first.State], gapHeadlines[first.State])
 	return fmt.Sprintf(format, first.Table), strings.Join(lines, "\n")
 }
@@ -63,7 +67,7 @@ func describeGap(g journal.Gap) string {
 		sentences = append(sentences, "Lost: "+lost.Words()+".")
 	}
 	if g.State == journal.GapLost && !g.Is(journal.KindGap) {
-		sentences = append(sentences, fmt.Sprintf("To accept the loss, run pinot-remediator freshness dismiss %s %d.", g.Table, g.ID))
+		sentences = append(sentences, "To accept the loss, run "+command.Dismiss(g.Table, g.ID)+".")
 	}
 	if g.Reason != "" {
 		sentences = append(sentences, g.Reason)

@@ -28,15 +28,16 @@ func TestAGapsTextSaysWhatPinotHas(t *testing.T) {
 }
 
 func TestHolesAndJumpsAreNotCalledSkips(t *testing.T) {
+	const whatNow = "\npinot-remediator freshness gaps orders says how to copy the records, or give them up."
 	segment := journal.Mark{Segment: "orders__0__2__X"}
 	for want, g := range map[string]journal.Gap{
-		"orders lacks the records of deleted segments: Segments before orders__0__2__X were deleted. Decide.": {
+		"orders lacks the records of deleted segments: Segments before orders__0__2__X were deleted. Decide." + whatNow: {
 			Kind: journal.KindHole, Before: segment, State: journal.GapReported, Reason: "Decide.",
 		},
 		"orders has the records of its deleted segments back: Segments before orders__0__2__X were deleted. Pinot has consumed the 100 records that were copied.": {
 			Kind: journal.KindHole, Before: segment, State: journal.GapClosed, Records: 100,
 		},
-		"orders lacks records that a consumer jumped over: A consumer jumped over them inside orders__0__2__X.": {
+		"orders lacks records that a consumer jumped over: A consumer jumped over them inside orders__0__2__X." + whatNow: {
 			Kind: journal.KindJump, Inside: segment, State: journal.GapReported,
 		},
 		"orders has lost records to Kafka's retention: A consumer jumped over them inside orders__0__2__X. Pinot has consumed the 60 records that were copied. " +

@@ -1,36 +1,16 @@
 package page
 
 import (
-	"regexp"
-	"strings"
+	"github.com/pinot-guard/pinot-guard/internal/command"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 )
 
 // A step is a command that a person may run, and what for.
-type step struct {
-	Purpose string
-	Command string
-}
+type step freshness.Step
 
-var plainWord = regexp.MustCompile(`^[\w.=:/-]+$`)
-
-// remediator writes a command that can be pasted into a shell. A table's name may be anything that an alert or an address held.
-func remediator(args ...string) string { return commandLine("pinot-remediator", args) }
+// remediator writes a command that concerns no table.
+func remediator(args ...string) string { return "pinot-remediator " + command.Join(args...) }
 
 func (s standing) checkStep(table string) step {
-	args := []string{"check", table}
-	if len(s.Controllers) > 0 {
-		args = append(args, "--pinot.controller-url="+s.Controllers[0])
-	}
-	return step{"To see how the table is now", commandLine("pinot-exporter", args)}
-}
-
-func commandLine(program string, args []string) string {
-	line := []string{program}
-	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		line = append(line, arg)
-	}
-	return strings.Join(line, " ")
+	return step{"To see how the table is now", command.Check(table, s.Controllers[0])}
 }

@@ -91,18 +91,6 @@ func (g gapCard) progress() string {
 	return text + "."
 }
 
-// Steps are the commands that settle the gap.
-func (g gapCard) Steps() []step {
-	command := func(verb string) string { return remediator("freshness", verb, g.Table, fmt.Sprint(g.ID)) }
-	switch {
-	case g.State == journal.GapReported:
-		return []step{{"To copy them", command("backfill")}, {"To give them up", command("dismiss")}}
-	case g.lostUnseen():
-		return []step{{"To accept the loss", command("dismiss")}}
-	}
-	return nil
-}
-
 // belongsTo reports whether a gap is one that an incident may have left.
 func (g gapCard) belongsTo(i journal.Incident) bool {
 	if g.Accepted != nil && g.Accepted.Incident != 0 {
