@@ -183,6 +183,7 @@ func panelDescriptions(t *testing.T) []string {
 func runbooks(t *testing.T, controller string) []string {
 	fill := strings.NewReplacer(
 		"CONTROLLER", controller,
+		"CLUSTER", "sim",
 		"TABLE", table,
 		"SEGMENT", "orders__0__0__20260101T0000Z",
 		"SERVER", pinottest.Server(0),

@@ -121,7 +121,7 @@ func (s site) run(command string) (output string, code int) {
 }
 
 var (
-	placeholder = regexp.MustCompile(`\b(TABLE|SEGMENT|SERVER|PARTITION|CONTROLLER|OFFSET|N)(\b|_)|%[a-z]|\{\{|\{\w+\}|\$\w`)
+	placeholder = regexp.MustCompile(`\b(TABLE|SEGMENT|SERVER|PARTITION|CONTROLLER|CLUSTER|OFFSET|N)(\b|_)|%[a-z]|\{\{|\{\w+\}|\$\w`)
 	address     = regexp.MustCompile(`://|localhost|:\d`)
 	// refusedByService matches the errors with which the service answers a command that it has understood.
 	refusedByService = regexp.MustCompile(`^pinot-remediator: (refused \(\w+\)|a hold of .* was not found)`)

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -86,6 +87,8 @@ func testRunbookCalls(t *testing.T) {
 	})
 	table := newTable(t, stack.TableSpec{Name: "runbook_calls", Partitions: 1, FlushRows: 1000})
 	afterOneCommit(t, table)
+	var info struct{ ClusterName string }
+	must(t, json.Unmarshal(got(cluster.Get(t.Context(), "/cluster/info"))(t), &info))
 	sent := map[string]bool{}
 	for _, call := range commandtest.In(text, "TABLE") {
 		if !strings.HasPrefix(call, "curl") || sent[call] {
@@ -101,7 +104,9 @@ func testRunbookCalls(t *testing.T) {
 			produceMore(t, table)
 			must(t, table.AwaitExactlyOnce(t.Context()))
 		}
-		accepted(t, strings.NewReplacer("CONTROLLER", cluster.ControllerURL, "TABLE", table.Name, "SEGMENT", segment, "SERVER", cluster.Servers[0].Instance).Replace(call))
+		fill := strings.NewReplacer("CONTROLLER", cluster.ControllerURL, "CLUSTER", info.ClusterName,
+			"TABLE", table.Name, "SEGMENT", segment, "SERVER", cluster.Servers[0].Instance)
+		accepted(t, fill.Replace(call))
 		if strings.Contains(call, "/forceCommit") {
 			awaitSequence(t, table, sequence+1)
 		}

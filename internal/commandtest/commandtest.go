@@ -49,7 +49,7 @@ func belongs(before []string, word, table string) bool {
 }
 
 // forAllTables matches the commands that are whole without a table.
-var forAllTables = regexp.MustCompile(`^pinot-remediator (status|history|hold|release|heal --all)\b|^curl \S*/liveinstances$`)
+var forAllTables = regexp.MustCompile(`^pinot-remediator (status|history|hold|release|heal --all)\b|^curl \S*/(liveinstances|LIVEINSTANCES'|cluster/info)$`)
 
 // Lacking returns the commands in a text that need one of the tables, and name none.
 func Lacking(text string, tables ...string) []string {
