@@ -215,8 +215,9 @@ groups:
             A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
             {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
             {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- $c.Labels.next_step }} {{ end }}Run
+            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
           threshold: >-
             {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress,
             {{ range printf "pinot_guard:threshold{threshold='proved_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or
@@ -239,8 +240,9 @@ groups:
             A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
             {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
             {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- $c.Labels.next_step }} {{ end }}Run
+            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
           exception: &exception >-
             {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}
           log: &log >-
@@ -423,7 +425,7 @@ groups:
           partitions: >-
             {{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
             {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
-          check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip says why.
+          check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says why.
           threshold: >-
             {{ range printf "pinot_guard:threshold{threshold='freshness_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or
             {{ range printf "pinot_guard:threshold{threshold='freshness_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind
@@ -447,7 +449,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}"
-          check: pinot-remediator freshness gaps says what it waits for. The records are lost when Kafka's retention reaches them.
+          check: pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says what it waits for. The records are lost when Kafka's retention reaches them.
           remediation: *remediation
           description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
           runbook: docs/runbooks.md#pinotgapnotclosing
@@ -495,7 +497,7 @@ groups:
           summary: >-
             Kafka may delete records that {{ $labels.table }} has not committed
             {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
-          check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
+          check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} names the cure that is safe.
           description: The stream is about to delete records that Pinot holds only in memory, or has yet to read. A restart or a stall would then lose them.
           runbook: docs/runbooks.md#pinotretentionatrisk
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
@@ -572,7 +574,7 @@ groups:
             {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
           check: >-
             {{ if printf "pinot_guard:missing{in_stream!='no', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
+            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} shows what can be backfilled.
             {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
           description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
           runbook: docs/runbooks.md#pinotrecordsmissing
@@ -671,7 +673,7 @@ groups:
           summary: >-
             {{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }}
             {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}
-          check: Ask whoever paused it. pinot-exporter check shows the pause's comment. If it is meant to last, override pause_seconds for the table.
+          check: Ask whoever paused it. pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} shows the pause's comment. If it is meant to last, override pause_seconds for the table.
           description: A person paused the table and has not resumed it. It ingests nothing, and the stream goes on deleting old records.
           runbook: docs/runbooks.md#pinotpauseforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
@@ -690,7 +692,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The remediator paused {{ $labels.table }} and has not resumed it"
-          check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
+          check: Start the remediator, which lifts its pause, or run curl -X POST {{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}{{ else }}CONTROLLER{{ end }}/tables/{{ $labels.table | urlquery }}/resumeConsumption
           description: The remediator paused the table for a repair, and has not resumed it in time. The table ingests nothing.
           runbook: docs/runbooks.md#pinotguardpauseoverdue
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
@@ -933,7 +935,7 @@ groups:
         annotations:
           summary: >-
             Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
-          check: Ask the hold's owner, then run pinot-remediator release, or set the hold again with an expiry.
+          check: Ask the hold's owner, then run pinot-remediator release{{ with $labels.tables }} {{ reReplaceAll `[^\w.-]` `\$0` . }}{{ end }}, or set the hold again with an expiry.
           description: A person stopped automatic repairs, with no expiry, and has not released them.
           runbook: docs/runbooks.md#pinotholdforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
@@ -973,7 +975,7 @@ groups:
         annotations:
           summary: "{{ $labels.table }} has a partition that is a replica short"
           partitions: *partitions
-          check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal. Do not commit the segment before that.
+          check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}. Do not commit the segment before that.
           remediation: *remediation
           description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
           runbook: docs/runbooks.md#pinotreplicashort
@@ -1014,7 +1016,7 @@ groups:
             A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
             {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
             , and afterwards a replica of {{ .Labels.segment }} held {{ if lt .Value $value }}{{ printf "%.0f" .Value }} of them{{ else }}other rows in their place{{ end }}{{ end }}
-          check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+          check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
           runbook: docs/runbooks.md#pinotrepairlostrows
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
@@ -1036,7 +1038,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.server }} did not come back from its restart"
-          check: "Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ $labels.table }}."
+          check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
           runbook: docs/runbooks.md#pinotservernotback
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotservernotback'

@@ -5,7 +5,8 @@ tests:
   - name: with no remediator, the page has the table's own next steps, and no other table's
     interval: 15s
     input_series:
-      - {series: 'pinot_cause_info{cause="all_replicas_offline", summary="all gave up", next_step="Run check."}', values: 1x80}
+      - {series: 'pinot_cause_info{cause="all_replicas_offline", summary="all gave up", next_step="Find the exception."}', values: 1x80}
+      - {series: 'pinot_controller_info{url="http://pinot:9000"}', values: 1x80}
       - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1x80}
       - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="all_replicas_offline", kind="dead"}', values: _ 15+15x80}
       - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _ 0x80}
@@ -58,14 +59,14 @@ tests:
         exp_alerts:
           - exp_labels: {table: t, severity: critical}
             exp_annotations:
-              check: Run check.
+              check: Find the exception. Run pinot-exporter check t --pinot.controller-url=http://pinot:9000 for the next step.
               cause: "all_replicas_offline: all gave up"
               partitions: "0"
               broker_rows: unknown
               remediation: "off"
               runbook: docs/runbooks.md#pinotpartitiondown
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotpartitiondown
-              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Run check."
+              description: "t has stopped ingesting. Cause: all_replicas_offline: all gave up. Next: Find the exception. Run pinot-exporter check t --pinot.controller-url=http://pinot:9000 for the next step."
               incident_url: ""
               dashboard_url: ""
               exception: ""
@@ -78,7 +79,7 @@ tests:
     input_series:
       - {series: 'pinot_remediator_live', values: 1x20}
       - {series: 'pinot_remediator_open_incident{table="t", outcome="refused", refusal="order_sensitive_upsert"}', values: _ 1x20}
-      - {series: 'pinot_cause_info{cause="all_replicas_offline", summary="all gave up", next_step="Run check."}', values: 1x20}
+      - {series: 'pinot_cause_info{cause="all_replicas_offline", summary="all gave up", next_step="Find the exception."}', values: 1x20}
       - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: _ 1x20}
       - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="all_replicas_offline", kind="dead"}', values: _ 15+15x20}
       - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: _ 0x20}
@@ -118,7 +119,7 @@ tests:
           - exp_labels: {table: t, severity: critical}
             exp_annotations:
               summary: "A repair of t lost rows: a segment held 40297, and afterwards a replica of t__0__3 held 0 of them"
-              check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+              check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack t.
               runbook: docs/runbooks.md#pinotrepairlostrows
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrepairlostrows
               description: "After a repair, a replica held fewer rows than before it. Another replica may still have them."

@@ -24,7 +24,7 @@ tests:
               cause: >-
                 jump in partition 0, offsets 100 to 599: 400 are gone from the stream;
                 jump in partition 0, offsets 100 to 599: 100 are still in the stream
-              check: Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
+              check: Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps t shows what can be backfilled.
               runbook: docs/runbooks.md#pinotrecordsmissing
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrecordsmissing
               description: "Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back."

@@ -156,13 +156,13 @@ tests:
               summary: t has stopped ingesting on some replica or partition
               partitions: 0, 3
               cause: "consumer_dead: it died"
-              check: Reset it.
+              check: Reset it. Run pinot-exporter check t for the next step.
               threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
               broker_rows: "12345678"
               remediation: dry run
               runbook: docs/runbooks.md#pinotstalledcommit
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotstalledcommit
-              description: "t has stopped ingesting. Cause: consumer_dead: it died. Next: Reset it."
+              description: "t has stopped ingesting. Cause: consumer_dead: it died. Next: Reset it. Run pinot-exporter check t for the next step."
               incident_url: ""
               dashboard_url: ""
               exception: ""

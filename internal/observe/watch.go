@@ -58,6 +58,9 @@ type Watch struct {
 // A Look is an observation and the verdict on it.
 type Look struct {
 	health.Observation
+	// Table and Controller are for the commands that advice names.
+	Table, Controller string
+
 	Verdict health.Table
 	Began   time.Time // before any of its reads
 	Gone    bool      // the table does not exist
@@ -103,6 +106,8 @@ func (w *Watch) Look(ctx context.Context) *Look {
 		w.pace = look.Time.Sub(w.lastLook)
 	}
 	w.lastLook = look.Time
+	look.Table = w.table
+	look.Controller = sources.Pinot.Address()
 	if w.inDoubt {
 		w.readProtection(ctx, sources, look)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -125,7 +126,7 @@ func (c Case) recentAttempts() []Attempt {
 func remedyAllowed(c Case, a Action) Objection {
 	if !c.allows(a.Remedy) {
 		return RemedyNotAllowed.because("The cure would be %s, which the config does not allow for this table. "+
-			"Add it to remediation.remedies, or run pinot-remediator heal.", a)
+			"Add it to remediation.remedies, or run %s.", a, c.heal())
 	}
 	return none
 }
@@ -156,7 +157,7 @@ func notStuckHereBefore(c Case, a Action) Objection {
 		triedHere = c.wasRestartedAt(a.Server, place)
 	}
 	if known && triedHere {
-		return SameOffset.because("Partition %d has stuck at offset %s before, so the cause is still there. Remove it, then run pinot-remediator ack.", place.Partition, place.Offset)
+		return SameOffset.because("Partition %d has stuck at offset %s before, so the cause is still there. Remove it, then run %s.", place.Partition, place.Offset, command.Ack(c.Table))
 	}
 	return none
 }
@@ -166,7 +167,7 @@ func withinBudget(c Case, a Action) Objection {
 	spent := len(where(c.recentAttempts(), func(earlier Attempt) bool { return !earlier.OnlyLeftOut }))
 	isPaidFor := slices.ContainsFunc(c.Tried, func(tried Action) bool { return !tried.Again })
 	if !isPaidFor && !a.Again && spent >= c.Settings.Budget {
-		return BudgetSpent.because("The table has had %d repairs within %s. Find out why it keeps failing, then run pinot-remediator ack.", spent, c.Settings.BudgetWindow)
+		return BudgetSpent.because("The table has had %d repairs within %s. Find out why it keeps failing, then run %s.", spent, c.Settings.BudgetWindow, command.Ack(c.Table))
 	}
 	return none
 }
@@ -186,7 +187,7 @@ func cooledDown(c Case, a Action) Objection {
 		if len(earlier.Partitions) > 0 {
 			what = fmt.Sprint("Partition ", a.Partition)
 		}
-		return Cooldown.because("%s had a repair a moment ago. The next attempt may start after %s, or after pinot-remediator ack.", what, Clock(until))
+		return Cooldown.because("%s had a repair a moment ago. The next attempt may start after %s, or after %s.", what, Clock(until), command.Ack(c.Table))
 	}
 	return none
 }

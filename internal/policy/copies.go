@@ -41,7 +41,7 @@ func copiesAgree(e evidence) Objection {
 
 func (e evidence) copiesDiffer() Objection {
 	return CopiesDiffer.because("The replicas of %s hold different rows: %d and %d, which their offsets do not explain. "+
-		"A commit or a reset could keep only the poorer copy. Save the segment's rows with a query if you need them. %s", e.p.Segment, e.poorest().Rows, e.fullest().Rows, acceptLoss)
+		"A commit or a reset could keep only the poorer copy. Save the segment's rows with a query if you need them. %s", e.p.Segment, e.poorest().Rows, e.fullest().Rows, e.acceptLoss())
 }
 
 // merged returns the rows of all the samples, and whether each is the same wherever it was found.
@@ -114,7 +114,7 @@ func isSameHost(a, b string) bool {
 }
 
 // notExamined stands until the rows of a partition have been counted. ToExamine says which need that.
-var notExamined = EvidenceIncomplete.because("The rows of the segment have not been counted. Run pinot-exporter check on the table, which does that.")
+var notExamined = EvidenceIncomplete.because("The rows of the segment have not been counted yet. Try again in a moment.")
 
 func (c Case) examinationOf(p health.Partition) Objection {
 	examination, done := c.Examined[p.ID]
@@ -125,7 +125,7 @@ func (c Case) examinationOf(p health.Partition) Objection {
 		return EvidenceIncomplete.because("What partition %d holds could not be read: %v. It takes a query of the table, so check the broker and the login.", p.ID, examination.Err)
 	case examination.Unseen > 0 && !c.Request.isAttended():
 		return EvidenceIncomplete.because("The broker never asked a replica of partition %d, so nothing shows which rows that one holds. "+
-			"It may prefer one server, as with adaptive server selection. pinot-remediator heal can go ahead without that count.", p.ID)
+			"It may prefer one server, as with adaptive server selection. %s can go ahead without that count.", p.ID, c.heal())
 	case !c.Unqueried && c.Config.StreamOf(p.ID).IsKafka() && slices.ContainsFunc(p.Replicas, mayYetReport):
 		return EvidenceIncomplete.because("A server of partition %d does not report its offset just now. Try again in a moment.", p.ID)
 	}
@@ -189,7 +189,8 @@ func (c Case) restartIsTheCure(p health.Partition) bool {
 		return c.mayNeedRestart(p)
 	}
 	refusal := c.guardObjection(*choice.Action).Refusal
-	return refusal == OrderSensitive || refusal == DedupNotOptedIn || refusal == ReplicaStuck
+	resetHasFailed := refusal == CannotDrain && c.underWay()
+	return resetHasFailed || refusal == OrderSensitive || refusal == DedupNotOptedIn || refusal == ReplicaStuck
 }
 
 // ToExamineFor returns the partitions that must be examined before one action can be judged. If a guard refuses it anyway, there are none.

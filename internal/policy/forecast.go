@@ -69,7 +69,7 @@ func ForeseeTheRest(c Case) []Forecast {
 // foreseeSkip leaves out the ledger's part, as a search for gaps can start a copy.
 func foreseeSkip(c Case) Forecast {
 	forecast := Forecast{Supposal: Supposal{Cause: health.Lagging}}
-	_, forecast.Objection = BackfillStream(c.Config, c.Settings)
+	_, forecast.Objection = BackfillStream(c.Table, c.Config, c.Settings)
 	switch {
 	case forecast.Objection != none:
 	case c.Topics == nil:
@@ -77,7 +77,7 @@ func foreseeSkip(c Case) Forecast {
 	default:
 		forecast.Remedies = []config.Remedy{config.Skip}
 		forecast.Provided = providedFit
-		forecast.Objection = c.Fleet.Stop()
+		forecast.Objection = c.Fleet.Stop(c.Table)
 	}
 	return forecast
 }

@@ -129,6 +129,7 @@ func shardOf(table string, total uint) uint {
 func serve(ctx context.Context, runtime *cli.Runtime, polling poll.Options, exposing metrics.Options) error {
 	poller := poll.New(runtime.Sources, polling, runtime.Logger)
 	exposing.Interval = polling.Interval
+	exposing.Controller = runtime.Sources().Pinot.Address()
 	landing, err := web.NewLandingPage(web.LandingConfig{
 		Name: "Pinot exporter", Description: description, Version: version.Info(), Profiling: "false",
 		Links: []web.LandingLinks{{Address: "/metrics", Text: "Metrics"}},

@@ -130,7 +130,7 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 
 	var partitions []partitionReport
 	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
-		partitions = append(partitions, newPartitionReport(id, a.reconcile(ctx, id)))
+		partitions = append(partitions, newPartitionReport(a.Table, a.Pinot.Address(), id, a.reconcile(ctx, id)))
 	}
 	return newReport(a.Options, partitions, a.failures), nil
 }

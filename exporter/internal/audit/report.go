@@ -36,10 +36,10 @@ type finding struct {
 	NextStep string `json:"next_step,omitempty"`
 }
 
-func newPartitionReport(id int, result account.Result) partitionReport {
+func newPartitionReport(table, controller string, id int, result account.Result) partitionReport {
 	p := partitionReport{Partition: id, Range: result.Range, Offsets: result.Classes, Findings: []finding{}}
 	for _, f := range result.Findings {
-		p.Findings = append(p.Findings, finding{Finding: f, Summary: f.Kind.Explain().Summary, NextStep: f.Kind.Explain().NextStep})
+		p.Findings = append(p.Findings, finding{Finding: f, Summary: f.Kind.Explain().Summary, NextStep: f.Kind.NextStep(table, controller)})
 	}
 	return p
 }

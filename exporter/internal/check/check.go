@@ -68,6 +68,7 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	stop := showProgress(streams.Err, len(names), o.Window)
 	cases := watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o)
 	r := newReport(names, cases)
+	r.tablesAreNamed = len(o.Tables) > 0
 	if o.Account != nil {
 		r.addAccounts(ctx, *o.Account, len(o.Tables) > 0)
 	}

@@ -16,6 +16,8 @@ import (
 type report struct {
 	Tables []tableReport `json:"tables"`
 	Error  string        `json:"error,omitempty"`
+
+	tablesAreNamed bool
 }
 
 type tableReport struct {
@@ -31,6 +33,7 @@ type tableReport struct {
 	Unaccounted string          `json:"unaccounted,omitempty"`
 
 	canBeAccounted bool
+	controller     string
 }
 
 type partitionReport struct {
@@ -67,7 +70,8 @@ type finding struct {
 	ExceptionSummary string        `json:"exception_summary,omitempty"`
 	LogSearch        string        `json:"log_search,omitempty"`
 	NextStep         string        `json:"next_step,omitempty"`
-	Why              string        `json:"why,omitempty"` // the usual cure is not the next step
+	Calls            []string      `json:"calls,omitempty"` // the commands that take the next step
+	Why              string        `json:"why,omitempty"`   // the usual cure is not the next step
 	StallSeconds     *float64      `json:"stall_seconds,omitempty"`
 }
 
@@ -94,6 +98,7 @@ func (f *finding) addClue(clue health.Clue) {
 
 func (f *finding) advise(advice policy.Advice) {
 	f.NextStep = advice.NextStep
+	f.Calls = advice.Calls
 	f.Why = advice.Why
 }
 
@@ -107,6 +112,7 @@ func newReport(names []string, cases []policy.Case) report {
 		if c.Pause.Active {
 			t.PauseReason = c.Pause.Reason
 		}
+		t.controller = c.Controller
 		t.Notes = notesOn(c.Observation)
 		t.canBeAccounted = c.Failure == "" && !c.Pause.Disabled && audit.CanAccountFor(c.Config)
 		for _, p := range c.Verdict.Partitions {

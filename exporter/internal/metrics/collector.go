@@ -17,6 +17,7 @@ type Options struct {
 	PerReplica         bool
 	Shard, TotalShards uint
 	Interval           time.Duration
+	Controller         string
 }
 
 // A Collector exports the latest snapshot at each scrape.
@@ -42,6 +43,7 @@ func (c *Collector) collect() *families {
 		out.flag(up, *s.Up)
 	}
 	out.gauge(shards, float64(c.options.TotalShards), strconv.FormatUint(uint64(c.options.Shard), 10))
+	out.gauge(controllerInfo, 1, c.options.Controller)
 	out.gauge(pollInterval, c.options.Interval.Seconds())
 	for _, cause := range health.Causes() {
 		out.gauge(causeInfo, 1, string(cause), cause.Explain().Summary, policy.AdviceOn(cause))

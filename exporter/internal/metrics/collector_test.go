@@ -38,7 +38,7 @@ func copyOf(family *dto.MetricFamily) *dto.MetricFamily {
 }
 
 func scrape(t *testing.T, snapshot poll.Snapshot, perReplica bool) string {
-	collector := NewCollector(func() poll.Snapshot { return snapshot }, Options{PerReplica: perReplica, TotalShards: 1, Interval: 15 * time.Second})
+	collector := NewCollector(func() poll.Snapshot { return snapshot }, Options{PerReplica: perReplica, TotalShards: 1, Interval: 15 * time.Second, Controller: "http://pinot:9000"})
 	gather := prometheus.GathererFunc(func() (all []*dto.MetricFamily, _ error) {
 		for family := range collector.Families {
 			all = append(all, copyOf(family))

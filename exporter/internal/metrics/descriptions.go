@@ -7,6 +7,7 @@ func describe(name, help string, labels ...string) *description {
 var (
 	up              = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
 	serverUp        = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
+	controllerInfo  = describe("pinot_controller_info", "The address of the first controller, for the commands in alerts.", "url")
 	serverAnswering = describe("pinot_server_answering", "0 while a server keeps the controller waiting. Absent otherwise.", "server")
 	streamUp        = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
 	kafkaUp         = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")

@@ -38,7 +38,7 @@ const lossStatement = "At stake: up to 1000 records of partition 0"
 func TestAcceptLossThroughTheService(t *testing.T) {
 	s := newSite(t).withExpiredRecords().serve(gatesOpen...)
 	s.command("y\n", "heal orders", 2, "Refused (segment_too_old)", "--accept-loss")
-	s.command("y\n", "heal orders --remedy=reopen", 2, "Add --accept-loss")
+	s.command("y\n", "heal orders --remedy=reopen", 2, "run pinot-remediator heal orders --remedy=reopen --accept-loss")
 	for _, answer := range []string{"", "n\n"} {
 		s.command(answer, "heal orders --accept-loss", 2, lossStatement, "Go ahead?", "Nothing was changed")
 	}

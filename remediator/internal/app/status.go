@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -129,7 +130,7 @@ func holdLines(s engine.Status) []string {
 		lines = append(lines, line)
 	}
 	for _, table := range slices.Sorted(maps.Keys(s.Shortfalls)) {
-		lines = append(lines, table+", stopped because a repair lost rows, until pinot-remediator ack "+table)
+		lines = append(lines, table+", stopped because a repair lost rows, until "+command.Ack(table))
 	}
 	if len(lines) == 0 {
 		return []string{"none"}

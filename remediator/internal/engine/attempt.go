@@ -159,7 +159,7 @@ func (w *worker) repair(c policy.Case, planned int, progress policy.Progress) re
 		case step == nil && len(c.Tried) == 0:
 			return nothingDone(c, objection)
 		case step == nil && progress.OnlyPrepared && !policy.Recovered(c.Verdict):
-			return afterLastStep(progress, proofs, cmp.Or(objection, policy.CureUnfinished))
+			return afterLastStep(progress, proofs, cmp.Or(objection, policy.CureUnfinished(w.table)))
 		case step == nil && progress.Healed && c.Finished(planned):
 			r := afterLastStep(progress, proofs, policy.Objection{})
 			r.stillStalled = stillStalled(c)
@@ -180,7 +180,7 @@ func (w *worker) repair(c policy.Case, planned int, progress policy.Progress) re
 		case progress.Healed:
 			proofs = append(proofs, progress.Text)
 		case c.Request != nil || step.Action.Restarts(): // the next replica is left alone while this one is down
-			return afterLastStep(progress, proofs, policy.Objection{Detail: step.Action.IfItFails()})
+			return afterLastStep(progress, proofs, policy.Objection{Detail: step.Action.IfItFails(w.table)})
 		}
 		c.Tried = append(c.Tried, step.Action)
 		if c.Symptom == policy.Stall { // one skip moves every partition, so nothing follows it

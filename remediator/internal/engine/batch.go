@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
@@ -87,7 +88,7 @@ func (t *BatchTable) endWith(attempt journal.Attempt, incident journal.Incident)
 	switch {
 	case attempt.Outcome == journal.Healed && len(incident.Unrecovered()) > 0:
 		t.State = BatchHealedInPart
-		t.Detail = "Another partition is still stalled. pinot-remediator heal " + t.Table + " says what it needs."
+		t.Detail = "Another partition is still stalled. " + command.Heal(t.Table) + " says what it needs."
 	case attempt.Outcome == journal.Healed:
 		t.State = BatchHealed
 		t.Detail = fmt.Sprintf("Incident %d has the proof.", incident.ID)

@@ -77,7 +77,7 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 		}, withKafka)
 		run(t, c.name+": dead consumers with expired records are first taken OFFLINE by hand", c.table, func(w *world) {
 			expireWhileDead(w)
-			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; strings.Count(detail, "GET /segmentStoppedConsuming?") != 2 {
+			if detail := w.planIsRefused(acceptingLoss, c.refusal).Detail; strings.Count(detail, "curl 'http://controller.test/segmentStoppedConsuming?") != 2 {
 				w.Fatal(detail)
 			}
 			w.TakeOffline(0)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -30,7 +31,7 @@ func (w *worker) noteLosses(ctx context.Context, step journal.Step, look *observ
 				w.recordAccepted(loss)
 			}
 		case err != nil:
-			w.tell(journal.NoteEvent, "Where partition %d started again could not be read: %v. freshness gaps shows whether it passed over records.", h.Partition, err)
+			w.tell(journal.NoteEvent, "Where partition %d started again could not be read: %v. %s shows whether it passed over records.", h.Partition, err, command.Gaps(w.table))
 		case wentBack:
 			w.noteLoss(passedOver)
 		case wasAbandoned(own):

@@ -90,7 +90,7 @@ func (r *round) startWatching(ctx context.Context, table pinot.TypedTable) error
 func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 	r.found.Lock()
 	watch := r.watches[table]
-	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], InHand: r.isOwn(table), Asked: r.own.Request}
+	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], For: r.own.Table, InHand: r.isOwn(table), Asked: r.own.Request}
 	r.found.Unlock()
 	for looks := 1; ; looks++ {
 		n.Case = policy.Case{Look: &observe.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -74,7 +75,7 @@ func (s Status) exceptions(tables config.Tables) []string {
 	}
 	stopped := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Shortfalls)), func(table string) bool { return !tables.Match(table) })
 	if len(stopped) > 0 {
-		exceptions = append(exceptions, "A repair lost rows of "+cli.Names(stopped)+". Such a table is not repaired until pinot-remediator ack.")
+		exceptions = append(exceptions, "A repair lost rows of "+cli.Names(stopped)+". Such a table is not repaired until its ack, such as "+command.Ack(stopped[0])+".")
 	}
 	if s.RestartsStopped != nil {
 		exceptions = append(exceptions, s.RestartsStopped.Objection().Detail)

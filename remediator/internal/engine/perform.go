@@ -28,7 +28,7 @@ func (e *Engine) Perform(ctx context.Context, table, purpose string, calls []str
 func (e *Engine) startTask(table, purpose string, calls []string) (*worker, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	stop := e.fleetFor(table, nil).Stop()
+	stop := e.fleetFor(table, nil).Stop(table)
 	switch {
 	case e.ctx.Err() != nil:
 		return nil, ErrStopping

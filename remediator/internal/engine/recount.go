@@ -17,7 +17,7 @@ import (
 // A rowsLost ends an attempt after which a replica holds fewer rows than before.
 type rowsLost struct{ policy.Shortfall }
 
-func (r rowsLost) Error() string { return r.Objection().Detail }
+func (r rowsLost) Error() string { return "a replica lacks rows of " + r.Segment }
 
 var (
 	errStillRead  = errors.New("a replica is still reading them")

@@ -173,7 +173,7 @@ func (w *worker) goOnWithCure(progress policy.Progress) result {
 	case policy.Recovered(c.Verdict):
 		return result{outcome: journal.Healed, proof: progress.Text}
 	}
-	return result{outcome: journal.Refused, Objection: policy.RepairCutShort, proof: progress.Text}
+	return result{outcome: journal.Refused, Objection: policy.RepairCutShort(w.table), proof: progress.Text}
 }
 
 // attemptsBeforeThis leaves out the table's unattended attempt that is under way, and reports whether there is one.

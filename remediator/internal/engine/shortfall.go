@@ -16,7 +16,7 @@ func (w *worker) stopTable(shortfall policy.Shortfall) result {
 		w.brakes.Shortfalls[w.table] = shortfall
 		w.brakesChanged = true
 	})
-	return result{outcome: journal.Failed, Objection: shortfall.Objection()}
+	return result{outcome: journal.Failed, Objection: shortfall.Objection(w.table)}
 }
 
 // stopped reports whether the table is stopped for having lost rows. The caller holds the lock.

@@ -36,7 +36,7 @@ func TestADeadThreadOnASilentServer(t *testing.T) {
 		w.wait(time.Minute).alert().refused(policy.CommitPending).sent()
 	}, before15)
 	run(t, "gets no pause, and the refusal names the way out", aboutToCommit, func(w *world) {
-		w.failBuild().alert().refused(policy.CannotDrain).says("--remedy=auto").sent()
+		w.failBuild().alert().refused(policy.CannotDrain).says("heal orders --partition=0 --remedy=reset").sent()
 	}, before15, onlyCycle)
 	kafkaOn.run(t, "is not reset if its records have expired", aboutToCommit, func(w *world) {
 		w.failBuild().DeleteRecords(0, 200)

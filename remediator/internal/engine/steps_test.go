@@ -101,6 +101,7 @@ func (w *world) planIsRefused(request policy.Request, want policy.Refusal) engin
 	if plan.Refusal != want || len(plan.Actions) > 0 {
 		w.Fatalf("want %s, have %+v", want, plan)
 	}
+	w.namesTables(plan.Detail)
 	return plan
 }
 

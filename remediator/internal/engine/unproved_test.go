@@ -93,7 +93,7 @@ func TestAnUnprovedReplayIsRefused(t *testing.T) {
 		w.TakeOffline(0, 0)
 		w.DeleteRecords(0, 200)
 		w.TakeOffline(1)
-		if plan := w.planIsRefused(policy.Request{Partition: new(1), AcceptLoss: true}, policy.RecordsExpired); !strings.Contains(plan.Detail, "heal with no flags") {
+		if plan := w.planIsRefused(policy.Request{Partition: new(1), AcceptLoss: true}, policy.RecordsExpired); !strings.Contains(plan.Detail, "heal orders --partition=0, which commits") {
 			w.Error(plan.Detail)
 		}
 		w.heal(policy.Request{}).healed().sent(forceCommit)

@@ -364,7 +364,7 @@ func (w *world) ends(outcome journal.Outcome, refusal policy.Refusal) *world {
 	if i := w.latest(); i.Outcome != outcome || i.Refusal != refusal {
 		w.Fatalf("want %s %s, have %s %s\n%+v", outcome, refusal, i.Outcome, i.Refusal, i.Timeline)
 	}
-	return w
+	return w.namesTables(w.latest().Detail)
 }
 
 func (w *world) healed() *world {

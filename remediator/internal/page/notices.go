@@ -69,7 +69,7 @@ func (s standing) lostRows(table string) []notice {
 		notices = append(notices, notice{
 			Tone:  bad,
 			Title: fmt.Sprintf("A repair of %s lost rows, in incident %d.", name, lost.Incident),
-			Text:  lost.Objection().Detail,
+			Text:  lost.Objection(name).Detail,
 			Link:  s.runbook("pinotrepairlostrows"),
 		})
 	}

@@ -80,6 +80,7 @@ func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
 		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.Storm })
 	}
 	w.addGap("metrics", journal.GapReported)
+	w.gaps[0].Steps = []freshness.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
 	w.expect(t, "/",
 		"[bad] 201 incidents are open 1 incident needs a person 1 gap needs a person",
 		"201 consumer_dead [bad] payments #1 [bad] open [bad] refused",
@@ -114,6 +115,7 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 	w := newWorld()
 	w.addGap("metrics", journal.GapClosed)
 	w.addGap("metrics", journal.GapLost, partlyLost)
+	w.gaps[1].Steps = []freshness.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
 	w.expect(t, "/", "[bad] Records are missing", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
 	w.gaps[1].LossAccepted = true
 	w.expect(t, "/", "All clear", "!metrics")
