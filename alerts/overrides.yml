@@ -9,6 +9,6 @@ groups:
         expr: vector(1)
       # Thresholds of a table, a team or a tier. The names are those under THE THRESHOLDS in rules.yml.
       # Add a `cluster` label to confine an override to one cluster.
-      - record: pinot_guard:override
-        labels: {table: example_nightly_load, threshold: lag_records}
-        expr: vector(5000000)
+      # - record: pinot_guard:override
+      #   labels: {table: nightly_load, threshold: lag_records}
+      #   expr: vector(5000000)

@@ -109,15 +109,10 @@ groups:
             unless on (cluster, namespace, table) pinot_table_last_poll_success_timestamp_seconds
           )
 
+      - record: pinot_guard:given_overrides
+        expr: max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
       - record: pinot_guard:all_overrides
-        expr: |
-          max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
-          or max by (threshold, cluster, table, team, tier) (
-            label_replace(
-              label_replace(pinot_guard:override{threshold="stall_seconds"}, "table", "$1", "table", "(.+)_REALTIME"),
-              "threshold", "proved_seconds", "", ""
-            )
-          )
+        expr: pinot_guard:given_overrides or label_replace(pinot_guard:given_overrides{threshold="stall_seconds"}, "threshold", "proved_seconds", "", "")
       - record: pinot_guard:overrides
         expr: max by (threshold, cluster, table) (pinot_guard:all_overrides{table!=""})
       - record: pinot_guard:owner_overrides
@@ -140,6 +135,23 @@ groups:
             or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:owner_overrides{cluster="", team="", tier!=""}
           )
           or pinot_guard:default
+
+      # The overrides that change no threshold, with the first reason that fits. Until some table is known, nothing shows that.
+      - record: pinot_guard:table_overrides
+        expr: (pinot_guard:given_overrides unless on (threshold) pinot_guard:fleet_threshold) and on () pinot_guard:tables
+      - record: pinot_guard:ignored_overrides
+        expr: |
+          label_replace(pinot_guard:table_overrides unless on (threshold) pinot_guard:default, "why", "names no threshold that exists", "", "")
+          or ignoring (why) label_replace(pinot_guard:table_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+          or ignoring (why) label_replace(
+            pinot_guard:table_overrides
+            unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
+            unless on (cluster, table, team, tier) (
+              max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
+              or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
+            ),
+            "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+          )
 
       # The base addresses of the alerts' links. The remediator gives its own, and overrides.yml the others.
       - record: pinot_guard:page
@@ -225,7 +237,8 @@ groups:
           broker_rows: &rows >-
             {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
           remediation: &remediation >-
-            {{ if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
+            {{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run
+            {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
             {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
             {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
             {{- else }}off{{ end }}
@@ -290,6 +303,7 @@ groups:
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) (
               last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!~"too_many_repairs|same_server"}[1m])
               or last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
+              or last_over_time(pinot_remediator_table_dry_run[1m])
             )
             or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}
             or pinot_table_pause_deadline_timestamp_seconds < time()
@@ -900,6 +914,7 @@ groups:
             or label_replace(last_over_time(pinot_remediator_pinot_up[1m]) == 0, "problem", "remediator_cannot_reach_pinot", "", "")
               unless on (cluster, namespace) last_over_time(pinot_up[1m]) == 0
             or label_replace(time() - last_over_time(pinot_remediator_last_heartbeat_timestamp_seconds[1m]) > 600, "problem", "no_heartbeat", "", "")
+            or label_replace(last_over_time(pinot_exporter_kafka_configs_readable[1m]) == 0, "problem", "topic_config_unreadable", "", "")
             or label_replace(increase(pinot_remediator_notices_total{result!="sent"}[15m]) > 0, "problem", "slack_failing", "", "")
             or label_replace(last_over_time(pinot_exporter_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
             or label_replace(last_over_time(pinot_remediator_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
@@ -908,10 +923,41 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Pinot Guard has a problem of its own: {{ $labels.problem }}"
-          check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key.
+          check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key. For topic_config_unreadable, give the Kafka login DescribeConfigs.
           description: A part of Pinot Guard does not work, so repairs or notices may not happen.
           runbook: docs/runbooks.md#pinotguardimpaired
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
+          incident_url: *incident
+          dashboard_url: *dashboard
+      # The wait is for tables that are made just after their settings.
+      - alert: PinotSettingIgnored
+        expr: max by (cluster, namespace, setting, pattern) (pinot_remediator_unmatched_pattern or pinot_exporter_unmatched_pattern)
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pattern }} in {{ $labels.setting }} applies to no table"
+          check: Correct the name or the pattern, or remove it. pinot-remediator status names the tables that are spelled like it.
+          description: A flag, a rule or a hold names tables that Pinot does not have. The table that it was meant for does not get that setting.
+          runbook: docs/runbooks.md#pinotsettingignored
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
+          incident_url: *incident
+          dashboard_url: *dashboard
+      - alert: PinotSettingIgnored
+        expr: count(pinot_guard:ignored_overrides)
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning, setting: override}
+        annotations:
+          summary: An override of a threshold does nothing
+          cause: &ignored_overrides |-
+            {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
+            {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
+            {{ end }}{{ end }}
+          check: Correct the override's labels, or remove it.
+          description: An override names a threshold, a table, a team or a tier that does not exist. The table that it was meant for keeps its usual threshold.
+          runbook: docs/runbooks.md#pinotsettingignored
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotStormBrake
@@ -1051,6 +1097,8 @@ groups:
         annotations:
           summary: Proves the route from Prometheus through Alertmanager to the remediator
           description: This always fires, and goes to the remediator alone. It needs no action.
+          # The remediator shows these in its status and on its page.
+          ignored_overrides: *ignored_overrides
           runbook: docs/runbooks.md#pinotguardheartbeat
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
           incident_url: *incident

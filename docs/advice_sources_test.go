@@ -57,16 +57,19 @@ func stringsInSource(t *testing.T) (texts []string) {
 func builtInSource(t *testing.T, controller string) (commands []string) {
 	heal := func(flags ...command.Flag) string { return command.Heal(table, flags...) }
 	builders := map[string]func(...command.Flag) string{
-		"Heal":          heal,
-		"heal":          heal,
-		"healPartition": func(flags ...command.Flag) string { return heal(append(flags, command.Partition(0))...) },
-		"Check":         func(flags ...command.Flag) string { return command.Check(table, controller, flags...) },
-		"Audit":         func(flags ...command.Flag) string { return command.Audit(table, controller, flags...) },
-		"Ack":           func(...command.Flag) string { return command.Ack(table) },
-		"Setup":         func(flags ...command.Flag) string { return command.Setup(table, flags...) },
-		"Gaps":          func(...command.Flag) string { return command.Gaps(table) },
-		"Backfill":      func(flags ...command.Flag) string { return command.Backfill(table, 1, flags...) },
-		"Dismiss":       func(...command.Flag) string { return command.Dismiss(table, 1) },
+		"Heal":            heal,
+		"heal":            heal,
+		"healPartition":   func(flags ...command.Flag) string { return heal(append(flags, command.Partition(0))...) },
+		"Check":           func(flags ...command.Flag) string { return command.Check(table, controller, flags...) },
+		"Audit":           func(flags ...command.Flag) string { return command.Audit(table, controller, flags...) },
+		"HealDespiteHold": func(...command.Flag) string { return command.HealDespiteHold(table, "Ann Lee") },
+		"Explain":         func(...command.Flag) string { return command.Explain(table) },
+		"Release":         func(...command.Flag) string { return command.Release(table) },
+		"Ack":             func(...command.Flag) string { return command.Ack(table) },
+		"Setup":           func(flags ...command.Flag) string { return command.Setup(table, flags...) },
+		"Gaps":            func(...command.Flag) string { return command.Gaps(table) },
+		"Backfill":        func(flags ...command.Flag) string { return command.Backfill(table, 1, flags...) },
+		"Dismiss":         func(...command.Flag) string { return command.Dismiss(table, 1) },
 	}
 	flags := map[string]command.Flag{
 		"command.AcceptLoss":       command.AcceptLoss,

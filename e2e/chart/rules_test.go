@@ -30,12 +30,9 @@ func (n namespace) ruleList() []rule {
 	return rules
 }
 
-// The Kustomize files hold the example of alerts/overrides.yml.
-const exampleOverride = `overrides: [{table: example_nightly_load, threshold: lag_records, value: 5000000}]`
-
 func TestChartAndKustomizeShipTheSameRulesAndDashboards(t *testing.T) {
 	chart := newNamespace(t)
-	chart.helm("install", exampleOverride)
+	chart.helm("install", "{}")
 	kustomize := newNamespace(t)
 	kustomize.kubectl("apply", "--kustomize="+kustomize.copyKustomization())
 

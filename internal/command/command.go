@@ -51,6 +51,22 @@ func at(controller string) []Flag { return []Flag{Flag("--pinot.controller-url="
 // Heal repairs a table.
 func Heal(table string, flags ...Flag) string { return line(remediator+" heal", flags, table) }
 
+// HealDespiteHold is Heal for the owner of the table's hold.
+func HealDespiteHold(table, owner string) string {
+	return Heal(table, "--despite-hold", Flag("--by="+owner))
+}
+
+// Explain shows a table's settings and forecasts.
+func Explain(table string) string { return line(remediator+" explain", nil, table) }
+
+// Release ends the holds of some tables, or with "" those of all.
+func Release(tables string) string {
+	if tables == "" {
+		return remediator + " release"
+	}
+	return line(remediator+" release", nil, tables)
+}
+
 // Ack ends a table's brakes and stops.
 func Ack(table string) string { return line(remediator+" ack", nil, table) }
 

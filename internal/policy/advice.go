@@ -81,7 +81,7 @@ func (c Case) cureByHand(p health.Partition) Advice {
 		return Advice{}
 	}
 	if objection := noTopicLeftBehind(c); objection != none {
-		return waysOut[TopicRemoved], objection
+		return Advice{NextStep: waysOut[TopicRemoved], Why: objection.Detail}
 	}
 	actions := c.firstCures(p)
 	if isBlockedByTransactions(p) {

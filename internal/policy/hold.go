@@ -2,9 +2,9 @@ package policy
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -45,17 +45,7 @@ func (h Hold) Words() string {
 }
 
 // ReleaseCommand is what a person types to end the hold.
-func (h Hold) ReleaseCommand() string {
-	const command = "pinot-remediator release"
-	switch text := h.Tables.String(); {
-	case text == "":
-		return command
-	case h.Tables.IsOneTable():
-		return command + " " + text
-	default:
-		return command + " '" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-}
+func (h Hold) ReleaseCommand() string { return command.Release(h.Tables.String()) }
 
 // LongestHold returns, of the holds in force that are wanted, the one that ends last. It is nil if there is none.
 func LongestHold(holds []Hold, now time.Time, wanted func(Hold) bool) *Hold {
@@ -83,7 +73,7 @@ func notOnHold(c Case, _ Action) Objection {
 	}
 	objection := OnHold.because("Repairs are on hold for %s. End that with %s.", hold.Words(), hold.ReleaseCommand())
 	if hold.Owner != "" && c.Request.isAttended() && c.Symptom == Stall {
-		objection.Detail += fmt.Sprintf(" If you are %s, add --despite-hold, which heals the table and keeps the hold.", hold.Owner)
+		objection.Detail += " If the hold is yours, " + command.HealDespiteHold(c.Table, hold.Owner) + " heals the table and keeps it."
 	}
 	return objection
 }

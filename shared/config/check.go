@@ -55,6 +55,8 @@ func check(node *yaml.Node, t reflect.Type, path string) error {
 		return nil
 	case isEmpty(node):
 		return mistakeAt(node, path, "is empty; give it a value, or leave the key out")
+	case t == reflect.TypeFor[Tables]() && node.Kind == yaml.SequenceNode:
+		return joinTables(node, path)
 	case kind == reflect.Slice:
 		return checkList(node, t, path)
 	case kind == reflect.Map:
@@ -121,6 +123,17 @@ func checkList(node *yaml.Node, t reflect.Type, path string) error {
 		}
 	}
 	return nil
+}
+
+// joinTables takes a YAML list of tables for the same list in one line.
+func joinTables(node *yaml.Node, path string) error {
+	var items []string
+	if node.Decode(&items) != nil {
+		return mistakeAt(node, path, "takes a list of names or patterns")
+	}
+	*node = yaml.Node{Line: node.Line}
+	node.SetString(strings.Join(items, ", "))
+	return check(node, reflect.TypeFor[Tables](), path)
 }
 
 // checkMap goes before the library, whose message would quote the value.

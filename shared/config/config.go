@@ -71,7 +71,7 @@ func Default() *Config {
 	}
 }
 
-// A Pattern is a regular expression that must match the whole of a name. The zero Pattern matches every name.
+// A Pattern is a regular expression that must match the whole of a Kafka address. The zero Pattern matches every one.
 type Pattern struct {
 	expression string
 	re         *regexp.Regexp
@@ -83,7 +83,7 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	if _, err := regexp.Compile(expression); err != nil {
 		return fmt.Errorf("%w; this is a regular expression, in which .* stands for anything", err)
 	}
-	// orders_* is valid, and would quietly match next to nothing.
+	// kafka-* is valid, and would quietly match next to nothing.
 	if regexp.MustCompile(`^[\w-]+(\.[\w-]+)?[_-]\*$`).MatchString(expression) {
 		return fmt.Errorf("%q looks like a glob, but is read as a regular expression; did you mean %s.*?", expression, strings.TrimSuffix(expression, "*"))
 	}
@@ -91,14 +91,6 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	p.expression = expression
 	p.re, err = regexp.Compile("^(?:" + expression + ")$")
 	return err
-}
-
-// MatchesTable takes patterns that were written with or without _REALTIME, or the default database.
-func (p Pattern) MatchesTable(name string) bool {
-	if p.re == nil || p.re.MatchString(name) || p.re.MatchString(name+"_REALTIME") {
-		return true
-	}
-	return strings.HasPrefix(p.re.String(), "^(?:default") && !strings.Contains(name, ".") && p.MatchesTable("default."+name)
 }
 
 func oneOf[T ~string](given string, choices ...T) (T, error) {

@@ -31,9 +31,7 @@ func originOf(block *yaml.Node) origin {
 	_ = block.Decode(&values) // it has been decoded before
 	o := origin{line: block.Line, keys: map[string]int{}}
 	for key, value := range values {
-		if value.ShortTag() != nullTag {
-			o.keys[key] = value.Line
-		}
+		o.keys[key] = value.Line
 	}
 	return o
 }

@@ -110,7 +110,7 @@ func TestPatternsThatApplyToNoTableAreFound(t *testing.T) {
 	c := load(t, t.TempDir(), `
 remediation:
   tables:
-    - {match: 'orders*, paymnts', remedies: []}
+    - {match: ['orders*', paymnts], remedies: []}
     - {match: '*_eu', dry_run: true}
     - {match: 'sales*', dry_run: true}
 never_idle: [{match: 'views*', longer_than: 5m}, {longer_than: 1h}]`)
@@ -139,7 +139,7 @@ func TestEachSettingSaysWhereItComesFrom(t *testing.T) {
     - <<: *live
       match: 'orders*'
       cooldown: 5m
-      budget:
+      backfill_rate: 10
     - {match: '*_eu', remedies: []}
 never_idle: {match: orders_eu, longer_than: 15m}`)
 	settings := c.Explain("orders_eu")

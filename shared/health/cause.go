@@ -172,7 +172,7 @@ type explainedReason struct {
 var reasons = []explainedReason{
 	{ControllerUnreachable, Explanation{"", "no controller answers", "Check the controllers and the network path to them."}},
 	{AccessDenied, Explanation{"", "the controller refuses our credentials for this table", "Give the principal READ on the table."}},
-	{ReadFailed, Explanation{"", "a read of this table failed", "Run pinot-exporter check on the table, which shows the whole error."}},
+	{ReadFailed, Explanation{"", "a read of this table failed", "Read the whole error in the evidence that a check of the table prints."}},
 	{TopicRemoved, Explanation{"", "a topic has been removed from the table's config while it is read, so partitions may change topic at their next commit",
 		"Put the topic back at its old position in the list of streams. Only if it was the last of the list, you can wait for its partitions to commit instead."}},
 	{StreamUnreachable, Explanation{"", "neither Pinot's servers nor we can reach the stream", "Check Kafka and the network path to it."}},

@@ -62,6 +62,11 @@ type Topic struct {
 // Asked is false for a stream that is not Kafka's, or whose cluster is left out.
 func (t Topic) Asked() bool { return t.Partitions != nil || t.Error != "" }
 
+// ConfigIsHidden reports whether Kafka gives us the topic's offsets, and not its config.
+func (t Topic) ConfigIsHidden() bool {
+	return t.Partitions != nil && t.Cleanup == stream.CleanupUnknown
+}
+
 // A Probe is a position in a partition, by Pinot's id, whose next record is of interest.
 type Probe struct {
 	Partition int

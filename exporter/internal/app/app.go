@@ -45,7 +45,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 
 	var checking check.Options
 	checkCommand := a.Command("check", "Watch for a moment and report. Exits 0 if healthy, 1 on lag, 2 on a stall, 3 if unknown.")
-	checkCommand.Arg("table", "Only these tables.").StringsVar(&checking.Tables)
+	checkCommand.Arg("table", "Only these tables: names, lists or patterns.").StringsVar(&checking.Tables)
 	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
 	var hasMaxStall bool
 	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after 40s.")
@@ -79,6 +79,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if err == nil {
 		defer runtime.Close()
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
+		polling.Uses = runtime.Uses
 		polling.Owners = func() config.Owners { return runtime.Config().Owners }
 		if historyPace > 0 {
 			pace := audit.NewPace(float64(historyPace))
@@ -98,6 +99,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			err = audit.Run(ctx, auditSources(runtime), auditing, streams)
 		default:
 			polling.StaleAfter = max(polling.StaleAfter, 3*polling.Interval)
+			logWhatIsOff(runtime, polling)
 			return serve(ctx, runtime, polling, exposing)
 		}
 	}
@@ -107,6 +109,15 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		return cli.Exit{Code: check.ExitUnknown, Err: err}
 	}
 	return err
+}
+
+func logWhatIsOff(runtime *cli.Runtime, polling poll.Options) {
+	if runtime.Kafka() == nil {
+		runtime.LogOff(cli.KafkaAccess, "A new partition goes unseen, nothing warns before retention takes records, and before Pinot 0.12 a freeze looks idle. Turn it on with --kafka.enabled.")
+	}
+	if polling.Follow == nil {
+		runtime.LogOff("The account of records", "No alert says that records are missing. Set --account.segments-per-second above 0.")
+	}
 }
 
 func auditSources(runtime *cli.Runtime) audit.Sources {

@@ -70,6 +70,27 @@ func TestFollowsTablesAndSurvivesFailures(t *testing.T) {
 	}
 }
 
+func TestTablesAsTheyAreTyped(t *testing.T) {
+	t.Parallel()
+	cluster := pinottest.New()
+	for _, name := range []string{"orders", "orders_eu", "payments"} {
+		cluster.AddTable(spec{Name: name})
+	}
+	pinot := controller(t, cluster)
+	s := exporter.Serve(t, quickly, uncapped, "--pinot.table-include=Orders*,paymnts", "--pinot.table-exclude=*_EU", pinot)
+	s.AwaitMetrics(t, `table="orders"`, `!table="orders_eu"`, `pinot_exporter_unmatched_pattern{pattern="paymnts",setting="--pinot.table-include"} 1`, `!pattern="Orders*"`)
+	clitest.Await(t, s.Log.String, "Kafka access is off", "A new partition goes unseen")
+	for typed, wants := range map[string][]string{
+		"Payments":       {"payments", "!orders"},
+		"ord*":           {"orders_eu", "!payments"},
+		"orders,paymnts": {`there is no real-time table "paymnts"; did you mean payments?`},
+	} {
+		if out, _ := exporter.Run(t, "", "check", typed, "--window=100ms", uncapped, pinot); clitest.Missing(out, wants...) != nil {
+			t.Errorf("%s: want %q in\n%s", typed, wants, out)
+		}
+	}
+}
+
 func TestTLSAuthAndReload(t *testing.T) {
 	t.Parallel()
 	cluster, dir := pinottest.New(), t.TempDir()

@@ -97,11 +97,12 @@ func choose(all []string, listErr error, o Options) ([]string, error) {
 		return nil, listErr
 	}
 	var chosen []string
-	for _, name := range o.Tables {
-		if name = pinot.TableName(name); !slices.Contains(all, name) {
-			return nil, errors.Join(fmt.Errorf("there is no real-time table %q%s", name, suggest.DidYouMean(name, all)), listErr)
+	for _, text := range o.Tables {
+		named, err := matching(text, all)
+		if err != nil {
+			return nil, errors.Join(err, listErr)
 		}
-		chosen = append(chosen, name)
+		chosen = append(chosen, named...)
 	}
 	if len(o.Tables) == 0 {
 		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !o.Includes(name) })
@@ -111,6 +112,23 @@ func choose(all []string, listErr error, o Options) ([]string, error) {
 	}
 	slices.Sort(chosen)
 	return slices.Compact(chosen), nil
+}
+
+// matching fails unless each item of a list matches a table.
+func matching(text string, all []string) ([]string, error) {
+	if name := pinot.TableName(text); slices.Contains(all, name) { // it may read as a pattern
+		return []string{name}, nil
+	}
+	tables, err := config.ParseTables(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range tables.Items() {
+		if !slices.ContainsFunc(all, item.Match) {
+			return nil, fmt.Errorf("there is no real-time table %q%s", item, suggest.DidYouMean(item.String(), all))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !tables.Match(name) }), nil
 }
 
 func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Options) []policy.Case {

@@ -16,6 +16,7 @@ type noteName string
 
 const (
 	jumpsToEnd         noteName = "expired_offset_jumps_to_end"
+	topicConfigHidden  noteName = "topic_config_unreadable"
 	flushNearRetention noteName = "flush_time_near_retention"
 )
 
@@ -41,6 +42,14 @@ func notesOn(o health.Observation) []note {
 				Fix: `Add "auto.offset.reset": "earliest" to the stream's settings, with no prefix. ` +
 					"The key that starts with stream.kafka does not reach Kafka's client. It applies from each partition's next segment. " +
 					"Its cost: if Kafka ever loses its newest records, a consumer may read the whole topic again.",
+			})
+		}
+		if index < len(o.Topics) && o.Topics[index].ConfigIsHidden() {
+			notes = append(notes, note{
+				Note:    topicConfigHidden,
+				Topic:   s.Topic,
+				Summary: "the topic's config cannot be read, so nothing warns before retention takes its records, and served rows are not replayed automatically",
+				Fix:     "Give the Kafka login DescribeConfigs on the topic.",
 			})
 		}
 		if index < len(o.Topics) && isNear(s.FlushTime, o.Topics[index].Retention) {

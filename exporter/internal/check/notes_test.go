@@ -21,10 +21,12 @@ func TestNotes(t *testing.T) {
 		stream         pinot.Stream
 		orderSensitive bool
 		retention      time.Duration
+		partitions     map[int]stream.Range
 		want           string
 	}{
 		"safe":                      {stream: safe, retention: 18 * time.Hour, want: "[]"},
 		"retention is not known":    {stream: safe, want: "[]"},
+		"the config is hidden":      {stream: safe, partitions: map[int]stream.Range{0: {}}, want: "[topic_config_unreadable]"},
 		"retention is short":        {stream: safe, retention: 12 * time.Hour, want: "[flush_time_near_retention]"},
 		"only Pinot's own key":      {stream: jumping, want: "[expired_offset_jumps_to_end]"},
 		"a repeat would do harm":    {stream: jumping, orderSensitive: true, want: "[]"},
@@ -33,7 +35,7 @@ func TestNotes(t *testing.T) {
 		var names []noteName
 		for _, n := range notesOn(health.Observation{
 			Config: pinot.TableConfig{Streams: []pinot.Stream{c.stream}, OrderSensitive: c.orderSensitive},
-			Topics: []health.Topic{{Topic: stream.Topic{Retention: c.retention}}},
+			Topics: []health.Topic{{Topic: stream.Topic{Retention: c.retention, Partitions: c.partitions}}},
 		}) {
 			names = append(names, n.Note)
 		}

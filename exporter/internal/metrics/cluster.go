@@ -73,3 +73,17 @@ func (s sink) streams(reports []poll.Report) {
 		}
 	}
 }
+
+func (s sink) topicConfigs(reports []poll.Report) {
+	someAreHidden := map[string]bool{}
+	for _, r := range reports {
+		for i, topic := range r.Topics {
+			if brokers := r.Config.Streams[i].Brokers; topic.Partitions != nil {
+				someAreHidden[brokers] = someAreHidden[brokers] || topic.ConfigIsHidden()
+			}
+		}
+	}
+	for brokers, hidden := range someAreHidden {
+		s.flag(kafkaConfigs, !hidden, brokers)
+	}
+}

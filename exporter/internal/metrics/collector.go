@@ -51,8 +51,12 @@ func (c *Collector) collect() *families {
 	for _, reason := range health.Reasons() {
 		out.gauge(reasonInfo, 1, string(reason), reason.Explain().Summary, reason.Explain().NextStep)
 	}
+	for _, unmatched := range s.Unmatched {
+		out.gauge(unmatchedPattern, 1, unmatched.Setting, unmatched.Pattern)
+	}
 	out.servers(s.Tables)
 	out.streams(s.Tables)
+	out.topicConfigs(s.Tables)
 	for _, report := range s.Tables {
 		out.table(report)
 		out.account(report)

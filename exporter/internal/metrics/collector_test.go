@@ -25,6 +25,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/metrics.txt")
@@ -130,6 +131,14 @@ func (c *counted) RoundTrip(r *http.Request) (*http.Response, error) {
 	return c.Cluster.RoundTrip(r)
 }
 
+// withoutConfigs is a login that lacks DescribeConfigs.
+type withoutConfigs struct{ observe.Kafka }
+
+func (k withoutConfigs) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
+	topic, err := k.Kafka.Topic(ctx, brokers, name)
+	return stream.Topic{Partitions: topic.Partitions}, err
+}
+
 func TestPolling(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := &counted{Cluster: pinottest.New()}
@@ -167,5 +176,10 @@ func TestPolling(t *testing.T) {
 		cluster.SetServer(1, pinottest.Killed)
 		time.Sleep(time.Minute)
 		shows(`pinot_stream_up{stream="kafka.test:9092"} 1`, `pinot_server_up{server="Server_pinot-0_8098"} 1`, `pinot_server_up{server="Server_pinot-1_8098"} 0`)
+
+		shows(`pinot_exporter_kafka_configs_readable{stream="kafka.test:9092"} 1`)
+		sources.Store(&observe.Sources{Pinot: client, Kafka: withoutConfigs{cluster}, Limits: health.DefaultLimits()})
+		time.Sleep(time.Minute)
+		shows(`pinot_exporter_kafka_configs_readable{stream="kafka.test:9092"} 0`)
 	})
 }

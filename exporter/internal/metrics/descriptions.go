@@ -5,16 +5,18 @@ func describe(name, help string, labels ...string) *description {
 }
 
 var (
-	up              = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
-	serverUp        = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
-	controllerInfo  = describe("pinot_controller_info", "The address of the first controller, for the commands in alerts.", "url")
-	serverAnswering = describe("pinot_server_answering", "0 while a server keeps the controller waiting. Absent otherwise.", "server")
-	streamUp        = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
-	kafkaUp         = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")
-	shards          = describe("pinot_exporter_shards", "How many exporters share the tables. The label is this one's number.", "shard")
-	pollInterval    = describe("pinot_exporter_poll_interval_seconds", "The poll interval that was asked for.")
-	causeInfo       = describe("pinot_cause_info", "What each cause means, for the text of alerts.", "cause", "summary", "next_step")
-	reasonInfo      = describe("pinot_unknown_reason_info", "What each reason for UNKNOWN means, for the text of alerts.", "reason", "summary", "next_step")
+	up               = describe("pinot_up", "Whether a controller listed the tables at the last attempt.")
+	serverUp         = describe("pinot_server_up", "Whether a server that has consuming replicas is connected to ZooKeeper.", "server")
+	controllerInfo   = describe("pinot_controller_info", "The address of the first controller, for the commands in alerts.", "url")
+	serverAnswering  = describe("pinot_server_answering", "0 while a server keeps the controller waiting. Absent otherwise.", "server")
+	streamUp         = describe("pinot_stream_up", "Whether Pinot's servers or the exporter can reach a Kafka cluster. Needs Kafka access.", "stream")
+	kafkaConfigs     = describe("pinot_exporter_kafka_configs_readable", "Whether the exporter may read the config of every topic that it reads in a Kafka cluster.", "stream")
+	unmatchedPattern = describe("pinot_exporter_unmatched_pattern", "1 for each name or pattern of a flag or a rule that applies to no table.", "setting", "pattern")
+	kafkaUp          = describe("pinot_exporter_kafka_up", "Whether the exporter can read every topic that it needs of a Kafka cluster.", "stream")
+	shards           = describe("pinot_exporter_shards", "How many exporters share the tables. The label is this one's number.", "shard")
+	pollInterval     = describe("pinot_exporter_poll_interval_seconds", "The poll interval that was asked for.")
+	causeInfo        = describe("pinot_cause_info", "What each cause means, for the text of alerts.", "cause", "summary", "next_step")
+	reasonInfo       = describe("pinot_unknown_reason_info", "What each reason for UNKNOWN means, for the text of alerts.", "reason", "summary", "next_step")
 
 	tableStatus   = describe("pinot_table_status", "1 for the table's status. CRITICAL_LAG is left to the alert rules.", "table", "status")
 	tableUnknown  = describe("pinot_table_unknown", "1 for each reason why the table, or part of it, cannot be judged.", "table", "reason")

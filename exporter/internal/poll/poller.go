@@ -30,6 +30,8 @@ type Options struct {
 	Settings func() config.Remediation
 	// Owners gives the rules for the labels team and tier. Nil is none.
 	Owners func() config.Owners
+	// Uses gives the lists of tables in the flags and the config. Nil is none.
+	Uses func() []config.Use
 	// Follow starts a table's account. If it is nil, none is kept.
 	Follow func(table string) *audit.Follower
 }
@@ -49,13 +51,16 @@ type Poller struct {
 	failure error // of the last listing of the tables
 	up      bool
 	tables  map[string]*table
+	// unmatched is by the last listing that was whole.
+	unmatched []config.Unmatched
 }
 
 // A Snapshot is what is known at one moment.
 type Snapshot struct {
 	// Up says whether the tables could be listed. It is nil until the first attempt has ended.
-	Up     *bool
-	Tables []Report
+	Up        *bool
+	Tables    []Report
+	Unmatched []config.Unmatched
 }
 
 // New returns a poller that has not started.
@@ -110,6 +115,9 @@ func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []st
 	first := !p.tried
 	p.tried, p.failure, p.up = true, err, err == nil || len(names) > 0
 
+	if err == nil && p.options.Uses != nil {
+		p.unmatched = config.FindUnmatched(p.options.Uses(), names)
+	}
 	for name, t := range p.tables {
 		// A list with an error may lack a whole database.
 		if _, listed := slices.BinarySearch(names, name); !listed && (err == nil || t.report().Gone) {
@@ -146,7 +154,7 @@ func (p *Poller) Ready() error {
 func (p *Poller) Snapshot() Snapshot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var s Snapshot
+	s := Snapshot{Unmatched: p.unmatched}
 	if p.tried {
 		s.Up = new(p.up)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -43,7 +44,7 @@ type ackRequest struct {
 func (r controlRequest) name() string { return oneLine(r.By, maxNameLength) }
 
 func oneLine(text string, most int) string {
-	return fmt.Sprintf("%.*s", most, strings.Join(strings.Fields(text), " "))
+	return fmt.Sprintf("%.*s", most, untrusted.Line(strings.Join(strings.Fields(text), " ")))
 }
 
 func (r HoldRequest) hold(now time.Time) (policy.Hold, error) {

@@ -80,6 +80,7 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		if err := decodeFor(r, &request, &request.Table); err != nil {
 			return freshness.SetupPlan{}, err
 		}
+		request.By = oneLine(request.By, maxNameLength)
 		return installer.Setup(r.Context(), request)
 	}))
 }

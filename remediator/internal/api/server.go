@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,7 +18,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -28,22 +25,11 @@ const (
 	root         = "/api/v1"
 	maxBodyBytes = 16 << 20 // for the confirmed actions of a whole fleet
 	maxListItems = 100_000
-	defaultLimit = 100
 )
 
 type tableRequest struct {
 	Table string `json:"table"`
 	policy.Request
-}
-
-// History is the answer of /incidents.
-type History struct {
-	Incidents []journal.Incident `json:"incidents"`
-}
-
-// Summary is the answer of /summary.
-type Summary struct {
-	Tables []journal.Summary `json:"tables"`
 }
 
 type failure struct {
@@ -55,24 +41,7 @@ var errBadRequest = errors.New("bad request")
 // Register adds the API's routes.
 func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 	handle("GET "+root+"/status", answer(func(*http.Request) (engine.Status, error) { return e.Status(), nil }))
-	handle("GET "+root+"/incidents", answer(func(r *http.Request) (History, error) {
-		incidents, err := selected(e, r)
-		limit := defaultLimit
-		if text := r.URL.Query().Get("limit"); text != "" && err == nil {
-			if limit, err = strconv.Atoi(text); err != nil || limit < 1 {
-				return History{}, fmt.Errorf("%w: limit must be a whole number, 1 or more", errBadRequest)
-			}
-		}
-		return History{incidents[:min(len(incidents), limit)]}, err
-	}))
-	handle("GET "+root+"/incidents/{id}", answer(func(r *http.Request) (journal.Incident, error) {
-		id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // there is no incident 0
-		return e.Incident(r.Context(), id)
-	}))
-	handle("GET "+root+"/summary", answer(func(r *http.Request) (Summary, error) {
-		incidents, err := selected(e, r)
-		return Summary{journal.Summarise(incidents, time.Now())}, err
-	}))
+	registerHistory(handle, e)
 	registerControls(handle, e)
 	registerHealAll(handle, e)
 	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (engine.Plan, error) {
@@ -84,24 +53,6 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 		}
 		return e.Heal(r.Context(), t.Table, t.Request)
 	}))
-}
-
-func selected(e *engine.Engine, r *http.Request) ([]journal.Incident, error) {
-	table := pinot.TableName(r.URL.Query().Get("table"))
-	incidents := e.Incidents(table)
-	// A table's own history must show its stall, even if another incident dealt with the server.
-	isLeftOut := func(i journal.Incident) bool { return i.EchoOf != 0 || (table == "" && i.BelongsToAnother()) }
-	if r.URL.Query().Get("late_alerts") != "true" { // the incidents that they follow have counted them
-		incidents = slices.DeleteFunc(incidents, isLeftOut)
-	}
-	if !r.URL.Query().Has("since") {
-		return incidents, nil
-	}
-	age, err := config.ParseDuration(r.URL.Query().Get("since"))
-	if err != nil {
-		return nil, fmt.Errorf("%w: since: %w", errBadRequest, err)
-	}
-	return slices.DeleteFunc(incidents, func(i journal.Incident) bool { return !i.Open() && time.Since(i.Closed) > age }), nil
 }
 
 type body interface {
@@ -163,6 +114,7 @@ func onTable[T any](do func(*http.Request, tableRequest) (T, error)) http.Handle
 		if err := decodeFor(r, &request, &request.Table); err != nil {
 			return nothing, err
 		}
+		request.By = oneLine(request.By, maxNameLength)
 		return do(r, request)
 	})
 }

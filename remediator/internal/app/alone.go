@@ -57,6 +57,7 @@ func (p *program) ownBackend(runtime *cli.Runtime, e *engine.Engine) backend {
 		Setup:         installer(runtime, e).Setup,
 		Status:        func(context.Context) (engine.Status, error) { return e.Status(), nil },
 		Explain:       p.explainer(runtime, e),
+		gatesAreOpen:  e.Live(),
 		gatesClosed:   "This was a dry run. Add --auto-remediate and --no-dry-run to change Pinot.",
 		ifInterrupted: "any pause of ours is lifted first",
 	}

@@ -31,6 +31,7 @@ type backend struct {
 	Status  func(context.Context) (engine.Status, error)
 	Explain api.Explainer
 
+	gatesAreOpen               bool
 	gatesClosed, ifInterrupted string
 }
 
@@ -61,6 +62,7 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 		Setup:         service.Setup,
 		Status:        service.Status,
 		Explain:       service.Explain,
+		gatesAreOpen:  status.Live,
 		gatesClosed:   "The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.",
 		ifInterrupted: "the service goes on with what was confirmed, unless pinot-remediator hold stops it",
 	})

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +58,7 @@ func (p *program) explain(ctx context.Context) error {
 		case err != nil:
 			return err
 		case p.listing.output == "json":
-			return json.NewEncoder(p.IO.Out).Encode(explanation)
+			return cli.WriteJSON(p.IO.Out, explanation)
 		}
 		return p.printExplanation(explanation)
 	})

@@ -34,6 +34,8 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	setup.Flag("print-patch", "Change nothing, and print the JSON Patch for the table's config.").BoolVar(&p.fresh.printPatch)
 	skip := parent.Command("skip", "Move the partitions that are behind to the end of the stream. Shows the plan, asks, and exits as heal does.")
 	skip.Flag("partition", "Only this partition.").PlaceHolder("N").IsSetByUser(&p.healing.onePartition).IntVar(&p.healing.partition)
+	p.addByFlag(setup)
+	p.addByFlag(skip)
 	backfill := parent.Command("backfill", "Copy a gap that was only reported. If someone has backfilled it by other means, its records will be there twice.")
 	backfill.Flag("from", "The first offset that Pinot lacks, for a gap whose earlier copies cannot be proved.").
 		PlaceHolder("OFFSET").IsSetByUser(&p.fresh.fromGiven).Int64Var(&p.fresh.from)
@@ -76,7 +78,7 @@ func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
 		Observe:  e.Observe,
 		Window:   e.Window,
 		Perform:  e.Perform,
-		Live:     e.Live(),
+		Live:     e.IsLive,
 		Held:     e.IsHeld,
 	}
 }
@@ -88,7 +90,7 @@ func (p *program) skip(ctx context.Context) error {
 
 func (p *program) setup(ctx context.Context) error {
 	return p.withBackend(ctx, func(r backend) error {
-		request := freshness.SetupRequest{Table: p.table, Topic: p.fresh.topic}
+		request := freshness.SetupRequest{Table: p.table, Topic: p.fresh.topic, By: p.person()}
 		fmt.Fprintf(p.IO.Err, "Watching %s...\n", cli.Printable(p.table))
 		plan, err := r.Setup(ctx, request)
 		switch {

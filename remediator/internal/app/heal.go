@@ -58,9 +58,6 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 		return notRepaired
 	case len(plan.Actions) == 0:
 		return nil
-	case plan.KeptInDryRun != "":
-		p.printf("\n%s\n", plan.KeptInDryRun)
-		return notRepaired
 	case !p.mayGoAhead(ctx, h, plan.Live):
 		return notRepaired
 	}
@@ -79,9 +76,11 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 }
 
 // mayGoAhead asks the person, and says why if the answer is no.
-func (p *program) mayGoAhead(ctx context.Context, b backend, gatesAreOpen bool) bool {
+func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 	switch {
-	case !gatesAreOpen:
+	case !isLive && b.gatesAreOpen:
+		p.printf("\n%s\n", engine.KeptInDryRun(p.table))
+	case !isLive:
 		p.printf("\n%s\n", b.gatesClosed)
 	case p.healing.yes || p.confirm(ctx):
 		return true

@@ -34,6 +34,9 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 	if err != nil {
 		return err
 	}
+	if status, err := b.Status(ctx); err == nil { // a table that was meant to be left out may be in the plan
+		p.printLines(status.Ignored())
+	}
 	confirmed := confirmationsOf(plan)
 	p.printFleetPlan(plan, len(confirmed))
 	coversAll := len(confirmed) == len(plan.Tables) && plan.Incomplete == ""
@@ -63,7 +66,7 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 func confirmationsOf(plan engine.FleetPlan) []engine.Confirmation {
 	var confirmed []engine.Confirmation
 	for _, t := range plan.Tables {
-		if len(t.Actions) > 0 && t.KeptInDryRun == "" {
+		if len(t.Actions) > 0 && !plan.KeepsInDryRun(t) {
 			confirmed = append(confirmed, engine.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
 		}
 	}
@@ -85,8 +88,8 @@ func (p *program) printFleetPlan(plan engine.FleetPlan, toRepair int) {
 		for _, line := range slices.Concat(t.Calls, t.Warnings) {
 			p.printf("     %s\n", line)
 		}
-		if t.KeptInDryRun != "" {
-			p.printf("  %s\n", t.KeptInDryRun)
+		if plan.KeepsInDryRun(t) {
+			p.printf("  %s\n", engine.KeptInDryRun(t.Table))
 		}
 	}
 	if plan.Incomplete != "" {

@@ -38,11 +38,13 @@ func (p *program) history(ctx context.Context) error {
 	}
 	if p.listing.summary {
 		summary, err := service.Summary(ctx, filter)
-		return show(p, summary, summaryRows(summary.Tables), "No incidents.", err)
+		return show(p, summary, summaryRows(summary.Tables), noIncidents(summary.Note), err)
 	}
 	history, err := service.History(ctx, filter)
-	return show(p, history, incidentRows(history.Incidents), "No incidents.", err)
+	return show(p, history, incidentRows(history.Incidents), noIncidents(history.Note), err)
 }
+
+func noIncidents(note string) string { return strings.TrimSpace("No incidents. " + note) }
 
 func show[Answer any](p *program, answer Answer, rows [][]string, ifNone string, err error) error {
 	switch {
@@ -96,7 +98,7 @@ func incidentRows(incidents []journal.Incident) [][]string {
 }
 
 func summaryRows(summaries []journal.Summary) [][]string {
-	rows := [][]string{{"TABLE", "INCIDENTS", "HEALED", "FAILED", "DID", "WOULD DO", "REFUSED", "STALLS WITHOUT US"}}
+	rows := [][]string{{"TABLE", "INCIDENTS", "HEALED", "FAILED", "DID", "WOULD DO", "REFUSED", "STALLS WITHOUT US", "MODE"}}
 	for _, s := range summaries {
 		var stalls []string
 		var total time.Duration
@@ -110,10 +112,17 @@ func summaryRows(summaries []journal.Summary) [][]string {
 		}
 		rows = append(rows, []string{
 			s.Table, fmt.Sprint(s.Incidents), fmt.Sprint(s.Outcomes[journal.Healed]), fmt.Sprint(s.FailedRepairs),
-			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided,
+			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided, mode(s.Live),
 		})
 	}
 	return rows
+}
+
+func mode(isLive bool) string {
+	if isLive {
+		return "live"
+	}
+	return "dry run"
 }
 
 func counts[Name ~string](byName map[Name]int) string {

@@ -67,6 +67,8 @@ func TestTablesGoLiveOneRuleAtATime(t *testing.T) {
 	s.changes(1)
 	s.alert("orders")
 	s.awaitHistory("dry_run")
+	s.command("", "history orders --summary", 0, "1 validate", "dry run\n")
+	s.command("", "history clicks --summary", 0, "1 validate", "live\n")
 }
 
 func TestTheLogAndTheStatusSayWhatIsOff(t *testing.T) {
@@ -105,7 +107,7 @@ func TestTheOwnerOfAHoldHealsItsTable(t *testing.T) {
 	s := newSite(t).serve(gatesOpen...)
 	s.orders.TakeOffline(0)
 	s.command("", "hold orders --owner=ann", 0)
-	s.command("", "heal orders --yes --by=ann", 2, "Refused (on_hold)", "If you are ann, add --despite-hold")
+	s.command("", "heal orders --yes --by=ann", 2, "Refused (on_hold)", "pinot-remediator heal orders --despite-hold --by=ann")
 	s.command("", "heal orders --yes --by=bob --despite-hold", 2, "Refused (on_hold)")
 	s.changes(0)
 	s.command("", "heal orders --yes --by=ann --despite-hold", 0, "Healed")
@@ -136,4 +138,33 @@ func TestExplain(t *testing.T) {
 		t.Error(text)
 	}
 	s.changes(0)
+}
+
+func TestOverridesThatDoNothingShowUntilTheyAreMended(t *testing.T) {
+	s := newSite(t).serve()
+	heartbeat := func(ignored string) {
+		body := `{"alerts": [{"labels": {"alertname": "PinotGuardHeartbeat"}, "annotations": {"ignored_overrides": "` + ignored + `"}}]}`
+		if status, text := s.call(http.MethodPost, "/webhook", body); status != http.StatusOK {
+			t.Fatal(status, text)
+		}
+	}
+	heartbeat(`threshold=lag_seconds names no threshold that exists\nthreshold=dead_seconds has no table, team or tier\n`)
+	s.command("", "status", 0, "Ignored  The override threshold=lag_seconds names no threshold that exists.\n", "The override threshold=dead_seconds has no")
+	s.awaitPage("/", "A setting does nothing.", "lag_seconds", "But a setting does nothing")
+	heartbeat("")
+	s.command("", "status", 0, "!Ignored")
+	s.awaitPage("/", "All clear")
+}
+
+func TestHistoryTakesTablesAsTheyAreTyped(t *testing.T) {
+	s := newSite(t).serve()
+	s.cluster.AddTable(pinottest.TableSpec{Name: "clicks"})
+	s.alert("orders")
+	s.AwaitMetrics(t, `table="clicks"`)
+	for _, typed := range []string{"Orders", "orders_realtime", "orders_REALTIME", "ord*", "clicks,orders"} {
+		s.command("", "history "+typed, 0, "  orders  ")
+	}
+	s.command("", "history clicks", 0, "No incidents.\n")
+	s.command("", "history ordrs --summary", 0, `No incidents. "ordrs" in the filter matches no real-time table; did you mean orders?`)
+	s.awaitPage("/history?table=Orders", "incidents/1")
 }

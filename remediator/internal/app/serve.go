@@ -119,7 +119,7 @@ func (p *program) serve(ctx context.Context) error {
 		handle := func(pattern string, h http.Handler) {
 			mux.Handle(pattern, api.Guard(func() config.Webhook { return runtime.Config().Webhook }, h))
 		}
-		alerts := webhook.New(e.Notify, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
+		alerts := webhook.New(e, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
 		handle("POST /webhook", alerts)
 		api.Register(handle, e)
 		api.RegisterExplain(handle, p.explainer(runtime, e))

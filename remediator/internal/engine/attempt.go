@@ -250,7 +250,7 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	c.Settings = w.world.Settings().For(w.table)
 	decision := policy.Decide(c.AloneForRestart())
 	if decision.Action != nil && c.Settings.DryRun {
-		return nil, policy.Objection{Refusal: policy.RemedyNotAllowed, Detail: keptInDryRun(w.table)}, nil
+		return nil, policy.Objection{Refusal: policy.RemedyNotAllowed, Detail: KeptInDryRun(w.table)}, nil
 	}
 	if decision.Action == nil || w.ctx.Err() != nil {
 		return nil, decision.Objection, nil

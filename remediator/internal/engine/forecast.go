@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -41,7 +42,7 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	case !e.world.Includes(table):
 		return f, nil
 	case !found:
-		f.Notes = append(f.Notes, "No partition is consuming, so no fault can be supposed. pinot-remediator heal "+table+" says what can be done now, and asks first.")
+		f.Notes = append(f.Notes, "No partition is consuming, so no fault can be supposed. "+command.Heal(table)+" says what can be done now, and asks first.")
 		return f, nil
 	}
 	f.Partition = &subject.ID

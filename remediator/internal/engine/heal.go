@@ -30,9 +30,8 @@ type Plan struct {
 	Calls     []string        `json:"calls,omitempty"`
 	Warnings  []string        `json:"warnings,omitempty"`
 	policy.Objection
-	// Live is false if the gates or the config keep the table in dry run. KeptInDryRun says so if it is the config.
-	Live         bool   `json:"live"`
-	KeptInDryRun string `json:"kept_in_dry_run,omitempty"`
+	// Live is false if the gates or the config keep the table in dry run.
+	Live bool `json:"live"`
 }
 
 // Observe watches a table that a person has named, for the whole window.
@@ -75,9 +74,6 @@ func (e *Engine) planOn(ctx context.Context, table string, look *observe.Look, r
 	symptom := policy.SymptomOf(request.Remedy)
 	cause, lines := diagnose(look, symptom)
 	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.IsLive(table)}
-	if e.world.Settings().For(table).DryRun {
-		plan.KeptInDryRun = keptInDryRun(table)
-	}
 	if cause == health.Lagging && plan.Status == health.Healthy {
 		plan.Status = health.CriticalLag
 	}

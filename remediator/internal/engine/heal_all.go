@@ -153,7 +153,7 @@ func (r *batchRun) offerTurn(i int) {
 		t.Detail = r.stop
 	case !r.IsLive(t.Table):
 		t.State = BatchNotStarted
-		t.Detail = keptInDryRun(t.Table)
+		t.Detail = KeptInDryRun(t.Table)
 	case hold != nil:
 		t.State = BatchNotStarted
 		t.Detail = "Repairs are on hold for " + hold.Words() + "."

@@ -104,7 +104,7 @@ func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 			return nil
 		}
 		if table.Type == pinot.RealtimeTable && n.Settings.DryRun && r.IsLive(r.table) {
-			return harm{policy.Objection{Refusal: policy.OtherTableStopped, Detail: "A restart of " + n.Server + " would touch every table there. " + keptInDryRun(table.Name)}}
+			return harm{policy.Objection{Refusal: policy.OtherTableStopped, Detail: "A restart of " + n.Server + " would touch every table there. " + KeptInDryRun(table.Name)}}
 		}
 		n.Unqueried = r.own.Unqueried || n.ServerHangs()
 		r.cluster.ExamineAll(ctx, table.Name, n.Look, n.ToExamine)

@@ -37,7 +37,7 @@ func (s Status) blocks(tables config.Tables) []string {
 		blocks = append(blocks, "The remediator is in dry run, so it repairs nothing. It needs both --auto-remediate and --no-dry-run.")
 	}
 	if kept := s.keptInDryRun(tables); tables.IsOneTable() && len(kept) > 0 {
-		blocks = append(blocks, keptInDryRun(kept[0]))
+		blocks = append(blocks, KeptInDryRun(kept[0]))
 	}
 	if !s.JournalWritable {
 		blocks = append(blocks, "The journal cannot be written, so no repair starts.")
@@ -71,7 +71,7 @@ func (s Status) exceptions(tables config.Tables) []string {
 		exceptions = append(exceptions[:mostTold], fmt.Sprintf("pinot-remediator status lists the other holds (%d).", more))
 	}
 	if kept := s.keptInDryRun(tables); !tables.IsOneTable() && len(kept) > 0 {
-		exceptions = append(exceptions, keptInDryRun(cli.Names(kept)))
+		exceptions = append(exceptions, KeptInDryRun(cli.Names(kept)))
 	}
 	stopped := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Shortfalls)), func(table string) bool { return !tables.Match(table) })
 	if len(stopped) > 0 {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ var ErrRefused = errors.New("refused")
 
 // Perform is for a change that a person has confirmed, and that is no repair. If the gates, the table filters and the
 // stops allow it, it writes the intent down as an incident, and runs do, which makes the calls.
-func (e *Engine) Perform(ctx context.Context, table, purpose string, calls []string, do func(ctx context.Context) error) error {
-	w, err := e.startTask(table, purpose, calls)
+func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls []string, do func(ctx context.Context) error) error {
+	w, err := e.startTask(table, by, purpose, calls)
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func (e *Engine) Perform(ctx context.Context, table, purpose string, calls []str
 	return err
 }
 
-func (e *Engine) startTask(table, purpose string, calls []string) (*worker, error) {
+func (e *Engine) startTask(table, by, purpose string, calls []string) (*worker, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	stop := e.fleetFor(table, nil).Stop(table)
@@ -47,9 +48,10 @@ func (e *Engine) startTask(table, purpose string, calls []string) (*worker, erro
 	w.startObserving()
 	if isOwn {
 		w.incident.Task = purpose
+		w.incident.AskedBy = by
 		w.incident.Calls = calls
 	}
-	w.incident.Add(now, journal.AlertEvent, "A person asked for "+purpose+".")
+	w.incident.Add(now, journal.AlertEvent, cmp.Or(by, "A person")+" asked for "+purpose+".")
 	for _, call := range calls {
 		w.incident.Add(now, journal.CallEvent, "To be sent: "+call)
 	}

@@ -16,7 +16,7 @@ import (
 const taskCall = "PUT /tables/orders_REALTIME with a patch"
 
 func (w *world) perform(table string, do func() error) error {
-	return w.process.Perform(w.Context(), table, "a backfill stream", []string{taskCall}, func(context.Context) error { return do() })
+	return w.process.Perform(w.Context(), table, "", "a backfill stream", []string{taskCall}, func(context.Context) error { return do() })
 }
 
 func TestAPersonsChangeObeysTheGates(t *testing.T) {

@@ -36,6 +36,9 @@ type TablePlan struct {
 	failedBefore bool
 }
 
+// KeepsInDryRun reports whether the gates are open, and only the config keeps a table from its repair.
+func (f FleetPlan) KeepsInDryRun(t TablePlan) bool { return f.Live && !t.Live }
+
 // PlanAll watches every table, whether or not an alert has named it, and plans the repair of each that is stalled. It changes nothing.
 func (e *Engine) PlanAll(ctx context.Context) (FleetPlan, error) {
 	names, err := e.listTables(ctx, e.client())

@@ -27,10 +27,11 @@ func (e *Engine) whyDryRun(table string) string {
 	if !e.Live() {
 		return "The remediator is in dry run."
 	}
-	return keptInDryRun(table)
+	return KeptInDryRun(table)
 }
 
-func keptInDryRun(tables string) string {
+// KeptInDryRun says that the config keeps some tables in dry run, and how to end that.
+func KeptInDryRun(tables string) string {
 	return "The config keeps " + tables + " in dry run. Set dry_run: false there to allow repairs."
 }
 

@@ -34,8 +34,8 @@ func TestATableThatTheConfigKeepsInDryRun(t *testing.T) {
 		plan := w.plan(policy.Request{})
 		w.heal(policy.Request{}).ends(journal.DryRun, "")
 		w.healAll([]engine.Confirmation{{Table: "orders", Actions: plan.Actions}}).batchEnds("1 not started")
-		err := w.process.Perform(w.Context(), "orders", "a task", nil, nil)
-		if plan.Live || plan.KeptInDryRun == "" || !errors.Is(err, engine.ErrRefused) || w.process.CopyObjection("orders") == "" {
+		err := w.process.Perform(w.Context(), "orders", "", "a task", nil, nil)
+		if plan.Live || !errors.Is(err, engine.ErrRefused) || w.process.CopyObjection("orders") == "" {
 			w.Errorf("%+v, %v", plan, err)
 		}
 		w.sent()

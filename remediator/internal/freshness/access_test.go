@@ -50,6 +50,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 		pool := stream.NewPool([]stream.Cluster{{LeftOut: true}})
 		sources := observe.Sources{Pinot: pinottest.NewClient(cluster), Kafka: pool, Limits: health.DefaultLimits()}
 		installer := Installer{
+			Live:     func(string) bool { return false },
 			Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: Through(pool)} },
 			Settings: func() config.Remediation { return config.Default().Remediation },
 			Observe: func(ctx context.Context, table string) (*observe.Look, error) {

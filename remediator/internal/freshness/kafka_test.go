@@ -98,7 +98,8 @@ func TestSetup(t *testing.T) {
 	gate := errors.New("a gate is closed")
 	var performed []string
 	installer := Installer{
-		Perform: func(ctx context.Context, _, _ string, calls []string, do func(context.Context) error) error {
+		Live: func(string) bool { return gate == nil },
+		Perform: func(ctx context.Context, _, _, _ string, calls []string, do func(context.Context) error) error {
 			if gate != nil {
 				return gate
 			}

@@ -34,6 +34,8 @@ var topicName = regexp.MustCompile(`^[\w.-]{1,200}$`)
 // A SetupRequest asks what a table needs for skips.
 type SetupRequest struct {
 	Table string `json:"table"`
+	// By is the name of the person who asks.
+	By    string `json:"by,omitempty"`
 	Topic string `json:"topic,omitempty"` // by default the table's name and -backfill
 	// Confirmed has the calls of a plan that a person has seen. If the plan is still the same, it is carried out.
 	Confirmed []string `json:"confirmed,omitempty"`
@@ -68,9 +70,9 @@ type Installer struct {
 	Observe func(ctx context.Context, table string) (*observe.Look, error)
 	Window  time.Duration
 	// Perform runs do if the gates, the table filters and the hold allow it, and keeps the record in the journal.
-	Perform func(ctx context.Context, table, purpose string, calls []string, do func(ctx context.Context) error) error
+	Perform func(ctx context.Context, table, by, purpose string, calls []string, do func(ctx context.Context) error) error
 	// Live and Held only inform the plan.
-	Live bool
+	Live func(table string) bool
 	Held func(table string) bool
 }
 
@@ -93,7 +95,7 @@ func (i Installer) Setup(ctx context.Context, request SetupRequest) (SetupPlan, 
 	case !slices.Equal(work.Calls, request.Confirmed):
 		return work.SetupPlan, fmt.Errorf("%w: the table has changed since the plan was made; run %s again", ErrRefused, request.Command())
 	}
-	err = i.Perform(ctx, work.Table, "freshness setup", work.Calls, func(ctx context.Context) error {
+	err = i.Perform(ctx, work.Table, request.By, "freshness setup", work.Calls, func(ctx context.Context) error {
 		return work.carryOut(ctx, i.Clients(), request)
 	})
 	return work.SetupPlan, err
@@ -121,7 +123,7 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 	table := request.Table
 	clients := i.Clients()
 	settings := i.Settings().For(table)
-	work.SetupPlan = SetupPlan{Table: table, OptedIn: settings.Freshness, Live: i.Live}
+	work.SetupPlan = SetupPlan{Table: table, OptedIn: settings.Freshness, Live: i.Live(table)}
 	if request.Topic != "" && !topicName.MatchString(request.Topic) {
 		return work, fmt.Errorf("%w: %.80q is not a topic's name, which has up to 200 letters, digits, dots, dashes and underscores", ErrRefused, request.Topic)
 	}

@@ -18,8 +18,9 @@ const maxSearchWords = 10
 type filter struct {
 	Search, Table, State, Outcome, Cause, Since string
 
-	words []string
-	age   time.Duration
+	tables config.Tables
+	words  []string
+	age    time.Duration
 }
 
 func tableOf(query url.Values) string { return pinot.TableName(query.Get("table")) }
@@ -37,6 +38,12 @@ func parseFilter(query url.Values) (filter, error) {
 	f.words = strings.Fields(strings.ToLower(f.Search))
 	if len(f.words) > maxSearchWords {
 		return f, fmt.Errorf("search for at most %d words", maxSearchWords)
+	}
+	if f.Table != "" {
+		var err error
+		if f.tables, err = config.ParseTables(query.Get("table")); err != nil { // an alert may have given any name
+			f.tables = config.OneTable(f.Table)
+		}
 	}
 	for _, m := range f.choices() {
 		if err := m.check(); err != nil {
@@ -57,6 +64,9 @@ func parseFilter(query url.Values) (filter, error) {
 func (f filter) Narrows() bool { return f.Search+f.Table+f.State+f.Outcome+f.Cause+f.Since != "" }
 
 func (f filter) admits(c incidentCard) bool {
+	if c.Table != f.Table && !f.tables.Match(c.Table) {
+		return false
+	}
 	tooOld := f.Since != "" && !c.Open() && c.now.Sub(c.Closed) > f.age
 	switch {
 	case tooOld:

@@ -26,7 +26,7 @@ func (s Site) serveHistory(w http.ResponseWriter, r *http.Request) {
 		render(w, http.StatusBadRequest, "history", v)
 		return
 	}
-	found := only(s.incidentCards(s.standing(v.frame), v.Filter.Table), v.Filter.admits)
+	found := only(s.incidentCards(s.standing(v.frame), ""), v.Filter.admits)
 	v.Incidents, v.Pager = paginate(found, r.URL.Query())
 	render(w, http.StatusOK, "history", v)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
@@ -174,7 +175,7 @@ func (s standing) dryRunNotice(table string) []notice {
 		title := "The config keeps " + counted(len(s.DryRunTables), "table", "tables") + " in dry run."
 		return []notice{{Tone: warn, Title: title, Text: cli.Names(s.DryRunTables) + "."}}
 	case slices.Contains(s.DryRunTables, table):
-		steps := []step{{"To see where that is set", remediator("explain", table)}}
+		steps := []step{{"To see where that is set", command.Explain(table)}}
 		return []notice{{Tone: warn, Title: "Dry run: this table is not changed.", Text: "The config has dry_run: true for it.", Steps: steps}}
 	}
 	return nil

@@ -33,7 +33,7 @@ func FuzzWebhook(f *testing.F) {
 	}
 	var alerts []engine.Alert
 	search := func(table string) { alerts = append(alerts, engine.Alert{Table: table}) }
-	handler := New(func(a []engine.Alert) error { alerts = a; return nil }, search, "demo", prometheus.NewRegistry(), log.NewNopLogger())
+	handler := New(notifying(func(a []engine.Alert) error { alerts = a; return nil }), search, "demo", prometheus.NewRegistry(), log.NewNopLogger())
 	f.Fuzz(func(t *testing.T, body string) {
 		alerts = nil
 		answer := httptest.NewRecorder()

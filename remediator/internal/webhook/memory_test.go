@@ -23,7 +23,7 @@ func post(h *Handler, body io.Reader) *httptest.ResponseRecorder {
 }
 
 func recordingHandler() *Handler {
-	return New(func([]engine.Alert) error { return nil }, nil, "", prometheus.NewRegistry(), log.NewNopLogger())
+	return New(notifying(func([]engine.Alert) error { return nil }), nil, "", prometheus.NewRegistry(), log.NewNopLogger())
 }
 
 func TestAFloodIsRefusedInLittleMemory(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -41,9 +42,15 @@ const (
 	hungAlert      = "PinotServerHung"
 )
 
+// An Engine is told what the notifications say.
+type Engine interface {
+	Notify([]engine.Alert) error
+	NoteIgnoredOverrides([]string)
+}
+
 // A Handler answers as soon as a notification is recorded. Alertmanager retries only a 5xx, so that is kept for "not recorded".
 type Handler struct {
-	notify  func([]engine.Alert) error
+	engine  Engine
 	search  func(table string)
 	cluster string
 	logger  log.Logger
@@ -56,10 +63,10 @@ type Handler struct {
 
 // New returns a handler. search is told of each table that may lack records, and must not block.
 // If cluster is set, alerts that name another are ignored.
-func New(notify func([]engine.Alert) error, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
+func New(e Engine, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
 	metrics := promauto.With(registry)
 	h := &Handler{
-		notify: notify, search: search, cluster: cluster, logger: logger, large: semaphore.NewWeighted(largeBodiesAtOnce),
+		engine: e, search: search, cluster: cluster, logger: logger, large: semaphore.NewWeighted(largeBodiesAtOnce),
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_webhooks_total",
 			Help: "Authenticated webhook requests, by status code."}, []string{"code"}),
 		heartbeat: metrics.NewGauge(prometheus.GaugeOpts{Name: "pinot_remediator_last_heartbeat_timestamp_seconds",
@@ -85,8 +92,10 @@ type notification struct {
 	// lacking has the tables that may lack records. That is no stall, so it opens no incident.
 	lacking   []string
 	heartbeat bool
-	truncated int
-	ignored   int
+	// ignoredOverrides comes with the heartbeat, as only Prometheus knows the overrides.
+	ignoredOverrides []string
+	truncated        int
+	ignored          int
 	// unusable has what is wrong with alerts that name no table. They do not hold back the others.
 	unusable error
 }
@@ -120,6 +129,7 @@ func parse(body []byte, cluster string) (notification, error) {
 			n.ignored++
 		case name == heartbeatAlert:
 			n.heartbeat = true
+			n.ignoredOverrides = linesOf(alert.Annotations["ignored_overrides"])
 		case isOfServer && !isPathPart(server):
 			n.unusable = fmt.Errorf("alerts[%d], label server: %.80q is not a server's name", i, server)
 		case isOfServer:
@@ -136,6 +146,16 @@ func parse(body []byte, cluster string) (notification, error) {
 		return n, n.unusable
 	}
 	return n, nil
+}
+
+func linesOf(annotation string) []string {
+	var lines []string
+	for line := range strings.Lines(fmt.Sprintf("%.10000s", annotation)) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, untrusted.Line(line))
+		}
+	}
+	return lines
 }
 
 // Go reads some times, such as those in zone +24:00, that it cannot write to the journal.
@@ -196,12 +216,13 @@ func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
 	if n.heartbeat {
 		h.heartbeat.SetToCurrentTime()
 		h.heard.Store(time.Now())
+		h.engine.NoteIgnoredOverrides(n.ignoredOverrides)
 	}
 	for _, table := range n.lacking {
 		h.search(table)
 	}
 	if len(n.alerts) > 0 {
-		if err := h.notify(n.alerts); err != nil {
+		if err := h.engine.Notify(n.alerts); err != nil {
 			return http.StatusServiceUnavailable, "not recorded: " + err.Error()
 		}
 	}

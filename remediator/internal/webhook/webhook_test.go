@@ -53,7 +53,7 @@ func TestOneUnusableAlertDoesNotHoldBackTheOthers(t *testing.T) {
 
 func TestWhatIsNotRecordedIsRetried(t *testing.T) {
 	answer := httptest.NewRecorder()
-	New(func([]engine.Alert) error { return errors.New("disk full") }, nil, "", prometheus.NewRegistry(), log.NewNopLogger()).
+	New(notifying(func([]engine.Alert) error { return errors.New("disk full") }), nil, "", prometheus.NewRegistry(), log.NewNopLogger()).
 		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(smallest)))
 	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), "disk full") {
 		t.Error(answer.Code, answer.Body)
@@ -84,9 +84,15 @@ func TestMissingRecordsStartASearchAndNoIncident(t *testing.T) {
 	var searched []string
 	notify := func(alerts []engine.Alert) error { return fmt.Errorf("the engine got %v", alerts) }
 	answer := httptest.NewRecorder()
-	New(notify, func(table string) { searched = append(searched, table) }, "prod", prometheus.NewRegistry(), log.NewNopLogger()).
+	New(notifying(notify), func(table string) { searched = append(searched, table) }, "prod", prometheus.NewRegistry(), log.NewNopLogger()).
 		ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(body)))
 	if answer.Code != http.StatusOK || !strings.HasPrefix(answer.Body.String(), "recorded 1, ignored 2; alerts[3]") || fmt.Sprint(searched) != "[orders]" {
 		t.Error(answer.Code, answer.Body, searched)
 	}
 }
+
+// notifying is an engine that only takes alerts.
+type notifying func([]engine.Alert) error
+
+func (n notifying) Notify(alerts []engine.Alert) error { return n(alerts) }
+func (notifying) NoteIgnoredOverrides([]string)        {}

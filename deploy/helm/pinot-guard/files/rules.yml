@@ -81,15 +81,10 @@ groups:
             and on (cluster, namespace, table) pinot_guard:tables
             unless on (cluster, namespace, table) pinot_table_last_poll_success_timestamp_seconds
           )
+      - record: pinot_guard:given_overrides
+        expr: max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
       - record: pinot_guard:all_overrides
-        expr: |
-          max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
-          or max by (threshold, cluster, table, team, tier) (
-            label_replace(
-              label_replace(pinot_guard:override{threshold="stall_seconds"}, "table", "$1", "table", "(.+)_REALTIME"),
-              "threshold", "proved_seconds", "", ""
-            )
-          )
+        expr: pinot_guard:given_overrides or label_replace(pinot_guard:given_overrides{threshold="stall_seconds"}, "threshold", "proved_seconds", "", "")
       - record: pinot_guard:overrides
         expr: max by (threshold, cluster, table) (pinot_guard:all_overrides{table!=""})
       - record: pinot_guard:owner_overrides
@@ -111,6 +106,21 @@ groups:
             or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:owner_overrides{cluster="", team="", tier!=""}
           )
           or pinot_guard:default
+      - record: pinot_guard:table_overrides
+        expr: (pinot_guard:given_overrides unless on (threshold) pinot_guard:fleet_threshold) and on () pinot_guard:tables
+      - record: pinot_guard:ignored_overrides
+        expr: |
+          label_replace(pinot_guard:table_overrides unless on (threshold) pinot_guard:default, "why", "names no threshold that exists", "", "")
+          or ignoring (why) label_replace(pinot_guard:table_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+          or ignoring (why) label_replace(
+            pinot_guard:table_overrides
+            unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
+            unless on (cluster, table, team, tier) (
+              max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
+              or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
+            ),
+            "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+          )
       - record: pinot_guard:page
         expr: |
           topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*"))) * time()
@@ -176,8 +186,9 @@ groups:
             A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
             {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
             {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- $c.Labels.next_step }} {{ end }}Run
+            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
           threshold: >-
             {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress,
             {{ range printf "pinot_guard:threshold{threshold='proved_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or
@@ -185,7 +196,8 @@ groups:
           broker_rows: &rows >-
             {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
           remediation: &remediation >-
-            {{ if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
+            {{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run
+            {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
             {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
             {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
             {{- else }}off{{ end }}
@@ -200,8 +212,9 @@ groups:
             A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
             {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
             {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $i, $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }} {{ end }}{{ $c.Labels.next_step }}{{ else }}Run pinot-exporter check.{{ end }}{{ end }}{{ end }}
+            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
+            {{- $c.Labels.next_step }} {{ end }}Run
+            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
           exception: &exception >-
             {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}
           log: &log >-
@@ -243,6 +256,7 @@ groups:
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) (
               last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!~"too_many_repairs|same_server"}[1m])
               or last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
+              or last_over_time(pinot_remediator_table_dry_run[1m])
             )
             or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}
             or pinot_table_pause_deadline_timestamp_seconds < time()
@@ -372,7 +386,7 @@ groups:
           partitions: >-
             {{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
             {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
-          check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip says why.
+          check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says why.
           threshold: >-
             {{ range printf "pinot_guard:threshold{threshold='freshness_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or
             {{ range printf "pinot_guard:threshold{threshold='freshness_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind
@@ -395,7 +409,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}"
-          check: pinot-remediator freshness gaps says what it waits for. The records are lost when Kafka's retention reaches them.
+          check: pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says what it waits for. The records are lost when Kafka's retention reaches them.
           remediation: *remediation
           description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
           runbook: docs/runbooks.md#pinotgapnotclosing
@@ -441,7 +455,7 @@ groups:
           summary: >-
             Kafka may delete records that {{ $labels.table }} has not committed
             {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
-          check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check names the cure that is safe.
+          check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} names the cure that is safe.
           description: The stream is about to delete records that Pinot holds only in memory, or has yet to read. A restart or a stall would then lose them.
           runbook: docs/runbooks.md#pinotretentionatrisk
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
@@ -510,7 +524,7 @@ groups:
             {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
           check: >-
             {{ if printf "pinot_guard:missing{in_stream!='no', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps shows what can be backfilled.
+            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} shows what can be backfilled.
             {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
           description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
           runbook: docs/runbooks.md#pinotrecordsmissing
@@ -604,7 +618,7 @@ groups:
           summary: >-
             {{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }}
             {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}
-          check: Ask whoever paused it. pinot-exporter check shows the pause's comment. If it is meant to last, override pause_seconds for the table.
+          check: Ask whoever paused it. pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} shows the pause's comment. If it is meant to last, override pause_seconds for the table.
           description: A person paused the table and has not resumed it. It ingests nothing, and the stream goes on deleting old records.
           runbook: docs/runbooks.md#pinotpauseforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
@@ -622,7 +636,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The remediator paused {{ $labels.table }} and has not resumed it"
-          check: "Start the remediator, which lifts its pause, or send the controller POST /tables/{{ $labels.table | urlquery }}/resumeConsumption"
+          check: Start the remediator, which lifts its pause, or run curl -X POST {{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}{{ else }}CONTROLLER{{ end }}/tables/{{ $labels.table | urlquery }}/resumeConsumption
           description: The remediator paused the table for a repair, and has not resumed it in time. The table ingests nothing.
           runbook: docs/runbooks.md#pinotguardpauseoverdue
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
@@ -822,6 +836,7 @@ groups:
             or label_replace(last_over_time(pinot_remediator_pinot_up[1m]) == 0, "problem", "remediator_cannot_reach_pinot", "", "")
               unless on (cluster, namespace) last_over_time(pinot_up[1m]) == 0
             or label_replace(time() - last_over_time(pinot_remediator_last_heartbeat_timestamp_seconds[1m]) > 600, "problem", "no_heartbeat", "", "")
+            or label_replace(last_over_time(pinot_exporter_kafka_configs_readable[1m]) == 0, "problem", "topic_config_unreadable", "", "")
             or label_replace(increase(pinot_remediator_notices_total{result!="sent"}[15m]) > 0, "problem", "slack_failing", "", "")
             or label_replace(last_over_time(pinot_exporter_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
             or label_replace(last_over_time(pinot_remediator_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
@@ -830,10 +845,40 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Pinot Guard has a problem of its own: {{ $labels.problem }}"
-          check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key.
+          check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key. For topic_config_unreadable, give the Kafka login DescribeConfigs.
           description: A part of Pinot Guard does not work, so repairs or notices may not happen.
           runbook: docs/runbooks.md#pinotguardimpaired
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
+          incident_url: *incident
+          dashboard_url: *dashboard
+      - alert: PinotSettingIgnored
+        expr: max by (cluster, namespace, setting, pattern) (pinot_remediator_unmatched_pattern or pinot_exporter_unmatched_pattern)
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pattern }} in {{ $labels.setting }} applies to no table"
+          check: Correct the name or the pattern, or remove it. pinot-remediator status names the tables that are spelled like it.
+          description: A flag, a rule or a hold names tables that Pinot does not have. The table that it was meant for does not get that setting.
+          runbook: docs/runbooks.md#pinotsettingignored
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
+          incident_url: *incident
+          dashboard_url: *dashboard
+      - alert: PinotSettingIgnored
+        expr: count(pinot_guard:ignored_overrides)
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning, setting: override}
+        annotations:
+          summary: An override of a threshold does nothing
+          cause: &ignored_overrides |-
+            {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
+            {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
+            {{ end }}{{ end }}
+          check: Correct the override's labels, or remove it.
+          description: An override names a threshold, a table, a team or a tier that does not exist. The table that it was meant for keeps its usual threshold.
+          runbook: docs/runbooks.md#pinotsettingignored
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
           incident_url: *incident
           dashboard_url: *dashboard
       - alert: PinotStormBrake
@@ -857,7 +902,7 @@ groups:
         annotations:
           summary: >-
             Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
-          check: Ask the hold's owner, then run pinot-remediator release, or set the hold again with an expiry.
+          check: Ask the hold's owner, then run pinot-remediator release{{ with $labels.tables }} {{ reReplaceAll `[^\w.-]` `\$0` . }}{{ end }}, or set the hold again with an expiry.
           description: A person stopped automatic repairs, with no expiry, and has not released them.
           runbook: docs/runbooks.md#pinotholdforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
@@ -897,7 +942,7 @@ groups:
         annotations:
           summary: "{{ $labels.table }} has a partition that is a replica short"
           partitions: *partitions
-          check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal. Do not commit the segment before that.
+          check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}. Do not commit the segment before that.
           remediation: *remediation
           description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
           runbook: docs/runbooks.md#pinotreplicashort
@@ -937,7 +982,7 @@ groups:
             A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
             {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
             , and afterwards a replica of {{ .Labels.segment }} held {{ if lt .Value $value }}{{ printf "%.0f" .Value }} of them{{ else }}other rows in their place{{ end }}{{ end }}
-          check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack.
+          check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
           runbook: docs/runbooks.md#pinotrepairlostrows
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
@@ -958,7 +1003,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.server }} did not come back from its restart"
-          check: "Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ $labels.table }}."
+          check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
           runbook: docs/runbooks.md#pinotservernotback
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotservernotback'
@@ -970,6 +1015,7 @@ groups:
         annotations:
           summary: Proves the route from Prometheus through Alertmanager to the remediator
           description: This always fires, and goes to the remediator alone. It needs no action.
+          ignored_overrides: *ignored_overrides
           runbook: docs/runbooks.md#pinotguardheartbeat
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
           incident_url: *incident
