@@ -163,7 +163,7 @@ func (p tablePattern) spelling() string {
 	switch {
 	case p.isName():
 		return strings.ToLower(p.text)
-	case strings.Contains(p.expression, `\`): // \d is not \D
+	case strings.ContainsAny(p.expression, `\?`): // \d is not \D, and after (?-i) every letter's case counts
 		return p.expression
 	}
 	return strings.ToLower(p.expression)

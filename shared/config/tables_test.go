@@ -91,6 +91,7 @@ func TestARuleThatAnEarlierOneShadowsIsAnError(t *testing.T) {
 		"never_idle:\n- {longer_than: 1h}\n- {match: clicks, longer_than: 5m}":                    ":3: never_idle: this rule would never apply to clicks, because the rule for all tables on line 2",
 		"owners:\n- {team_from_tenant: true}\n- {tier: batch}\n- {match: a, team: b, tier: gold}": ":4: owners: this rule would never apply to a",
 
+		rules("(?-i)Hand", "(?-i)hand"):                           "",
 		rules("hand", ".*"):                                       "",
 		rules("logs_*", "*_eu"):                                   "",
 		rules("logs_.+", "logs.*"):                                "",

@@ -18,7 +18,7 @@ pinot:
   controllerURLs: []
   # By default, queries go through the controller.
   brokerURLs: []
-  # Regular expressions. By default, all tables.
+  # Names, globs or regular expressions. By default, all tables.
   tableInclude: []
   tableExclude: []
 

@@ -219,7 +219,7 @@ func TestAHangupReloadsTheService(t *testing.T) {
 	clitest.Await(t, service.printed, "Loaded the config")
 	s.must(os.WriteFile(strings.TrimPrefix(s.config, "--config.file="), []byte("# to do\n"), 0o600))
 	s.must(service.Process.Signal(syscall.SIGHUP))
-	clitest.Await(t, service.printed, "keeping the old one", "guard.yml is empty, or has only comments")
+	clitest.Await(t, service.printed, "keeping the old one", "guard.yml: the file is empty, or has only comments")
 	if status, text := s.call(http.MethodGet, "/api/v1/status", ""); status != http.StatusOK {
 		t.Errorf("the old key gets %d %s", status, text)
 	}

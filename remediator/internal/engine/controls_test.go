@@ -18,7 +18,11 @@ import (
 // untilWatched is how long the looks between two attempts may need to see a dead thread.
 const untilWatched = 90 * time.Second
 
+// tables takes "" for all.
 func (w *world) tables(pattern string) config.Tables {
+	if pattern == "" {
+		return config.Tables{}
+	}
 	tables, err := config.ParseTables(pattern)
 	w.must(err)
 	return tables

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -73,4 +74,21 @@ func TestABlankFileIsRefusedAtTheStart(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAConfigThatComesThroughAPipeIsUsed(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	_, _ = writer.WriteString(noRemedies)
+	_ = writer.Close()
+	a, _ := appWith(t, "")
+	a.configFile = fmt.Sprint("/dev/fd/", reader.Fd())
+	r, err := a.Start(anyConfig)
+	if err != nil || len(r.Config().Remediation.Remedies) != 0 {
+		t.Fatalf("the defaults are in use: %v", err)
+	}
+	r.Close()
 }
