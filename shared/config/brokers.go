@@ -101,3 +101,9 @@ func fitsWithSomePort(program *syntax.Prog, host string) bool {
 func (p Pattern) fitsEveryList() bool {
 	return p.re == nil || p.re.MatchString("stranger") && p.re.MatchString("${STRANGER},203.0.113.77:1")
 }
+
+// covers reports whether another pattern is the same, or is one address that this one fits.
+func (p Pattern) covers(other Pattern) bool {
+	address := strings.ReplaceAll(other.expression, `\.`, ".")
+	return p.expression == other.expression || (plainAddress.MatchString(address) && p.re.MatchString(address))
+}

@@ -24,6 +24,10 @@ func (k *Kafka) validate() error {
 		if isLast := i == len(k.Clusters)-1; cluster.Match.fitsEveryList() && !isLast {
 			return fmt.Errorf("entry %d of clusters is for every table, so those after it would never apply; give it a match, or put it last", i+1)
 		}
+		shadows := func(earlier KafkaCluster) bool { return earlier.Match.covers(cluster.Match) }
+		if j := slices.IndexFunc(k.Clusters[:i], shadows); j >= 0 {
+			return fmt.Errorf("entry %d of clusters would never apply, because the match of entry %d fits the same brokers; put the narrower one first", i+1, j+1)
+		}
 	}
 	return nil
 }

@@ -155,17 +155,19 @@ func TestAKeyWithNoValueIsAMistake(t *testing.T) {
 
 func TestOtherKindsOfNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"kafka: {clusters: [{brokers: []}]}":                                "brokers takes one or more addresses",
-		"kafka: {clusters: [{brokers: ','}]}":                               "brokers takes one or more addresses",
-		"kafka: {clusters: [{brokers: ['']}]}":                              "has an empty item",
-		"kafka: {clusters: [{sasl: {}}]}":                                   "needs mechanism",
-		"kafka: {clusters: [{}, {match: 'a:1', tls: true}]}":                "entry 1 of clusters is for every table",
-		"kafka: {clusters: [{match: '.*'}, {match: 'a', enabled: false}]}":  "entry 1 of clusters is for every table",
-		"controller: {basic_auth: {}}":                                      "needs username",
-		"controller: {authorization: {}}":                                   "needs credentials_file",
-		"controller: {http_headers: {X-Key: }}":                             "takes headers",
-		"controller: {http_headers: {X-Key: {}}}":                           "needs files, secrets or values",
-		"controller: &nothing\nkafka: {clusters: [{tls_config: *nothing}]}": "tls_config: is empty",
+		"kafka: {clusters: [{brokers: []}]}":                                          "brokers takes one or more addresses",
+		"kafka: {clusters: [{brokers: ','}]}":                                         "brokers takes one or more addresses",
+		"kafka: {clusters: [{brokers: ['']}]}":                                        "has an empty item",
+		"kafka: {clusters: [{sasl: {}}]}":                                             "needs mechanism",
+		"kafka: {clusters: [{}, {match: 'a:1', tls: true}]}":                          "entry 1 of clusters is for every table",
+		"kafka: {clusters: [{match: '.*'}, {match: 'a', enabled: false}]}":            "entry 1 of clusters is for every table",
+		"kafka: {clusters: [{match: 'k-.*'}, {match: 'k-old:9092', enabled: false}]}": "entry 2 of clusters would never apply",
+		"kafka: {clusters: [{match: 'k-.*'}, {match: 'k-.*', tls: true}]}":            "entry 2 of clusters would never apply",
+		"controller: {basic_auth: {}}":                                                "needs username",
+		"controller: {authorization: {}}":                                             "needs credentials_file",
+		"controller: {http_headers: {X-Key: }}":                                       "takes headers",
+		"controller: {http_headers: {X-Key: {}}}":                                     "needs files, secrets or values",
+		"controller: &nothing\nkafka: {clusters: [{tls_config: *nothing}]}":           "tls_config: is empty",
 	} {
 		if _, err := parse([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s:\nhave %v\nwant %s", text, err, want)
