@@ -936,9 +936,9 @@ groups:
         keep_firing_for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.pattern }} in {{ $labels.setting }} applies to no table"
-          check: Correct the name or the pattern, or remove it. pinot-remediator status names the tables that are spelled like it.
-          description: A flag, a rule or a hold names tables that Pinot does not have. The table that it was meant for does not get that setting.
+          summary: "{{ $labels.pattern }} in {{ $labels.setting }} applies to no table, or is overruled"
+          check: pinot-remediator status says what is wrong with it. Correct it, or remove it.
+          description: A flag, a rule or a hold names tables that Pinot does not have, or that an earlier rule takes. The table that it was meant for does not get that setting.
           runbook: docs/runbooks.md#pinotsettingignored
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
           incident_url: *incident

@@ -33,7 +33,7 @@ func pinotFlags(table *stack.Table) string {
 }
 
 // No service listens on port 1, so heal works by itself.
-const healAlone = " --yes --auto-remediate --no-dry-run --observe.window=4s --web.listen-address=127.0.0.1:1"
+const healAlone = " --yes --new-journal --auto-remediate --no-dry-run --observe.window=4s --web.listen-address=127.0.0.1:1"
 
 // TestInstall installs the last commit, not the working tree.
 func TestInstall(t *testing.T) {

@@ -48,6 +48,8 @@ type setup struct {
 	sources    observe.Sources
 	kafka      *stream.Pool
 	transports []http.RoundTripper
+
+	lastMatching atomic.Pointer[matching]
 }
 
 // Config reads the config file, if there is one.

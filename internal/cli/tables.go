@@ -36,16 +36,33 @@ func (a *App) LeftOutBy(table string) string {
 	return ""
 }
 
-// Uses returns every list of tables in the flags and in the config in use.
-func (r *Runtime) Uses() []config.Use {
+// Unmatched takes all of Pinot's tables, and returns what does nothing in the flags and in the config in use.
+func (r *Runtime) Unmatched(tables []string) []config.Unmatched {
+	s := r.current.Load()
+	last := s.lastMatching.Load()
+	if last == nil || !slices.Equal(last.tables, tables) {
+		uses := append(r.app.filter.uses(), s.config.Uses()...)
+		last = &matching{slices.Clone(tables), config.FindUnmatched(uses, tables)}
+		s.lastMatching.Store(last)
+	}
+	return last.unmatched
+}
+
+// A matching is kept, as it holds every pattern against every table.
+type matching struct {
+	tables    []string
+	unmatched []config.Unmatched
+}
+
+func (f tableFilter) uses() []config.Use {
 	var uses []config.Use
-	for _, excluded := range r.app.filter.exclude {
+	for _, excluded := range f.exclude {
 		uses = append(uses, config.Use{Setting: "--" + excludeFlag, Tables: excluded})
 	}
-	for _, included := range r.app.filter.include {
+	for _, included := range f.include {
 		uses = append(uses, config.Use{Setting: "--" + includeFlag, Tables: included})
 	}
-	return append(uses, r.Config().Uses()...)
+	return uses
 }
 
 func tables(flag string, into *[]config.Tables) value {

@@ -126,7 +126,7 @@ func (c Case) recentAttempts() []Attempt {
 func remedyAllowed(c Case, a Action) Objection {
 	if !c.allows(a.Remedy) {
 		return RemedyNotAllowed.because("The cure would be %s, which the config does not allow for this table. "+
-			"Add it to remediation.remedies, or run %s.", a, c.heal())
+			"Add it to the table's remedies, or run %s. %s shows where they are set.", a, c.heal(), command.Explain(c.Table))
 	}
 	return none
 }

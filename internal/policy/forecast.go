@@ -20,6 +20,7 @@ type Forecast struct {
 
 const (
 	providedSafe = "every other table on the server has a current replica elsewhere, and the server catches up before it takes queries"
+	providedSeen = "Pinot has a partition with a higher number, since without Kafka access a new one goes unseen"
 	providedFit  = "Pinot is 1.5 or later, and the topics can hold the gap until it is copied"
 )
 
@@ -40,8 +41,26 @@ func Foresee(c Case, s Supposal) Forecast {
 		forecast.Remedies = append(forecast.Remedies, action.Remedy)
 	}
 	forecast.Remedies = slices.Compact(forecast.Remedies)
+	if s.Cause == health.PartitionMissing && c.Topics == nil && len(plan) > 0 {
+		forecast.Provided = providedSeen
+	}
 	return forecast
 }
+
+// ForeseeUnseen is for a fault that would raise no alert. Where nothing says how far the stream goes, a replica that stands still looks idle.
+func ForeseeUnseen(look *observe.Look, s Supposal, p health.Partition, isNeverIdle bool) (_ Forecast, isUnseen bool) {
+	_, kafkaShowsEnd := look.Held(p.ID)
+	pinotShowsEnd := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Upstream != nil })
+	looksIdle := s.Cause == health.ConsumerFrozen && !s.LivePeer && !kafkaShowsEnd && !pinotShowsEnd && !isNeverIdle
+	if !looksIdle {
+		return Forecast{}, false
+	}
+	why := health.NoStreamOffsets.Explain()
+	return Forecast{Supposal: s, Objection: EvidenceIncomplete.because("It would go unseen: %s. %s", why.Summary, why.NextStep)}, true
+}
+
+// TableObjection says why nothing may be done on a table, whatever its fault.
+func TableObjection(look *observe.Look) Objection { return Case{Look: look}.tableObjection() }
 
 // ForeseeTheRest is for the faults that no remedy of a table's own cures.
 func ForeseeTheRest(c Case) []Forecast {

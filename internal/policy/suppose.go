@@ -94,6 +94,11 @@ func (c Case) Supposing(s Supposal, p health.Partition) Case {
 		}
 		p.Replicas = nil
 	case health.PauselessCommitStuck:
+	case health.ConsumerFrozen:
+		// Other streams' replicas are judged by their rows, which do not say which one stands still.
+		if p.Uneven = s.LivePeer && !c.Config.StreamOf(p.ID).IsKafka(); !p.Uneven {
+			c.strike(&p, fault, s.LivePeer)
+		}
 	default:
 		c.strike(&p, fault, s.LivePeer)
 	}

@@ -21,9 +21,15 @@ var strangers = []string{
 	"a-kafka-0.stranger.example", "203.0.113.77",
 }
 
+// strangersDomains are those under which anyone can have a host, with any name before them.
+var strangersDomains = []string{".stranger.example", ".stranger.com", ".stranger.net", ".stranger.org", ".stranger.io", ".stranger.amazonaws.com"}
+
+const hostCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
 // addresses returns what the pattern says of single addresses, or nil if it names none.
 // A pattern may be written as the list is, with commas, and each part then stands for an address.
-func (p Pattern) addresses() *regexp.Regexp {
+// For a login, a part that leaves its host's domain open names none.
+func (p Pattern) addresses(forLogin bool) *regexp.Regexp {
 	parts := patternPart.FindAllString(p.expression, -1)
 	if slices.ContainsFunc(parts, isNoExpression) {
 		parts = []string{p.expression}
@@ -34,7 +40,7 @@ func (p Pattern) addresses() *regexp.Regexp {
 		if plainAddress.MatchString(part) {
 			part = regexp.QuoteMeta(part) // or kafka.corp.com would fit kafka-corp.com, which anyone can register
 		}
-		if namesHosts(part) {
+		if namesHosts(part, forLogin) {
 			named = append(named, "(?:"+part+")")
 		}
 	}
@@ -50,7 +56,7 @@ func isNoExpression(text string) bool {
 	return err != nil
 }
 
-func namesHosts(expression string) bool {
+func namesHosts(expression string, forLogin bool) bool {
 	parsed, err := syntax.Parse(expression, syntax.Perl)
 	if err != nil || expression == "" || placeholder.MatchString(expression) {
 		return false
@@ -59,10 +65,13 @@ func namesHosts(expression string) bool {
 	if err != nil {
 		return false
 	}
-	return !slices.ContainsFunc(strangers, func(host string) bool { return fitsWithSomePort(program, host) })
+	fits := func(host string) bool { return fitsWithSomePort(program, host) }
+	leavesDomainOpen := slices.ContainsFunc(strangersDomains, fits)
+	return !slices.ContainsFunc(strangers, fits) && (!forLogin || !leavesDomainOpen)
 }
 
 // fitsWithSomePort walks an expression's program over the host and a colon, and then over any digits.
+// A host that starts with a dot may have any name before it.
 func fitsWithSomePort(program *syntax.Prog, host string) bool {
 	type place struct {
 		instruction uint32
@@ -90,6 +99,10 @@ func fitsWithSomePort(program *syntax.Prog, host string) bool {
 		}
 		if at.read == len(text) {
 			return strings.ContainsFunc("0123456789", instruction.MatchRune) && fits(next)
+		}
+		takesAName := at.read == 0 && text[0] == '.' && strings.ContainsFunc(hostCharacters, instruction.MatchRune)
+		if takesAName && fits(next) {
+			return true
 		}
 		next.read++
 		return instruction.MatchRune(rune(text[at.read])) && fits(next)

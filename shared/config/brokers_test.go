@@ -37,6 +37,7 @@ func TestALoginNeedsAnAddress(t *testing.T) {
 	matches := []string{
 		"", ".*", ".+", "^.*$", "(?s).*", `\S+`, "[^,]+", ".*,.*", `.*:9093`, `.*:\d+`, `.*:1909[2-4]`, `[\w.-]+:9093`, `\w+:9093`, `.*\.com:9093`,
 		`[\d.]+:9093`, ".*kafka.*", "ours:9093|.*", "(.*:9094|ours:9093)", "SSL://.*", `\$\{KAFKA\}`,
+		"kafka.*", "b-.*:9093", ".*prod.*", `kafka-[a-z0-9.]+:9093`, `.*\.amazonaws\.com:9098`,
 	}
 	for _, login := range append(everyLogin, "tls_config: {cert: a, key: b}") {
 		for _, match := range matches {
@@ -84,7 +85,7 @@ func TestALoginGoesOnlyToAddressesThatMatchOneByOne(t *testing.T) {
 		{`(k-\d{1,2}:9093,?)+`, "k-1:9093,k-22:9093", "k-1:9093 k-22:9093"},
 		{`SASL_SSL://ours:9093`, "SASL_SSL://ours:9093", "ours:9093"},
 		{`\[::1\]:9093`, "[::1]:9093,other:9093", "[::1]:9093"},
-		{`.*\.amazonaws\.com:9098`, "other:9098,b-1.x.amazonaws.com:9098", "b-1.x.amazonaws.com:9098"},
+		{`b-\d+\.x\.amazonaws\.com:9098`, "other:9098,b-1.x.amazonaws.com:9098", "b-1.x.amazonaws.com:9098"},
 
 		{`k-.*\.ours:9093`, "k-1.other:9093,x.ours:9093", noAddress},
 		{`k-.*\.ours:9093`, "k-://other.ours:9093", noAddress},

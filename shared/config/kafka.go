@@ -60,14 +60,14 @@ func (c *KafkaCluster) validate() error {
 	usesIAM := c.SASL != nil && c.SASL.Mechanism == AWSMSKIAM
 	seeds := c.seeds()
 	isMalformed := func(address string) bool { return !stream.IsAddress(address) }
-	namesAddresses := len(seeds) > 0 || c.Match.addresses() != nil
+	namesAddresses := len(seeds) > 0 || c.Match.addresses(true) != nil
 	switch {
 	case usesIAM && !c.usesTLS():
 		return errors.New("MSK takes AWS_MSK_IAM only over TLS; add tls: true")
 	case c.Brokers != nil && (len(seeds) == 0 || slices.ContainsFunc(seeds, isMalformed)):
 		return errors.New("brokers takes one or more addresses, such as brokers: [kafka-0.example.com:9093]")
 	case c.logsIn() && !c.leftOut() && !namesAddresses:
-		return errors.New("has a login, but no address to send it to; a match that fits any host, or a placeholder, gives none. " +
+		return errors.New("has a login, but no address to send it to; a placeholder gives none, nor does a match that fits a stranger's host. " +
 			`Add a line with your brokers, such as brokers: [kafka-0.example.com:9093], or match: 'kafka-\d+\.example\.com:9093'`)
 	}
 	return nil

@@ -117,7 +117,7 @@ func (c *Config) inherit(root *yaml.Node) error {
 	}
 	r := &c.Remediation
 	r.origin = originOf(&file.Remediation)
-	if r.origin.keys["max_concurrent"] != 0 && r.origin.keys["max_concurrent_after_storm"] == 0 {
+	if r.origin.sets("max_concurrent") && !r.origin.sets("max_concurrent_after_storm") {
 		r.MaxConcurrentAfterStorm = r.MaxConcurrent
 	}
 	for i, node := range remediation.Tables {

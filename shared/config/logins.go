@@ -31,7 +31,7 @@ func (k Kafka) StreamClusters() ([]stream.Cluster, error) {
 }
 
 func (c *KafkaCluster) streamCluster() (cluster stream.Cluster, err error) {
-	cluster = stream.Cluster{Match: c.Match.re, MatchAddress: c.Match.addresses(), LeftOut: c.leftOut()}
+	cluster = stream.Cluster{Match: c.Match.re, MatchAddress: c.Match.addresses(c.logsIn() && len(c.Brokers) == 0 && !c.leftOut()), LeftOut: c.leftOut()}
 	if cluster.LeftOut {
 		return cluster, nil
 	}

@@ -36,6 +36,8 @@ func originOf(block *yaml.Node) origin {
 	return o
 }
 
+func (o origin) sets(key string) bool { return o.keys[key] != 0 }
+
 // Explain lists a table's settings.
 func (c *Config) Explain(table string) []Setting {
 	r := c.Remediation
@@ -47,7 +49,7 @@ func (c *Config) Explain(table string) []Setting {
 		if line, isSet := r.origin.keys[s.Name]; isSet {
 			s.From = fmt.Sprintf("remediation, line %d of the config", line)
 		}
-		if own >= 0 && r.Tables[own].origin.keys[s.Name] != 0 {
+		if own >= 0 && r.Tables[own].origin.sets(s.Name) {
 			s.From = ruleWords(r.Tables[own].Match, r.Tables[own].origin.keys[s.Name])
 		}
 	}

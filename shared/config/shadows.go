@@ -67,16 +67,26 @@ type listedRule struct {
 	line   int
 }
 
+// checkOrder refuses a rule that earlier ones leave no table.
 func checkOrder(path string, rules []listedRule) error {
 	for i, rule := range rules {
-		for _, earlier := range rules[:i] {
-			items := rule.tables.spelledOut()
-			if j := slices.IndexFunc(items, earlier.tables.covers); j >= 0 {
-				return shadowed(path, rule.line, items[j], earlier)
-			}
+		if by, isShadowed := shadowOf(rule, rules[:i]); isShadowed {
+			return shadowed(path, rule.line, rule.tables, by)
 		}
 	}
 	return nil
+}
+
+// shadowOf returns one of the earlier rules that together take all of a rule's tables.
+func shadowOf(rule listedRule, earlier []listedRule) (by listedRule, isShadowed bool) {
+	for _, item := range rule.tables.spelledOut() {
+		i := slices.IndexFunc(earlier, func(e listedRule) bool { return e.tables.covers(item) })
+		if i < 0 {
+			return listedRule{}, false
+		}
+		by = earlier[i]
+	}
+	return by, true
 }
 
 func shadowed(path string, line int, tables Tables, earlier listedRule) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -48,11 +49,17 @@ var (
 	// As a regular expression, orders* would match order and orderss, and not orders_eu.
 	globStar = regexp.MustCompile(`\\.|(^|[\w(|-])\*`)
 	// Braces around numbers alone are a count.
-	globChoice = regexp.MustCompile(`\{[\w-]*[A-Za-z][\w-]*(,[\w-]+)+\}`)
+	globChoice = regexp.MustCompile(`\{[\w*-]*(,[\w*-]*)+\}`)
+	count      = regexp.MustCompile(`^\{\d+,\d*\}$`)
+	// In a glob, a dot before a name is the one after a database.
+	globDot = regexp.MustCompile(`\\.|\.[\w(]`)
 )
 
 // splitList cuts at what no table's name has, unless it is in brackets or escaped.
 func splitList(text string) []string {
+	if strings.HasPrefix(text, "(?-i)") { // that flag is for the whole text
+		return []string{text}
+	}
 	var depth int
 	var escaped bool
 	return strings.FieldsFunc(bracketedList.ReplaceAllString(text, "$1"), func(r rune) bool {
@@ -90,47 +97,76 @@ func parseItems(texts []string) ([]tablePattern, error) {
 type tablePattern struct {
 	text       string
 	expression string
-	// bare is for a table's name, and typed for the same with _REALTIME.
-	bare, typed *regexp.Regexp
+	// Both are needed, since in any letter case [^A-Z] matches no letter at all.
+	asWritten, anyCase *regexp.Regexp
+	// start is the plain text that a table's name must begin with. It spares most tables the expressions.
+	start string
 }
 
 func parsePattern(text string) (tablePattern, error) {
 	if plainName.MatchString(text) {
 		return tablePattern{text: pinot.TableName(text)}, nil
 	}
-	expression := globChoice.ReplaceAllStringFunc(text, strings.NewReplacer("{", "(", ",", "|", "}", ")").Replace)
-	expression = globStar.ReplaceAllStringFunc(expression, widenStar)
-	if _, err := regexp.Compile(expression); err != nil {
+	p := tablePattern{text: text, expression: fromGlob(text)}
+	unanchored, err := regexp.Compile(p.expression)
+	if err != nil {
 		return tablePattern{}, err
 	}
-	p := tablePattern{text: text, expression: expression}
-	var bareErr, typedErr error
-	p.bare, bareErr = regexp.Compile("(?i)^(?:" + expression + ")$")
-	p.typed = p.bare
-	if !strings.Contains(expression, typeSuffix) { // in any letter case, .*time would match every table by its suffix
-		p.typed, typedErr = regexp.Compile("^(?:" + expression + ")$")
-	}
-	return p, errors.Join(bareErr, typedErr)
+	p.start, _ = unanchored.LiteralPrefix()
+	var writtenErr, anyCaseErr error
+	p.asWritten, writtenErr = regexp.Compile("^(?:" + p.expression + ")$")
+	p.anyCase, anyCaseErr = regexp.Compile("(?i)^(?:" + p.expression + ")$")
+	return p, cmp.Or(writtenErr, anyCaseErr)
 }
 
-func widenStar(found string) string {
-	if isEscape := found[0] == '\\'; isEscape {
-		return found
+// fromGlob returns the regular expression for a glob, and any other text as it is.
+func fromGlob(text string) string {
+	expression := globChoice.ReplaceAllStringFunc(text, func(braces string) string {
+		if count.MatchString(braces) {
+			return braces
+		}
+		return strings.NewReplacer("{", "(", ",", "|", "}", ")").Replace(braces)
+	})
+	expression = replaceUnescaped(globStar, expression, "*", ".*")
+	if expression == text {
+		return text
 	}
-	return strings.TrimSuffix(found, "*") + ".*"
+	return replaceUnescaped(globDot, expression, ".", `\.`)
 }
 
-func (p tablePattern) isName() bool { return p.bare == nil }
+// replaceUnescaped takes an expression that also matches every escape, so that those are passed over.
+func replaceUnescaped(places *regexp.Regexp, text, old, with string) string {
+	return places.ReplaceAllStringFunc(text, func(place string) string {
+		if strings.HasPrefix(place, `\`) {
+			return place
+		}
+		return strings.Replace(place, old, with, 1)
+	})
+}
+
+func (p tablePattern) isName() bool { return p.anyCase == nil }
 
 func (p tablePattern) matches(table string) bool {
 	if p.isName() {
 		return strings.EqualFold(p.text, table) || strings.EqualFold(p.text, table+typeSuffix)
 	}
-	if p.bare.MatchString(table) || p.typed.MatchString(table+typeSuffix) {
+	shared := min(len(p.start), len(table)) // the rest of start may be in the suffix
+	if strings.EqualFold(p.start[:shared], table[:shared]) && (p.fits(table) || p.fitsWithType(table)) {
 		return true
 	}
 	namesDefaultDatabase := strings.HasPrefix(p.expression, "default")
 	return namesDefaultDatabase && !strings.Contains(table, ".") && p.matches("default."+table)
+}
+
+func (p tablePattern) fits(name string) bool {
+	return p.anyCase.MatchString(name) || p.asWritten.MatchString(name)
+}
+
+// fitsWithType is for a pattern that spells the type out, or ends in a wildcard as orders_* does.
+// Without that condition, *time would match every table.
+func (p tablePattern) fitsWithType(table string) bool {
+	const anyOtherType = "_QQQQQQQQ"
+	return p.fits(table+typeSuffix) && (strings.Contains(p.expression, "REALTIME") || p.fits(table+anyOtherType))
 }
 
 // Match reports whether a table is one of them.

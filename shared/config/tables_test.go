@@ -33,15 +33,15 @@ func TestTablesAsPeopleWriteThem(t *testing.T) {
 			"payments,orders", "payments, orders", "payments orders", "payments;orders", "payments|orders", "payments\norders\n",
 			"(payments|orders)", "(Payments|Orders)_REALTIME", "{payments,orders}", "[payments orders]", `["payments", "orders"]`, "paym*, orders_realtime",
 		},
-		"payments payroll":            {"pay*", "PAY*", "pay.*", "pay{ments,roll}", "p*y*", `pay\w*`, "pay[a-z]*", "(pay*)"},
-		"orders orders_eu":            {"orders*", "orders_*", "orders_.*", "orders(_eu)*", "orders(_eu){0,1}"},
+		"payments payroll":            {"pay*", "PAY*", "pay.*", "pay{ments,roll}", "p*y*", `pay\w*`, "pay[a-z]*", "(pay*)", "{paym*,payr*}"},
+		"orders orders_eu":            {"orders*", "orders_*", "ORDERS_*", "orders{,_eu}", "orders_.*", "orders(_eu)*", "orders(_eu){0,1}"},
 		"orders_eu":                   {"*_eu", "*_*u"},
 		"logs1 logs22":                {`logs\d{1,2}`, `logs\d*`},
-		"sales.orders":                {"sales.orders", "sales.orders_REALTIME", `sales\..*`},
-		"uptime":                      {".*time", "*time*"},
+		"sales.orders":                {"sales.orders", "sales.orders_REALTIME", `sales\..*`, "sales.ord*", "*.orders", "sales.{orders,refunds}"},
+		"uptime":                      {".*time", "*time*", "*TIME"},
 		"orders_eu payments":          {"(orders|clicks)_eu, payments"},
-		"":                            {"ord", "payments_OFFLINE", "(?-i)Payments", ","},
-		strings.Join(someTables, " "): {"*", ".*", ".*_REALTIME"},
+		"":                            {"ord", "payments_OFFLINE", "(?-i)Payments", "(?-i)Payments|ORDERS", "*_R*", ","},
+		strings.Join(someTables, " "): {"*", ".*", "[^A-Z]+", ".*_REALTIME"},
 	} {
 		for _, text := range spellings {
 			tables := tablesOf(t, text)
@@ -84,7 +84,7 @@ func TestARuleThatAnEarlierOneShadowsIsAnError(t *testing.T) {
 		rules(".*", "hand"):                   ":4: remediation.tables: this rule would never apply to hand, because the rule for .* on line 3 comes first",
 		rules(".+", "hand_[0-9]+"):            "never apply to hand_[0-9]+",
 		rules("hand", "Hand_REALTIME"):        "never apply to Hand",
-		rules("h*", "foot, hand"):             "never apply to hand",
+		rules("h*, f*", "foot, hand"):         "never apply to foot, hand",
 		rules("logs.*", `^logs_\d+_(eu|us)$`): `never apply to ^logs_\d+_(eu|us)$`,
 		rules("*_eu", "logs_*_eu"):            "never apply to logs_*_eu",
 		rules(`logs\d`, `logs\d`):             `never apply to logs\d`,
@@ -92,6 +92,7 @@ func TestARuleThatAnEarlierOneShadowsIsAnError(t *testing.T) {
 		"owners:\n- {team_from_tenant: true}\n- {tier: batch}\n- {match: a, team: b, tier: gold}": ":4: owners: this rule would never apply to a",
 
 		rules("(?-i)Hand", "(?-i)hand"):                           "",
+		rules("hand", "hand|foot"):                                "",
 		rules("hand", ".*"):                                       "",
 		rules("logs_*", "*_eu"):                                   "",
 		rules("logs_.+", "logs.*"):                                "",
@@ -112,8 +113,12 @@ func TestPatternsThatApplyToNoTableAreFound(t *testing.T) {
 remediation:
   tables:
     - {match: ['orders*', paymnts], remedies: []}
-    - {match: '*_eu', dry_run: true}
-    - {match: 'sales*', dry_run: true}
+    - {match: '*_eu', budget: 1}
+    - {match: 'sales*', dry_run: false}
+    - {match: 'sales.orders, uptime', dry_run: true}
+    - {match: 'logs1', cooldown: 1m}
+    - {match: 'logs*', remedies: [validate]}
+    - {match: 'logs22|payroll', budget: 1}
 never_idle: [{match: 'views*', longer_than: 5m}, {longer_than: 1h}]`)
 	var have []string
 	for _, unmatched := range FindUnmatched(append(c.Uses(), c.Uses()...), someTables) {
@@ -122,6 +127,7 @@ never_idle: [{match: 'views*', longer_than: 5m}, {longer_than: 1h}]`)
 	want := []string{
 		`"paymnts" in remediation.tables matches no real-time table; did you mean payments?`,
 		`"*_eu" in remediation.tables matches only tables that an earlier rule takes.`,
+		`"logs*" in remediation.tables does not give its remedies to logs1, which takes the earlier rule for logs1. Set remedies in that rule too.`,
 		`"views*" in never_idle matches no real-time table.`,
 	}
 	if diff := cmp.Diff(want, have); diff != "" {

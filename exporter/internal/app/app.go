@@ -79,7 +79,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	if err == nil {
 		defer runtime.Close()
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
-		polling.Uses = runtime.Uses
+		polling.Unmatched = runtime.Unmatched
 		polling.Owners = func() config.Owners { return runtime.Config().Owners }
 		if historyPace > 0 {
 			pace := audit.NewPace(float64(historyPace))
@@ -90,6 +90,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		switch command {
 		case checkCommand.FullCommand():
 			checking.Includes = polling.Includes
+			checking.Unmatched = runtime.Unmatched
 			if !hasMaxStall {
 				checking.MaxProvedStall = maxProvedStall
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -80,6 +82,11 @@ func TestTablesAsTheyAreTyped(t *testing.T) {
 	s := exporter.Serve(t, quickly, uncapped, "--pinot.table-include=Orders*,paymnts", "--pinot.table-exclude=*_EU", pinot)
 	s.AwaitMetrics(t, `table="orders"`, `!table="orders_eu"`, `pinot_exporter_unmatched_pattern{pattern="paymnts",setting="--pinot.table-include"} 1`, `!pattern="Orders*"`)
 	clitest.Await(t, s.Log.String, "Kafka access is off", "A new partition goes unseen")
+	var warnings strings.Builder
+	_ = Run(t.Context(), []string{"check", "--window=100ms", "--pinot.table-include=orders,paymnts", uncapped, pinot}, cli.IO{Out: io.Discard, Err: &warnings})
+	if !strings.Contains(warnings.String(), `Ignored: "paymnts" in --pinot.table-include matches no real-time table; did you mean payments?`) {
+		t.Errorf("check says %q", &warnings)
+	}
 	for typed, wants := range map[string][]string{
 		"Payments":       {"payments", "!orders"},
 		"ord*":           {"orders_eu", "!payments"},

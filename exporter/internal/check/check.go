@@ -32,8 +32,10 @@ const (
 type Options struct {
 	Tables   []string
 	Includes func(table string) bool
-	Window   time.Duration
-	MaxStall time.Duration
+	// Unmatched gives the patterns that do nothing. Nil is none.
+	Unmatched func(tables []string) []config.Unmatched
+	Window    time.Duration
+	MaxStall  time.Duration
 	// MaxProvedStall is as in health.Limits.
 	MaxProvedStall time.Duration
 	MaxLag         int64
@@ -56,6 +58,11 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 		return errors.New("--max-lag must be 0 or more")
 	}
 	names, listErr := sources.Pinot.Tables(ctx)
+	if listErr == nil && o.Unmatched != nil {
+		for _, unmatched := range o.Unmatched(names) {
+			fmt.Fprintln(streams.Err, cli.Printable("Ignored: "+unmatched.Detail))
+		}
+	}
 	names, err := choose(names, listErr, o)
 	if err != nil {
 		if o.Output == "json" {

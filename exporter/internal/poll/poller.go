@@ -30,8 +30,8 @@ type Options struct {
 	Settings func() config.Remediation
 	// Owners gives the rules for the labels team and tier. Nil is none.
 	Owners func() config.Owners
-	// Uses gives the lists of tables in the flags and the config. Nil is none.
-	Uses func() []config.Use
+	// Unmatched gives the patterns that do nothing. Nil is none.
+	Unmatched func(tables []string) []config.Unmatched
 	// Follow starts a table's account. If it is nil, none is kept.
 	Follow func(table string) *audit.Follower
 }
@@ -115,8 +115,8 @@ func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []st
 	first := !p.tried
 	p.tried, p.failure, p.up = true, err, err == nil || len(names) > 0
 
-	if err == nil && p.options.Uses != nil {
-		p.unmatched = config.FindUnmatched(p.options.Uses(), names)
+	if err == nil && p.options.Unmatched != nil {
+		p.unmatched = p.options.Unmatched(names)
 	}
 	for name, t := range p.tables {
 		// A list with an error may lack a whole database.

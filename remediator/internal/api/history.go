@@ -46,7 +46,7 @@ func registerHistory(handle func(pattern string, h http.Handler), e *engine.Engi
 		history, err := selected(e, r)
 		summary := Summary{Tables: journal.Summarise(history.Incidents, time.Now()), Note: history.Note}
 		for i, table := range summary.Tables {
-			summary.Tables[i].Live = e.IsLive(table.Table)
+			summary.Tables[i].Live = e.IsGuardedLive(table.Table)
 		}
 		return summary, err
 	}))

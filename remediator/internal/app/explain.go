@@ -86,7 +86,21 @@ func (p *program) printExplanation(x api.Explanation) error {
 	for _, group := range groupAlike(x.Faults) {
 		p.printf("\n  %s\n    %s\n", group.heading(), group.outcome)
 	}
+	for _, brake := range brakesOf(x.Faults) {
+		p.printf("\n%s: %s\n", brake.Refusal, brake.Detail)
+	}
 	return nil
+}
+
+// brakesOf returns, once each, the refusals that only put a cure off.
+func brakesOf(forecasts []policy.Forecast) []policy.Objection {
+	var brakes []policy.Objection
+	for _, f := range forecasts {
+		if f.Refusal != "" && len(f.Remedies) > 0 && !slices.Contains(brakes, f.Objection) {
+			brakes = append(brakes, f.Objection)
+		}
+	}
+	return brakes
 }
 
 // A faultGroup is some faults that would end alike.
@@ -132,5 +146,5 @@ func outcomeWords(f policy.Forecast) string {
 	case cure == "":
 		return fmt.Sprintf("Refused (%s). %s", f.Refusal, f.Detail)
 	}
-	return fmt.Sprintf("Refused for now (%s). %s After that, the cure is %s.", f.Refusal, f.Detail, cure)
+	return fmt.Sprintf("Refused for now (%s). After that, the cure is %s.", f.Refusal, cure)
 }

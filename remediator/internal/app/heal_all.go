@@ -35,7 +35,7 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 		return err
 	}
 	if status, err := b.Status(ctx); err == nil { // a table that was meant to be left out may be in the plan
-		p.printLines(status.Ignored())
+		p.printLines(status.SomeIgnored())
 	}
 	confirmed := confirmationsOf(plan)
 	p.printFleetPlan(plan, len(confirmed))

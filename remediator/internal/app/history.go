@@ -98,7 +98,7 @@ func incidentRows(incidents []journal.Incident) [][]string {
 }
 
 func summaryRows(summaries []journal.Summary) [][]string {
-	rows := [][]string{{"TABLE", "INCIDENTS", "HEALED", "FAILED", "DID", "WOULD DO", "REFUSED", "STALLS WITHOUT US", "MODE"}}
+	rows := [][]string{{"TABLE", "INCIDENTS", "HEALED", "FAILED", "DID", "WOULD DO", "REFUSED", "STALLS WITHOUT US", "LIVE"}}
 	for _, s := range summaries {
 		var stalls []string
 		var total time.Duration
@@ -112,17 +112,10 @@ func summaryRows(summaries []journal.Summary) [][]string {
 		}
 		rows = append(rows, []string{
 			s.Table, fmt.Sprint(s.Incidents), fmt.Sprint(s.Outcomes[journal.Healed]), fmt.Sprint(s.FailedRepairs),
-			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided, mode(s.Live),
+			counts(s.Did), counts(s.WouldDo), counts(s.Refusals), unaided, fmt.Sprint(s.Live),
 		})
 	}
 	return rows
-}
-
-func mode(isLive bool) string {
-	if isLive {
-		return "live"
-	}
-	return "dry run"
 }
 
 func counts[Name ~string](byName map[Name]int) string {

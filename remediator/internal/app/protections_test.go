@@ -30,6 +30,7 @@ func TestATableIsProtectedHoweverItIsSpelled(t *testing.T) {
 			s.orders.TakeOffline(0)
 			s.alert("orders")
 			s.awaitHistory("table_excluded")
+			s.command("", "history --summary", 0, "false\n")
 			s.changes(0)
 		})
 		t.Run("rule "+spelling, func(t *testing.T) {
@@ -67,8 +68,8 @@ func TestTablesGoLiveOneRuleAtATime(t *testing.T) {
 	s.changes(1)
 	s.alert("orders")
 	s.awaitHistory("dry_run")
-	s.command("", "history orders --summary", 0, "1 validate", "dry run\n")
-	s.command("", "history clicks --summary", 0, "1 validate", "live\n")
+	s.command("", "history orders --summary", 0, "1 validate", "false\n")
+	s.command("", "history clicks --summary", 0, "1 validate", "true\n")
 }
 
 func TestTheLogAndTheStatusSayWhatIsOff(t *testing.T) {
@@ -111,7 +112,8 @@ func TestTheOwnerOfAHoldHealsItsTable(t *testing.T) {
 	s.command("", "heal orders --yes --by=bob --despite-hold", 2, "Refused (on_hold)")
 	s.changes(0)
 	s.command("", "heal orders --yes --by=ann --despite-hold", 0, "Healed")
-	s.awaitPage("/incidents/1", "ann asked for a repair, despite their own hold.", "!A person asked")
+	s.awaitPage("/incidents/1", "ann asked for a repair, despite their own hold.", "asked for by ann", "!A person asked")
+	s.awaitSlack("Asked for by ann.")
 	s.command("", "status", 0, "Holds    orders")
 }
 
@@ -131,6 +133,8 @@ func TestExplain(t *testing.T) {
 	}
 	s.serve("--auto-remediate")
 	s.command("", "explain orders_REALTIME", 0, append(wants, "started without --no-dry-run", "and the table were live")...)
+	s.command("", "hold orders --owner=ann", 0)
+	s.command("", "explain orders", 0, "Refused for now (on_hold). After that, the cure is force-commit.", "\non_hold: Repairs are on hold for orders")
 	s.command("", "explain Orders", 1, "did you mean orders?")
 	_, text := s.call(http.MethodGet, "/api/v1/explain?table=orders", "")
 	explanation := decoded[api.Explanation](t, text)

@@ -36,7 +36,7 @@ func (p *program) newWorld(runtime *cli.Runtime) engine.World {
 		Sources:    runtime.Sources,
 		Settings:   settings(runtime),
 		Includes:   p.Includes,
-		Uses:       runtime.Uses,
+		Unmatched:  runtime.Unmatched,
 		Off:        func() []engine.Off { return p.whatIsOff(runtime.Config()) },
 		RestartWay: func() (restart.Way, error) { return restart.New(runtime.Config().Remediation.Restart) },
 		Cluster:    p.cluster,

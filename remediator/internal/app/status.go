@@ -38,7 +38,7 @@ func (p *program) status(ctx context.Context) error {
 	p.printField("Storm", stormLine(status))
 	p.printField("Repairs", repairLines(status)...)
 	p.printField("Off", offLines(status)...)
-	p.printField("Ignored", status.Ignored()...)
+	p.printField("Ignored", status.SomeIgnored()...)
 	p.printField("Next", status.Outlook(config.Tables{})...)
 	p.printf("\nOpen incidents: %d\n", len(status.Open))
 	if len(status.Open) > 0 {

@@ -59,11 +59,11 @@ type World struct {
 	Sources  func() observe.Sources
 	Settings func() config.Remediation
 	Includes func(table string) bool
-	// Uses returns the lists of tables in the flags and the config, and Off the parts that are not in use.
-	Uses   func() []config.Use
-	Off    func() []Off
-	Store  Store
-	Ledger Ledger // nil: no skips
+	// Unmatched returns the patterns in the flags and the config that do nothing, and Off the parts that are not in use.
+	Unmatched func(tables []string) []config.Unmatched
+	Off       func() []Off
+	Store     Store
+	Ledger    Ledger // nil: no skips
 	// RecordLoss writes a loss that a person has accepted to the ledger.
 	RecordLoss func(table string, loss journal.Loss) error
 	// RestartWay returns how servers are restarted by the present settings. Cluster is the name that a restart webhook is told.
@@ -92,10 +92,11 @@ type Engine struct {
 	workers map[string]*worker
 	listed  listing
 	// hasListedAll is false while some database's tables have never been listed.
-	hasListedAll     bool
-	ignoredOverrides []string
-	pinot            PinotView
-	batch            *batchRun // the latest heal --all
+	hasListedAll      bool
+	unmatchedSettings []config.Unmatched
+	ignoredOverrides  []string
+	pinot             PinotView
+	batch             *batchRun // the latest heal --all
 	// repairsEnded tells whether a survey has been overtaken by a repair of another table.
 	repairsEnded int
 	// placing has the servers of alerts for which a table is being sought.

@@ -98,14 +98,14 @@ func (s *fleetStorm) start(ctx context.Context, t *testing.T, slack *notice.Slac
 		t.Fatal(err)
 	}
 	e, err := engine.Start(ctx, shippedOptions, engine.World{
-		Sources:  func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} },
-		Settings: func() config.Remediation { return config.Default().Remediation },
-		Includes: func(string) bool { return true },
-		Uses:     func() []config.Use { return nil },
-		Off:      func() []engine.Off { return nil },
-		Store:    s,
-		Notifier: slack,
-		Logger:   log.NewNopLogger(),
+		Sources:   func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} },
+		Settings:  func() config.Remediation { return config.Default().Remediation },
+		Includes:  func(string) bool { return true },
+		Unmatched: func([]string) []config.Unmatched { return nil },
+		Off:       func() []engine.Off { return nil },
+		Store:     s,
+		Notifier:  slack,
+		Logger:    log.NewNopLogger(),
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -30,10 +31,12 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	if err != nil {
 		return Forecasts{}, err
 	}
-	f := Forecasts{Table: table, Status: look.Verdict.Status, Live: e.IsLive(table), Faults: []policy.Forecast{}}
-	f.Notes = e.outlook(e.Status(), config.OneTable(table))
+	f := Forecasts{Table: table, Status: look.Verdict.Status, Live: e.IsGuardedLive(table), Faults: []policy.Forecast{}}
+	_, _ = e.listTables(ctx, e.client()) // the status has the failure
+	status := e.Status()
+	f.Notes = append(e.outlook(status, config.OneTable(table)), status.SomeIgnored()...)
 	if trouble := look.KafkaTrouble(); trouble != "" {
-		f.Notes = append(f.Notes, "Kafka access fails for this table: "+trouble+".")
+		f.Notes = append(f.Notes, "Kafka access fails for this table: "+strings.TrimSuffix(trouble, ".")+".")
 	}
 	subject, found := policy.SubjectOf(look)
 	switch {
@@ -42,13 +45,18 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	case !e.world.Includes(table):
 		return f, nil
 	case !found:
-		f.Notes = append(f.Notes, "No partition is consuming, so no fault can be supposed. "+command.Heal(table)+" says what can be done now, and asks first.")
+		why := cmp.Or(policy.TableObjection(look).Detail, command.Heal(table)+" says what can be done now, and asks first.")
+		f.Notes = append(f.Notes, "No partition is consuming, so no fault can be supposed. "+why)
 		return f, nil
 	}
 	f.Partition = &subject.ID
 	c := e.caseOf(table, look, policy.Stall, nil)
 	e.cluster.Examine(ctx, table, look, []int{subject.ID})
 	for _, supposal := range policy.Supposals(look, subject) {
+		if unseen, isUnseen := policy.ForeseeUnseen(look, supposal, subject, e.isNeverIdle(table)); isUnseen {
+			f.Faults = append(f.Faults, unseen)
+			continue
+		}
 		supposed := c.Supposing(supposal, subject)
 		e.examine(ctx, e.looks, table, supposed)
 		keepExaminations(look, supposed.Look)
@@ -59,6 +67,11 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 		f.Notes = append(f.Notes, e.onceItHasRows(ctx, table, c, subject))
 	}
 	return f, ctx.Err()
+}
+
+func (e *Engine) isNeverIdle(table string) bool {
+	maxIdle := e.world.Sources().MaxIdle
+	return maxIdle != nil && maxIdle(table) > 0
 }
 
 // glance takes two looks, as one cannot tell which replicas move.

@@ -122,9 +122,27 @@ func TestAForecast(t *testing.T) {
 		notes(w, `depend on "now"`)
 	})
 	run(t, "of a paused table supposes nothing", busy, func(w *world) {
-		w.Pause("ADMINISTRATIVE", "")
-		notes(w, "no fault can be supposed")
+		w.Pause("ADMINISTRATIVE", "migration")
+		notes(w, "no fault can be supposed. The table is paused (ADMINISTRATIVE migration)")
 	})
+	unseen := func(w *world) {
+		f, _ := w.forecastOf(policy.Supposal{Cause: health.ConsumerFrozen})
+		w.Freeze(0)
+		if acted := w.alert().wait(10 * time.Minute).alert().latest().Actions; !strings.Contains(f.Detail, "would go unseen") || len(acted) > 0 {
+			w.Errorf("%+v, and then %v", f, acted)
+		}
+	}
+	kinesis := spec{Rate: 100, StreamType: "kinesis"}
+	run(t, "promises no cure of a Kinesis shard that looks idle", kinesis, unseen, vouching)
+	run(t, "nor of a freeze on an old Pinot without Kafka access", busy, unseen, vouching, onOldPinot)
+	run(t, "knows that a Kinesis replica cannot be stood down", kinesis, func(w *world) {
+		f, _ := w.forecastOf(policy.Supposal{Cause: health.ConsumerFrozen, LivePeer: true})
+		w.Freeze(0, 0)
+		decided := w.alert().wait(10 * time.Minute).alert().latest()
+		if len(decided.Actions) != 1 || !slices.Equal(f.Remedies, []config.Remedy{decided.Actions[0].Remedy}) {
+			w.Errorf("%+v, and then %+v", f, decided)
+		}
+	}, inDryRun)
 	run(t, "of a stalled table is about a partition that is well", busy, func(w *world) {
 		w.TakeOffline(0)
 		if f := w.foresee(); f.Status != health.StalledCommit || *f.Partition != 1 {

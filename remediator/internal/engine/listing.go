@@ -44,11 +44,18 @@ func (e *Engine) listTables(ctx context.Context, client *pinot.Client) ([]string
 	if ctx.Err() != nil {
 		return tables, err
 	}
+	var unmatched []config.Unmatched
+	if err == nil {
+		unmatched = e.world.Unmatched(tables) // it can take a while, so not under the lock
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	before := e.knownTables(config.Tables{})
 	e.listed = e.listed.updated(tables, err)
-	e.hasListedAll = e.hasListedAll || err == nil
+	if err == nil {
+		e.hasListedAll = true
+		e.unmatchedSettings = unmatched
+	}
 	known := e.knownTables(config.Tables{})
 	e.metrics.expectOnly(known, before)
 	e.pinot.Checked = time.Now()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -20,6 +21,9 @@ func (e *Engine) IsLive(table string) bool {
 	return e.Live() && !e.world.Settings().For(table).DryRun
 }
 
+// IsGuardedLive is IsLive for a table that the filters may leave out.
+func (e *Engine) IsGuardedLive(table string) bool { return e.IsLive(table) && e.world.Includes(table) }
+
 func (w *worker) live() bool { return w.IsLive(w.table) }
 
 // whyDryRun is for a table that is not live.
@@ -38,19 +42,23 @@ func KeptInDryRun(tables string) string {
 // dryRunTables returns the known tables that the config keeps in dry run. The caller holds the lock.
 func (e *Engine) dryRunTables() []string {
 	settings := e.world.Settings()
+	if !settings.HasDryRun() {
+		return nil
+	}
 	return slices.DeleteFunc(e.knownTables(config.Tables{}), func(table string) bool { return !settings.For(table).DryRun })
 }
 
 // unmatched says nothing until Pinot has listed all of its tables. The caller holds the lock.
 func (e *Engine) unmatched(holds []HoldStatus) []config.Unmatched {
-	if !e.hasListedAll {
-		return []config.Unmatched{}
+	all := append([]config.Unmatched{}, e.unmatchedSettings...)
+	if !e.hasListedAll || len(holds) == 0 {
+		return all
 	}
-	uses := e.world.Uses()
+	var uses []config.Use
 	for _, hold := range holds {
 		uses = append(uses, config.Use{Setting: settingOfHolds, Tables: hold.Tables})
 	}
-	return config.FindUnmatched(uses, e.listed.names())
+	return append(all, config.FindUnmatched(uses, e.listed.names())...)
 }
 
 // NoteIgnoredOverrides takes what Prometheus has last said of the thresholds' overrides that do nothing.
@@ -68,6 +76,16 @@ func (s Status) Ignored() []string {
 	}
 	for _, override := range s.IgnoredOverrides {
 		sentences = append(sentences, "The override "+override+".")
+	}
+	return sentences
+}
+
+// SomeIgnored is Ignored for a terminal.
+func (s Status) SomeIgnored() []string {
+	const mostTold = 10
+	sentences := s.Ignored()
+	if more := len(sentences) - mostTold; more > 0 {
+		return append(sentences[:mostTold], fmt.Sprintf("pinot-remediator status --output=json lists the others (%d).", more))
 	}
 	return sentences
 }

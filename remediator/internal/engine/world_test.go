@@ -136,7 +136,7 @@ func (w *world) start() {
 	p.Engine, err = engine.Start(ctx, w.options, engine.World{
 		Sources: func() observe.Sources { return sources }, Settings: w.readSettings,
 		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
-		Uses: func() []config.Use { return (&config.Config{Remediation: w.readSettings()}).Uses() }, Off: func() []engine.Off { return nil },
+		Unmatched: func([]string) []config.Unmatched { return nil }, Off: func() []engine.Off { return nil },
 		RestartWay: func() (restart.Way, error) { return p, nil },
 	})
 	if err != nil {

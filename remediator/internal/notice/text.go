@@ -122,6 +122,9 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		return describeEnd(i, now)
 	}
 	lines := []string{i.Account()}
+	if last := len(i.Attempts) - 1; last >= 0 && i.Attempts[last].By != "" && !i.Busy() {
+		lines = append(lines, "Asked for by "+i.Attempts[last].By+".")
+	}
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("Cause: %s (%s).", i.Cause.Explain().Summary, i.Cause))
 	}
