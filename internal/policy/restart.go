@@ -90,7 +90,7 @@ func (c Case) mayChooseRestart() bool {
 }
 
 var restartNotNamed = RemedyNotAllowed.because("restart-server is off for this table. " +
-	"Add it to the table's remedies in the config, and say under remediation.restart how a server is restarted.")
+	"Add it to remediation.remedies, or to the table's rule if that has its own, and say under remediation.restart how a server is restarted.")
 
 // chooseCureOrRestart takes a restart where no narrower cure is left, or none is safe.
 func (c Case) chooseCureOrRestart(p health.Partition) Decision {
