@@ -3,6 +3,7 @@
 package page
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -40,7 +41,7 @@ var live = []string{"--auto-remediate", "--no-dry-run"}
 func (s *site) start(config string, flags ...string) {
 	bin, err := stack.Binaries()
 	must(s.T, err)
-	must(s.T, os.WriteFile(filepath.Join(s.dir, "guard.yml"), []byte(config), 0o600))
+	must(s.T, os.WriteFile(filepath.Join(s.dir, "guard.yml"), []byte(cmp.Or(config, "{}")), 0o600))
 	command := []string{filepath.Join(bin, "pinot-remediator"), "--pinot.controller-url=" + s.controller.URL,
 		"--config.file=guard.yml", "--observe.window=2s", "--pinot.max-requests-per-second=0"}
 	s.Service, err = stack.StartService(s.Context(), s.dir, append(command, flags...)...)

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -154,6 +155,7 @@ func (g *Guard) writeConfigs(spec GuardSpec) error {
 		replacements = append(replacements, shortenings...)
 		files["guard.yml"] += "\ndiagnosis: {commit_grace: 30s, resume_grace: 15s}\n"
 	}
+	files["guard.yml"] = cmp.Or(files["guard.yml"], "{}")
 	var all strings.Builder
 	for _, name := range []string{"prometheus.yml", "rules.yml", "overrides.yml", "alertmanager.yml", "slack.tmpl"} {
 		text, err := os.ReadFile(filepath.Join(Root(), "alerts", name))
