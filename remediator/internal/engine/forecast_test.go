@@ -121,6 +121,10 @@ func TestAForecast(t *testing.T) {
 		notes(w, `is left to a person. Without Kafka access`)
 		notes(w, `depend on "now"`)
 	})
+	run(t, "of a table with no rows yet names a compacted topic and closed /zk routes", spec{Replicas: 1, Compacted: true}, func(w *world) {
+		notes(w, "The topic is compacted")
+		notes(w.answering("/zk/", 403), "/zk routes cannot be read")
+	}, withKafka)
 	run(t, "of a paused table supposes nothing", busy, func(w *world) {
 		w.Pause("ADMINISTRATIVE", "migration")
 		notes(w, "no fault can be supposed. The table is paused (ADMINISTRATIVE migration)")
