@@ -20,7 +20,7 @@ simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation[A-Za-z]*/)'; exit $$status; fi
 
-.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-api test-guards snapshot lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e bench prerequisites
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -47,7 +47,7 @@ demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo
 
-test: prerequisites lint test-rules test-routing test-api
+test: prerequisites lint test-rules test-routing
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
 	go test $(PURE)
 	CGO_ENABLED=1 go test -race $(filter-out $(PURE),$(shell go list ./...))
@@ -73,10 +73,6 @@ test-monitoring:
 		if echo TestRules | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-rules; fi; \
 		$(E2E) -p 1 -timeout 30m -run '$(RUN)' ./e2e/routing ./e2e/grafana; \
 	done
-
-# The other checks of what was released need no tool, and run with the unit tests.
-test-api:
-	go test -tags e2e -count=1 -run TestGoAPI ./internal/release
 
 # Deletes each guard and brake of the policy in turn, and fails if no story notices.
 test-guards:

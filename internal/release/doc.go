@@ -3,7 +3,6 @@
 // Each folder of testdata is the snapshot of one release, and never changes:
 //
 //	names.txt      its commands, flags, config keys, metrics, labels, alerts, routes, JSON fields and named values
-//	api/           the exported Go API of each package of shared/, as apidiff writes it
 //	journal.db.gz  a journal that its remediator wrote, which the tests of package journal open
 //
 // "make snapshot RELEASE=name" adds one.

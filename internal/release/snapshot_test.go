@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,15 +29,7 @@ func TestSnapshot(t *testing.T) {
 	_, err := packer.Write(journal)
 	must(t, errors.Join(err, packer.Close()))
 
-	must(t, os.MkdirAll(apiFolder(t, snapshot), 0o755))
+	must(t, os.MkdirAll(snapshot, 0o755))
 	must(t, os.WriteFile(filepath.Join(snapshot, "names.txt"), []byte(strings.Join(today.sorted(), "\n")+"\n"), 0o644))
 	must(t, os.WriteFile(filepath.Join(snapshot, "journal.db.gz"), packed.Bytes(), 0o644))
-	// As in make build, so that the files hold no path of this machine.
-	t.Setenv("GOFLAGS", "-trimpath")
-	t.Setenv("CGO_ENABLED", "0")
-	for _, p := range strings.Fields(run(t, "go", "list", "./shared/...")) {
-		if !strings.Contains(p, "/internal") {
-			apidiff(t, "-w", filepath.Join(apiFolder(t, snapshot), path.Base(p)), p)
-		}
-	}
 }

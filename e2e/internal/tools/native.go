@@ -12,7 +12,6 @@ import (
 
 // goPrograms are built from source, outside our go.mod.
 var goPrograms = map[string]string{
-	"apidiff":       "golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5",
 	"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0",
 	"kustomize":     "sigs.k8s.io/kustomize/kustomize/v5@v5.8.2",
 }
@@ -27,7 +26,7 @@ var debianPrograms = map[string]debianProgram{
 	"amtool":       {"prometheus-alertmanager", "amtool"},
 }
 
-// Program returns the path of prometheus, promtool, alertmanager, amtool, apidiff, golangci-lint, kustomize,
+// Program returns the path of prometheus, promtool, alertmanager, amtool, golangci-lint, kustomize,
 // etcd, kube-apiserver, kubectl or helm.
 func Program(ctx context.Context, name string) (string, error) {
 	if release, ok := newestReleases[name]; ok {
