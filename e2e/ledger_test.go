@@ -39,7 +39,11 @@ func testLedgerAlone(t *testing.T) {
 		t.Errorf("want a gap from 0 to 300, have %+v", gap)
 	}
 	freshness(t, g, "gaps "+table.Name+"_REALTIME", "0-299", "Not being backfilled", "exit 0")
-	freshness(t, g, "backfill --yes "+table.Name+" 1", "freshness_off", "exit 1")
+	refusal := "freshness_off"
+	if !cluster.AtLeast(1, 5) { // to opt the table in would lead nowhere
+		refusal = "release_too_old"
+	}
+	freshness(t, g, "backfill --yes "+table.Name+" 1", refusal, "exit 1")
 	awaitSlack(t, g, "nothing backfills", "offsets 0 to 299")
 	must(t, g.AwaitSeries(t.Context(), `pinot_remediator_gap_missing_offsets{table=%q, state="reported"} == 300`, table.Name))
 	sent(t, g, table)
