@@ -96,7 +96,8 @@ func (c Case) Supposing(s Supposal, p health.Partition) Case {
 	case health.PauselessCommitStuck:
 	case health.ConsumerFrozen:
 		// Other streams' replicas are judged by their rows, which do not say which one stands still.
-		if p.Uneven = s.LivePeer && !c.Config.StreamOf(p.ID).IsKafka(); !p.Uneven {
+		p.Uneven = s.LivePeer && !c.Config.StreamOf(p.ID).IsKafka()
+		if !p.Uneven {
 			c.strike(&p, fault, s.LivePeer)
 		}
 	default:

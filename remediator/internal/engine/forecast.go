@@ -52,8 +52,9 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	f.Partition = &subject.ID
 	c := e.caseOf(table, look, policy.Stall, nil)
 	e.cluster.Examine(ctx, table, look, []int{subject.ID})
+	isNeverIdle := e.isNeverIdle(table)
 	for _, supposal := range policy.Supposals(look, subject) {
-		if unseen, isUnseen := policy.ForeseeUnseen(look, supposal, subject, e.isNeverIdle(table)); isUnseen {
+		if unseen, isUnseen := policy.ForeseeUnseen(look, supposal, subject, isNeverIdle); isUnseen {
 			f.Faults = append(f.Faults, unseen)
 			continue
 		}
@@ -82,7 +83,8 @@ func (e *Engine) glance(ctx context.Context, table string) (*observe.Look, error
 		return nil, e.NoSuchTable(ctx, table)
 	}
 	sleep.For(ctx, e.Window/looksPerWindow)
-	if look = lookInTurn(ctx, e.looks, watch); look == nil {
+	look = lookInTurn(ctx, e.looks, watch)
+	if look == nil {
 		return nil, ctx.Err()
 	}
 	return look, nil

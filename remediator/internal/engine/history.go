@@ -35,7 +35,8 @@ func (e *Engine) Incident(_ context.Context, id uint64) (journal.Incident, error
 // History is Incidents for tables as a person names them. The note is about a name or a pattern that nobody knows.
 func (e *Engine) History(named string) (incidents []journal.Incident, note string, err error) {
 	// An alert may have given a name that reads as a pattern.
-	if incidents = e.Incidents(named); named == "" || len(incidents) > 0 {
+	incidents = e.Incidents(named)
+	if named == "" || len(incidents) > 0 {
 		return incidents, "", nil
 	}
 	tables, err := config.ParseTables(named)

@@ -151,7 +151,8 @@ func parse(body []byte, cluster string) (notification, error) {
 func linesOf(annotation string) []string {
 	var lines []string
 	for line := range strings.Lines(fmt.Sprintf("%.10000s", annotation)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, untrusted.Line(line))
 		}
 	}
