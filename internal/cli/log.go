@@ -47,7 +47,8 @@ func (l kitLogger) Log(keyvals ...any) error {
 
 // attribute lets a harmless value keep its type, so that a number stays one in JSON.
 func attribute(key string, value any) slog.Attr {
-	if text := untrusted.PublicLine(fmt.Sprint(value)); text != fmt.Sprint(value) {
+	written := fmt.Sprint(value)
+	if text := untrusted.PublicLine(written); text != written {
 		return slog.String(key, text)
 	}
 	return slog.Any(key, value)

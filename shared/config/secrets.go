@@ -24,13 +24,20 @@ func (w Webhook) ReadKey() (string, error) {
 	return BareToken(key), err
 }
 
+const slackVariable = "SLACK_WEBHOOK_URL"
+
 // URL returns the address of Slack's incoming webhook, or "" if there is none.
 func (s Slack) URL() (string, error) {
-	address, err := secretFile{"slack.webhook_url_file", s.WebhookURLFile}.readOr("SLACK_WEBHOOK_URL")
+	address, err := secretFile{"slack.webhook_url_file", s.WebhookURLFile}.readOr(slackVariable)
 	if _, ok := parseWebAddress(address); address != "" && !ok {
 		return "", errors.New("the Slack webhook URL does not start with https://")
 	}
 	return address, err
+}
+
+// IsOff reports whether no address is given. It reads no file.
+func (s Slack) IsOff() bool {
+	return s.WebhookURLFile == "" && strings.TrimSpace(os.Getenv(slackVariable)) == ""
 }
 
 func hasCredentials(c promconfig.HTTPClientConfig) bool {

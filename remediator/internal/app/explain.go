@@ -30,7 +30,7 @@ func (p *program) explainer(runtime *cli.Runtime, e *engine.Engine) api.Explaine
 
 func (p *program) settingsOfFlags(c *config.Config, table string) []config.Setting {
 	gates := config.Setting{Name: "gates", Value: "open", From: "--auto-remediate and --no-dry-run"}
-	if missing := closedGates(p.engine.AutoRemediate, p.engine.DryRun); missing != "" {
+	if missing := engine.ClosedGates(p.engine.AutoRemediate, p.engine.DryRun); missing != "" {
 		gates = config.Setting{Name: "gates", Value: "closed", From: "started without " + missing}
 	}
 	leftOutBy := p.LeftOutBy(table)

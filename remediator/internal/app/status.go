@@ -62,22 +62,10 @@ func (p *program) printField(name string, lines ...string) {
 	}
 }
 
-// closedGates names the flags that are missing, if any.
-func closedGates(autoRemediate, dryRun bool) string {
-	var missing []string
-	if !autoRemediate {
-		missing = append(missing, "--auto-remediate")
-	}
-	if dryRun {
-		missing = append(missing, "--no-dry-run")
-	}
-	return strings.Join(missing, " and ")
-}
-
 func gatesLine(s engine.Status) string {
 	switch {
 	case !s.Live:
-		return "dry run: it was started without " + closedGates(s.AutoRemediate, s.DryRun)
+		return "dry run: it was started without " + engine.ClosedGates(s.AutoRemediate, s.DryRun)
 	case len(s.DryRunTables) > 0:
 		return fmt.Sprintf("live for %d of %s: both are open, and the config keeps the rest in dry run", s.Pinot.Tables-len(s.DryRunTables), cli.Count(s.Pinot.Tables, "table"))
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -88,4 +89,16 @@ func (s Status) SomeIgnored() []string {
 		return append(sentences[:mostTold], fmt.Sprintf("pinot-remediator status --output=json lists the others (%d).", more))
 	}
 	return sentences
+}
+
+// ClosedGates names the flags that are missing, if any.
+func ClosedGates(autoRemediate, dryRun bool) string {
+	var missing []string
+	if !autoRemediate {
+		missing = append(missing, "--auto-remediate")
+	}
+	if dryRun {
+		missing = append(missing, "--no-dry-run")
+	}
+	return strings.Join(missing, " and ")
 }

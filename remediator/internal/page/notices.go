@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 )
 
 const mostNotices = 3 // of a kind
@@ -185,12 +185,5 @@ func (s standing) gatesNotice() []notice {
 	if s.Live {
 		return nil
 	}
-	var missing []string
-	if !s.AutoRemediate {
-		missing = append(missing, "--auto-remediate")
-	}
-	if s.DryRun {
-		missing = append(missing, "--no-dry-run")
-	}
-	return []notice{{Tone: warn, Title: "Dry run: Pinot is not changed.", Text: "The remediator runs without " + strings.Join(missing, " and ") + "."}}
+	return []notice{{Tone: warn, Title: "Dry run: Pinot is not changed.", Text: "The remediator runs without " + engine.ClosedGates(s.AutoRemediate, s.DryRun) + "."}}
 }
