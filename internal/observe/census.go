@@ -3,10 +3,10 @@ package observe
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -14,36 +14,21 @@ import (
 // The broker picks the replica for each query, and may prefer one. So a census asks until each has answered, up to this often.
 const mostQueriesPerReplica = 6
 
-// A Reach says how far a census of a segment got.
-type Reach struct {
-	// Unseen counts the replicas that never answered.
-	Unseen int
-	// LookAlike means that some of its servers share a host, so that their answers cannot be told apart.
-	LookAlike bool
-}
-
-// A Census is what the replicas of one segment answered. A replica that reads on may have given several answers.
-type Census struct {
-	Copies  []pinot.Copy
-	Samples []pinot.Sample
-	Reach
-}
-
 // A census puts questions to every replica of some segments of a table.
 type census struct {
 	sampler
-	look  *Look
+	look  *facts.Look
 	shape pinot.Shape
 	asked bool
 }
 
-func newCensus(client *pinot.Client, table string, look *Look, shape pinot.Shape) *census {
+func newCensus(client *pinot.Client, table string, look *facts.Look, shape pinot.Shape) *census {
 	return &census{sampler: sampler{client: client, table: table, mayLack: look.Dropped}, look: look, shape: shape}
 }
 
 // count fills in the query's segments.
-func (c *census) count(ctx context.Context, segments []pinot.Segment, query pinot.CopyQuery) (map[string]Census, error) {
-	found := map[string]Census{}
+func (c *census) count(ctx context.Context, segments []pinot.Segment, query pinot.CopyQuery) (map[string]facts.Census, error) {
+	found := map[string]facts.Census{}
 	query.ByHost = true
 	reach, err := c.askEveryReplica(ctx, segments, func(names []string) (map[string]string, error) {
 		query.Segments = names
@@ -52,19 +37,19 @@ func (c *census) count(ctx context.Context, segments []pinot.Segment, query pino
 		for name, answer := range copies {
 			hosts[name] = answer.Host
 			if known := found[name].Copies; !slices.Contains(known, answer) {
-				found[name] = Census{Copies: append(known, answer)}
+				found[name] = facts.Census{Copies: append(known, answer)}
 			}
 		}
 		return hosts, err
 	})
 	for name := range reach {
-		found[name] = Census{Copies: found[name].Copies, Reach: reach[name]}
+		found[name] = facts.Census{Copies: found[name].Copies, Reach: reach[name]}
 	}
 	return found, err
 }
 
 // sample adds, to what count has found, the rows at some positions of each segment.
-func (c *census) sample(ctx context.Context, found map[string]Census, segments []pinot.Segment, columns []string, positions map[string][]int64) error {
+func (c *census) sample(ctx context.Context, found map[string]facts.Census, segments []pinot.Segment, columns []string, positions map[string][]int64) error {
 	const segmentsAtOnce = 10
 	segments = slices.DeleteFunc(slices.Clone(segments), func(s pinot.Segment) bool { return len(positions[s.Name]) == 0 })
 	for some := range slices.Chunk(segments, segmentsAtOnce) {
@@ -96,10 +81,10 @@ func (c *census) sample(ctx context.Context, found map[string]Census, segments [
 }
 
 // askEveryReplica calls ask with the segments that have a replica yet to answer. ask returns, by segment, the host that did.
-func (c *census) askEveryReplica(ctx context.Context, segments []pinot.Segment, ask func(names []string) (map[string]string, error)) (map[string]Reach, error) {
+func (c *census) askEveryReplica(ctx context.Context, segments []pinot.Segment, ask func(names []string) (map[string]string, error)) (map[string]facts.Reach, error) {
 	rolls := map[string]*roll{}
 	for _, segment := range segments {
-		rolls[segment.Name] = c.look.rollOf(segment)
+		rolls[segment.Name] = rollOf(c.look, segment)
 	}
 	for {
 		pending := slices.DeleteFunc(slices.Sorted(maps.Keys(rolls)), func(name string) bool { return rolls[name].isOver() })
@@ -120,7 +105,7 @@ func (c *census) askEveryReplica(ctx context.Context, segments []pinot.Segment, 
 			}
 		}
 	}
-	reach := map[string]Reach{}
+	reach := map[string]facts.Reach{}
 	for name, roll := range rolls {
 		reach[name] = roll.reach()
 	}
@@ -146,10 +131,10 @@ type roll struct {
 	queries    int
 }
 
-func (l *Look) rollOf(segment pinot.Segment) *roll {
+func rollOf(l *facts.Look, segment pinot.Segment) *roll {
 	r := &roll{heard: map[string]bool{}}
 	for server := range segment.Replicas {
-		if l.serves(server, segment) {
+		if l.Serves(server, segment) {
 			r.servers = append(r.servers, server)
 		}
 	}
@@ -159,18 +144,6 @@ func (l *Look) rollOf(segment pinot.Segment) *roll {
 		}
 	}
 	return r
-}
-
-// serves takes a segment of the ideal state. Of an older one, the look has the external view only if that shows an ERROR.
-func (l *Look) serves(server string, segment pinot.Segment) bool {
-	isOn := func(state pinot.State) bool { return state == pinot.Online || state == pinot.Consuming }
-	for _, external := range slices.AppendSeq(slices.Clone(l.External.Errors), maps.Values(l.External.Newest)) {
-		if external.Name == segment.Name && !isOn(external.Replicas[server]) {
-			return false
-		}
-	}
-	state := l.Servers[server]
-	return isOn(segment.Replicas[server]) && !state.Down && !state.Restarting
 }
 
 func (r *roll) answered() int {
@@ -185,36 +158,11 @@ func (r *roll) isOver() bool {
 	return allAnswered || r.queries >= mostQueriesPerReplica*max(1, len(r.servers))
 }
 
-func (r *roll) reach() Reach {
+func (r *roll) reach() facts.Reach {
 	hosts := map[string]bool{}
 	for _, server := range r.servers {
-		hosts[HostOf(server)] = true
+		hosts[facts.HostOf(server)] = true
 	}
 	unseen := max(0, len(hosts)-r.answered())
-	return Reach{Unseen: unseen, LookAlike: unseen == 0 && r.answered() < len(r.servers)}
-}
-
-var instanceName = regexp.MustCompile(`^Server_(.+)_\d+$`)
-
-// HostOf returns the host in a server's name, or the whole name if it is not of Pinot's usual form.
-func HostOf(server string) string { return instanceName.ReplaceAllString(server, "$1") }
-
-// Positions returns the rows that stand for the first so many of a segment: up to 128 at even steps, and the last.
-// A row that is lost or gained anywhere moves the last one. The steps are powers of two, so that copies of any size share most.
-func Positions(rows int64) []int64 {
-	const most = 128
-	step := int64(1)
-	for (rows-1)/most >= step {
-		step *= 2
-	}
-	var positions []int64
-	for i := range int64(most) {
-		if i*step < rows-1 {
-			positions = append(positions, i*step)
-		}
-	}
-	if rows > 0 {
-		positions = append(positions, rows-1)
-	}
-	return positions
+	return facts.Reach{Unseen: unseen, LookAlike: unseen == 0 && r.answered() < len(r.servers)}
 }

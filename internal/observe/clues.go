@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -41,7 +42,7 @@ var inControllersLog = []health.Cause{
 }
 
 // addClues says why each stalled partition has failed, or where to find out. A fault keeps its clue, so that an alert's text stands still.
-func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *Look) {
+func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *facts.Look) {
 	if l.Failure != "" {
 		return
 	}

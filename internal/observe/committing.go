@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -24,14 +25,14 @@ func (c commitWatch) isWorthReading() bool {
 	return c.wasPauseless || time.Since(c.read) >= leftoversEvery
 }
 
-func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {
+func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *facts.Look) {
 	var err error
 	l.Committing, err = client.CommittingSegments(ctx, w.table)
 	routeIsAbsent := errors.Is(err, pinot.ErrNoRoute) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
 	if !l.Config.Pauseless && routeIsAbsent {
 		err = nil
 	}
-	l.noteFailure(err)
+	noteFailure(l, err)
 	w.committing.found = len(l.Committing) > 0 || (err != nil && w.committing.found)
 	w.committing.wasPauseless = w.committing.wasPauseless || l.Config.Pauseless
 	if err == nil {

@@ -7,18 +7,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, doubts []int, away map[string]bool, limits health.Limits) (err error) {
+func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *facts.Look, doubts []int, away map[string]bool, limits health.Limits) (err error) {
 	l.External, err = shareReplicas(client.ExternalView(ctx, w.table))
 	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
 		return err
 	}
 	if len(w.Follow) > 0 {
 		l.Followed, err = client.ExternalStates(ctx, w.table, w.Follow)
-		l.noteFailure(err)
+		noteFailure(l, err)
 	}
 	servers := map[string]bool{}
 	sealed := false
@@ -32,9 +33,9 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *Look, 
 		}
 	}
 	l.Servers, err = w.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
-	l.noteFailure(err)
+	noteFailure(l, err)
 	l.Jobs, err = client.Jobs(ctx, w.table)
-	l.noteFailure(err)
+	noteFailure(l, err)
 
 	switch {
 	case isJudgedByRows(l.Config): // every shard is in doubt at every look, until its rows have been counted
@@ -76,7 +77,7 @@ func (w *Watch) readPausedTopics(ctx context.Context, client *pinot.Client) map[
 }
 
 // readFailures dates the replicas in ERROR, so that a repair need not watch them for as long. If that fails, it does.
-func (w *Watch) readFailures(ctx context.Context, client *pinot.Client, l *Look) {
+func (w *Watch) readFailures(ctx context.Context, client *pinot.Client, l *facts.Look) {
 	const mostReplicas = 4 // each costs three requests
 	l.FailedAt = map[health.ReplicaID]time.Time{}
 	for _, segment := range l.External.Newest {
@@ -103,7 +104,7 @@ const (
 	everySegment
 )
 
-func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *Look, needed scope, doubts []int) {
+func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *facts.Look, needed scope, doubts []int) {
 	l.Segments = map[string]pinot.SegmentMetadata{}
 	for id, newest := range l.Ideal.Newest {
 		for _, name := range append([]string{newest.Name}, l.Committing[id]...) {
@@ -114,7 +115,7 @@ func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *Look,
 			if missing || slices.Contains(doubts, id) {
 				var err error
 				metadata, err = client.SegmentMetadata(ctx, w.table, name)
-				l.noteFailure(err)
+				noteFailure(l, err)
 				known = err == nil
 			}
 			if known {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -15,7 +16,7 @@ import (
 const mostLooksUnseen = 3
 
 // mayBeDropped returns the silent replicas of some segments. On other streams than Kafka every replica is always silent.
-func (l *Look) mayBeDropped(unheard []pinot.Segment) []pinot.Replica {
+func mayBeDropped(l *facts.Look, unheard []pinot.Segment) []pinot.Replica {
 	if isJudgedByRows(l.Config) {
 		return nil
 	}
@@ -32,7 +33,7 @@ func (l *Look) mayBeDropped(unheard []pinot.Segment) []pinot.Replica {
 }
 
 // noteDropped takes the replicas that are silent now, and those of them that this look's queries have found missing.
-func (w *Watch) noteDropped(l *Look, silent, missing []pinot.Replica) {
+func (w *Watch) noteDropped(l *facts.Look, silent, missing []pinot.Replica) {
 	before := w.looksUnseen
 	w.looksUnseen = map[pinot.Replica]int{}
 	for _, replica := range silent {
@@ -45,12 +46,12 @@ func (w *Watch) noteDropped(l *Look, silent, missing []pinot.Replica) {
 		default:
 			continue
 		}
-		l.markDropped(replica)
+		markDropped(l, replica)
 	}
 }
 
 // markDropped corrects the external view, so that the verdict goes by what the server has.
-func (l *Look) markDropped(replica pinot.Replica) {
+func markDropped(l *facts.Look, replica pinot.Replica) {
 	l.Dropped = append(l.Dropped, replica)
 	l.External.Newest = maps.Clone(l.External.Newest)
 	for id, segment := range l.External.Newest {
@@ -60,9 +61,4 @@ func (l *Look) markDropped(replica pinot.Replica) {
 			l.External.Newest[id] = segment
 		}
 	}
-}
-
-// HasDropped reports whether a server lacks a segment that Pinot's own external view says it consumes.
-func (l *Look) HasDropped(server, segment string) bool {
-	return slices.Contains(l.Dropped, pinot.Replica{Segment: segment, Server: server})
 }

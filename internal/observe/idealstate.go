@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -64,7 +65,7 @@ func unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map
 	return replicas
 }
 
-func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *Look) (err error) {
+func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *facts.Look) (err error) {
 	if l.Pause, err = client.Pause(ctx, w.table); err != nil {
 		return err
 	}

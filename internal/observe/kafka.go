@@ -1,19 +1,18 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
-func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
+func (w *Watch) readKafka(ctx context.Context, s Sources, l *facts.Look) {
 	topicsMayHaveMoved := len(l.LeftBehind()) > 0 // another topic's offsets would be worse than none
 	if s.Kafka == nil || topicsMayHaveMoved {
 		return
@@ -32,10 +31,10 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *Look) {
 			var err error
 			record, err = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
 			if mayNotRead(err) {
-				l.doWithout(index, err)
+				doWithout(l, index, err)
 				break
 			}
-			if l.probeError = err; err != nil {
+			if l.ProbeError = err; err != nil {
 				break // the rest would fail as slowly
 			}
 		}
@@ -52,7 +51,7 @@ func needsReading(known stream.Record, retention time.Duration, now time.Time) b
 
 // readTopics gives the look a topic for each stream. That of a stream which is left out, or is not Kafka's, is empty.
 // It gives none, as without Kafka access, if all of the table's Kafka streams are left out.
-func (w *Watch) readTopics(ctx context.Context, kafka Kafka, l *Look) {
+func (w *Watch) readTopics(ctx context.Context, kafka Kafka, l *facts.Look) {
 	topics := make([]health.Topic, len(l.Config.Streams))
 	var someLeftOut bool
 	for i, config := range l.Config.Streams {
@@ -66,7 +65,7 @@ func (w *Watch) readTopics(ctx context.Context, kafka Kafka, l *Look) {
 	}
 }
 
-func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *Look, index int) health.Topic {
+func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *facts.Look, index int) health.Topic {
 	config := l.Config.Streams[index]
 	if config.TopicIsGuess { // another topic's offsets would be worse than none
 		return health.Topic{}
@@ -77,8 +76,8 @@ func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *Look, index int) 
 		return health.Topic{}
 	}
 	lasted := w.cluster.failures.note(topicName{config.Brokers, config.Topic}, err, time.Now())
-	if lasted >= doWithoutKafkaAfter && (isRefusal(err) || l.pinotReaches(index)) {
-		l.doWithout(index, err)
+	if lasted >= doWithoutKafkaAfter && (isRefusal(err) || pinotReaches(l, index)) {
+		doWithout(l, index, err)
 		return health.Topic{}
 	}
 	l.StreamLatency = max(l.StreamLatency, time.Since(started))
@@ -88,7 +87,7 @@ func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *Look, index int) 
 	return health.Topic{Topic: topic}
 }
 
-func (l *Look) doWithout(streamIndex int, err error) {
+func doWithout(l *facts.Look, streamIndex int, err error) {
 	if l.DoneWithout == nil {
 		l.DoneWithout = map[int]error{}
 	}
@@ -105,34 +104,4 @@ func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {
 		Offset:        probe.Offset,
 		ReadCommitted: source.ReadCommitted,
 	}
-}
-
-// TopicError says what went wrong, if anything, in reading the topic behind a partition.
-func (l *Look) TopicError(partition int) string {
-	if index, _ := l.Config.Locate(partition); index < len(l.Topics) {
-		return l.Topics[index].Error
-	}
-	return ""
-}
-
-// KafkaError says what went wrong, if anything, in reading Kafka.
-func (l *Look) KafkaError() string {
-	for _, topic := range l.Topics {
-		if topic.Error != "" {
-			return topic.Error
-		}
-	}
-	if l.probeError != nil {
-		return l.probeError.Error()
-	}
-	return ""
-}
-
-// KafkaTrouble is KafkaError, or else a failure that the look has done without.
-func (l *Look) KafkaTrouble() string {
-	trouble := l.KafkaError()
-	for _, index := range slices.Sorted(maps.Keys(l.DoneWithout)) {
-		trouble = cmp.Or(trouble, l.DoneWithout[index].Error())
-	}
-	return trouble
 }

@@ -11,35 +11,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // concurrentTables leaves room under the request cap for the work on other tables.
 const concurrentTables = 8
-
-// A Layout is one server's place in the whole cluster, whatever our table filters say.
-type Layout struct {
-	Server string
-	// Err is the failure of any read. The fields below are then void.
-	Err error
-	// Shares has the tables that the server has a part in.
-	Shares map[pinot.TypedTable]pinot.Share
-	// Rebalancing has the tables that are being rebalanced, on any server.
-	Rebalancing []pinot.TypedTable
-	// Others are the other servers that have a part in any table. Away has those of them that take no queries now.
-	Others, Away []string
-	// State and Session are the server's own. A server that is down has no session.
-	State   health.ServerState
-	Session string
-	// Closed means that a person has disabled the server, or closed it to queries.
-	Closed bool
-	// Startup is from the server's own settings. It is void if StartupErr is set.
-	Startup    pinot.Startup
-	StartupErr error
-	// NotKafka has, in order, the server's tables that read another kind of stream. It is read only if Startup.MayEndWaitEarly.
-	NotKafka []string
-}
 
 // EachTable calls visit for several tables at a time, and stops at the first error.
 func EachTable(ctx context.Context, tables []pinot.TypedTable, visit func(context.Context, pinot.TypedTable) error) error {
@@ -57,27 +35,27 @@ func EachTable(ctx context.Context, tables []pinot.TypedTable, visit func(contex
 }
 
 // LayoutOf costs two or three requests for each table of the cluster, and may cost one more for each table of the server.
-func (c *Cluster) LayoutOf(ctx context.Context, server string) Layout {
-	layout := Layout{Server: server, Shares: map[pinot.TypedTable]pinot.Share{}}
-	layout.Err = layout.readTables(ctx, c.Sources().Pinot)
+func (c *Cluster) LayoutOf(ctx context.Context, server string) facts.Layout {
+	layout := facts.Layout{Server: server, Shares: map[pinot.TypedTable]pinot.Share{}}
+	layout.Err = readTables(ctx, &layout, c.Sources().Pinot)
 	c.RereadServers(ctx, &layout)
 	if layout.Err == nil {
 		layout.Startup, layout.StartupErr = c.startupOf(ctx, &layout)
 	}
 	if layout.Startup.MayEndWaitEarly() {
-		layout.Err = layout.readStreamKinds(ctx, c.Sources().Pinot)
+		layout.Err = readStreamKinds(ctx, &layout, c.Sources().Pinot)
 	}
 	return layout
 }
 
 // RereadServers brings the part of a layout up to date that can change within a moment.
-func (c *Cluster) RereadServers(ctx context.Context, layout *Layout) {
+func (c *Cluster) RereadServers(ctx context.Context, layout *facts.Layout) {
 	if layout.Err == nil {
-		layout.Err = layout.readServers(ctx, c.Sources().Pinot)
+		layout.Err = readServers(ctx, layout, c.Sources().Pinot)
 	}
 }
 
-func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
+func readTables(ctx context.Context, l *facts.Layout, client *pinot.Client) error {
 	tables, err := client.AllTables(ctx)
 	if err != nil {
 		return err
@@ -114,7 +92,7 @@ func (l *Layout) readTables(ctx context.Context, client *pinot.Client) error {
 	return err
 }
 
-func (l *Layout) readStreamKinds(ctx context.Context, client *pinot.Client) error {
+func readStreamKinds(ctx context.Context, l *facts.Layout, client *pinot.Client) error {
 	var mu sync.Mutex
 	err := EachTable(ctx, slices.Collect(maps.Keys(l.Shares)), func(ctx context.Context, table pinot.TypedTable) error {
 		if table.Type != pinot.RealtimeTable {
@@ -135,7 +113,7 @@ func (l *Layout) readStreamKinds(ctx context.Context, client *pinot.Client) erro
 	return err
 }
 
-func (l *Layout) readServers(ctx context.Context, client *pinot.Client) error {
+func readServers(ctx context.Context, l *facts.Layout, client *pinot.Client) error {
 	live, err := client.LiveInstances(ctx)
 	if err != nil {
 		return err
@@ -163,11 +141,11 @@ func (l *Layout) readServers(ctx context.Context, client *pinot.Client) error {
 		return err
 	}
 	l.Closed = !takesQueries
-	return l.readSession(ctx, client, live)
+	return readSession(ctx, l, client, live)
 }
 
 // readSession asks about any live instance if the server is down, to learn whether its return could be proved.
-func (l *Layout) readSession(ctx context.Context, client *pinot.Client, live []string) error {
+func readSession(ctx context.Context, l *facts.Layout, client *pinot.Client, live []string) error {
 	asked := l.Server
 	if l.State.Down && len(live) > 0 {
 		asked = live[0]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -62,7 +63,7 @@ func isRefusal(err error) bool {
 func mayNotRead(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFailed) }
 
 // pinotReaches reports whether some server has just asked one of the table's streams where it ends.
-func (l *Look) pinotReaches(streamIndex int) bool {
+func pinotReaches(l *facts.Look, streamIndex int) bool {
 	return slices.ContainsFunc(l.Consumers.List, func(c pinot.Consumer) bool {
 		index, _ := l.Config.Locate(c.Partition)
 		_, known := c.Upstream.Number()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -30,7 +31,7 @@ type protectionAnswer struct {
 }
 
 // readProtection says, for each server on which a consumer stands still, whether Pinot may have parked it.
-func (w *Watch) readProtection(ctx context.Context, s Sources, l *Look) {
+func (w *Watch) readProtection(ctx context.Context, s Sources, l *facts.Look) {
 	for _, server := range w.history.StandingOn(&l.Observation, s.Limits) {
 		if l.Protection == nil {
 			l.Protection = map[string]health.Protection{}

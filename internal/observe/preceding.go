@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // A young segment starts at old records after a long pause, after a long time OFFLINE, or when the table is far behind.
 // An OFFLINE one is not asked about, as validation starts its successor at the oldest record that is left.
-func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination) error {
+func (e examiner) readPrecedingTime(ctx context.Context, id int, x *facts.Examination) error {
 	const mostSegments = 10
 	newest := e.look.Ideal.Newest[id]
 	_, kafka := e.look.Held(id)

@@ -5,17 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Segment is a segment of the ideal state, and its metadata.
-type Segment struct {
-	pinot.Segment
-	pinot.SegmentMetadata
-}
-
 // SegmentsFrom returns, by partition, the segment with a given sequence number and all that follow it, oldest first.
-func (c *Cluster) SegmentsFrom(ctx context.Context, table string, sequences map[int]int) (map[int][]Segment, error) {
+func (c *Cluster) SegmentsFrom(ctx context.Context, table string, sequences map[int]int) (map[int][]facts.Segment, error) {
 	client := c.Sources().Pinot
 	wanted := func(id, sequence int) bool {
 		first, asked := sequences[id]
@@ -25,21 +20,21 @@ func (c *Cluster) SegmentsFrom(ctx context.Context, table string, sequences map[
 	if err != nil {
 		return nil, err
 	}
-	found := map[int][]Segment{}
+	found := map[int][]facts.Segment{}
 	for id := range sequences {
 		for _, segment := range segments[id] {
 			metadata, err := client.SegmentMetadata(ctx, table, segment.Name)
 			if err != nil {
 				return nil, err
 			}
-			found[id] = append(found[id], Segment{segment, metadata})
+			found[id] = append(found[id], facts.Segment{Segment: segment, SegmentMetadata: metadata})
 		}
 	}
 	return found, nil
 }
 
 // CountCopies returns, by segment, the different counts that the replicas give.
-func (c *Cluster) CountCopies(ctx context.Context, table string, segments []Segment) (map[string][]pinot.Copy, error) {
+func (c *Cluster) CountCopies(ctx context.Context, table string, segments []facts.Segment) (map[string][]pinot.Copy, error) {
 	if len(segments) == 0 {
 		return nil, nil
 	}
@@ -61,7 +56,7 @@ type Recount struct {
 }
 
 // NewRecount takes a look from after the repair.
-func (c *Cluster) NewRecount(ctx context.Context, table string, look *Look) (Recount, error) {
+func (c *Cluster) NewRecount(ctx context.Context, table string, look *facts.Look) (Recount, error) {
 	client := c.Sources().Pinot
 	shape, err := client.Shape(ctx, table)
 	if err != nil {
@@ -75,16 +70,16 @@ func (c *Cluster) NewRecount(ctx context.Context, table string, look *Look) (Rec
 func (r Recount) Reorders() bool { return r.census.shape.Sorted }
 
 // Count returns a census by segment. With until set, it leaves out later rows.
-func (r Recount) Count(ctx context.Context, segments []Segment, until time.Time) (map[string]Census, error) {
+func (r Recount) Count(ctx context.Context, segments []facts.Segment, until time.Time) (map[string]facts.Census, error) {
 	return r.census.count(ctx, placements(segments), pinot.CopyQuery{Column: r.column, Until: until})
 }
 
 // Sample adds to what Count has found the rows at some positions, by segment.
-func (r Recount) Sample(ctx context.Context, found map[string]Census, segments []Segment, columns []string, positions map[string][]int64) error {
+func (r Recount) Sample(ctx context.Context, found map[string]facts.Census, segments []facts.Segment, columns []string, positions map[string][]int64) error {
 	return r.census.sample(ctx, found, placements(segments), columns, positions)
 }
 
-func placements(segments []Segment) []pinot.Segment {
+func placements(segments []facts.Segment) []pinot.Segment {
 	list := make([]pinot.Segment, len(segments))
 	for i, segment := range segments {
 		list[i] = segment.Segment

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -37,7 +38,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 	if err := census.sample(ctx, found, segments, shape.SteadyColumns, positionsIn(found)); err != nil {
 		return err
 	}
-	var first map[string]Census
+	var first map[string]facts.Census
 	if column.Unit > 0 {
 		if first, err = census.count(ctx, segments, pinot.CopyQuery{Column: column, FirstRows: firstRows}); err != nil {
 			return err
@@ -48,18 +49,18 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 		x.Census = found[segments[i].Name]
 		x.FirstRowsTime = endOfUnit(earliestNewest(first[segments[i].Name].Copies), column)
 		x.TimeUnit = column.Unit
-		x.Later = ofPartition(later, id)
+		x.Later = facts.OfPartition(later, id)
 	}
 	e.explainDifferences(ctx, partitions)
 	return nil
 }
 
 // positionsIn returns, by segment, the rows that stand for each of its copies.
-func positionsIn(found map[string]Census) map[string][]int64 {
+func positionsIn(found map[string]facts.Census) map[string][]int64 {
 	positions := map[string][]int64{}
 	for name, census := range found {
 		for _, counted := range census.Copies {
-			positions[name] = append(positions[name], Positions(counted.Rows)...)
+			positions[name] = append(positions[name], facts.Positions(counted.Rows)...)
 		}
 	}
 	return positions
@@ -81,30 +82,6 @@ func eventTimeColumn(ctx context.Context, client *pinot.Client, table string, co
 		return pinot.TimeColumn{}, nil
 	}
 	return client.TimeColumn(ctx, table, config.TimeColumn)
-}
-
-// RowsMatchOffsets reports whether each copy of a partition's newest segment has a row for each offset that some replica has read.
-func (l *Look) RowsMatchOffsets(id int, x Examination) bool {
-	segment := l.Ideal.Newest[id].Name
-	start, numeric := l.Segments[segment].Start.Number()
-	explained := func(found pinot.Copy) bool {
-		return slices.ContainsFunc(l.ConsumersOf(id), func(before pinot.Consumer) bool {
-			from, _ := before.Offset.Number()
-			to, _ := x.LaterOf(before).Offset.Number()
-			return from <= start+found.Rows && start+found.Rows <= to
-		})
-	}
-	return numeric && !slices.ContainsFunc(x.Copies, func(found pinot.Copy) bool { return !explained(found) })
-}
-
-// LaterOf returns a consumer as it was after the queries. If it was not reported again, that is as it was before.
-func (x Examination) LaterOf(before pinot.Consumer) pinot.Consumer {
-	for _, later := range x.Later {
-		if later.Server == before.Server && later.Segment == before.Segment {
-			return later
-		}
-	}
-	return before
 }
 
 // explainDifferences reads what may account for rows that do not match their offsets.

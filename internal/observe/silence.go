@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 // readReports gives the look its consumers. It returns the replicas that show to be consuming, and the servers that are away.
-func (w *Watch) readReports(ctx context.Context, client *pinot.Client, l *Look) (reports []pinot.Consumer, away map[string]bool, err error) {
+func (w *Watch) readReports(ctx context.Context, client *pinot.Client, l *facts.Look) (reports []pinot.Consumer, away map[string]bool, err error) {
 	switch {
 	case isJudgedByRows(w.config):
 	case w.isPoll:
@@ -94,16 +95,16 @@ func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
 }
 
 // readWitness counts the rows of the segments that a live server is silent about. If that fails, those replicas stay UNKNOWN.
-func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *Look, limits health.Limits) {
+func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *facts.Look, limits health.Limits) {
 	segments := l.Unheard()
-	rows := &sampler{client: client, table: w.table, mayLack: l.mayBeDropped(segments)}
+	rows := &sampler{client: client, table: w.table, mayLack: mayBeDropped(l, segments)}
 	if len(segments) > 0 && l.Consumers.Took < quickReply && l.Unasked == "" {
-		l.countUnheard(ctx, rows, segments, limits)
+		countUnheard(ctx, l, rows, segments, limits)
 	}
 	w.noteDropped(l, rows.mayLack, rows.missing)
 }
 
-func (l *Look) countUnheard(ctx context.Context, rows *sampler, segments []pinot.Segment, limits health.Limits) {
+func countUnheard(ctx context.Context, l *facts.Look, rows *sampler, segments []pinot.Segment, limits health.Limits) {
 	var query pinot.CopyQuery
 	replicas := 1
 	for _, segment := range segments {

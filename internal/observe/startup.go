@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -64,7 +65,7 @@ func (c *Cluster) LearnStartups(ctx context.Context) error {
 	return firstErr
 }
 
-func (c *Cluster) startupOf(ctx context.Context, l *Layout) (pinot.Startup, error) {
+func (c *Cluster) startupOf(ctx context.Context, l *facts.Layout) (pinot.Startup, error) {
 	if !l.State.Down {
 		return c.startups.of(ctx, c.Sources().Pinot, l.Server, l.Session)
 	}

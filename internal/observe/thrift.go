@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -55,7 +56,7 @@ func (w *Watch) setInDoubt(inDoubt bool) {
 func (w *Watch) isCrowded() bool { return w.isPoll && w.cluster.inDoubt.Load() >= crowd }
 
 // awayServers returns the servers whose silence is explained once for all tables, and gives the look their states.
-func (w *Watch) awayServers(ctx context.Context, client *pinot.Client, l *Look, reports []pinot.Consumer) map[string]bool {
+func (w *Watch) awayServers(ctx context.Context, client *pinot.Client, l *facts.Look, reports []pinot.Consumer) map[string]bool {
 	away := map[string]bool{}
 	for _, server := range l.Hung {
 		away[server] = true
@@ -101,7 +102,7 @@ func named(ideal pinot.View, partitions []int) (doubts []doubt) {
 }
 
 // keepDetails ends a look that has read all that it needed.
-func (w *Watch) keepDetails(l *Look, reports []pinot.Consumer, away map[string]bool, limits health.Limits) {
+func (w *Watch) keepDetails(l *facts.Look, reports []pinot.Consumer, away map[string]bool, limits health.Limits) {
 	// A silent server's replicas can change without a sign in the reports.
 	isBlind := isJudgedByRows(l.Config) || l.Rows != nil || l.RowsFailure != ""
 	if !w.isPoll || isBlind || l.FailedRead != nil || l.Pause.Active || len(l.Ideal.Newest) == 0 {
@@ -123,7 +124,7 @@ func (w *Watch) keepDetails(l *Look, reports []pinot.Consumer, away map[string]b
 }
 
 // reuseDetails gives a look the kept details, if they still fit.
-func (w *Watch) reuseDetails(ctx context.Context, client *pinot.Client, l *Look, own []int) bool {
+func (w *Watch) reuseDetails(ctx context.Context, client *pinot.Client, l *facts.Look, own []int) bool {
 	if len(own) == 0 {
 		w.kept = keptDetails{isValid: true}
 		return true
@@ -149,7 +150,7 @@ func (w *Watch) reuseDetails(ctx context.Context, client *pinot.Client, l *Look,
 
 // ownDoubts leaves out the doubts that a server which is away accounts for, and those that come only from not having asked.
 // Otherwise one server would cost a request for each of its partitions, of every table, at every poll.
-func (w *Watch) ownDoubts(l *Look, away map[string]bool, limits health.Limits) []int {
+func (w *Watch) ownDoubts(l *facts.Look, away map[string]bool, limits health.Limits) []int {
 	o := l.Observation
 	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
 	for id, segment := range o.Ideal.Newest {

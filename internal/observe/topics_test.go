@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -20,7 +21,7 @@ func TestABackfillStreamRaisesNothing(t *testing.T) {
 		limits := health.DefaultLimits()
 		limits.MaxLag = 1000
 		watch := (&observe.Cluster{Sources: func() observe.Sources { return observe.Sources{Pinot: client, Limits: limits} }}).Watch("orders")
-		next := func(partitions int) *observe.Look {
+		next := func(partitions int) *facts.Look {
 			t.Helper()
 			time.Sleep(15 * time.Second)
 			look := watch.Look(ctx)

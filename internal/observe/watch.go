@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -55,51 +56,23 @@ type Watch struct {
 	records     map[health.Probe]stream.Record
 }
 
-// A Look is an observation and the verdict on it.
-type Look struct {
-	health.Observation
-	// Table and Controller are for the commands that advice names.
-	Table, Controller string
-
-	Verdict health.Table
-	Began   time.Time // before any of its reads
-	Gone    bool      // the table does not exist
-	// FailedRead is the failure of a read that the verdict can do without, but a repair cannot.
-	FailedRead error
-	probeError error
-	// DoneWithout has, by position in Config.Streams, the lasting failures of Kafka reads that the verdict and the guards do without.
-	DoneWithout map[int]error
-	// Hung has the table's servers that keep the controller waiting. Only a Poll knows of them.
-	Hung []string
-	// Dropped has the replicas that a reset has taken from their server and never finished with. External has them OFFLINE.
-	Dropped []pinot.Replica
-	// Reused means that the reports were as before, so that the config and the details are those of an earlier look.
-	Reused bool
-	// StreamLatency is how long the reads that reach the stream took.
-	StreamLatency time.Duration
-	// Examined has the partitions that Examine has looked into, by id.
-	Examined map[int]Examination
-	// Unqueried has Examine leave the rows alone, because queries would wait for a server that hangs.
-	Unqueried bool
-}
-
 // Watch starts following a table.
 func (c *Cluster) Watch(table string) *Watch {
 	return &Watch{cluster: c, table: table}
 }
 
 // Look observes the table and judges it. A failure is part of the verdict.
-func (w *Watch) Look(ctx context.Context) *Look {
+func (w *Watch) Look(ctx context.Context) *facts.Look {
 	sources := w.cluster.Sources()
 	if sources.MaxIdle != nil {
 		sources.Limits.MaxIdle = sources.MaxIdle(w.table)
 	}
-	look := &Look{Began: time.Now()}
+	look := &facts.Look{Began: time.Now()}
 	if err := w.observe(ctx, sources, look); err != nil {
 		w.calm = false
 		w.kept = keptDetails{}
 		w.configRead = time.Time{}
-		look = &Look{Observation: health.Observation{Time: time.Now(), Failure: reasonFor(err), Error: err.Error()}}
+		look = &facts.Look{Observation: health.Observation{Time: time.Now(), Failure: reasonFor(err), Error: err.Error()}}
 		look.Gone = errors.Is(err, errGone)
 	}
 	if !w.lastLook.IsZero() && !w.isUrgent {
@@ -159,7 +132,7 @@ func reasonFor(err error) health.Reason {
 	return health.ReadFailed
 }
 
-func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
+func (w *Watch) observe(ctx context.Context, s Sources, l *facts.Look) (err error) {
 	_, skipping := pausenote.OfSkip(w.config)
 	isRoutine := !w.Thorough && !w.configRead.IsZero()
 	configIsFresh := skipping || w.Thorough || w.due(w.configRead)
@@ -220,7 +193,7 @@ func (w *Watch) observe(ctx context.Context, s Sources, l *Look) (err error) {
 	return nil
 }
 
-func (l *Look) noteFailure(err error) {
+func noteFailure(l *facts.Look, err error) {
 	if err != nil {
 		l.FailedRead = err
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -62,7 +62,7 @@ func Advise(c Case, p health.Partition) Advice {
 func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
 
 // ForAdvice returns the case of a table for a program that only advises.
-func ForAdvice(look *observe.Look, settings config.TableSettings) Case {
+func ForAdvice(look *facts.Look, settings config.TableSettings) Case {
 	const longerThanACommit = 20 * time.Second
 	return Case{Look: look, Settings: settings, Window: longerThanACommit, byHand: true}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// An Attempt is one unattended repair that changed Pinot, however many actions it took.
-type Attempt struct {
+// A PastRepair is one unattended repair that changed Pinot, however many actions it took.
+type PastRepair struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Stuck   []Place   `json:"stuck,omitempty"`
@@ -27,25 +27,25 @@ type Attempt struct {
 	Skip bool `json:"skip,omitempty"`
 }
 
-// NewAttempt returns an attempt that starts now.
-func NewAttempt(symptom Symptom, now time.Time) Attempt {
-	return Attempt{Started: now, Skip: symptom == Lag}
+// NewPastRepair returns an attempt that starts now.
+func NewPastRepair(symptom Symptom, now time.Time) PastRepair {
+	return PastRepair{Started: now, Skip: symptom == Lag}
 }
 
 // Symptom is what the attempt treated.
-func (a Attempt) Symptom() Symptom {
+func (a PastRepair) Symptom() Symptom {
 	if a.Skip {
 		return Lag
 	}
 	return Stall
 }
 
-func (a Attempt) treated(partition int) bool {
+func (a PastRepair) treated(partition int) bool {
 	return len(a.Partitions) == 0 || slices.Contains(a.Partitions, partition)
 }
 
 // Treat notes the partitions that an action is to cure: its own, and the stalled ones among those that it must prove.
-func (a *Attempt) Treat(c Case, action Action, goals []Goal) {
+func (a *PastRepair) Treat(c Case, action Action, goals []Goal) {
 	if a.Skip {
 		return
 	}
@@ -78,7 +78,7 @@ type Fleet struct {
 	MaxAfterStorm int
 	// Shortfall is set while the table in hand is stopped for having lost rows.
 	Shortfall *Shortfall
-	Restarts  Restarts
+	Restarts  RestartBrakes
 }
 
 // Width returns how many tables may be under repair at once.
@@ -117,8 +117,8 @@ func (c Case) PlaceOf(a Action) (Place, bool) {
 // underWay reports whether the attempt has changed Pinot. Most brakes decide whether an attempt starts, and do not cut one short.
 func (c Case) underWay() bool { return len(c.Tried) > 0 }
 
-func (c Case) recentAttempts() []Attempt {
-	return where(c.Attempts, func(a Attempt) bool {
+func (c Case) recentRepairs() []PastRepair {
+	return where(c.PastRepairs, func(a PastRepair) bool {
 		return c.Time.Sub(a.Started) < time.Duration(c.Settings.BudgetWindow)
 	})
 }
@@ -151,8 +151,8 @@ func notAStorm(c Case, _ Action) Objection {
 
 func notStuckHereBefore(c Case, a Action) Objection {
 	place, known := c.PlaceOf(a)
-	stuckHere := func(earlier Attempt) bool { return slices.Contains(earlier.Stuck, place) }
-	triedHere := slices.ContainsFunc(c.recentAttempts(), stuckHere)
+	stuckHere := func(earlier PastRepair) bool { return slices.Contains(earlier.Stuck, place) }
+	triedHere := slices.ContainsFunc(c.recentRepairs(), stuckHere)
 	if a.Restarts() { // it follows the narrower cures that have failed here
 		triedHere = c.wasRestartedAt(a.Server, place)
 	}
@@ -164,7 +164,7 @@ func notStuckHereBefore(c Case, a Action) Objection {
 
 // Each commit of Pinot's own brings back a replica that was left out. To leave it out again is no new repair.
 func withinBudget(c Case, a Action) Objection {
-	spent := len(where(c.recentAttempts(), func(earlier Attempt) bool { return !earlier.OnlyLeftOut }))
+	spent := len(where(c.recentRepairs(), func(earlier PastRepair) bool { return !earlier.OnlyLeftOut }))
 	isPaidFor := slices.ContainsFunc(c.Tried, func(tried Action) bool { return !tried.Again })
 	if !isPaidFor && !a.Again && spent >= c.Settings.Budget {
 		return BudgetSpent.because("The table has had %d repairs within %s. Find out why it keeps failing, then run %s.", spent, c.Settings.BudgetWindow, command.Ack(c.Table))
@@ -178,7 +178,7 @@ func cooledDown(c Case, a Action) Objection {
 	if a.Again {
 		return none
 	}
-	for _, earlier := range slices.Backward(c.Attempts) {
+	for _, earlier := range slices.Backward(c.PastRepairs) {
 		until := cmp.Or(earlier.Ended, earlier.Started).Add(time.Duration(c.Settings.Cooldown)) // a crash leaves no end
 		if !earlier.treated(a.Partition) || !c.Time.Before(until) {
 			continue

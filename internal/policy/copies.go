@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -103,7 +103,7 @@ func (e evidence) furthest(replicas []health.Replica) (offset int64) {
 
 // isOnlyOn reports whether a copy's host is that of one of some replicas, and of no other.
 func (e evidence) isOnlyOn(c pinot.Copy, replicas []health.Replica) bool {
-	isThere := func(r health.Replica) bool { return c.Host != "" && isSameHost(observe.HostOf(r.Server), c.Host) }
+	isThere := func(r health.Replica) bool { return c.Host != "" && isSameHost(facts.HostOf(r.Server), c.Host) }
 	there := len(where(replicas, isThere))
 	return there > 0 && there == len(where(e.p.Replicas, isThere))
 }

@@ -3,14 +3,14 @@ package policy
 import (
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // A Forecast is what the remediator would do, unattended, about one kind of fault.
 type Forecast struct {
-	Supposal
+	SupposedFault
 	// Remedies is the cure, in order. Beside a refusal, it is what follows once that brake has passed.
 	Remedies []config.Remedy `json:"remedies,omitempty"`
 	// Provided is what is checked only when the fault has come.
@@ -25,8 +25,8 @@ const (
 )
 
 // Foresee decides a case that has a supposed fault.
-func Foresee(c Case, s Supposal) Forecast {
-	forecast := Forecast{Supposal: s}
+func Foresee(c Case, s SupposedFault) Forecast {
+	forecast := Forecast{SupposedFault: s}
 	if _, wouldRestart := ToSurvey(c); wouldRestart {
 		forecast.Remedies = []config.Remedy{config.RestartServer}
 		forecast.Provided = providedSafe
@@ -48,7 +48,7 @@ func Foresee(c Case, s Supposal) Forecast {
 }
 
 // ForeseeUnseen is for a fault that would raise no alert. Where nothing says how far the stream goes, a replica that stands still looks idle.
-func ForeseeUnseen(look *observe.Look, s Supposal, p health.Partition, isNeverIdle bool) (_ Forecast, isUnseen bool) {
+func ForeseeUnseen(look *facts.Look, s SupposedFault, p health.Partition, isNeverIdle bool) (_ Forecast, isUnseen bool) {
 	_, kafkaShowsEnd := look.Held(p.ID)
 	pinotShowsEnd := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Upstream != nil })
 	looksIdle := s.Cause == health.ConsumerFrozen && !s.LivePeer && !kafkaShowsEnd && !pinotShowsEnd && !isNeverIdle
@@ -56,17 +56,17 @@ func ForeseeUnseen(look *observe.Look, s Supposal, p health.Partition, isNeverId
 		return Forecast{}, false
 	}
 	why := health.NoStreamOffsets.Explain()
-	return Forecast{Supposal: s, Objection: EvidenceIncomplete.because("It would go unseen: %s. %s", why.Summary, why.NextStep)}, true
+	return Forecast{SupposedFault: s, Objection: EvidenceIncomplete.because("It would go unseen: %s. %s", why.Summary, why.NextStep)}, true
 }
 
 // TableObjection says why nothing may be done on a table, whatever its fault.
-func TableObjection(look *observe.Look) Objection { return Case{Look: look}.tableObjection() }
+func TableObjection(look *facts.Look) Objection { return Case{Look: look}.tableObjection() }
 
 // ForeseeTheRest is for the faults that no remedy of a table's own cures.
 func ForeseeTheRest(c Case) []Forecast {
 	var forecasts []Forecast
 	for _, cause := range health.Causes() {
-		forecast := Forecast{Supposal: Supposal{Cause: cause}}
+		forecast := Forecast{SupposedFault: SupposedFault{Cause: cause}}
 		_, curable := cures[cause]
 		restartCures := cause == health.ServerDown || cause == health.ConsumerNotStarted
 		switch {
@@ -87,7 +87,7 @@ func ForeseeTheRest(c Case) []Forecast {
 
 // foreseeSkip leaves out the ledger's part, as a search for gaps can start a copy.
 func foreseeSkip(c Case) Forecast {
-	forecast := Forecast{Supposal: Supposal{Cause: health.Lagging}}
+	forecast := Forecast{SupposedFault: SupposedFault{Cause: health.Lagging}}
 	_, forecast.Objection = BackfillStream(c.Table, c.Config, c.Settings)
 	switch {
 	case forecast.Objection != none:
@@ -102,7 +102,7 @@ func foreseeSkip(c Case) Forecast {
 }
 
 // UnprovedWithRows is for a partition that holds no row yet. It returns what will keep its rows from being replayed, once it has some.
-func UnprovedWithRows(c Case, p health.Partition, shape observe.Shape) []string {
+func UnprovedWithRows(c Case, p health.Partition, shape facts.Shape) []string {
 	r := replay{evidence: c.evidenceOn(p)}
 	r.Shape = shape
 	var gaps []string

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -69,7 +69,7 @@ func brakes() []guard {
 
 // A Case is all that a decision rests on.
 type Case struct {
-	*observe.Look
+	*facts.Look
 	Symptom  Symptom
 	Settings config.TableSettings
 	// OnlyCycle keeps to the pause/resume cycle.
@@ -77,11 +77,11 @@ type Case struct {
 	// Window is how long the table was watched, unless WatchedEnough ended that. A freeze must have lasted that long.
 	Window time.Duration
 	// Tried has the actions that this attempt has taken so far.
-	Tried    []Action
-	Attempts []Attempt // the table's earlier ones for the same symptom, oldest first
-	Fleet    Fleet
-	Request  *Request // nil unless a person asks
-	Backfill Backfill // known only for Lag
+	Tried       []Action
+	PastRepairs []PastRepair // the table's earlier ones for the same symptom, oldest first
+	Fleet       Fleet
+	Request     *Request // nil unless a person asks
+	Backfill    Backfill // known only for Lag
 	// Suspect is a server that an alert says is down or hangs.
 	Suspect string
 	// Surveys has, by server, what its restart would meet. ToSurvey says which are needed.
@@ -227,7 +227,7 @@ func (c Case) commitAfterFirstReset(plan []Action, p health.Partition) []Action 
 // PlanPastBrakes is Plan as it would be once the holds, and the brakes that pass with time, are gone. It is for a dry run.
 func PlanPastBrakes(c Case) []Action {
 	c.Fleet = Fleet{MaxConcurrent: 1, Shortfall: c.Fleet.Shortfall}
-	c.Attempts = nil
+	c.PastRepairs = nil
 	plan, _ := Plan(c)
 	return plan
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -42,7 +42,7 @@ func Goals(c Case, a Action) []Goal {
 }
 
 // GoalsAfterStrayPause is for a pause of ours that the journal knew nothing of: every partition must consume again.
-func GoalsAfterStrayPause(look *observe.Look) []Goal {
+func GoalsAfterStrayPause(look *facts.Look) []Goal {
 	var goals []Goal
 	for _, p := range look.Verdict.Partitions {
 		if p.Segment != "" && p.Status != health.Paused {
@@ -137,7 +137,7 @@ type Progress struct {
 }
 
 // Check holds a look against the goals. It fixes the Offset of those that are ToEnd.
-func Check(goals []Goal, look *observe.Look) Progress {
+func Check(goals []Goal, look *facts.Look) Progress {
 	if look.Failure != "" {
 		return Progress{Text: "the table could not be read: " + look.Error}
 	}
@@ -175,7 +175,7 @@ func allOf(parts []Progress) (whole Progress, proofs []string) {
 	return whole, proofs
 }
 
-func (g *Goal) check(look *observe.Look) Progress {
+func (g *Goal) check(look *facts.Look) Progress {
 	subject := fmt.Sprintf("partition %d ", g.Partition)
 	p, _ := Case{Look: look}.partition(g.Partition)
 	if len(p.Replicas) == 0 {

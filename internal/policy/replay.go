@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -58,7 +58,7 @@ const (
 // evidence is all that is known of one partition's newest segment.
 type evidence struct {
 	Case
-	observe.Examination
+	facts.Examination
 	p         health.Partition
 	segment   pinot.SegmentMetadata
 	consumers []pinot.Consumer
@@ -78,7 +78,7 @@ func (c Case) evidenceOn(p health.Partition) evidence {
 	e.held, e.kafka = c.Held(p.ID)
 	e.kafka = e.kafka && e.numeric
 	if slices.ContainsFunc(e.Later, func(later pinot.Consumer) bool { return later.Sequence > p.Sequence }) {
-		e.Census = observe.Census{} // the segment was committed while its rows were counted, so they are safe
+		e.Census = facts.Census{} // the segment was committed while its rows were counted, so they are safe
 	}
 	var before, later []int64
 	for _, consumer := range e.consumers {

@@ -10,12 +10,12 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-// Restarts is how the restarts of the whole cluster stand, as one table sees them.
-type Restarts struct {
-	Settings config.Restart
+// RestartBrakes is how the restarts of the whole cluster stand, as one table sees them.
+type RestartBrakes struct {
+	Settings config.RestartSettings
 	// Table is the one in hand.
 	Table string
-	Taken []Restart
+	Taken []PastRestart
 	// Suspects are the servers that an alert has lately said are down or hang.
 	Suspects []string
 	// Stopped is set from when a server has not come back until a person acknowledges that.
@@ -29,8 +29,8 @@ type Restarts struct {
 	Changing int
 }
 
-// A Restart is the record of one, which is written before its call.
-type Restart struct {
+// A PastRestart is the record of one, which is written before its call.
+type PastRestart struct {
 	Server  string    `json:"server"`
 	Table   string    `json:"table"`
 	Started time.Time `json:"started"`
@@ -41,9 +41,9 @@ type Restart struct {
 	Places []Place `json:"places,omitempty"`
 }
 
-// NewRestart returns the record of a restart that has these goals, and starts now.
-func NewRestart(c Case, a Action, goals []Goal, now time.Time) Restart {
-	restart := Restart{Server: a.Server, Table: c.Fleet.Restarts.Table, Started: now, Requested: c.Request != nil}
+// NewPastRestart returns the record of a restart that has these goals, and starts now.
+func NewPastRestart(c Case, a Action, goals []Goal, now time.Time) PastRestart {
+	restart := PastRestart{Server: a.Server, Table: c.Fleet.Restarts.Table, Started: now, Requested: c.Request != nil}
 	for _, goal := range goals {
 		a.Partition = goal.Partition
 		if place, known := c.PlaceOf(a); known && a.Cause != "" {
@@ -53,13 +53,13 @@ func NewRestart(c Case, a Action, goals []Goal, now time.Time) Restart {
 	return restart
 }
 
-func (c Case) recentRestarts() []Restart {
+func (c Case) recentRestarts() []PastRestart {
 	window := time.Duration(c.Fleet.Restarts.Settings.BudgetWindow)
-	return where(c.Fleet.Restarts.Taken, func(r Restart) bool { return c.Time.Sub(r.Started) < window })
+	return where(c.Fleet.Restarts.Taken, func(r PastRestart) bool { return c.Time.Sub(r.Started) < window })
 }
 
 func (c Case) wasRestartedAt(server string, place Place) bool {
-	return slices.ContainsFunc(c.recentRestarts(), func(r Restart) bool {
+	return slices.ContainsFunc(c.recentRestarts(), func(r PastRestart) bool {
 		return r.Server == server && r.Table == c.Fleet.Restarts.Table && slices.Contains(r.Places, place)
 	})
 }
@@ -172,7 +172,7 @@ func (c Case) AloneForRestart() Case {
 	return c
 }
 
-// Restarts that only clear the way for a validation are of no use if a brake would hold that back.
+// RestartBrakes that only clear the way for a validation are of no use if a brake would hold that back.
 func validationCanFollow(c Case, a Action) Objection {
 	p, _ := c.partition(a.Partition)
 	if !a.Restarts() || !c.needsItsKeysBack(p) {
@@ -188,7 +188,7 @@ func withinRestartBudget(c Case, a Action) Objection {
 		return none
 	}
 	settings := c.Fleet.Restarts.Settings
-	recent := where(c.recentRestarts(), func(r Restart) bool { return !r.Requested })
+	recent := where(c.recentRestarts(), func(r PastRestart) bool { return !r.Requested })
 	if needed := len(c.serversToRestart(a)); len(recent)+needed > settings.Budget {
 		return BudgetSpent.because("The cure takes %d restarts, and the cluster has had %d of its %d within %s. "+
 			"Run %s, or raise remediation.restart.budget.", needed, len(recent), settings.Budget, settings.BudgetWindow, c.heal())

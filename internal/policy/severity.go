@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -21,7 +21,7 @@ type Severity struct {
 }
 
 // SeverityOf weighs a look at a table whose trouble began at a given time.
-func SeverityOf(look *observe.Look, began time.Time) Severity {
+func SeverityOf(look *facts.Look, began time.Time) Severity {
 	s := Severity{Since: began}
 	soonest := expiresSoon
 	for _, p := range look.Verdict.Partitions {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 )
 
 // A Shortfall is a repair after which a replica held fewer rows than before. It stops the repairs of its table, until every row is back or a person runs ack.
@@ -18,13 +18,13 @@ type Shortfall struct {
 	After     int64     `json:"rows_after"`
 	// Replaced means that After is no less than Before only because other rows have taken the place of some.
 	Replaced bool `json:"replaced,omitempty"`
-	// Holding is what must be back. Earlier releases kept none.
-	Holding *Holding `json:"holding,omitempty"`
+	// Baseline is what must be back. Earlier releases kept none.
+	Baseline *Baseline `json:"holding,omitempty"`
 }
 
-// Shortfall takes the rows that a replica has now, which may be others than the holding's.
-func (h Holding) Shortfall(rows int64) *Shortfall {
-	return &Shortfall{Partition: h.Partition, Segment: h.Segment, Before: h.Rows, After: min(rows, h.Rows), Replaced: rows >= h.Rows, Holding: &h}
+// Shortfall takes the rows that a replica has now, which may be others than the baseline's.
+func (b Baseline) Shortfall(rows int64) *Shortfall {
+	return &Shortfall{Partition: b.Partition, Segment: b.Segment, Before: b.Rows, After: min(rows, b.Rows), Replaced: rows >= b.Rows, Baseline: &b}
 }
 
 // Objection gives the numbers, and the way out.
@@ -40,7 +40,7 @@ func (s Shortfall) Objection(table string) Objection {
 
 // Stop says why nothing at all may be changed on the table in hand, not even at a person's request.
 func (f Fleet) Stop(table string) Objection {
-	return Case{Look: &observe.Look{Table: table}, Fleet: f}.firstObjection(Action{}, stops)
+	return Case{Look: &facts.Look{Table: table}, Fleet: f}.firstObjection(Action{}, stops)
 }
 
 // A stand-down of the replica that lacks the rows leaves the queries to a peer that has been shown to hold them.

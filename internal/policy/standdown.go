@@ -89,7 +89,7 @@ func (c Case) wasJustStoodDown(p health.Partition, server string) bool {
 
 func (c Case) earlierStandDowns() []Action {
 	var actions []Action
-	for _, attempt := range c.Attempts {
+	for _, attempt := range c.PastRepairs {
 		actions = append(actions, attempt.StoodDown...)
 	}
 	return actions

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -111,18 +111,18 @@ func (s StormBrake) Objection(now time.Time) Objection {
 }
 
 // BearsOutStall reports whether an alert of a stall still stands after a look. A table that cannot be judged is not cleared.
-func BearsOutStall(look *observe.Look) bool {
+func BearsOutStall(look *facts.Look) bool {
 	return !look.Gone && look.Verdict.Status != health.Paused && !Recovered(look.Verdict)
 }
 
-// A Failure is a stall that a look has borne out.
-type Failure struct {
+// A ConfirmedStall is a stall that a look has borne out.
+type ConfirmedStall struct {
 	Table    string
 	Reported time.Time
 }
 
 // CountTables returns how many different tables have failed.
-func CountTables(failures []Failure) int {
+func CountTables(failures []ConfirmedStall) int {
 	tables := map[string]bool{}
 	for _, failure := range failures {
 		tables[failure.Table] = true
@@ -132,7 +132,7 @@ func CountTables(failures []Failure) int {
 
 // LastOfStorm says whether the failure that was reported at a given time is one of enough tables' within a window, and
 // when the last of those was reported. Looks end in any order, so that may be later. The failures come oldest first.
-func LastOfStorm(failures []Failure, tables int, window time.Duration, reported time.Time) (last time.Time, count int, isStorm bool) {
+func LastOfStorm(failures []ConfirmedStall, tables int, window time.Duration, reported time.Time) (last time.Time, count int, isStorm bool) {
 	for end, failure := range slices.Backward(failures) {
 		if failure.Reported.Before(reported) {
 			break
@@ -140,7 +140,7 @@ func LastOfStorm(failures []Failure, tables int, window time.Duration, reported 
 		if failure.Reported.Sub(reported) >= window {
 			continue
 		}
-		inWindow := func(earlier Failure) bool { return failure.Reported.Sub(earlier.Reported) < window }
+		inWindow := func(earlier ConfirmedStall) bool { return failure.Reported.Sub(earlier.Reported) < window }
 		start := slices.IndexFunc(failures, inWindow)
 		if start < 0 {
 			continue

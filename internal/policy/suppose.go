@@ -4,13 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Supposal is a fault that a table does not have. Put into a real look, it is decided as a real one would be.
-type Supposal struct {
+// A SupposedFault is a fault that a table does not have. Put into a real look, it is decided as a real one would be.
+type SupposedFault struct {
 	Cause health.Cause `json:"cause"`
 	// LivePeer means that it strikes one replica, and that the others read on.
 	LivePeer bool `json:"live_peer"`
@@ -20,7 +20,7 @@ type Supposal struct {
 const supposedAge = 2 * maxCompletionTime
 
 // SubjectOf returns the partition in which faults are supposed: one that consumes, and if possible has rows to lose.
-func SubjectOf(look *observe.Look) (health.Partition, bool) {
+func SubjectOf(look *facts.Look) (health.Partition, bool) {
 	consuming := where(look.Verdict.Partitions, func(p health.Partition) bool {
 		isWell := p.Status != health.StalledCommit && p.Status != health.Paused
 		return isWell && !p.Backfill && len(p.Replicas) > 0 && wholly(look.Ideal.Newest[p.ID], pinot.Consuming)
@@ -32,12 +32,12 @@ func SubjectOf(look *observe.Look) (health.Partition, bool) {
 	return consuming[max(0, withRows)], true
 }
 
-// Supposals lists the faults with a cure that a partition of this table can be seen to have.
-func Supposals(look *observe.Look, p health.Partition) []Supposal {
-	var all []Supposal
+// SupposedFaults lists the faults with a cure that a partition of this table can be seen to have.
+func SupposedFaults(look *facts.Look, p health.Partition) []SupposedFault {
+	var all []SupposedFault
 	for _, livePeer := range []bool{true, false} {
 		for _, cause := range health.Causes() {
-			s := Supposal{cause, livePeer}
+			s := SupposedFault{cause, livePeer}
 			if _, curable := cures[cause]; curable && s.canStrike(look, p) {
 				all = append(all, s)
 			}
@@ -46,7 +46,7 @@ func Supposals(look *observe.Look, p health.Partition) []Supposal {
 	return all
 }
 
-func (s Supposal) canStrike(look *observe.Look, p health.Partition) bool {
+func (s SupposedFault) canStrike(look *facts.Look, p health.Partition) bool {
 	if s.LivePeer && len(p.Replicas) < 2 {
 		return false
 	}
@@ -69,7 +69,7 @@ func (s Supposal) canStrike(look *observe.Look, p health.Partition) bool {
 }
 
 // Supposing returns the case as it would be with a fault in one partition, and no other stall. That partition has been examined.
-func (c Case) Supposing(s Supposal, p health.Partition) Case {
+func (c Case) Supposing(s SupposedFault, p health.Partition) Case {
 	c.Look = detached(c.Look, p.ID)
 	fault := health.Finding{Status: health.StalledCommit, Cause: s.Cause, For: supposedAge}
 	if s.Cause == health.ConsumerFrozen && !s.LivePeer && c.Config.StreamOf(p.ID).FlushTimeIsGuess {
@@ -106,15 +106,15 @@ func (c Case) Supposing(s Supposal, p health.Partition) Case {
 	p.Finding = fault
 	c.Verdict = health.Table{Finding: fault, Partitions: append(others, p)}
 	if c.HoldsNothing(p.ID) {
-		c.editExamination(p.ID, func(x *observe.Examination) {
-			*x = observe.Examination{OldestRecord: x.OldestRecord, FirstRecord: x.FirstRecord, RecordsDenied: x.RecordsDenied}
+		c.editExamination(p.ID, func(x *facts.Examination) {
+			*x = facts.Examination{OldestRecord: x.OldestRecord, FirstRecord: x.FirstRecord, RecordsDenied: x.RecordsDenied}
 		})
 	}
 	return c
 }
 
-// detached copies what a supposal changes of a look.
-func detached(original *observe.Look, partition int) *observe.Look {
+// detached copies what a supposed fault changes of a look.
+func detached(original *facts.Look, partition int) *facts.Look {
 	look := *original
 	look.Consumers.List = slices.Clone(look.Consumers.List)
 	look.Examined = maps.Clone(look.Examined)
@@ -134,7 +134,7 @@ func (c Case) strike(p *health.Partition, fault health.Finding, livePeer bool) {
 	struck := p.Replicas
 	if livePeer {
 		struck = struck[:1]
-		c.editExamination(p.ID, func(x *observe.Examination) { leaveBehind(x, struck[0].Server) })
+		c.editExamination(p.ID, func(x *facts.Examination) { leaveBehind(x, struck[0].Server) })
 	}
 	for i := range struck {
 		r := &struck[i]
@@ -162,7 +162,7 @@ func (c Case) endConsumer(p health.Partition, server string, ideal, external pin
 }
 
 // leaveBehind takes away what a replica read while its rows were counted, which a stalled one would not have.
-func leaveBehind(x *observe.Examination, server string) {
+func leaveBehind(x *facts.Examination, server string) {
 	x.Later = where(x.Later, func(later pinot.Consumer) bool { return later.Server != server })
 	if len(x.Copies) > 0 {
 		peers := slices.MaxFunc(x.Copies, byRows)
@@ -171,7 +171,7 @@ func leaveBehind(x *observe.Examination, server string) {
 	}
 }
 
-func (c Case) editExamination(partition int, change func(*observe.Examination)) {
+func (c Case) editExamination(partition int, change func(*facts.Examination)) {
 	if examination, done := c.Examined[partition]; done {
 		change(&examination)
 		c.Examined[partition] = examination

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -16,7 +16,7 @@ type Survey struct {
 	// Target is the pod or the service that would restart it, in words. Obstacle is why that would not.
 	Target   string
 	Obstacle Objection
-	observe.Layout
+	facts.Layout
 	// Harm is what NeighbourObjection has found on any of the server's tables.
 	Harm Objection
 	// Stalled has, by table, the partitions that were stalled on the server anyway.

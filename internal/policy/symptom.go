@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -42,7 +42,7 @@ func SymptomOf(remedy config.Remedy) Symptom {
 }
 
 // Over reports whether a look shows that the symptom has gone.
-func (s Symptom) Over(look *observe.Look) bool {
+func (s Symptom) Over(look *facts.Look) bool {
 	if s == Lag && len(Case{Look: look}.Behind()) > 0 {
 		return false
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -32,7 +32,7 @@ func tellsRowsApart(hashes map[int64]uint64) bool {
 }
 
 func sumOf(hashes map[int64]uint64, rows int64) (sum uint64, whole bool) {
-	for _, position := range observe.Positions(rows) {
+	for _, position := range facts.Positions(rows) {
 		hash, found := hashes[position]
 		if !found {
 			return 0, false
@@ -42,18 +42,18 @@ func sumOf(hashes map[int64]uint64, rows int64) (sum uint64, whole bool) {
 	return sum, true
 }
 
-// A Tally is what the replicas hold, after an action, of the segments that should have a holding's rows.
+// A Tally is what the replicas hold, after an action, of the segments that should have a baseline's rows.
 type Tally struct {
-	Holding
-	Segments []observe.Segment
-	Found    map[string]observe.Census
+	Baseline
+	Segments []facts.Segment
+	Found    map[string]facts.Census
 }
 
-// Sealed reports whether the holding's segment has been committed.
+// Sealed reports whether the baseline's segment has been committed.
 func (t Tally) Sealed() bool { return len(t.Segments) > 0 && t.Segments[0].Status != pinot.InProgress }
 
 // Reach says whether every replica has answered.
-func (t Tally) Reach() (reach observe.Reach) {
+func (t Tally) Reach() (reach facts.Reach) {
 	for _, segment := range t.Segments {
 		reach.Unseen += t.Found[segment.Name].Unseen
 		reach.LookAlike = reach.LookAlike || t.Found[segment.Name].LookAlike
@@ -81,7 +81,7 @@ func (t Tally) Positions() map[string][]int64 {
 	var before int64
 	for _, segment := range t.Segments {
 		rows := mostRows(t.Found[segment.Name].Copies)
-		for _, position := range observe.Positions(t.Rows) {
+		for _, position := range facts.Positions(t.Rows) {
 			if before <= position && position < before+rows {
 				positions[segment.Name] = append(positions[segment.Name], position-before)
 			}
@@ -91,7 +91,7 @@ func (t Tally) Positions() map[string][]int64 {
 	return positions
 }
 
-// ChecksumHolds takes a tally that has its samples. It is true if every replica has the holding's rows, as far as it goes.
+// ChecksumHolds takes a tally that has its samples. It is true if every replica has the baseline's rows, as far as it goes.
 func (t Tally) ChecksumHolds() bool {
 	all := map[int64]uint64{}
 	var before int64
@@ -121,7 +121,7 @@ func (t Tally) CommittedIsRicher() bool {
 }
 
 // HasEventTimes reports whether the rows' times can tell them from later ones. Records that have no time all get the same one, from the consumer's clock.
-func (h Holding) HasEventTimes() bool { return h.Oldest.Before(h.Newest) }
+func (b Baseline) HasEventTimes() bool { return b.Oldest.Before(b.Newest) }
 
 // A Method is how surely a recount has told the old rows from others.
 type Method int
@@ -139,11 +139,11 @@ var methodWords = map[Method]string{
 	ByCount:    "as far as a count can tell",
 }
 
-// RowsKept is the proof that the holdings are there.
-func RowsKept(holdings []Holding, method Method, lookAlike bool) string {
+// RowsKept is the proof that the baselines are there.
+func RowsKept(baselines []Baseline, method Method, lookAlike bool) string {
 	var rows int64
-	for _, h := range holdings {
-		rows += h.Rows
+	for _, b := range baselines {
+		rows += b.Rows
 	}
 	proof := fmt.Sprintf("the replicas still hold the %d rows that were in memory, %s", rows, methodWords[method])
 	if lookAlike {

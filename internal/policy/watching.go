@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -21,7 +21,7 @@ var statedCauses = []health.Cause{
 }
 
 // WatchedEnough reports whether the looks so far leave no question about a stall that the rest of the window could answer.
-func WatchedEnough(looks []*observe.Look) bool {
+func WatchedEnough(looks []*facts.Look) bool {
 	// The stream's latency is the median of a whole window's, which most of its looks settle.
 	if len(looks) <= LooksPerWatch/2 || slices.ContainsFunc(looks, isFlawed) {
 		return false
@@ -31,7 +31,7 @@ func WatchedEnough(looks []*observe.Look) bool {
 	return isPlain(before) && isPlain(last) && SameFaults(before, last) && !HasFreshError(last.Verdict)
 }
 
-func isFlawed(look *observe.Look) bool {
+func isFlawed(look *facts.Look) bool {
 	readFailed := look.Failure != "" || look.FailedRead != nil || look.KafkaError() != ""
 	return readFailed || look.Consumers.ServersFailing > 0 || look.StreamLatency > slowStream
 }
@@ -39,7 +39,7 @@ func isFlawed(look *observe.Look) bool {
 // isPlain reports whether a table is stalled, and each of its replicas either has a stated fault or is seen to move.
 // One that is idle or committing may prove to be stuck, which the guards must know. But the peer of a thread that has died
 // in its build can only wait for it, so more looks would show nothing new.
-func isPlain(look *observe.Look) bool {
+func isPlain(look *facts.Look) bool {
 	if look.Verdict.Status != health.StalledCommit {
 		return false
 	}
@@ -59,7 +59,7 @@ func isPlain(look *observe.Look) bool {
 	return true
 }
 
-func isAtThreshold(look *observe.Look, p health.Partition, r health.Replica) bool {
+func isAtThreshold(look *facts.Look, p health.Partition, r health.Replica) bool {
 	return r.Consumer != nil && r.Consumer.Segment == p.Segment && Case{Look: look}.atThreshold(p, r)
 }
 

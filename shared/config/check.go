@@ -155,7 +155,7 @@ func checkStruct(node *yaml.Node, t reflect.Type, path string) error {
 	switch v := value.(type) {
 	case *Remediation:
 		*v = defaultRemediation()
-	case *Restart:
+	case *RestartSettings:
 		*v = defaultRestart()
 	case *TableRule:
 		v.TableSettings = defaultRemediation().TableSettings

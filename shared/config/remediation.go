@@ -40,12 +40,12 @@ type Remediation struct {
 	TableSettings `yaml:",inline"`
 	MaxConcurrent int `yaml:"max_concurrent"`
 	// MaxConcurrentAfterStorm is how far repairs may widen after a storm. If a file sets only MaxConcurrent, Load makes it the same.
-	MaxConcurrentAfterStorm int            `yaml:"max_concurrent_after_storm"`
-	StormTables             int            `yaml:"storm_tables"`
-	StormWindow             model.Duration `yaml:"storm_window"`
-	KeepIncidents           int            `yaml:"keep_incidents"`
-	Restart                 Restart        `yaml:"restart"`
-	Tables                  []TableRule    `yaml:"tables"`
+	MaxConcurrentAfterStorm int             `yaml:"max_concurrent_after_storm"`
+	StormTables             int             `yaml:"storm_tables"`
+	StormWindow             model.Duration  `yaml:"storm_window"`
+	KeepIncidents           int             `yaml:"keep_incidents"`
+	Restart                 RestartSettings `yaml:"restart"`
+	Tables                  []TableRule     `yaml:"tables"`
 
 	origin origin
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Restart says how a server is restarted, and how often. It allows nothing by itself: restart-server must be among the remedies.
-type Restart struct {
+// RestartSettings says how a server is restarted, and how often. It allows nothing by itself: restart-server must be among the remedies.
+type RestartSettings struct {
 	// Budget is how many restarts the whole cluster gets in a BudgetWindow.
 	Budget       int            `yaml:"budget"`
 	BudgetWindow model.Duration `yaml:"budget_window"`
@@ -38,13 +38,13 @@ type RestartWebhook struct {
 	HTTPConfig *promconfig.HTTPClientConfig `yaml:"http_config"`
 }
 
-func defaultRestart() Restart {
-	return Restart{Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), Timeout: model.Duration(30 * time.Minute)}
+func defaultRestart() RestartSettings {
+	return RestartSettings{Budget: 3, BudgetWindow: model.Duration(24 * time.Hour), Timeout: model.Duration(30 * time.Minute)}
 }
 
-func (r Restart) hasWay() bool { return r.Kubernetes != nil || r.Webhook != nil }
+func (r RestartSettings) hasWay() bool { return r.Kubernetes != nil || r.Webhook != nil }
 
-func (r *Restart) validate() error {
+func (r *RestartSettings) validate() error {
 	switch {
 	case r.Kubernetes != nil && r.Webhook != nil:
 		return errors.New("takes kubernetes or webhook, not both")

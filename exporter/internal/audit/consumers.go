@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -65,10 +66,10 @@ func (a *auditor) sight(ctx context.Context) (map[int]openSegment, error) {
 	if before.Failure != "" {
 		return nil, errors.New(before.Error)
 	}
-	var heard []observe.Segment
+	var heard []facts.Segment
 	for id, segment := range before.Ideal.Newest {
 		if len(before.ConsumersOf(id)) > 0 {
-			heard = append(heard, observe.Segment{Segment: segment})
+			heard = append(heard, facts.Segment{Segment: segment})
 		}
 	}
 	copies, err := cluster.CountCopies(ctx, a.Table, heard)

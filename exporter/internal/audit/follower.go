@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -87,7 +88,7 @@ func Once(ctx context.Context, table string, sources Sources) Account {
 }
 
 // Step takes each poll's look. It returns an account if this poll has brought a round.
-func (f *Follower) Step(ctx context.Context, look *observe.Look) (_ Account, isNew bool) {
+func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew bool) {
 	isUsable := look.Failure == "" && look.Unasked == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
 	if !isUsable || look.Time.Before(f.historyRead) {
 		return Account{}, false
@@ -126,7 +127,7 @@ func (f *Follower) takeTurn() *lane {
 	return turn
 }
 
-func (f *Follower) newRound(look *observe.Look) *round {
+func (f *Follower) newRound(look *facts.Look) *round {
 	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
 	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -22,15 +22,15 @@ type Divergence struct {
 // compareReplicas counts every replica of the consuming segments, and of the finished ones that have been seen to differ.
 // A commit does not end a difference, since replicas at the same offset each build their own copy.
 func (r *round) compareReplicas(ctx context.Context) {
-	var segments, finished []observe.Segment
+	var segments, finished []facts.Segment
 	for id := range r.trails {
 		if r.sightingOf(id) != nil {
-			segments = append(segments, observe.Segment{Segment: r.open[id].Segment})
+			segments = append(segments, facts.Segment{Segment: r.open[id].Segment})
 		}
 	}
 	for name, d := range r.diverged {
 		if t := r.trails[d.partition]; t == nil || !t.isOpen || t.newest().Name != name {
-			finished = append(finished, observe.Segment{Segment: d.ideal})
+			finished = append(finished, facts.Segment{Segment: d.ideal})
 		}
 	}
 	copies, err := r.cluster().CountCopies(ctx, r.table, append(segments, finished...))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -23,7 +23,7 @@ const usualReplicas = 3
 type round struct {
 	*Follower
 	*auditor
-	look *observe.Look
+	look *facts.Look
 	// turn is the lane in which the history may be read now.
 	turn *lane
 	// isOdd means that the replicas' rows are worth comparing, and isUrgent that the round should not wait.

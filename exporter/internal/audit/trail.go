@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -84,7 +84,7 @@ func remember(s *account.Segment, old account.Segment) {
 }
 
 // keepUp follows a partition to the newest segment of a look, at one request for a commit. It reports whether it could.
-func (t *trail) keepUp(ctx context.Context, a *auditor, look *observe.Look, id int) (bool, error) {
+func (t *trail) keepUp(ctx context.Context, a *auditor, look *facts.Look, id int) (bool, error) {
 	ideal := look.Ideal.Newest[id]
 	isSame := ideal.Name == t.newest().Name
 	if !isSame && ideal.Sequence != t.newest().Sequence+1 {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -17,7 +17,7 @@ type NextStep struct {
 
 // advise counts no rows, which would add queries to every poll just when a cluster is in trouble.
 // So where a cure could drop rows from memory, the advice is to run check, which does count them.
-func (t *table) advise(ctx context.Context, look *observe.Look) []NextStep {
+func (t *table) advise(ctx context.Context, look *facts.Look) []NextStep {
 	if look.Verdict.Status != health.StalledCommit {
 		return nil
 	}

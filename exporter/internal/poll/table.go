@@ -11,6 +11,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -32,7 +33,7 @@ const (
 // A Report is the latest that is known of one table.
 type Report struct {
 	Name string
-	*observe.Look
+	*facts.Look
 	// Polled is false until the first poll has ended.
 	Polled      bool
 	Took        time.Duration
@@ -76,7 +77,7 @@ type table struct {
 }
 
 func newTable(name string, p *Poller) *table {
-	unseen := &observe.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
+	unseen := &facts.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
 	t := &table{
 		poller:     p,
 		logger:     log.With(p.logger, "table", name),
@@ -148,7 +149,7 @@ func (t *table) poll(ctx context.Context) {
 }
 
 // lookQuickly follows a fault while it is fresh, and returns the last look.
-func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *observe.Look) *observe.Look {
+func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *facts.Look) *facts.Look {
 	t.poller.freshFaults.Add(1)
 	defer t.poller.freshFaults.Add(-1)
 	for range mostQuickLooks {
@@ -161,7 +162,7 @@ func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *obs
 }
 
 // look reads the table, and publishes the verdict.
-func (t *table) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+func (t *table) look(ctx context.Context, watch *observe.Watch) *facts.Look {
 	started := time.Now()
 	look := watch.Look(ctx)
 	steps := t.advise(ctx, look)
@@ -171,7 +172,7 @@ func (t *table) look(ctx context.Context, watch *observe.Watch) *observe.Look {
 	return look
 }
 
-func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration) (previous *observe.Look) {
+func (t *table) publish(look *facts.Look, steps []NextStep, took time.Duration) (previous *facts.Look) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	previous = t.latest.Look
@@ -190,7 +191,7 @@ func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration
 	return previous
 }
 
-func (t *table) logChange(previous, look *observe.Look) {
+func (t *table) logChange(previous, look *facts.Look) {
 	was, now := previous.Verdict, look.Verdict
 	if now.Status != was.Status || now.Cause != was.Cause || now.Reason != was.Reason {
 		severity := level.Info

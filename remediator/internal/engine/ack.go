@@ -33,7 +33,7 @@ func (e *Engine) Ack(table, by string) (Ack, error) {
 	delete(e.brakes.Attempts, table)
 	delete(e.brakes.Shortfalls, table)
 	done := table + " was acknowledged" + byWhom(by) + ", which restores its budget and ends any stop for lost rows."
-	e.brakes.Restarts = slices.DeleteFunc(slices.Clone(before.Restarts), func(r policy.Restart) bool { return r.Table == table })
+	e.brakes.Restarts = slices.DeleteFunc(slices.Clone(before.Restarts), func(r policy.PastRestart) bool { return r.Table == table })
 	if stopsRestarts {
 		e.brakes.RestartsStopped = nil
 		done += " Servers may be restarted again."

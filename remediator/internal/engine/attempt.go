@@ -257,7 +257,7 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 	}
 	now := time.Now()
 	step := &journal.Step{Action: *decision.Action, Goals: policy.Goals(*c, *decision.Action)}
-	step.Holdings = policy.Holdings(*c, step.Action, step.Goals)
+	step.Baselines = policy.Baselines(*c, step.Action, step.Goals)
 	step.SetToUndo(w.newNote(rand.Text()))
 	step.Restart = restartOf(*c, step.Action, now)
 
@@ -278,7 +278,7 @@ func (w *worker) nextStep(c *policy.Case) (*journal.Step, policy.Objection, erro
 		w.spendBudget(*c, now)
 	}
 	if c.Request == nil {
-		w.editAttempt(func(a *policy.Attempt) { a.Treat(*c, step.Action, step.Goals) })
+		w.editAttempt(func(a *policy.PastRepair) { a.Treat(*c, step.Action, step.Goals) })
 	}
 	w.recordRestart(*c, *step)
 	if err := w.saveNow(); err != nil {
@@ -300,14 +300,14 @@ func (e *Engine) newNote(token string) pausenote.Note {
 func (w *worker) spendBudget(c policy.Case, now time.Time) {
 	keep := time.Duration(max(c.Settings.BudgetWindow, c.Settings.Cooldown))
 	attempts := slices.Clone(w.brakes.Attempts[w.table])
-	attempts = slices.DeleteFunc(attempts, func(a policy.Attempt) bool { return now.Sub(a.Started) > keep })
-	w.brakes.Attempts[w.table] = append(attempts, policy.NewAttempt(c.Symptom, now))
+	attempts = slices.DeleteFunc(attempts, func(a policy.PastRepair) bool { return now.Sub(a.Started) > keep })
+	w.brakes.Attempts[w.table] = append(attempts, policy.NewPastRepair(c.Symptom, now))
 	w.brakesChanged = true
 }
 
 // editAttempt changes the attempt under way. There is none if a person asked for the repair, or has acknowledged the table since.
 // The caller holds the lock.
-func (w *worker) editAttempt(change func(*policy.Attempt)) {
+func (w *worker) editAttempt(change func(*policy.PastRepair)) {
 	attempts := w.brakes.Attempts[w.table]
 	if last := len(attempts) - 1; last >= 0 && attempts[last].Ended.IsZero() {
 		change(&attempts[last])

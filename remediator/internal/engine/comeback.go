@@ -46,13 +46,13 @@ func (w *worker) proveRestart(ctx context.Context, step journal.Step) (policy.Pr
 const mostTimeouts = 4
 
 // awaitComeback returns what is still missing at the deadline. A process that starts after that still takes some time to look.
-func (w *worker) awaitComeback(ctx context.Context, restart journal.Restart) (missing string) {
+func (w *worker) awaitComeback(ctx context.Context, restart journal.PendingRestart) (missing string) {
 	timeout := time.Duration(w.world.Settings().Restart.Timeout)
 	deadline := restart.Started.Add(timeout)
 	if time.Now().After(deadline) {
 		deadline = time.Now().Add(w.VerifyTimeout)
 	}
-	check := comebackCheck{Comeback: restart.Comeback, client: w.client}
+	check := comebackCheck{ServerGoal: restart.ServerGoal, client: w.client}
 	for sleep.For(ctx, w.verifyPause()) {
 		var err error
 		missing, err = check.next(ctx)
@@ -70,7 +70,7 @@ func (w *worker) awaitComeback(ctx context.Context, restart journal.Restart) (mi
 
 // A comebackCheck asks about each table until the server has made it good.
 type comebackCheck struct {
-	policy.Comeback
+	policy.ServerGoal
 	client func() *pinot.Client
 
 	// session is that of the process which the rest is about. Another process starts from nothing.
@@ -92,7 +92,7 @@ func (c *comebackCheck) next(ctx context.Context) (missing string, err error) {
 	if err := errors.Join(err, restartingErr); err != nil {
 		return "", err
 	}
-	if missing := c.LacksOfProcess(session, restarting); missing != "" {
+	if missing := c.CheckProcess(session, restarting); missing != "" {
 		return missing, nil
 	}
 	if session.ID != c.session {
@@ -140,7 +140,7 @@ func (c *comebackCheck) lacksOf(ctx context.Context, table pinot.TypedTable) (st
 	if err != nil || !slices.Contains(share.Servers, c.Server) {
 		return "", err
 	}
-	lacks := c.LacksOfSegments(table, share)
+	lacks := c.CheckSegments(table, share)
 	if table.Type != pinot.RealtimeTable {
 		return lacks, nil
 	}
@@ -163,7 +163,7 @@ func (c *comebackCheck) lacksOf(ctx context.Context, table pinot.TypedTable) (st
 	if err != nil {
 		return "", err
 	}
-	return c.LacksOfRecords(table, config, ideal, consumers.List), nil
+	return c.CheckRecords(table, config, ideal, consumers.List), nil
 }
 
 // stopRestarts stops every restart in the cluster, until a person acknowledges the table.

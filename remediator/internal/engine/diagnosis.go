@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // diagnose puts a look in a few lines. The cause is empty if nothing is stalled and, for a complaint of lag, nothing is far behind.
-func diagnose(look *observe.Look, symptom policy.Symptom) (health.Cause, []string) {
+func diagnose(look *facts.Look, symptom policy.Symptom) (health.Cause, []string) {
 	v := look.Verdict
 	if v.Status == health.StalledCommit {
 		return v.Cause, faultLines(v)
@@ -35,7 +35,7 @@ func faultLines(v health.Table) []string {
 	return abridged(lines)
 }
 
-func lagLines(look *observe.Look) []string {
+func lagLines(look *facts.Look) []string {
 	var lines []string
 	for _, p := range (policy.Case{Look: look, Request: &policy.Request{}}).Behind() {
 		lines = append(lines, lagLine(p))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -13,7 +13,7 @@ import (
 // The callers of this file's methods hold the lock.
 
 // noteEvidence writes down what a look shows, unless the incident already has it.
-func (w *worker) noteEvidence(look *observe.Look) {
+func (w *worker) noteEvidence(look *facts.Look) {
 	i := w.incident
 	cause, lines := diagnose(look, i.Symptom())
 	if cause == "" || cause == i.Cause || w.isOurDoing(cause, anyPartition) {
@@ -30,7 +30,7 @@ func (w *worker) noteEvidence(look *observe.Look) {
 }
 
 // notePartitions writes down the partitions that have failed, changed their cause or recovered. It reports whether there are any.
-func (w *worker) notePartitions(look *observe.Look) (changed bool) {
+func (w *worker) notePartitions(look *facts.Look) (changed bool) {
 	failed, changed := w.updatePartitions(look)
 	var lines []string
 	for _, p := range failed {
@@ -41,7 +41,7 @@ func (w *worker) notePartitions(look *observe.Look) (changed bool) {
 }
 
 // noteWatched takes a look between two attempts. Under a brake, it is the only one that sees a second partition fail.
-func (w *worker) noteWatched(look *observe.Look) {
+func (w *worker) noteWatched(look *facts.Look) {
 	if w.incident.Cause == "" && look.Verdict.Status == health.StalledCommit {
 		w.noteEvidence(look)
 	} else if !w.notePartitions(look) {
@@ -54,14 +54,14 @@ func (w *worker) noteWatched(look *observe.Look) {
 	}
 }
 
-func (w *worker) addEvidence(look *observe.Look, lines []string) {
+func (w *worker) addEvidence(look *facts.Look, lines []string) {
 	for _, line := range lines {
 		w.incident.Add(look.Time, journal.EvidenceEvent, line)
 	}
 }
 
 // updatePartitions returns the partitions whose fault is new to the incident. A look that failed shows nothing.
-func (w *worker) updatePartitions(look *observe.Look) (failed []health.Partition, changed bool) {
+func (w *worker) updatePartitions(look *facts.Look) (failed []health.Partition, changed bool) {
 	if look.Failure != "" || look.Gone {
 		return nil, false
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -53,7 +53,7 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	c := e.caseOf(table, look, policy.Stall, nil)
 	e.cluster.Examine(ctx, table, look, []int{subject.ID})
 	isNeverIdle := e.isNeverIdle(table)
-	for _, supposal := range policy.Supposals(look, subject) {
+	for _, supposal := range policy.SupposedFaults(look, subject) {
 		if unseen, isUnseen := policy.ForeseeUnseen(look, supposal, subject, isNeverIdle); isUnseen {
 			f.Faults = append(f.Faults, unseen)
 			continue
@@ -76,7 +76,7 @@ func (e *Engine) isNeverIdle(table string) bool {
 }
 
 // glance takes two looks, as one cannot tell which replicas move.
-func (e *Engine) glance(ctx context.Context, table string) (*observe.Look, error) {
+func (e *Engine) glance(ctx context.Context, table string) (*facts.Look, error) {
 	watch := e.newWatch(table)
 	look := lookInTurn(ctx, e.looks, watch)
 	if look != nil && look.Gone {
@@ -91,7 +91,7 @@ func (e *Engine) glance(ctx context.Context, table string) (*observe.Look, error
 }
 
 // keepExaminations spares the next supposal the queries that one has made of other partitions.
-func keepExaminations(look, supposed *observe.Look) {
+func keepExaminations(look, supposed *facts.Look) {
 	for id, examination := range supposed.Examined {
 		if _, isKnown := look.Examined[id]; !isKnown {
 			look.Examined[id] = examination

@@ -22,10 +22,10 @@ func (w *world) foresee() engine.Forecasts {
 	return forecasts
 }
 
-func (w *world) forecastOf(s policy.Supposal) (policy.Forecast, bool) {
+func (w *world) forecastOf(s policy.SupposedFault) (policy.Forecast, bool) {
 	w.Helper()
 	faults := w.foresee().Faults
-	i := slices.IndexFunc(faults, func(f policy.Forecast) bool { return f.Supposal == s })
+	i := slices.IndexFunc(faults, func(f policy.Forecast) bool { return f.SupposedFault == s })
 	if i < 0 {
 		return policy.Forecast{}, false
 	}
@@ -34,7 +34,7 @@ func (w *world) forecastOf(s policy.Supposal) (policy.Forecast, bool) {
 
 // Each forecast is held against what the remediator then decides about the real fault.
 func TestForecastsComeTrue(t *testing.T) {
-	type supposal = policy.Supposal
+	type supposal = policy.SupposedFault
 	faults := map[supposal]func(*world){
 		{Cause: health.ConsumerDead, LivePeer: true}:        func(w *world) { w.KillConsumers(0, 0) },
 		{Cause: health.ConsumerFrozen, LivePeer: true}:      func(w *world) { w.Freeze(0, 0) },
@@ -102,7 +102,7 @@ func TestForecastsComeTrue(t *testing.T) {
 }
 
 func TestAForecast(t *testing.T) {
-	dead := policy.Supposal{Cause: health.ConsumerDead}
+	dead := policy.SupposedFault{Cause: health.ConsumerDead}
 	notes := func(w *world, want string) {
 		w.Helper()
 		if have := strings.Join(w.foresee().Notes, "\n"); !strings.Contains(have, want) {
@@ -130,7 +130,7 @@ func TestAForecast(t *testing.T) {
 		notes(w, "no fault can be supposed. The table is paused (ADMINISTRATIVE migration)")
 	})
 	unseen := func(w *world) {
-		f, _ := w.forecastOf(policy.Supposal{Cause: health.ConsumerFrozen})
+		f, _ := w.forecastOf(policy.SupposedFault{Cause: health.ConsumerFrozen})
 		w.Freeze(0)
 		if acted := w.alert().wait(10 * time.Minute).alert().latest().Actions; !strings.Contains(f.Detail, "would go unseen") || len(acted) > 0 {
 			w.Errorf("%+v, and then %v", f, acted)
@@ -140,7 +140,7 @@ func TestAForecast(t *testing.T) {
 	run(t, "promises no cure of a Kinesis shard that looks idle", kinesis, unseen, vouching)
 	run(t, "nor of a freeze on an old Pinot without Kafka access", busy, unseen, vouching, onOldPinot)
 	run(t, "knows that a Kinesis replica cannot be stood down", kinesis, func(w *world) {
-		f, _ := w.forecastOf(policy.Supposal{Cause: health.ConsumerFrozen, LivePeer: true})
+		f, _ := w.forecastOf(policy.SupposedFault{Cause: health.ConsumerFrozen, LivePeer: true})
 		w.Freeze(0, 0)
 		decided := w.alert().wait(10 * time.Minute).alert().latest()
 		if len(decided.Actions) != 1 || !slices.Equal(f.Remedies, []config.Remedy{decided.Actions[0].Remedy}) {

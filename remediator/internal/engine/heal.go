@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -35,11 +35,11 @@ type Plan struct {
 }
 
 // Observe watches a table that a person has named, for the whole window.
-func (e *Engine) Observe(ctx context.Context, table string) (*observe.Look, error) {
+func (e *Engine) Observe(ctx context.Context, table string) (*facts.Look, error) {
 	return e.observeNamed(ctx, table, policy.Lag)
 }
 
-func (e *Engine) observeNamed(ctx context.Context, table string, symptom policy.Symptom) (*observe.Look, error) {
+func (e *Engine) observeNamed(ctx context.Context, table string, symptom policy.Symptom) (*facts.Look, error) {
 	look := e.observe(ctx, e.looks, e.newWatch(table), symptom)
 	if look == nil {
 		return nil, ctx.Err()
@@ -70,7 +70,7 @@ func (e *Engine) Plan(ctx context.Context, table string, request policy.Request)
 	return e.planOn(ctx, table, look, request), nil
 }
 
-func (e *Engine) planOn(ctx context.Context, table string, look *observe.Look, request policy.Request) Plan {
+func (e *Engine) planOn(ctx context.Context, table string, look *facts.Look, request policy.Request) Plan {
 	symptom := policy.SymptomOf(request.Remedy)
 	cause, lines := diagnose(look, symptom)
 	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.IsLive(table)}

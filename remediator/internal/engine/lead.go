@@ -30,8 +30,8 @@ func (w *worker) holdServerOf(action policy.Action) {
 }
 
 // restarts returns how the cluster's restarts stand, as one table sees them. The caller holds the lock.
-func (e *Engine) restarts(table string, settings config.Restart) policy.Restarts {
-	restarts := policy.Restarts{
+func (e *Engine) restarts(table string, settings config.RestartSettings) policy.RestartBrakes {
+	restarts := policy.RestartBrakes{
 		Settings:   settings,
 		Table:      table,
 		Suspects:   e.recentSuspects(),

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -13,17 +13,17 @@ import (
 
 // A Ledger keeps the gaps that skips leave, and has them copied.
 type Ledger interface {
-	// Survey brings the table's gaps up to date, so that any found later is known to be new.
-	Survey(ctx context.Context, table string, config pinot.TableConfig) policy.Backfill
+	// ReadBackfill brings the table's gaps up to date, so that any found later is known to be new.
+	ReadBackfill(ctx context.Context, table string, config pinot.TableConfig) policy.Backfill
 	// Scan looks for new gaps, and returns all of the table's.
 	Scan(ctx context.Context, table string) ([]journal.Gap, error)
 }
 
-func (e *Engine) survey(ctx context.Context, table string, look *observe.Look) policy.Backfill {
+func (e *Engine) readBackfill(ctx context.Context, table string, look *facts.Look) policy.Backfill {
 	if e.world.Ledger == nil {
 		return policy.Backfill{Objection: policy.WithoutService}
 	}
-	return e.world.Ledger.Survey(ctx, table, look.Config)
+	return e.world.Ledger.ReadBackfill(ctx, table, look.Config)
 }
 
 // noteGaps is for the timeline, and starts the copy sooner. The ledger would find the gaps without it.

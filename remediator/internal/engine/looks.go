@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -21,7 +22,7 @@ func (e *Engine) newWatch(table string) *observe.Watch {
 }
 
 // lookInTurn waits its turn, and returns nil if ctx ends first.
-func lookInTurn(ctx context.Context, turns slots.Slots, watch *observe.Watch) *observe.Look {
+func lookInTurn(ctx context.Context, turns slots.Slots, watch *observe.Watch) *facts.Look {
 	if !turns.Take(ctx) {
 		return nil
 	}
@@ -35,9 +36,9 @@ func lookInTurn(ctx context.Context, turns slots.Slots, watch *observe.Watch) *o
 
 // observe returns the last look, or nil if ctx ends first. It watches a stall until the evidence is complete, and at most for
 // the window. Lag always takes the whole window, since its growth is measured over it.
-func (e *Engine) observe(ctx context.Context, turns slots.Slots, watch *observe.Watch, symptom policy.Symptom) *observe.Look {
+func (e *Engine) observe(ctx context.Context, turns slots.Slots, watch *observe.Watch, symptom policy.Symptom) *facts.Look {
 	giveUp := time.Now().Add(e.Window + 2*policy.ErrorSettleTime)
-	var looks []*observe.Look
+	var looks []*facts.Look
 	for {
 		look := lookInTurn(ctx, turns, watch)
 		if look == nil || look.Gone {
@@ -57,7 +58,7 @@ func (e *Engine) observe(ctx context.Context, turns slots.Slots, watch *observe.
 }
 
 // usualLatency is the median: one slow answer is not a slow stream, and one quick answer is not a quick one.
-func usualLatency(looks []*observe.Look) time.Duration {
+func usualLatency(looks []*facts.Look) time.Duration {
 	var latencies []time.Duration
 	for _, look := range looks {
 		if look.Failure == "" {
@@ -82,17 +83,17 @@ func (e *Engine) examine(ctx context.Context, turns slots.Slots, table string, c
 }
 
 // newCase gathers all that a decision rests on.
-func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, look *facts.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
 	c := e.caseOf(table, look, symptom, request)
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
-		c.Backfill = e.survey(ctx, table, look)
+		c.Backfill = e.readBackfill(ctx, table, look)
 	}
 	e.examine(ctx, turns, table, c)
 	return e.withBrakes(table, c)
 }
 
 // caseOf asks Pinot nothing, and leaves the brakes out.
-func (e *Engine) caseOf(table string, look *observe.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
+func (e *Engine) caseOf(table string, look *facts.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
 	return policy.Case{
 		Look:      look,
 		Symptom:   symptom,
@@ -108,11 +109,11 @@ func (e *Engine) withBrakes(table string, c policy.Case) policy.Case {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.Fleet = e.fleetFor(table, c.Request)
-	c.Attempts = e.attemptsAt(table, c.Symptom)
+	c.PastRepairs = e.attemptsAt(table, c.Symptom)
 	return c
 }
 
 // attemptsAt returns a table's earlier attempts at a symptom. The caller holds the lock.
-func (e *Engine) attemptsAt(table string, symptom policy.Symptom) []policy.Attempt {
-	return slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.Attempt) bool { return a.Symptom() != symptom })
+func (e *Engine) attemptsAt(table string, symptom policy.Symptom) []policy.PastRepair {
+	return slices.DeleteFunc(slices.Clone(e.brakes.Attempts[table]), func(a policy.PastRepair) bool { return a.Symptom() != symptom })
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -13,8 +13,8 @@ import (
 
 // noteLosses finds what the table lacks of the segments that a step gave up or found OFFLINE. It goes
 // into the incident, and what a person has accepted also into the ledger. The ledger finds the rest by itself.
-func (w *worker) noteLosses(ctx context.Context, step journal.Step, look *observe.Look) {
-	holdings := slices.DeleteFunc(slices.Clone(step.Holdings), func(h policy.Holding) bool { return h.Rows > 0 })
+func (w *worker) noteLosses(ctx context.Context, step journal.Step, look *facts.Look) {
+	holdings := slices.DeleteFunc(slices.Clone(step.Baselines), func(h policy.Baseline) bool { return h.Rows > 0 })
 	if len(holdings) == 0 {
 		return
 	}
@@ -42,7 +42,7 @@ func (w *worker) noteLosses(ctx context.Context, step journal.Step, look *observ
 	}
 }
 
-func wasAbandoned(segments []observe.Segment) bool {
+func wasAbandoned(segments []facts.Segment) bool {
 	return len(segments) > 0 && segments[0].Status == pinot.InProgress
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -93,7 +94,7 @@ func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], For: r.own.Table, InHand: r.isOwn(table), Asked: r.own.Request}
 	r.found.Unlock()
 	for looks := 1; ; looks++ {
-		n.Case = policy.Case{Look: &observe.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
+		n.Case = policy.Case{Look: &facts.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
 		switch {
 		case n.InHand && looks == 1: // its look has the history of a whole window
 			*n.Look = *r.own.Look

@@ -98,7 +98,7 @@ func (w *worker) endRepair(r result, tableRows *int64) {
 		cured := slices.DeleteFunc(w.incident.Unrecovered(), func(id int) bool { return slices.Contains(r.stillStalled, id) })
 		markRecovered(w.incident, cured, now)
 	}
-	w.editAttempt(func(a *policy.Attempt) { a.Ended = now })
+	w.editAttempt(func(a *policy.PastRepair) { a.Ended = now })
 	if !r.unattended {
 		return
 	}

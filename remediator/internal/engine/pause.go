@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -101,7 +101,7 @@ type extraResumes struct {
 
 // sendIfNeeded is part of lifting our pause, so no gate or brake holds it. But a resume also replays
 // whatever has gone OFFLINE since, so the guards do.
-func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look, goals []policy.Goal) {
+func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, goals []policy.Goal) {
 	step := w.current().Step
 	wePaused := step.Action.Temporary() == policy.Pause && step.Resuming
 	due := r.count < mostExtraResumes && time.Since(r.last) >= resumeAgainAfter<<(2*r.count)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -38,7 +39,7 @@ type count struct {
 }
 
 // recount returns the proof that the rows are there. The error is a rowsLost if a replica lacks some, and another if that cannot be told.
-func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Holding, look *observe.Look) (string, error) {
+func (w *worker) recount(ctx context.Context, action policy.Action, holdings []policy.Baseline, look *facts.Look) (string, error) {
 	deadline := time.Now().Add(w.VerifyTimeout)
 	var first *count   // with the numbers before new rows make them up
 	var confirmed bool // the last count that succeeded was short, and was not the first to be
@@ -90,11 +91,11 @@ func (w *worker) download(ctx context.Context, segments, downloaded []string) []
 	return downloaded
 }
 
-func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look *observe.Look) (count, error) {
+func (w *worker) countOnce(ctx context.Context, holdings []policy.Baseline, look *facts.Look) (count, error) {
 	if look.Failure != "" {
 		return count{}, errors.New(look.Error)
 	}
-	if slices.ContainsFunc(holdings, func(h policy.Holding) bool { return h.StillRead(look) }) {
+	if slices.ContainsFunc(holdings, func(h policy.Baseline) bool { return h.StillRead(look) }) {
 		return count{}, errStillRead
 	}
 	segments, err := w.segmentsOf(ctx, holdings)
@@ -105,7 +106,7 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 	if err != nil {
 		return count{}, err
 	}
-	var all []observe.Segment
+	var all []facts.Segment
 	for _, h := range holdings {
 		all = append(all, h.Where(segments[h.Partition])...)
 	}
@@ -115,7 +116,7 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 	}
 	var counted count
 	for _, h := range holdings {
-		tally := policy.Tally{Holding: h.WithoutGap(segments[h.Partition]), Segments: h.Where(segments[h.Partition]), Found: found}
+		tally := policy.Tally{Baseline: h.WithoutGap(segments[h.Partition]), Segments: h.Where(segments[h.Partition]), Found: found}
 		shortfall, method, err := compare(ctx, recount, tally, look)
 		if err != nil {
 			return count{}, err
@@ -134,7 +135,7 @@ func (w *worker) countOnce(ctx context.Context, holdings []policy.Holding, look 
 }
 
 // compare returns a shortfall if some replica lacks any of a holding's rows.
-func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look *observe.Look) (*policy.Shortfall, policy.Method, error) {
+func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look *facts.Look) (*policy.Shortfall, policy.Method, error) {
 	rows := t.Least()
 	switch {
 	case t.Sealed() && look.Config.CompactsAtCommit: // it drops replaced rows on purpose
@@ -159,7 +160,7 @@ func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look 
 			return nil, 0, err
 		}
 		method = policy.ByTime
-		rows = policy.Tally{Holding: t.Holding, Segments: t.Segments, Found: early}.Least()
+		rows = policy.Tally{Baseline: t.Baseline, Segments: t.Segments, Found: early}.Least()
 	}
 	switch {
 	case rows < t.Rows || replaced:
@@ -170,7 +171,7 @@ func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look 
 	return nil, method, nil
 }
 
-func (w *worker) segmentsOf(ctx context.Context, holdings []policy.Holding) (map[int][]observe.Segment, error) {
+func (w *worker) segmentsOf(ctx context.Context, holdings []policy.Baseline) (map[int][]facts.Segment, error) {
 	sequences := map[int]int{}
 	for _, h := range holdings {
 		sequences[h.Partition] = h.Sequence

@@ -61,11 +61,11 @@ func (e *Engine) repairsEndedSoFar() int {
 }
 
 // restartOf returns what the journal must hold of an action before its call. It is nil unless the action is a restart.
-func restartOf(c policy.Case, action policy.Action, now time.Time) *journal.Restart {
+func restartOf(c policy.Case, action policy.Action, now time.Time) *journal.PendingRestart {
 	if !action.Restarts() {
 		return nil
 	}
-	return &journal.Restart{Comeback: policy.ComebackOf(c, action), Started: now}
+	return &journal.PendingRestart{ServerGoal: policy.ServerGoalOf(c, action), Started: now}
 }
 
 // recordRestart adds a restart, and forgets those that no brake looks at any more. The caller holds the lock.
@@ -75,13 +75,13 @@ func (w *worker) recordRestart(c policy.Case, step journal.Step) {
 	}
 	now := step.Restart.Started
 	keep := time.Duration(max(c.Fleet.Restarts.Settings.BudgetWindow, c.Settings.Cooldown))
-	w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.Restart) bool { return now.Sub(r.Started) > keep })
-	w.brakes.Restarts = append(w.brakes.Restarts, policy.NewRestart(c, step.Action, step.Goals, now))
+	w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.PastRestart) bool { return now.Sub(r.Started) > keep })
+	w.brakes.Restarts = append(w.brakes.Restarts, policy.NewPastRestart(c, step.Action, step.Goals, now))
 	w.brakesChanged = true
 }
 
 // noteRestartEnded starts the server's cooldown. The alerts from before its restart say nothing of it any more.
-func (w *worker) noteRestartEnded(step journal.Restart) {
+func (w *worker) noteRestartEnded(step journal.PendingRestart) {
 	w.edit(func() {
 		delete(w.suspects, step.Server)
 		w.brakes.Restarts = slices.Clone(w.brakes.Restarts)
@@ -133,9 +133,9 @@ func (w *worker) withdrawRestart(before journal.Incident) {
 	w.edit(func() {
 		started := w.incident.Step.Restart.Started
 		w.withdrawStep(before)
-		w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.Restart) bool { return r.Started.Equal(started) })
+		w.brakes.Restarts = slices.DeleteFunc(slices.Clone(w.brakes.Restarts), func(r policy.PastRestart) bool { return r.Started.Equal(started) })
 		attempts := slices.Clone(w.brakes.Attempts[w.table])
-		w.brakes.Attempts[w.table] = slices.DeleteFunc(attempts, func(a policy.Attempt) bool { return a.Started.Equal(started) })
+		w.brakes.Attempts[w.table] = slices.DeleteFunc(attempts, func(a policy.PastRepair) bool { return a.Started.Equal(started) })
 		w.brakesChanged = true
 	})
 }
@@ -164,7 +164,7 @@ func (w *worker) goOnWithCure(progress policy.Progress) result {
 		Tried:     w.current().Actions,
 	}
 	var unattended bool
-	c.Attempts, unattended = w.attemptsBeforeThis()
+	c.PastRepairs, unattended = w.attemptsBeforeThis()
 	w.lookAgain(&c)
 	mayAct := unattended && w.live() && !w.Attended && w.world.Includes(w.table)
 	switch {
@@ -177,7 +177,7 @@ func (w *worker) goOnWithCure(progress policy.Progress) result {
 }
 
 // attemptsBeforeThis leaves out the table's unattended attempt that is under way, and reports whether there is one.
-func (w *worker) attemptsBeforeThis() (earlier []policy.Attempt, underWay bool) {
+func (w *worker) attemptsBeforeThis() (earlier []policy.PastRepair, underWay bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	attempts := w.attemptsAt(w.table, policy.Stall)

@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
@@ -26,14 +26,14 @@ func (w *worker) stopped() bool {
 }
 
 // endStopIfRowsAreBack takes no bare count for that, as new rows would make it up.
-func (w *worker) endStopIfRowsAreBack(look *observe.Look) {
+func (w *worker) endStopIfRowsAreBack(look *facts.Look) {
 	w.mu.Lock()
 	shortfall := w.brakes.Shortfalls[w.table]
 	w.mu.Unlock()
-	if shortfall.Holding == nil {
+	if shortfall.Baseline == nil {
 		return
 	}
-	holdings := []policy.Holding{*shortfall.Holding}
+	holdings := []policy.Baseline{*shortfall.Baseline}
 	counted, err := w.countOnce(w.ctx, holdings, look)
 	if err != nil || counted.shortfall != nil || counted.method == policy.ByCount || counted.lookAlike {
 		return

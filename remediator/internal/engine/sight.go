@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
@@ -26,7 +26,7 @@ type guardsAnswer struct {
 }
 
 // noteGuardsAsked takes the look of an unattended attempt. The caller holds the lock.
-func (w *worker) noteGuardsAsked(look *observe.Look) {
+func (w *worker) noteGuardsAsked(look *facts.Look) {
 	longest := askGuardsEvery * time.Duration(1+len(w.workers)/incidentsPerGuardAsk)
 	w.answer = guardsAnswer{faults: policy.Faults(look.Verdict), until: look.Time.Add(policy.GuardsHoldFor(look, longest))}
 }
@@ -48,10 +48,10 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 	}
 	symptom := w.incident.Symptom()
 	c := policy.Case{
-		Symptom:  symptom,
-		Settings: w.world.Settings().For(w.table),
-		Attempts: w.attemptsAt(w.table, symptom),
-		Fleet:    w.fleet(w.table),
+		Symptom:     symptom,
+		Settings:    w.world.Settings().For(w.table),
+		PastRepairs: w.attemptsAt(w.table, symptom),
+		Fleet:       w.fleet(w.table),
 	}
-	return policy.OnSight(w.table, c, w.answer.faults, w.incident.Objection, now)
+	return policy.ObjectionWithoutLook(w.table, c, w.answer.faults, w.incident.Objection, now)
 }

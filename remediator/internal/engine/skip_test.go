@@ -26,7 +26,7 @@ var (
 // A surveyed ledger gives the facts that a test sets. Package freshness tests the real one.
 type surveyed struct{ policy.Backfill }
 
-func (s *surveyed) Survey(context.Context, string, pinot.TableConfig) policy.Backfill {
+func (s *surveyed) ReadBackfill(context.Context, string, pinot.TableConfig) policy.Backfill {
 	return s.Backfill
 }
 func (*surveyed) Scan(context.Context, string) ([]journal.Gap, error) { return nil, nil }

@@ -53,7 +53,7 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 	reachedPinot := sendErr == nil || progress.Healed
 	if place, known := c.PlaceOf(action); known && reachedPinot && !action.Restarts() { // its record has had its places from the start
 		w.edit(func() {
-			w.editAttempt(func(a *policy.Attempt) { a.Stuck = append(slices.Clone(a.Stuck), place) })
+			w.editAttempt(func(a *policy.PastRepair) { a.Stuck = append(slices.Clone(a.Stuck), place) })
 		})
 	}
 	return progress, err

@@ -4,14 +4,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
 // countTowardsStorm takes the look that an alert of a stall has led to. The caller holds the lock.
-func (w *worker) countTowardsStorm(look *observe.Look) {
+func (w *worker) countTowardsStorm(look *facts.Look) {
 	if w.failing[w.incident.ID] || w.incident.Symptom() != policy.Stall {
 		return
 	}
@@ -60,12 +60,12 @@ func (w *worker) sendNotice() {
 
 // failures returns the stalls that count towards a storm, oldest first. It takes the suspects as if they had failed.
 // The caller holds the lock.
-func (e *Engine) failures(suspects map[uint64]bool) []policy.Failure {
-	var failures []policy.Failure
+func (e *Engine) failures(suspects map[uint64]bool) []policy.ConfirmedStall {
+	var failures []policy.ConfirmedStall
 	for _, incident := range e.incidents {
 		counts := suspects[incident.ID] || (e.failing[incident.ID] && incident.Outcome != journal.NotStalled)
 		if counts && incident.Opened.After(e.brakes.StormEnded) && e.world.Includes(incident.Table) {
-			failures = append(failures, policy.Failure{Table: incident.Table, Reported: incident.Opened})
+			failures = append(failures, policy.ConfirmedStall{Table: incident.Table, Reported: incident.Opened})
 		}
 	}
 	return failures
@@ -106,7 +106,7 @@ func (w *worker) stormIsInDoubt(cutoff time.Time) bool {
 	if len(suspects) == 0 {
 		return false
 	}
-	recent := slices.DeleteFunc(w.failures(suspects), func(f policy.Failure) bool { return now.Sub(f.Reported) >= window })
+	recent := slices.DeleteFunc(w.failures(suspects), func(f policy.ConfirmedStall) bool { return now.Sub(f.Reported) >= window })
 	return policy.CountTables(recent) >= settings.StormTables
 }
 

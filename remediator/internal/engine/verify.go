@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -36,7 +36,7 @@ func (w *worker) proveGoals(ctx context.Context, step journal.Step) (policy.Prog
 		w.tell(journal.NoteEvent, "No proof of %s: %s.", step.Action, progress.Text)
 	}
 	w.noteLosses(ctx, step, look)
-	if holdings := policy.ToRecount(step.Holdings, progress, look); len(holdings) > 0 {
+	if holdings := policy.ToRecount(step.Baselines, progress, look); len(holdings) > 0 {
 		kept, err := w.recount(ctx, step.Action, holdings, look)
 		if err != nil {
 			return policy.Progress{}, fmt.Errorf("%s proves no cure: %w", step.Action, err)
@@ -52,7 +52,7 @@ func (w *worker) proveGoals(ctx context.Context, step journal.Step) (policy.Prog
 }
 
 // awaitGoals gives up only when the goals have come no nearer for the whole of the timeout.
-func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress policy.Progress, look *observe.Look) {
+func (w *worker) awaitGoals(ctx context.Context, step journal.Step) (progress policy.Progress, look *facts.Look) {
 	goals := slices.Clone(step.Goals)
 	resumes := extraResumes{last: time.Now()}
 	var waker waker

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -20,7 +20,7 @@ type waker struct {
 	sent         bool
 }
 
-func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look, reset policy.Action) {
+func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, reset policy.Action) {
 	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
 	resume, needed := policy.Wake(c, reset)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -111,7 +112,7 @@ func (w *worker) tell(kind journal.EventKind, format string, args ...any) {
 // keepWatch changes nothing in Pinot. It learns how long a stall lasts that we do not repair.
 func (w *worker) keepWatch() {
 	included := w.world.Includes(w.table)
-	var look *observe.Look
+	var look *facts.Look
 	if included && !w.Attended && !w.turnIsComing() {
 		look = lookInTurn(w.ctx, w.looks, w.watch)
 	}

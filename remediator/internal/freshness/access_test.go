@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -30,7 +31,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 		w.copied()
 		table, err := pinottest.NewClient(w.cluster).TableConfig(w.Context(), "orders")
 		w.must(err)
-		facts := w.keeper.Survey(w.Context(), "orders", table)
+		facts := w.keeper.ReadBackfill(w.Context(), "orders", table)
 		_, backfillErr := w.keeper.Backfill(w.Context(), "orders", 1)
 		_, fromErr := w.keeper.BackfillFrom(w.Context(), "orders", 1, 0)
 		for _, text := range []string{reports[0].Waiting, facts.Detail, fmt.Sprint(backfillErr), fmt.Sprint(fromErr)} {
@@ -53,7 +54,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 			Live:     func(string) bool { return false },
 			Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: Through(pool)} },
 			Settings: func() config.Remediation { return config.Default().Remediation },
-			Observe: func(ctx context.Context, table string) (*observe.Look, error) {
+			Observe: func(ctx context.Context, table string) (*facts.Look, error) {
 				return (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(table).Look(ctx), nil
 			},
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pinot-guard/pinot-guard/internal/copymark"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -109,7 +110,7 @@ func TestSetup(t *testing.T) {
 		Held:     func(string) bool { return held },
 		Clients:  func() Clients { return Clients{Pinot: sources.Pinot, Kafka: kafka} },
 		Settings: func() config.Remediation { return config.Default().Remediation },
-		Observe: func(ctx context.Context, table string) (*observe.Look, error) {
+		Observe: func(ctx context.Context, table string) (*facts.Look, error) {
 			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(table)
 			watch.Thorough = true
 			return watch.Look(ctx), nil

@@ -137,11 +137,11 @@ func TestBackfill(t *testing.T) {
 	run(t, "objects to another skip while a copy stands still", func(w *world) {
 		table, err := pinottest.NewClient(w.cluster).TableConfig(w.Context(), "orders")
 		w.must(err)
-		if facts := w.skip(60_000).wait(time.Minute).keeper.Survey(w.Context(), "orders", table); facts.Refusal != "" {
+		if facts := w.skip(60_000).wait(time.Minute).keeper.ReadBackfill(w.Context(), "orders", table); facts.Refusal != "" {
 			w.Error(facts)
 		}
 		w.Freeze(backfillPartition)
-		if facts := w.wait(5*time.Minute).keeper.Survey(w.Context(), "orders", table); facts.Refusal != policy.BackfillNotReady {
+		if facts := w.wait(5*time.Minute).keeper.ReadBackfill(w.Context(), "orders", table); facts.Refusal != policy.BackfillNotReady {
 			w.Error(facts)
 		}
 	})
@@ -316,7 +316,7 @@ func TestSurveyOpensNoWriter(t *testing.T) {
 	run(t, "with no copy under way", func(w *world) {
 		table, err := pinottest.NewClient(w.cluster).TableConfig(w.Context(), "orders")
 		w.must(err)
-		if facts := w.keeper.Survey(w.Context(), "orders", table); facts.Refusal != "" || w.writers > 0 {
+		if facts := w.keeper.ReadBackfill(w.Context(), "orders", table); facts.Refusal != "" || w.writers > 0 {
 			w.Error(facts, w.writers)
 		}
 	})

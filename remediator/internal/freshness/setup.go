@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -67,7 +67,7 @@ type Installer struct {
 	Clients  func() Clients
 	Settings func() config.Remediation
 	// Observe watches a table for the window. It fails if there is no such table.
-	Observe func(ctx context.Context, table string) (*observe.Look, error)
+	Observe func(ctx context.Context, table string) (*facts.Look, error)
 	Window  time.Duration
 	// Perform runs do if the gates, the table filters and the hold allow it, and keeps the record in the journal.
 	Perform func(ctx context.Context, table, by, purpose string, calls []string, do func(ctx context.Context) error) error

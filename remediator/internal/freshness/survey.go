@@ -8,8 +8,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// Survey brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
-func (k *Keeper) Survey(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
+// ReadBackfill brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
+func (k *Keeper) ReadBackfill(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
 	clients := k.world.Clients()
 	// This goes before HasAutoReset is learnt, or the policy would say that Kafka access is off.
 	if objection := leftOut(clients.Kafka, config); objection.Refusal != "" {

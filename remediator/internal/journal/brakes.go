@@ -17,13 +17,13 @@ type Brakes struct {
 	MoreHolds []policy.Hold     `json:"more_holds,omitempty"`
 	Storm     policy.StormBrake `json:"storm"`
 	// StormEnded is when a person last ended a storm. Stalls that were reported before count towards no other.
-	StormEnded time.Time                   `json:"storm_ended,omitzero"`
-	Attempts   map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
+	StormEnded time.Time                      `json:"storm_ended,omitzero"`
+	Attempts   map[string][]policy.PastRepair `json:"attempts,omitempty"` // by table
 	// Shortfalls has the tables that are stopped because a repair lost rows.
 	Shortfalls map[string]policy.Shortfall `json:"shortfalls,omitempty"`
 	Controls   []Control                   `json:"controls,omitempty"` // oldest first
 	// Restarts has the recent ones that were unattended. RestartsStopped is set while one that failed stops all others.
-	Restarts        []policy.Restart       `json:"restarts,omitempty"`
+	Restarts        []policy.PastRestart   `json:"restarts,omitempty"`
 	RestartsStopped *policy.RestartFailure `json:"restarts_stopped,omitempty"`
 	// LastID is the highest id that an incident had when it was dropped.
 	LastID uint64 `json:"last_id,omitempty"`
@@ -81,7 +81,7 @@ func (b *Brakes) SetHolds(holds []policy.Hold) {
 
 // Clone returns brakes that can be changed without changing these. Its maps are never nil.
 func (b Brakes) Clone() Brakes {
-	attempts := map[string][]policy.Attempt{}
+	attempts := map[string][]policy.PastRepair{}
 	for table, list := range b.Attempts {
 		attempts[table] = slices.Clone(list)
 	}

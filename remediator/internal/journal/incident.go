@@ -81,8 +81,8 @@ type Incident struct {
 type Step struct {
 	Action policy.Action `json:"action"`
 	Goals  []policy.Goal `json:"goals"`
-	// Holdings is what the replicas held before, and must hold afterwards.
-	Holdings []policy.Holding `json:"holdings,omitempty"`
+	// Baselines is what the replicas held before, and must hold afterwards.
+	Baselines []policy.Baseline `json:"holdings,omitempty"`
 	// Pause is set for as long as a pause of ours may be on the table.
 	Pause *pausenote.Note `json:"pause,omitempty"`
 	// Resuming means that our pause or auto reset was seen on the table, and that its undo has been, or was about to be, sent.
@@ -90,14 +90,14 @@ type Step struct {
 	// AutoReset is set for as long as a skip of ours may have Pinot's offset auto reset on.
 	AutoReset *pausenote.Note `json:"auto_reset,omitempty"`
 	// Restart is set if the action restarts a server.
-	Restart *Restart `json:"restart,omitempty"`
+	Restart *PendingRestart `json:"restart,omitempty"`
 	// Requested means that a person asked for the repair.
 	Requested bool `json:"requested,omitempty"`
 }
 
-// A Restart is what it takes to prove a restart, in this process or a later one. It is never grounds for sending one again.
-type Restart struct {
-	policy.Comeback
+// A PendingRestart is what it takes to prove a restart, in this process or a later one. It is never grounds for sending one again.
+type PendingRestart struct {
+	policy.ServerGoal
 	Started time.Time `json:"started"`
 }
 

@@ -34,7 +34,7 @@ func kubeconfigFor(t *testing.T, url string) string {
 }
 
 func kubernetesAt(t *testing.T, url string) Way {
-	way, err := New(config.Restart{Kubernetes: &config.RestartKubernetes{Namespace: "pinot", Selector: "app=pinot", KubeconfigFile: kubeconfigFor(t, url)}})
+	way, err := New(config.RestartSettings{Kubernetes: &config.RestartKubernetes{Namespace: "pinot", Selector: "app=pinot", KubeconfigFile: kubeconfigFor(t, url)}})
 	must(t, err)
 	return way
 }
@@ -173,7 +173,7 @@ func TestNewRejectsKubernetesSettings(t *testing.T) {
 		{"pinot", "app=pinot", file + ".missing", "no such file"},
 		{"pinot", "app=pinot", writeFile(t, ""), "names no cluster"},
 	} {
-		way, err := New(config.Restart{Kubernetes: &config.RestartKubernetes{Namespace: c.namespace, Selector: c.selector, KubeconfigFile: c.file}})
+		way, err := New(config.RestartSettings{Kubernetes: &config.RestartKubernetes{Namespace: c.namespace, Selector: c.selector, KubeconfigFile: c.file}})
 		if way != nil || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -181,7 +181,7 @@ func TestNewRejectsKubernetesSettings(t *testing.T) {
 }
 
 func TestNewReturnsNoWayIfNoneIsSet(t *testing.T) {
-	if way, err := New(config.Restart{}); way != nil || err != nil {
+	if way, err := New(config.RestartSettings{}); way != nil || err != nil {
 		t.Errorf("got %v and %v", way, err)
 	}
 }
@@ -193,7 +193,7 @@ func TestAMistakeInTheKubeconfigEchoesNoSecret(t *testing.T) {
 		writeFile(t, start+", proxy-url: 'http://a:S3CRET%zz@b'}}], users: [{name: a, user: {}}]}"),
 		writeFile(t, start+"}}], users: [{name: a, user: {token: [S3CRET]}}]}"),
 	} {
-		_, err := New(config.Restart{Kubernetes: &config.RestartKubernetes{Namespace: "pinot", Selector: "app=pinot", KubeconfigFile: file}})
+		_, err := New(config.RestartSettings{Kubernetes: &config.RestartKubernetes{Namespace: "pinot", Selector: "app=pinot", KubeconfigFile: file}})
 		if text := fmt.Sprint(err); !strings.Contains(text, "kubeconfig_file") || strings.Contains(text, "S3CRET") {
 			t.Error(text)
 		}

@@ -36,7 +36,7 @@ type Way interface {
 }
 
 // New returns the way that the settings name, or nil if they name none. It makes no request.
-func New(settings config.Restart) (Way, error) {
+func New(settings config.RestartSettings) (Way, error) {
 	switch {
 	case settings.Kubernetes != nil:
 		return newKubernetes(*settings.Kubernetes)
@@ -47,7 +47,7 @@ func New(settings config.Restart) (Way, error) {
 }
 
 // Check is New for a config that may be checked outside the pod in which it is to run.
-func Check(settings config.Restart) error {
+func Check(settings config.RestartSettings) error {
 	_, err := New(settings)
 	if errors.Is(err, errNoServiceAccount) {
 		return nil

@@ -18,7 +18,7 @@ import (
 var onHost = Target{Server: "Server_pinot-3.example.org_8098", Name: "the restart webhook"}
 
 func webhookWith(t *testing.T, settings config.RestartWebhook) Way {
-	way, err := New(config.Restart{Webhook: &settings})
+	way, err := New(config.RestartSettings{Webhook: &settings})
 	must(t, err)
 	return way
 }

@@ -35,7 +35,7 @@ func run(ctx context.Context, args []string) error {
 	if len(args) != 5 {
 		return errors.New("usage: probe KUBECONFIG NAMESPACE SELECTOR (locate SERVER | restart TARGET)")
 	}
-	way, err := restart.New(config.Restart{Kubernetes: &config.RestartKubernetes{KubeconfigFile: args[0], Namespace: args[1], Selector: args[2]}})
+	way, err := restart.New(config.RestartSettings{Kubernetes: &config.RestartKubernetes{KubeconfigFile: args[0], Namespace: args[1], Selector: args[2]}})
 	if err != nil {
 		return err
 	}

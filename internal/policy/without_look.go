@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 const noPartition = -1
 
-// sightBrakes are the stops and brakes that need no look at the table, in the order that they have in a decision.
-var sightBrakes = []guard{
+// brakesWithoutLook are the stops and brakes that need no look at the table, in the order that they have in a decision.
+var brakesWithoutLook = []guard{
 	notOnHold,
 	notAStorm,
 	withinBudget,
@@ -20,10 +20,10 @@ var sightBrakes = []guard{
 	roomForARepair,
 }
 
-// OnSight says why an unattended attempt need not look at a table whose guards have been asked lately.
+// ObjectionWithoutLook says why an unattended attempt need not look at a table whose guards have been asked lately.
 // The case needs no Look. faults are those of that look. last is what the table was refused for, and it stands if only a look could lift it.
-func OnSight(table string, c Case, faults []Fault, last Objection, now time.Time) Objection {
-	c.Look = &observe.Look{Table: table, Observation: health.Observation{Time: now}}
+func ObjectionWithoutLook(table string, c Case, faults []Fault, last Objection, now time.Time) Objection {
+	c.Look = &facts.Look{Table: table, Observation: health.Observation{Time: now}}
 	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen
 		c.Fleet.Repairing = 0
 	}
@@ -48,11 +48,11 @@ func OnSight(table string, c Case, faults []Fault, last Objection, now time.Time
 // brakeOnEvery returns none if the cure of any fault could pass the brakes.
 func (c Case) brakeOnEvery(faults []Fault) Objection {
 	if len(faults) == 0 {
-		return c.firstObjection(Action{Partition: noPartition}, sightBrakes)
+		return c.firstObjection(Action{Partition: noPartition}, brakesWithoutLook)
 	}
 	var first Objection
 	for _, fault := range faults {
-		brake := c.firstObjection(Action{Partition: fault.Partition}, sightBrakes)
+		brake := c.firstObjection(Action{Partition: fault.Partition}, brakesWithoutLook)
 		if brake == none {
 			return none
 		}
@@ -63,7 +63,7 @@ func (c Case) brakeOnEvery(faults []Fault) Objection {
 
 // GuardsHoldFor returns how long what the guards said of a look may stand while a brake is on. Most answers change only
 // with the fault. But the advice to raise the retention helps only in the last minutes before records expire.
-func GuardsHoldFor(look *observe.Look, longest time.Duration) time.Duration {
+func GuardsHoldFor(look *facts.Look, longest time.Duration) time.Duration {
 	for _, p := range look.Verdict.Partitions {
 		expires := p.Status == health.StalledCommit && p.RetentionLeft != nil && *p.RetentionLeft > 0
 		if expires {
@@ -97,4 +97,4 @@ func Faults(t health.Table) []Fault {
 }
 
 // SameFaults reports whether two looks found the same stalls.
-func SameFaults(a, b *observe.Look) bool { return slices.Equal(Faults(a.Verdict), Faults(b.Verdict)) }
+func SameFaults(a, b *facts.Look) bool { return slices.Equal(Faults(a.Verdict), Faults(b.Verdict)) }

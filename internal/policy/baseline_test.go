@@ -3,7 +3,7 @@ package policy
 import (
 	"testing"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -18,8 +18,8 @@ func TestOnlyASkipsGapExcusesRows(t *testing.T) {
 		"a skip that did not jump":        {jumps: true, end: "1600", next: "1600", want: 1000},
 		"a jump that nobody asked for":    {end: "1600", next: "9000", want: 1000},
 	} {
-		h := Holding{Segment: "a", Copy: pinot.Copy{Rows: 1000}, Offset: new(int64(2000)), Jumps: c.jumps}
-		segments := []observe.Segment{
+		h := Baseline{Segment: "a", Copy: pinot.Copy{Rows: 1000}, Offset: new(int64(2000)), Jumps: c.jumps}
+		segments := []facts.Segment{
 			{Segment: pinot.Segment{Name: "a"}, SegmentMetadata: pinot.SegmentMetadata{Start: "1000", End: c.end}},
 			{Segment: pinot.Segment{Name: "b"}, SegmentMetadata: pinot.SegmentMetadata{Start: c.next}},
 		}

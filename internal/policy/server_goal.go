@@ -9,8 +9,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Comeback is what must come true of a server after its restart: it is a new process, has loaded its segments, and has caught up.
-type Comeback struct {
+// A ServerGoal is what must come true of a server after its restart: it is a new process, has loaded its segments, and has caught up.
+type ServerGoal struct {
 	Server string `json:"server"`
 	// Session is the one that it had before, unless it was down.
 	Session string `json:"session,omitempty"`
@@ -26,10 +26,10 @@ type Excuse struct {
 	Stalled  []int `json:"stalled,omitempty"`
 }
 
-// ComebackOf takes a restart that the guards have let pass.
-func ComebackOf(c Case, a Action) Comeback {
+// ServerGoalOf takes a restart that the guards have let pass.
+func ServerGoalOf(c Case, a Action) ServerGoal {
 	survey := c.Surveys[a.Server]
-	comeback := Comeback{Server: a.Server, Session: survey.Session}
+	goal := ServerGoal{Server: a.Server, Session: survey.Session}
 	for table, share := range survey.Shares {
 		excuse := Excuse{Table: table, Unloaded: share.Unloaded}
 		if survey.State.Down { // it serves nothing, so that says nothing of what it can load
@@ -39,15 +39,15 @@ func ComebackOf(c Case, a Action) Comeback {
 			excuse.Stalled = survey.Stalled[table.Name]
 		}
 		if excuse.Unloaded > 0 || len(excuse.Stalled) > 0 {
-			comeback.Excuses = append(comeback.Excuses, excuse)
+			goal.Excuses = append(goal.Excuses, excuse)
 		}
 	}
-	slices.SortFunc(comeback.Excuses, func(a, b Excuse) int { return a.Table.Compare(b.Table) })
-	return comeback
+	slices.SortFunc(goal.Excuses, func(a, b Excuse) int { return a.Table.Compare(b.Table) })
+	return goal
 }
 
-func (b Comeback) excuseFor(table pinot.TypedTable) Excuse {
-	for _, excuse := range b.Excuses {
+func (g ServerGoal) excuseFor(table pinot.TypedTable) Excuse {
+	for _, excuse := range g.Excuses {
 		if excuse.Table == table {
 			return excuse
 		}
@@ -55,10 +55,10 @@ func (b Comeback) excuseFor(table pinot.TypedTable) Excuse {
 	return Excuse{}
 }
 
-// LacksOfProcess says why a live server is not yet a new process that has finished its start. It is empty if it is.
-func (b Comeback) LacksOfProcess(session pinot.Session, restarting bool) string {
+// CheckProcess says why a live server is not yet a new process that has finished its start. It is empty if it is.
+func (g ServerGoal) CheckProcess(session pinot.Session, restarting bool) string {
 	switch {
-	case session.ID == b.Session || !session.Started:
+	case session.ID == g.Session || !session.Started:
 		return "its old process is still running"
 	case restarting:
 		return "it has not finished its start"
@@ -66,24 +66,24 @@ func (b Comeback) LacksOfProcess(session pinot.Session, restarting bool) string 
 	return ""
 }
 
-// LacksOfSegments is empty if the server serves as much of a table as before.
-func (b Comeback) LacksOfSegments(table pinot.TypedTable, share pinot.Share) string {
-	if share.Unloaded > b.excuseFor(table).Unloaded {
+// CheckSegments is empty if the server serves as much of a table as before.
+func (g ServerGoal) CheckSegments(table pinot.TypedTable, share pinot.Share) string {
+	if share.Unloaded > g.excuseFor(table).Unloaded {
 		return fmt.Sprintf("it has not loaded %d segments of %s", share.Unloaded, table)
 	}
 	return ""
 }
 
-// LacksOfRecords is empty if the server has caught up in every partition of a table. The text changes as the server reads on.
+// CheckRecords is empty if the server has caught up in every partition of a table. The text changes as the server reads on.
 // Of a stream whose consumers Pinot never reports, it asks nothing.
-func (b Comeback) LacksOfRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) string {
+func (g ServerGoal) CheckRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) string {
 	for _, id := range slices.Sorted(maps.Keys(ideal.Newest)) {
 		segment := ideal.Newest[id]
-		excused := slices.Contains(b.excuseFor(table).Stalled, id) || !config.StreamOf(id).IsKafka()
-		if excused || segment.Replicas[b.Server] != pinot.Consuming {
+		excused := slices.Contains(g.excuseFor(table).Stalled, id) || !config.StreamOf(id).IsKafka()
+		if excused || segment.Replicas[g.Server] != pinot.Consuming {
 			continue
 		}
-		own, peers, reported := consumersOn(b.Server, id, consumers)
+		own, peers, reported := consumersOn(g.Server, id, consumers)
 		if !reported || own.Dead {
 			return fmt.Sprintf("it is not reading partition %d of %s", id, table)
 		}
