@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/pinot-guard/pinot-guard/internal/slots"
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
@@ -28,19 +28,19 @@ type Families = iter.Seq[*dto.MetricFamily]
 type metricsHandler struct {
 	registry prometheus.Gatherer
 	more     []Families
-	scrapes  slots.Slots
+	scrapes  *semaphore.Weighted
 }
 
 func newMetricsHandler(registry prometheus.Gatherer, more []Families) metricsHandler {
-	return metricsHandler{registry: registry, more: more, scrapes: slots.New(mostScrapes)}
+	return metricsHandler{registry: registry, more: more, scrapes: semaphore.NewWeighted(mostScrapes)}
 }
 
 func (h metricsHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !h.scrapes.TryTake() {
+	if !h.scrapes.TryAcquire(1) {
 		http.Error(w, fmt.Sprintf("Limit of concurrent requests reached (%d), try again later.", mostScrapes), http.StatusServiceUnavailable)
 		return
 	}
-	defer h.scrapes.Leave()
+	defer h.scrapes.Release(1)
 	registered, err := h.registry.Gather()
 	if err != nil {
 		http.Error(w, "An error has occurred while serving metrics:\n\n"+err.Error(), http.StatusInternalServerError)

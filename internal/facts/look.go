@@ -12,7 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Look is an observation and the verdict on it.
+// A Look is an observation and the verdict on it. Nothing changes one that has been handed on: whoever adds to it makes a copy.
 type Look struct {
 	health.Observation
 	// Table and Controller are for the commands that advice names.
@@ -35,10 +35,31 @@ type Look struct {
 	Reused bool
 	// StreamLatency is how long the reads that reach the stream took.
 	StreamLatency time.Duration
-	// Examined has the partitions that Examine has looked into, by id.
+	// Examined has, by id, the partitions that have been examined.
 	Examined map[int]Examination
-	// Unqueried has Examine leave the rows alone, because queries would wait for a server that hangs.
+	// Unqueried has an examination leave the rows alone, because queries would wait for a server that hangs.
 	Unqueried bool
+}
+
+// Unread returns a look that has read nothing, for the decisions that need only the table's name and the time.
+func Unread(table string, now time.Time) *Look {
+	return &Look{Table: table, Observation: health.Observation{Time: now}}
+}
+
+// WithUnqueried returns a copy with that value of Unqueried.
+func (l *Look) WithUnqueried(unqueried bool) *Look {
+	look := *l
+	look.Unqueried = unqueried
+	return &look
+}
+
+// WithExamined returns a copy that has these examinations too. Those that the look has already stand.
+func (l *Look) WithExamined(more map[int]Examination) *Look {
+	look := *l
+	look.Examined = map[int]Examination{}
+	maps.Copy(look.Examined, more)
+	maps.Copy(look.Examined, l.Examined)
+	return &look
 }
 
 // ConsumersOf returns the reported consumers of a partition's newest segment.
@@ -123,4 +144,42 @@ func (l *Look) KafkaTrouble() string {
 		trouble = cmp.Or(trouble, l.DoneWithout[index].Error())
 	}
 	return trouble
+}
+
+// Partition returns the verdict on one partition.
+func (l *Look) Partition(id int) (health.Partition, bool) {
+	i := slices.IndexFunc(l.Verdict.Partitions, func(p health.Partition) bool { return p.ID == id })
+	if i < 0 {
+		return health.Partition{}, false
+	}
+	return l.Verdict.Partitions[i], true
+}
+
+// ConsumesOn goes by the ideal state, so that replica may be dead.
+func (l *Look) ConsumesOn(p health.Partition, server string) bool {
+	return l.Ideal.Newest[p.ID].Replicas[server] == pinot.Consuming
+}
+
+// Hangs reports whether a live server says nothing of its consumers, while others do. If none did, it could be the stream.
+func (l *Look) Hangs(server string) bool {
+	reports := slices.ContainsFunc(l.Consumers.List, func(consumer pinot.Consumer) bool { return consumer.Server == server })
+	shouldReport := slices.ContainsFunc(l.Verdict.Partitions, func(p health.Partition) bool {
+		return l.External.Newest[p.ID].Replicas[server] == pinot.Consuming
+	})
+	return shouldReport && !reports && len(l.Consumers.List) > 0
+}
+
+// IsStillDropping reports whether a server has been told to drop the newest segment, and has not finished. Its consumer's thread does not end.
+func (l *Look) IsStillDropping(p health.Partition, server string) bool {
+	external := l.External.Newest[p.ID]
+	isOffline := l.Ideal.Newest[p.ID].Replicas[server] == pinot.Offline
+	return isOffline && external.Name == p.Segment && external.Replicas[server] == pinot.Consuming
+}
+
+// IsAtFlushThreshold reports whether a replica, which must have a consumer, has read as many offsets as its segment takes rows.
+func (l *Look) IsAtFlushThreshold(p health.Partition, r health.Replica) bool {
+	segment := l.Segments[p.Segment]
+	start, _ := segment.Start.Number()
+	offset, _ := r.Consumer.Offset.Number()
+	return segment.FlushRows > 0 && offset-start >= segment.FlushRows
 }

@@ -22,8 +22,8 @@ type census struct {
 	asked bool
 }
 
-func newCensus(client *pinot.Client, table string, look *facts.Look, shape pinot.Shape) *census {
-	return &census{sampler: sampler{client: client, table: table, mayLack: look.Dropped}, look: look, shape: shape}
+func newCensus(client *pinot.Client, look *facts.Look, shape pinot.Shape) *census {
+	return &census{sampler: sampler{client: client, table: look.Table, mayLack: look.Dropped}, look: look, shape: shape}
 }
 
 // count fills in the query's segments.

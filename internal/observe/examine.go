@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
@@ -12,24 +11,17 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
-// ExamineAll examines the partitions that wanted names, until it names no more. What one shows can make another matter.
-func (c *Cluster) ExamineAll(ctx context.Context, table string, look *facts.Look, wanted func() []int) {
-	for partitions := wanted(); len(partitions) > 0; partitions = wanted() {
-		c.Examine(ctx, table, look, partitions)
-	}
-}
-
-// Examine adds the Examination of some partitions to a look.
-func (c *Cluster) Examine(ctx context.Context, table string, look *facts.Look, partitions []int) {
+// Examine returns a copy of a look in which some more partitions are examined.
+func (c *Cluster) Examine(ctx context.Context, look *facts.Look, partitions []int) *facts.Look {
 	if len(partitions) == 0 {
-		return
+		return look
 	}
-	e := examiner{Sources: c.Sources(), table: table, look: look, found: map[int]*facts.Examination{}}
+	e := examiner{Sources: c.Sources(), look: look, found: map[int]*facts.Examination{}}
 	for _, id := range partitions {
 		e.found[id] = &facts.Examination{}
 	}
 	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 {
-		shape, err := c.ReadShape(ctx, e.Pinot, table)
+		shape, err := c.ReadShape(ctx, e.Pinot, look.Table)
 		if err == nil && !look.Unqueried {
 			err = e.readRows(ctx, holding, shape.Shape)
 		}
@@ -39,18 +31,16 @@ func (c *Cluster) Examine(ctx context.Context, table string, look *facts.Look, p
 		}
 	}
 	examined := map[int]facts.Examination{}
-	maps.Copy(examined, look.Examined)
 	for id, x := range e.found {
 		x.Err = cmp.Or(x.Err, e.readRecords(ctx, id, x), e.readPrecedingTime(ctx, id, x))
 		e.readRestarts(ctx, id, x)
 		examined[id] = *x
 	}
-	look.Examined = examined
+	return look.WithExamined(examined)
 }
 
 type examiner struct {
 	Sources
-	table string
 	look  *facts.Look
 	found map[int]*facts.Examination
 }
@@ -92,7 +82,7 @@ func (e examiner) readRestarts(ctx context.Context, id int, x *facts.Examination
 	}
 	x.Restarted = map[string]bool{}
 	for server := range segment.Replicas {
-		restarted, err := e.Pinot.RestartedSince(ctx, e.table, segment.Name, server)
+		restarted, err := e.Pinot.RestartedSince(ctx, e.look.Table, segment.Name, server)
 		if err != nil {
 			x.RestartUnknown = err
 			continue

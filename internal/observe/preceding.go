@@ -24,7 +24,7 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *facts.Examin
 	precedes := func(partition, sequence int) bool {
 		return partition == id && sequence >= newest.Sequence-mostSegments && sequence < newest.Sequence
 	}
-	segments, err := e.Pinot.Segments(ctx, e.table, precedes)
+	segments, err := e.Pinot.Segments(ctx, e.look.Table, precedes)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *facts.Examin
 		if !precedes(id, segment.Sequence) {
 			continue
 		}
-		metadata, err := e.Pinot.SegmentMetadata(ctx, e.table, segment.Name)
+		metadata, err := e.Pinot.SegmentMetadata(ctx, e.look.Table, segment.Name)
 		if err != nil {
 			return err
 		}
@@ -48,11 +48,11 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *facts.Examin
 
 // newestRowOf returns zero if the table has no event time.
 func (e examiner) newestRowOf(ctx context.Context, segment string) (time.Time, error) {
-	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	column, err := eventTimeColumn(ctx, e.Pinot, e.look.Table, e.look.Config)
 	if err != nil || column.Unit == 0 {
 		return time.Time{}, err
 	}
-	copies, err := e.Pinot.Copies(ctx, e.table, pinot.CopyQuery{Segments: []string{segment}, Column: column})
+	copies, err := e.Pinot.Copies(ctx, e.look.Table, pinot.CopyQuery{Segments: []string{segment}, Column: column})
 	return endOfUnit(copies[segment].Newest, column), err
 }
 

@@ -63,7 +63,7 @@ func (c *Cluster) NewRecount(ctx context.Context, table string, look *facts.Look
 		return Recount{}, err
 	}
 	column, err := eventTimeColumn(ctx, client, table, look.Config)
-	return Recount{newCensus(client, table, look, shape), column}, err
+	return Recount{newCensus(client, look, shape), column}, err
 }
 
 // Reorders reports whether a commit of the table moves rows to other positions.

@@ -20,18 +20,18 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 	for _, id := range partitions {
 		segments = append(segments, e.look.Ideal.Newest[id])
 	}
-	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	column, err := eventTimeColumn(ctx, e.Pinot, e.look.Table, e.look.Config)
 	if err != nil {
 		return err
 	}
-	census := newCensus(e.Pinot, e.table, e.look, shape)
+	census := newCensus(e.Pinot, e.look, shape)
 	found, err := census.count(ctx, segments, pinot.CopyQuery{Column: column})
 	if err != nil {
 		return err
 	}
 	var later pinot.Consumers
 	if !isJudgedByRows(e.look.Config) {
-		if later, err = e.Pinot.Consumers(ctx, e.table); err != nil {
+		if later, err = e.Pinot.Consumers(ctx, e.look.Table); err != nil {
 			return err
 		}
 	}
@@ -94,15 +94,15 @@ func (e examiner) explainDifferences(ctx context.Context, partitions []int) {
 	previous := func(id, sequence int) bool {
 		return slices.Contains(partitions, id) && sequence == e.look.Ideal.Newest[id].Sequence-1
 	}
-	segments, _ := e.Pinot.Segments(ctx, e.table, previous)
+	segments, _ := e.Pinot.Segments(ctx, e.look.Table, previous)
 	for _, id := range partitions {
 		x := e.found[id]
 		if list := segments[id]; len(list) > 0 && previous(id, list[0].Sequence) {
-			metadata, _ := e.Pinot.SegmentMetadata(ctx, e.table, list[0].Name)
+			metadata, _ := e.Pinot.SegmentMetadata(ctx, e.look.Table, list[0].Name)
 			x.UsualRowsPerOffset = rowsPerOffset(metadata)
 		}
 		if _, known := e.look.Held(id); !known {
-			x.ReportedJump, x.JumpUnknown = e.Pinot.ReportedJump(ctx, e.table, e.look.Ideal.Newest[id].Name)
+			x.ReportedJump, x.JumpUnknown = e.Pinot.ReportedJump(ctx, e.look.Table, e.look.Ideal.Newest[id].Name)
 		}
 	}
 }

@@ -5,9 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -61,12 +59,6 @@ func Advise(c Case, p health.Partition) Advice {
 
 func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
 
-// ForAdvice returns the case of a table for a program that only advises.
-func ForAdvice(look *facts.Look, settings config.TableSettings) Case {
-	const longerThanACommit = 20 * time.Second
-	return Case{Look: look, Settings: settings, Window: longerThanACommit, byHand: true}
-}
-
 // AdviceOn is the next step for those who know only the cause, and not the table. The alerts add the command of check.
 func AdviceOn(cause health.Cause) string {
 	_, curable := cures[cause]
@@ -91,7 +83,7 @@ func (c Case) cureByHand(p health.Partition) Advice {
 		return Advice{NextStep: c.adviceWithoutCure(p)}
 	}
 	action := actions[0]
-	objection := cmp.Or(c.tableObjection(), c.guardObjection(action))
+	objection := cmp.Or(c.TableObjection(), c.guardObjection(action))
 	if objection != none {
 		step, why := c.adviceAround(objection, action, p)
 		return Advice{NextStep: step, Why: why.Detail}

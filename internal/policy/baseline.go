@@ -36,7 +36,7 @@ func Baselines(c Case, a Action, goals []Goal) []Baseline {
 	for _, goal := range goals {
 		isOfGoal := func(p health.Partition) bool { return p.ID == goal.Partition }
 		if slices.ContainsFunc(c.touched(a), isOfGoal) {
-			p, _ := c.partition(goal.Partition)
+			p, _ := c.Partition(goal.Partition)
 			b := c.baseline(a, p, goal)
 			b.Checksum = c.evidenceOn(p).checksumOf(b.Rows)
 			baselines = append(baselines, b)
@@ -96,7 +96,7 @@ func ToRecount(baselines []Baseline, progress Progress, look *facts.Look) []Base
 
 // StillRead reports whether some replica is on its way through the rows, so that it is too early to count them.
 func (b Baseline) StillRead(look *facts.Look) bool {
-	p, _ := Case{Look: look}.partition(b.Partition)
+	p, _ := look.Partition(b.Partition)
 	return b.Offset != nil && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
 		reads := r.Activity == health.Moving || r.Activity == health.Restarting // a restarted server reads its rows again too
 		if !reads || r.Consumer == nil {
@@ -109,7 +109,7 @@ func (b Baseline) StillRead(look *facts.Look) bool {
 
 // MayStillBeRead is StillRead for a replica with no offset. Too few rows show no loss while they grow.
 func (b Baseline) MayStillBeRead(look *facts.Look) bool {
-	p, _ := Case{Look: look}.partition(b.Partition)
+	p, _ := look.Partition(b.Partition)
 	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return isSilent(r) && r.Activity == health.Moving })
 }
 

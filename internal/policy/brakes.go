@@ -55,7 +55,7 @@ func (a *PastRepair) Treat(c Case, action Action, goals []Goal) {
 	}
 	partitions := append(slices.Clone(a.Partitions), action.Partition)
 	for _, goal := range goals {
-		if p, found := c.partition(goal.Partition); found && c.stalled(p.Finding) {
+		if p, found := c.Partition(goal.Partition); found && c.stalled(p.Finding) {
 			partitions = append(partitions, p.ID)
 		}
 	}
@@ -100,7 +100,7 @@ func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // PlaceOf returns where the action's partition stands, if that can be told. An OFFLINE one shows only where its segment began.
 func (c Case) PlaceOf(a Action) (Place, bool) {
-	p, found := c.partition(a.Partition)
+	p, found := c.Partition(a.Partition)
 	consumersMove := a.Cause == health.PauselessCommitStuck || a.Cause == health.Lagging
 	if !found || consumersMove {
 		return Place{}, false

@@ -158,7 +158,7 @@ func (c Case) touched(a Action) []health.Partition {
 
 // ToExamine returns the partitions that must be examined before the case can be decided. Once they have been, it may name more.
 func ToExamine(c Case) []int {
-	if c.tableObjection() != none {
+	if c.TableObjection() != none {
 		return nil
 	}
 	// What a cure loses shows only once its rows are counted, so until then it cannot be held against a confirmed plan.

@@ -59,9 +59,6 @@ func ForeseeUnseen(look *facts.Look, s SupposedFault, p health.Partition, isNeve
 	return Forecast{SupposedFault: s, Objection: EvidenceIncomplete.because("It would go unseen: %s. %s", why.Summary, why.NextStep)}, true
 }
 
-// TableObjection says why nothing may be done on a table, whatever its fault.
-func TableObjection(look *facts.Look) Objection { return Case{Look: look}.tableObjection() }
-
 // ForeseeTheRest is for the faults that no remedy of a table's own cures.
 func ForeseeTheRest(c Case) []Forecast {
 	var forecasts []Forecast

@@ -79,7 +79,7 @@ var (
 
 // MayValidate says why a table should not be validated now, to start its new backfill stream. Validation would also repair it unasked.
 func MayValidate(c Case) Objection {
-	if objection := c.tableObjection(); objection != none {
+	if objection := c.TableObjection(); objection != none {
 		return objection
 	}
 	if c.Stalled() {

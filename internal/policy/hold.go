@@ -58,14 +58,6 @@ func LongestHold(holds []Hold, now time.Time, wanted func(Hold) bool) *Hold {
 	return longest
 }
 
-// Waives reports whether a request goes past a hold. A skip never does, as its gap could not be copied.
-func (r *Request) Waives(h Hold) bool {
-	if r == nil || !r.DespiteHold || SymptomOf(r.Remedy) != Stall {
-		return false
-	}
-	return h.Owner != "" && h.Owner == r.By && !h.Since.After(r.Asked)
-}
-
 func notOnHold(c Case, _ Action) Objection {
 	hold := c.Fleet.Hold
 	if hold == nil {

@@ -34,7 +34,7 @@ func (c Case) upsertValuesAtRisk(a Action) (health.Partition, bool) {
 	if p, found := c.replayedWithoutKeys(a); found {
 		return p, true
 	}
-	p, _ := c.partition(a.Partition)
+	p, _ := c.Partition(a.Partition)
 	return p, a.Commits() || a.StandsDown()
 }
 
@@ -52,7 +52,7 @@ func (c Case) duplicatesAtRisk(a Action) (health.Partition, bool) {
 		return health.Partition{}, false
 	}
 	if a.Remedy == config.Reset || a.StandsDown() { // also a reset of an older segment
-		return c.partition(a.Partition)
+		return c.Partition(a.Partition)
 	}
 	return c.replayedWithoutKeys(a)
 }

@@ -3,26 +3,26 @@ package policy
 // mostFailuresInARow points to a cause that no table's repair removes.
 const mostFailuresInARow = 3
 
+// widened makes room for one more repair after one has worked, so that the width doubles with each round.
+func widened(width, widest int) int { return min(width+1, widest) }
+
+// halved is the width after a repair has failed.
+func halved(width int) int { return max(width/2, 1) }
+
 // A Pace says how many repairs of one heal --all may run at once. The zero value is that of its start.
 type Pace struct {
-	extra          int // beyond one
+	width          int
 	failuresInARow int
 }
 
 // Width is 1 at first.
-func (p Pace) Width() int { return 1 + p.extra }
+func (p Pace) Width() int { return max(p.width, 1) }
 
-// Worked makes room for one more repair, so that the width doubles with each round.
-func (p *Pace) Worked(widest int) {
-	p.failuresInARow = 0
-	p.extra = min(p.extra+1, widest-1)
-}
+// Worked takes a repair that has worked.
+func (p *Pace) Worked(widest int) { *p = Pace{width: widened(p.Width(), widest)} }
 
-// Failed halves the width.
-func (p *Pace) Failed() {
-	p.failuresInARow++
-	p.extra = max(p.Width()/2, 1) - 1
-}
+// Failed takes a repair that has failed.
+func (p *Pace) Failed() { *p = Pace{width: halved(p.width), failuresInARow: p.failuresInARow + 1} }
 
 // GivesUp reports whether no more repairs should start.
 func (p Pace) GivesUp() bool { return p.failuresInARow >= mostFailuresInARow }

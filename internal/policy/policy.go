@@ -4,9 +4,7 @@ package policy
 import (
 	"cmp"
 	"slices"
-	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -67,64 +65,6 @@ func brakes() []guard {
 	}
 }
 
-// A Case is all that a decision rests on.
-type Case struct {
-	*facts.Look
-	Symptom  Symptom
-	Settings config.TableSettings
-	// OnlyCycle keeps to the pause/resume cycle.
-	OnlyCycle bool
-	// Window is how long the table was watched, unless WatchedEnough ended that. A freeze must have lasted that long.
-	Window time.Duration
-	// Tried has the actions that this attempt has taken so far.
-	Tried       []Action
-	PastRepairs []PastRepair // the table's earlier ones for the same symptom, oldest first
-	Fleet       Fleet
-	Request     *Request // nil unless a person asks
-	Backfill    Backfill // known only for Lag
-	// Suspect is a server that an alert says is down or hangs.
-	Suspect string
-	// Surveys has, by server, what its restart would meet. ToSurvey says which are needed.
-	Surveys map[string]Survey
-
-	byHand          bool // the decision is advice
-	aloneForRestart bool
-}
-
-// A Request is what a person asks of heal.
-type Request struct {
-	Partition *int          `json:"partition,omitempty"`
-	Remedy    config.Remedy `json:"remedy,omitempty"`
-	// AcceptLoss lets a cure go ahead that loses records, if none that loses nothing can.
-	AcceptLoss bool `json:"accept_loss,omitempty"`
-	// ServersRestarted is the person's word for restarts that Pinot cannot be asked about.
-	ServersRestarted bool `json:"servers_restarted,omitempty"`
-	// By is the person's name. With DespiteHold, the holds that this person had set when they Asked do not stop the repair.
-	By          string    `json:"by,omitempty"`
-	DespiteHold bool      `json:"despite_hold,omitempty"`
-	Asked       time.Time `json:"-"`
-	// Confirmed, once the person has seen the plan, has the only actions that may be taken.
-	Confirmed []Action `json:"confirmed,omitempty"`
-	// OneOfMany marks a table's part of heal --all. That restarts no server, or each table might restart the same one.
-	OneOfMany bool `json:"-"`
-}
-
-func (r *Request) namesPartition() bool { return r != nil && r.Partition != nil }
-
-func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
-
-func (r *Request) isConfirmed() bool { return r != nil && r.Confirmed != nil }
-
-// permits reports whether an action is in the plan that was confirmed, if one was.
-// Once a reset has made one replica live, its commit takes the place of the resets of the others.
-func (r *Request) permits(a Action) bool {
-	keepsRows := a.Cause != "" && len(a.Losses) == 0 && (a.StandsDown() || a.Remedy == config.ForceCommit)
-	isReplaced := func(confirmed Action) bool {
-		return keepsRows && confirmed.Remedy == config.Reset && confirmed.Partition == a.Partition
-	}
-	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, a.within) || slices.ContainsFunc(r.Confirmed, isReplaced)
-}
-
 // A Decision is an action, or an objection, or neither if there is nothing to repair.
 type Decision struct {
 	Action *Action
@@ -133,7 +73,7 @@ type Decision struct {
 
 // Decide chooses the next action. If one partition's cure is refused, another's may still go ahead.
 func Decide(c Case) Decision {
-	if objection := c.tableObjection(); objection != none {
+	if objection := c.TableObjection(); objection != none {
 		return Decision{Objection: objection}
 	}
 	var guarded, braked Objection
@@ -254,10 +194,11 @@ func (c Case) NoLongerNeeded() bool {
 
 // Safe reports whether the guards allow an action, whatever the brakes say.
 func Safe(c Case, action Action) bool {
-	return c.tableObjection() == none && c.guardObjection(action) == none
+	return c.TableObjection() == none && c.guardObjection(action) == none
 }
 
-func (c Case) tableObjection() Objection {
+// TableObjection says why nothing may be done on the table, whatever its fault.
+func (c Case) TableObjection() Objection {
 	for _, guard := range tableGuards {
 		if objection := guard(c); objection != none {
 			return objection
@@ -288,14 +229,6 @@ func (c Case) firstObjection(a Action, guards []guard) Objection {
 		}
 	}
 	return none
-}
-
-func (c Case) partition(id int) (health.Partition, bool) {
-	i := slices.IndexFunc(c.Verdict.Partitions, func(p health.Partition) bool { return p.ID == id })
-	if i < 0 {
-		return health.Partition{}, false
-	}
-	return c.Verdict.Partitions[i], true
 }
 
 func (c Case) whyNothingToRepair() Objection {

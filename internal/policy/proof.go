@@ -92,7 +92,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 		}
 		g.mustPass(r)
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.
-		if r.Cause == health.ConsumerDead && c.atThreshold(p, r) {
+		if r.Cause == health.ConsumerDead && c.IsAtFlushThreshold(p, r) {
 			g.Sequence = p.Sequence + 1
 		}
 	}
@@ -114,13 +114,6 @@ func (g *Goal) mustPass(r health.Replica) {
 	if numeric && !ofAnotherStream && (g.Offset == nil || offset > *g.Offset) {
 		g.Offset = &offset
 	}
-}
-
-func (c Case) atThreshold(p health.Partition, r health.Replica) bool {
-	segment := c.Segments[p.Segment]
-	start, _ := segment.Start.Number()
-	offset, _ := r.Consumer.Offset.Number()
-	return segment.FlushRows > 0 && offset-start >= segment.FlushRows
 }
 
 // Progress is how far the goals have been met.
@@ -177,7 +170,7 @@ func allOf(parts []Progress) (whole Progress, proofs []string) {
 
 func (g *Goal) check(look *facts.Look) Progress {
 	subject := fmt.Sprintf("partition %d ", g.Partition)
-	p, _ := Case{Look: look}.partition(g.Partition)
+	p, _ := look.Partition(g.Partition)
 	if len(p.Replicas) == 0 {
 		return Progress{Text: subject + "has no consuming segment"}
 	}
@@ -186,7 +179,7 @@ func (g *Goal) check(look *facts.Look) Progress {
 		return Progress{Text: subject + "is no longer on " + g.Server}
 	}
 	if g.Out {
-		return g.checkOut(Case{Look: look}, p)
+		return g.checkOut(look, p)
 	}
 	for _, segment := range g.Durable {
 		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
@@ -216,8 +209,8 @@ func (g *Goal) check(look *facts.Look) Progress {
 	return result
 }
 
-func (g *Goal) checkOut(c Case, p health.Partition) Progress {
-	hasLeft := !c.consumesOn(p, g.Server) && !c.clings(p, g.Server) && c.External.Newest[p.ID].Replicas[g.Server] != pinot.Error
+func (g *Goal) checkOut(look *facts.Look, p health.Partition) Progress {
+	hasLeft := !look.ConsumesOn(p, g.Server) && !look.IsStillDropping(p, g.Server) && look.External.Newest[p.ID].Replicas[g.Server] != pinot.Error
 	if !hasLeft && p.Sequence == g.Sequence {
 		return Progress{Text: fmt.Sprintf("%s has not let go of %s", g.Server, p.Segment)}
 	}

@@ -12,8 +12,8 @@ import (
 // A restart makes a server read each of its consuming segments again, and build its maps of keys afresh.
 func restartServer() definition {
 	return definition{
-		reaches: func(c Case, a Action, p health.Partition) bool { return a.aims(p.ID) || c.consumesOn(p, a.Server) },
-		replays: func(c Case, a Action, p health.Partition) bool { return c.consumesOn(p, a.Server) },
+		reaches: func(c Case, a Action, p health.Partition) bool { return a.aims(p.ID) || c.ConsumesOn(p, a.Server) },
+		replays: func(c Case, a Action, p health.Partition) bool { return c.ConsumesOn(p, a.Server) },
 		guards: []guard{
 			noOtherLead,
 			restartsNotStopped,
@@ -32,16 +32,10 @@ func restartServer() definition {
 // Restarts reports whether the action restarts a server.
 func (a Action) Restarts() bool { return a.Remedy == config.RestartServer }
 
-func (r *Request) asksForRestart() bool { return r != nil && r.Remedy == config.RestartServer }
-
-func (c Case) consumesOn(p health.Partition, server string) bool {
-	return c.Ideal.Newest[p.ID].Replicas[server] == pinot.Consuming
-}
-
 // A replica that is OFFLINE stays so through a restart, and the validation that follows has the goal.
 func restartGoal(c Case, a Action, p health.Partition) (Goal, bool) {
 	stalledThere := slices.ContainsFunc(a.targets(p), func(r health.Replica) bool { return c.stalled(r.Finding) && curedByRestart(r) })
-	return c.consumingAgain(a, p), c.consumesOn(p, a.Server) && (a.aims(p.ID) || stalledThere)
+	return c.consumingAgain(a, p), c.ConsumesOn(p, a.Server) && (a.aims(p.ID) || stalledThere)
 }
 
 func curedByRestart(r health.Replica) bool {
@@ -70,8 +64,8 @@ func (c Case) restartsFor(p health.Partition) []Action {
 	for _, r := range p.Replicas {
 		action := Action{Remedy: config.RestartServer, Cause: r.Cause, Partition: p.ID, Segment: p.Segment, Server: r.Server}
 		forKeys := c.needsItsKeysBack(p) && slices.Contains(c.yetToRestart(p), r.Server)
-		forReplica := c.consumesOn(p, r.Server) && (onPersonsWord || (c.stalled(r.Finding) && curedByRestart(r)))
-		forThread := c.clings(p, r.Server) && r.For >= longestDrop
+		forReplica := c.ConsumesOn(p, r.Server) && (onPersonsWord || (c.stalled(r.Finding) && curedByRestart(r)))
+		forThread := c.IsStillDropping(p, r.Server) && r.For >= longestDrop
 		if (forKeys || forReplica || forThread) && c.isYetToTake(action) {
 			restarts = append(restarts, action)
 		}
@@ -139,14 +133,14 @@ func (c Case) chooseAskedRestart(p health.Partition) Decision {
 // planFrom lists the restarts of a repair that begins with one, and the validation that they clear the way for.
 func (c Case) planFrom(first Action) []Action {
 	plan := []Action{first}
-	p, _ := c.partition(first.Partition)
+	p, _ := c.Partition(first.Partition)
 	if !c.serverHasFailed(first.Server) {
 		plan = append(plan, where(c.restartsFor(p), func(a Action) bool { return !a.same(first) })...)
 	}
 	if c.needsItsKeysBack(p) {
 		plan = append(plan, c.aim(config.Validate, p))
 	}
-	if c.clings(p, first.Server) {
+	if c.IsStillDropping(p, first.Server) {
 		plan = append(plan, c.aim(config.ForceCommit, p))
 	}
 	for i, action := range plan {
@@ -166,7 +160,7 @@ func (c Case) restartOfFailedServer() (Action, bool) {
 			action := Action{Remedy: config.RestartServer, Cause: r.Cause, Partition: p.ID, Segment: p.Segment, Server: r.Server}
 			reported := r.Server == c.Suspect || c.Request.asksForRestart()
 			wanted := !c.Request.namesPartition() || p.ID == *c.Request.Partition
-			if reported && wanted && c.consumesOn(p, r.Server) && c.serverHasFailed(r.Server) && c.isYetToTake(action) {
+			if reported && wanted && c.ConsumesOn(p, r.Server) && c.serverHasFailed(r.Server) && c.isYetToTake(action) {
 				return action, true
 			}
 		}
@@ -176,22 +170,13 @@ func (c Case) restartOfFailedServer() (Action, bool) {
 
 func (c Case) serverHasFailed(server string) bool {
 	state := c.Servers[server]
-	return !state.Restarting && (state.Down || c.hangs(server))
-}
-
-// hangs reports whether a live server says nothing of its consumers, while others do. If none did, it could be the stream.
-func (c Case) hangs(server string) bool {
-	reports := slices.ContainsFunc(c.Consumers.List, func(consumer pinot.Consumer) bool { return consumer.Server == server })
-	shouldReport := slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool {
-		return c.External.Newest[p.ID].Replicas[server] == pinot.Consuming
-	})
-	return shouldReport && !reports && len(c.Consumers.List) > 0
+	return !state.Restarting && (state.Down || c.Hangs(server))
 }
 
 // QueriesWouldHang reports whether the case is about a server that hangs, so that its table's rows cannot be counted.
 func (c Case) QueriesWouldHang() bool {
 	restart, found := c.restartOfFailedServer()
-	return found && c.hangs(restart.Server)
+	return found && c.Hangs(restart.Server)
 }
 
 // With no count of the rows, it takes a live peer that holds them, and Kafka's word that its records are older than the segment.

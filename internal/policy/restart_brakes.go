@@ -138,7 +138,7 @@ func noOtherLead(c Case, a Action) Objection {
 // ToLead returns the server that the case's incident should deal with for all tables, if any, in a Lead with no Incident.
 // A table that is held back for reasons of its own leaves that to another.
 func ToLead(c Case) Lead {
-	if c.Request != nil || c.tableObjection() != none {
+	if c.Request != nil || c.TableObjection() != none {
 		return Lead{}
 	}
 	for _, choice := range c.choices() {
@@ -174,7 +174,7 @@ func (c Case) AloneForRestart() Case {
 
 // RestartBrakes that only clear the way for a validation are of no use if a brake would hold that back.
 func validationCanFollow(c Case, a Action) Objection {
-	p, _ := c.partition(a.Partition)
+	p, _ := c.Partition(a.Partition)
 	if !a.Restarts() || !c.needsItsKeysBack(p) {
 		return none
 	}

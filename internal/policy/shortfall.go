@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // A Shortfall is a repair after which a replica held fewer rows than before. It stops the repairs of its table, until every row is back or a person runs ack.
@@ -40,7 +41,9 @@ func (s Shortfall) Objection(table string) Objection {
 
 // Stop says why nothing at all may be changed on the table in hand, not even at a person's request.
 func (f Fleet) Stop(table string) Objection {
-	return Case{Look: &facts.Look{Table: table}, Fleet: f}.firstObjection(Action{}, stops)
+	c := NewCase(facts.Unread(table, time.Time{}), config.TableSettings{}, 0)
+	c.Fleet = f
+	return c.firstObjection(Action{}, stops)
 }
 
 // A stand-down of the replica that lacks the rows leaves the queries to a peer that has been shown to hold them.

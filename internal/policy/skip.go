@@ -2,10 +2,10 @@ package policy
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -51,7 +51,7 @@ func (c Case) chooseSkip() Decision {
 			return Decision{Objection: objection}
 		}
 	}
-	behind := c.Behind()
+	behind := Behind(c.Look, c.Request)
 	if len(behind) == 0 {
 		return Decision{}
 	}
@@ -98,11 +98,11 @@ func leastLag(p health.Partition) int64 {
 }
 
 // Behind returns the partitions that a skip would move. A person's request may name them, and need not wait for them to catch up.
-func (c Case) Behind() []health.Partition {
-	behind := where(c.Verdict.Partitions, func(p health.Partition) bool {
+func Behind(look *facts.Look, request *Request) []health.Partition {
+	behind := where(look.Verdict.Partitions, func(p health.Partition) bool {
 		left, catchingUp := p.CatchUp()
-		worthWaitingFor := c.Request == nil && catchingUp && left < soonCaughtUp
-		return farBehind(p) && !worthWaitingFor && c.Request.covers(p.ID)
+		worthWaitingFor := request == nil && catchingUp && left < soonCaughtUp
+		return farBehind(p) && !worthWaitingFor && request.covers(p.ID)
 	})
 	var worst int64
 	for _, p := range behind {
@@ -117,17 +117,6 @@ func farBehind(p health.Partition) bool {
 	}
 	recent := p.LagTime != nil && *p.LagTime < leastAge
 	return leastLag(p) >= leastSkip && !recent
-}
-
-// covers reports whether a request for a skip lets it be aimed at a partition.
-func (r *Request) covers(partition int) bool {
-	if r.namesPartition() && *r.Partition != partition {
-		return false
-	}
-	if r == nil || r.Confirmed == nil {
-		return true
-	}
-	return slices.ContainsFunc(r.Confirmed, func(a Action) bool { return a.Remedy == config.Skip && a.aims(partition) })
 }
 
 func freshnessAllowed(c Case) Objection {

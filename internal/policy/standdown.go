@@ -37,7 +37,7 @@ func (c Case) standDowns(p health.Partition) []Action {
 	var actions []Action
 	for _, r := range p.Replicas {
 		inOlderSegment := r.Consumer != nil && r.Consumer.Segment != p.Segment
-		if c.stalled(r.Finding) && peerCanStandIn(r.Cause) && c.consumesOn(p, r.Server) && !inOlderSegment && c.peersCanServeAll(p, r.Server) {
+		if c.stalled(r.Finding) && peerCanStandIn(r.Cause) && c.ConsumesOn(p, r.Server) && !inOlderSegment && c.peersCanServeAll(p, r.Server) {
 			actions = append(actions, c.standDownOf(p, r))
 		}
 	}
@@ -98,7 +98,7 @@ func (c Case) earlierStandDowns() []Action {
 // whyLeftOut objects to bringing back a replica whose cause lasts. Each commit would only make it serve stale rows again.
 func (c Case) whyLeftOut(p health.Partition) Objection {
 	for _, a := range slices.Concat(c.earlierStandDowns(), c.Tried) {
-		if a.Again && a.Segment == p.Segment && !c.consumesOn(p, a.Server) && hasLiveReplica(p) {
+		if a.Again && a.Segment == p.Segment && !c.ConsumesOn(p, a.Server) && hasLiveReplica(p) {
 			return ReplicaShort.because("%s stalled again in the next segment of partition %d (%s), so its cause lasts. It is left out of routing, and the partition is a replica short. "+
 				"%s Remove the cause, then run %s.", a.Server, p.ID, a.Cause, a.Cause.Explain().NextStep, c.heal())
 		}
@@ -106,18 +106,11 @@ func (c Case) whyLeftOut(p health.Partition) Objection {
 	return none
 }
 
-// clings reports whether a server has been told to drop the newest segment, and has not finished. Its consumer's thread does not end.
-func (c Case) clings(p health.Partition, server string) bool {
-	external := c.External.Newest[p.ID]
-	isOffline := c.Ideal.Newest[p.ID].Replicas[server] == pinot.Offline
-	return isOffline && external.Name == p.Segment && external.Replicas[server] == pinot.Consuming
-}
-
 // A commit would route the segment to that server again, which has dropped its rows and cannot load the new copy.
 func offlineReplicasHaveLetGo(c Case, a Action) Objection {
 	for _, p := range c.committed(a) {
 		for _, r := range p.Replicas {
-			if c.clings(p, r.Server) {
+			if c.IsStillDropping(p, r.Server) {
 				return ReplicaStuck.because("%s is out of routing for partition %d, but its consumer has not ended. After a commit, queries would reach it and lack rows. %s",
 					r.Server, p.ID, c.adviceForStuck(p, r.Server))
 			}

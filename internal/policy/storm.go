@@ -70,7 +70,7 @@ func (s *StormBrake) Engage(lastFailure time.Time, window time.Duration) {
 // IsOn reports whether no repair may start.
 func (s StormBrake) IsOn(now time.Time) bool { return now.Before(s.Until) }
 
-// RepairWorked makes room for one more repair after a storm, so that the width doubles with each round.
+// RepairWorked widens the repairs after a storm.
 // If repairs may be no wider than usual then, the first success ends the storm.
 func (s *StormBrake) RepairWorked(now time.Time, usual, widest int) {
 	switch {
@@ -81,7 +81,7 @@ func (s *StormBrake) RepairWorked(now time.Time, usual, widest int) {
 		s.Probing = false
 		s.Width = max(usual, 2)
 	default:
-		s.Width = min(s.Width+1, widest)
+		s.Width = widened(s.Width, widest)
 	}
 }
 
@@ -90,7 +90,7 @@ func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
 	switch {
 	case !s.awaitsResult(now):
 	case s.Width > 1:
-		s.Width /= 2
+		s.Width = halved(s.Width)
 	default:
 		s.Engage(now, window)
 		s.Tables = 0 // the failed repair is the reason now, whatever storm_tables becomes

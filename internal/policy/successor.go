@@ -24,7 +24,7 @@ func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
 
 // resetsBlindly reports whether an action is that reset, because the validation cannot be had. A config without stand-down has chosen it.
 func (c Case) resetsBlindly(a Action) bool {
-	p, _ := c.partition(a.Partition)
+	p, _ := c.Partition(a.Partition)
 	return a.Remedy == config.Reset && c.allows(config.StandDown) && c.resetMayPassOverRecords(p)
 }
 
@@ -34,7 +34,7 @@ func (c Case) resetMayPassOverRecords(p health.Partition) bool {
 	isBlind := source.IsKafka() && !source.ResetsToEarliest && !startIsKnown && c.Settings.MaxReplayAge == 0
 	needsNewConsumer := func(r health.Replica) bool {
 		wouldBeReset := c.stalled(r.Finding) && cures[r.Cause].resets() && r.Cause != health.BlockedByErrorSegment
-		return wouldBeReset || !c.consumesOn(p, r.Server)
+		return wouldBeReset || !c.ConsumesOn(p, r.Server)
 	}
 	allNeedOne := len(where(p.Replicas, needsNewConsumer)) == len(p.Replicas)
 	return isBlind && allNeedOne && c.HoldsNothing(p.ID) && c.canBeReopened(p)

@@ -72,7 +72,7 @@ func peersCanFollow(c Case, a Action) Objection {
 // serversToRestart returns the action's server, and after it those without whose restart it cures nothing.
 func (c Case) serversToRestart(a Action) []string {
 	servers := []string{a.Server}
-	if p, _ := c.partition(a.Partition); c.needsItsKeysBack(p) {
+	if p, _ := c.Partition(a.Partition); c.needsItsKeysBack(p) {
 		servers = append(servers, where(c.yetToRestart(p), func(server string) bool { return server != a.Server })...)
 	}
 	return servers
@@ -80,7 +80,7 @@ func (c Case) serversToRestart(a Action) []string {
 
 // ToSurvey returns a server whose survey is all that a restart lacks. Once that is done, it may name another.
 func ToSurvey(c Case) (server string, found bool) {
-	if c.tableObjection() != none || Decide(c).Action != nil {
+	if c.TableObjection() != none || Decide(c).Action != nil {
 		return "", false
 	}
 	for _, choice := range c.choices() {
@@ -228,14 +228,11 @@ func (n Neighbour) replayed() []health.Partition {
 	if n.Pause.Disabled {
 		return nil
 	}
-	return where(n.Verdict.Partitions, func(p health.Partition) bool { return n.consumesOn(p, n.Server) })
+	return where(n.Verdict.Partitions, func(p health.Partition) bool { return n.ConsumesOn(p, n.Server) })
 }
 
 // ToExamine returns the partitions whose rows have yet to be counted.
 func (n Neighbour) ToExamine() []int { return n.unexamined(n.replayed()) }
-
-// ServerHangs reports whether the table's queries would wait for the server.
-func (n Neighbour) ServerHangs() bool { return n.hangs(n.Server) }
 
 // StalledThere returns the partitions whose replica on the server is stalled by a fault of its own.
 func (n Neighbour) StalledThere() []int {
@@ -267,7 +264,7 @@ func (n Neighbour) isWhatTheRestartIsFor(p health.Partition) bool {
 
 func anotherReplicaServes(n Neighbour) Objection {
 	for id, segment := range n.Share.Sole {
-		if p, _ := n.partition(id); !n.isWhatTheRestartIsFor(p) {
+		if p, _ := n.Partition(id); !n.isWhatTheRestartIsFor(p) {
 			return OnlyReplica.because("No other server serves %s, so queries would lack its rows meanwhile. "+
 				"Give it another replica, or restart the server yourself when that is acceptable.", segment)
 		}

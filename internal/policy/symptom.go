@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -43,7 +44,7 @@ func SymptomOf(remedy config.Remedy) Symptom {
 
 // Over reports whether a look shows that the symptom has gone.
 func (s Symptom) Over(look *facts.Look) bool {
-	if s == Lag && len(Case{Look: look}.Behind()) > 0 {
+	if s == Lag && len(Behind(look, nil)) > 0 {
 		return false
 	}
 	return Recovered(look.Verdict)
@@ -75,18 +76,20 @@ func (c Case) Stalled() bool {
 }
 
 // Troubled returns the partitions that are stalled, and for a complaint of lag also those that are far behind.
-func (c Case) Troubled() []health.Partition {
+func Troubled(look *facts.Look, symptom Symptom, window time.Duration) []health.Partition {
 	var behind []health.Partition
-	if c.Symptom == Lag {
-		behind = c.Behind()
+	if symptom == Lag {
+		behind = Behind(look, &Request{})
 	}
-	return where(c.Verdict.Partitions, func(p health.Partition) bool {
-		return c.stalled(p.Finding) || slices.ContainsFunc(behind, func(other health.Partition) bool { return other.ID == p.ID })
+	return where(look.Verdict.Partitions, func(p health.Partition) bool {
+		return isStalled(p.Finding, window) || slices.ContainsFunc(behind, func(other health.Partition) bool { return other.ID == p.ID })
 	})
 }
 
+func (c Case) stalled(f health.Finding) bool { return isStalled(f, c.Window) }
+
 // The alert may have been about another partition, so a consumer that stood still for a moment is not reset.
-func (c Case) stalled(f health.Finding) bool {
-	briefFreeze := f.Cause == health.ConsumerFrozen && f.For < c.Window
+func isStalled(f health.Finding, window time.Duration) bool {
+	briefFreeze := f.Cause == health.ConsumerFrozen && f.For < window
 	return f.Status == health.StalledCommit && !briefFreeze
 }

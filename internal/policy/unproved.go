@@ -97,9 +97,6 @@ func withoutRepeats(texts []string) []string {
 	return kept
 }
 
-// isAttended reports whether a person sees this table's plan by itself, with its warnings.
-func (r *Request) isAttended() bool { return r != nil && !r.OneOfMany }
-
 // Only a person can go on without the proof, and only without those parts of it that the plan named.
 func replayIsProved(c Case, a Action) Objection {
 	gaps := c.unproved(a)

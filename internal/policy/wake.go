@@ -35,7 +35,7 @@ func ToFollow(taken Action, goals []Goal) []string {
 
 // Wake returns the resume that finishes a reset, if its replica waits for Helix.
 func Wake(c Case, taken Action) (Action, bool) {
-	p, _ := c.partition(taken.Partition)
+	p, _ := c.Partition(taken.Partition)
 	needed := taken.Remedy == config.Reset && c.waitsForHelix(p)
 	for _, segment := range c.Followed {
 		needed = needed || segment.Count(pinot.Offline) > 0
@@ -46,5 +46,5 @@ func Wake(c Case, taken Action) (Action, bool) {
 // MayFollow reports whether the guards and the brakes allow a second action, as part of one that has been taken.
 func MayFollow(c Case, taken, next Action) bool {
 	c.Tried = []Action{taken}
-	return c.tableObjection() == none && c.objectTo(next) == none
+	return c.TableObjection() == none && c.objectTo(next) == none
 }

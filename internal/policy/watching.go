@@ -50,17 +50,14 @@ func isPlain(look *facts.Look) bool {
 		}
 		for _, r := range p.Replicas {
 			moves := r.Activity == health.Moving && r.Status != health.Unknown
-			waitsForDeadPeer := p.Cause == health.ConsumerDead && r.Activity == health.Committing && r.Status == health.Healthy && isAtThreshold(look, p, r)
+			isFull := r.Consumer != nil && r.Consumer.Segment == p.Segment && look.IsAtFlushThreshold(p, r)
+			waitsForDeadPeer := p.Cause == health.ConsumerDead && r.Activity == health.Committing && r.Status == health.Healthy && isFull
 			if r.Rows != nil || (!moves && !waitsForDeadPeer && !isStated(r.Finding)) {
 				return false
 			}
 		}
 	}
 	return true
-}
-
-func isAtThreshold(look *facts.Look, p health.Partition, r health.Replica) bool {
-	return r.Consumer != nil && r.Consumer.Segment == p.Segment && Case{Look: look}.atThreshold(p, r)
 }
 
 func isStated(f health.Finding) bool {

@@ -21,9 +21,9 @@ var brakesWithoutLook = []guard{
 }
 
 // ObjectionWithoutLook says why an unattended attempt need not look at a table whose guards have been asked lately.
-// The case needs no Look. faults are those of that look. last is what the table was refused for, and it stands if only a look could lift it.
-func ObjectionWithoutLook(table string, c Case, faults []Fault, last Objection, now time.Time) Objection {
-	c.Look = &facts.Look{Table: table, Observation: health.Observation{Time: now}}
+// The case's own look is facts.Unread. faults are those of that earlier one.
+// last is what the table was refused for, and it stands if only a look could lift it.
+func ObjectionWithoutLook(c Case, faults []Fault, last Objection) Objection {
 	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen
 		c.Fleet.Repairing = 0
 	}

@@ -39,6 +39,14 @@ func ParseTables(text string) (Tables, error) {
 	return Tables{text: text, items: items}, nil
 }
 
+// NameOrPattern returns the one known table that has exactly that name, since a name may read as a pattern. Otherwise it is ParseTables.
+func NameOrPattern(text string, known []string) (Tables, error) {
+	if name := pinot.TableName(text); slices.Contains(known, name) {
+		return Tables{text: name, items: []tablePattern{{text: name, isExact: true}}}, nil
+	}
+	return ParseTables(text)
+}
+
 // OneTable returns the table of that name, whatever characters it has.
 func OneTable(name string) Tables { return Tables{text: name, items: []tablePattern{{text: name}}} }
 
@@ -96,6 +104,7 @@ func parseItems(texts []string) ([]tablePattern, error) {
 // A tablePattern is one item of a list. A name has only its text.
 type tablePattern struct {
 	text       string
+	isExact    bool // of a name: in this letter case only
 	expression string
 	// Both are needed, since in any letter case [^A-Z] matches no letter at all.
 	asWritten, anyCase *regexp.Regexp
@@ -147,6 +156,9 @@ func replaceUnescaped(places *regexp.Regexp, text, old, with string) string {
 func (p tablePattern) isName() bool { return p.anyCase == nil }
 
 func (p tablePattern) matches(table string) bool {
+	if p.isExact {
+		return p.text == table
+	}
 	if p.isName() {
 		return strings.EqualFold(p.text, table) || strings.EqualFold(p.text, table+typeSuffix)
 	}

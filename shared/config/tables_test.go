@@ -170,3 +170,23 @@ never_idle: {match: orders_eu, longer_than: 15m}`)
 		t.Errorf("%q", passed)
 	}
 }
+
+func TestAKnownNameIsNoPattern(t *testing.T) {
+	known := []string{"Orders", "logs*", "logs1", "odd(", "orders", "payments"}
+	for text, want := range map[string][]string{
+		"logs*":           {"logs*"},
+		"odd(":            {"odd("},
+		"orders_REALTIME": {"orders"},
+		"ORDERS":          {"Orders", "orders"},
+		"log*,pay*":       {"logs*", "logs1", "payments"},
+	} {
+		tables, err := NameOrPattern(text, known)
+		have := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !tables.Match(name) })
+		if err != nil || !slices.Equal(have, want) {
+			t.Errorf("%s: want %v, have %v, %v", text, want, have, err)
+		}
+	}
+	if _, err := NameOrPattern("other(", known); err == nil {
+		t.Error("a broken pattern that is no table's name was taken")
+	}
+}

@@ -18,7 +18,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // The exit codes, which are those of Nagios plugins.
@@ -123,10 +122,7 @@ func choose(all []string, listErr error, o Options) ([]string, error) {
 
 // matching fails unless each item of a list matches a table.
 func matching(text string, all []string) ([]string, error) {
-	if name := pinot.TableName(text); slices.Contains(all, name) { // it may read as a pattern
-		return []string{name}, nil
-	}
-	tables, err := config.ParseTables(text)
+	tables, err := config.NameOrPattern(text, all)
 	if err != nil {
 		return nil, err
 	}
@@ -149,8 +145,11 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Opti
 			for n := 0; n < pauses && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
 				look = w.Look(ctx)
 			}
-			cases[i] = policy.ForAdvice(look, o.Settings.For(name))
-			cluster.ExamineAll(ctx, name, look, func() []int { return policy.ToExamine(cases[i]) })
+			c := policy.ForAdvice(look, o.Settings.For(name))
+			for ids := policy.ToExamine(c); len(ids) > 0; ids = policy.ToExamine(c) {
+				c.Look = cluster.Examine(ctx, c.Look, ids)
+			}
+			cases[i] = c
 		})
 	}
 	watching.Wait()

@@ -58,8 +58,8 @@ func (s *site) look(window time.Duration) policy.Case {
 		time.Sleep(window / pauses)
 		look = watch.Look(s.Context())
 	}
-	cluster.Examine(s.Context(), "orders", look, slices.Collect(maps.Keys(look.Ideal.Newest)))
-	return policy.Case{Look: look, Settings: config.Default().Remediation.For("orders"), Window: 20 * time.Second}
+	look = cluster.Examine(s.Context(), look, slices.Collect(maps.Keys(look.Ideal.Newest)))
+	return policy.NewCase(look, config.Default().Remediation.For("orders"), 20*time.Second)
 }
 
 // partition returns the one that the fault is in.

@@ -25,10 +25,9 @@ func (t *table) advise(ctx context.Context, look *facts.Look) []NextStep {
 	if look.Reused && policy.SameFaults(before.Look, look) {
 		return before.NextSteps
 	}
-	name := before.Name
-	c := policy.ForAdvice(look, t.poller.options.Settings().For(name))
+	c := policy.ForAdvice(look, t.poller.options.Settings().For(look.Table))
 	holdsRows := func(id int) bool { return !look.HoldsNothing(id) }
-	t.poller.cluster.Examine(ctx, name, look, slices.DeleteFunc(policy.ToExamine(c), holdsRows))
+	c.Look = t.poller.cluster.Examine(ctx, look, slices.DeleteFunc(policy.ToExamine(c), holdsRows))
 
 	var steps []NextStep
 	for _, p := range look.Verdict.Partitions {

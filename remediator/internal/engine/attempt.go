@@ -195,7 +195,7 @@ func stillStalled(c policy.Case) []int {
 		return nil
 	}
 	var ids []int
-	for _, p := range c.Troubled() {
+	for _, p := range policy.Troubled(c.Look, c.Symptom, c.Window) {
 		ids = append(ids, p.ID)
 	}
 	return ids
@@ -209,7 +209,7 @@ func (w *worker) lookAgain(c *policy.Case) {
 		c.Look = cmp.Or(w.observe(w.ctx, w.lookTurns(), w.watch, c.Symptom), c.Look)
 	}
 	w.edit(func() { w.notePartitions(c.Look) })
-	w.examine(w.ctx, w.lookTurns(), w.table, *c)
+	c.Look = w.examine(w.ctx, w.lookTurns(), *c)
 	w.surveyAsNeeded(c)
 }
 

@@ -37,7 +37,7 @@ func faultLines(v health.Table) []string {
 
 func lagLines(look *facts.Look) []string {
 	var lines []string
-	for _, p := range (policy.Case{Look: look, Request: &policy.Request{}}).Behind() {
+	for _, p := range policy.Behind(look, &policy.Request{}) {
 		lines = append(lines, lagLine(p))
 	}
 	return abridged(lines)

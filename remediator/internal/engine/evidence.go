@@ -66,7 +66,7 @@ func (w *worker) updatePartitions(look *facts.Look) (failed []health.Partition, 
 		return nil, false
 	}
 	i := w.incident
-	troubled := policy.Case{Look: look, Symptom: i.Symptom(), Window: w.Window, Request: &policy.Request{}}.Troubled()
+	troubled := policy.Troubled(look, i.Symptom(), w.Window)
 	for _, p := range troubled {
 		if w.noteFault(p, look.Time) {
 			failed = append(failed, p)

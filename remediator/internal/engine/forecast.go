@@ -38,6 +38,7 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	if trouble := look.KafkaTrouble(); trouble != "" {
 		f.Notes = append(f.Notes, "Kafka access fails for this table: "+strings.TrimSuffix(trouble, ".")+".")
 	}
+	c := e.caseOf(table, look, policy.Stall, nil)
 	subject, found := policy.SubjectOf(look)
 	switch {
 	case look.Failure != "":
@@ -45,13 +46,12 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 	case !e.world.Includes(table):
 		return f, nil
 	case !found:
-		why := cmp.Or(policy.TableObjection(look).Detail, command.Heal(table)+" says what can be done now, and asks first.")
+		why := cmp.Or(c.TableObjection().Detail, command.Heal(table)+" says what can be done now, and asks first.")
 		f.Notes = append(f.Notes, "No partition is consuming, so no fault can be supposed. "+why)
 		return f, nil
 	}
 	f.Partition = &subject.ID
-	c := e.caseOf(table, look, policy.Stall, nil)
-	e.cluster.Examine(ctx, table, look, []int{subject.ID})
+	c.Look = e.cluster.Examine(ctx, look, []int{subject.ID})
 	isNeverIdle := e.isNeverIdle(table)
 	for _, supposal := range policy.SupposedFaults(look, subject) {
 		if unseen, isUnseen := policy.ForeseeUnseen(look, supposal, subject, isNeverIdle); isUnseen {
@@ -59,8 +59,8 @@ func (e *Engine) Foresee(ctx context.Context, table string) (Forecasts, error) {
 			continue
 		}
 		supposed := c.Supposing(supposal, subject)
-		e.examine(ctx, e.looks, table, supposed)
-		keepExaminations(look, supposed.Look)
+		supposed.Look = e.examine(ctx, e.looks, supposed)
+		c.Look = c.WithExamined(supposed.Examined) // which spares the next fault those queries
 		f.Faults = append(f.Faults, policy.Foresee(e.withBrakes(table, supposed), supposal))
 	}
 	f.Faults = append(f.Faults, policy.ForeseeTheRest(e.withBrakes(table, c))...)
@@ -88,15 +88,6 @@ func (e *Engine) glance(ctx context.Context, table string) (*facts.Look, error) 
 		return nil, ctx.Err()
 	}
 	return look, nil
-}
-
-// keepExaminations spares the next supposal the queries that one has made of other partitions.
-func keepExaminations(look, supposed *facts.Look) {
-	for id, examination := range supposed.Examined {
-		if _, isKnown := look.Examined[id]; !isKnown {
-			look.Examined[id] = examination
-		}
-	}
 }
 
 func (e *Engine) onceItHasRows(ctx context.Context, table string, c policy.Case, subject health.Partition) string {

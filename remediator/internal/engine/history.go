@@ -34,18 +34,17 @@ func (e *Engine) Incident(_ context.Context, id uint64) (journal.Incident, error
 
 // History is Incidents for tables as a person names them. The note is about a name or a pattern that nobody knows.
 func (e *Engine) History(named string) (incidents []journal.Incident, note string, err error) {
-	// An alert may have given a name that reads as a pattern.
-	incidents = e.Incidents(named)
-	if named == "" || len(incidents) > 0 {
+	incidents = e.Incidents("")
+	if named == "" {
 		return incidents, "", nil
 	}
-	tables, err := config.ParseTables(named)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	tables, err := config.NameOrPattern(named, e.tablesWithIncidents())
 	if err != nil {
 		return nil, "", err
 	}
-	incidents = slices.DeleteFunc(e.Incidents(""), func(i journal.Incident) bool { return !tables.Match(i.Table) })
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	incidents = slices.DeleteFunc(incidents, func(i journal.Incident) bool { return !tables.Match(i.Table) })
 	known := append(e.listed.names(), e.tablesWithIncidents()...)
 	slices.Sort(known)
 	unmatched := config.FindUnmatched([]config.Use{{Setting: "the filter", Tables: tables}}, slices.Compact(known))

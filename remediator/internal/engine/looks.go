@@ -72,14 +72,17 @@ func usualLatency(looks []*facts.Look) time.Duration {
 	return latencies[len(latencies)/2]
 }
 
-// examine adds to the case's look what the guards need to know of the rows. It waits its turn as a look does.
-func (e *Engine) examine(ctx context.Context, turns slots.Slots, table string, c policy.Case) {
+// examine returns the case's look with what the guards need to know of the rows. It waits its turn as a look does.
+func (e *Engine) examine(ctx context.Context, turns slots.Slots, c policy.Case) *facts.Look {
 	if !turns.Take(ctx) {
-		return
+		return c.Look
 	}
 	defer turns.Leave()
-	c.Unqueried = c.QueriesWouldHang()
-	e.cluster.ExamineAll(ctx, table, c.Look, func() []int { return policy.ToExamine(c) })
+	c.Look = c.WithUnqueried(c.QueriesWouldHang())
+	for ids := policy.ToExamine(c); len(ids) > 0; ids = policy.ToExamine(c) {
+		c.Look = e.cluster.Examine(ctx, c.Look, ids)
+	}
+	return c.Look
 }
 
 // newCase gathers all that a decision rests on.
@@ -88,21 +91,18 @@ func (e *Engine) newCase(ctx context.Context, turns slots.Slots, table string, l
 	if symptom == policy.Lag && c.Settings.Freshness && look.Failure == "" {
 		c.Backfill = e.readBackfill(ctx, table, look)
 	}
-	e.examine(ctx, turns, table, c)
+	c.Look = e.examine(ctx, turns, c)
 	return e.withBrakes(table, c)
 }
 
 // caseOf asks Pinot nothing, and leaves the brakes out.
 func (e *Engine) caseOf(table string, look *facts.Look, symptom policy.Symptom, request *policy.Request) policy.Case {
-	return policy.Case{
-		Look:      look,
-		Symptom:   symptom,
-		Settings:  e.world.Settings().For(table),
-		OnlyCycle: e.OnlyCycle,
-		Window:    e.Window,
-		Request:   request,
-		Suspect:   e.suspectOf(table),
-	}
+	c := policy.NewCase(look, e.world.Settings().For(table), e.Window)
+	c.Symptom = symptom
+	c.Request = request
+	c.Suspect = e.suspectOf(table)
+	c.OnlyCycle = e.OnlyCycle
+	return c
 }
 
 func (e *Engine) withBrakes(table string, c policy.Case) policy.Case {

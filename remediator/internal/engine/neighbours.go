@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
@@ -94,10 +95,10 @@ func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 	n := policy.Neighbour{Table: table, Server: r.survey.Server, Share: r.survey.Shares[table], For: r.own.Table, InHand: r.isOwn(table), Asked: r.own.Request}
 	r.found.Unlock()
 	for looks := 1; ; looks++ {
-		n.Case = policy.Case{Look: &facts.Look{}, Settings: r.world.Settings().For(table.Name), Window: r.Window}
+		n.Case = policy.NewCase(facts.Unread(table.Name, time.Now()), r.world.Settings().For(table.Name), r.Window)
 		switch {
 		case n.InHand && looks == 1: // its look has the history of a whole window
-			*n.Look = *r.own.Look
+			n.Look = r.own.Look
 		case watch != nil: // an offline table has none
 			n.Look = watch.Look(ctx)
 		}
@@ -107,8 +108,8 @@ func (r *round) judge(ctx context.Context, table pinot.TypedTable) error {
 		if table.Type == pinot.RealtimeTable && n.Settings.DryRun && r.IsLive(r.table) {
 			return harm{policy.Objection{Refusal: policy.OtherTableStopped, Detail: "A restart of " + n.Server + " would touch every table there. " + KeptInDryRun(table.Name)}}
 		}
-		n.Unqueried = r.own.Unqueried || n.ServerHangs()
-		r.cluster.ExamineAll(ctx, table.Name, n.Look, n.ToExamine)
+		n.Look = n.WithUnqueried(r.own.Unqueried || n.Hangs(n.Server))
+		n.Look = r.cluster.Examine(ctx, n.Look, n.ToExamine())
 		objection := n.Objection()
 		if objection.Refusal == "" {
 			r.note(n)

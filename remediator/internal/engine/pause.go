@@ -112,9 +112,9 @@ func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *facts.
 	if !wePaused || !due || sealed < 0 {
 		return
 	}
-	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+	c := policy.NewCase(look, w.world.Settings().For(w.table), w.Window)
 	resume := policy.Action{Remedy: config.Resume, Partition: goals[sealed].Partition}
-	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	c.Look = w.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))
 	if policy.Safe(c, resume) {
 		r.last = time.Now()
 		r.count++

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -156,13 +157,9 @@ func objectionTo(refusal *restart.Refusal) policy.Objection {
 // goOnWithCure takes up the cure of which an earlier process began a restart or a stand-down that is now proved.
 // It takes no action for a person's request, as the plan that was confirmed is gone, nor with the gates closed.
 func (w *worker) goOnWithCure(progress policy.Progress) result {
-	c := policy.Case{
-		Symptom:   policy.Stall,
-		Settings:  w.world.Settings().For(w.table),
-		OnlyCycle: w.OnlyCycle,
-		Window:    w.Window,
-		Tried:     w.current().Actions,
-	}
+	c := policy.NewCase(facts.Unread(w.table, time.Now()), w.world.Settings().For(w.table), w.Window)
+	c.OnlyCycle = w.OnlyCycle
+	c.Tried = w.current().Actions
 	var unattended bool
 	c.PastRepairs, unattended = w.attemptsBeforeThis()
 	w.lookAgain(&c)

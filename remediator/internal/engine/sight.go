@@ -46,12 +46,9 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 	if request != nil || w.stopped() || !now.Before(w.answer.until) {
 		return policy.Objection{}
 	}
-	symptom := w.incident.Symptom()
-	c := policy.Case{
-		Symptom:     symptom,
-		Settings:    w.world.Settings().For(w.table),
-		PastRepairs: w.attemptsAt(w.table, symptom),
-		Fleet:       w.fleet(w.table),
-	}
-	return policy.ObjectionWithoutLook(w.table, c, w.answer.faults, w.incident.Objection, now)
+	c := policy.NewCase(facts.Unread(w.table, now), w.world.Settings().For(w.table), w.Window)
+	c.Symptom = w.incident.Symptom()
+	c.PastRepairs = w.attemptsAt(w.table, c.Symptom)
+	c.Fleet = w.fleet(w.table)
+	return policy.ObjectionWithoutLook(c, w.answer.faults, w.incident.Objection)
 }

@@ -85,7 +85,7 @@ func (w *worker) surveyOrRecall(c policy.Case, server string) policy.Survey {
 // catchUp reads again what may have changed during a survey and is quick to read: the table in hand, and the servers.
 func (w *worker) catchUp(c *policy.Case) {
 	c.Look = w.watch.Look(w.ctx)
-	w.examine(w.ctx, noLimit, w.table, *c)
+	c.Look = w.examine(w.ctx, noLimit, *c)
 	for server, survey := range c.Surveys {
 		if survey.Complete {
 			w.cluster.RereadServers(w.ctx, &survey.Layout)

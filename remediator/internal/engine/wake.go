@@ -21,7 +21,7 @@ type waker struct {
 }
 
 func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, reset policy.Action) {
-	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+	c := policy.NewCase(look, w.world.Settings().For(w.table), w.Window)
 	resume, needed := policy.Wake(c, reset)
 	switch {
 	case !needed:
@@ -33,7 +33,7 @@ func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, r
 	if !needed || k.sent || mayBeStarting || !w.live() {
 		return
 	}
-	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	c.Look = w.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))
 	w.mu.Lock()
 	c.Fleet = w.fleet(w.table)
 	w.mu.Unlock()

@@ -168,7 +168,7 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 	if _, started := look.Ideal.Newest[policy.BackfillPartition()]; !started {
 		const segmentLevel = false
 		work.changes = append(work.changes, pinot.RunValidation(table, segmentLevel))
-		work.unsafe = policy.MayValidate(policy.Case{Look: look, Settings: settings, Window: i.Window}).Detail
+		work.unsafe = policy.MayValidate(policy.NewCase(look, settings, i.Window)).Detail
 	}
 	work.NotNow = work.unsafe
 	if i.Held(table) {

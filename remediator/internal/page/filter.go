@@ -26,7 +26,7 @@ type filter struct {
 func tableOf(query url.Values) string { return pinot.TableName(query.Get("table")) }
 
 // parseFilter returns what it could read even with an error, so that the form keeps it.
-func parseFilter(query url.Values) (filter, error) {
+func parseFilter(query url.Values, tables []string) (filter, error) {
 	f := filter{
 		Search:  strings.TrimSpace(query.Get("q")),
 		Table:   tableOf(query),
@@ -41,7 +41,7 @@ func parseFilter(query url.Values) (filter, error) {
 	}
 	if f.Table != "" {
 		var err error
-		if f.tables, err = config.ParseTables(query.Get("table")); err != nil { // an alert may have given any name
+		if f.tables, err = config.NameOrPattern(query.Get("table"), tables); err != nil { // it then finds nothing
 			f.tables = config.OneTable(f.Table)
 		}
 	}
@@ -64,7 +64,7 @@ func parseFilter(query url.Values) (filter, error) {
 func (f filter) Narrows() bool { return f.Search+f.Table+f.State+f.Outcome+f.Cause+f.Since != "" }
 
 func (f filter) admits(c incidentCard) bool {
-	if c.Table != f.Table && !f.tables.Match(c.Table) {
+	if !f.tables.Match(c.Table) {
 		return false
 	}
 	tooOld := f.Since != "" && !c.Open() && c.now.Sub(c.Closed) > f.age

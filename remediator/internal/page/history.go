@@ -20,13 +20,18 @@ type historyView struct {
 
 func (s Site) serveHistory(w http.ResponseWriter, r *http.Request) {
 	v := historyView{frame: s.frame("./", "History")} // a refresh would wipe what is being typed
+	cards := s.incidentCards(s.standing(v.frame), "")
+	var tables []string
+	for _, card := range cards {
+		tables = append(tables, card.Table)
+	}
 	var err error
-	if v.Filter, err = parseFilter(r.URL.Query()); err != nil {
+	if v.Filter, err = parseFilter(r.URL.Query(), tables); err != nil {
 		v.Problem = err.Error()
 		render(w, http.StatusBadRequest, "history", v)
 		return
 	}
-	found := only(s.incidentCards(s.standing(v.frame), ""), v.Filter.admits)
+	found := only(cards, v.Filter.admits)
 	v.Incidents, v.Pager = paginate(found, r.URL.Query())
 	render(w, http.StatusOK, "history", v)
 }
