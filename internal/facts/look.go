@@ -27,7 +27,7 @@ type Look struct {
 	ProbeError error
 	// DoneWithout has, by position in Config.Streams, the lasting failures of Kafka reads that the verdict and the guards do without.
 	DoneWithout map[int]error
-	// Hung has the table's servers that keep the controller waiting. Only a Poll knows of them.
+	// Hung has the table's servers that keep the controller waiting. Only the exporter's polls know of them.
 	Hung []string
 	// Dropped has the replicas that a reset has taken from their server and never finished with. External has them OFFLINE.
 	Dropped []pinot.Replica
@@ -182,4 +182,15 @@ func (l *Look) IsAtFlushThreshold(p health.Partition, r health.Replica) bool {
 	start, _ := segment.Start.Number()
 	offset, _ := r.Consumer.Offset.Number()
 	return segment.FlushRows > 0 && offset-start >= segment.FlushRows
+}
+
+// IsJudgedByRows reports whether the table's consumers must not be asked for. For each replica, that would cost
+// Kinesis a request, and leave Pulsar a new subscription that holds records back. Most releases would report none anyway.
+func (l *Look) IsJudgedByRows() bool {
+	return slices.ContainsFunc(l.Config.Streams, func(s pinot.Stream) bool { return s.Type == "kinesis" || s.Type == "pulsar" })
+}
+
+// HasOwnFault reports whether the table is stalled by more than a server that is down.
+func (l *Look) HasOwnFault() bool {
+	return l.Verdict.Status == health.StalledCommit && l.Verdict.Cause != health.ServerDown
 }

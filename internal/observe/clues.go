@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -42,7 +41,8 @@ var inControllersLog = []health.Cause{
 }
 
 // addClues says why each stalled partition has failed, or where to find out. A fault keeps its clue, so that an alert's text stands still.
-func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *facts.Look) {
+func (r *Reading) addClues(ctx context.Context) {
+	l := r.Look
 	if l.Failure != "" {
 		return
 	}
@@ -58,13 +58,13 @@ func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *facts.Loo
 			continue
 		}
 		f := faultOf(*p)
-		clue, isKnown := w.clues[f]
+		clue, isKnown := r.watch.clues[f]
 		if !isKnown {
 			clue = newClue(f, l.Time.Add(-p.For))
 		}
 		if clue.readsLeft > 0 && reads > 0 {
 			reads--
-			clue.read(ctx, client, w.table, consumerOf(*p, f))
+			clue.read(ctx, r.Pinot, r.watch.table, consumerOf(*p, f))
 		}
 		if kept == nil {
 			kept = map[fault]keptClue{}
@@ -72,7 +72,7 @@ func (w *Watch) addClues(ctx context.Context, client *pinot.Client, l *facts.Loo
 		kept[f] = clue
 		p.Clue = clue.Clue
 	}
-	w.clues = kept
+	r.watch.clues = kept
 }
 
 func faultOf(p health.Partition) fault {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -25,14 +24,16 @@ func (c commitWatch) isWorthReading() bool {
 	return c.wasPauseless || time.Since(c.read) >= leftoversEvery
 }
 
-func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *facts.Look) {
+func (r *Reading) readCommitting(ctx context.Context) {
+	w := r.watch
+	l := r.Look
 	var err error
-	l.Committing, err = client.CommittingSegments(ctx, w.table)
+	l.Committing, err = r.Pinot.CommittingSegments(ctx, w.table)
 	routeIsAbsent := errors.Is(err, pinot.ErrNoRoute) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
 	if !l.Config.Pauseless && routeIsAbsent {
 		err = nil
 	}
-	noteFailure(l, err)
+	r.noteFailure(err)
 	w.committing.found = len(l.Committing) > 0 || (err != nil && w.committing.found)
 	w.committing.wasPauseless = w.committing.wasPauseless || l.Config.Pauseless
 	if err == nil {

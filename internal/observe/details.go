@@ -7,24 +7,30 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *facts.Look, doubts []int, away map[string]bool, limits health.Limits) (err error) {
-	l.External, err = shareReplicas(client.ExternalView(ctx, w.table))
-	if err = unlessNotFound(err); err != nil { // a table that no server has taken up yet has no external view
+// ReadDetails reads what explains the doubts. away has the servers whose silence needs no explaining, and keep is for ServerStates.
+func (r *Reading) ReadDetails(ctx context.Context, away map[string]bool, keep time.Duration) (err error) {
+	w := r.watch
+	l := r.Look
+	if r.isInferred {
+		if err := r.readIdealState(ctx); err != nil || l.Pause.Disabled {
+			return err
+		}
+	}
+	if err := r.ReadExternalView(ctx, r.Pinot); err != nil {
 		return err
 	}
 	if len(w.Follow) > 0 {
-		l.Followed, err = client.ExternalStates(ctx, w.table, w.Follow)
-		noteFailure(l, err)
+		l.Followed, err = r.Pinot.ExternalStates(ctx, w.table, w.Follow)
+		r.noteFailure(err)
 	}
 	servers := map[string]bool{}
 	sealed := false
 	for id, segment := range l.Ideal.Newest {
-		if !w.Thorough && !slices.Contains(doubts, id) {
+		if !w.Thorough && !slices.Contains(r.doubts, id) {
 			continue
 		}
 		sealed = sealed || segment.Count(pinot.Online) == len(segment.Replicas)
@@ -32,28 +38,34 @@ func (w *Watch) readDetails(ctx context.Context, client *pinot.Client, l *facts.
 			servers[server] = true
 		}
 	}
-	l.Servers, err = w.serverStates(ctx, client, slices.Collect(maps.Keys(servers)))
-	noteFailure(l, err)
-	l.Jobs, err = client.Jobs(ctx, w.table)
-	noteFailure(l, err)
+	l.Servers, err = w.cluster.ServerStates(ctx, slices.Collect(maps.Keys(servers)), keep)
+	r.noteFailure(err)
+	l.Jobs, err = r.Pinot.Jobs(ctx, w.table)
+	r.noteFailure(err)
 
 	switch {
-	case isJudgedByRows(l.Config): // every shard is in doubt at every look, until its rows have been counted
-		w.readWitness(ctx, client, l, limits)
-		w.readSegments(ctx, client, l, everySegment, w.history.StillInDoubt(&l.Observation, doubts))
+	case l.IsJudgedByRows(): // every shard is in doubt at every look, until its rows have been counted
+		r.readWitness(ctx)
+		r.readSegments(ctx, everySegment, w.history.StillInDoubt(&l.Observation, r.doubts))
 	case w.Thorough:
-		w.readSegments(ctx, client, l, everySegment, doubts)
-		w.readFailures(ctx, client, l)
-		w.readWitness(ctx, client, l, limits)
+		r.readSegments(ctx, everySegment, r.doubts)
+		r.readFailures(ctx)
+		r.readWitness(ctx)
 	default:
-		isSettled := func(id int) bool { return !slices.Contains(doubts, id) }
-		w.readSegments(ctx, client, l, onlyDoubted, slices.DeleteFunc(w.ownDoubts(l, away, limits), isSettled))
-		w.readWitness(ctx, client, l, limits)
+		isSettled := func(id int) bool { return !slices.Contains(r.doubts, id) }
+		r.readSegments(ctx, onlyDoubted, slices.DeleteFunc(r.OwnDoubts(away), isSettled))
+		r.readWitness(ctx)
 	}
 	if sealed && !l.Pause.Active {
-		l.PausedTopics = w.readPausedTopics(ctx, client)
+		l.PausedTopics = r.readPausedTopics(ctx)
 	}
 	return nil
+}
+
+// ReadExternalView finds an empty one for a table that no server has taken up yet.
+func (r *Reading) ReadExternalView(ctx context.Context, client *pinot.Client) (err error) {
+	r.Look.External, err = shareReplicas(client.ExternalView(ctx, r.Look.Table))
+	return unlessNotFound(err)
 }
 
 func unlessNotFound(err error) error {
@@ -64,8 +76,8 @@ func unlessNotFound(err error) error {
 }
 
 // readPausedTopics returns nil, which is unknown, if the /zk routes fail.
-func (w *Watch) readPausedTopics(ctx context.Context, client *pinot.Client) map[int]bool {
-	topics, err := client.PausedTopics(ctx, w.table)
+func (r *Reading) readPausedTopics(ctx context.Context) map[int]bool {
+	topics, err := r.Pinot.PausedTopics(ctx, r.watch.table)
 	if err != nil {
 		return nil
 	}
@@ -77,7 +89,8 @@ func (w *Watch) readPausedTopics(ctx context.Context, client *pinot.Client) map[
 }
 
 // readFailures dates the replicas in ERROR, so that a repair need not watch them for as long. If that fails, it does.
-func (w *Watch) readFailures(ctx context.Context, client *pinot.Client, l *facts.Look) {
+func (r *Reading) readFailures(ctx context.Context) {
+	l := r.Look
 	const mostReplicas = 4 // each costs three requests
 	l.FailedAt = map[health.ReplicaID]time.Time{}
 	for _, segment := range l.External.Newest {
@@ -91,7 +104,7 @@ func (w *Watch) readFailures(ctx context.Context, client *pinot.Client, l *facts
 		return
 	}
 	for id := range l.FailedAt {
-		failure, _ := client.FailureOf(ctx, w.table, id.Segment, id.Server)
+		failure, _ := r.Pinot.FailureOf(ctx, r.watch.table, id.Segment, id.Server)
 		l.FailedAt[id] = failure.At
 	}
 }
@@ -104,18 +117,19 @@ const (
 	everySegment
 )
 
-func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *facts.Look, needed scope, doubts []int) {
+func (r *Reading) readSegments(ctx context.Context, needed scope, doubts []int) {
+	l := r.Look
 	l.Segments = map[string]pinot.SegmentMetadata{}
 	for id, newest := range l.Ideal.Newest {
 		for _, name := range append([]string{newest.Name}, l.Committing[id]...) {
-			metadata, known := w.segments[name]
+			metadata, known := r.watch.segments[name]
 			// A drained pause leaves the newest segment sealed, with no doubt to say so.
 			outdated := metadata.Status == pinot.InProgress && newest.Count(pinot.Online) > 0
 			missing := needed == everySegment && (!known || outdated)
 			if missing || slices.Contains(doubts, id) {
 				var err error
-				metadata, err = client.SegmentMetadata(ctx, w.table, name)
-				noteFailure(l, err)
+				metadata, err = r.Pinot.SegmentMetadata(ctx, r.watch.table, name)
+				r.noteFailure(err)
 				known = err == nil
 			}
 			if known {
@@ -123,5 +137,22 @@ func (w *Watch) readSegments(ctx context.Context, client *pinot.Client, l *facts
 			}
 		}
 	}
-	w.segments = l.Segments
+	r.watch.segments = l.Segments
+}
+
+// OwnDoubts leaves out the doubts that a server which is away accounts for, and those that come only from not having asked.
+// Otherwise one server would cost a request for each of its partitions, of every table, at every poll.
+func (r *Reading) OwnDoubts(away map[string]bool) []int {
+	o := r.Look.Observation
+	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
+	for id, segment := range o.Ideal.Newest {
+		external := o.External.Newest[id]
+		segment.Replicas = maps.Clone(segment.Replicas)
+		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
+			isOnlyUnasked := o.Unasked != "" && external.Name == segment.Name && external.Replicas[server] == pinot.Consuming
+			return state == pinot.Consuming && (away[server] || o.Servers[server].Down || isOnlyUnasked)
+		})
+		o.Ideal.Newest[id] = segment
+	}
+	return r.watch.history.Doubts(&o, r.Limits)
 }

@@ -17,7 +17,7 @@ const mostLooksUnseen = 3
 
 // mayBeDropped returns the silent replicas of some segments. On other streams than Kafka every replica is always silent.
 func mayBeDropped(l *facts.Look, unheard []pinot.Segment) []pinot.Replica {
-	if isJudgedByRows(l.Config) {
+	if l.IsJudgedByRows() {
 		return nil
 	}
 	var silent []pinot.Replica
@@ -33,7 +33,8 @@ func mayBeDropped(l *facts.Look, unheard []pinot.Segment) []pinot.Replica {
 }
 
 // noteDropped takes the replicas that are silent now, and those of them that this look's queries have found missing.
-func (w *Watch) noteDropped(l *facts.Look, silent, missing []pinot.Replica) {
+func (r *Reading) noteDropped(silent, missing []pinot.Replica) {
+	w := r.watch
 	before := w.looksUnseen
 	w.looksUnseen = map[pinot.Replica]int{}
 	for _, replica := range silent {
@@ -46,7 +47,7 @@ func (w *Watch) noteDropped(l *facts.Look, silent, missing []pinot.Replica) {
 		default:
 			continue
 		}
-		markDropped(l, replica)
+		markDropped(r.Look, replica)
 	}
 }
 

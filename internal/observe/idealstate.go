@@ -9,13 +9,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// inferIdealState brings the last ideal state up to date without reading it, which it can if exactly the replicas
-// that were reported then are reported now, but for those of servers that are away. Any pause, failure or move shows as a difference.
-func (w *Watch) inferIdealState(reports []pinot.Consumer, away map[string]bool) bool {
+// InferIdealState brings the last ideal state up to date without reading it, which it can if exactly the replicas that were
+// Unreported then are so now. Any pause, failure or move shows as a difference. It reports whether it could.
+func (r *Reading) InferIdealState(reports []pinot.Consumer, away map[string]bool, unreportedThen []pinot.Replica) bool {
+	w := r.watch
+	if w.Thorough || r.isDue(w.idealRead) {
+		return false
+	}
 	newest := w.ideal.Newest
 	copied := false
 	for i, c := range reports {
@@ -35,17 +38,16 @@ func (w *Watch) inferIdealState(reports []pinot.Consumer, away map[string]bool) 
 		}
 		newest[c.Partition] = pinot.Segment{Name: c.Segment, Sequence: c.Sequence, Replicas: segment.Replicas}
 	}
-	if !slices.Equal(unreported(newest, reports, away), w.kept.unreported) {
+	if !slices.Equal(Unreported(newest, reports, away), unreportedThen) {
 		return false
 	}
 	w.ideal.Newest = newest
+	r.isInferred = true
 	return true
 }
 
-type replica struct{ segment, server string }
-
-// unreported returns, in order, the replicas that should consume and are not among the reports. It leaves out the servers that are away.
-func unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map[string]bool) (replicas []replica) {
+// Unreported returns, in order, the replicas that should consume and are not among the reports. It leaves out the servers that are away.
+func Unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map[string]bool) (replicas []pinot.Replica) {
 	for id, segment := range newest {
 		for server, state := range segment.Replicas {
 			_, isReported := sort.Find(len(reports), func(i int) int { // slices.BinarySearchFunc would copy each report that it tries
@@ -55,39 +57,51 @@ func unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map
 				return strings.Compare(server, reports[i].Server)
 			})
 			if state == pinot.Consuming && !isReported && !away[server] {
-				replicas = append(replicas, replica{segment.Name, server})
+				replicas = append(replicas, pinot.Replica{Segment: segment.Name, Server: server})
 			}
 		}
 	}
-	slices.SortFunc(replicas, func(a, b replica) int {
-		return cmp.Or(cmp.Compare(a.segment, b.segment), cmp.Compare(a.server, b.server))
+	slices.SortFunc(replicas, func(a, b pinot.Replica) int {
+		return cmp.Or(cmp.Compare(a.Segment, b.Segment), cmp.Compare(a.Server, b.Server))
 	})
 	return replicas
 }
 
-func (w *Watch) readIdealState(ctx context.Context, client *pinot.Client, l *facts.Look) (err error) {
-	if l.Pause, err = client.Pause(ctx, w.table); err != nil {
+func (r *Reading) readIdealState(ctx context.Context) (err error) {
+	w := r.watch
+	l := r.Look
+	if l.Pause, err = r.Pinot.Pause(ctx, w.table); err != nil {
 		return err
 	}
 	unchanged := !w.Thorough && drained(l.Pause) && drained(w.pause)
 	if !l.Pause.Disabled && !unchanged {
-		if l.Ideal, err = shareReplicas(client.IdealState(ctx, w.table)); err != nil {
+		if l.Ideal, err = shareReplicas(r.Pinot.IdealState(ctx, w.table)); err != nil {
 			return err
 		}
 	}
 	if w.hasNewTopic(l.Ideal) {
-		if err := w.readConfig(ctx, client); err != nil {
+		if err := r.rereadConfig(ctx, r.Pinot); err != nil {
 			return err
 		}
-		l.Config = w.config
 	}
 	w.ideal = l.Ideal
-	w.knowsServers = true
+	w.knowsIdeal = true
 	w.pause = l.Pause
 	w.idealRead = time.Now()
 	w.calm = false
-	w.kept = keptDetails{}
 	return nil
+}
+
+// Ideal returns the last ideal state, if one has been read.
+func (w *Watch) Ideal() (ideal pinot.View, isKnown bool) { return w.ideal, w.knowsIdeal }
+
+// LearnIdeal is for a first look, which otherwise reads the ideal state only after the consumers.
+func (w *Watch) LearnIdeal(ctx context.Context, client *pinot.Client) (err error) {
+	if !w.knowsIdeal {
+		w.ideal, err = shareReplicas(client.IdealState(ctx, w.table))
+		w.knowsIdeal = err == nil
+	}
+	return err
 }
 
 func drained(pause pinot.Pause) bool { return pause.Active && len(pause.Consuming) == 0 }

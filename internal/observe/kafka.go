@@ -12,24 +12,25 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
-func (w *Watch) readKafka(ctx context.Context, s Sources, l *facts.Look) {
+func (r *Reading) readKafka(ctx context.Context) {
+	l := r.Look
 	topicsMayHaveMoved := len(l.LeftBehind()) > 0 // another topic's offsets would be worse than none
-	if s.Kafka == nil || topicsMayHaveMoved {
+	if r.Kafka == nil || topicsMayHaveMoved {
 		return
 	}
-	w.readTopics(ctx, s.Kafka, l)
+	r.readTopics(ctx)
 	if l.Topics == nil {
 		return
 	}
-	w.readSegments(ctx, s.Pinot, l, everySegment, nil)
+	r.readSegments(ctx, everySegment, nil)
 
 	l.Records = map[health.Probe]stream.Record{}
-	for _, probe := range w.history.Probes(&l.Observation, s.Limits) {
-		record := w.records[probe]
+	for _, probe := range r.watch.history.Probes(&l.Observation, r.Limits) {
+		record := r.watch.records[probe]
 		index, _ := l.Config.Locate(probe.Partition)
 		if needsReading(record, l.Topics[index].Retention, l.Time) {
 			var err error
-			record, err = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
+			record, err = r.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
 			if mayNotRead(err) {
 				doWithout(l, index, err)
 				break
@@ -40,7 +41,7 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *facts.Look) {
 		}
 		l.Records[probe] = record
 	}
-	w.records = l.Records
+	r.watch.records = l.Records
 }
 
 // A record that is there stays there. But the records that come after it can put off its expiry.
@@ -51,31 +52,35 @@ func needsReading(known stream.Record, retention time.Duration, now time.Time) b
 
 // readTopics gives the look a topic for each stream. That of a stream which is left out, or is not Kafka's, is empty.
 // It gives none, as without Kafka access, if all of the table's Kafka streams are left out.
-func (w *Watch) readTopics(ctx context.Context, kafka Kafka, l *facts.Look) {
-	topics := make([]health.Topic, len(l.Config.Streams))
+func (r *Reading) readTopics(ctx context.Context) {
+	topics := make([]health.Topic, len(r.Look.Config.Streams))
 	var someLeftOut bool
-	for i, config := range l.Config.Streams {
+	for i, config := range r.Look.Config.Streams {
 		if config.IsKafka() {
-			topics[i] = w.readTopic(ctx, kafka, l, i)
+			topics[i] = r.readTopic(ctx, i)
 			someLeftOut = someLeftOut || !topics[i].Asked()
 		}
 	}
 	if !someLeftOut || slices.ContainsFunc(topics, health.Topic.Asked) {
-		l.Topics = topics
+		r.Look.Topics = topics
 	}
 }
 
-func (w *Watch) readTopic(ctx context.Context, kafka Kafka, l *facts.Look, index int) health.Topic {
+func (r *Reading) readTopic(ctx context.Context, index int) health.Topic {
+	l := r.Look
 	config := l.Config.Streams[index]
 	if config.TopicIsGuess { // another topic's offsets would be worse than none
 		return health.Topic{}
 	}
 	started := time.Now()
-	topic, err := kafka.Topic(ctx, config.Brokers, config.Topic)
+	topic, err := r.Kafka.Topic(ctx, config.Brokers, config.Topic)
 	if errors.Is(err, stream.ErrLeftOut) {
 		return health.Topic{}
 	}
-	lasted := w.cluster.failures.note(topicName{config.Brokers, config.Topic}, err, time.Now())
+	if ctx.Err() != nil { // that says nothing of Kafka, so the other looks must not learn of it
+		return health.Topic{Error: ctx.Err().Error()}
+	}
+	lasted := r.watch.cluster.failures.note(topicName{config.Brokers, config.Topic}, err, time.Now())
 	if lasted >= doWithoutKafkaAfter && (isRefusal(err) || pinotReaches(l, index)) {
 		doWithout(l, index, err)
 		return health.Topic{}

@@ -1,10 +1,10 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -31,12 +31,13 @@ type protectionAnswer struct {
 }
 
 // readProtection says, for each server on which a consumer stands still, whether Pinot may have parked it.
-func (w *Watch) readProtection(ctx context.Context, s Sources, l *facts.Look) {
-	for _, server := range w.history.StandingOn(&l.Observation, s.Limits) {
+func (r *Reading) readProtection(ctx context.Context) {
+	l := r.Look
+	for _, server := range r.watch.history.StandingOn(&l.Observation, r.Limits) {
 		if l.Protection == nil {
 			l.Protection = map[string]health.Protection{}
 		}
-		answer := w.cluster.protection.modeOf(ctx, s.Pinot, l.Config, server)
+		answer := r.watch.cluster.protection.modeOf(ctx, r.Pinot, l.Config, server)
 		switch {
 		case answer.err != nil:
 			l.Protection[server] = health.ProtectionUnknown
@@ -51,25 +52,26 @@ func (r *protectionReads) modeOf(ctx context.Context, client *pinot.Client, tabl
 	if table.Protection != pinot.ProtectionUnset {
 		return protectionAnswer{mode: table.Protection}
 	}
-	exists, err := r.exists.get("", shareReleaseFor, func() (bool, error) { return client.HasProtection(ctx) })
+	exists, err := r.exists.get(ctx, "", shareReleaseFor, client.HasProtection)
 	if err == nil && !exists {
 		return protectionAnswer{mode: pinot.ProtectNothing}
 	}
-	answer := shareAnswer(&r.cluster, "", func() (pinot.Protection, error) { return client.ClusterProtection(ctx) })
+	answer := shareAnswer(ctx, &r.cluster, "", client.ClusterProtection)
 	if answer.err != nil || answer.mode != pinot.ProtectionUnset {
 		return answer
 	}
-	return shareAnswer(&r.servers, server, func() (pinot.Protection, error) {
+	return shareAnswer(ctx, &r.servers, server, func(ctx context.Context) (pinot.Protection, error) {
 		ctx, cancel := context.WithTimeout(ctx, adminPortPatience)
 		defer cancel()
 		return client.ServerProtection(ctx, server)
 	})
 }
 
-func shareAnswer(shared *sharedRead[protectionAnswer], key string, read func() (pinot.Protection, error)) protectionAnswer {
-	answer, _ := shared.get(key, shareProtectionFor, func() (protectionAnswer, error) { // the answer holds the error
-		mode, err := read()
+func shareAnswer(ctx context.Context, shared *sharedRead[protectionAnswer], key string, read func(context.Context) (pinot.Protection, error)) protectionAnswer {
+	answer, err := shared.get(ctx, key, shareProtectionFor, func(ctx context.Context) (protectionAnswer, error) {
+		mode, err := read(ctx)
 		return protectionAnswer{mode, err}, nil
 	})
+	answer.err = cmp.Or(err, answer.err)
 	return answer
 }

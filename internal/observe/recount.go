@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
@@ -38,15 +37,8 @@ func (c *Cluster) CountCopies(ctx context.Context, table string, segments []fact
 	if len(segments) == 0 {
 		return nil, nil
 	}
-	var query pinot.CopyQuery
-	replicas := 1
-	for _, segment := range segments {
-		query.Segments = append(query.Segments, segment.Name)
-		replicas = max(replicas, len(segment.Replicas))
-	}
-	slices.Sort(query.Segments)
 	rows := sampler{client: c.Sources().Pinot, table: table}
-	return rows.copies(ctx, query, replicas, queriesPerReplica)
+	return rows.copies(ctx, placements(segments), pinot.TimeColumn{}, queriesPerReplica)
 }
 
 // A Recount asks every replica of some segments what it holds after a repair.

@@ -30,7 +30,7 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 		return err
 	}
 	var later pinot.Consumers
-	if !isJudgedByRows(e.look.Config) {
+	if !e.look.IsJudgedByRows() {
 		if later, err = e.Pinot.Consumers(ctx, e.look.Table); err != nil {
 			return err
 		}

@@ -16,12 +16,17 @@ type sampler struct {
 	mayLack, missing []pinot.Replica
 }
 
-// copies returns, by segment, the different answers to a query that is sent often enough to reach every replica.
-func (s *sampler) copies(ctx context.Context, query pinot.CopyQuery, replicas, perReplica int) (map[string][]pinot.Copy, error) {
+// copies returns, by segment, the different answers to a query that is sent often enough to reach every replica. The column may be empty.
+func (s *sampler) copies(ctx context.Context, segments []pinot.Segment, column pinot.TimeColumn, perReplica int) (map[string][]pinot.Copy, error) {
+	query := pinot.CopyQuery{Column: column}
 	queries := 1
-	if replicas > 1 {
-		queries = perReplica * replicas
+	for _, segment := range segments {
+		query.Segments = append(query.Segments, segment.Name)
+		if replicas := len(segment.Replicas); replicas > 1 {
+			queries = max(queries, perReplica*replicas)
+		}
 	}
+	slices.Sort(query.Segments)
 	samples := map[string][]pinot.Copy{}
 	for range queries {
 		copies, err := s.client.Copies(ctx, s.table, query)

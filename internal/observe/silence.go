@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -23,34 +22,13 @@ const (
 	witnessQueriesPerReplica = 2
 )
 
-// readReports gives the look its consumers. It returns the replicas that show to be consuming, and the servers that are away.
-func (w *Watch) readReports(ctx context.Context, client *pinot.Client, l *facts.Look) (reports []pinot.Consumer, away map[string]bool, err error) {
-	switch {
-	case isJudgedByRows(w.config):
-	case w.isPoll:
-		l.Consumers, l.Unasked, err = w.askThroughGate(ctx, client)
-		l.Hung = w.cluster.gate.hungAmong(w.ideal.Servers)
-	default:
-		l.Consumers, err = w.lane(client).Consumers(ctx, w.table)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	if l.Unasked != "" {
-		l.External, err = shareReplicas(w.lane(client).ExternalView(ctx, w.table))
-		reports = reportsFromView(l.External, l.Hung)
-		return reports, w.awayServers(ctx, client, l, reports), unlessNotFound(err)
-	}
-	away = w.awayServers(ctx, client, l, l.Consumers.List)
-	l.Consumers = w.askAgain(ctx, client, l.Consumers, len(away))
-	return l.Consumers.List, away, nil
-}
-
-// askAgain asks while more servers have not answered than are away, and keeps each server's first answer.
-func (w *Watch) askAgain(ctx context.Context, client *pinot.Client, consumers pinot.Consumers, away int) pinot.Consumers {
+// AskAgain asks while more servers have not answered than are away, and keeps each server's first answer.
+func (r *Reading) AskAgain(ctx context.Context, away int) {
+	w := r.watch
+	consumers := r.Look.Consumers
 	failing := consumers.ServersFailing
 	for asks := 1; asks < mostAsks && consumers.ServersFailing > away && w.worthAskingAgain(consumers); asks++ {
-		again, err := client.Consumers(ctx, w.table)
+		again, err := r.Pinot.Consumers(ctx, w.table)
 		if err != nil {
 			break // the first reply stands, and says that it is partial
 		}
@@ -61,13 +39,7 @@ func (w *Watch) askAgain(ctx context.Context, client *pinot.Client, consumers pi
 	} else {
 		w.futileLooks = 0
 	}
-	return consumers
-}
-
-// isJudgedByRows reports whether a table's consumers must not be asked for. For each replica, that would cost
-// Kinesis a request, and leave Pulsar a new subscription that holds records back. Most releases would report none anyway.
-func isJudgedByRows(config pinot.TableConfig) bool {
-	return slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return s.Type == "kinesis" || s.Type == "pulsar" })
+	r.Look.Consumers = consumers
 }
 
 func (w *Watch) worthAskingAgain(consumers pinot.Consumers) bool {
@@ -95,28 +67,25 @@ func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
 }
 
 // readWitness counts the rows of the segments that a live server is silent about. If that fails, those replicas stay UNKNOWN.
-func (w *Watch) readWitness(ctx context.Context, client *pinot.Client, l *facts.Look, limits health.Limits) {
+func (r *Reading) readWitness(ctx context.Context) {
+	l := r.Look
 	segments := l.Unheard()
-	rows := &sampler{client: client, table: w.table, mayLack: mayBeDropped(l, segments)}
+	rows := &sampler{client: r.Pinot, table: r.watch.table, mayLack: mayBeDropped(l, segments)}
 	if len(segments) > 0 && l.Consumers.Took < quickReply && l.Unasked == "" {
-		countUnheard(ctx, l, rows, segments, limits)
+		r.countUnheard(ctx, rows, segments)
 	}
-	w.noteDropped(l, rows.mayLack, rows.missing)
+	r.noteDropped(rows.mayLack, rows.missing)
 }
 
-func countUnheard(ctx context.Context, l *facts.Look, rows *sampler, segments []pinot.Segment, limits health.Limits) {
-	var query pinot.CopyQuery
-	replicas := 1
-	for _, segment := range segments {
-		query.Segments = append(query.Segments, segment.Name)
-		replicas = max(replicas, len(segment.Replicas))
-	}
-	if limits.Backdate { // with no times, the stall is timed from the first look
-		query.Column, _ = eventTimeColumn(ctx, rows.client, rows.table, l.Config)
-		l.RowsTimeUnit = query.Column.Unit
+func (r *Reading) countUnheard(ctx context.Context, rows *sampler, segments []pinot.Segment) {
+	l := r.Look
+	var column pinot.TimeColumn
+	if r.Limits.Backdate { // with no times, the stall is timed from the first look
+		column, _ = eventTimeColumn(ctx, rows.client, rows.table, l.Config)
+		l.RowsTimeUnit = column.Unit
 	}
 	var err error
-	if l.Rows, err = rows.copies(ctx, query, replicas, witnessQueriesPerReplica); err != nil {
+	if l.Rows, err = rows.copies(ctx, segments, column, witnessQueriesPerReplica); err != nil {
 		l.RowsFailure = health.ReadFailed
 		if errors.Is(err, pinot.ErrDenied) {
 			l.RowsFailure = health.AccessDenied

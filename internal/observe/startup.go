@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -58,9 +59,7 @@ func (c *Cluster) LearnStartups(ctx context.Context) error {
 		if err == nil {
 			_, err = c.startups.of(ctx, client, server, session.ID)
 		}
-		if firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	return firstErr
 }

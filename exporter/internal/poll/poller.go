@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,10 +13,10 @@ import (
 
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
-	"github.com/pinot-guard/pinot-guard/internal/slots"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -42,7 +43,10 @@ type Poller struct {
 	cluster *observe.Cluster
 	logger  log.Logger
 	// queries bounds the open row counts, which wait for a server that hangs.
-	queries slots.Slots
+	queries *semaphore.Weighted
+	gate    *askGate
+	// inDoubt counts the tables whose last look left a doubt.
+	inDoubt atomic.Int64
 	// freshFaults counts the tables that are getting quick looks.
 	freshFaults atomic.Int64
 
@@ -71,19 +75,24 @@ func New(sources func() observe.Sources, options Options, logger log.Logger) *Po
 	if options.Owners == nil {
 		options.Owners = func() config.Owners { return nil }
 	}
-	cluster := &observe.Cluster{Sources: sources}
 	asks := mostOpenAsks(sources().Pinot.MaxRequestsPerSecond())
-	cluster.LimitOpenAsks(asks)
-	return &Poller{options: options, cluster: cluster, logger: logger, queries: slots.New(asks / 2), tables: map[string]*table{}}
+	return &Poller{
+		options: options,
+		cluster: &observe.Cluster{Sources: sources},
+		logger:  logger,
+		queries: semaphore.NewWeighted(asks / 2),
+		gate:    newAskGate(asks),
+		tables:  map[string]*table{},
+	}
 }
 
-// mostOpenAsks lets the cap be used in full while a reply takes up to a third of a second. 0 is no limit.
-func mostOpenAsks(perSecond float64) int {
+// mostOpenAsks lets the cap be used in full while a reply takes up to a third of a second. With no cap there is no limit.
+func mostOpenAsks(perSecond float64) int64 {
 	const least = 16
 	if perSecond == 0 {
-		return 0
+		return math.MaxInt64
 	}
-	return max(least, int(perSecond/3))
+	return max(least, int64(perSecond/3))
 }
 
 // Run polls until ctx ends. Each table has a goroutine of its own, so one that hangs delays no other.
@@ -105,6 +114,10 @@ func (p *Poller) Run(ctx context.Context) {
 }
 
 func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []string, err error) {
+	var unmatched []config.Unmatched
+	if err == nil && p.options.Unmatched != nil { // it holds every pattern against every table, so no scrape may wait for it
+		unmatched = p.options.Unmatched(names)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err != nil && p.failure == nil {
@@ -115,8 +128,8 @@ func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []st
 	first := !p.tried
 	p.tried, p.failure, p.up = true, err, err == nil || len(names) > 0
 
-	if err == nil && p.options.Unmatched != nil {
-		p.unmatched = p.options.Unmatched(names)
+	if err == nil {
+		p.unmatched = unmatched
 	}
 	for name, t := range p.tables {
 		// A list with an error may lack a whole database.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -125,8 +124,8 @@ func onOwnStack(do func()) {
 }
 
 func (t *table) poll(ctx context.Context) {
-	watch := t.poller.cluster.Poll(t.report().Name)
-	defer watch.Stop()
+	watch := &watch{Watch: t.poller.cluster.Watch(t.report().Name), poller: t.poller}
+	defer watch.count(false)
 	configure := sync.OnceFunc(func() { close(t.configured) })
 	failures := 0
 	every(ctx, t.poller.options.Interval, func() int {
@@ -149,7 +148,7 @@ func (t *table) poll(ctx context.Context) {
 }
 
 // lookQuickly follows a fault while it is fresh, and returns the last look.
-func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *facts.Look) *facts.Look {
+func (t *table) lookQuickly(ctx context.Context, watch *watch, look *facts.Look) *facts.Look {
 	t.poller.freshFaults.Add(1)
 	defer t.poller.freshFaults.Add(-1)
 	for range mostQuickLooks {
@@ -162,7 +161,7 @@ func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *fac
 }
 
 // look reads the table, and publishes the verdict.
-func (t *table) look(ctx context.Context, watch *observe.Watch) *facts.Look {
+func (t *table) look(ctx context.Context, watch *watch) *facts.Look {
 	started := time.Now()
 	look := watch.Look(ctx)
 	steps := t.advise(ctx, look)
@@ -222,10 +221,10 @@ func (t *table) query(ctx context.Context) {
 	var columnRead time.Time
 	mayPutOff := false // never the first count, and never twice in a row
 	every(ctx, t.poller.options.QueryInterval, func() int {
-		if !t.poller.queries.Take(ctx) {
+		if t.poller.queries.Acquire(ctx, 1) != nil {
 			return 1
 		}
-		defer t.poller.queries.Leave()
+		defer t.poller.queries.Release(1)
 		client := t.poller.cluster.Sources().Pinot.Routine()
 		t.mu.Lock()
 		before, name := t.latest, t.timeColumn
