@@ -171,9 +171,7 @@ func (l *Look) Hangs(server string) bool {
 
 // IsStillDropping reports whether a server has been told to drop the newest segment, and has not finished. Its consumer's thread does not end.
 func (l *Look) IsStillDropping(p health.Partition, server string) bool {
-	external := l.External.Newest[p.ID]
-	isOffline := l.Ideal.Newest[p.ID].Replicas[server] == pinot.Offline
-	return isOffline && external.Name == p.Segment && external.Replicas[server] == pinot.Consuming
+	return l.Ideal.Newest[p.ID].Replicas[server] == pinot.Offline && l.ExternalState(p.ID, server) == pinot.Consuming
 }
 
 // IsAtFlushThreshold reports whether a replica, which must have a consumer, has read as many offsets as its segment takes rows.

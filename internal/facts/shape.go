@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -46,7 +47,7 @@ func (s Shape) After(before Shape) Shape {
 	case !isSame:
 		s.since = lastEdit
 	case mayHaveChangedBack:
-		s.since = latestOf(before.since, before.unwatched[1])
+		s.since = Latest(before.since, before.unwatched[1])
 		s.unwatched = [2]time.Time{before.Read, lastEdit}
 	default:
 		s.since = before.since
@@ -55,9 +56,5 @@ func (s Shape) After(before Shape) Shape {
 	return s
 }
 
-func latestOf(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

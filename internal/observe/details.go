@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -92,11 +91,11 @@ func (r *Reading) readPausedTopics(ctx context.Context) map[int]bool {
 func (r *Reading) readFailures(ctx context.Context) {
 	l := r.Look
 	const mostReplicas = 4 // each costs three requests
-	l.FailedAt = map[health.ReplicaID]time.Time{}
+	l.FailedAt = map[pinot.Replica]time.Time{}
 	for _, segment := range l.External.Newest {
 		for server, state := range segment.Replicas {
 			if state == pinot.Error {
-				l.FailedAt[health.ReplicaID{Segment: segment.Name, Server: server}] = time.Time{}
+				l.FailedAt[pinot.Replica{Segment: segment.Name, Server: server}] = time.Time{}
 			}
 		}
 	}
@@ -104,8 +103,7 @@ func (r *Reading) readFailures(ctx context.Context) {
 		return
 	}
 	for id := range l.FailedAt {
-		failure, _ := r.Pinot.FailureOf(ctx, r.watch.table, id.Segment, id.Server)
-		l.FailedAt[id] = failure.At
+		l.FailedAt[id], _ = r.Pinot.FailedAt(ctx, r.watch.table, id.Segment, id.Server)
 	}
 }
 
@@ -146,10 +144,9 @@ func (r *Reading) OwnDoubts(away map[string]bool) []int {
 	o := r.Look.Observation
 	o.Ideal.Newest = maps.Clone(o.Ideal.Newest)
 	for id, segment := range o.Ideal.Newest {
-		external := o.External.Newest[id]
 		segment.Replicas = maps.Clone(segment.Replicas)
 		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
-			isOnlyUnasked := o.Unasked != "" && external.Name == segment.Name && external.Replicas[server] == pinot.Consuming
+			isOnlyUnasked := o.Unasked != "" && o.ExternalState(id, server) == pinot.Consuming
 			return state == pinot.Consuming && (away[server] || o.Servers[server].Down || isOnlyUnasked)
 		})
 		o.Ideal.Newest[id] = segment

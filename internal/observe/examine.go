@@ -20,12 +20,12 @@ func (c *Cluster) Examine(ctx context.Context, look *facts.Look, partitions []in
 	for _, id := range partitions {
 		e.found[id] = &facts.Examination{}
 	}
-	if holding := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(holding) > 0 {
+	if withRows := slices.DeleteFunc(slices.Clone(partitions), look.HoldsNothing); len(withRows) > 0 {
 		shape, err := c.ReadShape(ctx, e.Pinot, look.Table)
 		if err == nil && !look.Unqueried {
-			err = e.readRows(ctx, holding, shape.Shape)
+			err = e.readRows(ctx, withRows, shape.Shape)
 		}
-		for _, id := range holding {
+		for _, id := range withRows {
 			e.found[id].Shape = shape
 			e.found[id].Err = err
 		}

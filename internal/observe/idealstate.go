@@ -5,8 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sort"
-	"strings"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -48,14 +46,10 @@ func (r *Reading) InferIdealState(reports []pinot.Consumer, away map[string]bool
 
 // Unreported returns, in order, the replicas that should consume and are not among the reports. It leaves out the servers that are away.
 func Unreported(newest map[int]pinot.Segment, reports []pinot.Consumer, away map[string]bool) (replicas []pinot.Replica) {
+	reported := pinot.Consumers{List: reports}
 	for id, segment := range newest {
 		for server, state := range segment.Replicas {
-			_, isReported := sort.Find(len(reports), func(i int) int { // slices.BinarySearchFunc would copy each report that it tries
-				if reports[i].Partition != id {
-					return cmp.Compare(id, reports[i].Partition)
-				}
-				return strings.Compare(server, reports[i].Server)
-			})
+			isReported := len(reported.Of(id, server)) > 0
 			if state == pinot.Consuming && !isReported && !away[server] {
 				replicas = append(replicas, pinot.Replica{Segment: segment.Name, Server: server})
 			}

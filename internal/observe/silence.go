@@ -1,10 +1,8 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -58,9 +56,7 @@ func mergeByServer(first, second pinot.Consumers) pinot.Consumers {
 			first.List = append(first.List, c)
 		}
 	}
-	slices.SortStableFunc(first.List, func(a, b pinot.Consumer) int {
-		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server))
-	})
+	pinot.SortConsumers(first.List)
 	first.ServersFailing = max(0, min(first.ServersFailing-len(newlyHeard), second.ServersFailing))
 	first.Took = max(first.Took, second.Took)
 	return first

@@ -70,11 +70,7 @@ func (a Action) readsFromOldest() bool { return a.FromOldest || a.Remedy == conf
 
 // LossOf returns the loss that a person has accepted for a partition.
 func (a Action) LossOf(partition int) (Loss, bool) {
-	i := slices.IndexFunc(a.Losses, func(l Loss) bool { return l.Partition == partition })
-	if i < 0 {
-		return Loss{}, false
-	}
-	return a.Losses[i], true
+	return find(a.Losses, func(l Loss) bool { return l.Partition == partition })
 }
 
 // within reports whether the action is one that a person has confirmed, and loses no more than that one.

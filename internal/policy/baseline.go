@@ -35,8 +35,7 @@ func Baselines(c Case, a Action, goals []Goal) []Baseline {
 	var baselines []Baseline
 	for _, goal := range goals {
 		isOfGoal := func(p health.Partition) bool { return p.ID == goal.Partition }
-		if slices.ContainsFunc(c.touched(a), isOfGoal) {
-			p, _ := c.Partition(goal.Partition)
+		if p, found := find(c.touched(a), isOfGoal); found {
 			b := c.baseline(a, p, goal)
 			b.Checksum = c.evidenceOn(p).checksumOf(b.Rows)
 			baselines = append(baselines, b)

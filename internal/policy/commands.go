@@ -23,7 +23,7 @@ func (c Case) healPartition(id int, flags ...command.Flag) string {
 
 // lossFlags keeps a person's acceptance of a loss in the command that follows theirs.
 func (c Case) lossFlags() []command.Flag {
-	if c.Request != nil && c.Request.AcceptLoss {
+	if c.Request.acceptsLoss() {
 		return []command.Flag{command.AcceptLoss}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -10,21 +9,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func byRows(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) }
+func (e evidence) fullest() pinot.Copy { return pinot.Fullest(e.Copies) }
 
-func (e evidence) fullest() pinot.Copy {
-	if len(e.Copies) == 0 {
-		return pinot.Copy{}
-	}
-	return slices.MaxFunc(e.Copies, byRows)
-}
-
-func (e evidence) poorest() pinot.Copy {
-	if len(e.Copies) == 0 {
-		return pinot.Copy{}
-	}
-	return slices.MinFunc(e.Copies, byRows)
-}
+func (e evidence) poorest() pinot.Copy { return pinot.Poorest(e.Copies) }
 
 // The replicas of a segment read the same records in the same order, so of any two copies one is the beginning of the other.
 // If that is not so, each may hold rows that the other lacks. Pinot commits the one with the higher offset, whatever it holds.
@@ -69,7 +56,7 @@ func liveCopyIsFullest(e evidence) Objection {
 	isBehind := reached < e.furthest(stalled)
 	var isFullest bool
 	if named := where(e.Copies, func(c pinot.Copy) bool { return e.isOnlyOn(c, live) }); len(named) > 0 {
-		isFullest = slices.MaxFunc(named, byRows).Rows == e.fullest().Rows
+		isFullest = pinot.Fullest(named).Rows == e.fullest().Rows
 	} else { // the hosts' names do not say which copy is whose, so the offsets must
 		tooManyForStalled := e.countsAreComparable() && e.fullest().Rows > e.furthest(stalled)-e.start+1
 		isFullest = e.poorest().Rows > 0 && (!isBehind || tooManyForStalled)
@@ -202,11 +189,8 @@ func ToExamineFor(c Case, a Action) []int {
 }
 
 func (c Case) unexamined(partitions []health.Partition) []int {
-	var ids []int
-	for _, p := range partitions {
-		if _, done := c.Examined[p.ID]; !done {
-			ids = append(ids, p.ID)
-		}
-	}
-	return ids
+	return idsWhere(partitions, func(p health.Partition) bool {
+		_, done := c.Examined[p.ID]
+		return !done
+	})
 }

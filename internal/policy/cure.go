@@ -123,7 +123,7 @@ func (c Case) aim(remedy config.Remedy, p health.Partition) Action {
 // firstCures returns the narrowest actions for a partition: one, or one for each stalled replica.
 func (c Case) firstCures(p health.Partition) []Action {
 	lossless := c.losslessCures(p)
-	if c.Request != nil && c.Request.AcceptLoss {
+	if c.Request.acceptsLoss() {
 		if lossy, found := c.lossyCure(p, lossless); found {
 			return []Action{lossy}
 		}

@@ -93,7 +93,7 @@ func foreseeSkip(c Case) Forecast {
 	default:
 		forecast.Remedies = []config.Remedy{config.Skip}
 		forecast.Provided = providedFit
-		forecast.Objection = c.Fleet.Stop(c.Table)
+		forecast.Objection = c.firstObjection(Action{}, stops)
 	}
 	return forecast
 }
@@ -102,11 +102,5 @@ func foreseeSkip(c Case) Forecast {
 func UnprovedWithRows(c Case, p health.Partition, shape facts.Shape) []string {
 	r := replay{evidence: c.evidenceOn(p)}
 	r.Shape = shape
-	var gaps []string
-	for _, proof := range []func(replay) string{kafkaShowsTheRecords, topicIsNotCompacted, shapeIsAsItWas, functionsAreRepeatable} {
-		if gap := proof(r); gap != "" {
-			gaps = append(gaps, gap)
-		}
-	}
-	return gaps
+	return r.unproved([]func(replay) string{kafkaShowsTheRecords, topicIsNotCompacted, shapeIsAsItWas, functionsAreRepeatable})
 }

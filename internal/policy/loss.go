@@ -182,8 +182,7 @@ func (c Case) consumingReplicas(p health.Partition) []Replica {
 }
 
 func (c Case) replicaOf(p health.Partition, server string) Replica {
-	external := c.External.Newest[p.ID]
-	inError := external.Name == p.Segment && external.Replicas[server] == pinot.Error
+	inError := c.ExternalState(p.ID, server) == pinot.Error
 	return Replica{Segment: p.Segment, Server: server, Start: c.Segments[p.Segment].Start, InError: inError}
 }
 

@@ -197,16 +197,6 @@ func Safe(c Case, action Action) bool {
 	return c.TableObjection() == none && c.guardObjection(action) == none
 }
 
-// TableObjection says why nothing may be done on the table, whatever its fault.
-func (c Case) TableObjection() Objection {
-	for _, guard := range tableGuards {
-		if objection := guard(c); objection != none {
-			return objection
-		}
-	}
-	return none
-}
-
 func (c Case) objectTo(a Action) Objection {
 	return cmp.Or(c.guardObjection(a), c.brakeObjection(a))
 }
@@ -222,15 +212,6 @@ func (c Case) brakeObjection(a Action) Objection {
 	return c.firstObjection(a, slices.Concat(stops, brakes()))
 }
 
-func (c Case) firstObjection(a Action, guards []guard) Objection {
-	for _, guard := range guards {
-		if objection := guard(c, a); objection != none {
-			return objection
-		}
-	}
-	return none
-}
-
 func (c Case) whyNothingToRepair() Objection {
 	switch v := c.Verdict; v.Status {
 	case health.NoConsumingSegments:
@@ -243,4 +224,26 @@ func (c Case) whyNothingToRepair() Objection {
 		return PausedByOthers.because("Every topic of the table is paused. Whoever paused them must resume them.")
 	}
 	return EvidenceIncomplete.because("A consumer stands still, but has not done so for the whole of the observation window. Try again in a moment.")
+}
+
+// TableObjection says why nothing may be done on the table, whatever its fault.
+func (c Case) TableObjection() Objection { return firstOf(tableGuards, c) }
+
+func (c Case) firstObjection(a Action, guards []guard) Objection {
+	for _, guard := range guards {
+		if objection := guard(c, a); objection != none {
+			return objection
+		}
+	}
+	return none
+}
+
+// firstOf is firstObjection for the lists whose checks take one argument.
+func firstOf[T any](checks []func(T) Objection, subject T) Objection {
+	for _, check := range checks {
+		if objection := check(subject); objection != none {
+			return objection
+		}
+	}
+	return none
 }

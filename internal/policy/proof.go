@@ -86,7 +86,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 				g.Sequence = p.Sequence + 1
 			}
 			if r.Cause == health.ConsumerFrozen && g.Sequence == p.Sequence {
-				g.Rows = mostRows(c.Rows[p.Segment])
+				g.Rows = pinot.Fullest(c.Rows[p.Segment]).Rows
 			}
 			continue
 		}
@@ -196,7 +196,7 @@ func (g *Goal) check(look *facts.Look) Progress {
 	for _, r := range replicas {
 		text, met := g.checkReplica(p, r)
 		if isSilent(r) && p.Sequence >= g.Sequence && !look.Config.StreamOf(p.ID).IsKafka() {
-			text, met = g.checkByRows(p, r, mostRows(look.Rows[p.Segment]))
+			text, met = g.checkByRows(p, r, pinot.Fullest(look.Rows[p.Segment]).Rows)
 		}
 		parts = append(parts, Progress{Healed: met, Advancing: !met && g.approachedBy(p, r), Relapsed: g.hasRelapsed(p, r), Text: text})
 	}
@@ -246,13 +246,6 @@ func (g *Goal) checkByRows(p health.Partition, r health.Replica, fullest int64) 
 		return "has read no new row on " + r.Server, false
 	}
 	return fmt.Sprintf("%s has read %d rows", r.Server, *r.Rows), true
-}
-
-func mostRows(copies []pinot.Copy) int64 {
-	if len(copies) == 0 {
-		return 0
-	}
-	return slices.MaxFunc(copies, byRows).Rows
 }
 
 func (g *Goal) checkReplica(p health.Partition, r health.Replica) (string, bool) {

@@ -263,14 +263,3 @@ func (c Case) replayed(a Action) []health.Partition {
 		return replays != nil && replays(c, a, p)
 	})
 }
-
-// where returns the items that are wanted, in a new slice.
-func where[T any](items []T, wanted func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if wanted(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

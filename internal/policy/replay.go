@@ -108,14 +108,7 @@ func (c Case) replayObjection(p health.Partition) Objection {
 	return c.evidenceOn(p).objection()
 }
 
-func (e evidence) objection() Objection {
-	for _, check := range replayChecks {
-		if objection := check(e); objection != none {
-			return objection
-		}
-	}
-	return none
-}
+func (e evidence) objection() Objection { return firstOf(replayChecks, e) }
 
 // later is false if either time is unknown.
 func later(a, b time.Time) bool { return !a.IsZero() && !b.IsZero() && a.Sub(b) > clockSlack }
@@ -259,13 +252,11 @@ func silentRowsAreInStream(e evidence) Objection {
 	if offsets := max(0, e.held.End-e.start); rows.Rows > offsets && !e.Config.SplitsRecords {
 		return e.changed("a replica holds %d rows, and the stream has only %d offsets from the segment's start", rows.Rows, offsets)
 	}
-	if e.topicIsNewer() && e.held.Start == e.start && !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, latest(rows.Newest, e.FirstRowsTime)) {
+	if e.topicIsNewer() && e.held.Start == e.start && !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, facts.Latest(rows.Newest, e.FirstRowsTime)) {
 		return e.changed("every row of the segment is older than the stream's first record")
 	}
 	return none
 }
-
-func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // Kafka's client answers an expired offset by going to the end of the log, so a reset would also pass over all that is left.
 func startIsHeld(e evidence) Objection {

@@ -29,6 +29,8 @@ func (r *Request) namesPartition() bool { return r != nil && r.Partition != nil 
 
 func (r *Request) namesRemedy() bool { return r != nil && r.Remedy != "" }
 
+func (r *Request) acceptsLoss() bool { return r != nil && r.AcceptLoss }
+
 func (r *Request) isConfirmed() bool { return r != nil && r.Confirmed != nil }
 
 func (r *Request) asksForRestart() bool { return r != nil && r.Remedy == config.RestartServer }
@@ -51,10 +53,8 @@ func (r *Request) covers(partition int) bool {
 	if r.namesPartition() && *r.Partition != partition {
 		return false
 	}
-	if r == nil || r.Confirmed == nil {
-		return true
-	}
-	return slices.ContainsFunc(r.Confirmed, func(a Action) bool { return a.Remedy == config.Skip && a.aims(partition) })
+	isItsSkip := func(a Action) bool { return a.Remedy == config.Skip && a.aims(partition) }
+	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, isItsSkip)
 }
 
 // Waives reports whether a request goes past a hold. A skip never does, as its gap could not be copied.

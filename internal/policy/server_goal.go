@@ -47,12 +47,8 @@ func ServerGoalOf(c Case, a Action) ServerGoal {
 }
 
 func (g ServerGoal) excuseFor(table pinot.TypedTable) Excuse {
-	for _, excuse := range g.Excuses {
-		if excuse.Table == table {
-			return excuse
-		}
-	}
-	return Excuse{}
+	excuse, _ := find(g.Excuses, func(e Excuse) bool { return e.Table == table })
+	return excuse
 }
 
 // CheckProcess says why a live server is not yet a new process that has finished its start. It is empty if it is.

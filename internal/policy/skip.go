@@ -46,10 +46,8 @@ func (c Case) chooseSkip() Decision {
 	if c.underWay() {
 		return Decision{}
 	}
-	for _, precondition := range skipPreconditions {
-		if objection := precondition(c); objection != none {
-			return Decision{Objection: objection}
-		}
+	if objection := firstOf(skipPreconditions, c); objection != none {
+		return Decision{Objection: objection}
 	}
 	behind := Behind(c.Look, c.Request)
 	if len(behind) == 0 {
@@ -79,13 +77,7 @@ func mayJump(_ Case, a Action, p health.Partition) bool {
 
 // alsoJumping returns the partitions that a skip is not aimed at, and may move all the same.
 func (c Case) alsoJumping(a Action) []int {
-	var ids []int
-	for _, p := range c.reached(a) {
-		if a.Temporary() == AutoReset && !a.aims(p.ID) {
-			ids = append(ids, p.ID)
-		}
-	}
-	return ids
+	return idsWhere(c.reached(a), func(p health.Partition) bool { return a.Temporary() == AutoReset && !a.aims(p.ID) })
 }
 
 // The replica that is furthest ahead decides where a commit ends.

@@ -165,7 +165,7 @@ func (c Case) endConsumer(p health.Partition, server string, ideal, external pin
 func leaveBehind(x *facts.Examination, server string) {
 	x.Later = where(x.Later, func(later pinot.Consumer) bool { return later.Server != server })
 	if len(x.Copies) > 0 {
-		peers := slices.MaxFunc(x.Copies, byRows)
+		peers := pinot.Fullest(x.Copies)
 		peers.Host = ""
 		x.Copies = []pinot.Copy{peers}
 	}

@@ -209,13 +209,11 @@ var neighbourChecks = []func(Neighbour) Objection{
 
 // Objection says what harm the restart could do to the table.
 func (n Neighbour) Objection() Objection {
-	for _, check := range neighbourChecks {
-		if objection := check(n); objection != none {
-			objection.Detail = "A restart of " + n.Server + " would touch " + n.Table.String() + ". " + objection.Detail
-			return objection
-		}
+	objection := firstOf(neighbourChecks, n)
+	if objection != none {
+		objection.Detail = "A restart of " + n.Server + " would touch " + n.Table.String() + ". " + objection.Detail
 	}
-	return none
+	return objection
 }
 
 // MayBeFleeting reports whether a routine commit can cause a neighbour's refusal, so that another look is worth taking.
@@ -236,16 +234,10 @@ func (n Neighbour) ToExamine() []int { return n.unexamined(n.replayed()) }
 
 // StalledThere returns the partitions whose replica on the server is stalled by a fault of its own.
 func (n Neighbour) StalledThere() []int {
-	var ids []int
-	for _, p := range n.Verdict.Partitions {
-		ownFault := func(r health.Replica) bool {
-			return r.Server == n.Server && n.stalled(r.Finding) && r.Cause != health.ServerDown
-		}
-		if slices.ContainsFunc(p.Replicas, ownFault) {
-			ids = append(ids, p.ID)
-		}
+	ownFault := func(r health.Replica) bool {
+		return r.Server == n.Server && n.stalled(r.Finding) && r.Cause != health.ServerDown
 	}
-	return ids
+	return idsWhere(n.Verdict.Partitions, func(p health.Partition) bool { return slices.ContainsFunc(p.Replicas, ownFault) })
 }
 
 func neighbourWasRead(n Neighbour) Objection {
@@ -326,7 +318,7 @@ func segmentsCanBeReadAgain(n Neighbour) Objection {
 func (n Neighbour) Unproved() []string {
 	var gaps []string
 	for _, p := range where(n.replayed(), n.servesRows) {
-		gaps = append(gaps, replay{n.evidenceOn(p), n.Server, true}.unproved()...)
+		gaps = append(gaps, replay{n.evidenceOn(p), n.Server, true}.unproved(replayProofs)...)
 	}
 	return withoutRepeats(gaps)
 }

@@ -68,9 +68,7 @@ func (t Tally) Least() (rows int64) {
 		if changed := where(found, func(c pinot.Copy) bool { return !slices.ContainsFunc(t.Behind, c.Equal) }); len(changed) > 0 {
 			found = changed
 		}
-		if len(found) > 0 {
-			rows += slices.MinFunc(found, byRows).Rows
-		}
+		rows += pinot.Poorest(found).Rows
 	}
 	return rows
 }
@@ -80,7 +78,7 @@ func (t Tally) Positions() map[string][]int64 {
 	positions := map[string][]int64{}
 	var before int64
 	for _, segment := range t.Segments {
-		rows := mostRows(t.Found[segment.Name].Copies)
+		rows := pinot.Fullest(t.Found[segment.Name].Copies).Rows
 		for _, position := range facts.Positions(t.Rows) {
 			if before <= position && position < before+rows {
 				positions[segment.Name] = append(positions[segment.Name], position-before)
@@ -103,7 +101,7 @@ func (t Tally) ChecksumHolds() bool {
 		for position, hash := range hashes {
 			all[before+position] = hash
 		}
-		before += mostRows(t.Found[segment.Name].Copies)
+		before += pinot.Fullest(t.Found[segment.Name].Copies).Rows
 	}
 	sum, whole := sumOf(all, t.Rows)
 	return whole && sum == t.Checksum.Sum
@@ -117,7 +115,7 @@ func (t Tally) CommittedIsRicher() bool {
 		return false
 	}
 	committed := t.Segments[0].Rows
-	return slices.MinFunc(found, byRows).Rows < committed && mostRows(found) <= committed
+	return pinot.Poorest(found).Rows < committed && pinot.Fullest(found).Rows <= committed
 }
 
 // HasEventTimes reports whether the rows' times can tell them from later ones. Records that have no time all get the same one, from the consumer's clock.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -65,7 +66,7 @@ func (c Case) servedRowsReplayed(a Action) []health.Partition {
 func (c Case) unproved(a Action) []string {
 	var gaps []string
 	for _, p := range c.servedRowsReplayed(a) {
-		gaps = append(gaps, replay{c.evidenceOn(p), a.Server, a.Restarts()}.unproved()...)
+		gaps = append(gaps, replay{c.evidenceOn(p), a.Server, a.Restarts()}.unproved(replayProofs)...)
 	}
 	if c.resetsBlindly(a) {
 		gaps = append(gaps, "Without Kafka access, nothing shows that the stream still holds the segment's first record. If it does not, the consumer will jump to the end. "+
@@ -77,24 +78,14 @@ func (c Case) unproved(a Action) []string {
 	return withoutRepeats(gaps)
 }
 
-func (r replay) unproved() []string {
+func (r replay) unproved(proofs []func(replay) string) []string {
 	var gaps []string
-	for _, proof := range replayProofs {
+	for _, proof := range proofs {
 		if gap := proof(r); gap != "" {
 			gaps = append(gaps, gap)
 		}
 	}
 	return gaps
-}
-
-func withoutRepeats(texts []string) []string {
-	var kept []string
-	for _, text := range texts {
-		if !slices.Contains(kept, text) {
-			kept = append(kept, text)
-		}
-	}
-	return kept
 }
 
 // Only a person can go on without the proof, and only without those parts of it that the plan named.
@@ -186,7 +177,7 @@ func recordsPredateTheRows(r replay) string {
 	knownToBeNoLater := func(record, mark time.Time) bool { return !record.IsZero() && !mark.IsZero() && !later(record, mark) }
 	predates := knownToBeNoLater(r.OldestRecord.Time, r.segment.Created) || knownToBeNoLater(r.FirstRecord.Time, r.FirstRowsTime)
 	for _, consumer := range r.consumers {
-		predates = predates || knownToBeNoLater(r.FirstRecord.Time, latest(consumer.LastRow, streamTimeOfLastRow(consumer)))
+		predates = predates || knownToBeNoLater(r.FirstRecord.Time, facts.Latest(consumer.LastRow, streamTimeOfLastRow(consumer)))
 	}
 	if !predates {
 		return "No time stamp shows that the stream's records are older than the rows, so the topic may have been made again."
@@ -233,11 +224,8 @@ func timesAreTheRecords(r replay) string {
 }
 
 func (r replay) replica() health.Replica {
-	i := slices.IndexFunc(r.p.Replicas, func(replica health.Replica) bool { return replica.Server == r.server })
-	if i < 0 {
-		return health.Replica{}
-	}
-	return r.p.Replicas[i]
+	own, _ := find(r.p.Replicas, func(replica health.Replica) bool { return replica.Server == r.server })
+	return own
 }
 
 func (r replay) mayHave(cause health.Cause) bool {

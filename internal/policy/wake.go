@@ -14,9 +14,8 @@ import (
 
 // waitsForHelix reports whether a replica that should consume is OFFLINE on its server, and nothing is starting it.
 func (c Case) waitsForHelix(p health.Partition) bool {
-	external := c.External.Newest[p.ID]
-	return external.Name == p.Segment && slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
-		isOffline := external.Replicas[r.Server] == pinot.Offline && !c.HasDropped(r.Server, p.Segment)
+	return slices.ContainsFunc(p.Replicas, func(r health.Replica) bool {
+		isOffline := c.ExternalState(p.ID, r.Server) == pinot.Offline && !c.HasDropped(r.Server, p.Segment)
 		return r.Cause == health.ConsumerNotStarted && isOffline
 	})
 }

@@ -21,7 +21,7 @@ var brakesWithoutLook = []guard{
 }
 
 // ObjectionWithoutLook says why an unattended attempt need not look at a table whose guards have been asked lately.
-// The case's own look is facts.Unread. faults are those of that earlier one.
+// The case needs only facts.Unread. faults are those of the last look.
 // last is what the table was refused for, and it stands if only a look could lift it.
 func ObjectionWithoutLook(c Case, faults []Fault, last Objection) Objection {
 	if last.Refusal.IsGuards() { // that table waits for no place, so the repairs of others are no reason to leave it unseen

@@ -41,7 +41,7 @@ func (s subject) stoppedAt(cause Cause) (began, now time.Time) {
 
 // failedAt goes by the server's clock, which may be behind. But no replica has failed before its segment was made.
 func (s subject) failedAt() time.Time {
-	failed := s.FailedAt[ReplicaID{s.segment.Name, s.server}]
+	failed := s.FailedAt[pinot.Replica{Segment: s.segment.Name, Server: s.server}]
 	created := s.Segments[s.segment.Name].Created
 	if created.IsZero() || failed.Before(created) {
 		return time.Time{}
@@ -53,7 +53,7 @@ func (s subject) failedAt() time.Time {
 func (s subject) hasNeverRead(cause Cause) bool {
 	if s.consumer == nil {
 		state, known := s.Servers[s.server]
-		wasReset := s.externalState() == pinot.Offline
+		wasReset := s.ExternalState(s.id, s.server) == pinot.Offline
 		return cause == ConsumerNotStarted && known && state == (ServerState{}) && !wasReset
 	}
 	atStart := s.consumer.Segment == s.segment.Name && s.consumer.Offset == s.Segments[s.segment.Name].Start

@@ -4,7 +4,6 @@ package health
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -32,7 +31,7 @@ type Observation struct {
 	Segments map[string]pinot.SegmentMetadata
 	Jobs     pinot.Jobs
 	// FailedAt has when replicas went into ERROR, by their servers' clocks. A short look reads it.
-	FailedAt map[ReplicaID]time.Time
+	FailedAt map[pinot.Replica]time.Time
 	// Followed has, by name, the external view of the older segments that a repair waits for.
 	Followed map[string]pinot.Segment
 	// Rows has, by segment, the different copies that the broker found of those that are Unheard.
@@ -72,9 +71,6 @@ type Probe struct {
 	Partition int
 	Offset    int64
 }
-
-// A ReplicaID names one server's replica of a segment.
-type ReplicaID struct{ Segment, Server string }
 
 // ServerState is what the controller knows of a server.
 type ServerState struct {
@@ -125,20 +121,12 @@ func (o *Observation) topic(id int) Topic {
 	return Topic{}
 }
 
-// reportedBy returns what one server reads of a partition, oldest segment first.
-func (o *Observation) reportedBy(id int, server string) []pinot.Consumer {
-	list := o.Consumers.List
-	first := sort.Search(len(list), func(i int) bool { // slices.BinarySearchFunc would copy each consumer that it tries
-		if list[i].Partition != id {
-			return list[i].Partition > id
-		}
-		return list[i].Server >= server
-	})
-	end := first
-	for end < len(list) && list[end].Partition == id && list[end].Server == server {
-		end++
+// ExternalState is that of a partition's newest segment. It is empty if the server has not taken that up.
+func (o *Observation) ExternalState(id int, server string) pinot.State {
+	if external := o.External.Newest[id]; external.Name == o.Ideal.Newest[id].Name {
+		return external.Replicas[server]
 	}
-	return list[first:end]
+	return ""
 }
 
 // retired reports whether a partition that has segments is no longer meant to be read.

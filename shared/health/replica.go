@@ -69,16 +69,8 @@ func serverDown(s subject) (Replica, bool) {
 	return found(ServerDown, "%s is not connected to ZooKeeper", s.server)
 }
 
-// externalState is empty if the server has not taken the newest segment up.
-func (s subject) externalState() pinot.State {
-	if external := s.External.Newest[s.id]; external.Name == s.segment.Name {
-		return external.Replicas[s.server]
-	}
-	return ""
-}
-
 func inError(s subject) (Replica, bool) {
-	if s.externalState() != pinot.Error || s.moved {
+	if s.ExternalState(s.id, s.server) != pinot.Error || s.moved {
 		return pass()
 	}
 	return found(ReplicaError, "%s is in ERROR on %s", s.segment.Name, s.server)
@@ -95,21 +87,22 @@ func halfCommitted(s subject) (Replica, bool) {
 
 // A server that cannot get one offset from the stream reports none of its consumers.
 func unreported(s subject) (Replica, bool) {
+	isConsuming := s.ExternalState(s.id, s.server) == pinot.Consuming
 	switch kind := s.Config.StreamOf(s.id).Type; {
 	case s.consumer != nil:
 		return pass()
 	case s.topic(s.id).Error != "":
 		return unknown(StreamUnreachable, "%s", s.topic(s.id).Error)
-	case s.externalState() == pinot.Consuming && s.Unasked != "":
+	case isConsuming && s.Unasked != "":
 		return unknown(ServersNotAnswering, "%s", s.Unasked)
-	case s.externalState() == pinot.Consuming && (kind == "kinesis" || kind == "pulsar"):
+	case isConsuming && (kind == "kinesis" || kind == "pulsar"):
 		if s.RowsFailure != "" {
 			return unknown(s.RowsFailure, "the rows could not be counted: %s", s.RowsError)
 		}
 		return unknown(NoStreamOffsets, "no new rows show, and nothing says whether this %s stream has more", kind)
-	case s.externalState() == pinot.Consuming && s.justRolledOver():
+	case isConsuming && s.justRolledOver():
 		return well(Committing)
-	case s.externalState() == pinot.Consuming:
+	case isConsuming:
 		return unknown(ServersNotAnswering, "%s has %s CONSUMING, but does not report it", s.server, s.segment.Name)
 	}
 	_, known := s.Servers[s.server]

@@ -28,10 +28,8 @@ func (o *Observation) Unheard() []pinot.Segment {
 }
 
 func (o *Observation) isSilent(id int, server string) bool {
-	ideal := o.Ideal.Newest[id]
-	external := o.External.Newest[id]
-	hasIt := ideal.Replicas[server] == pinot.Consuming && external.Name == ideal.Name && external.Replicas[server] == pinot.Consuming
-	return hasIt && !o.Servers[server].Down && len(o.reportedBy(id, server)) == 0
+	hasIt := o.Ideal.Newest[id].Replicas[server] == pinot.Consuming && o.ExternalState(id, server) == pinot.Consuming
+	return hasIt && !o.Servers[server].Down && len(o.Consumers.Of(id, server)) == 0
 }
 
 // A rowCount is what the broker found of a partition's newest segment. It does not say which replica holds which copy.
@@ -47,8 +45,7 @@ func (o *Observation) countOf(segment string) rowCount {
 	if len(copies) == 0 {
 		return rowCount{}
 	}
-	byRows := func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) }
-	return rowCount{segment: segment, least: slices.MinFunc(copies, byRows), most: slices.MaxFunc(copies, byRows)}
+	return rowCount{segment: segment, least: pinot.Poorest(copies), most: pinot.Fullest(copies)}
 }
 
 func (c rowCount) since(before rowCount) rowCount {

@@ -87,7 +87,7 @@ type reading struct {
 }
 
 func (h *History) read(o *Observation, id int, server string) reading {
-	r := reading{id: id, server: server, consumers: o.reportedBy(id, server)}
+	r := reading{id: id, server: server, consumers: o.Consumers.Of(id, server)}
 	if r.consumer = working(r.consumers, o.Config.Pauseless); r.consumer == nil {
 		return r
 	}
@@ -106,7 +106,7 @@ func (h *History) read(o *Observation, id int, server string) reading {
 		r.lag = new(*r.upstream - r.offset)
 	}
 	for peer := range o.Ideal.Newest[id].Replicas {
-		if c := working(o.reportedBy(id, peer), o.Config.Pauseless); c != nil {
+		if c := working(o.Consumers.Of(id, peer), o.Config.Pauseless); c != nil {
 			if offset, ok := c.Offset.Number(); ok {
 				r.behindPeer = max(r.behindPeer, offset-r.offset)
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 	"sync"
 	"time"
@@ -36,6 +37,29 @@ type Consumers struct {
 	List           []Consumer    // by partition, server and sequence
 	ServersFailing int           // releases before 1.2 do not count them
 	Took           time.Duration // for Pinot to answer, which is mostly the stream's time
+}
+
+// Of returns what one server reads of a partition, oldest segment first.
+func (c *Consumers) Of(partition int, server string) []Consumer {
+	list := c.List
+	first := sort.Search(len(list), func(i int) bool { // slices.BinarySearchFunc would copy each consumer that it tries
+		if list[i].Partition != partition {
+			return list[i].Partition > partition
+		}
+		return list[i].Server >= server
+	})
+	end := first
+	for end < len(list) && list[end].Partition == partition && list[end].Server == server {
+		end++
+	}
+	return list[first:end]
+}
+
+// SortConsumers gives a list the order of Consumers.List.
+func SortConsumers(list []Consumer) {
+	slices.SortFunc(list, func(a, b Consumer) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Sequence, b.Sequence))
+	})
 }
 
 type consumerJSON struct {
@@ -118,9 +142,7 @@ func decodeConsumers(d *jsontext.Decoder) (Consumers, error) {
 	}
 	*room = result.List
 	result.List = append([]Consumer(nil), result.List...)
-	slices.SortFunc(result.List, func(a, b Consumer) int {
-		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Sequence, b.Sequence))
-	})
+	SortConsumers(result.List)
 	return result, nil
 }
 

@@ -36,14 +36,10 @@ func (c *Client) EachSegmentMetadata(ctx context.Context, table string, visit fu
 // ServedSegments returns the segments that some live server has ONLINE or CONSUMING.
 func (c *Client) ServedSegments(ctx context.Context, table string) (map[string]bool, error) {
 	served := map[string]bool{}
-	err := c.readStream(ctx, viewRequest("external_view", table, "/externalview"), func(d *jsontext.Decoder) error {
-		return eachSegment(d, func(name string, replicas []byte) error {
-			segment, err := rawSegment{name: name, replicas: replicas}.decode()
-			if segment.Count(Online)+segment.Count(Consuming) > 0 {
-				served[name] = true
-			}
-			return err
-		})
+	err := c.eachPlacement(ctx, TypedTable{table, RealtimeTable}, "external_view", "/externalview", func(segment Segment) {
+		if segment.serving() > 0 {
+			served[segment.Name] = true
+		}
 	})
 	return served, err
 }

@@ -7,13 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 )
 
 // A lane lets a fixed number of requests queue for the cap at once. At the cap, lanes share it in
 // proportion to their widths, so routine polls give way to suspicious tables but are never starved.
 type lane struct {
-	places chan struct{}
+	places *semaphore.Weighted
 	pace   *pace
 }
 
@@ -22,17 +23,15 @@ func newLanes(perSecond float64) (urgent, routine *lane) {
 	if perSecond > 0 {
 		p.limiter = rate.NewLimiter(p.ceiling, 1)
 	}
-	return &lane{make(chan struct{}, 3), p}, &lane{make(chan struct{}, 1), p}
+	return &lane{semaphore.NewWeighted(3), p}, &lane{semaphore.NewWeighted(1), p}
 }
 
 func (l *lane) wait(ctx context.Context) error {
-	select {
-	case l.places <- struct{}{}:
-		defer func() { <-l.places }()
-		return l.pace.limiter.Wait(ctx)
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := l.places.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer l.places.Release(1)
+	return l.pace.limiter.Wait(ctx)
 }
 
 // A pace halves the request rate while the controller struggles, and wins it back step by step.

@@ -26,6 +26,24 @@ func (c Copy) Equal(other Copy) bool {
 	return c.Rows == other.Rows && c.Oldest.Equal(other.Oldest) && c.Newest.Equal(other.Newest)
 }
 
+// Fullest returns the copy with the most rows, or an empty one if there is none.
+func Fullest(copies []Copy) Copy {
+	if len(copies) == 0 {
+		return Copy{}
+	}
+	return slices.MaxFunc(copies, byRows)
+}
+
+// Poorest returns the copy with the fewest rows, or an empty one if there is none.
+func Poorest(copies []Copy) Copy {
+	if len(copies) == 0 {
+		return Copy{}
+	}
+	return slices.MinFunc(copies, byRows)
+}
+
+func byRows(a, b Copy) int { return cmp.Compare(a.Rows, b.Rows) }
+
 // A CopyQuery says which rows of which segments are counted.
 type CopyQuery struct {
 	Segments []string

@@ -51,23 +51,17 @@ func (c *Client) SessionOf(ctx context.Context, server string) (Session, error) 
 	return Session{ID: session.id(), Started: started}, err
 }
 
-// A Failure is what Helix has kept of a replica that is in ERROR.
-type Failure struct {
-	// At is by the server's clock.
-	At time.Time
-}
-
-// FailureOf is empty if the replica is not in ERROR. It needs the /zk routes.
-func (c *Client) FailureOf(ctx context.Context, table, segment, server string) (Failure, error) {
+// FailedAt returns when a replica went into ERROR, by its server's clock, or zero if it is not in ERROR. It needs the /zk routes.
+func (c *Client) FailedAt(ctx context.Context, table, segment, server string) (time.Time, error) {
 	session, err := c.sessionOf(ctx, server)
 	if err != nil {
-		return Failure{}, err
+		return time.Time{}, err
 	}
 	state, err := c.currentState(ctx, session, table, segment)
 	if err != nil || state.Current != Error || state.Entered <= 0 {
-		return Failure{}, err
+		return time.Time{}, err
 	}
-	return Failure{At: time.UnixMilli(state.Entered)}, nil
+	return time.UnixMilli(state.Entered), nil
 }
 
 // A zkSession is a server's present session with ZooKeeper.

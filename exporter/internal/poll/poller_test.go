@@ -20,6 +20,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -390,6 +391,30 @@ func TestDroppedTablesLeaveNothingBehind(t *testing.T) {
 		time.Sleep(time.Minute)
 		if after, known := pollingGoroutines(), len(s.Snapshot().Tables); before == 0 || after != before || known != tables {
 			s.Errorf("%d tables and %d goroutines, from %d and %d", known, after, tables, before)
+		}
+	})
+}
+
+func TestAScrapeDoesNotWaitForThePatterns(t *testing.T) {
+	var matching chan struct{}
+	set := func(o *Options, _ audit.Sources) {
+		matching = make(chan struct{}) // inside synctest's bubble
+		o.Unmatched = func([]string) []config.Unmatched {
+			<-matching
+			return []config.Unmatched{{Pattern: "nothing*"}}
+		}
+	}
+	withOptions(t, 1, busy, 0, set, func(s *site) {
+		synctest.Wait()
+		if s.mu.TryLock() {
+			s.mu.Unlock()
+		} else {
+			s.Error("the patterns are matched under the lock that a scrape takes")
+		}
+		close(matching)
+		synctest.Wait()
+		if have := s.Snapshot().Unmatched; len(have) != 1 {
+			s.Errorf("have %v", have)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package poll
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -166,8 +165,6 @@ func reportsFromView(external pinot.View, hung []string) (reports []pinot.Consum
 			}
 		}
 	}
-	slices.SortFunc(reports, func(a, b pinot.Consumer) int {
-		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Server, b.Server))
-	})
+	pinot.SortConsumers(reports)
 	return reports
 }
