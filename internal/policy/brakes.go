@@ -17,7 +17,7 @@ type Attempt struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Stuck   []Place   `json:"stuck,omitempty"`
-	// Partitions has those that it treated. If it is empty, as for a skip and in earlier releases, the attempt counts for all.
+	// Partitions has those that it treated. If it is empty, as for a skip, the attempt counts for all.
 	Partitions []int `json:"partitions,omitempty"`
 	// StoodDown has its stand-downs. They show when a replica stalls again in the next segment.
 	StoodDown []Action `json:"stood_down,omitempty"`

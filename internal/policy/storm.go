@@ -15,7 +15,7 @@ type StormBrake struct {
 	Probing bool `json:"probing,omitempty"`
 	// Width is how many tables may be repaired at once, from that success until no table of the storm waits. Otherwise it is 0.
 	Width int `json:"width,omitempty"`
-	// Last is the failure from which Until counts, and Tables is the most that failed within a window. Earlier releases kept neither.
+	// Last is the failure from which Until counts, and Tables is the most that failed within a window.
 	Last   time.Time `json:"last,omitzero"`
 	Tables int       `json:"tables,omitempty"`
 }
@@ -53,7 +53,7 @@ func (s *StormBrake) Reconsider(now time.Time, tables int, window time.Duration)
 	if s.Tables > 0 && s.Tables < tables {
 		until = now
 	}
-	sooner := s.IsOn(now) && !s.Last.IsZero() && until.Before(s.Until)
+	sooner := s.IsOn(now) && until.Before(s.Until)
 	if sooner {
 		s.Until = until
 	}

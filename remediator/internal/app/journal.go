@@ -33,6 +33,18 @@ func (p *program) withoutJournal(ctx context.Context, world engine.World, cause 
 	return err
 }
 
+// migrateJournal lets the start go on after a failure, as the journal may show a pause to lift. Each write tries again.
+func migrateJournal(store *journal.Journal, world engine.World) {
+	copyPath, err := store.Migrate()
+	switch {
+	case err != nil:
+		level.Error(world.Logger).Log("msg", "Cannot migrate the journal, and no repair will start until that works", "err", err)
+		world.Notifier.Trouble("The journal cannot be migrated, and no repair will start until that works: " + err.Error())
+	case copyPath != "":
+		level.Info(world.Logger).Log("msg", "Migrated the journal to this release's format; an earlier release can read only the copy", "copy", copyPath)
+	}
+}
+
 func reportDamage(store *journal.Journal, world engine.World) {
 	for _, warning := range store.Warnings() {
 		level.Error(world.Logger).Log("msg", warning)

@@ -55,6 +55,9 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 		return p.withoutJournal(ctx, world, err)
 	}
 	defer store.Close()
+	if !p.engine.Attended {
+		migrateJournal(store, world)
+	}
 	world.Store = store
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

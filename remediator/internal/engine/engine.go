@@ -165,7 +165,6 @@ func ReadOnly(ctx context.Context, options Options, world World) *Engine {
 
 // reopen gives a worker to an incident that an earlier process left open.
 func (e *Engine) reopen(incident *journal.Incident) {
-	incident.Attempts = incident.AllAttempts()
 	w := e.startWorker(incident)
 	w.inStorm = e.brakes.Storm != policy.StormBrake{} && e.failing[incident.ID]
 	fresh := time.Since(incident.LastNotified) < notificationShelfLife
@@ -222,7 +221,7 @@ func (e *Engine) fleet(table string) policy.Fleet {
 func (e *Engine) fleetFor(table string, request *policy.Request) policy.Fleet {
 	settings := e.world.Settings()
 	fleet := policy.Fleet{
-		Hold:          holdOf(slices.DeleteFunc(e.brakes.Holds(), request.Waives), table),
+		Hold:          holdOf(slices.DeleteFunc(slices.Clone(e.brakes.Holds), request.Waives), table),
 		Storm:         e.brakes.Storm,
 		MaxConcurrent: settings.MaxConcurrent,
 		MaxAfterStorm: settings.MaxConcurrentAfterStorm,

@@ -107,7 +107,7 @@ func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (
 	defer e.mu.Unlock()
 	request.Asked = time.Now()
 	asked := cmp.Or(request.By, "A person") + " asked for " + policy.SymptomOf(request.Remedy).Wording().Remedy
-	if slices.ContainsFunc(e.brakes.Holds(), func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
+	if slices.ContainsFunc(e.brakes.Holds, func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
 		asked += ", despite their own hold"
 	}
 	w, err := e.startHeal(table, request, asked+".")

@@ -143,7 +143,7 @@ func (r *batchRun) adjustPace(table string, attempt journal.Attempt) {
 // offerTurn starts a table that waits if it may, and settles one that never will.
 func (r *batchRun) offerTurn(i int) {
 	t := &r.Tables[i]
-	hold := holdOf(r.brakes.Holds(), t.Table)
+	hold := holdOf(r.brakes.Holds, t.Table)
 	switch {
 	case r.hasRecovered(*t):
 		t.State = BatchRecovered

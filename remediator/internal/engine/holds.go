@@ -17,6 +17,8 @@ import (
 // mostHolds bounds the holds of tables and patterns, and with them the series of their metrics.
 const mostHolds = 200
 
+func isOfAllTables(hold policy.Hold) bool { return hold.Tables.IsZero() }
+
 func holdOf(holds []policy.Hold, table string) *policy.Hold {
 	return policy.LongestHold(holds, time.Now(), func(h policy.Hold) bool { return h.Tables.Match(table) })
 }
@@ -30,8 +32,8 @@ func (e *Engine) Hold(ctx context.Context, hold policy.Hold) (Receipt, error) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	others := slices.DeleteFunc(e.brakes.Holds(), hold.Replaces)
-	isFirstOfAll := hold.Tables.IsZero() && e.brakes.Hold == nil
+	others := slices.DeleteFunc(slices.Clone(e.brakes.Holds), hold.Replaces)
+	isFirstOfAll := isOfAllTables(hold) && !slices.ContainsFunc(e.brakes.Holds, isOfAllTables)
 	if len(others) >= mostHolds && !isFirstOfAll {
 		return Receipt{}, fmt.Errorf("%w: there are %d holds; release some, or use one pattern for several tables", ErrRefused, len(others))
 	}
@@ -111,7 +113,7 @@ func (e *Engine) noSuchHold(tables config.Tables) error {
 	if tables.String() == "storm" {
 		return fmt.Errorf("%w; the storm brake ends with pinot-remediator release --storm", err)
 	}
-	if wider := holdOf(e.brakes.Holds(), tables.String()); wider != nil {
+	if wider := holdOf(e.brakes.Holds, tables.String()); wider != nil {
 		return fmt.Errorf("%w. It is covered by the hold for %s, which ends with %s", err, wider.Words(), wider.ReleaseCommand())
 	}
 	return fmt.Errorf("%w; pinot-remediator status lists the holds", err)
@@ -120,7 +122,7 @@ func (e *Engine) noSuchHold(tables config.Tables) error {
 // takeHolds removes some holds, and returns them. The caller holds the lock.
 func (e *Engine) takeHolds(wanted func(policy.Hold) bool) []policy.Hold {
 	var kept, taken []policy.Hold
-	for _, hold := range e.brakes.Holds() {
+	for _, hold := range e.brakes.Holds {
 		if wanted(hold) {
 			taken = append(taken, hold)
 		} else {
@@ -138,14 +140,17 @@ func (e *Engine) restoreHolds(holds []policy.Hold) {
 	for _, hold := range holds {
 		longest := policy.LongestHold(append(e.takeHolds(hold.Replaces), hold), time.Now(), hold.Replaces)
 		if longest != nil {
-			e.setHolds(append(e.brakes.Holds(), *longest))
+			e.setHolds(append(slices.Clone(e.brakes.Holds), *longest))
 		}
 	}
 }
 
 // setHolds is for a caller that holds the lock.
 func (e *Engine) setHolds(holds []policy.Hold) {
-	e.brakes.SetHolds(holds)
+	if i := slices.IndexFunc(holds, isOfAllTables); i > 0 { // the status lists it first
+		holds = slices.Concat(holds[i:i+1], holds[:i], holds[i+1:])
+	}
+	e.brakes.Holds = holds
 	e.brakesChanged = true
 	e.awaitExpiry()
 }
@@ -156,7 +161,7 @@ func (e *Engine) awaitExpiry() {
 		e.expiryTimer.Stop()
 	}
 	var next time.Time
-	for _, hold := range e.brakes.Holds() {
+	for _, hold := range e.brakes.Holds {
 		if !hold.Expires.IsZero() && (next.IsZero() || hold.Expires.Before(next)) {
 			next = hold.Expires
 		}
@@ -196,5 +201,5 @@ func (e *Engine) CopyObjection(table string) string {
 func (e *Engine) IsHeld(table string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return holdOf(e.brakes.Holds(), table) != nil
+	return holdOf(e.brakes.Holds, table) != nil
 }

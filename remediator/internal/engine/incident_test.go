@@ -49,15 +49,6 @@ func TestAFailureStaysAFailure(t *testing.T) {
 			w.Errorf("%+v", s)
 		}
 	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
-	run(t, "also one that an earlier release wrote down", oneReplica, func(w *world) {
-		w.setNetwork(ignoring("/reset"))
-		old := w.failAgain().latest()
-		w.process.terminate()
-		old.Attempts = nil
-		w.disk.incidents[old.ID] = old
-		w.start()
-		w.alert().attemptsAre("1 failed, 1 refused")
-	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
 }
 
 func TestEveryPartitionIsTold(t *testing.T) {

@@ -37,7 +37,7 @@ func (e *Engine) restarts(table string, settings config.Restart) policy.Restarts
 		Suspects:   e.recentSuspects(),
 		Taken:      e.brakes.Restarts,
 		Stopped:    e.brakes.RestartsStopped,
-		Holds:      e.brakes.Holds(),
+		Holds:      slices.Clone(e.brakes.Holds),
 		Shortfalls: maps.Clone(e.brakes.Shortfalls),
 	}
 	for _, w := range e.workers {

@@ -100,7 +100,7 @@ func (e *Engine) status() Status {
 		IgnoredOverrides: e.ignoredOverrides,
 		AutoRemediate:    e.AutoRemediate,
 		DryRun:           e.DryRun,
-		Hold:             policy.LongestHold(e.brakes.Holds(), now, func(h policy.Hold) bool { return h.Tables.IsZero() }),
+		Hold:             policy.LongestHold(e.brakes.Holds, now, func(h policy.Hold) bool { return h.Tables.IsZero() }),
 		Holds:            e.holdsInForce(now),
 		Storm:            e.stormStatus(now),
 		Queue:            []string{},
@@ -146,7 +146,7 @@ func outline(i journal.Incident) OpenIncident {
 
 func (e *Engine) holdsInForce(now time.Time) []HoldStatus {
 	holds := []HoldStatus{}
-	for _, hold := range e.brakes.Holds() {
+	for _, hold := range e.brakes.Holds {
 		if !hold.InForce(now) {
 			continue
 		}

@@ -59,27 +59,9 @@ func (i *Incident) AddAttempt(a Attempt) {
 	i.Attempts = attempts
 }
 
-// AllAttempts returns the attempts that have ended, oldest first. Earlier releases kept only the last one's outcome.
-func (i Incident) AllAttempts() []Attempt {
-	if len(i.Attempts) > 0 || i.Busy() || i.Task != "" {
-		return i.Attempts
-	}
-	return []Attempt{{
-		Started:   i.Opened,
-		Ended:     i.Decided,
-		Count:     1,
-		Outcome:   i.Outcome,
-		Objection: i.Objection,
-		Requested: i.Notifications == 0,
-		Rehearsed: i.Rehearsed,
-		Actions:   i.Actions,
-		Proof:     i.Proof,
-	}}
-}
-
 // StandingFailure returns the latest repair if it failed, and otherwise nil.
 func (i Incident) StandingFailure() *Attempt {
-	for _, a := range slices.Backward(i.AllAttempts()) {
+	for _, a := range slices.Backward(i.Attempts) {
 		switch {
 		case a.Outcome == Failed:
 			return &a

@@ -12,10 +12,9 @@ const maxControls = 100
 
 // Brakes is the state of the brakes. It is kept apart from the incidents, so that trimming the history restores no budget.
 type Brakes struct {
-	// Hold is the first hold of all tables, where every release looks for it. MoreHolds has the others. Use Holds and SetHolds.
-	Hold      *policy.Hold      `json:"hold,omitempty"`
-	MoreHolds []policy.Hold     `json:"more_holds,omitempty"`
-	Storm     policy.StormBrake `json:"storm"`
+	// Holds may have some that have expired.
+	Holds []policy.Hold     `json:"holds,omitempty"`
+	Storm policy.StormBrake `json:"storm"`
 	// StormEnded is when a person last ended a storm. Stalls that were reported before count towards no other.
 	StormEnded time.Time                   `json:"storm_ended,omitzero"`
 	Attempts   map[string][]policy.Attempt `json:"attempts,omitempty"` // by table
@@ -58,27 +57,6 @@ func (b *Brakes) AddControl(c Control) {
 	b.Controls = append(slices.Clone(kept), c) // clones share the old ones
 }
 
-// Holds returns every hold, also those that have expired.
-func (b Brakes) Holds() []policy.Hold {
-	if b.Hold == nil {
-		return slices.Clone(b.MoreHolds)
-	}
-	return append([]policy.Hold{*b.Hold}, b.MoreHolds...)
-}
-
-// SetHolds replaces every hold.
-func (b *Brakes) SetHolds(holds []policy.Hold) {
-	b.Hold = nil
-	b.MoreHolds = nil
-	for _, hold := range holds {
-		if b.Hold == nil && hold.Tables.IsZero() {
-			b.Hold = &hold
-		} else {
-			b.MoreHolds = append(b.MoreHolds, hold)
-		}
-	}
-}
-
 // Clone returns brakes that can be changed without changing these. Its maps are never nil.
 func (b Brakes) Clone() Brakes {
 	attempts := map[string][]policy.Attempt{}
@@ -89,6 +67,7 @@ func (b Brakes) Clone() Brakes {
 	shortfalls := map[string]policy.Shortfall{}
 	maps.Copy(shortfalls, b.Shortfalls)
 	b.Shortfalls = shortfalls
+	b.Holds = slices.Clone(b.Holds)
 	b.Restarts = slices.Clone(b.Restarts)
 	return b
 }

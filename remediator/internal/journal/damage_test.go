@@ -45,7 +45,7 @@ func newSample(t *testing.T) sample {
 		must(t, j.Save(Change{Put: []Incident{incidentOfSize(id+1, int(id*id*10))}}))
 	}
 	must(t, j.SaveLedger("orders", &Ledger{LastID: 1, Gaps: []Gap{{ID: 1, Table: "orders", State: GapOpen, Range: Range{100, 200}}}}))
-	must(t, j.Save(Change{Brakes: &Brakes{Hold: &policy.Hold{Since: noon, Reason: "upgrade"}}}))
+	must(t, j.Save(Change{Brakes: &Brakes{Holds: []policy.Hold{{Since: noon, Reason: "upgrade"}}}}))
 	var s sample
 	var err error
 	s.state, err = j.Load()
@@ -107,8 +107,8 @@ func (s sample) survives(t *testing.T, file []byte) (refused bool) {
 	must(t, err)
 	ledgers, err := j.Ledgers()
 	must(t, err)
-	if !reflect.DeepEqual(ledgers, s.ledgers) || state.Brakes.Hold == nil {
-		t.Fatalf("ledgers %v, hold %v", ledgers, state.Brakes.Hold)
+	if !reflect.DeepEqual(ledgers, s.ledgers) || len(state.Brakes.Holds) == 0 {
+		t.Fatalf("ledgers %v, hold %v", ledgers, state.Brakes.Holds)
 	}
 	for _, incident := range state.Incidents {
 		if !reflect.DeepEqual(incident, s.state.Incidents[incident.ID-1]) {
@@ -233,13 +233,13 @@ func TestDamageToRecordsWithoutAChecksum(t *testing.T) {
 		j := open(t, byHand(t, "1", []byte(brakes), []byte(`{"id":9}`), []byte("{}")))
 		state, err := j.Load()
 		must(t, err)
-		if state.Brakes.Hold == nil || len(state.Incidents) != 0 || state.LastID != 7 {
+		if len(state.Brakes.Holds) == 0 || len(state.Incidents) != 0 || state.LastID != 7 {
 			t.Errorf("%s: %+v", brakes, state)
 		}
 		says(t, errors.New(strings.Join(j.Warnings(), "")), "history: 7.", "repairs are on hold", "pinot-remediator release")
 		must(t, j.Save(Change{Brakes: &Brakes{}}))
-		if state, err = j.Load(); err != nil || state.Brakes.Hold != nil {
-			t.Errorf("after a release: %v, %v", state.Brakes.Hold, err)
+		if state, err = j.Load(); err != nil || len(state.Brakes.Holds) != 0 {
+			t.Errorf("after a release: %v, %v", state.Brakes.Holds, err)
 		}
 	}
 	_, err := Open(byHand(t, "1", []byte("{}"), []byte(`{"id":7}`), []byte(`{"gapz":[]}`)))

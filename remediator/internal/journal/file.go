@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,6 +62,36 @@ func create(path string, initialise func(*bolt.Tx) error) error {
 			return err
 		}
 	}
+	return syncFolderOf(path)
+}
+
+// copyTo copies the file as it is on the disk, with its permissions. The copy gets its name only once it is whole.
+func (f *file) copyTo(path string) error {
+	info, err := f.handle.Stat()
+	if err != nil {
+		return err
+	}
+	draftPath := path + ".new"
+	_ = os.Remove(draftPath) // a crash may have left one
+	draft, err := os.OpenFile(draftPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draftPath)
+	owner := info.Sys().(*syscall.Stat_t)
+	_ = draft.Chown(int(owner.Uid), int(owner.Gid)) // only root can give a file away
+	_ = draft.Chmod(info.Mode())                    // some file systems have no modes
+	_, err = io.Copy(draft, io.NewSectionReader(f.handle, 0, info.Size()))
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draftPath, path); err != nil {
+		return err
+	}
+	return syncFolderOf(path)
+}
+
+func syncFolderOf(path string) error {
 	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err

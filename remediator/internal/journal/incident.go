@@ -54,7 +54,7 @@ type Incident struct {
 	EchoOf uint64 `json:"echo_of,omitempty"`
 	// Partitions has each that was seen in trouble, by number.
 	Partitions []Partition `json:"partitions,omitempty"`
-	// Attempts has those that have ended, oldest first. AllAttempts also reads the incidents of earlier releases.
+	// Attempts has those that have ended, oldest first.
 	Attempts []Attempt `json:"attempts,omitempty"`
 
 	// Outcome is that of the latest attempt. Result is the one to show to people.

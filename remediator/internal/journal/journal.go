@@ -16,7 +16,21 @@ import (
 )
 
 // formatVersion changes only with a migration from every earlier one.
-const formatVersion = "1"
+const formatVersion = "2"
+
+// A format decodes the records of a journal.
+type format struct {
+	incident func(key, stored []byte) (Incident, error)
+	brakes   func(key, stored []byte) (Brakes, error)
+	ledger   func(key, stored []byte) (Ledger, error)
+}
+
+var formats = map[string]format{
+	"1":           format1,
+	formatVersion: {incident: decode[Incident], brakes: decode[Brakes], ledger: decode[Ledger]},
+}
+
+func versionOf(tx *bolt.Tx) string { return string(tx.Bucket(metaBucket).Get(versionKey)) }
 
 var (
 	metaBucket      = []byte("meta")
@@ -50,6 +64,8 @@ type Change struct {
 	Brakes *Brakes
 }
 
+func (c Change) isEmpty() bool { return len(c.Put) == 0 && len(c.Delete) == 0 && c.Brakes == nil }
+
 // Path returns where the journal of a folder is.
 func Path(dir string) string {
 	path := filepath.Join(dir, "journal.db")
@@ -59,7 +75,7 @@ func Path(dir string) string {
 	return path
 }
 
-// Open opens the journal in a folder, making both if need be. A file that it refuses is left as it is.
+// Open opens the journal in a folder, making both if need be. A file that it refuses, or that has an older format, is left as it is.
 func Open(dir string) (*Journal, error) {
 	path := Path(dir)
 	if IsMissing(path) {
@@ -71,7 +87,12 @@ func Open(dir string) (*Journal, error) {
 	if err != nil {
 		return nil, explain("open", path, err)
 	}
-	if err = f.view(checkContents); err == nil {
+	var older bool
+	err = f.view(func(tx *bolt.Tx) error {
+		older = tx.Bucket(metaBucket) != nil && versionOf(tx) != formatVersion
+		return checkContents(tx)
+	})
+	if err == nil && !older {
 		err = f.update(initialise) // it also shows that the disk takes a write
 	}
 	if err != nil {
@@ -103,16 +124,15 @@ func checkContents(tx *bolt.Tx) error {
 	if neverWritten := tx.ID() <= 1; neverWritten && !hasBuckets(tx) {
 		return nil
 	}
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
+	if tx.Bucket(metaBucket) == nil {
 		return damaged("it names no format")
 	}
-	version := string(meta.Get(versionKey))
+	version := versionOf(tx)
 	if _, err := strconv.Atoi(version); err != nil {
 		return damaged("it names no format")
 	}
-	if version != formatVersion {
-		return fmt.Errorf("it has format %q, and this release reads only %s: use the release that wrote it, or a later one", version, formatVersion)
+	if _, known := formats[version]; !known {
+		return fmt.Errorf("it has format %q, and this release reads only up to %s: use the release that wrote it, or a later one", version, formatVersion)
 	}
 	for _, name := range [][]byte{incidentsBucket, ledgersBucket} {
 		if tx.Bucket(name) == nil {
@@ -142,23 +162,18 @@ func (j *Journal) Check() error { return explain("use", j.file.path, j.file.chec
 func (j *Journal) Load() (State, error) {
 	var state State
 	err := j.file.view(func(tx *bolt.Tx) error {
-		brakes, intact := readBrakes(tx.Bucket(metaBucket))
+		brakes, intact := readBrakes(tx)
 		if !intact {
-			brakes = Brakes{Hold: &policy.Hold{Since: time.Now(), Reason: "the journal's record of the hold and the budgets is damaged"}}
+			hold := policy.Hold{Since: time.Now(), Reason: "the journal's record of the hold and the budgets is damaged"}
+			brakes = Brakes{Holds: []policy.Hold{hold}}
 		}
 		state.Brakes = brakes
 		j.brakesLost = !intact
-		j.unreadable = nil
-		return tx.Bucket(incidentsBucket).ForEach(func(key, text []byte) error {
-			state.LastID = binary.BigEndian.Uint64(key)
-			if incident, err := decode[Incident](key, text); err == nil && incident.ID == state.LastID {
-				incident.quoteOldReplies()
-				state.Incidents = append(state.Incidents, incident)
-			} else {
-				j.unreadable = append(j.unreadable, state.LastID)
-			}
-			return nil
-		})
+		state.Incidents, j.unreadable = readIncidents(tx)
+		if last, _ := tx.Bucket(incidentsBucket).Cursor().Last(); last != nil {
+			state.LastID = binary.BigEndian.Uint64(last)
+		}
+		return nil
 	})
 	if err != nil {
 		return State{}, explain("read", j.file.path, err)
@@ -166,13 +181,28 @@ func (j *Journal) Load() (State, error) {
 	return state, nil
 }
 
+func readIncidents(tx *bolt.Tx) (incidents []Incident, unreadable []uint64) {
+	format := formats[versionOf(tx)]
+	cursor := tx.Bucket(incidentsBucket).Cursor()
+	for key, stored := cursor.First(); key != nil; key, stored = cursor.Next() {
+		id := binary.BigEndian.Uint64(key)
+		if incident, err := format.incident(key, stored); err == nil && incident.ID == id {
+			incidents = append(incidents, incident)
+		} else {
+			unreadable = append(unreadable, id)
+		}
+	}
+	return incidents, unreadable
+}
+
 // A journal has no brakes until they are first written. But then it has nothing beside its format, such as brakes under a damaged key.
-func readBrakes(meta *bolt.Bucket) (brakes Brakes, intact bool) {
-	text := meta.Get(brakesKey)
-	if text == nil {
+func readBrakes(tx *bolt.Tx) (brakes Brakes, intact bool) {
+	meta := tx.Bucket(metaBucket)
+	stored := meta.Get(brakesKey)
+	if stored == nil {
 		return Brakes{}, meta.Stats().KeyN == 1
 	}
-	brakes, err := decode[Brakes](brakesKey, text)
+	brakes, err := formats[versionOf(tx)].brakes(brakesKey, stored)
 	return brakes, err == nil
 }
 
@@ -192,7 +222,12 @@ func (j *Journal) Warnings() []string {
 
 // Save writes a change, wholly or not at all. It never overwrites or deletes a damaged incident.
 func (j *Journal) Save(change Change) error {
-	err := j.file.update(func(tx *bolt.Tx) (err error) {
+	if change.isEmpty() { // a command that has only read must not migrate the journal
+		if older, err := j.isOlder(); older || err != nil {
+			return err
+		}
+	}
+	return j.update(func(tx *bolt.Tx) (err error) {
 		incidents := tx.Bucket(incidentsBucket)
 		for _, incident := range change.Put {
 			if slices.Contains(j.unreadable, incident.ID) {
@@ -209,6 +244,15 @@ func (j *Journal) Save(change Change) error {
 			err = errors.Join(err, put(tx.Bucket(metaBucket), brakesKey, *change.Brakes))
 		}
 		return err
+	})
+}
+
+func (j *Journal) update(write func(*bolt.Tx) error) error {
+	err := j.file.update(func(tx *bolt.Tx) error {
+		if err := j.migrate(tx); err != nil {
+			return err
+		}
+		return write(tx)
 	})
 	return explain("write", j.file.path, err)
 }
@@ -228,8 +272,8 @@ func (j *Journal) Ledgers() (ledgers map[string]Ledger, err error) {
 // One damaged ledger fails all: to go on without it would forget records that a table is owed.
 func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
 	ledgers := map[string]Ledger{}
-	err := tx.Bucket(ledgersBucket).ForEach(func(table, text []byte) error {
-		ledger, err := decode[Ledger](table, text)
+	err := tx.Bucket(ledgersBucket).ForEach(func(table, stored []byte) error {
+		ledger, err := formats[versionOf(tx)].ledger(table, stored)
 		if err != nil {
 			return damaged("the ledger of table %.200q cannot be read: %v", table, err)
 		}
@@ -241,11 +285,10 @@ func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
 
 // SaveLedger writes a table's ledger, or with nil deletes it.
 func (j *Journal) SaveLedger(table string, ledger *Ledger) error {
-	err := j.file.update(func(tx *bolt.Tx) error {
+	return j.update(func(tx *bolt.Tx) error {
 		if ledger == nil {
 			return tx.Bucket(ledgersBucket).Delete([]byte(table))
 		}
 		return put(tx.Bucket(ledgersBucket), []byte(table), *ledger)
 	})
-	return explain("write", j.file.path, err)
 }

@@ -16,7 +16,7 @@ type Partition struct {
 	Evidence string       `json:"evidence,omitempty"`
 	// Exception is the whole message that Pinot has kept. It may quote records, so it is only for readers who have a key.
 	Exception string `json:"exception,omitempty"`
-	// ExceptionSummary is its class and its place, which anyone may see. Earlier releases did not write it.
+	// ExceptionSummary is its class and its place, which anyone may see. It may be missing beside an Exception.
 	ExceptionSummary string `json:"exception_summary,omitempty"`
 	// LogSearch may say where to find an exception that Pinot has not kept. These three are limited as Evidence is.
 	LogSearch string `json:"log_search,omitempty"`

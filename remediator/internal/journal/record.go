@@ -5,27 +5,23 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/crc32"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// A record is a JSON object. bbolt has no checksums, and one changed letter could turn a hold into a field that nobody reads.
-// So a record starts with a checksum of its key and of the rest of its text. That is still format 1:
-// the first release passes over the field, and writes records without it.
-const (
-	checksumStart  = `{"crc32":"`
-	checksumLength = len(checksumStart + `01234567"`)
-)
-
+// A record is stored as a checksum, and then its JSON. bbolt has no checksums, and one changed letter could turn a hold
+// into a field that nobody reads.
 type record interface{ Incident | Brakes | Ledger }
+
+var errChecksum = errors.New("its checksum does not match")
 
 func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
 
-func checksum(key, rest []byte) []byte {
-	sum := crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, rest)
-	return fmt.Appendf(nil, `%s%08x"`, checksumStart, sum)
+// checksum covers the key too, so that a record cannot pass for another.
+func checksum(key, text []byte) []byte {
+	sum := crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, text)
+	return binary.BigEndian.AppendUint32(nil, sum)
 }
 
 func put[T record](bucket *bolt.Bucket, key []byte, value T) error {
@@ -33,26 +29,13 @@ func put[T record](bucket *bolt.Bucket, key []byte, value T) error {
 	if err != nil {
 		return err
 	}
-	rest := text[len("{"):]
-	if string(rest) != "}" {
-		rest = append([]byte(","), rest...)
-	}
-	return bucket.Put(key, append(checksum(key, rest), rest...))
+	return bucket.Put(key, append(checksum(key, text), text...))
 }
 
-func decode[T record](key, text []byte) (value T, err error) {
-	if len(text) > checksumLength && bytes.HasPrefix(text, []byte(checksumStart)) {
-		if !bytes.HasPrefix(text, checksum(key, text[checksumLength:])) {
-			return value, errors.New("its checksum does not match")
-		}
-		err = json.Unmarshal(text, &value)
-		return value, err
+func decode[T record](key, stored []byte) (value T, err error) {
+	if len(stored) < crc32.Size || !bytes.HasPrefix(stored, checksum(key, stored[crc32.Size:])) {
+		return value, errChecksum
 	}
-	// Every field of the first release is known, so an unknown one is damage.
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&value); err == nil && decoder.InputOffset() != int64(len(text)) {
-		err = errors.New("it goes on after its end")
-	}
+	err = json.Unmarshal(stored[crc32.Size:], &value)
 	return value, err
 }

@@ -8,13 +8,18 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	bolt "go.etcd.io/bbolt"
 )
 
 // leaves are the plain values of JSON documents, by their paths.
 type leaves map[string]string
+
+// movedHolds gives the holds of format 1 the paths that they have now. In these journals, more_holds has one at most.
+var movedHolds = strings.NewReplacer("brakes.hold.", "brakes.holds.0.", "brakes.more_holds.0.", "brakes.holds.1.")
 
 func (l leaves) add(path string, text json.RawMessage) {
 	var object map[string]json.RawMessage
@@ -30,8 +35,16 @@ func (l leaves) add(path string, text json.RawMessage) {
 			l.add(fmt.Sprint(path, ".", i), value)
 		}
 	default:
-		l[path] = string(text)
+		l[movedHolds.Replace(path)] = string(text)
 	}
+}
+
+// plain returns the JSON of a record. From format 2 on, four bytes of checksum come before it.
+func plain(tx *bolt.Tx, stored []byte) []byte {
+	if stored == nil || string(tx.Bucket([]byte("meta")).Get([]byte("format_version"))) == "1" {
+		return stored
+	}
+	return stored[4:]
 }
 
 // storedIn reads a journal with none of this package's code.
@@ -41,13 +54,15 @@ func storedIn(t *testing.T, path string) leaves {
 	defer db.Close()
 	stored := leaves{}
 	must(t, db.View(func(tx *bolt.Tx) error {
-		stored.add("brakes", tx.Bucket([]byte("meta")).Get([]byte("brakes")))
+		if brakes := tx.Bucket([]byte("meta")).Get([]byte("brakes")); brakes != nil {
+			stored.add("brakes", plain(tx, brakes))
+		}
 		must(t, tx.Bucket([]byte("incidents")).ForEach(func(id, text []byte) error {
-			stored.add(fmt.Sprint("incident ", binary.BigEndian.Uint64(id)), text)
+			stored.add(fmt.Sprint("incident ", binary.BigEndian.Uint64(id)), plain(tx, text))
 			return nil
 		}))
 		return tx.Bucket([]byte("ledgers")).ForEach(func(table, text []byte) error {
-			stored.add("ledger "+string(table), text)
+			stored.add("ledger "+string(table), plain(tx, text))
 			return nil
 		})
 	}))
@@ -81,30 +96,51 @@ func loadedFrom(t *testing.T, path string) leaves {
 	return loaded
 }
 
-func TestTheJournalOfEachReleaseOpensWhole(t *testing.T) {
-	files, err := filepath.Glob("../../../internal/release/testdata/*/journal.db.gz")
-	if err != nil || len(files) == 0 {
-		t.Fatal("no released journal: ", err)
+// opensWhole checks that each stored value is read, before the migration and after it. It returns what was read besides.
+func opensWhole(t *testing.T, path string, stored leaves) (added leaves) {
+	first := loadedFrom(t, path)
+	if diff := cmp.Diff(first, loadedFrom(t, path)); diff != "" {
+		t.Error("it changed when it was written back: ", diff)
 	}
-	for _, file := range files {
-		unpacker, err := gzip.NewReader(bytes.NewReader(contents(t, file)))
-		must(t, err)
-		unpacked, err := io.ReadAll(unpacker)
-		must(t, err)
-		path := place(t, unpacked)
-		stored := storedIn(t, path)
-		for _, part := range []string{"brakes.hold.reason", "incident 1.outcome", "ledger clicks.gaps.0.to"} {
-			if stored[part] == "" {
-				t.Errorf("%s has no %s to test with", file, part)
-			}
+	for part, value := range stored {
+		if first[part] != value {
+			t.Errorf("%s is %s, and was read as %q", part, value, first[part])
 		}
-		for _, when := range []string{"as released", "as written back"} {
-			loaded := loadedFrom(t, path)
-			for part, value := range stored {
-				if loaded[part] != value {
-					t.Errorf("%s, %s: %s is %s, and was read as %q", file, when, part, value, loaded[part])
+		delete(first, part)
+	}
+	return first
+}
+
+func TestTheJournalsOfEachReleaseOpenWhole(t *testing.T) {
+	const snapshots = "../../../internal/release/testdata/"
+	// These show that each journal was taken at the moment that its name says.
+	marks := map[string][]string{
+		"journal":               {"brakes.holds.0.reason", "incident 1.outcome", "ledger clicks.gaps.0.to"},
+		"pause":                 {"incident 1.step.pause.token"},
+		"pause-without-comment": {"incident 1.step.pause.token"},
+		"restart":               {"incident 1.step.restart.server", "brakes.restarts.0.server"},
+		"copy":                  {"ledger orders.gaps.0.copy.to", "ledger orders.gaps.0.pending.next"},
+	}
+	for scene, parts := range marks {
+		files, err := filepath.Glob(snapshots + "*/" + scene + ".db.gz")
+		if err != nil || len(files) == 0 {
+			t.Fatalf("no release has the journal %s: %v", scene, err)
+		}
+		for _, file := range files {
+			t.Run(strings.TrimPrefix(file, snapshots), func(t *testing.T) {
+				unpacker, err := gzip.NewReader(bytes.NewReader(contents(t, file)))
+				must(t, err)
+				unpacked, err := io.ReadAll(unpacker)
+				must(t, err)
+				path := place(t, unpacked)
+				stored := storedIn(t, path)
+				for _, part := range parts {
+					if stored[part] == "" {
+						t.Errorf("it has no %s to test with", part)
+					}
 				}
-			}
+				opensWhole(t, path, stored)
+			})
 		}
 	}
 }

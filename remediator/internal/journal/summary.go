@@ -62,7 +62,7 @@ func (s *Summary) add(i Incident, now time.Time) {
 	wouldDo := map[config.Remedy]bool{}
 	refusals := map[policy.Refusal]bool{}
 	underWay := Attempt{Rehearsed: i.Rehearsed, Actions: i.Actions}
-	for _, attempt := range append(slices.Clone(i.AllAttempts()), underWay) {
+	for _, attempt := range append(slices.Clone(i.Attempts), underWay) {
 		if attempt.Outcome == Failed {
 			s.FailedRepairs++
 		}

@@ -58,7 +58,7 @@ func (c incidentCard) needsPerson() bool {
 }
 
 func (c incidentCard) lostRows() bool {
-	return slices.ContainsFunc(c.AllAttempts(), func(a journal.Attempt) bool { return a.Refusal == policy.RowsLost })
+	return slices.ContainsFunc(c.Attempts, func(a journal.Attempt) bool { return a.Refusal == policy.RowsLost })
 }
 
 func (c incidentCard) lostRecords() bool {

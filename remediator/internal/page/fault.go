@@ -15,7 +15,7 @@ type fault struct {
 	Partitions []journal.Partition
 }
 
-// Failing reports whether any of the partitions has yet to be seen well. An earlier release's incident lists none.
+// Failing reports whether any of the partitions has yet to be seen well. A fault whose partitions are not known counts as failing.
 func (f fault) Failing() bool {
 	return len(f.Partitions) == 0 || slices.ContainsFunc(f.Partitions, isFailing)
 }

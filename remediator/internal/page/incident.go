@@ -65,7 +65,7 @@ type attemptRow struct {
 
 func attemptRows(c incidentCard) []attemptRow {
 	var rows []attemptRow
-	for _, attempt := range c.AllAttempts() {
+	for _, attempt := range c.Attempts {
 		t := tag{plain, words(attempt.Outcome)}
 		switch {
 		case attempt.Outcome == journal.Failed:

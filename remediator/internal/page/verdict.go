@@ -85,7 +85,7 @@ func (c incidentCard) costs() []string {
 
 // ending says what part the remediator had in the end.
 func (c incidentCard) ending() string {
-	acted := slices.ContainsFunc(c.AllAttempts(), journal.Attempt.Acted)
+	acted := slices.ContainsFunc(c.Attempts, journal.Attempt.Acted)
 	switch {
 	case c.HealedInPart():
 		return "Only some partitions were healed, by " + actions(c.Actions) + "."
