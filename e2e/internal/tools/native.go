@@ -10,9 +10,12 @@ import (
 	"strings"
 )
 
+// linter takes minutes to build, so it is built only where there is no micromamba to fetch it.
+var linter = condaPackage{"golangci-lint", "2.12.2"}
+
 // goPrograms are built from source, outside our go.mod.
 var goPrograms = map[string]string{
-	"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0",
+	"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v" + linter.version,
 	"kustomize":     "sigs.k8s.io/kustomize/kustomize/v5@v5.8.2",
 }
 
@@ -40,6 +43,9 @@ func Program(ctx context.Context, name string) (string, error) {
 	}
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
+	}
+	if name == linter.name && Require("micromamba") == nil {
+		return linter.program(ctx, name)
 	}
 	if pkg, ok := goPrograms[name]; ok {
 		_, version, _ := strings.Cut(pkg, "@")

@@ -54,7 +54,9 @@ func TestTheTopOfAnIncident(t *testing.T) {
 		},
 		"healed in part, and closed": {changes{healed, stillStalled}, []string{"not seen to recover", "Only some partitions were healed", "![good]"}},
 		"rows were lost": {
-			changes{recovered, func(i *journal.Incident) { i.Refusal = policy.RowsLost }},
+			changes{recovered, func(i *journal.Incident) {
+				i.AddAttempt(journal.Attempt{Objection: policy.Objection{Refusal: policy.RowsLost}})
+			}},
 			[]string{"[bad] Over, but records were lost", "fewer rows than before"},
 		},
 		"a task": {
