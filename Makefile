@@ -97,7 +97,7 @@ e2e: prerequisites
 		$(MAKE) --no-print-directory test-monitoring; fi
 	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
 	@$(call simulate,engine,10000)
-	@$(call simulate,freshness,1000)
+	@$(call simulate,backfill,1000)
 
 # The fleet needs only Go, so the real cluster is started only if RUN names one of its benchmarks.
 bench:

@@ -56,7 +56,7 @@ func exported(t *testing.T) []string {
 
 // Those of the ledger need Kafka and a gap, so their names come from where they are declared.
 func ledgerMetrics(t *testing.T) (names []string) {
-	for _, name := range find(t, `= metric\("(\w+)"`, "../remediator/internal/freshness/metrics.go") {
+	for _, name := range find(t, `= metric\("(\w+)"`, "../remediator/internal/ledger/metrics.go") {
 		names = append(names, "pinot_remediator_"+name)
 	}
 	return names

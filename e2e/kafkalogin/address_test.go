@@ -53,7 +53,7 @@ func (b *broker) testOnlyNamedAddresses(t *testing.T) {
 		// A client picks its first seed at random, so the stranger is most of the list.
 		list := strings.Repeat(stranger+",", 20) + ours
 		topic, err := pool.Topic(t.Context(), list, "orders")
-		if err != nil || topic.Partitions[0].End != 1 {
+		if err != nil || topic.Partitions[0].To != 1 {
 			t.Errorf("have %+v, %v", topic, err)
 		}
 

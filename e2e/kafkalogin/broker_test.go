@@ -94,7 +94,7 @@ func startBroker(t *testing.T) *broker {
 	t.Cleanup(func() { _ = kafka.Wait() }) // the end of the test's context has killed it
 
 	b.trycopy = filepath.Join(dir, "trycopy")
-	build := exec.CommandContext(t.Context(), "go", "build", "-tags", "e2e", "-o", b.trycopy, "../../remediator/internal/freshness/trycopy")
+	build := exec.CommandContext(t.Context(), "go", "build", "-tags", "e2e", "-o", b.trycopy, "../../remediator/internal/topics/trycopy")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

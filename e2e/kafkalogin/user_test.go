@@ -67,15 +67,15 @@ func (u user) look(pool *stream.Pool) error {
 	if err != nil {
 		return fmt.Errorf("read the offsets: %w", err)
 	}
-	if topic.Partitions[0].End != 1 || topic.Retention != time.Hour {
-		return fmt.Errorf("the topic ends at %d, and its retention is %s", topic.Partitions[0].End, topic.Retention)
+	if topic.Partitions[0].To != 1 || topic.Retention != time.Hour {
+		return fmt.Errorf("the topic ends at %d, and its retention is %s", topic.Partitions[0].To, topic.Retention)
 	}
 	record, err := pool.NextRecord(u.Context(), stream.Position{Brokers: tableBrokers, Topic: "orders"})
 	if err != nil {
 		return fmt.Errorf("read a record: %w", err)
 	}
 	if !record.Found {
-		return fmt.Errorf("found no record before offset %d", topic.Partitions[0].End)
+		return fmt.Errorf("found no record before offset %d", topic.Partitions[0].To)
 	}
 	return nil
 }

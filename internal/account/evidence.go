@@ -1,4 +1,5 @@
 // Package account reconciles a partition of a table with its stream: it puts each offset into one class.
+// The audit, the exporter and the ledger of gaps all find missing offsets through it.
 // It does no I/O and reads no clock. Where Kafka could settle something, the result names the range to read.
 package account
 
@@ -7,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -25,6 +28,22 @@ type Rules struct {
 	MarkerLag int64
 }
 
+// RulesOf takes Pinot's id of a partition.
+func RulesOf(config pinot.TableConfig, id int, markerLag int64, now time.Time) Rules {
+	rules := Rules{
+		Drops:               config.DropsByCommit(),
+		Splits:              config.SplitsRecords,
+		Dedup:               config.Dedup,
+		ReadCommitted:       config.StreamOf(id).ReadCommitted,
+		TasksRemoveSegments: config.TasksRewriteSegments,
+		MarkerLag:           markerLag,
+	}
+	if config.Retention > 0 {
+		rules.RetainedFrom = now.Add(-config.Retention)
+	}
+	return rules
+}
+
 // A Segment is the offsets that were read into a segment, and the rows that came of them.
 // One that was given up before its commit is an empty range at its start.
 type Segment struct {
@@ -33,7 +52,7 @@ type Segment struct {
 	Created  time.Time
 	// OldestEvent is zero if it is not known.
 	OldestEvent time.Time
-	Range
+	offsets.Range
 	Rows int64
 	// Uncounted means that Rows is not known, and Unplaced that Range is not.
 	Uncounted, Unplaced bool
@@ -44,9 +63,9 @@ type Segment struct {
 	// Replicas counts those that consume it.
 	Replicas int
 	// Jumps has one for each replica that has reported one.
-	Jumps []Range
+	Jumps []offsets.Range
 	// Backlog is what the stream had for its consumers, a moment before they stopped standing still and were beyond all of it.
-	Backlog Range
+	Backlog offsets.Range
 	// WentBack means that its offsets and the stream's end were seen to go back together.
 	WentBack bool
 
@@ -54,15 +73,50 @@ type Segment struct {
 	joined int
 }
 
-// commonJump returns the shortest jump, if every replica has reported one.
-func (s Segment) commonJump() Range {
-	if len(s.Jumps) == 0 || len(s.Jumps) < s.Replicas {
-		return Range{}
+// SegmentOf takes a segment of the ideal state, and its metadata.
+func SegmentOf(ideal pinot.Segment, m pinot.SegmentMetadata) Segment {
+	start, hasStart := m.Start.Number()
+	end, hasEnd := m.End.Number()
+	if m.Status == pinot.InProgress {
+		end = start
+		hasEnd = true
 	}
-	return slices.MinFunc(s.Jumps, bySize)
+	return Segment{
+		Name:        ideal.Name,
+		Sequence:    ideal.Sequence,
+		Created:     m.Created,
+		OldestEvent: m.OldestEvent,
+		Range:       offsets.Range{From: start, To: end},
+		Rows:        m.Rows,
+		Uncounted:   m.Status == pinot.Committing,
+		Unplaced:    !hasStart || !hasEnd,
+		Rewritten:   m.Status == pinot.Uploaded,
+		Replicas:    ideal.Count(pinot.Consuming),
+	}
 }
 
-func bySize(a, b Range) int { return cmp.Compare(a.Size(), b.Size()) }
+func (s Segment) everyReplicaJumped() bool { return len(s.Jumps) > 0 && len(s.Jumps) >= s.Replicas }
+
+// CommonJump returns the offsets that every replica has passed over. Any of them may be the one whose copy is committed.
+func (s Segment) CommonJump() offsets.Range {
+	if !s.everyReplicaJumped() {
+		return offsets.Range{}
+	}
+	common := s.Jumps[0]
+	for _, jump := range s.Jumps {
+		common = common.Within(jump)
+	}
+	return common
+}
+
+// leastJumped returns how many offsets below an offset each replica has passed over, at least. They need not be the same ones.
+func (s Segment) leastJumped(below int64) int64 {
+	if !s.everyReplicaJumped() {
+		return 0
+	}
+	shortest := slices.MinFunc(s.Jumps, func(a, b offsets.Range) int { return cmp.Compare(a.Size(), b.Size()) })
+	return shortest.Below(below).Size()
+}
 
 // A Partition is all that is known of one partition.
 type Partition struct {
@@ -75,14 +129,14 @@ type Partition struct {
 	// StreamEnd is where the stream ends, or 0 if that is not known.
 	StreamEnd int64
 	// Held is what Kafka holds. It is nil without Kafka access.
-	Held    *Range
+	Held    *offsets.Range
 	Cleanup stream.Cleanup
 	// Backfill is nil if the partition's gaps have no backfill stream to be copied to.
 	Backfill *Backfill
 
 	// HasRecord answers Result.Probes, and Records answers Result.Counts.
-	HasRecord map[Range]bool
-	Records   map[Range]int64
+	HasRecord map[offsets.Range]bool
+	Records   map[offsets.Range]int64
 }
 
 // A Sighting is some counts of a consuming segment's rows, with its replicas' offsets before and after them.
@@ -100,7 +154,7 @@ type Backfill struct {
 	// Used means that Pinot has read something through it. That matters only while Read is false.
 	Used bool
 	// Copied has the offsets of the records that were copied. Covered also has those between them that held no record.
-	Copied, Covered Set
+	Copied, Covered offsets.Set
 	// TrimmedBefore is set if the topic has dropped its oldest copies. It still has those of the gaps that arose later.
 	TrimmedBefore time.Time
 	// Unmarked means that it has records which do not say where they came from.

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 func TestCompactionKeepsTheLosses(t *testing.T) {
@@ -51,19 +53,19 @@ func TestACleanHistoryIsThreeSegments(t *testing.T) {
 }
 
 func TestMissingLeavesOutWhatIsAccepted(t *testing.T) {
-	held := &Range{150, 2000}
+	held := &offsets.Range{From: 150, To: 2000}
 	unserved := segment(3, 1000, 1050, 50)
 	unserved.Unserved = true
 	result := Reconcile(Partition{Segments: []Segment{segment(0, 0, 100, 100), segment(2, 200, 1000, 800), unserved}, Held: held})
-	unreachable := Missing{Kind: Unreachable, Range: Range{1000, 1050}, Unchecked: 50}
+	unreachable := Missing{Kind: Unreachable, Range: offsets.Range{From: 1000, To: 1050}, Unchecked: 50}
 	for _, c := range []struct {
-		accepted Set
+		accepted offsets.Set
 		want     []Missing
 	}{
-		{nil, []Missing{{Kind: Hole, Range: Range{100, 200}, Recoverable: 50, Expired: 50}, unreachable}},
-		{Set{{100, 150}}, []Missing{{Kind: Hole, Range: Range{150, 200}, Recoverable: 50}, unreachable}},
-		{Set{{0, 1049}}, []Missing{{Kind: Unreachable, Range: Range{1000, 1050}, Unchecked: 1}}},
-		{Set{{100, 200}, {1000, 1050}}, nil},
+		{nil, []Missing{{Kind: Hole, Range: offsets.Range{From: 100, To: 200}, Recoverable: 50, Expired: 50}, unreachable}},
+		{offsets.Set{{From: 100, To: 150}}, []Missing{{Kind: Hole, Range: offsets.Range{From: 150, To: 200}, Recoverable: 50}, unreachable}},
+		{offsets.Set{{From: 0, To: 1049}}, []Missing{{Kind: Unreachable, Range: offsets.Range{From: 1000, To: 1050}, Unchecked: 1}}},
+		{offsets.Set{{From: 100, To: 200}, {From: 1000, To: 1050}}, nil},
 	} {
 		if have := result.Missing(held, c.accepted); !slices.Equal(have, c.want) {
 			t.Errorf("with %v accepted: want %v, have %v", c.accepted, c.want, have)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -18,20 +19,20 @@ func (r *reconciler) piecesOf(s *Segment) []piece {
 		return []piece{{Range: s.Range, segment: s}}
 	}
 	return []piece{
-		{Range: Range{s.From, jump.From}, segment: s},
-		{Range: Range{jump.To, s.To}, segment: s, after: kind},
+		{Range: offsets.Range{From: s.From, To: jump.From}, segment: s},
+		{Range: offsets.Range{From: jump.To, To: s.To}, segment: s, after: kind},
 	}
 }
 
 // jumpOf returns the jump that the counted copy of a segment has made. Its rows may be those of a replica that made none.
-func (r *reconciler) jumpOf(s Segment) (longest Range) {
+func (r *reconciler) jumpOf(s Segment) (longest offsets.Range) {
 	candidates := s.Jumps
 	if s.Uncounted || r.Splits || r.Drops { // then the rows cannot show which replica they are from
-		candidates = []Range{s.commonJump()}
+		candidates = []offsets.Range{s.CommonJump()}
 	}
 	for _, jump := range candidates {
 		leavesRoomForRows := r.Splits || s.Uncounted || s.Size()-jump.Size() >= s.Rows
-		if s.contains(jump) && leavesRoomForRows && jump.Size() > longest.Size() {
+		if s.Covers(jump) && leavesRoomForRows && jump.Size() > longest.Size() {
 			longest = jump
 		}
 	}
@@ -40,11 +41,11 @@ func (r *reconciler) jumpOf(s Segment) (longest Range) {
 
 // judgeJump returns Jump, JumpUnconfirmed, or nothing. Pinot reports "Message loss" whenever a batch
 // starts beyond the offset that it asked for, so also after a transaction marker and on a compacted topic.
-func (r *reconciler) judgeJump(jump, backlog Range) Kind {
+func (r *reconciler) judgeJump(jump, backlog offsets.Range) Kind {
 	switch {
 	case jump.Size() <= r.MarkerLag:
 		return ""
-	case r.Held == nil && backlog.Size() > 0 && jump.contains(backlog): // compaction spares the end of the log
+	case r.Held == nil && backlog.Size() > 0 && jump.Covers(backlog): // compaction spares the end of the log
 		return Jump
 	case r.Held == nil:
 		return JumpUnconfirmed
@@ -66,7 +67,7 @@ func (r *reconciler) judgeJump(jump, backlog Range) Kind {
 }
 
 // explainGap accounts for offsets that no segment has read. next is the piece that follows them.
-func (r *reconciler) explainGap(gap Range, next piece) {
+func (r *reconciler) explainGap(gap offsets.Range, next piece) {
 	name := next.segment.Name
 	unknown := Classes{NotKnown: gap.Size()}
 	before, isThere := slices.BinarySearchFunc(r.Segments, next.segment.Sequence-1, func(s Segment, sequence int) int {
@@ -92,39 +93,39 @@ func (r *reconciler) explainGap(gap Range, next piece) {
 }
 
 // noteUncopied accounts for a hole or a jump. Those are copied only if a person asks, so what has no known copy is missing.
-func (r *reconciler) noteUncopied(kind Kind, missing Range, segment string) {
+func (r *reconciler) noteUncopied(kind Kind, missing offsets.Range, segment string) {
 	backfill := cmp.Or(r.Backfill, &Backfill{})
 	if backfill.Used && !backfill.Read {
 		r.result.tally(MaybeBackfilled, missing, segment, Classes{NotKnown: missing.Size()})
 		return
 	}
 	r.countCopies(backfill, missing)
-	for _, rest := range backfill.Covered.outside(missing) {
+	for _, rest := range backfill.Covered.Outside(missing) {
 		r.noteMissing(kind, rest, segment)
 	}
 }
 
 // countCopies accounts for the offsets of a range that the backfill has covered.
-func (r *reconciler) countCopies(backfill *Backfill, missing Range) {
-	copied := backfill.Copied.count(missing)
+func (r *reconciler) countCopies(backfill *Backfill, missing offsets.Range) {
+	copied := backfill.Copied.Count(missing)
 	r.result.Classes.InPinot += copied
-	r.result.Classes.NotARecord += backfill.Covered.count(missing) - copied
+	r.result.Classes.NotARecord += backfill.Covered.Count(missing) - copied
 }
 
 // explainSkipped accounts for the offsets between adjacent segments, which are backfilled unasked.
-func (r *reconciler) explainSkipped(gap Range, next Segment) {
+func (r *reconciler) explainSkipped(gap offsets.Range, next Segment) {
 	backfill := cmp.Or(r.Backfill, &Backfill{Read: true})
 	if !backfill.Read {
 		r.result.tally(MaybeBackfilled, gap, next.Name, Classes{NotKnown: gap.Size()})
 		return
 	}
 	r.countCopies(backfill, gap)
-	for _, rest := range backfill.Covered.outside(gap) {
+	for _, rest := range backfill.Covered.Outside(gap) {
 		cannotBeRead := rest
 		if r.Held != nil {
 			cannotBeRead = rest.Below(r.Held.From)
 		}
-		unproved := Range{rest.From, rest.From}
+		unproved := offsets.Range{From: rest.From, To: rest.From}
 		kind := CopiesUnproved
 		switch {
 		case backfill.Unmarked:
@@ -138,11 +139,11 @@ func (r *reconciler) explainSkipped(gap Range, next Segment) {
 		if unproved.Size() > 0 {
 			r.result.tally(kind, unproved, next.Name, Classes{NotKnown: unproved.Size()})
 		}
-		r.noteMissing(Gap, Range{unproved.To, rest.To}, next.Name)
+		r.noteMissing(Gap, offsets.Range{From: unproved.To, To: rest.To}, next.Name)
 	}
 }
 
-func (r *reconciler) noteMissing(kind Kind, missing Range, segment string) {
+func (r *reconciler) noteMissing(kind Kind, missing offsets.Range, segment string) {
 	if classes := r.classifyMissing(missing); classes.Missing() > 0 {
 		r.result.note(kind, missing, segment, classes)
 	} else {
@@ -150,7 +151,7 @@ func (r *reconciler) noteMissing(kind Kind, missing Range, segment string) {
 	}
 }
 
-func (r *reconciler) classifyMissing(missing Range) Classes {
+func (r *reconciler) classifyMissing(missing offsets.Range) Classes {
 	if r.Held == nil {
 		return Classes{MissingUnchecked: missing.Size()}
 	}
@@ -167,7 +168,7 @@ func (r *reconciler) classifyMissing(missing Range) Classes {
 }
 
 // recordsIn returns the number of records in a range that Kafka holds. If they have not been counted, it asks for that.
-func (r *reconciler) recordsIn(held Range) (records int64, counted bool) {
+func (r *reconciler) recordsIn(held offsets.Range) (records int64, counted bool) {
 	if held.Size() == 0 {
 		return 0, true
 	}

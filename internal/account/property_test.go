@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -43,7 +44,7 @@ func newHistory(seed uint64, faults bool) *history {
 		if faults {
 			expired = h.Int64N(h.StreamEnd)
 		}
-		h.Held = &Range{expired * int64(h.IntN(2)), h.StreamEnd}
+		h.Held = &offsets.Range{From: expired * int64(h.IntN(2)), To: h.StreamEnd}
 	}
 	return h
 }
@@ -87,7 +88,7 @@ func (h *history) read(s *Segment, n int64) {
 		}
 		if h.log[s.To] != empty {
 			if runFrom < s.To && !h.ReadCommitted && h.oneIn(2) {
-				s.Jumps = []Range{{runFrom, s.To}, {runFrom, s.To}}
+				s.Jumps = []offsets.Range{{From: runFrom, To: s.To}, {From: runFrom, To: s.To}}
 			}
 			runFrom = s.To + 1
 		}
@@ -99,17 +100,17 @@ func (h *history) consume() {
 	strikes := func() bool { return h.faults && h.oneIn(12) }
 	var at int64
 	for sequence := 0; at < 1200; sequence++ {
-		s := Segment{Name: fmt.Sprint("s", sequence), Sequence: sequence, Created: time.Unix(1, 0), Range: Range{at, at}, Replicas: 2}
+		s := Segment{Name: fmt.Sprint("s", sequence), Sequence: sequence, Created: time.Unix(1, 0), Range: offsets.Range{From: at, To: at}, Replicas: 2}
 		if strikes() && sequence > 0 { // it is deleted
 			at += 1 + h.Int64N(100)
 			continue
 		}
 		h.read(&s, h.Int64N(100))
 		if strikes() {
-			jump := Range{s.To, s.To + 1 + h.Int64N(100)}
+			jump := offsets.Range{From: s.To, To: s.To + 1 + h.Int64N(100)}
 			s.To = jump.To
 			h.read(&s, 1+h.Int64N(50))
-			s.Jumps = []Range{jump, jump}
+			s.Jumps = []offsets.Range{jump, jump}
 		}
 		s.Uncounted = h.oneIn(30)
 		h.Segments = append(h.Segments, s)
@@ -123,7 +124,7 @@ func (h *history) consume() {
 
 // openSegment counts the rows while the consumer reads on.
 func (h *history) openSegment(at int64) {
-	s := Segment{Name: "open", Sequence: h.Segments[len(h.Segments)-1].Sequence + 1, Range: Range{at, at}, Replicas: 2}
+	s := Segment{Name: "open", Sequence: h.Segments[len(h.Segments)-1].Sequence + 1, Range: offsets.Range{From: at, To: at}, Replicas: 2}
 	h.read(&s, h.Int64N(100))
 	h.Open = &Sighting{Least: s.To, AllHeard: true}
 	for range 2 {
@@ -136,7 +137,7 @@ func (h *history) openSegment(at int64) {
 	h.Segments = append(h.Segments, s)
 }
 
-func (h *history) count(r Range, which func(offset int64) bool) (n int64) {
+func (h *history) count(r offsets.Range, which func(offset int64) bool) (n int64) {
 	for offset := r.From; offset < r.To; offset++ {
 		if which(offset) {
 			n++
@@ -146,13 +147,13 @@ func (h *history) count(r Range, which func(offset int64) bool) (n int64) {
 }
 
 func (h *history) audit(t *testing.T, deep bool) Result {
-	records := func(r Range) int64 {
-		if !h.Held.contains(r) {
+	records := func(r offsets.Range) int64 {
+		if !h.Held.Covers(r) {
 			t.Fatalf("it asks for %v, and Kafka holds %v", r, *h.Held)
 		}
 		return h.count(r, func(offset int64) bool { return h.log[offset] != empty })
 	}
-	h.HasRecord, h.Records = map[Range]bool{}, map[Range]int64{}
+	h.HasRecord, h.Records = map[offsets.Range]bool{}, map[offsets.Range]int64{}
 	for _, r := range Reconcile(h.Partition).Probes {
 		h.HasRecord[r] = records(r) > 0
 	}
@@ -242,7 +243,7 @@ func TestALossIsNeverCalledFine(t *testing.T) {
 			return ""
 		}
 		// Without a count in Kafka, the records that the open segment read meanwhile can make up for some.
-		finished := Range{0, h.Segments[len(h.Segments)-1].From}
+		finished := offsets.Range{From: 0, To: h.Segments[len(h.Segments)-1].From}
 		lost := h.count(finished, func(offset int64) bool {
 			return h.log[offset] == unreadable || h.log[offset] == good && h.copies[offset] == 0
 		})

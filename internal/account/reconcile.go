@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -15,7 +16,7 @@ type reconciler struct {
 
 // A piece is some consecutive offsets that a segment has read. A segment with a jump has two.
 type piece struct {
-	Range
+	offsets.Range
 	segment *Segment
 	// after is the kind of finding for the offsets just before it, if they are a jump of its own segment.
 	after Kind
@@ -61,7 +62,7 @@ func (r *reconciler) closeOpenSegment() {
 	}
 	segment.Rows = slices.Max(r.Open.Rows)
 	if !r.Splits {
-		needed := segment.Rows + segment.commonJump().Below(r.Open.Least).Size()
+		needed := segment.Rows + segment.leastJumped(r.Open.Least)
 		segment.To = min(max(segment.From+needed, r.Open.Least), r.Open.Most)
 	}
 
@@ -73,7 +74,7 @@ func (r *reconciler) closeOpenSegment() {
 	if canCompare && segment.Rows-fewest > spread {
 		r.result.Findings = append(r.result.Findings, Finding{
 			Kind:    ReplicasDiverged,
-			Range:   Range{min(segment.From, segment.To), segment.To},
+			Range:   offsets.Range{From: min(segment.From, segment.To), To: segment.To},
 			Segment: segment.Name,
 			Places:  1,
 			Rows:    slices.Sorted(slices.Values(r.Open.Rows)),
@@ -89,7 +90,7 @@ func (r *reconciler) leaveOutEarlierTopic() {
 		if segment.Unplaced || !wentBack && !beyondStream(segment) {
 			continue
 		}
-		r.result.note(Rewind, Range{segment.To, segment.To}, segment.Name, Classes{})
+		r.result.note(Rewind, offsets.Range{From: segment.To, To: segment.To}, segment.Name, Classes{})
 		r.Segments = r.Segments[i+1:]
 		if wentBack { // it has gone over to the new topic, and the account starts where it has come to
 			segment.From = segment.To
@@ -102,25 +103,25 @@ func (r *reconciler) leaveOutEarlierTopic() {
 
 // walk goes through the pieces by offset, and accounts for what lies between them.
 // It returns the range that they span, or nil if there are none, and the offsets that more than one has read.
-func (r *reconciler) walk(pieces []piece) (read *Range, twice Set) {
+func (r *reconciler) walk(pieces []piece) (read *offsets.Range, twice offsets.Set) {
 	if len(pieces) == 0 {
 		return nil, nil
 	}
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.From, b.From) })
-	read = &Range{pieces[0].From, pieces[0].From}
-	var overlaps []Range
+	read = &offsets.Range{From: pieces[0].From, To: pieces[0].From}
+	var overlaps []offsets.Range
 	for _, p := range pieces {
 		if p.From > read.To {
-			r.explainGap(Range{read.To, p.From}, p)
+			r.explainGap(offsets.Range{From: read.To, To: p.From}, p)
 		} else {
 			overlaps = append(overlaps, p.Below(read.To))
 		}
 		read.To = max(read.To, p.To)
 	}
-	return read, NewSet(overlaps...)
+	return read, offsets.NewSet(overlaps...)
 }
 
-func (r *reconciler) noteOverlaps(twice Set) {
+func (r *reconciler) noteOverlaps(twice offsets.Set) {
 	for _, overlap := range twice {
 		if r.Dedup { // the second reading made no rows, unless its keys had been forgotten
 			r.result.tally(RowsNotOffsets, overlap, "", Classes{NotKnown: overlap.Size()})
@@ -131,22 +132,22 @@ func (r *reconciler) noteOverlaps(twice Set) {
 }
 
 // noteUnread accounts for the offsets after those that have been read, and sets the result's range.
-func (r *reconciler) noteUnread(read *Range) {
+func (r *reconciler) noteUnread(read *offsets.Range) {
 	switch {
 	case read != nil:
 	case r.Held != nil:
-		read = &Range{r.Held.From, r.Held.From}
+		read = &offsets.Range{From: r.Held.From, To: r.Held.From}
 	default:
 		return
 	}
-	unread := Range{read.To, max(read.To, r.StreamEnd)}
-	r.result.Range = Range{read.From, unread.To}
+	unread := offsets.Range{From: read.To, To: max(read.To, r.StreamEnd)}
+	r.result.Range = offsets.Range{From: read.From, To: unread.To}
 	r.result.ReadTo = read.To
 	if r.Unheard {
 		r.result.note(Unheard, unread, "", Classes{NotKnown: unread.Size()})
 		return
 	}
-	var expired Range
+	var expired offsets.Range
 	if r.Held != nil {
 		expired = unread.Below(r.Held.From)
 	}

@@ -1,5 +1,7 @@
 package account
 
+import "github.com/pinot-guard/pinot-guard/internal/offsets"
+
 // Classes counts offsets. Each is in exactly one class.
 type Classes struct {
 	InPinot            int64 `json:"in_pinot"`
@@ -76,8 +78,8 @@ const (
 	Doubt
 	// Flaw is for records that were read, and are not there exactly once.
 	Flaw
-	// Loss is for records that queries lack.
-	Loss
+	// Lack is for records that queries lack.
+	Lack
 )
 
 // An Explanation is what a kind of finding means.
@@ -87,12 +89,12 @@ type Explanation struct {
 }
 
 var explanations = map[Kind]Explanation{
-	Hole:          {Loss, "the segments that held these offsets have been deleted"},
-	Gap:           {Loss, "a segment starts beyond the end of the one before it"},
-	Jump:          {Loss, "a consumer passed over these offsets, as it does when retention overtakes it"},
-	ExpiredUnread: {Loss, "Kafka has deleted records that Pinot had yet to read"},
-	Unreachable:   {Loss, "no server has these finished segments ONLINE, so queries lack their rows"},
-	RowsFarShort:  {Loss, "segments have far fewer rows than offsets, more than transaction markers can explain: a consumer jumped, or records were dropped"},
+	Hole:          {Lack, "the segments that held these offsets have been deleted"},
+	Gap:           {Lack, "a segment starts beyond the end of the one before it"},
+	Jump:          {Lack, "a consumer passed over these offsets, as it does when retention overtakes it"},
+	ExpiredUnread: {Lack, "Kafka has deleted records that Pinot had yet to read"},
+	Unreachable:   {Lack, "no server has these finished segments ONLINE, so queries lack their rows"},
+	RowsFarShort:  {Lack, "segments have far fewer rows than offsets, more than transaction markers can explain: a consumer jumped, or records were dropped"},
 
 	Overlap:          {Flaw, "more than one segment covers these offsets, so they were read twice, or the topic was made again"},
 	RowsDropped:      {Flaw, "Kafka has records that became no row, and the table's config explains no drop"},
@@ -122,7 +124,7 @@ func (k Kind) Explain() Explanation { return explanations[k] }
 type Finding struct {
 	Kind Kind `json:"kind"`
 	// Range spans all the places that the finding stands for. Classes counts only the offsets in question.
-	Range
+	offsets.Range
 	Classes Classes `json:"offsets"`
 	// Segment is the first segment that it is about. For a hole or a gap, that is the one after it.
 	Segment string `json:"segment,omitempty"`
@@ -141,9 +143,9 @@ func (f Finding) Offsets() int64 {
 	return c.Missing() + c.DroppedOtherwise + c.Repeated + c.NotKnown + f.unserved
 }
 
-// A Result is a partition's account. Its Classes add up to the size of its Range.
+// A Result says what became of each of a partition's offsets. Its Classes add up to the size of its Range.
 type Result struct {
-	Range
+	offsets.Range
 	Classes  Classes   `json:"offsets"`
 	Findings []Finding `json:"findings"`
 
@@ -152,18 +154,28 @@ type Result struct {
 	// tallied has the position in Findings of each kind that is added up.
 	tallied map[Kind]int
 	// Probes are the ranges of which it matters whether Kafka has any record. Counts are those whose records are worth counting.
-	Probes []Range `json:"-"`
-	Counts []Range `json:"-"`
+	Probes []offsets.Range `json:"-"`
+	Counts []offsets.Range `json:"-"`
+}
+
+// First returns the offsets of the first finding of a kind.
+func (r Result) First(kind Kind) (_ offsets.Range, found bool) {
+	for _, f := range r.Findings {
+		if f.Kind == kind {
+			return f.Range, true
+		}
+	}
+	return offsets.Range{}, false
 }
 
 // note counts a finding's offsets, and adds the finding.
-func (r *Result) note(kind Kind, where Range, segment string, classes Classes) {
+func (r *Result) note(kind Kind, where offsets.Range, segment string, classes Classes) {
 	r.Classes.Add(classes)
 	r.Findings = append(r.Findings, Finding{Kind: kind, Range: where, Classes: classes, Segment: segment, Places: 1})
 }
 
 // tally is like note, but widens an earlier finding of the kind. A long history then gives few findings.
-func (r *Result) tally(kind Kind, where Range, segment string, classes Classes) {
+func (r *Result) tally(kind Kind, where offsets.Range, segment string, classes Classes) {
 	i, exists := r.tallied[kind]
 	if !exists {
 		r.tallied[kind] = len(r.Findings)
@@ -173,6 +185,6 @@ func (r *Result) tally(kind Kind, where Range, segment string, classes Classes) 
 	r.Classes.Add(classes)
 	f := &r.Findings[i]
 	f.Classes.Add(classes)
-	f.Range = Range{min(f.From, where.From), max(f.To, where.To)}
+	f.Range = offsets.Range{From: min(f.From, where.From), To: max(f.To, where.To)}
 	f.Places++
 }

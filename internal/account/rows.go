@@ -3,11 +3,12 @@ package account
 import (
 	"cmp"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 // compareRows accounts for the offsets that only this segment has read.
-func (r *reconciler) compareRows(s Segment, pieces []piece, twice Set) {
+func (r *reconciler) compareRows(s Segment, pieces []piece, twice offsets.Set) {
 	if s.Unserved {
 		r.result.tally(Unreachable, s.Range, s.Name, Classes{})
 		r.result.Findings[r.result.tallied[Unreachable]].unserved += s.Size()
@@ -15,7 +16,7 @@ func (r *reconciler) compareRows(s Segment, pieces []piece, twice Set) {
 	var read, once int64
 	for _, p := range pieces {
 		read += p.Size()
-		once += p.Size() - twice.count(p.Range)
+		once += p.Size() - twice.Count(p.Range)
 	}
 	shortfall := read - s.Rows
 	switch {
@@ -36,14 +37,14 @@ func (r *reconciler) compareRows(s Segment, pieces []piece, twice Set) {
 }
 
 // withoutCopies accounts for the backfilled part of a jump that no server remembers, and returns the rest of the segment.
-func (r *reconciler) withoutCopies(s Segment, pieces []piece) (rest []Range) {
+func (r *reconciler) withoutCopies(s Segment, pieces []piece) (rest []offsets.Range) {
 	backfill := cmp.Or(r.Backfill, &Backfill{})
-	var whole []Range
+	var whole []offsets.Range
 	for _, p := range pieces {
 		whole = append(whole, p.Range)
-		rest = append(rest, backfill.Covered.outside(p.Range)...)
+		rest = append(rest, backfill.Covered.Outside(p.Range)...)
 	}
-	if sizeOf(rest) < s.Rows { // the segment has some of those records too
+	if offsets.Total(rest) < s.Rows { // the segment has some of those records too
 		return whole
 	}
 	for _, p := range pieces {
@@ -53,8 +54,8 @@ func (r *reconciler) withoutCopies(s Segment, pieces []piece) (rest []Range) {
 }
 
 // explainShortfall tells the offsets that held no record from the records that became no row. Only Kafka can show which is which.
-func (r *reconciler) explainShortfall(s Segment, pieces []Range) {
-	shortfall := sizeOf(pieces) - s.Rows
+func (r *reconciler) explainShortfall(s Segment, pieces []offsets.Range) {
+	shortfall := offsets.Total(pieces) - s.Rows
 	if shortfall == 0 {
 		return
 	}

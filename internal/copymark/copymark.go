@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // The header is committed with the record and kept as long, so the backfill topic
@@ -19,7 +21,7 @@ const key = "pinot-guard.origin"
 type Mark struct {
 	Topic, TopicID string
 	Partition      int // Pinot's id
-	From, To       int64
+	offsets.Range
 }
 
 // Header returns the mark as a header. Released remediators read it, so fields may only be added at its end.
@@ -38,7 +40,7 @@ func Of(record *kgo.Record) (_ Mark, marked bool) {
 }
 
 // No table has this topic, so every release takes a spacer for the copy of something else, and passes over it.
-var spacerMark = Mark{Topic: "(spacer)", To: 1}
+var spacerMark = Mark{Topic: "(spacer)", Range: offsets.Range{To: 1}}
 
 // Spacer returns a record that is no copy. It has no value, so Pinot reads it and makes no row.
 func Spacer(topic string) *kgo.Record {
@@ -59,6 +61,6 @@ func parse(text string) (_ Mark, valid bool) {
 	partition, partitionErr := strconv.Atoi(fields[2])
 	from, fromErr := strconv.ParseInt(fields[3], 10, 64)
 	to, toErr := strconv.ParseInt(fields[4], 10, 64)
-	m := Mark{Topic: fields[0], TopicID: fields[1], Partition: partition, From: from, To: to}
+	m := Mark{Topic: fields[0], TopicID: fields[1], Partition: partition, Range: offsets.Range{From: from, To: to}}
 	return m, errors.Join(partitionErr, fromErr, toErr) == nil && from < to
 }

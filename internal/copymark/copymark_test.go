@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 func markOf(values ...string) (Mark, bool) {
@@ -15,7 +17,7 @@ func markOf(values ...string) (Mark, bool) {
 }
 
 func TestMark(t *testing.T) {
-	want := Mark{Topic: "orders.v1", TopicID: "a-_b", Partition: 3, From: 7, To: 9}
+	want := Mark{Topic: "orders.v1", TopicID: "a-_b", Partition: 3, Range: offsets.Range{From: 7, To: 9}}
 	for _, text := range []string{string(want.Header().Value), "orders.v1:a-_b:3:7:9:a later field"} {
 		if have, marked := markOf("earlier::0:1:2", text); !marked || have != want {
 			t.Errorf("%s: have %v", text, have)

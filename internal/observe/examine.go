@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
-	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -63,12 +62,12 @@ func (e examiner) readRecords(ctx context.Context, id int, x *facts.Examination)
 	}
 	var failure error
 	read := func(offset int64) (record stream.Record) {
-		if failure == nil && held.Start <= offset && offset < held.End {
-			record, failure = e.Kafka.NextRecord(ctx, positionOf(e.look.Config, health.Probe{Partition: id, Offset: offset}))
+		if failure == nil && held.From <= offset && offset < held.To {
+			record, failure = e.Kafka.NextRecord(ctx, stream.PositionOf(e.look.Config, id, offset))
 		}
 		return record
 	}
-	x.OldestRecord = read(held.Start)
+	x.OldestRecord = read(held.From)
 	x.FirstRecord = read(start)
 	x.LastRecords = map[string]stream.Record{}
 	for _, consumer := range e.look.ConsumersOf(id) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -29,7 +28,7 @@ func (w *Watch) readKafka(ctx context.Context, s Sources, l *facts.Look) {
 		index, _ := l.Config.Locate(probe.Partition)
 		if needsReading(record, l.Topics[index].Retention, l.Time) {
 			var err error
-			record, err = s.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
+			record, err = s.Kafka.NextRecord(ctx, stream.PositionOf(l.Config, probe.Partition, probe.Offset))
 			if mayNotRead(err) {
 				doWithout(l, index, err)
 				break
@@ -92,16 +91,4 @@ func doWithout(l *facts.Look, streamIndex int, err error) {
 		l.DoneWithout = map[int]error{}
 	}
 	l.DoneWithout[streamIndex] = err
-}
-
-func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {
-	source := config.StreamOf(probe.Partition)
-	_, partition := config.Locate(probe.Partition)
-	return stream.Position{
-		Brokers:       source.Brokers,
-		Topic:         source.Topic,
-		Partition:     partition,
-		Offset:        probe.Offset,
-		ReadCommitted: source.ReadCommitted,
-	}
 }

@@ -77,8 +77,8 @@ func (c Case) lossOf(p health.Partition, reason Refusal) Loss {
 		To:        max(e.start, e.highest),
 		Records:   e.fullest().Rows,
 	}
-	if reason == RecordsExpired && e.kafka && e.start < e.held.Start {
-		return loss.between(e.start, e.held.Start)
+	if reason == RecordsExpired && e.kafka && e.start < e.held.From {
+		return loss.between(e.start, e.held.From)
 	}
 	return loss
 }
@@ -124,7 +124,7 @@ func (c Case) pausingPastExpired(aimedAt health.Partition) Action {
 	for _, p := range c.Verdict.Partitions {
 		if p.Cause == health.OffsetBehindRetention && !hasLiveReplica(p) {
 			e := c.evidenceOn(p)
-			action.Losses = append(action.Losses, c.lossOf(p, RecordsExpired).between(e.highest, max(e.highest, e.held.Start)))
+			action.Losses = append(action.Losses, c.lossOf(p, RecordsExpired).between(e.highest, max(e.highest, e.held.From)))
 		} else if objection := c.replayObjection(p); objection.Refusal.isAboutLoss() && wholly(c.Ideal.Newest[p.ID], pinot.Offline) {
 			action.Losses = append(action.Losses, c.lossOf(p, objection.Refusal))
 		}
@@ -190,5 +190,5 @@ func (c Case) replicaOf(p health.Partition, server string) Replica {
 // wholeTopicIsUnread reports whether Kafka shows that no finished segment can hold a record that the partition has now.
 func (c Case) wholeTopicIsUnread(p health.Partition) bool {
 	e := c.evidenceOn(p)
-	return e.kafka && (e.held.Start == e.held.End || e.topicIsNewer())
+	return e.kafka && (e.held.From == e.held.To || e.topicIsNewer())
 }

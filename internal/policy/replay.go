@@ -7,9 +7,9 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
-	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 // A replay drops what a consumer holds, and reads the segment again from its start offset. The consumer's memory may
@@ -68,7 +68,7 @@ type evidence struct {
 	// lowest and highest are the replicas' offsets before the rows were counted, and highestLater is the highest afterwards.
 	lowest, highest, highestLater int64
 	// held is known only with kafka set.
-	held  stream.Range
+	held  offsets.Range
 	kafka bool
 }
 
@@ -142,8 +142,8 @@ func noOffsetWentBack(e evidence) Objection {
 }
 
 func streamIsNotShorter(e evidence) Objection {
-	if e.kafka && e.highest > e.held.End { // Kafka was asked after the consumers were
-		return e.changed("it ends at offset %d, and Pinot has got to %d", e.held.End, e.highest)
+	if e.kafka && e.highest > e.held.To { // Kafka was asked after the consumers were
+		return e.changed("it ends at offset %d, and Pinot has got to %d", e.held.To, e.highest)
 	}
 	for _, r := range e.p.Replicas {
 		if r.Consumer == nil || r.Upstream == nil || r.Activity == health.Moving { // a moving one may be newer than its stream's end
@@ -179,8 +179,8 @@ func (e evidence) topicIsNewer() bool { return later(e.OldestRecord.Time, e.segm
 // well before that, so the clocks get no slack here.
 func streamIsOlderThanSegment(e evidence) Objection {
 	oldestIsNewer := !e.segment.Created.IsZero() && e.OldestRecord.Time.After(e.segment.Created)
-	if e.kafka && e.held.Start < e.start && oldestIsNewer {
-		return e.changed("its oldest record, at offset %d, is newer than the segment that starts at %d", e.held.Start, e.start)
+	if e.kafka && e.held.From < e.start && oldestIsNewer {
+		return e.changed("its oldest record, at offset %d, is newer than the segment that starts at %d", e.held.From, e.start)
 	}
 	return none
 }
@@ -242,7 +242,7 @@ func (e evidence) eventTimeFollowsStream() (offBy time.Duration, follows bool) {
 func firstRowsAreInStream(e evidence) Objection {
 	const margin = 3
 	offBy, follows := e.eventTimeFollowsStream()
-	noOtherSign := e.held.Start == e.start
+	noOtherSign := e.held.From == e.start
 	rowsAreOlder := !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, e.FirstRowsTime.Add(margin*offBy))
 	if follows && noOtherSign && rowsAreOlder && e.topicIsNewer() {
 		return e.changed("the segment's first rows are %s older than the stream's first record", e.FirstRecord.Time.Sub(e.FirstRowsTime).Round(time.Second))
@@ -256,10 +256,10 @@ func silentRowsAreInStream(e evidence) Objection {
 		return none
 	}
 	rows := e.fullest()
-	if offsets := max(0, e.held.End-e.start); rows.Rows > offsets && !e.Config.SplitsRecords {
+	if offsets := max(0, e.held.To-e.start); rows.Rows > offsets && !e.Config.SplitsRecords {
 		return e.changed("a replica holds %d rows, and the stream has only %d offsets from the segment's start", rows.Rows, offsets)
 	}
-	if e.topicIsNewer() && e.held.Start == e.start && !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, latest(rows.Newest, e.FirstRowsTime)) {
+	if e.topicIsNewer() && e.held.From == e.start && !e.FirstRowsTime.IsZero() && later(e.FirstRecord.Time, latest(rows.Newest, e.FirstRowsTime)) {
 		return e.changed("every row of the segment is older than the stream's first record")
 	}
 	return none
@@ -269,9 +269,9 @@ func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b},
 
 // Kafka's client answers an expired offset by going to the end of the log, so a reset would also pass over all that is left.
 func startIsHeld(e evidence) Objection {
-	if e.kafka && e.start < e.held.Start {
+	if e.kafka && e.start < e.held.From {
 		return RecordsExpired.because("Partition %d would be read again from offset %d, but the stream holds %d to %d. "+
-			"%s starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.Start, e.held.End, e.heal(command.AcceptLoss))
+			"%s starts it at the oldest record that is left, and first says how many are lost.", e.p.ID, e.start, e.held.From, e.held.To, e.heal(command.AcceptLoss))
 	}
 	return none
 }
@@ -315,7 +315,7 @@ func recordsAreYoung(e evidence) Objection {
 
 // Offsets that became no row, with nothing to explain it, may be a jump over records that had expired.
 func offsetsBecameRows(e evidence) Objection {
-	configExplains := e.Config.DropsRecords || e.Config.Dedup || e.Config.OrderSensitive || e.Config.StreamOf(e.p.ID).ReadCommitted
+	configExplains := e.Config.DropsWhileConsuming() || e.Config.StreamOf(e.p.ID).ReadCommitted
 	if e.readsRecords() || configExplains || !e.countsAreComparable() || e.fullest().Rows == 0 {
 		return none
 	}

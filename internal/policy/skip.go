@@ -209,7 +209,7 @@ func (c Case) timeUntilGapExpires(p health.Partition) (time.Duration, bool) {
 	}
 	// If the topic is at its size limit, the records before the gap go as fast as those of the gap came.
 	const longEnough = 1000 * time.Hour
-	recordsBefore := held.End - *p.Lag - held.Start
+	recordsBefore := held.To - *p.Lag - held.From
 	seconds := float64(recordsBefore) / float64(*p.Lag) * p.LagTime.Seconds()
 	bySize := time.Duration(min(seconds, longEnough.Seconds())) * time.Second
 	if c.Backfill.Retention == 0 {

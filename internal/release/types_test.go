@@ -32,8 +32,8 @@ var documents = map[string]string{
 	"table-request": "remediator/internal/api.tableRequest",
 	"hold-request":  "remediator/internal/api.HoldRequest",
 	"gap-request":   "remediator/internal/api.gapRequest",
-	"setup-request": "remediator/internal/freshness.SetupRequest",
-	"setup":         "remediator/internal/freshness.SetupPlan",
+	"setup-request": "remediator/internal/backfill.SetupRequest",
+	"setup":         "remediator/internal/backfill.SetupPlan",
 }
 
 // enumerations are the types whose constants users see in JSON, labels and logs.

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -112,7 +113,7 @@ func (o *Observation) Rebalancing() bool {
 }
 
 // Held returns the offsets that Kafka holds of a partition, if that is known.
-func (o *Observation) Held(id int) (stream.Range, bool) {
+func (o *Observation) Held(id int) (offsets.Range, bool) {
 	_, partition := o.Config.Locate(id)
 	held, ok := o.topic(id).Partitions[partition]
 	return held, ok

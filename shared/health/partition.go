@@ -170,7 +170,7 @@ func (o *Observation) pausedBacklog(id int) *int64 {
 	if !isKnown || !isHeld {
 		return nil
 	}
-	return new(max(0, held.End-from))
+	return new(max(0, held.To-from))
 }
 
 func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {
@@ -179,7 +179,7 @@ func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {
 	if !known || !ok {
 		return nil
 	}
-	if held.Start-from > limits.MarkerLag {
+	if held.From-from > limits.MarkerLag {
 		return new(time.Duration(0))
 	}
 	if record, retention := o.Records[Probe{id, from}], o.topic(id).Retention; retention > 0 && !record.Time.IsZero() {

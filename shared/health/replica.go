@@ -151,8 +151,8 @@ func outOfRange(s subject) (Replica, bool) {
 		return found(OffsetAheadOfStream, "%s is at offset %d, and the stream ends at %d", s.server, s.offset, *s.upstream)
 	}
 	// Retention takes a quiet partition's last marker too, which leaves an idle consumer just short of the start.
-	if held, ok := s.Held(s.id); ok && s.lag != nil && held.Start-s.offset > s.limits.MarkerLag {
-		return found(OffsetBehindRetention, "%s is at offset %d, and the stream starts at %d", s.server, s.offset, held.Start)
+	if held, ok := s.Held(s.id); ok && s.lag != nil && held.From-s.offset > s.limits.MarkerLag {
+		return found(OffsetBehindRetention, "%s is at offset %d, and the stream starts at %d", s.server, s.offset, held.From)
 	}
 	return pass()
 }

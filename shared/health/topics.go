@@ -66,7 +66,7 @@ func (o *Observation) missing() []int {
 		for partition := range o.wantedPartitions(index) {
 			id := o.Config.PartitionID(index, partition)
 			held, known := o.Held(id)
-			if _, present := o.Ideal.Newest[id]; !present && (!known || held.End > held.Start) {
+			if _, present := o.Ideal.Newest[id]; !present && (!known || held.To > held.From) {
 				ids = append(ids, id)
 			}
 			if len(ids) == mostMissing {

@@ -20,12 +20,12 @@ func (h *History) Probes(o *Observation, limits Limits) []Probe {
 		if !ok {
 			continue
 		}
-		if from, ok := o.uncommitted(id); ok && o.topic(id).Retention > 0 && held.Start <= from && from < held.End {
+		if from, ok := o.uncommitted(id); ok && o.topic(id).Retention > 0 && held.From <= from && from < held.To {
 			add(Probe{id, from})
 		}
 		for server := range segment.Replicas {
 			r := h.read(o, id, server)
-			if r.lag == nil || *r.lag <= 0 || r.offset < held.Start {
+			if r.lag == nil || *r.lag <= 0 || r.offset < held.From {
 				continue
 			}
 			if !r.moved || r.consumer.AvailabilityLag == nil && *r.lag > limits.MarkerLag {
@@ -100,7 +100,7 @@ func (h *History) read(o *Observation, id int, server string) reading {
 	if end, ok := r.consumer.Upstream.Number(); ok {
 		r.upstream = &end
 	} else if held, ok := o.Held(id); ok {
-		r.upstream = &held.End
+		r.upstream = &held.To
 	}
 	if r.upstream != nil {
 		r.lag = new(*r.upstream - r.offset)

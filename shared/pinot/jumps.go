@@ -7,17 +7,16 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-)
 
-// A Jump is the offsets that a server says it has passed over, from From up to and not including To.
-type Jump struct{ From, To int64 }
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
+)
 
 var jumpMessage = regexp.MustCompile(`^Message loss detected .* startOffset: (\d+) batchFirstOffset: (\d+)`)
 
-// ReportedJumps returns the jump of each server that reports one in a consuming segment.
+// ReportedJumps returns the offsets that each server says it has passed over in a consuming segment.
 // None proves nothing: a server keeps only a segment's latest error, and old releases report no jump.
 // A server fails to answer this for a finished segment, and to answer /debug/tables for a table that has one.
-func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Jump, error) {
+func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]offsets.Range, error) {
 	reported, err := c.segmentErrors(ctx, table, segment)
 	if errors.Is(err, ErrNoRoute) { // 0.11 has no such route, and reports no jumps
 		return nil, nil
@@ -25,12 +24,12 @@ func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Ju
 	if err != nil {
 		return nil, err
 	}
-	var jumps []Jump
+	var jumps []offsets.Range
 	for _, server := range slices.Sorted(maps.Keys(reported)) {
 		if match := jumpMessage.FindStringSubmatch(reported[server].Message); match != nil {
 			from, _ := strconv.ParseInt(match[1], 10, 64) // the pattern lets only digits through
 			to, _ := strconv.ParseInt(match[2], 10, 64)
-			jumps = append(jumps, Jump{from, to})
+			jumps = append(jumps, offsets.Range{From: from, To: to})
 		}
 	}
 	return jumps, nil
@@ -40,7 +39,7 @@ func (c *Client) ReportedJumps(ctx context.Context, table, segment string) ([]Ju
 func (c *Client) ReportedJump(ctx context.Context, table, segment string) (longest int64, err error) {
 	jumps, err := c.ReportedJumps(ctx, table, segment)
 	for _, jump := range jumps {
-		longest = max(longest, jump.To-jump.From)
+		longest = max(longest, jump.Size())
 	}
 	return longest, err
 }

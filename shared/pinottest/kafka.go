@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -75,13 +76,13 @@ func (c *Cluster) Topic(_ context.Context, _, name string) (stream.Topic, error)
 	if err != nil {
 		return stream.Topic{}, err
 	}
-	topic := stream.Topic{Partitions: map[int]stream.Range{}, Retention: t.spec.Retention, Cleanup: stream.NeverCompacted}
+	topic := stream.Topic{Partitions: map[int]offsets.Range{}, Retention: t.spec.Retention, Cleanup: stream.NeverCompacted}
 	if t.spec.Compacted {
 		topic.Cleanup = stream.Compacted
 	}
 	for _, p := range t.partitions {
 		if p.topic() == index {
-			topic.Partitions[p.id%10000] = stream.Range{Start: p.log.start, End: p.log.end}
+			topic.Partitions[p.id%10000] = offsets.Range{From: p.log.start, To: p.log.end}
 		}
 	}
 	return topic, nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/redact"
 )
 
@@ -60,7 +61,7 @@ func (p *Pool) client(brokers string) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kafka %s: %w", brokers, err)
 	}
-	p.clients[brokers] = &client{kafka: kafka, retention: map[string]retention{}}
+	p.clients[brokers] = &client{kafka: kafka, settings: map[string]knownSettings{}}
 	return p.clients[brokers], nil
 }
 
@@ -102,23 +103,10 @@ func (p *Pool) Redact(err error) error { return p.secrets.Error(err) }
 
 // A Topic is a topic's partitions at one moment.
 type Topic struct {
-	Partitions map[int]Range
+	Partitions map[int]offsets.Range
 	Retention  time.Duration // 0 if records do not expire by age, or we may not read the topic's config
 	Cleanup    Cleanup
 }
-
-// A Cleanup says how a topic loses records.
-type Cleanup int
-
-// The kinds of cleanup.
-const (
-	CleanupUnknown Cleanup = iota // we may not read the topic's config
-	NeverCompacted
-	Compacted
-)
-
-// A Range is the offsets that a partition holds. End is exclusive.
-type Range struct{ Start, End int64 }
 
 // Topic reads a topic. Calls at about the same time share their requests, and none gets an answer older than itself.
 func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
@@ -126,16 +114,16 @@ func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
 	if err != nil {
 		return Topic{}, err
 	}
-	b := c.join(name)
+	read := c.join(name)
 	select {
-	case <-b.done:
+	case <-read.done:
 	case <-ctx.Done():
 		return Topic{}, ctx.Err()
 	}
-	if err := b.topics[name].err; err != nil {
+	if err := read.topics[name].err; err != nil {
 		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w%s", brokers, name, p.Redact(err), p.withheldLogin(brokers))
 	}
-	return b.topics[name].Topic, nil
+	return read.topics[name].Topic, nil
 }
 
 // withheldLogin explains a failure that may come from our not logging in.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 const (
@@ -22,6 +24,13 @@ type Position struct {
 	Partition      int
 	Offset         int64
 	ReadCommitted  bool
+}
+
+// PositionOf takes Pinot's id of a partition. That is then read as Pinot would read it, with or without aborted transactions.
+func PositionOf(config pinot.TableConfig, id int, offset int64) Position {
+	source := config.StreamOf(id)
+	_, partition := config.Locate(id)
+	return Position{Brokers: source.Brokers, Topic: source.Topic, Partition: partition, Offset: offset, ReadCommitted: source.ReadCommitted}
 }
 
 // A Record is the next record that a consumer would get.

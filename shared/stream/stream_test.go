@@ -3,6 +3,7 @@ package stream
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"regexp"
@@ -14,10 +15,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 func must(t *testing.T, err error) {
@@ -58,7 +62,7 @@ func TestOffsetsRetentionAndRecords(t *testing.T) {
 
 	p := pool(t)
 	topic, err := p.Topic(ctx, "PLAINTEXT://"+brokers, "orders")
-	if diff := cmp.Diff(Topic{Partitions: map[int]Range{0: {0, 4}, 1: {0, 0}}, Retention: time.Hour, Cleanup: NeverCompacted}, topic); err != nil || diff != "" {
+	if diff := cmp.Diff(Topic{Partitions: map[int]offsets.Range{0: {To: 4}, 1: {}}, Retention: time.Hour, Cleanup: NeverCompacted}, topic); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 	if topic, err := p.Topic(ctx, brokers, "compacted"); err != nil || topic.Retention != 0 || topic.Cleanup != Compacted {
@@ -107,6 +111,40 @@ func TestTopicsShareRequestsButNotFailures(t *testing.T) {
 	}
 	if asking.Wait(); requests.Load() < 2 || requests.Load() > topics/5 {
 		t.Errorf("%d requests for %d topics", requests.Load(), topics)
+	}
+}
+
+func TestDescribeKeepsItsConnectionButNoAnswer(t *testing.T) {
+	cluster, brokers := fakeKafka(t, kfake.SeedTopics(1, "orders"))
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers))
+	must(t, err)
+	defer client.Close()
+	p := pool(t)
+	first, err := p.Describe(t.Context(), brokers, "orders")
+	must(t, err)
+	admin := kadm.NewClient(client)
+	_, err = admin.DeleteTopic(t.Context(), "orders")
+	must(t, err)
+	if _, err := p.Describe(t.Context(), brokers, "orders"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		t.Error("a deleted topic: ", err)
+	}
+	_, err = admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"retention.ms": new("60000")}, "orders")
+	must(t, err)
+
+	var connections atomic.Int64
+	cluster.ControlKey(int16(kmsg.ApiVersions), func(kmsg.Request) (kmsg.Response, error, bool) {
+		connections.Add(1)
+		return nil, nil, false
+	})
+	const calls = 20
+	for range calls {
+		again, err := p.Describe(t.Context(), brokers, "orders")
+		if err != nil || again.ID == first.ID || again.Replicas != 1 || again.Retention() != time.Minute {
+			t.Fatalf("the topic that was made again: %+v, %v", again, err)
+		}
+	}
+	if connections.Load() > 2 {
+		t.Errorf("%d connections for %d calls", connections.Load(), calls)
 	}
 }
 

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
-// An Account is what one round has found.
+// An Account says what became of a table's offsets, as one round has found it.
 type Account struct {
 	// Time is zero if the round could not account for the table.
 	Time       time.Time
@@ -35,15 +36,15 @@ func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
 	p := r.partitions[id]
 	result := r.reconcile(ctx, id)
 	r.noteConsumingCopies(id, result.Findings)
-	var accepted []account.Range
-	for _, offsets := range r.Accepted.For(r.table, id) {
-		accepted = append(accepted, account.Range{From: offsets.First, To: offsets.Last + 1})
+	var accepted []offsets.Range
+	for _, loss := range r.Accepted.For(r.table, id) {
+		accepted = append(accepted, offsets.Range{From: loss.First, To: loss.Last + 1})
 	}
 	found := PartitionAccount{
 		ID:       id,
 		Dropped:  r.droppedShare(ctx, id),
 		Findings: result.Findings,
-		Missing:  result.Missing(p.Held, account.NewSet(accepted...)),
+		Missing:  result.Missing(p.Held, offsets.NewSet(accepted...)),
 	}
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
 		found.Rows = slices.Max(p.Open.Rows)

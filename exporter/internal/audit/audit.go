@@ -10,10 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -33,7 +32,7 @@ type Options struct {
 // Kafka is what a stream.Pool offers.
 type Kafka interface {
 	Topic(ctx context.Context, brokers, name string) (stream.Topic, error)
-	Read(ctx context.Context, from stream.Position, to int64, most int) (records []*kgo.Record, next int64, err error)
+	stream.Reader
 }
 
 // Sources are what an audit reads.
@@ -170,7 +169,7 @@ func (a *auditor) partition(id int) *account.Partition {
 	if p, known := a.partitions[id]; known {
 		return p
 	}
-	p := &account.Partition{Rules: a.rules(id), HasRecord: map[account.Range]bool{}, Records: map[account.Range]int64{}}
+	p := &account.Partition{Rules: a.rules(id), HasRecord: map[offsets.Range]bool{}, Records: map[offsets.Range]int64{}}
 	if _, hasBackfill := a.backfillPartition(); hasBackfill && !a.config.StreamOf(id).Backfill {
 		p.Backfill = &account.Backfill{}
 	}
@@ -179,17 +178,5 @@ func (a *auditor) partition(id int) *account.Partition {
 }
 
 func (a *auditor) rules(id int) account.Rules {
-	c := a.config
-	rules := account.Rules{
-		Drops:               c.DropsRecords || c.Dedup || c.DropsOutOfOrder || c.CompactsAtCommit,
-		Splits:              c.SplitsRecords,
-		Dedup:               c.Dedup,
-		ReadCommitted:       c.StreamOf(id).ReadCommitted,
-		TasksRemoveSegments: c.TasksRewriteSegments,
-		MarkerLag:           a.Limits.MarkerLag,
-	}
-	if c.Retention > 0 {
-		rules.RetainedFrom = time.Now().Add(-c.Retention)
-	}
-	return rules
+	return account.RulesOf(a.config, id, a.Limits.MarkerLag, time.Now())
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/copymark"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -35,6 +36,9 @@ type site struct {
 	refusal int
 	// record, if set, fills in a record that Kafka gives.
 	record func(*kgo.Record)
+	// compacted makes the topic a compacted one, and edit, if set, may change the body of a reply from Pinot.
+	compacted bool
+	edit      func(body string) string
 	// requests counts those to Pinot, by the last part of their path.
 	requests map[string]int
 }
@@ -61,7 +65,21 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.failing != "" && strings.Contains(r.URL.Path, s.failing) {
 		return &http.Response{StatusCode: cmp.Or(s.refusal, http.StatusForbidden), Body: http.NoBody}, nil
 	}
-	return s.Cluster.RoundTrip(r)
+	reply, err := s.Cluster.RoundTrip(r)
+	if err != nil || s.edit == nil {
+		return reply, err
+	}
+	body, err := io.ReadAll(reply.Body)
+	reply.Body = io.NopCloser(strings.NewReader(s.edit(string(body))))
+	return reply, err
+}
+
+func (s *site) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {
+	topic, err := s.Cluster.Topic(ctx, brokers, name)
+	if s.compacted {
+		topic.Cleanup = stream.Compacted
+	}
+	return topic, err
 }
 
 func run(t *testing.T, name string, spec pinottest.TableSpec, story func(*site)) {
@@ -136,7 +154,7 @@ func (s *site) skip(records int64) {
 // copyFrom makes the backfill topic's records copies of partition 0, from an offset on.
 func (s *site) copyFrom(first int64) {
 	s.record = func(r *kgo.Record) {
-		r.Headers = append(r.Headers, copymark.Mark{Topic: "orders/0", From: first + r.Offset, To: first + r.Offset + 1}.Header())
+		r.Headers = append(r.Headers, copymark.Mark{Topic: "orders/0", Range: offsets.Range{From: first + r.Offset, To: first + r.Offset + 1}}.Header())
 	}
 }
 
@@ -161,6 +179,20 @@ func TestAudit(t *testing.T) {
 		s.counts(plain, s, 2, account.Classes{InPinot: 150, MissingExpired: 400, MissingRecoverable: 100})
 		s.says(plain, s, 2, "queries lack some records", "Partition 0, jump:", "Offsets:  100 to 599", "100 missing, recoverable; 400 missing, expired")
 		s.says(plain, nil, 3, "jump_unconfirmed", "100 to 599")
+	})
+	run(t, "a jump over only tombstones is none", pinottest.TableSpec{}, func(s *site) {
+		s.overtake()
+		s.compacted = true
+		s.says(plain, s, 2, "Partition 0, jump:")
+		s.record = func(r *kgo.Record) { r.Value = nil }
+		s.says(plain, s, 3, "rows_short", "!Partition 0, jump:")
+	})
+	run(t, "replicas whose jumps overlap lack only what the jumps have in common", pinottest.TableSpec{KeepOneIn: 2}, func(s *site) {
+		s.overtake()
+		s.edit = func(body string) string {
+			return strings.Replace(body, "startOffset: 100 batchFirstOffset: 600", "startOffset: 200 batchFirstOffset: 620", 1)
+		}
+		s.says(plain, s, 2, "Partition 0, jump:", "Offsets:  200 to 599")
 	})
 	run(t, "a gap before the audited time", pinottest.TableSpec{}, func(s *site) {
 		s.produce(100)

@@ -9,7 +9,9 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/copymark"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 func (a *auditor) backfillPartition() (id int, exists bool) {
@@ -21,8 +23,8 @@ func (a *auditor) backfillPartition() (id int, exists bool) {
 type copyIndex struct {
 	topic string
 	// read is the part of the backfill topic that has been searched.
-	read            account.Range
-	copied, covered map[int][]account.Range // by the partition that they came from
+	read            offsets.Range
+	copied, covered map[int][]offsets.Range // by the partition that they came from
 	unmarked        bool
 	// coversOnly saves memory. The offsets between copies, which held no record, then count as copied.
 	coversOnly bool
@@ -53,7 +55,7 @@ func (a *auditor) readBackfill(ctx context.Context, index *copyIndex) {
 		return
 	}
 	index.follow(a.config.StreamOf(id).Topic, *backfill.Held)
-	unsearched := account.Range{From: index.read.To, To: account.Reconcile(*backfill).ReadTo}.Within(*backfill.Held)
+	unsearched := offsets.Range{From: index.read.To, To: account.Reconcile(*backfill).ReadTo}.Within(*backfill.Held)
 	err := a.eachRecord(ctx, id, unsearched, func(record *kgo.Record) (goOn bool) {
 		index.add(record, a.config)
 		return true
@@ -78,12 +80,12 @@ func (a *auditor) readBackfill(ctx context.Context, index *copyIndex) {
 }
 
 // follow starts again if the topic is another one, and passes over what it has dropped.
-func (x *copyIndex) follow(topic string, held account.Range) {
+func (x *copyIndex) follow(topic string, held offsets.Range) {
 	if x.topic != topic || x.read.To > held.To {
-		*x = copyIndex{topic: topic, copied: map[int][]account.Range{}, covered: map[int][]account.Range{}, coversOnly: x.coversOnly}
+		*x = copyIndex{topic: topic, copied: map[int][]offsets.Range{}, covered: map[int][]offsets.Range{}, coversOnly: x.coversOnly}
 	}
 	if x.read.To < held.From {
-		x.read = account.Range{From: held.From, To: held.From}
+		x.read = offsets.Range{From: held.From, To: held.From}
 	}
 }
 
@@ -94,17 +96,17 @@ func (x *copyIndex) add(record *kgo.Record, config pinot.TableConfig) {
 	if !marked || mark.Topic != config.StreamOf(mark.Partition).Topic {
 		return
 	}
-	x.covered[mark.Partition] = extend(x.covered[mark.Partition], account.Range{From: mark.From, To: mark.To})
-	if !x.coversOnly && !isTombstone(record) {
-		x.copied[mark.Partition] = extend(x.copied[mark.Partition], account.Range{From: mark.To - 1, To: mark.To})
+	x.covered[mark.Partition] = extend(x.covered[mark.Partition], mark.Range)
+	if !x.coversOnly && !stream.IsTombstone(record) {
+		x.copied[mark.Partition] = extend(x.copied[mark.Partition], offsets.Range{From: mark.To - 1, To: mark.To})
 	}
 }
 
 func (x *copyIndex) backfillOf(source int) *account.Backfill {
 	backfill := &account.Backfill{
 		Read:     true,
-		Copied:   account.NewSet(x.copied[source]...),
-		Covered:  account.NewSet(x.covered[source]...),
+		Copied:   offsets.NewSet(x.copied[source]...),
+		Covered:  offsets.NewSet(x.covered[source]...),
 		Unmarked: x.unmarked,
 	}
 	if x.coversOnly {
@@ -125,7 +127,7 @@ func (a *auditor) keptLonger(backfill, source int) time.Duration {
 
 func (a *auditor) lacksRecords() bool {
 	mayBeBackfilled := func(f account.Finding) bool {
-		return f.Kind == account.MaybeBackfilled || f.Kind.Explain().Weight == account.Loss
+		return f.Kind == account.MaybeBackfilled || f.Kind.Explain().Weight == account.Lack
 	}
 	for _, p := range a.partitions {
 		if slices.ContainsFunc(account.Reconcile(*p).Findings, mayBeBackfilled) {
@@ -136,7 +138,7 @@ func (a *auditor) lacksRecords() bool {
 }
 
 // extend keeps a run of consecutive copies as one range.
-func extend(ranges []account.Range, next account.Range) []account.Range {
+func extend(ranges []offsets.Range, next offsets.Range) []offsets.Range {
 	if last := len(ranges) - 1; last >= 0 && ranges[last].To == next.From {
 		ranges[last].To = next.To
 		return ranges

@@ -150,8 +150,6 @@ func (a *auditor) readJumps(ctx context.Context) {
 			a.goOnWithout("the jumps that servers have reported", err)
 			return
 		}
-		for _, jump := range jumps {
-			segment.Jumps = append(segment.Jumps, account.Range(jump))
-		}
+		segment.Jumps = append(segment.Jumps, jumps...)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -29,7 +30,7 @@ func (r *round) droppedShare(ctx context.Context, id int) float64 {
 	if t.drops.Share(p.Open.Least, rows) < leastShare {
 		return 0
 	}
-	if fresh := (account.Range{From: max(t.judged, t.drops.From()), To: p.Open.Least}); fresh.Size() > 0 {
+	if fresh := (offsets.Range{From: max(t.judged, t.drops.From()), To: p.Open.Least}); fresh.Size() > 0 {
 		empty, isKnown := r.emptyOffsets(ctx, id, fresh)
 		if !isKnown {
 			t.drops = account.DropWindow{}
@@ -42,7 +43,7 @@ func (r *round) droppedShare(ctx context.Context, id int) float64 {
 }
 
 // emptyOffsets counts the offsets of a range that hold no record. A sample can show only that there are none.
-func (r *round) emptyOffsets(ctx context.Context, id int, fresh account.Range) (empty int64, isKnown bool) {
+func (r *round) emptyOffsets(ctx context.Context, id int, fresh offsets.Range) (empty int64, isKnown bool) {
 	p := r.partitions[id]
 	switch {
 	case r.sparseRounds > 0:
@@ -60,7 +61,7 @@ func (r *round) emptyOffsets(ctx context.Context, id int, fresh account.Range) (
 		sample.From += rand.Int64N(excess)
 		sample.To = sample.From + sampleSize
 	}
-	if err := r.count(ctx, id, []account.Range{sample}); err != nil {
+	if err := r.count(ctx, id, []offsets.Range{sample}); err != nil {
 		r.goOnWithout(fmt.Sprint("the records of partition ", id), err)
 		return 0, false
 	}

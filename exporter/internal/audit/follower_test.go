@@ -12,6 +12,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -95,11 +96,11 @@ func (f *followed) staysQuiet(d time.Duration, each ...func()) {
 }
 
 func missing(kind account.Kind, from, to, recoverable int64) account.Missing {
-	return account.Missing{Kind: kind, Range: account.Range{From: from, To: to}, Recoverable: recoverable, Expired: to - from - recoverable}
+	return account.Missing{Kind: kind, Range: offsets.Range{From: from, To: to}, Recoverable: recoverable, Expired: to - from - recoverable}
 }
 
-func unchecked(kind account.Kind, from, to, offsets int64) account.Missing {
-	return account.Missing{Kind: kind, Range: account.Range{From: from, To: to}, Unchecked: offsets}
+func unchecked(kind account.Kind, from, to, count int64) account.Missing {
+	return account.Missing{Kind: kind, Range: offsets.Range{From: from, To: to}, Unchecked: count}
 }
 
 // A round runs beside the polls. If it is slow, the next look that it gets is older than its count.

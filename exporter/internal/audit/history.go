@@ -52,7 +52,9 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 		for _, segment := range segments {
 			newest[id] = segment
 			if m := metadata[segment.Name]; m != nil {
-				c.segments = append(c.segments, newSegment(segment, *m, served[segment.Name]))
+				s := account.SegmentOf(segment, *m)
+				s.Unserved = s.Rows > 0 && s.Replicas == 0 && !served[s.Name]
+				c.segments = append(c.segments, s)
 				c.isOpen = m.Status == pinot.InProgress
 			}
 		}
@@ -71,28 +73,6 @@ func (a *auditor) place(id int, c chain, open openSegment) {
 	p.Segments = c.segments
 	if c.isOpen {
 		open.addTo(p, *c.newest())
-	}
-}
-
-func newSegment(ideal pinot.Segment, m pinot.SegmentMetadata, served bool) account.Segment {
-	start, hasStart := m.Start.Number()
-	end, hasEnd := m.End.Number()
-	if m.Status == pinot.InProgress {
-		end = start
-		hasEnd = true
-	}
-	return account.Segment{
-		Name:        ideal.Name,
-		Sequence:    ideal.Sequence,
-		Created:     m.Created,
-		OldestEvent: m.OldestEvent,
-		Range:       account.Range{From: start, To: end},
-		Rows:        m.Rows,
-		Uncounted:   m.Status == pinot.Committing,
-		Unplaced:    !hasStart || !hasEnd,
-		Unserved:    m.Rows > 0 && ideal.Count(pinot.Consuming) == 0 && !served,
-		Rewritten:   m.Status == pinot.Uploaded,
-		Replicas:    ideal.Count(pinot.Consuming),
 	}
 }
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
-
-const recordsPerRead = 50_000
 
 // readTopics also adds the partitions of which Pinot has no segment.
 func (a *auditor) readTopics(ctx context.Context) {
@@ -37,12 +37,12 @@ func (a *auditor) readTopics(ctx context.Context) {
 			wanted := !s.SubsetIsGuess && (s.Partitions == nil || slices.Contains(s.Partitions, partition))
 			if wanted || a.partitions[id] != nil {
 				p := a.partition(id)
-				p.Held = &account.Range{From: held.Start, To: held.End}
+				p.Held = &held
 				p.Cleanup = topic.Cleanup
 			}
 			isRetired := !wanted && !s.SubsetIsGuess // it has old segments, and the table no longer reads it
 			if p := a.partitions[id]; p != nil && !isRetired {
-				p.StreamEnd = held.End
+				p.StreamEnd = held.To
 			}
 		}
 	}
@@ -61,13 +61,9 @@ func (a *auditor) reconcile(ctx context.Context, id int) account.Result {
 	return account.Reconcile(*p)
 }
 
-func (a *auditor) probe(ctx context.Context, id int, ranges []account.Range) error {
+func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) error {
 	for _, r := range ranges {
-		found := false
-		err := a.eachRecord(ctx, id, r, func(record *kgo.Record) (goOn bool) {
-			found = !isTombstone(record)
-			return !found
-		})
+		found, err := stream.HasRecord(ctx, a.pacedReader(id), stream.PositionOf(a.config, id, r.From), r.To)
 		if err != nil {
 			return err
 		}
@@ -76,11 +72,11 @@ func (a *auditor) probe(ctx context.Context, id int, ranges []account.Range) err
 	return nil
 }
 
-func (a *auditor) count(ctx context.Context, id int, ranges []account.Range) error {
+func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) error {
 	for _, r := range ranges {
 		var records int64
 		err := a.eachRecord(ctx, id, r, func(record *kgo.Record) (goOn bool) {
-			if !isTombstone(record) {
+			if !stream.IsTombstone(record) {
 				records++
 			}
 			return true
@@ -93,35 +89,30 @@ func (a *auditor) count(ctx context.Context, id int, ranges []account.Range) err
 	return nil
 }
 
-// Pinot passes over a tombstone, so it does not count as a record.
-func isTombstone(record *kgo.Record) bool { return record.Value == nil }
+func (a *auditor) eachRecord(ctx context.Context, id int, r offsets.Range, visit func(*kgo.Record) (goOn bool)) error {
+	return stream.EachRecord(ctx, a.pacedReader(id), stream.PositionOf(a.config, id, r.From), r.To, visit)
+}
 
-// eachRecord visits the records that Pinot's consumer would be given.
-func (a *auditor) eachRecord(ctx context.Context, id int, r account.Range, visit func(*kgo.Record) (goOn bool)) error {
-	source := a.config.StreamOf(id)
-	_, partition := a.config.Locate(id)
-	at := stream.Position{Brokers: source.Brokers, Topic: source.Topic, Partition: partition, Offset: r.From, ReadCommitted: source.ReadCommitted}
-	for at.Offset < r.To {
-		a.progress.show("Reading partition %d in Kafka: at offset %d, up to %d", id, at.Offset, r.To)
-		records, next, err := a.Kafka.Read(ctx, at, r.To, recordsPerRead)
-		if err != nil {
-			return err
-		}
-		if next == at.Offset {
-			return fmt.Errorf("topic %s cannot be read beyond offset %d, where a transaction is open", at.Topic, at.Offset)
-		}
-		at.Offset = next
-		bytes := 0
-		for _, record := range records {
-			bytes += len(record.Key) + len(record.Value)
-			if !visit(record) {
-				return nil
-			}
-		}
-		seconds := float64(bytes) / (a.MiBPerSecond * (1 << 20))
-		if !sleep.For(ctx, time.Duration(seconds*float64(time.Second))) {
-			return ctx.Err()
-		}
+// A pacedReader reads one partition within the cap on bytes a second, and shows how far it is.
+type pacedReader struct {
+	kafka        stream.Reader
+	progress     *progress
+	id           int
+	mibPerSecond float64
+}
+
+func (a *auditor) pacedReader(id int) pacedReader {
+	return pacedReader{kafka: a.Kafka, progress: a.progress, id: id, mibPerSecond: a.MiBPerSecond}
+}
+
+func (p pacedReader) Read(ctx context.Context, from stream.Position, to int64, most int) ([]*kgo.Record, int64, error) {
+	p.progress.show("Reading partition %d in Kafka: at offset %d, up to %d", p.id, from.Offset, to)
+	records, next, err := p.kafka.Read(ctx, from, to, most)
+	bytes := 0
+	for _, record := range records {
+		bytes += len(record.Key) + len(record.Value)
 	}
-	return nil
+	seconds := float64(bytes) / (p.mibPerSecond * (1 << 20))
+	sleep.For(ctx, time.Duration(seconds*float64(time.Second)))
+	return records, next, cmp.Or(err, ctx.Err())
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // The exit codes, which are those of Nagios plugins.
@@ -25,7 +26,7 @@ type report struct {
 
 type partitionReport struct {
 	Partition int `json:"partition"`
-	account.Range
+	offsets.Range
 	Offsets  account.Classes `json:"offsets"`
 	Findings []finding       `json:"findings"`
 }
@@ -68,7 +69,7 @@ func (r report) worst() account.Weight {
 
 func (r report) exitCode() int {
 	switch r.worst() {
-	case account.Loss:
+	case account.Lack:
 		return exitMissing
 	case account.Flaw:
 		return exitFlawed

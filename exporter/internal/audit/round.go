@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -122,7 +123,7 @@ func (r *round) readHeld(ctx context.Context) {
 			t.held = p.Held
 			t.cleanup = p.Cleanup
 		case t.held != nil:
-			p.Held = &account.Range{From: t.held.From, To: math.MaxInt64}
+			p.Held = &offsets.Range{From: t.held.From, To: math.MaxInt64}
 			p.StreamEnd = max(p.StreamEnd, t.held.From)
 			p.Cleanup = t.cleanup
 		}
@@ -187,7 +188,7 @@ func (r *round) explainShortfalls(ctx context.Context) {
 			r.askForJumps(ctx, id, t)
 		}
 		r.isOdd = r.isOdd || (t.isOpen && len(t.newest().Jumps) > 0) // only one replica may have jumped
-		t.cleared = account.Range{}
+		t.cleared = offsets.Range{}
 	}
 	switch {
 	case r.isOdd:

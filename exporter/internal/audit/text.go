@@ -53,7 +53,7 @@ func (r report) writeText(w io.Writer) error {
 
 func (r report) verdict() string {
 	switch worst := r.worst(); {
-	case worst == account.Loss:
+	case worst == account.Lack:
 		return "queries lack some records."
 	case worst == account.Flaw:
 		return "some records may not be there exactly once."

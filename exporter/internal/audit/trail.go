@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -24,7 +25,7 @@ type trail struct {
 	countedAt time.Time
 
 	// held and cleanup are Kafka's last answer.
-	held    *account.Range
+	held    *offsets.Range
 	cleanup stream.Cleanup
 
 	drops account.DropWindow
@@ -34,9 +35,9 @@ type trail struct {
 	// reached and streamEnd are the greatest that the polls have shown.
 	reached, streamEnd int64
 	// backlogs are what the stream had for the furthest replica at the last two polls, the older one first.
-	backlogs [2]account.Range
+	backlogs [2]offsets.Range
 	// cleared is a backlog that stood for two polls, and was gone at the next. It waits for a round.
-	cleared account.Range
+	cleared offsets.Range
 }
 
 func newTrail(c chain, rules account.Rules) *trail {
@@ -121,7 +122,7 @@ func isSealed(s pinot.Segment) bool { return s.Count(pinot.Online) > 0 }
 // finish takes the metadata of the newest segment, which has been committed or given up.
 func (t *trail) finish(metadata pinot.SegmentMetadata) {
 	old := *t.newest()
-	s := newSegment(pinot.Segment{Name: old.Name, Sequence: old.Sequence}, metadata, true)
+	s := account.SegmentOf(pinot.Segment{Name: old.Name, Sequence: old.Sequence}, metadata)
 	remember(&s, old)
 	*t.newest() = s
 	t.isOpen = metadata.Status == pinot.InProgress
@@ -143,7 +144,7 @@ func (t *trail) begin(ideal pinot.Segment, rules account.Rules) {
 		Name:     ideal.Name,
 		Sequence: ideal.Sequence,
 		Created:  time.Now(),
-		Range:    account.Range{From: end, To: end},
+		Range:    offsets.Range{From: end, To: end},
 		Replicas: ideal.Count(pinot.Consuming),
 	}
 	t.segments = account.Compact(append(t.segments, next), rules)
@@ -170,7 +171,7 @@ func (t *trail) setStart(metadata pinot.SegmentMetadata) {
 	s.Unplaced = !isNumber
 	t.startIsAssumed = false
 	if start != s.From {
-		s.Range = account.Range{From: start, To: start}
+		s.Range = offsets.Range{From: start, To: start}
 		t.restartDrops()
 	}
 }
@@ -194,7 +195,7 @@ func (t *trail) noteOffsets(open openSegment, began time.Time, rules account.Rul
 	if hasStood && furthest >= older.To {
 		t.cleared = older
 	}
-	t.backlogs = [2]account.Range{t.backlogs[1], {From: furthest, To: open.upstream}}
+	t.backlogs = [2]offsets.Range{t.backlogs[1], {From: furthest, To: open.upstream}}
 	return isOverfull
 }
 
@@ -221,12 +222,12 @@ func (t *trail) shortfall(s *account.Sighting) int64 {
 }
 
 // noteJumps keeps the reports of the newest segment's longest jump. A server keeps only its latest, which may be a marker's.
-func (t *trail) noteJumps(reported []pinot.Jump, markerLag int64) {
+func (t *trail) noteJumps(reported []offsets.Range, markerLag int64) {
 	s := t.newest()
-	var jumps []account.Range
+	var jumps []offsets.Range
 	for _, jump := range reported {
-		if jump.To-jump.From > markerLag {
-			jumps = append(jumps, account.Range(jump))
+		if jump.Size() > markerLag {
+			jumps = append(jumps, jump)
 		}
 	}
 	if len(jumps) == 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -21,12 +22,12 @@ func TestNotes(t *testing.T) {
 		stream         pinot.Stream
 		orderSensitive bool
 		retention      time.Duration
-		partitions     map[int]stream.Range
+		partitions     map[int]offsets.Range
 		want           string
 	}{
 		"safe":                      {stream: safe, retention: 18 * time.Hour, want: "[]"},
 		"retention is not known":    {stream: safe, want: "[]"},
-		"the config is hidden":      {stream: safe, partitions: map[int]stream.Range{0: {}}, want: "[topic_config_unreadable]"},
+		"the config is hidden":      {stream: safe, partitions: map[int]offsets.Range{0: {}}, want: "[topic_config_unreadable]"},
 		"retention is short":        {stream: safe, retention: 12 * time.Hour, want: "[flush_time_near_retention]"},
 		"only Pinot's own key":      {stream: jumping, want: "[expired_offset_jumps_to_end]"},
 		"a repeat would do harm":    {stream: jumping, orderSensitive: true, want: "[]"},

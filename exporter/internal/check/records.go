@@ -78,7 +78,7 @@ func (t *tableReport) addAccount(a audit.Account) {
 			add(account.RowsDropped, fmt.Sprintf("at least %.1f%% of the consuming segment's records", 100*p.Dropped))
 		}
 		for _, f := range p.Findings {
-			isGivenAbove := f.Kind.Explain().Weight == account.Loss || f.Kind == account.ReplicasDiverged || f.Kind == account.RowsDropped
+			isGivenAbove := f.Kind.Explain().Weight == account.Lack || f.Kind == account.ReplicasDiverged || f.Kind == account.RowsDropped
 			isExplained := f.Kind == account.RowsShort && p.Dropped > 0
 			if !isGivenAbove && !isExplained {
 				add(f.Kind, "offsets "+f.Words())

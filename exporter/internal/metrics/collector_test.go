@@ -22,6 +22,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -65,7 +66,7 @@ var lossy = audit.PartitionAccount{
 		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 30, MissingRecoverable: 70}},
 		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 5}},
 	},
-	Missing:  []account.Missing{{Kind: account.Hole, Range: account.Range{From: 100, To: 200}, Expired: 30, Recoverable: 70}},
+	Missing:  []account.Missing{{Kind: account.Hole, Range: offsets.Range{From: 100, To: 200}, Expired: 30, Recoverable: 70}},
 	Diverged: []audit.Divergence{{Segment: "orders__2__0__20260101T0000Z", Fewest: 500, Most: 700}},
 }
 

@@ -7,15 +7,16 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // Gaps is the answer of /gaps.
 type Gaps struct {
-	Gaps []freshness.Report `json:"gaps"`
+	Gaps []ledger.Report `json:"gaps"`
 	// SearchError says why the list may lack some of the table's gaps.
 	SearchError string `json:"search_error,omitempty"`
 }
@@ -31,7 +32,7 @@ type gapRequest struct {
 }
 
 // RegisterFreshness adds the routes of the ledger and of setup.
-func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.Engine, keeper *freshness.Keeper, installer freshness.Installer) {
+func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.Engine, keeper *ledger.Keeper, installer backfill.Installer) {
 	handle("GET "+root+"/gaps", answer(func(r *http.Request) (Gaps, error) {
 		table := r.URL.Query().Get("table")
 		if table == "" {
@@ -48,7 +49,7 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		switch {
 		case err == nil:
 			return Gaps{Gaps: keeper.Reports(table)}, nil
-		case len(gaps) > 0 || errors.Is(err, freshness.ErrIncomplete):
+		case len(gaps) > 0 || errors.Is(err, ledger.ErrIncomplete):
 			return Gaps{Gaps: keeper.Reports(table), SearchError: err.Error()}, nil
 		case errors.Is(err, pinot.ErrNotFound):
 			return Gaps{}, e.NoSuchTable(r.Context(), table)
@@ -75,10 +76,10 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 			return decide(r.Context(), request)
 		}))
 	}
-	handle("POST "+root+"/setup", answer(func(r *http.Request) (freshness.SetupPlan, error) {
-		var request freshness.SetupRequest
+	handle("POST "+root+"/setup", answer(func(r *http.Request) (backfill.SetupPlan, error) {
+		var request backfill.SetupRequest
 		if err := decodeFor(r, &request, &request.Table); err != nil {
-			return freshness.SetupPlan{}, err
+			return backfill.SetupPlan{}, err
 		}
 		request.By = oneLine(request.By, maxNameLength)
 		return installer.Setup(r.Context(), request)
@@ -95,7 +96,7 @@ func (c Client) DecideGap(ctx context.Context, decision, table string, gap int, 
 	return call[journal.Gap](ctx, c, http.MethodPost, "/gaps/"+decision, gapRequest{Table: table, Gap: gap, From: from})
 }
 
-// Setup is Installer.Setup.
-func (c Client) Setup(ctx context.Context, request freshness.SetupRequest) (freshness.SetupPlan, error) {
-	return call[freshness.SetupPlan](ctx, c, http.MethodPost, "/setup", request)
+// Setup is backfill.Installer.Setup.
+func (c Client) Setup(ctx context.Context, request backfill.SetupRequest) (backfill.SetupPlan, error) {
+	return call[backfill.SetupPlan](ctx, c, http.MethodPost, "/setup", request)
 }

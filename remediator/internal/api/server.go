@@ -14,9 +14,10 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -56,7 +57,7 @@ func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
 }
 
 type body interface {
-	tableRequest | HoldRequest | controlRequest | releaseRequest | ackRequest | healAllRequest | struct{} | gapRequest | freshness.SetupRequest
+	tableRequest | HoldRequest | controlRequest | releaseRequest | ackRequest | healAllRequest | struct{} | gapRequest | backfill.SetupRequest
 }
 
 func decode[T body](r *http.Request, into *T) error {
@@ -141,9 +142,9 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errBadRequest):
 		return http.StatusBadRequest
-	case errors.Is(err, engine.ErrNotFound), errors.Is(err, freshness.ErrNoSuchGap):
+	case errors.Is(err, engine.ErrNotFound), errors.Is(err, ledger.ErrNoSuchGap):
 		return http.StatusNotFound
-	case errors.Is(err, engine.ErrBusy), errors.Is(err, engine.ErrRefused), errors.Is(err, freshness.ErrRefused):
+	case errors.Is(err, engine.ErrBusy), errors.Is(err, engine.ErrRefused), errors.Is(err, ledger.ErrRefused):
 		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // alone runs a command with no service. A new journal would know of no hold and no lost rows, so one is made only on request.
@@ -30,7 +30,7 @@ func (p *program) alone(ctx context.Context, use func(backend) error) error {
 			"If no service has ever run for this cluster, add --new-journal", path)
 	}
 	p.remark("No service answers, so this works alone, with the journal " + path + ".")
-	return p.withEngine(ctx, runtime, p.externalURL, func(e *engine.Engine, _ *freshness.Keeper) error {
+	return p.withEngine(ctx, runtime, p.externalURL, func(e *engine.Engine, _ *ledger.Keeper) error {
 		if err := p.finishUnfinished(ctx, e); err != nil {
 			return err
 		}

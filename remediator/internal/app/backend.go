@@ -9,8 +9,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 )
@@ -27,7 +27,7 @@ type healer interface {
 // A backend is the running service, or an engine of our own.
 type backend struct {
 	healer
-	Setup   func(context.Context, freshness.SetupRequest) (freshness.SetupPlan, error)
+	Setup   func(context.Context, backfill.SetupRequest) (backfill.SetupPlan, error)
 	Status  func(context.Context) (engine.Status, error)
 	Explain api.Explainer
 

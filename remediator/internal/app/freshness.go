@@ -14,8 +14,10 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -64,23 +66,15 @@ func (p *program) addFreshnessCommands() map[string]func(context.Context) error 
 	}
 }
 
-func clients(runtime *cli.Runtime) func() freshness.Clients {
-	return func() freshness.Clients {
+func clients(runtime *cli.Runtime) func() ledger.Clients {
+	return func() ledger.Clients {
 		sources := runtime.Sources()
-		return freshness.Clients{Pinot: sources.Pinot, Kafka: freshness.Through(runtime.Kafka()), MarkerLag: sources.Limits.MarkerLag}
+		return ledger.Clients{Pinot: sources.Pinot, Kafka: topics.Through(runtime.Kafka()), MarkerLag: sources.Limits.MarkerLag}
 	}
 }
 
-func installer(runtime *cli.Runtime, e *engine.Engine) freshness.Installer {
-	return freshness.Installer{
-		Clients:  clients(runtime),
-		Settings: settings(runtime),
-		Observe:  e.Observe,
-		Window:   e.Window,
-		Perform:  e.Perform,
-		Live:     e.IsLive,
-		Held:     e.IsHeld,
-	}
+func installer(runtime *cli.Runtime, e *engine.Engine) backfill.Installer {
+	return backfill.Installer{Clients: clients(runtime), Settings: settings(runtime), Engine: e, Window: e.Window}
 }
 
 func (p *program) skip(ctx context.Context) error {
@@ -90,7 +84,7 @@ func (p *program) skip(ctx context.Context) error {
 
 func (p *program) setup(ctx context.Context) error {
 	return p.withBackend(ctx, func(r backend) error {
-		request := freshness.SetupRequest{Table: p.table, Topic: p.fresh.topic, By: p.person()}
+		request := backfill.SetupRequest{Table: p.table, Topic: p.fresh.topic, By: p.person()}
 		fmt.Fprintf(p.IO.Err, "Watching %s...\n", cli.Printable(p.table))
 		plan, err := r.Setup(ctx, request)
 		switch {
@@ -120,7 +114,7 @@ func (p *program) setup(ctx context.Context) error {
 	})
 }
 
-func (p *program) applySetup(ctx context.Context, r backend, request freshness.SetupRequest, plan freshness.SetupPlan) error {
+func (p *program) applySetup(ctx context.Context, r backend, request backfill.SetupRequest, plan backfill.SetupPlan) error {
 	p.printf("\n%s", topicText(plan.Topic))
 	if plan.Patch != nil {
 		p.printf("The table's config gets this JSON Patch, which adds the backfill stream:\n%s", patchText(plan.Patch))
@@ -138,7 +132,7 @@ func (p *program) applySetup(ctx context.Context, r backend, request freshness.S
 	return err
 }
 
-func topicText(topic *freshness.Topic) string {
+func topicText(topic *topics.Spec) string {
 	if topic == nil {
 		return ""
 	}
@@ -182,7 +176,7 @@ func (p *program) gaps(ctx context.Context) error {
 	return nil
 }
 
-func (p *program) printSteps(reports []freshness.Report) {
+func (p *program) printSteps(reports []ledger.Report) {
 	for _, r := range reports {
 		if len(r.Steps) > 0 {
 			p.printf("\nGap %d:\n", r.ID)
@@ -193,7 +187,7 @@ func (p *program) printSteps(reports []freshness.Report) {
 	}
 }
 
-func gapRows(reports []freshness.Report) [][]string {
+func gapRows(reports []ledger.Report) [][]string {
 	rows := [][]string{{"TABLE", "GAP", "PARTITION", "OFFSETS", "FOUND (UTC)", "STATE", "DONE", "TIME LEFT", "NOTE"}}
 	for _, r := range reports {
 		left := ""

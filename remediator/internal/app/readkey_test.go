@@ -10,7 +10,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 )
 
 const readKey = "the-read-key"
@@ -41,7 +41,7 @@ func guardedRoutes() []string {
 		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1"))
 	}
 	api.Register(note, nil)
-	api.RegisterFreshness(note, nil, nil, freshness.Installer{})
+	api.RegisterFreshness(note, nil, nil, backfill.Installer{})
 	return routes
 }
 

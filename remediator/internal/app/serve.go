@@ -16,9 +16,10 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/notice"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/page"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
@@ -45,7 +46,7 @@ func (p *program) newWorld(runtime *cli.Runtime) engine.World {
 }
 
 // withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one copies no gap.
-func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *freshness.Keeper) error) error {
+func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *ledger.Keeper) error) error {
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
 	world := p.newWorld(runtime)
@@ -58,7 +59,7 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	world.Store = store
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	keeper, err := freshness.Open(freshness.World{
+	keeper, err := ledger.Open(ledger.World{
 		Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
 	})
 	if err != nil {
@@ -79,7 +80,9 @@ func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL 
 	running.Go(e.Wait)
 	running.Go(func() { watchJournal(ctx, store, e) })
 	if !p.engine.Attended {
-		running.Go(func() { keeper.Run(ctx, e.CopyObjection) })
+		copying := backfill.World{Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Gate: e, Logger: runtime.Logger}
+		running.Go(func() { keeper.Run(ctx) })
+		running.Go(func() { backfill.Run(ctx, keeper, copying) })
 		running.Go(func() { keepViewFresh(ctx, e) })
 	}
 	return use(e, keeper)
@@ -107,7 +110,7 @@ func (p *program) serve(ctx context.Context) error {
 	}
 	hostname, _ := os.Hostname()
 	pageURL := cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost")))
-	return p.withEngine(ctx, runtime, pageURL, func(e *engine.Engine, keeper *freshness.Keeper) error {
+	return p.withEngine(ctx, runtime, pageURL, func(e *engine.Engine, keeper *ledger.Keeper) error {
 		logStanding(runtime, e.Status())
 		runtime.Registry.MustRegister(e, keeper, pageInfo(pageURL))
 		mux := runtime.Routes(func() error {

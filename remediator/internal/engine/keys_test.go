@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
 func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
@@ -51,7 +51,7 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 				w.Fatal(detail)
 			}
 			w.TakeOffline(1)
-			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 0, To: 200}).holdsEveryRecord()
+			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(offsets.Range{From: 0, To: 200}).holdsEveryRecord()
 		}, withKafka)
 		run(t, c.name+": a restart before the fault does not count", c.table, func(w *world) {
 			w.restartServers(0, 1).TakeOffline(0)
@@ -73,7 +73,7 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 			w.DeleteRecords(0, 200)
 			w.planIsRefused(policy.Request{}, policy.RecordsExpired)
 			w.planIsRefused(acceptingLoss, c.refusal)
-			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 0, To: 200}).holdsWhatIsLeft()
+			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(offsets.Range{From: 0, To: 200}).holdsWhatIsLeft()
 		}, withKafka)
 		run(t, c.name+": dead consumers with expired records are first taken OFFLINE by hand", c.table, func(w *world) {
 			expireWhileDead(w)
@@ -81,7 +81,7 @@ func TestATableWithKeysIsHealedAfterRestarts(t *testing.T) {
 				w.Fatal(detail)
 			}
 			w.TakeOffline(0)
-			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 0, To: 200}).holdsWhatIsLeft()
+			w.restartServers(0, 1).heal(acceptingLoss).healed().ledgerHas(offsets.Range{From: 0, To: 200}).holdsWhatIsLeft()
 		}, withKafka)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/recordtest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -16,9 +17,9 @@ import (
 var acceptingLoss = policy.Request{AcceptLoss: true}
 
 // ledgerHas checks the offsets of all the losses that were recorded.
-func (w *world) ledgerHas(want ...journal.Range) *world {
+func (w *world) ledgerHas(want ...offsets.Range) *world {
 	w.Helper()
-	var ranges []journal.Range
+	var ranges []offsets.Range
 	for _, loss := range w.recordedLosses() {
 		ranges = append(ranges, loss.Range)
 	}
@@ -78,7 +79,7 @@ func TestAcceptingTheLossEndsEachRefusalThatNamesIt(t *testing.T) {
 }
 
 func TestAnAcceptedLoss(t *testing.T) {
-	first200 := journal.Range{From: 0, To: 200}
+	first200 := offsets.Range{From: 0, To: 200}
 	expireWhileOffline := func(w *world) {
 		w.TakeOffline(0)
 		w.DeleteRecords(0, 200)
@@ -109,27 +110,27 @@ func TestAnAcceptedLoss(t *testing.T) {
 	}, withKafka)
 	run(t, "is recorded as it turned out, if it has grown a little", twoReplicas, func(w *world) {
 		expireWhileDead(w)
-		w.heal(acceptingLoss, func() { w.DeleteRecords(0, 210) }).healed().ledgerHas(journal.Range{From: 0, To: 210})
+		w.heal(acceptingLoss, func() { w.DeleteRecords(0, 210) }).healed().ledgerHas(offsets.Range{From: 0, To: 210})
 	}, withKafka)
 	run(t, "behind retention keeps what the consumers hold", twoReplicas, func(w *world) {
 		w.SetRate(0)
 		w.Produce(0, 5000)
 		w.DeleteRecords(0, 8000)
 		w.alert().refused(policy.NoSafeCure).says("--accept-loss")
-		w.heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 6000, To: 8000}).holdsEveryRecord()
+		w.heal(acceptingLoss).healed().ledgerHas(offsets.Range{From: 6000, To: 8000}).holdsEveryRecord()
 	}, withKafka)
 	run(t, "behind retention with hung consumers", twoReplicas, func(w *world) {
 		w.Freeze(0)
 		w.wait(time.Minute).DeleteRecords(0, 8000)
 		w.alert().refused(policy.NoSafeCure).says("--accept-loss")
 		w.heal(acceptingLoss).running().says("--remedy=reopen")
-		w.heal(policy.Request{AcceptLoss: true, Remedy: config.Reopen}).healed().ledgerHas(journal.Range{From: 0, To: 8000}).holdsWhatIsLeft()
+		w.heal(policy.Request{AcceptLoss: true, Remedy: config.Reopen}).healed().ledgerHas(offsets.Range{From: 0, To: 8000}).holdsWhatIsLeft()
 	}, withKafka)
 	eitherWay.run(t, "ahead of the stream with hung consumers", twoReplicas, func(w *world) {
 		w.Freeze(0)
 		w.remakeTopic(10 * time.Second).SetRate(0)
 		w.alert().refused(policy.NoSafeCure).says("--accept-loss")
-		w.heal(acceptingLoss).healed().ledgerHas(journal.Range{From: 0, To: 6000}).holdsWhatIsLeft()
+		w.heal(acceptingLoss).healed().ledgerHas(offsets.Range{From: 0, To: 6000}).holdsWhatIsLeft()
 	})
 	eitherWay.run(t, "of the fuller copy, beside a live peer", twoReplicas, func(w *world) {
 		w.splitCopies().KillConsumers(0, 0)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -61,7 +62,7 @@ func (w *worker) recordAccepted(loss policy.Loss) {
 		Topic:     loss.Topic,
 		Segment:   loss.Segment,
 		Sequence:  loss.Sequence,
-		Range:     journal.Range{From: loss.From, To: loss.To},
+		Range:     offsets.Range{From: loss.From, To: loss.To},
 		Rows:      loss.Records,
 		Reason:    string(loss.Reason),
 		Incident:  w.current().ID,

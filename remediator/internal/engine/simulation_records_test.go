@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 // A recordSet is some records of one partition, by their numbers.
-type recordSet []journal.Range
+type recordSet []offsets.Range
 
 func setOf(spans ...pinottest.Span) (set recordSet) {
 	for _, s := range spans {
 		if s.From < s.To {
-			set = append(set, journal.Range{From: s.From, To: s.To})
+			set = append(set, offsets.Range{From: s.From, To: s.To})
 		}
 	}
 	return set
@@ -31,7 +31,7 @@ func (s recordSet) without(others ...recordSet) (rest recordSet) {
 
 // with keeps the set short, as a replica's memory only grows at its end.
 func (s recordSet) with(more recordSet) recordSet {
-	kept := slices.DeleteFunc(slices.Clone(s), func(r journal.Range) bool { return len(r.Without(more...)) == 0 })
+	kept := slices.DeleteFunc(slices.Clone(s), func(r offsets.Range) bool { return len(r.Without(more...)) == 0 })
 	return append(kept, more...)
 }
 

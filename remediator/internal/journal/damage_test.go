@@ -18,6 +18,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
@@ -44,7 +45,7 @@ func newSample(t *testing.T) sample {
 	for id := range uint64(24) {
 		must(t, j.Save(Change{Put: []Incident{incidentOfSize(id+1, int(id*id*10))}}))
 	}
-	must(t, j.SaveLedger("orders", &Ledger{LastID: 1, Gaps: []Gap{{ID: 1, Table: "orders", State: GapOpen, Range: Range{100, 200}}}}))
+	must(t, j.SaveLedger("orders", &Ledger{LastID: 1, Gaps: []Gap{{ID: 1, Table: "orders", State: GapOpen, Range: offsets.Range{From: 100, To: 200}}}}))
 	must(t, j.Save(Change{Brakes: &Brakes{Hold: &policy.Hold{Since: noon, Reason: "upgrade"}}}))
 	var s sample
 	var err error

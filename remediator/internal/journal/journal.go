@@ -233,7 +233,7 @@ func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
 		if err != nil {
 			return damaged("the ledger of table %.200q cannot be read: %v", table, err)
 		}
-		ledgers[string(table)] = ledger
+		ledgers[string(table)] = MigrateLedger(ledger)
 		return nil
 	})
 	return ledgers, err

@@ -43,7 +43,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 	var stored struct{ Brakes, Incident, Ledger json.RawMessage }
 	must(t, json.Unmarshal(text, &stored))
 	dir := byHand(t, "1", stored.Brakes, stored.Incident, stored.Ledger)
-	for range 2 { // as stored, and as written back
+	added := strings.NewReplacer(`"pending": {`, `"checked": {"topic": "orders-backfill", "offset": 5010},
+		"unmarked": [{"from": 10, "to": 5010}, {"from": 5011, "to": 6011}], "pending": {"from": 5200,`)
+	text = []byte(added.Replace(string(text))) // by MigrateLedger
+	for range 2 {                              // as stored, and as written back
 		j, err := Open(dir)
 		must(t, err)
 		state, err := j.Load()

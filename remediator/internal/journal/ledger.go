@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // A Ledger is one table's gaps, and how far its segments have been searched for them.
 type Ledger struct {
-	Seen   map[int]Mark `json:"seen"` // by partition
+	Seen   map[int]Mark `json:"seen"` // by partition, the newest segment that has been scanned
 	LastID int          `json:"last_id,omitempty"`
 	Gaps   []Gap        `json:"gaps,omitempty"` // oldest first
 	// BackfillEnd is where the backfill topic ended before Seen was last read. A gap that is found later has no copy below it.
@@ -26,7 +28,15 @@ type Position struct {
 	Offset  int64  `json:"offset"`
 }
 
-// A Mark is the newest segment of a partition that has been searched.
+// SameTopic reports whether nothing shows that the two are in different topics.
+func (p Position) SameTopic(other Position) bool {
+	return p.Topic == other.Topic && !TopicIDsDiffer(p.TopicID, other.TopicID)
+}
+
+// TopicIDsDiffer is false where either id is unknown.
+func TopicIDsDiffer(a, b string) bool { return a != "" && b != "" && a != b }
+
+// A Mark names a segment of a partition.
 type Mark struct {
 	Segment  string `json:"segment"`
 	Sequence int    `json:"sequence"`
@@ -41,6 +51,43 @@ func (l Ledger) Clone() Ledger {
 		l.Gaps[i].CopiedAhead = slices.Clone(l.Gaps[i].CopiedAhead)
 	}
 	return l
+}
+
+// Gap returns the gap with an id, or nil.
+func (l Ledger) Gap(id int) *Gap {
+	i := slices.IndexFunc(l.Gaps, func(g Gap) bool { return g.ID == id })
+	if i < 0 {
+		return nil
+	}
+	return &l.Gaps[i]
+}
+
+// HasOpenGap reports whether a copier has work.
+func (l Ledger) HasOpenGap() bool { return slices.ContainsFunc(l.Gaps, Gap.IsOpen) }
+
+// OffsetsToCopy counts what the open gaps still need.
+func (l Ledger) OffsetsToCopy() (n int64) {
+	for _, g := range l.Gaps {
+		if g.IsOpen() {
+			n += g.To - g.Next
+		}
+	}
+	return n
+}
+
+// EarliestCopy returns an offset below which a gap has no copy, for one that was found without the topic's end being known.
+// The segments are scanned just before a gap closes, so one that was found later did not exist then.
+// That does not hold for a hole, which can span an old gap that has been copied and has left the ledger.
+func (l Ledger) EarliestCopy(g Gap, topic string) (offset int64) {
+	if g.Is(KindHole) {
+		return 0
+	}
+	for _, other := range l.Gaps {
+		if other.IsFinished() && other.BackfillTopic == topic && other.Progressed.Before(g.Found) {
+			offset = max(offset, other.Copy.To)
+		}
+	}
+	return offset
 }
 
 // A GapState is how a gap stands.
@@ -65,61 +112,24 @@ const (
 	KindJump GapKind = "jump" // a consumer passed over them inside its segment
 )
 
-// A Range is the offsets from From up to, and not including, To.
-type Range struct {
-	From int64 `json:"from"`
-	To   int64 `json:"to"`
-}
-
-// Size is the number of offsets. Transaction markers and compaction make the records fewer.
-func (r Range) Size() int64 { return r.To - r.From }
-
-// Overlaps reports whether the two have an offset in common.
-func (r Range) Overlaps(other Range) bool { return max(r.From, other.From) < min(r.To, other.To) }
-
-// Words gives the first and the last offset.
-func (r Range) Words() string {
-	if r.Size() == 0 {
-		return fmt.Sprintf("at offset %d", r.From)
-	}
-	return fmt.Sprintf("offsets %d to %d", r.From, r.To-1)
-}
-
-// Without returns the parts of the range that lie in none of the others, in order.
-func (r Range) Without(others ...Range) []Range {
-	if r.Size() <= 0 {
-		return nil
-	}
-	for i, other := range others {
-		if other.Overlaps(r) {
-			below := Range{From: r.From, To: other.From}.Without(others[i+1:]...)
-			above := Range{From: other.To, To: r.To}.Without(others[i+1:]...)
-			return append(below, above...)
-		}
-	}
-	return []Range{r}
-}
-
 // A Gap is some offsets of a partition that no segment holds. This is both the stored form and that of the JSON API.
 type Gap struct {
-	ID        int    `json:"id"` // within the table
+	ID int `json:"id"` // within the table
+
+	// What Pinot lacks.
 	Table     string `json:"table"`
 	Partition int    `json:"partition"` // Pinot's id
 	Topic     string `json:"topic"`
 	TopicID   string `json:"topic_id,omitempty"`
-	Range
-	// Kind is absent for KindGap.
-	Kind GapKind `json:"kind,omitempty"`
-	// After is, for a hole, the last segment before those that were deleted. Inside is, for a jump, its segment.
-	After  Mark `json:"after,omitzero"`
-	Inside Mark `json:"inside,omitzero"`
+	offsets.Range
+	Kind GapKind `json:"kind,omitempty"` // absent for KindGap
+	GapPlace
+
+	// How it stands.
+	Found time.Time `json:"found"`
+	State GapState  `json:"state"`
 	// Provisional marks a hole or a jump that has never been opened, so that a later search may replace it.
-	// It is written as Unproved too: a release that knows no kinds cannot check it, and must not copy it on a plain request.
 	Provisional bool `json:"provisional,omitempty"`
-	// Before is the segment that starts where the gap ends. For a jump, it has only the sequence that follows Inside.
-	Before Mark      `json:"before"`
-	Found  time.Time `json:"found"`
-	State  GapState  `json:"state"`
 	// Reason says why the copy was stopped or has not begun, or why the gap was given up, where no person asked for that.
 	Reason string `json:"reason,omitempty"`
 	// Unannounced is written together with a change of state that people must hear of, and cleared once they have been told.
@@ -127,30 +137,8 @@ type Gap struct {
 	// Progressed is when the gap was opened, or last came nearer to closing.
 	Progressed time.Time `json:"progressed"`
 
-	// Next is the first offset that has been neither copied nor lost.
-	Next    int64   `json:"next"`
-	Records int64   `json:"records_copied"`
-	Lost    []Range `json:"lost,omitempty"`
-	// Copy is where in BackfillTopic the copied records lie.
-	BackfillTopic string `json:"backfill_topic,omitempty"`
-	Copy          Range  `json:"copy,omitzero"`
-	// CopyLost is what BackfillTopic dropped of them before Pinot had read it.
-	CopyLost Range `json:"copy_lost,omitzero"`
-	// CopySkipped means that Pinot jumped over a part of Copy, and that this was not made good.
-	CopySkipped bool `json:"copy_skipped,omitempty"`
-	// Pending is written before a transaction is committed. After a crash, the backfill topic shows whether it was.
-	Pending *Batch `json:"pending,omitempty"`
-
-	// Checked is how far the backfill topic has been searched for copies of this gap. All that lie below it are counted above.
-	Checked Position `json:"checked,omitzero"`
-	// CopiedAhead is the offsets beyond Next whose copies that search has found, in order.
-	CopiedAhead []Range `json:"copied_ahead,omitempty"`
-	// Unmarked is where in BackfillTopic the first release wrote records of this gap. They do not say where they came from.
-	Unmarked []Range `json:"unmarked,omitempty"`
-	// Unproved means that the backfill topic may hold copies of this gap which cannot be recognised. Only a person can have it copied.
-	Unproved bool `json:"unproved,omitempty"`
-	// Vouched is where the backfill topic ended when a person said which offsets Pinot lacks. Nothing below it makes the gap Unproved.
-	Vouched int64 `json:"vouched,omitempty"`
+	CopyProgress
+	CopyProof
 
 	// Accepted is set if a person gave these offsets up to have a partition repaired. Such a gap is lost from the start.
 	Accepted *Acceptance `json:"accepted,omitempty"`
@@ -158,13 +146,56 @@ type Gap struct {
 	LossAccepted bool `json:"loss_accepted,omitempty"`
 }
 
-// A Loss is what a person has agreed to give up, so that a segment can be replaced.
+// A GapPlace is where a gap lies among its partition's segments.
+type GapPlace struct {
+	// After is, for a hole, the last segment before those that were deleted.
+	After Mark `json:"after,omitzero"`
+	// Inside is, for a jump, its segment.
+	Inside Mark `json:"inside,omitzero"`
+	// Before is the segment that starts where the gap ends. For a jump, it has only the sequence that follows Inside.
+	Before Mark `json:"before"`
+}
+
+// CopyProgress is how far a gap has been copied, and what was lost on the way.
+type CopyProgress struct {
+	// Next is the first offset that has been neither copied nor lost.
+	Next    int64 `json:"next"`
+	Records int64 `json:"records_copied"`
+	// Lost is what the source dropped before it was copied.
+	Lost offsets.Set `json:"lost,omitempty"`
+	// CopiedAhead is the offsets beyond Next whose copies have been found in BackfillTopic.
+	CopiedAhead offsets.Set `json:"copied_ahead,omitempty"`
+
+	BackfillTopic string `json:"backfill_topic,omitempty"`
+	// Copy is where in BackfillTopic the copied records lie.
+	Copy offsets.Range `json:"copy,omitzero"`
+	// CopyLost is what BackfillTopic dropped of them before Pinot had read it.
+	CopyLost offsets.Range `json:"copy_lost,omitzero"`
+	// CopySkipped means that Pinot jumped over a part of Copy, and that this was not made good.
+	CopySkipped bool `json:"copy_skipped,omitempty"`
+}
+
+// CopyProof is what keeps a record of a gap from being copied twice. Its offsets are those of the backfill topic.
+type CopyProof struct {
+	// Checked is how far the topic has been searched for copies of this gap. CopyProgress counts all that lie below it.
+	Checked Position `json:"checked,omitzero"`
+	// Pending is written before a transaction is committed. After a crash, the topic shows whether it was.
+	Pending *Transaction `json:"pending,omitempty"`
+	// Unmarked is where the first release wrote records of this gap. They do not say where they came from.
+	Unmarked []offsets.Range `json:"unmarked,omitempty"`
+	// Unproved means that the topic may hold copies of this gap which cannot be recognised. Only a person can have it copied.
+	Unproved bool `json:"unproved,omitempty"`
+	// Vouched is where the topic ended when a person said which offsets Pinot lacks. Nothing below it makes the gap Unproved.
+	Vouched int64 `json:"vouched,omitempty"`
+}
+
+// A Loss is offsets that Pinot will never get, because a person has agreed to give them up so that a segment can be replaced.
 type Loss struct {
 	Partition int // Pinot's id
 	Topic     string
 	Segment   string // the one that is given up
 	Sequence  int    // of Segment
-	Range
+	offsets.Range
 	Rows     int64 // 0 if unknown. It may be more or less than the size of the range
 	Reason   string
 	Incident uint64
@@ -194,17 +225,40 @@ func (a Acceptance) Words() string {
 	return text + "."
 }
 
-// A Batch is one transaction of a copy.
-type Batch struct {
+// A Transaction is the part of a copy that is committed at once.
+type Transaction struct {
 	// From and Next bound the offsets of the source that it copies.
-	From    int64 `json:"from,omitempty"`
-	Next    int64 `json:"next"`
-	Records int64 `json:"records"`
-	Copy    Range `json:"copy"`
+	From    int64         `json:"from,omitempty"`
+	Next    int64         `json:"next"`
+	Records int64         `json:"records"`
+	Copy    offsets.Range `json:"copy"`
 }
 
 // Settled reports whether nothing more is to be done or decided about the gap.
 func (g Gap) Settled() bool { return g.State != GapOpen && g.State != GapReported }
+
+// IsOpen reports whether the gap is a copier's work.
+func (g Gap) IsOpen() bool { return g.State == GapOpen }
+
+// IsFinished reports whether the gap has come to a state that it never leaves.
+func (g Gap) IsFinished() bool { return g.State == GapClosed || g.State == GapLost }
+
+// StopCopy leaves an open gap to a person.
+func (g *Gap) StopCopy(reason string) {
+	g.State = GapReported
+	g.Reason = reason
+	g.Unannounced = true
+}
+
+// Advance moves Next on, to an offset at least as far as to that has no copy yet.
+func (g *Gap) Advance(to int64, now time.Time) {
+	g.Next = max(g.Next, to)
+	for len(g.CopiedAhead) > 0 && g.CopiedAhead[0].From <= g.Next {
+		g.Next = max(g.Next, g.CopiedAhead[0].To)
+		g.CopiedAhead = g.CopiedAhead[1:]
+	}
+	g.Progressed = now
+}
 
 // Is reports whether the gap is of a kind.
 func (g Gap) Is(kind GapKind) bool { return cmp.Or(g.Kind, KindGap) == kind }
@@ -221,4 +275,4 @@ func (g Gap) Cause() string {
 }
 
 // Words names the gap's records.
-func (g Gap) Words() string { return fmt.Sprintf("partition %d, %s", g.Partition, g.Range.Words()) }
+func (g Gap) Words() string { return fmt.Sprintf("partition %d, %s", g.Partition, g.Phrase()) }

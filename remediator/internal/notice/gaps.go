@@ -57,14 +57,14 @@ func describeGap(g journal.Gap) string {
 	}
 	switch {
 	case g.CopyLost.Size() > 0:
-		sentences = append(sentences, fmt.Sprintf("%d records were copied, but %s dropped its %s before Pinot read them.", g.Records, g.BackfillTopic, g.CopyLost.Words()))
+		sentences = append(sentences, fmt.Sprintf("%d records were copied, but %s dropped its %s before Pinot read them.", g.Records, g.BackfillTopic, g.CopyLost.Phrase()))
 	case g.CopySkipped:
 		sentences = append(sentences, fmt.Sprintf("%d records were copied, but Pinot skipped some of them: see the gaps of the backfill stream.", g.Records))
 	case g.State == journal.GapClosed, g.State == journal.GapLost:
 		sentences = append(sentences, fmt.Sprintf("Pinot has consumed the %d records that were copied.", g.Records))
 	}
 	for _, lost := range g.Lost {
-		sentences = append(sentences, "Lost: "+lost.Words()+".")
+		sentences = append(sentences, "Lost: "+lost.Phrase()+".")
 	}
 	if g.State == journal.GapLost && !g.Is(journal.KindGap) {
 		sentences = append(sentences, "To accept the loss, run "+command.Dismiss(g.Table, g.ID)+".")

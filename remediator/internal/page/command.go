@@ -2,11 +2,11 @@ package page
 
 import (
 	"github.com/pinot-guard/pinot-guard/internal/command"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // A step is a command that a person may run, and what for.
-type step freshness.Step
+type step ledger.Step
 
 // remediator writes a command that concerns no table.
 func remediator(args ...string) string { return "pinot-remediator " + command.Join(args...) }

@@ -7,18 +7,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // A gapCard is a gap as the page shows it.
 type gapCard struct {
-	freshness.Report
+	ledger.Report
 	Root string
 }
 
 // gapCards puts first the gaps that wait for a person, then those that are being copied, and otherwise the newest.
-func gapCards(root string, reports []freshness.Report) []gapCard {
+func gapCards(root string, reports []ledger.Report) []gapCard {
 	cards := make([]gapCard, len(reports))
 	for i, report := range reports {
 		cards[i] = gapCard{Report: report, Root: root}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -123,7 +123,7 @@ func TestWhereAnAlertsLinkLeads(t *testing.T) {
 	w.add("orders", healed)
 	w.add("orders")
 	w.add("clicks", healed)
-	w.addGap("orders", journal.GapReported, func(g *freshness.Report) { g.Found = opened.Add(-time.Hour) })
+	w.addGap("orders", journal.GapReported, func(g *ledger.Report) { g.Found = opened.Add(-time.Hour) })
 	w.hold(config.OneTable("orders"))
 	for path, want := range map[string]string{
 		"/?table=orders":          "incidents/2",

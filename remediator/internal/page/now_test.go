@@ -5,10 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -80,7 +81,7 @@ func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
 		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.Storm })
 	}
 	w.addGap("metrics", journal.GapReported)
-	w.gaps[0].Steps = []freshness.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
+	w.gaps[0].Steps = []ledger.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
 	w.expect(t, "/",
 		"[bad] 201 incidents are open 1 incident needs a person 1 gap needs a person",
 		"201 consumer_dead [bad] payments #1 [bad] open [bad] refused",
@@ -115,7 +116,7 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 	w := newWorld()
 	w.addGap("metrics", journal.GapClosed)
 	w.addGap("metrics", journal.GapLost, partlyLost)
-	w.gaps[1].Steps = []freshness.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
+	w.gaps[1].Steps = []ledger.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
 	w.expect(t, "/", "[bad] Records are missing", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
 	w.gaps[1].LossAccepted = true
 	w.expect(t, "/", "All clear", "!metrics")
@@ -125,18 +126,18 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 func TestOnlyAWholeGapLooksLikeSuccess(t *testing.T) {
 	for want, c := range map[string]struct {
 		state  journal.GapState
-		change func(*freshness.Report)
+		change func(*ledger.Report)
 	}{
 		"[bad] lost Lost 13,922 of 18,422 records": {journal.GapLost, partlyLost},
-		"[bad] lost Lost 400 of 18,422 records": {journal.GapLost, func(g *freshness.Report) {
+		"[bad] lost Lost 400 of 18,422 records": {journal.GapLost, func(g *ledger.Report) {
 			g.Records = 18422
-			g.CopyLost = journal.Range{From: 100, To: 500}
+			g.CopyLost = offsets.Range{From: 100, To: 500}
 		}},
-		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *freshness.Report) { g.CopySkipped = true }},
-		"[bad] lost Records were given up":             {journal.GapLost, func(g *freshness.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
-		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *freshness.Report) { g.Next = 422 }},
-		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *freshness.Report) { g.Done = 0.5 }},
-		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *freshness.Report) {
+		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *ledger.Report) { g.CopySkipped = true }},
+		"[bad] lost Records were given up":             {journal.GapLost, func(g *ledger.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
+		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *ledger.Report) { g.Next = 422 }},
+		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *ledger.Report) { g.Done = 0.5 }},
+		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *ledger.Report) {
 			partlyLost(g)
 			g.Done = 0.8
 		}},

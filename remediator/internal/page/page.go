@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // An Engine has the incidents, newest first, and the state of the gates and brakes.
@@ -22,7 +22,7 @@ type Engine interface {
 type Site struct {
 	Engine Engine
 	// Gaps returns a table's gaps, or with "" those of all.
-	Gaps func(table string) []freshness.Report
+	Gaps func(table string) []ledger.Report
 	// Heartbeat returns when Alertmanager's heartbeat last came. It is zero if none has since Started.
 	Heartbeat func() time.Time
 	Started   time.Time

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -22,7 +23,7 @@ import (
 type world struct {
 	status    engine.Status
 	incidents []journal.Incident // oldest first
-	gaps      []freshness.Report
+	gaps      []ledger.Report
 	started   time.Time
 	heartbeat time.Time
 }
@@ -65,8 +66,8 @@ func (w *world) site() http.Handler {
 	RegisterManual(mux.Handle)
 	Site{
 		Engine: w,
-		Gaps: func(table string) []freshness.Report {
-			return only(w.gaps, func(g freshness.Report) bool { return table == "" || g.Table == table })
+		Gaps: func(table string) []ledger.Report {
+			return only(w.gaps, func(g ledger.Report) bool { return table == "" || g.Table == table })
 		},
 		Heartbeat: func() time.Time { return w.heartbeat },
 		Started:   w.started,
@@ -110,8 +111,8 @@ func healed(i *journal.Incident) {
 }
 
 // addGap adds one of 18,422 offsets, which was found during the incidents of add.
-func (w *world) addGap(table string, state journal.GapState, changes ...func(*freshness.Report)) {
-	g := freshness.Report{Gap: journal.Gap{ID: len(w.gaps) + 1, Table: table, Range: journal.Range{To: 18422}, State: state, Found: opened.Add(time.Minute)}}
+func (w *world) addGap(table string, state journal.GapState, changes ...func(*ledger.Report)) {
+	g := ledger.Report{Gap: journal.Gap{ID: len(w.gaps) + 1, Table: table, Range: offsets.Range{To: 18422}, State: state, Found: opened.Add(time.Minute)}}
 	if state == journal.GapClosed || state == journal.GapLost {
 		g.Done = 1
 		g.Next = g.To
@@ -122,7 +123,7 @@ func (w *world) addGap(table string, state journal.GapState, changes ...func(*fr
 	w.gaps = append(w.gaps, g)
 }
 
-func partlyLost(g *freshness.Report) { g.Lost = []journal.Range{{To: 13922}} }
+func partlyLost(g *ledger.Report) { g.Lost = []offsets.Range{{To: 13922}} }
 
 var (
 	notText = regexp.MustCompile(`(?s)<style>.*</style>|<form.*</form>|<[^>]*>`)
