@@ -1,24 +1,21 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kadm"
 )
 
 const (
 	retentionKey = "retention.ms"
 	cleanupKey   = "cleanup.policy"
 )
-
-var errNotDescribed = errors.New("the broker did not describe it")
 
 // Settings are a topic's config, by Kafka's names.
 type Settings map[string]string
@@ -35,10 +32,10 @@ const (
 
 // Cleanup is Compacted also for a topic that both compacts and deletes.
 func (s Settings) Cleanup() Cleanup {
-	switch policy, known := s[cleanupKey]; {
-	case !known:
+	switch {
+	case s[cleanupKey] == "":
 		return CleanupUnknown
-	case strings.Contains(policy, "compact"):
+	case strings.Contains(s[cleanupKey], "compact"):
 		return Compacted
 	}
 	return NeverCompacted
@@ -72,21 +69,6 @@ func (s Settings) number(key string) int64 {
 	return n
 }
 
-// configOf asks for some of a topic's settings, or with no keys for all.
-func configOf(topic string, keys ...string) kmsg.DescribeConfigsRequestResource {
-	return kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: keys}
-}
-
-func settingsOf(resource kmsg.DescribeConfigsResponseResource) Settings {
-	settings := Settings{}
-	for _, config := range resource.Configs {
-		if config.Value != nil {
-			settings[config.Name] = *config.Value
-		}
-	}
-	return settings
-}
-
 // A Description is a topic's identity and config.
 type Description struct {
 	Name     string
@@ -102,47 +84,32 @@ func (p *Pool) Describe(ctx context.Context, brokers, topic string) (Description
 	if err != nil {
 		return Description{}, err
 	}
-	description, err := c.describe(ctx, topic)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	description, err := describe(ctx, kadm.NewClient(c.kafka), topic)
 	if err != nil {
 		return Description{}, fmt.Errorf("kafka %s, topic %s: %w", brokers, topic, p.Redact(err))
 	}
 	return description, nil
 }
 
-func (c *client) describe(ctx context.Context, name string) (Description, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	metadata, err := metadataRequest(name).RequestWith(ctx, c.kafka)
+func describe(ctx context.Context, admin *kadm.Client, name string) (Description, error) {
+	topics, err := admin.ListTopics(kadm.WithAuthorizedOps(ctx), name) // with these, kadm passes over its cache
+	topic := topics[name]
+	if err := cmp.Or(err, topic.Err); err != nil {
+		return Description{}, err
+	}
+	configs, err := admin.DescribeTopicConfigs(ctx, name)
 	if err != nil {
 		return Description{}, err
 	}
-	if len(metadata.Topics) != 1 {
-		return Description{}, errNotDescribed
+	d := Description{Name: name, Replicas: topic.Partitions.NumReplicas(), Settings: Settings{}}
+	if topic.ID != (kadm.TopicID{}) {
+		d.ID = base64.RawURLEncoding.EncodeToString(topic.ID[:]) // as Kafka's own tools print it
 	}
-	topic := metadata.Topics[0]
-	if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
-		return Description{}, err
+	config, err := configs.On(name, nil)
+	for _, setting := range config.Configs {
+		d.Settings[setting.Key] = setting.MaybeValue()
 	}
-	description := Description{Name: name}
-	if topic.TopicID != [16]byte{} {
-		description.ID = base64.RawURLEncoding.EncodeToString(topic.TopicID[:]) // as Kafka's own tools print it
-	}
-	if len(topic.Partitions) > 0 {
-		description.Replicas = len(topic.Partitions[0].Replicas)
-	}
-	description.Settings, err = c.readSettings(ctx, name)
-	return description, err
-}
-
-func (c *client) readSettings(ctx context.Context, topic string) (Settings, error) {
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	req.Resources = append(req.Resources, configOf(topic))
-	resp, err := req.RequestWith(ctx, c.kafka)
-	if err != nil {
-		return nil, err
-	}
-	if len(resp.Resources) != 1 {
-		return nil, errNotDescribed
-	}
-	return settingsOf(resp.Resources[0]), kerr.ErrorForCode(resp.Resources[0].ErrorCode)
+	return d, cmp.Or(err, config.Err)
 }

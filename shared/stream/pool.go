@@ -120,10 +120,11 @@ func (p *Pool) Topic(ctx context.Context, brokers, name string) (Topic, error) {
 	case <-ctx.Done():
 		return Topic{}, ctx.Err()
 	}
-	if err := read.topics[name].err; err != nil {
-		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w%s", brokers, name, p.Redact(err), p.withheldLogin(brokers))
+	result := read.topics[name]
+	if result.err != nil {
+		return Topic{}, fmt.Errorf("kafka %s, topic %s: %w%s", brokers, name, p.Redact(result.err), p.withheldLogin(brokers))
 	}
-	return read.topics[name].Topic, nil
+	return Topic{Partitions: result.held, Retention: result.settings.Retention(), Cleanup: result.settings.Cleanup()}, nil
 }
 
 // withheldLogin explains a failure that may come from our not logging in.

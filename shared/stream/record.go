@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -123,3 +124,43 @@ func (p *Pool) Read(ctx context.Context, from Position, to int64, most int) (rec
 func (at Position) failed(err error) error {
 	return fmt.Errorf("kafka %s, topic %s, partition %d, offset %d: %w", at.Brokers, at.Topic, at.Partition, at.Offset, err)
 }
+
+// A Reader reads as Pool.Read does.
+type Reader interface {
+	Read(ctx context.Context, from Position, to int64, most int) (records []*kgo.Record, next int64, err error)
+}
+
+// Records yields the records from a position up to the offset to. A failure is the last thing that it yields.
+func Records(ctx context.Context, reader Reader, from Position, to int64) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
+		for at := from; at.Offset < to; {
+			records, next, err := reader.Read(ctx, at, to, math.MaxInt)
+			if err == nil && next == at.Offset {
+				err = fmt.Errorf("topic %s cannot be read beyond offset %d, where a transaction is open", at.Topic, at.Offset)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, record := range records {
+				if !yield(record, nil) {
+					return
+				}
+			}
+			at.Offset = next
+		}
+	}
+}
+
+// HasRecord reports whether anything from a position up to the offset to could become a row.
+func HasRecord(ctx context.Context, reader Reader, from Position, to int64) (bool, error) {
+	for record, err := range Records(ctx, reader, from, to) {
+		if err != nil || !IsTombstone(record) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// IsTombstone reports whether a record has no value. Pinot passes over such a one, so no table lacks it.
+func IsTombstone(record *kgo.Record) bool { return record.Value == nil }

@@ -3,7 +3,9 @@ package stream
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,11 +37,6 @@ type knownSettings struct {
 	read time.Time
 }
 
-func (s knownSettings) addTo(result *topicResult) {
-	result.Retention = s.Retention()
-	result.Cleanup = s.Cleanup()
-}
-
 // A sharedRead is the topics that are read together. A topic that fails does not fail the others.
 //
 // It cannot use kadm, whose calls fail whole if our login may not see one of the topics. With kadm, a fleet would need
@@ -50,8 +47,9 @@ type sharedRead struct {
 }
 
 type topicResult struct {
-	Topic
-	err error
+	held     map[int]offsets.Range
+	settings Settings
+	err      error
 }
 
 func (c *client) join(topic string) *sharedRead {
@@ -61,7 +59,7 @@ func (c *client) join(topic string) *sharedRead {
 		c.next = &sharedRead{topics: map[string]*topicResult{}, done: make(chan struct{})}
 		time.AfterFunc(time.Until(c.lastRead.Add(readEvery)), c.dispatch)
 	}
-	c.next.topics[topic] = &topicResult{Topic: Topic{Partitions: map[int]offsets.Range{}}}
+	c.next.topics[topic] = &topicResult{held: map[int]offsets.Range{}}
 	return c.next
 }
 
@@ -75,12 +73,7 @@ func (c *client) dispatch() {
 
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	if err := c.listPartitions(ctx, read); err != nil {
-		for _, result := range read.topics {
-			result.err = err
-		}
-		return
-	}
+	c.listPartitions(ctx, read)
 	c.listOffsets(ctx, read, listStart)
 	c.listOffsets(ctx, read, listEnd)
 	c.addSettings(ctx, read)
@@ -94,15 +87,13 @@ func metadataRequest(topics ...string) *kmsg.MetadataRequest {
 	return req
 }
 
-func (c *client) listPartitions(ctx context.Context, read *sharedRead) error {
-	var names []string
-	for name, result := range read.topics {
-		names = append(names, name)
-		result.err = errNotDescribed
+func (c *client) listPartitions(ctx context.Context, read *sharedRead) {
+	resp, err := metadataRequest(slices.Collect(maps.Keys(read.topics))...).RequestWith(ctx, c.kafka)
+	for _, result := range read.topics {
+		result.err = cmp.Or(err, errors.New("the broker did not describe it"))
 	}
-	resp, err := metadataRequest(names...).RequestWith(ctx, c.kafka)
 	if err != nil {
-		return err
+		return
 	}
 	for _, topic := range resp.Topics {
 		if topic.Topic == nil || read.topics[*topic.Topic] == nil {
@@ -111,10 +102,9 @@ func (c *client) listPartitions(ctx context.Context, read *sharedRead) error {
 		result := read.topics[*topic.Topic]
 		result.err = kerr.ErrorForCode(topic.ErrorCode)
 		for _, partition := range topic.Partitions {
-			result.Partitions[int(partition.Partition)] = offsets.Range{}
+			result.held[int(partition.Partition)] = offsets.Range{}
 		}
 	}
-	return nil
 }
 
 func (c *client) listOffsets(ctx context.Context, read *sharedRead, which int64) {
@@ -125,7 +115,7 @@ func (c *client) listOffsets(ctx context.Context, read *sharedRead, which int64)
 			continue
 		}
 		topic := kmsg.ListOffsetsRequestTopic{Topic: name}
-		for id := range result.Partitions {
+		for id := range result.held {
 			partition := kmsg.NewListOffsetsRequestTopicPartition()
 			partition.Partition = int32(id)
 			partition.Timestamp = which
@@ -156,13 +146,13 @@ func (read *sharedRead) record(resp *kmsg.ListOffsetsResponse, which int64) {
 		}
 		for _, partition := range topic.Partitions {
 			result.err = cmp.Or(result.err, kerr.ErrorForCode(partition.ErrorCode))
-			held := result.Partitions[int(partition.Partition)]
+			held := result.held[int(partition.Partition)]
 			if which == listStart {
 				held.From = partition.Offset
 			} else {
 				held.To = partition.Offset
 			}
-			result.Partitions[int(partition.Partition)] = held
+			result.held[int(partition.Partition)] = held
 		}
 	}
 }
@@ -174,9 +164,11 @@ func (c *client) addSettings(ctx context.Context, read *sharedRead) {
 	maps.DeleteFunc(c.settings, func(_ string, known knownSettings) bool { return time.Since(known.read) > keepSettingsFor })
 	for name, result := range read.topics {
 		known, ok := c.settings[name]
-		known.addTo(result)
+		result.settings = known.Settings
 		if !ok && result.err == nil {
-			req.Resources = append(req.Resources, configOf(name, retentionKey, cleanupKey))
+			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+				ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{retentionKey, cleanupKey},
+			})
 		}
 	}
 	c.mu.Unlock()
@@ -190,10 +182,15 @@ func (c *client) addSettings(ctx context.Context, read *sharedRead) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, resource := range resp.Resources {
+		settings := Settings{}
+		for _, config := range resource.Configs {
+			if config.Value != nil {
+				settings[config.Name] = *config.Value
+			}
+		}
+		c.settings[resource.ResourceName] = knownSettings{Settings: settings, read: time.Now()}
 		if result := read.topics[resource.ResourceName]; result != nil {
-			known := knownSettings{Settings: settingsOf(resource), read: time.Now()}
-			known.addTo(result)
-			c.settings[resource.ResourceName] = known
+			result.settings = settings
 		}
 	}
 }

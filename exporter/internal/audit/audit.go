@@ -94,7 +94,7 @@ func Run(ctx context.Context, sources Sources, o Options, streams cli.IO) error 
 	if err := write(streams.Out); err != nil {
 		return err
 	}
-	if code := r.exitCode(); code != 0 {
+	if code := exitCodes[r.worst()]; code != 0 {
 		return cli.Exit{Code: code}
 	}
 	return nil

@@ -56,13 +56,12 @@ func (a *auditor) readBackfill(ctx context.Context, index *copyIndex) {
 	}
 	index.follow(a.config.StreamOf(id).Topic, *backfill.Held)
 	unsearched := offsets.Range{From: index.read.To, To: account.Reconcile(*backfill).ReadTo}.Within(*backfill.Held)
-	err := a.eachRecord(ctx, id, unsearched, func(record *kgo.Record) (goOn bool) {
+	for record, err := range a.records(ctx, id, unsearched) {
+		if err != nil {
+			a.goOnWithout("the backfill topic", err)
+			return
+		}
 		index.add(record, a.config)
-		return true
-	})
-	if err != nil {
-		a.goOnWithout("the backfill topic", err)
-		return
 	}
 	index.read.To = max(index.read.To, unsearched.To)
 	if backfill.Unheard { // Pinot may have read further

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
@@ -65,12 +66,7 @@ func NewFollower(table string, sources func() Sources, pace *Pace) *Follower {
 
 // CanAccountFor reports whether a table's positions are numbers.
 func CanAccountFor(config pinot.TableConfig) bool {
-	for _, s := range config.Streams {
-		if !s.IsKafka() {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() })
 }
 
 // Once makes a single round, in which it compares the replicas.

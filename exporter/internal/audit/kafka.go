@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -63,7 +64,7 @@ func (a *auditor) reconcile(ctx context.Context, id int) account.Result {
 
 func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) error {
 	for _, r := range ranges {
-		found, err := stream.HasRecord(ctx, a.pacedReader(id), stream.PositionOf(a.config, id, r.From), r.To)
+		found, err := stream.HasRecord(ctx, pacedReader{a, id}, stream.PositionOf(a.config, id, r.From), r.To)
 		if err != nil {
 			return err
 		}
@@ -74,45 +75,38 @@ func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) err
 
 func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) error {
 	for _, r := range ranges {
-		var records int64
-		err := a.eachRecord(ctx, id, r, func(record *kgo.Record) (goOn bool) {
-			if !stream.IsTombstone(record) {
-				records++
+		var count int64
+		for record, err := range a.records(ctx, id, r) {
+			if err != nil {
+				return err
 			}
-			return true
-		})
-		if err != nil {
-			return err
+			if !stream.IsTombstone(record) {
+				count++
+			}
 		}
-		a.partitions[id].Records[r] = records
+		a.partitions[id].Records[r] = count
 	}
 	return nil
 }
 
-func (a *auditor) eachRecord(ctx context.Context, id int, r offsets.Range, visit func(*kgo.Record) (goOn bool)) error {
-	return stream.EachRecord(ctx, a.pacedReader(id), stream.PositionOf(a.config, id, r.From), r.To, visit)
+func (a *auditor) records(ctx context.Context, id int, r offsets.Range) iter.Seq2[*kgo.Record, error] {
+	return stream.Records(ctx, pacedReader{a, id}, stream.PositionOf(a.config, id, r.From), r.To)
 }
 
 // A pacedReader reads one partition within the cap on bytes a second, and shows how far it is.
 type pacedReader struct {
-	kafka        stream.Reader
-	progress     *progress
-	id           int
-	mibPerSecond float64
-}
-
-func (a *auditor) pacedReader(id int) pacedReader {
-	return pacedReader{kafka: a.Kafka, progress: a.progress, id: id, mibPerSecond: a.MiBPerSecond}
+	auditor *auditor
+	id      int
 }
 
 func (p pacedReader) Read(ctx context.Context, from stream.Position, to int64, most int) ([]*kgo.Record, int64, error) {
-	p.progress.show("Reading partition %d in Kafka: at offset %d, up to %d", p.id, from.Offset, to)
-	records, next, err := p.kafka.Read(ctx, from, to, most)
+	p.auditor.progress.show("Reading partition %d in Kafka: at offset %d, up to %d", p.id, from.Offset, to)
+	records, next, err := p.auditor.Kafka.Read(ctx, from, to, most)
 	bytes := 0
 	for _, record := range records {
 		bytes += len(record.Key) + len(record.Value)
 	}
-	seconds := float64(bytes) / (p.mibPerSecond * (1 << 20))
+	seconds := float64(bytes) / (p.auditor.MiBPerSecond * (1 << 20))
 	sleep.For(ctx, time.Duration(seconds*float64(time.Second)))
 	return records, next, cmp.Or(err, ctx.Err())
 }

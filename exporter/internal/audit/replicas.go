@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -67,12 +68,9 @@ func (r *round) noteFinishedCopies(segment string, copies []pinot.Copy) {
 		return
 	}
 	d := r.diverged[segment]
-	d.Fewest = copies[0].Rows
-	d.Most = copies[0].Rows
-	for _, c := range copies {
-		d.Fewest = min(d.Fewest, c.Rows)
-		d.Most = max(d.Most, c.Rows)
-	}
+	byRows := func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) }
+	d.Fewest = slices.MinFunc(copies, byRows).Rows
+	d.Most = slices.MaxFunc(copies, byRows).Rows
 	r.diverged[segment] = d
 }
 

@@ -15,6 +15,8 @@ const (
 	exitUnknown = 3
 )
 
+var exitCodes = map[account.Weight]int{account.Flaw: exitFlawed, account.Lack: exitMissing, account.Doubt: exitUnknown}
+
 // A report is the audit's JSON output.
 type report struct {
 	Table      string            `json:"table"`
@@ -46,9 +48,8 @@ func newPartitionReport(table, controller string, id int, result account.Result)
 }
 
 func newReport(o Options, partitions []partitionReport, failures []string) report {
-	r := report{Table: o.Table, Deep: o.Deep, Partitions: []partitionReport{}, Errors: failures}
+	r := report{Table: o.Table, Deep: o.Deep, Partitions: append([]partitionReport{}, partitions...), Errors: failures}
 	for _, p := range partitions {
-		r.Partitions = append(r.Partitions, p)
 		r.Offsets.Add(p.Offsets)
 	}
 	return r
@@ -65,18 +66,6 @@ func (r report) worst() account.Weight {
 		}
 	}
 	return worst
-}
-
-func (r report) exitCode() int {
-	switch r.worst() {
-	case account.Lack:
-		return exitMissing
-	case account.Flaw:
-		return exitFlawed
-	case account.Doubt:
-		return exitUnknown
-	}
-	return 0
 }
 
 func (r report) writeJSON(w io.Writer) error { return cli.WriteJSON(w, r) }

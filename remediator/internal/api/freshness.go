@@ -56,26 +56,23 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		}
 		return Gaps{}, fmt.Errorf("search for gaps: %w", err)
 	}))
-	decisions := map[string]func(context.Context, gapRequest) (journal.Gap, error){
-		"backfill": func(ctx context.Context, r gapRequest) (journal.Gap, error) {
-			if r.From != nil {
-				return keeper.BackfillFrom(ctx, r.Table, r.Gap, *r.From)
-			}
-			return keeper.Backfill(ctx, r.Table, r.Gap)
-		},
-		"dismiss": func(ctx context.Context, r gapRequest) (journal.Gap, error) {
-			return keeper.Dismiss(ctx, r.Table, r.Gap)
-		},
-	}
-	for decision, decide := range decisions {
-		handle("POST "+root+"/gaps/"+decision, answer(func(r *http.Request) (journal.Gap, error) {
-			var request gapRequest
-			if err := decodeFor(r, &request, &request.Table); err != nil {
-				return journal.Gap{}, err
-			}
-			return decide(r.Context(), request)
-		}))
-	}
+	handle("POST "+root+"/gaps/backfill", answer(func(r *http.Request) (journal.Gap, error) {
+		var request gapRequest
+		if err := decodeFor(r, &request, &request.Table); err != nil {
+			return journal.Gap{}, err
+		}
+		if request.From != nil {
+			return keeper.BackfillFrom(r.Context(), request.Table, request.Gap, *request.From)
+		}
+		return keeper.Backfill(r.Context(), request.Table, request.Gap)
+	}))
+	handle("POST "+root+"/gaps/dismiss", answer(func(r *http.Request) (journal.Gap, error) {
+		var request gapRequest
+		if err := decodeFor(r, &request, &request.Table); err != nil {
+			return journal.Gap{}, err
+		}
+		return keeper.Dismiss(r.Context(), request.Table, request.Gap)
+	}))
 	handle("POST "+root+"/setup", answer(func(r *http.Request) (backfill.SetupPlan, error) {
 		var request backfill.SetupRequest
 		if err := decodeFor(r, &request, &request.Table); err != nil {

@@ -26,11 +26,7 @@ const takeoverTime = 2 * waitingTime
 // It stops short of the end where a transaction is open.
 func (c *copier) catchUp(ctx context.Context, kafka topics.Kafka, backfill pinot.Stream, topic topics.View) error {
 	held := topic.Held[0]
-	err := c.keeper.Update(ctx, c.table, func(l *journal.Ledger) error {
-		startChecks(l, topic.At(held.From))
-		return nil
-	})
-	if err != nil {
+	if err := c.update(ctx, func(l *journal.Ledger) { startChecks(l, topic.At(held.From)) }); err != nil {
 		return err
 	}
 	from := held.To
@@ -66,10 +62,7 @@ func committedAt(backfill pinot.Stream, offset int64) stream.Position {
 }
 
 func (c *copier) count(ctx context.Context, s stretch) error {
-	return c.keeper.Update(ctx, c.table, func(l *journal.Ledger) error {
-		countStretch(l, s, time.Now())
-		return nil
-	})
+	return c.update(ctx, func(l *journal.Ledger) { countStretch(l, s, time.Now()) })
 }
 
 // writtenByAnother reports whether a stretch ends in a copy that is new to the journal.

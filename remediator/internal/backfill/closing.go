@@ -39,7 +39,8 @@ func (c *copier) follow(ctx context.Context, clients ledger.Clients, backfill pi
 		return 0, err
 	}
 	// Kafka's client jumps over expired offsets inside a segment, so this is the only time that it shows.
-	if err := c.noteDropped(ctx, offsets.Range{From: offset, To: held.From}); err != nil {
+	dropped := offsets.Range{From: offset, To: held.From}
+	if err := c.updateOpenGaps(ctx, func(g *journal.Gap, _ []journal.Gap) { loseCopy(g, dropped) }); err != nil {
 		return 0, err
 	}
 	c.noteConsumed(offset)
@@ -55,14 +56,20 @@ func (c *copier) closeConsumed(ctx context.Context, offset int64) error {
 	if _, err := c.keeper.Scan(ctx, c.table); err != nil { // Pinot may have jumped there
 		return err
 	}
-	return c.keeper.Update(ctx, c.table, func(l *journal.Ledger) error {
+	return c.updateOpenGaps(ctx, func(g *journal.Gap, all []journal.Gap) {
+		if consumed(*g, offset, all) {
+			finish(g, all, time.Now())
+		}
+	})
+}
+
+func (c *copier) updateOpenGaps(ctx context.Context, change func(g *journal.Gap, all []journal.Gap)) error {
+	return c.update(ctx, func(l *journal.Ledger) {
 		for i := range l.Gaps {
-			g := &l.Gaps[i]
-			if g.IsOpen() && consumed(*g, offset, l.Gaps) {
-				finish(g, l.Gaps, time.Now())
+			if l.Gaps[i].IsOpen() {
+				change(&l.Gaps[i], l.Gaps)
 			}
 		}
-		return nil
 	})
 }
 
@@ -82,19 +89,6 @@ func (c *copier) pinotOffset(ctx context.Context, client *pinot.Client) (int64, 
 		return 0, waitReason("Pinot is not consuming the backfill stream.")
 	}
 	return slices.Min(reached), nil
-}
-
-// noteDropped takes the offsets that the backfill topic has dropped ahead of Pinot.
-func (c *copier) noteDropped(ctx context.Context, dropped offsets.Range) error {
-	return c.keeper.Update(ctx, c.table, func(l *journal.Ledger) error {
-		for i := range l.Gaps {
-			g := &l.Gaps[i]
-			if g.IsOpen() && dropped.Overlaps(g.Copy) {
-				loseCopy(g, dropped)
-			}
-		}
-		return nil
-	})
 }
 
 func (c *copier) noteConsumed(offset int64) {
@@ -121,4 +115,38 @@ func (c *copier) waitingForPinot() error {
 		return waitReason(fmt.Sprintf("Pinot has stopped at offset %d of the backfill stream.", c.status.Consumed))
 	}
 	return nil
+}
+
+// loseCopy notes the part of a gap's copy that lay in offsets which the backfill topic has dropped.
+func loseCopy(g *journal.Gap, dropped offsets.Range) {
+	if !dropped.Overlaps(g.Copy) {
+		return
+	}
+	if g.CopyLost.Size() == 0 {
+		g.CopyLost.From = max(dropped.From, g.Copy.From)
+	}
+	g.CopyLost.To = min(dropped.To, g.Copy.To)
+}
+
+// consumed reports whether Pinot, whose replicas have all reached offset in the backfill topic, has read all of a gap's copy.
+// It may have got there by a jump, which leaves a gap in the backfill stream itself.
+func consumed(g journal.Gap, offset int64, all []journal.Gap) bool {
+	jumped := slices.ContainsFunc(all, func(other journal.Gap) bool {
+		return other.Partition == policy.BackfillPartition() && !other.Settled() && other.Overlaps(g.Copy)
+	})
+	copied := g.Next == g.To && g.Pending == nil
+	return copied && offset >= g.Copy.To && !jumped
+}
+
+// finish ends a consumed gap. What was lost of its copy is lost of it too.
+func finish(g *journal.Gap, all []journal.Gap, now time.Time) {
+	g.CopySkipped = slices.ContainsFunc(all, func(other journal.Gap) bool {
+		return other.Partition == policy.BackfillPartition() && other.State != journal.GapClosed && other.Overlaps(g.Copy)
+	})
+	g.State = journal.GapClosed
+	if len(g.Lost) > 0 || g.CopyLost.Size() > 0 || g.CopySkipped {
+		g.State = journal.GapLost
+	}
+	g.Progressed = now
+	g.Unannounced = true
 }

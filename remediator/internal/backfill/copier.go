@@ -1,3 +1,4 @@
+// Package backfill gives a table its backfill stream, and copies the ledger's open gaps to it, each record exactly once.
 package backfill
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -30,6 +32,49 @@ const (
 	// Pinot may read nothing for this long, as it does during a commit, before the copy is said to be waiting for it.
 	pinotPatience = time.Minute
 )
+
+// A Gate is what the copiers need of the engine.
+type Gate interface {
+	// CopyObjection says why nothing of a table may be copied just now, or is empty.
+	CopyObjection(table string) string
+}
+
+// World is what the copiers work with.
+type World struct {
+	Clients  func() ledger.Clients
+	Settings func() config.Remediation
+	Includes func(table string) bool
+	Gate     Gate
+	Logger   log.Logger
+}
+
+// Run keeps one copier at work for each table that has an open gap, until ctx ends.
+func Run(ctx context.Context, keeper *ledger.Keeper, world World) {
+	atWork := map[string]bool{}
+	finished := make(chan string)
+	for ctx.Err() == nil {
+		for _, table := range keeper.Tables() {
+			if atWork[table] || !keeper.Ledger(table).HasOpenGap() {
+				continue
+			}
+			atWork[table] = true
+			c := &copier{world: world, keeper: keeper, table: table, logger: log.With(world.Logger, "table", table), limiter: rate.NewLimiter(0, 0)}
+			go func() {
+				c.run(ctx)
+				finished <- table
+			}()
+		}
+		select {
+		case <-ctx.Done():
+		case <-keeper.Changed():
+		case table := <-finished:
+			delete(atWork, table)
+		}
+	}
+	for range atWork {
+		<-finished
+	}
+}
 
 // A copier works through one table's open gaps, oldest first. Only its own goroutine touches it.
 type copier struct {
@@ -79,6 +124,13 @@ func (c *copier) run(ctx context.Context) {
 func (c *copier) ledger() journal.Ledger { return c.keeper.Ledger(c.table) }
 
 func (c *copier) gaps() []journal.Gap { return c.ledger().Gaps }
+
+func (c *copier) update(ctx context.Context, change func(*journal.Ledger)) error {
+	return c.keeper.Update(ctx, c.table, func(l *journal.Ledger) error {
+		change(l)
+		return nil
+	})
+}
 
 func (c *copier) noteRound(err error, speed float64) {
 	waiting := ""
@@ -266,4 +318,12 @@ func (c *copier) notePending(ctx context.Context, g journal.Gap, pending journal
 		stored.Pending = &pending
 		return nil
 	})
+}
+
+// uncopied returns the first of a gap's stretches that have no copy.
+func uncopied(g journal.Gap) offsets.Range {
+	if len(g.CopiedAhead) > 0 {
+		return offsets.Range{From: g.Next, To: g.CopiedAhead[0].From}
+	}
+	return offsets.Range{From: g.Next, To: g.To}
 }

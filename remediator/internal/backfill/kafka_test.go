@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -152,7 +153,7 @@ func TestSetup(t *testing.T) {
 	if onHold, err := setup("", plan.Calls...); !errors.Is(err, engine.gate) || !strings.Contains(onHold.NotNow, "on hold") {
 		t.Fatal(onHold, err)
 	}
-	if _, err := kafka.Describe(t.Context(), "", "orders-backfill"); !errors.Is(err, topics.ErrNoTopic) {
+	if _, err := kafka.Describe(t.Context(), "", "orders-backfill"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		t.Fatal("the topic was made behind a closed gate: ", err)
 	}
 	engine.held = false

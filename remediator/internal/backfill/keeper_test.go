@@ -320,6 +320,16 @@ func TestADiskThatFails(t *testing.T) {
 			w.Errorf("%d notices", len(w.notices))
 		}
 	})
+	run(t, "nor that of a table which is made again", func(w *world) {
+		w.locked(func() { w.objection = "hold" })
+		w.Jump(1)
+		w.Jump(1)
+		failAfter(w.skip(300).skip(300).wait(time.Minute), 0)
+		w.cluster.AddTable(pinottest.TableSpec{Name: "orders"})
+		if w.wait(time.Hour).gaps(); len(w.notices) != 4 {
+			w.Errorf("%d notices of two gaps", len(w.notices))
+		}
+	})
 	run(t, "nor that of a deleted table", func(w *world) {
 		failAfter(w.skip(30_000).wait(time.Minute), 0)
 		w.cluster.DropTable("orders")

@@ -158,3 +158,43 @@ func countCopy(g *journal.Gap, c foundCopy, now time.Time) {
 	g.CopiedAhead = g.CopiedAhead.With(copied)
 	g.Advance(g.Next, now)
 }
+
+// isCopyOf goes by the topic's name alone.
+func isCopyOf(origin copymark.Mark, g *journal.Gap) bool {
+	return origin.Partition == g.Partition && origin.Topic == g.Topic && origin.Overlaps(g.Range)
+}
+
+// markedCopies returns the copies of a gap's next records.
+func markedCopies(g journal.Gap, records []*kgo.Record) []*kgo.Record {
+	copies := make([]*kgo.Record, len(records))
+	from := g.Next
+	for i, r := range records {
+		mark := copymark.Mark{Topic: g.Topic, TopicID: g.TopicID, Partition: g.Partition, Range: offsets.Range{From: from, To: r.Offset + 1}}
+		headers := append(slices.Clip(r.Headers), mark.Header())
+		copies[i] = &kgo.Record{Key: r.Key, Value: r.Value, Headers: headers, Timestamp: r.Timestamp}
+		from = mark.To
+	}
+	return copies
+}
+
+// regain takes offsets out of a gap's losses, as they turn out to have been copied before retention reached them.
+func regain(g *journal.Gap, copied offsets.Range) {
+	var lost []offsets.Range
+	for _, r := range g.Lost {
+		lost = append(lost, r.Without(copied)...)
+	}
+	g.Lost = lost
+}
+
+// commitPending counts a gap's pending transaction as copied.
+func commitPending(g *journal.Gap, now time.Time) {
+	pending := g.Pending
+	if g.Copy.Size() == 0 {
+		g.Copy = pending.Copy
+	}
+	g.Copy.To = max(g.Copy.To, pending.Copy.To)
+	g.Records += pending.Records
+	regain(g, offsets.Range{From: pending.From, To: pending.Next})
+	g.Advance(pending.Next, now)
+	g.Pending = nil
+}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -190,7 +192,7 @@ func (work *setupWork) planTopic(ctx context.Context, kafka topics.Kafka, source
 	}
 	existing, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
 	switch {
-	case errors.Is(err, topics.ErrNoTopic):
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		work.brokers = backfill.Brokers
 		work.Topic = topics.BackfillSpec(backfill.Topic, model)
 		work.Calls = append(work.Calls, "Create the Kafka topic "+backfill.Topic)

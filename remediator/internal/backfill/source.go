@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/command"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -87,4 +88,13 @@ func (c *copier) awaitShortSources(ctx context.Context, short []journal.Gap) err
 	}
 	c.shortSince = time.Time{}
 	return nil
+}
+
+// lose gives up what has no copy of a gap's offsets below start, where the stream now begins.
+func lose(g *journal.Gap, start int64, now time.Time) {
+	expired := offsets.Range{From: g.Next, To: min(start, g.To)}
+	for _, part := range expired.Without(g.CopiedAhead...) {
+		g.Lost = g.Lost.With(part)
+		g.Advance(part.To, now)
+	}
 }

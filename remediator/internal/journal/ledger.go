@@ -243,6 +243,11 @@ func (g Gap) IsOpen() bool { return g.State == GapOpen }
 // IsFinished reports whether the gap has come to a state that it never leaves.
 func (g Gap) IsFinished() bool { return g.State == GapClosed || g.State == GapLost }
 
+// HasUnacceptedLoss reports whether the gap has ended as lost, and no person has accepted that yet.
+func (g Gap) HasUnacceptedLoss() bool {
+	return g.State == GapLost && g.Accepted == nil && !g.LossAccepted
+}
+
 // StopCopy leaves an open gap to a person.
 func (g *Gap) StopCopy(reason string) {
 	g.State = GapReported

@@ -13,27 +13,16 @@ import (
 
 // Announce tells people of the changes that they have yet to hear of. After a crash they may hear of one twice.
 func (k *Keeper) Announce(ctx context.Context, table string) error {
-	hasNews := func() bool {
-		return slices.ContainsFunc(k.Ledger(table).Gaps, func(g journal.Gap) bool { return g.Unannounced })
-	}
-	if !hasNews() { // then it need not wait for another table's write
+	if !slices.ContainsFunc(k.Ledger(table).Gaps, func(g journal.Gap) bool { return g.Unannounced }) {
 		return nil
 	}
-	return k.write(ctx, func() error {
-		if !hasNews() {
-			return nil
-		}
-		ledger := k.Ledger(table).Clone()
-		k.world.announce(ledger.Gaps)
-		k.keep(table, ledger) // before the write, or a disk that fails would repeat the notice at each try
-		return k.world.Store.SaveLedger(table, &ledger)
-	})
+	return k.updateWithNotice(ctx, table, k.world.announce)
 }
 
-func (w World) announce(gaps []journal.Gap) {
+func (w World) announce(l *journal.Ledger) {
 	news := map[string][]journal.Gap{}
-	for i := range gaps {
-		g := &gaps[i]
+	for i := range l.Gaps {
+		g := &l.Gaps[i]
 		if g.Unannounced {
 			g.Unannounced = false
 			subject := string(g.State) + " " + string(g.Kind)

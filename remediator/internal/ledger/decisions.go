@@ -26,13 +26,11 @@ func (k *Keeper) Backfill(ctx context.Context, table string, id int) (journal.Ga
 	if _, err := k.checkBackfill(ctx, table, id, 0, slices.Concat(checksOfOffsets, checksOfRows)); err != nil {
 		return journal.Gap{}, err
 	}
-	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
-		if g.Unproved {
+	return k.decide(ctx, table, id, func(g *journal.Gap) error {
+		if g.Unproved && !g.IsFinished() {
 			return fmt.Errorf("%w: %s", ErrRefused, g.Reason)
 		}
-		g.Provisional = false
-		g.Reason = ""
-		return nil
+		return moveTo(g, journal.GapOpen)
 	})
 }
 
@@ -50,32 +48,24 @@ func (k *Keeper) BackfillFrom(ctx context.Context, table string, id int, from in
 	if err != nil {
 		return journal.Gap{}, err
 	}
-	return k.decide(ctx, table, id, journal.GapOpen, func(g *journal.Gap) error {
-		g.Provisional = false
-		g.Reason = ""
+	return k.decide(ctx, table, id, func(g *journal.Gap) error {
+		if err := moveTo(g, journal.GapOpen); err != nil {
+			return err
+		}
 		return vouch(g, from, topic.End(), time.Now())
 	})
 }
 
 // Dismiss gives a gap up. What has been copied of it stays. One whose backfill has ended as lost stays lost, and its loss is accepted.
 func (k *Keeper) Dismiss(ctx context.Context, table string, id int) (journal.Gap, error) {
-	if g := k.Ledger(table).Gap(id); g != nil && g.State == journal.GapLost && g.Accepted == nil {
-		return k.acceptLost(ctx, table, id)
-	}
-	return k.decide(ctx, table, id, journal.GapDismissed, func(*journal.Gap) error { return nil })
-}
-
-func (k *Keeper) acceptLost(ctx context.Context, table string, id int) (gap journal.Gap, err error) {
-	err = k.Update(ctx, table, func(l *journal.Ledger) error {
-		g := l.Gap(id)
-		if g == nil {
-			return noSuchGap(table, id)
+	gap, err := k.decide(ctx, table, id, func(g *journal.Gap) error {
+		if g.State == journal.GapLost && g.Accepted == nil {
+			g.LossAccepted = true
+			return nil
 		}
-		g.LossAccepted = true
-		gap = *g
-		return nil
+		return moveTo(g, journal.GapDismissed)
 	})
-	if err == nil {
+	if err == nil && gap.LossAccepted {
 		k.world.logGap("A person has accepted the loss of a gap", gap)
 	}
 	return gap, err
@@ -109,27 +99,33 @@ func noSuchGap(table string, id int) error {
 	return fmt.Errorf("%w: %s has no gap %d; %s lists them", ErrNoSuchGap, table, id, command.Gaps(table))
 }
 
-// decide puts a gap in the state that a person has asked for, if prepare agrees.
-func (k *Keeper) decide(ctx context.Context, table string, id int, state journal.GapState, prepare func(*journal.Gap) error) (gap journal.Gap, err error) {
+// decide changes a gap as a person has asked, and returns it.
+func (k *Keeper) decide(ctx context.Context, table string, id int, change func(*journal.Gap) error) (gap journal.Gap, err error) {
 	err = k.Update(ctx, table, func(l *journal.Ledger) error {
 		g := l.Gap(id)
 		if g == nil {
 			return noSuchGap(table, id)
 		}
-		if g.IsFinished() {
-			return fmt.Errorf("%w: gap %d is already %s", ErrRefused, id, g.State)
-		}
-		if err := prepare(g); err != nil {
-			return err
-		}
-		if g.State != state {
-			g.State = state
-			g.Progressed = time.Now()
-		}
+		err := change(g)
 		gap = *g
-		return nil
+		return err
 	})
 	return gap, err
+}
+
+func moveTo(g *journal.Gap, state journal.GapState) error {
+	if g.IsFinished() {
+		return fmt.Errorf("%w: gap %d is already %s", ErrRefused, g.ID, g.State)
+	}
+	if state == journal.GapOpen {
+		g.Provisional = false
+		g.Reason = ""
+	}
+	if g.State != state {
+		g.State = state
+		g.Progressed = time.Now()
+	}
+	return nil
 }
 
 // HowToVouch says how a person has a gap copied where nothing proves that this repeats no record.
@@ -146,9 +142,9 @@ func vouch(g *journal.Gap, from int64, end journal.Position, now time.Time) erro
 	if from < g.From || from > g.To {
 		return fmt.Errorf("%w: --from must lie between %d and %d for gap %d", ErrRefused, g.From, g.To, g.ID)
 	}
-	if !g.Checked.SameTopic(end) || g.Checked.Offset > end.Offset {
-		forgetCopy(g)
-		g.Checked = journal.Position{Topic: end.Topic, TopicID: end.TopicID}
+	if topicIsGone := !g.Checked.SameTopic(end) || g.Checked.Offset > end.Offset; topicIsGone {
+		g.CopyProgress = journal.CopyProgress{Next: g.From}
+		g.CopyProof = journal.CopyProof{Checked: journal.Position{Topic: end.Topic, TopicID: end.TopicID}}
 	}
 	if len((offsets.Range{From: from, To: g.Next}).Without(g.Lost...)) > 0 {
 		return fmt.Errorf("%w: gap %d is known to be copied up to offset %d; give --from=%d or more", ErrRefused, g.ID, g.Next, g.Next)
@@ -158,16 +154,4 @@ func vouch(g *journal.Gap, from int64, end journal.Position, now time.Time) erro
 	g.Vouched = end.Offset
 	g.Unproved = false
 	return nil
-}
-
-// forgetCopy drops what a gap knows of a backfill topic that is gone.
-func forgetCopy(g *journal.Gap) {
-	g.Next = g.From
-	g.Records = 0
-	g.Lost = nil
-	g.BackfillTopic = ""
-	g.Copy = offsets.Range{}
-	g.CopyLost = offsets.Range{}
-	g.CopiedAhead = nil
-	g.Unmarked = nil
 }

@@ -43,25 +43,24 @@ func appendGap(ledger *journal.Ledger, gap journal.Gap, part offsets.Range) *jou
 	return &ledger.Gaps[len(ledger.Gaps)-1]
 }
 
+// takeOut removes some gaps from a ledger, and returns them.
+func takeOut(ledger *journal.Ledger, goes func(journal.Gap) bool) (gone []journal.Gap) {
+	gone = slices.DeleteFunc(slices.Clone(ledger.Gaps), func(g journal.Gap) bool { return !goes(g) })
+	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, goes)
+	return gone
+}
+
 // prune drops the oldest settled gaps beyond keptGaps. One that waits for a copy, a person or a notice always stays.
 // So does one that a search would otherwise report again.
 func prune(ledger *journal.Ledger, wouldBeFoundAgain func(journal.Gap) bool) {
-	droppable := func(g journal.Gap) bool {
-		// An accepted loss keeps its seam from being reported, and is needed until that has been searched.
-		searched := ledger.Seen[g.Partition].Sequence >= g.Before.Sequence
-		return g.Settled() && !g.Unannounced && searched && !wouldBeFoundAgain(g)
-	}
-	excess := -keptGaps
+	var droppable []int // ids, oldest first
 	for _, g := range ledger.Gaps {
-		if droppable(g) {
-			excess++
+		// An accepted loss keeps its seam from being reported, and is needed until that has been scanned.
+		scanned := ledger.Seen[g.Partition].Sequence >= g.Before.Sequence
+		if g.Settled() && !g.Unannounced && scanned && !wouldBeFoundAgain(g) {
+			droppable = append(droppable, g.ID)
 		}
 	}
-	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, func(g journal.Gap) bool {
-		if excess <= 0 || !droppable(g) {
-			return false
-		}
-		excess--
-		return true
-	})
+	oldest := droppable[:max(0, len(droppable)-keptGaps)]
+	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, func(g journal.Gap) bool { return slices.Contains(oldest, g.ID) })
 }

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-kit/log"
 	"golang.org/x/sync/semaphore"
@@ -85,7 +86,7 @@ func Open(world World) (*Keeper, error) {
 	k := &Keeper{
 		world:   world,
 		changed: make(chan struct{}, 1),
-		hints:   newHintQueue(),
+		hints:   &hintQueue{tables: make(chan string, mostHints), searched: map[string]time.Time{}},
 		writing: semaphore.NewWeighted(1),
 		tables:  map[string]*tableState{},
 	}
@@ -104,32 +105,26 @@ func (k *Keeper) stateOf(table string) *tableState {
 	return k.tables[table]
 }
 
-func (k *Keeper) tableNames() []string {
+// Tables lists those that have a ledger.
+func (k *Keeper) Tables() []string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Sorted(maps.Keys(k.tables))
 }
 
-// Ledger returns a table's ledger, which the caller must not change.
-func (k *Keeper) Ledger(table string) journal.Ledger {
+// withState runs use under the lock, unless the table is not known.
+func (k *Keeper) withState(table string, use func(*tableState)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if state := k.tables[table]; state != nil {
-		return state.ledger
+		use(state)
 	}
-	return journal.Ledger{}
 }
 
-// TablesWithOpenGaps lists the tables that have something to copy, or a copy that Pinot has yet to consume.
-func (k *Keeper) TablesWithOpenGaps() (tables []string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for table, state := range k.tables {
-		if state.ledger.HasOpenGap() {
-			tables = append(tables, table)
-		}
-	}
-	return tables
+// Ledger returns a table's ledger, which the caller must not change.
+func (k *Keeper) Ledger(table string) (ledger journal.Ledger) {
+	k.withState(table, func(state *tableState) { ledger = state.ledger })
+	return ledger
 }
 
 // Changed has a value when some ledger has changed since the last one was taken. It serves one reader.
@@ -140,11 +135,8 @@ func (k *Keeper) Update(ctx context.Context, table string, change func(*journal.
 	return k.write(ctx, func() error {
 		before := k.Ledger(table)
 		ledger := before.Clone()
-		if err := change(&ledger); err != nil {
+		if err := change(&ledger); err != nil || reflect.DeepEqual(ledger, before) {
 			return err
-		}
-		if reflect.DeepEqual(ledger, before) {
-			return nil
 		}
 		if err := k.world.Store.SaveLedger(table, &ledger); err != nil {
 			return err
@@ -166,6 +158,16 @@ func (k *Keeper) UpdateOpenGap(ctx context.Context, table string, id int, change
 		}
 		change(g)
 		return nil
+	})
+}
+
+// updateWithNotice keeps its change even if the write fails, or a disk that fails would repeat the notice at each try.
+func (k *Keeper) updateWithNotice(ctx context.Context, table string, change func(*journal.Ledger)) error {
+	return k.write(ctx, func() error {
+		ledger := k.Ledger(table).Clone()
+		change(&ledger)
+		k.keep(table, ledger)
+		return k.world.Store.SaveLedger(table, &ledger)
 	})
 }
 

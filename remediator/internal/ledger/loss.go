@@ -54,19 +54,14 @@ func acceptLoss(l *journal.Ledger, table string, loss journal.Loss, now time.Tim
 	return *g
 }
 
-// yieldTo takes accepted offsets out of the gaps that a search found first, unless their copy has begun.
+// yieldTo takes accepted offsets out of the gaps that a scan found first, unless their copy has begun.
 func yieldTo(l *journal.Ledger, accepted journal.Gap) {
 	yields := func(g journal.Gap) bool {
 		sameOffsets := sameSeam(g, accepted) && g.Overlaps(accepted.Range)
 		uncopied := g.Records == 0 && g.Pending == nil
 		return g.Accepted == nil && sameOffsets && uncopied
 	}
-	before := slices.Clone(l.Gaps)
-	l.Gaps = slices.DeleteFunc(l.Gaps, yields)
-	for _, g := range before {
-		if !yields(g) {
-			continue
-		}
+	for _, g := range takeOut(l, yields) {
 		g.CopiedAhead = nil
 		g.Lost = nil // the copier finds again what retention has taken of the rest
 		if g.State == journal.GapLost {

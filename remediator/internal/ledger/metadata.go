@@ -2,6 +2,9 @@ package ledger
 
 import (
 	"context"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/go-kit/log/level"
 
@@ -18,40 +21,40 @@ type tableReader struct {
 	table  string
 }
 
-// readEach costs a request for each of the segments that m does not have yet.
-func (r tableReader) readEach(ctx context.Context, m metadataByName, segments []pinot.Segment) error {
+// How many segments are read one by one. More of them cost one request, whose reply grows with the table's history.
+const (
+	noneSingly = 0
+	fewSingly  = 16
+	allSingly  = math.MaxInt
+)
+
+// readMetadata adds to found the segments that it lacks. Where Pinot does not give all at once, as before 1.0, it reads each.
+func (r tableReader) readMetadata(ctx context.Context, found metadataByName, segments []pinot.Segment, mostSingly int) error {
+	unread := map[string]bool{}
 	for _, segment := range segments {
-		if _, have := m[segment.Name]; have {
-			continue
+		if _, have := found[segment.Name]; !have {
+			unread[segment.Name] = true
 		}
-		metadata, err := r.client.SegmentMetadata(ctx, r.table, segment.Name)
+	}
+	if len(unread) > mostSingly {
+		err := r.client.EachSegmentMetadata(ctx, r.table, func(name string, metadata pinot.SegmentMetadata) {
+			if unread[name] {
+				found[name] = metadata
+				delete(unread, name)
+			}
+		})
+		if err != nil {
+			level.Debug(r.world.Logger).Log("msg", "Reading the segments' metadata one by one", "table", r.table, "err", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unread)) {
+		metadata, err := r.client.SegmentMetadata(ctx, r.table, name)
 		if err != nil {
 			return err
 		}
-		m[segment.Name] = metadata
+		found[name] = metadata
 	}
 	return nil
-}
-
-// readAtOnce costs one request, whose reply grows with the table's history. Where Pinot does not give that, as before 1.0, it reads each segment.
-func (r tableReader) readAtOnce(ctx context.Context, segments []pinot.Segment) (metadataByName, error) {
-	found := metadataByName{}
-	if len(segments) == 0 {
-		return found, nil
-	}
-	wanted := map[string]bool{}
-	for _, segment := range segments {
-		wanted[segment.Name] = true
-	}
-	err := r.client.EachSegmentMetadata(ctx, r.table, func(name string, metadata pinot.SegmentMetadata) {
-		if wanted[name] {
-			found[name] = metadata
-		}
-	})
-	if err != nil {
-		level.Debug(r.world.Logger).Log("msg", "Reading the segments' metadata one by one", "table", r.table, "err", err)
-	}
-	return found, r.readEach(ctx, found, segments)
 }
 
 // A metadataCache keeps what one search has read for the next, so that a table which has not changed costs no more reads.
@@ -67,27 +70,15 @@ func keyOf(s pinot.Segment) cacheKey {
 	return cacheKey{name: s.Name, committed: s.Count(pinot.Online) > 0}
 }
 
-// mostSingleReads is how many segments a search reads one by one. It reads more of them in one request.
-const mostSingleReads = 16
-
 // readCached returns the metadata of the segments, and leaves only those in the cache.
 func (r tableReader) readCached(ctx context.Context, cache metadataCache, segments []pinot.Segment) (metadataByName, error) {
 	found := metadataByName{}
-	unread := 0
 	for _, segment := range segments {
 		if metadata, have := cache[keyOf(segment)]; have {
 			found[segment.Name] = metadata
-		} else {
-			unread++
 		}
 	}
-	var err error
-	if unread > mostSingleReads {
-		found, err = r.readAtOnce(ctx, segments)
-	} else {
-		err = r.readEach(ctx, found, segments)
-	}
-	if err != nil {
+	if err := r.readMetadata(ctx, found, segments, fewSingly); err != nil {
 		return nil, err
 	}
 	clear(cache)

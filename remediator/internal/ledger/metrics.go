@@ -49,7 +49,7 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 			gauge(acceptedDesc, t.accepted)
 		}
 		for r := range decidedRanges(reports) {
-			gauge(rangeDesc, float64(r.Size()), strconv.Itoa(r.partition), strconv.FormatInt(r.From, 10), strconv.FormatInt(r.To-1, 10), string(r.state))
+			gauge(rangeDesc, float64(r.Size()), strconv.Itoa(r.partition), strconv.FormatInt(r.From, 10), strconv.FormatInt(r.To-1, 10), r.state)
 		}
 		if t.left != nil {
 			gauge(leftDesc, *t.left)
@@ -60,19 +60,13 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
-// A rangeState is what has been decided about some offsets.
-type rangeState string
-
-const (
-	rangeOpen     rangeState = "open"
-	rangeClosed   rangeState = "closed"
-	rangeAccepted rangeState = "accepted"
-)
+// rangeAccepted is the state of offsets whose loss a person has accepted. Other ranges have the state of their gap.
+const rangeAccepted = "accepted"
 
 type decidedRange struct {
 	partition int
 	offsets.Range
-	state rangeState
+	state string
 }
 
 // decidedRanges returns what an alert on missing records may leave out. The exporter names only the offsets
@@ -80,7 +74,7 @@ type decidedRange struct {
 func decidedRanges(reports []Report) map[decidedRange]bool {
 	decided := map[decidedRange]bool{}
 	for _, r := range reports {
-		add := func(state rangeState, ranges ...offsets.Range) {
+		add := func(state string, ranges ...offsets.Range) {
 			for _, part := range ranges {
 				if part.Size() > 0 {
 					decided[decidedRange{partition: r.Partition, Range: part, state: state}] = true
@@ -88,10 +82,8 @@ func decidedRanges(reports []Report) map[decidedRange]bool {
 			}
 		}
 		switch {
-		case r.State == journal.GapOpen:
-			add(rangeOpen, r.Range)
-		case r.State == journal.GapClosed:
-			add(rangeClosed, r.Range)
+		case r.State == journal.GapOpen, r.State == journal.GapClosed:
+			add(string(r.State), r.Range)
 		case r.State == journal.GapDismissed, r.Accepted != nil, r.LossAccepted:
 			add(rangeAccepted, r.Range, offsets.Range{From: r.Next, To: r.To})
 			add(rangeAccepted, r.Lost...)

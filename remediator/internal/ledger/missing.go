@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
@@ -20,14 +21,8 @@ type cut struct {
 // cutsIn takes all of a partition's segments, oldest first.
 func cutsIn(partition int, segments []pinot.Segment) (cuts []cut) {
 	withSequenceOf := func(i int) []pinot.Segment {
-		from := i
-		for from > 0 && segments[from-1].Sequence == segments[i].Sequence {
-			from--
-		}
-		to := i + 1
-		for to < len(segments) && segments[to].Sequence == segments[i].Sequence {
-			to++
-		}
+		from := sort.Search(len(segments), func(j int) bool { return segments[j].Sequence >= segments[i].Sequence })
+		to := sort.Search(len(segments), func(j int) bool { return segments[j].Sequence > segments[i].Sequence })
 		return segments[from:to]
 	}
 	for i := 1; i < len(segments); i++ {
@@ -71,6 +66,11 @@ func isReplaceable(g journal.Gap) bool { return g.Provisional && g.State == jour
 // addMissing reports a hole or a jump, but for the offsets that the ledger has already.
 // It replaces an earlier view of the same records: a hole can grow, and a replica that reads its segment again makes another jump.
 func addMissing(l *journal.Ledger, found journal.Gap, now time.Time) {
+	found.Found = now
+	found.State = journal.GapReported
+	found.Provisional = true
+	found.Unannounced = true
+	found.Reason = whatToDecide[found.Kind]
 	var covered []offsets.Range
 	for _, g := range l.Gaps {
 		if sameRecords(g, found) && !isReplaceable(g) {
@@ -86,34 +86,20 @@ func addMissing(l *journal.Ledger, found journal.Gap, now time.Time) {
 		return isReplaceable(g) && sameRecords(g, found) && !stillHolds
 	})
 	for _, part := range parts {
-		if slices.ContainsFunc(l.Gaps, func(g journal.Gap) bool { return sameRecords(g, found) && isPart(g, part) }) {
-			continue
+		if !slices.ContainsFunc(l.Gaps, func(g journal.Gap) bool { return sameRecords(g, found) && isPart(g, part) }) {
+			appendGap(l, found, part)
 		}
-		g := found
-		g.Found = now
-		g.State = journal.GapReported
-		g.Provisional = true
-		g.Unannounced = true
-		added := appendGap(l, g, part)
-		added.Reason = whatToDecide(*added)
 	}
 }
 
-func whatToDecide(g journal.Gap) string {
-	if g.Is(journal.KindHole) {
-		return "The deletion may have been meant."
-	}
-	return "It can be copied only once the segment has been committed."
+var whatToDecide = map[journal.GapKind]string{
+	journal.KindHole: "The deletion may have been meant.",
+	journal.KindJump: "It can be copied only once the segment has been committed.",
 }
 
 // dropRefilled takes out the undecided holes some of whose segments are back. What is left of one is found as a new hole.
 func dropRefilled(l *journal.Ledger, segments map[int][]pinot.Segment) (dropped []journal.Gap) {
-	l.Gaps = slices.DeleteFunc(l.Gaps, func(g journal.Gap) bool {
-		refilled := g.Is(journal.KindHole) && isReplaceable(g) && len(returned(g, segments[g.Partition])) > 0
-		if refilled {
-			dropped = append(dropped, g)
-		}
-		return refilled
+	return takeOut(l, func(g journal.Gap) bool {
+		return g.Is(journal.KindHole) && isReplaceable(g) && len(returned(g, segments[g.Partition])) > 0
 	})
-	return dropped
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +19,11 @@ const (
 	scanOthersEvery  = 10 * time.Minute
 	// firstLookPause spreads the first scans of a large fleet, each of which has the controller read a table's whole history.
 	firstLookPause = time.Second
-	hintTimeout    = time.Minute
+	// A table is searched on a hint at most once in hintEvery, and for no longer than hintTimeout.
+	hintEvery   = time.Minute
+	hintTimeout = time.Minute
+	// mostHints bounds the queue. Alertmanager repeats an alert that found no room.
+	mostHints = 1000
 )
 
 // A patrol decides when each table is looked at. Its reads give way to those of a repair.
@@ -52,10 +57,10 @@ func (p patrol) scanForever(ctx context.Context, every time.Duration, scanTables
 func (p patrol) scanOptedIn(ctx context.Context, client *pinot.Client, tables []string) {
 	for _, table := range tables {
 		if p.world.optedIn(table) && p.world.Includes(table) {
-			p.logFailedSearch(ctx, table, p.scanAndSearch(ctx, client, table))
+			p.logFailedSearch(ctx, table, p.keeper.search(ctx, client, table, p.keeper.stateOf(table).metadata))
 		}
 	}
-	for _, table := range p.keeper.tableNames() {
+	for _, table := range p.keeper.Tables() {
 		if slices.Contains(tables, table) {
 			continue
 		}
@@ -92,15 +97,7 @@ func (p patrol) logFailedSearch(ctx context.Context, table string, err error) {
 func (p patrol) followHint(ctx context.Context, table string) {
 	bounded, cancel := context.WithTimeout(ctx, hintTimeout)
 	defer cancel()
-	p.logFailedSearch(ctx, table, p.scanAndSearch(bounded, p.world.Clients().Pinot.Routine(), table))
-}
-
-// scanAndSearch is Search for a table that is searched again and again.
-func (p patrol) scanAndSearch(ctx context.Context, client *pinot.Client, table string) error {
-	if err := p.keeper.scan(ctx, client, table); err != nil {
-		return err
-	}
-	return p.keeper.searchMissing(ctx, client, table, p.keeper.stateOf(table).metadata)
+	p.logFailedSearch(ctx, table, p.keeper.search(bounded, p.world.Clients().Pinot.Routine(), table, p.keeper.stateOf(table).metadata))
 }
 
 // refreshReadiness is for a table whose config no search reads.
@@ -113,4 +110,50 @@ func (p patrol) refreshReadiness(ctx context.Context, client *pinot.Client, tabl
 		return err
 	}
 	return p.keeper.noteReadiness(ctx, client, table, config)
+}
+
+// Hint has a table searched for holes and jumps soon. It never blocks, and needs Run.
+func (k *Keeper) Hint(table string) {
+	if k.world.Includes(table) {
+		k.hints.add(table)
+	}
+}
+
+type hintQueue struct {
+	tables chan string
+
+	mu sync.Mutex
+	// searched has when a table was last searched on a hint. That is zero while it waits for its turn.
+	searched map[string]time.Time
+}
+
+func (q *hintQueue) add(table string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	maps.DeleteFunc(q.searched, func(_ string, searched time.Time) bool {
+		return !searched.IsZero() && time.Since(searched) >= hintEvery
+	})
+	if _, recent := q.searched[table]; recent {
+		return
+	}
+	select {
+	case q.tables <- table:
+		q.searched[table] = time.Time{}
+	default:
+	}
+}
+
+// serve searches one table at a time, until ctx ends.
+func (q *hintQueue) serve(ctx context.Context, search func(ctx context.Context, table string)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case table := <-q.tables:
+			search(ctx, table)
+			q.mu.Lock()
+			q.searched[table] = time.Now()
+			q.mu.Unlock()
+		}
+	}
 }

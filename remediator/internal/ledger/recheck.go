@@ -38,7 +38,7 @@ var (
 
 // recheck refuses the copy of a hole or a jump, from an offset on, that Pinot may have or may yet read.
 func (k *Keeper) recheck(ctx context.Context, config pinot.TableConfig, g journal.Gap, from int64, checks []check) error {
-	r := recheck{gap: g, config: config, wanted: offsets.Range{From: max(from, g.Next), To: g.To}}
+	r := recheck{gap: g, config: config, metadata: metadataByName{}, wanted: offsets.Range{From: max(from, g.Next), To: g.To}}
 	if g.Is(journal.KindGap) || g.IsFinished() || r.wanted.Size() == 0 {
 		return nil
 	}
@@ -49,8 +49,7 @@ func (k *Keeper) recheck(ctx context.Context, config pinot.TableConfig, g journa
 		return fmt.Errorf("check that Pinot still lacks gap %d: %w", g.ID, err)
 	}
 	r.segments = slices.DeleteFunc(segments[g.Partition], func(s pinot.Segment) bool { return s.Sequence < first })
-	r.metadata, err = reader.readAtOnce(ctx, r.segments)
-	if err != nil {
+	if err := reader.readMetadata(ctx, r.metadata, r.segments, noneSingly); err != nil {
 		return fmt.Errorf("check that Pinot still lacks gap %d: %w", g.ID, err)
 	}
 	for _, other := range k.Ledger(g.Table).Gaps {
@@ -162,7 +161,7 @@ func (k *Keeper) StopRefilledHoles(ctx context.Context, table string) error {
 	}
 	for _, g := range holes {
 		r := recheck{gap: g, segments: returned(g, segments[g.Partition]), metadata: metadataByName{}, wanted: offsets.Range{From: g.Next, To: g.To}}
-		if err := reader.readEach(ctx, r.metadata, r.segments); err != nil {
+		if err := reader.readMetadata(ctx, r.metadata, r.segments, allSingly); err != nil {
 			return err
 		}
 		objection := heldByNoSegment(r)

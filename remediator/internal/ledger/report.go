@@ -22,11 +22,7 @@ type CopyStatus struct {
 
 // NoteCopy takes what the reports say of a table's copy. It is not stored.
 func (k *Keeper) NoteCopy(table string, status CopyStatus) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if state := k.tables[table]; state != nil {
-		state.copyStatus = status
-	}
+	k.withState(table, func(state *tableState) { state.copyStatus = status })
 }
 
 // A Report is a gap, and how its backfill is going.
@@ -93,22 +89,20 @@ func (r Report) Note() string {
 // Reports returns a table's gaps, or with "" those of all, newest first within a table.
 func (k *Keeper) Reports(table string) []Report {
 	reports := []Report{}
-	for _, name := range k.tableNames() {
+	for _, name := range k.Tables() {
 		if table != "" && name != table {
 			continue
 		}
 		settings := k.world.Settings().For(name)
 		hasKafka := k.world.Clients().Kafka != nil
-		k.mu.Lock()
-		if state := k.tables[name]; state != nil {
+		k.withState(name, func(state *tableState) {
 			own := report(state.ledger.Gaps, state.copyStatus, float64(settings.BackfillRate))
 			for i := range own {
 				own[i].Steps = stepsFor(own[i].Gap, state.readiness, hasKafka, settings.Freshness)
 			}
 			slices.Reverse(own)
 			reports = append(reports, own...)
-		}
-		k.mu.Unlock()
+		})
 	}
 	return reports
 }

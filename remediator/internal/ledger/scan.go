@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -35,6 +35,9 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 		return err
 	}
 	if remade {
+		if err := k.startAgain(ctx, table, segments); err != nil {
+			return err
+		}
 		ledger.Seen = nil
 	}
 	seams := newSeams(ledger, segments)
@@ -45,9 +48,6 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 	// The history of every table, at the first start, would drown the channel.
 	onlyLogged := ledger.Seen == nil && !k.world.optedIn(table)
 	err = k.Update(ctx, table, func(l *journal.Ledger) error {
-		if remade {
-			k.world.announceDropped(startAgain(l, segments), "The table has been made again.")
-		}
 		if l.Seen == nil {
 			l.Seen = map[int]journal.Mark{}
 		}
@@ -65,7 +65,9 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 				}
 			}
 		}
-		stopRereadGaps(l, seams)
+		for _, s := range seams {
+			s.stopRereadGaps(l)
+		}
 		// Only a search for holes can tell whether one is still there.
 		prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) })
 		return nil
@@ -77,26 +79,12 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 }
 
 // startAgain drops what a ledger knows of an earlier table of the same name.
-func startAgain(l *journal.Ledger, segments map[int][]pinot.Segment) (dropped []journal.Gap) {
-	var kept []journal.Gap
-	for _, g := range l.Gaps {
-		if acceptedIn(segments, g) {
-			kept = append(kept, g)
-		} else {
-			dropped = append(dropped, g)
-		}
-	}
-	*l = journal.Ledger{LastID: l.LastID, Gaps: kept}
-	return dropped
-}
-
-func stopRereadGaps(l *journal.Ledger, seams []seam) {
-	for i := range l.Gaps {
-		g := &l.Gaps[i]
-		if g.IsOpen() && slices.ContainsFunc(seams, func(s seam) bool { return s.rereads(*g) }) {
-			g.StopCopy("Pinot has gone back to read these offsets itself.")
-		}
-	}
+func (k *Keeper) startAgain(ctx context.Context, table string, segments map[int][]pinot.Segment) error {
+	return k.updateWithNotice(ctx, table, func(l *journal.Ledger) {
+		*l = journal.Ledger{LastID: l.LastID, Gaps: l.Gaps}
+		dropped := takeOut(l, func(g journal.Gap) bool { return !acceptedIn(segments, g) })
+		k.world.announceDropped(dropped, "The table has been made again.")
+	})
 }
 
 func mark(s pinot.Segment) journal.Mark { return journal.Mark{Segment: s.Name, Sequence: s.Sequence} }
@@ -118,36 +106,34 @@ func (r tableReader) findGaps(ctx context.Context, seams []seam, backfillEnd jou
 		return nil, err
 	}
 	var gaps []journal.Gap
+	readConfig := sync.OnceValues(func() (pinot.TableConfig, error) { return r.client.TableConfig(ctx, r.table) })
+	ids := map[string]string{}
 	for i, s := range seams {
 		seams[i].start = read[s.right.Name].Start
-		if between, ok := seams[i].gap(read); ok {
-			gap := journal.Gap{Table: r.table, Partition: s.partition, Range: between, Found: time.Now(), State: journal.GapReported}
-			gap.Before = mark(s.right)
-			if !s.predatesLedger {
-				gap.State = journal.GapOpen
-				gap.Checked = backfillEnd
-			}
-			gaps = append(gaps, gap)
+		between, found := seams[i].gap(read)
+		if !found {
+			continue
 		}
-	}
-	if len(gaps) == 0 {
-		return nil, nil
-	}
-	config, err := r.client.TableConfig(ctx, r.table)
-	wanted := r.world.optedIn(r.table) && policy.Backfillable(config).Refusal == ""
-	ids := map[string]string{}
-	for i := range gaps {
-		source := config.StreamOf(gaps[i].Partition)
+		config, err := readConfig()
+		if err != nil {
+			return nil, err
+		}
+		source := config.StreamOf(s.partition)
+		wanted := r.world.optedIn(r.table) && policy.Backfillable(config).Refusal == ""
 		if _, asked := ids[source.Topic]; wanted && !asked {
 			ids[source.Topic] = r.topicID(ctx, source)
 		}
-		gaps[i].Topic = source.Topic
-		gaps[i].TopicID = ids[source.Topic]
-		if !wanted {
-			gaps[i].State = journal.GapReported
+		gap := journal.Gap{Table: r.table, Partition: s.partition, Topic: source.Topic, TopicID: ids[source.Topic], Range: between, Found: time.Now(), State: journal.GapReported}
+		gap.Before = mark(s.right)
+		if !s.predatesLedger {
+			gap.Checked = backfillEnd
 		}
+		if wanted && !s.predatesLedger {
+			gap.State = journal.GapOpen
+		}
+		gaps = append(gaps, gap)
 	}
-	return gaps, err
+	return gaps, nil
 }
 
 // readSeams reads the segments on both sides of the seams.
@@ -156,11 +142,12 @@ func (r tableReader) readSeams(ctx context.Context, seams []seam) (metadataByNam
 	for _, s := range seams {
 		segments = append(segments, s.left, s.right)
 	}
+	mostSingly := allSingly
 	if len(seams) > 0 && seams[0].predatesLedger {
-		return r.readAtOnce(ctx, segments)
+		mostSingly = noneSingly
 	}
 	read := metadataByName{}
-	return read, r.readEach(ctx, read, segments)
+	return read, r.readMetadata(ctx, read, segments, mostSingly)
 }
 
 // topicID is empty if Kafka does not say. The copier then asks again.

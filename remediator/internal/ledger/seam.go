@@ -23,7 +23,7 @@ type seam struct {
 	start pinot.Offset
 }
 
-// newSeams returns the seams that the ledger has not searched. segments go back to the one before each partition's mark.
+// newSeams returns the seams that the ledger has not scanned. segments go back to the one before each partition's mark.
 func newSeams(ledger journal.Ledger, segments map[int][]pinot.Segment) []seam {
 	var seams []seam
 	for partition, list := range segments {
@@ -39,8 +39,8 @@ func newSeams(ledger journal.Ledger, segments map[int][]pinot.Segment) []seam {
 			leftHasTwin := i > 1 && list[i-2].Sequence == left.Sequence
 			rightHasTwin := i+1 < len(list) && list[i+1].Sequence == right.Sequence
 			adjacent := right.Sequence == left.Sequence+1 && !leftHasTwin && !rightHasTwin
-			searched := known && (right.Sequence < mark.Sequence || right.Name == mark.Segment)
-			if adjacent && !searched {
+			scanned := known && (right.Sequence < mark.Sequence || right.Name == mark.Segment)
+			if adjacent && !scanned {
 				seams = append(seams, seam{partition: partition, left: left, right: right, predatesLedger: firstLook})
 			}
 		}
@@ -65,11 +65,15 @@ func (s seam) gap(metadata metadataByName) (_ offsets.Range, found bool) {
 	return account.Reconcile(account.Partition{Segments: []account.Segment{left, right}}).First(account.Gap)
 }
 
-// rereads reports whether Pinot has gone back to read a gap itself, so that a copy would repeat its records.
-func (s seam) rereads(g journal.Gap) bool {
-	start, ok := s.start.Number()
-	afterGap := s.partition == g.Partition && s.right.Sequence >= g.Before.Sequence
-	return ok && afterGap && start < g.To
+// stopRereadGaps stops the copy of each gap that Pinot has gone back to read itself, as it would repeat records.
+func (s seam) stopRereadGaps(l *journal.Ledger) {
+	start, hasStart := s.start.Number()
+	for i, g := range l.Gaps {
+		afterGap := s.partition == g.Partition && s.right.Sequence >= g.Before.Sequence
+		if g.IsOpen() && afterGap && hasStart && start < g.To {
+			l.Gaps[i].StopCopy("Pinot has gone back to read these offsets itself.")
+		}
+	}
 }
 
 // madeAgain reports whether every partition that has segments has gone back, or has another one where its mark was.
@@ -84,9 +88,7 @@ func madeAgain(seen map[int]journal.Mark, segments map[int][]pinot.Segment) bool
 		}
 		younger := slices.ContainsFunc(list, func(s pinot.Segment) bool { return s.Sequence < m.Sequence && pinot.MadeAfter(s.Name, m.Segment) })
 		wentBack := newest < m.Sequence-1 || younger
-		if known && wentBack {
-			back = true
-		}
+		back = back || (known && wentBack)
 	}
 	return back
 }

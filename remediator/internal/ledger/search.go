@@ -22,16 +22,15 @@ var ErrIncomplete = errors.New("the search for holes and jumps is incomplete")
 
 // Search is Scan for a person: it also looks for holes and jumps, and relies on no earlier read.
 func (k *Keeper) Search(ctx context.Context, table string) ([]journal.Gap, error) {
-	client := k.world.Clients().Pinot
-	err := k.scan(ctx, client, table)
-	if err == nil && k.world.Includes(table) {
-		err = k.searchMissing(ctx, client, table, metadataCache{})
-	}
+	err := k.search(ctx, k.world.Clients().Pinot, table, metadataCache{})
 	return k.Ledger(table).Gaps, err
 }
 
-// searchMissing follows a scan, so that the gaps between segments are in the ledger first. What it finds is kept even if a later read fails.
-func (k *Keeper) searchMissing(ctx context.Context, client *pinot.Client, table string, cache metadataCache) error {
+// search scans first, so that the gaps between segments are in the ledger. What it finds is kept even if a later read fails.
+func (k *Keeper) search(ctx context.Context, client *pinot.Client, table string, cache metadataCache) error {
+	if err := k.scan(ctx, client, table); err != nil || !k.world.Includes(table) {
+		return err
+	}
 	searching := k.stateOf(table).searching
 	if err := searching.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
@@ -78,11 +77,17 @@ func (s *search) run(ctx context.Context, cache metadataCache) (err error) {
 	if err != nil {
 		return err
 	}
+	var holes []journal.Gap
+	for _, c := range cuts {
+		if hole, found := c.hole(s.rules(c.partition), s.metadata); found {
+			holes = append(holes, hole)
+		}
+	}
 	jumps, jumpsErr := s.findJumps(ctx, consuming)
 	for i := range jumps {
 		jumps[i].Checked = backfillEnd
 	}
-	return errors.Join(topicsErr, jumpsErr, s.record(ctx, append(s.findHoles(cuts), jumps...)))
+	return errors.Join(topicsErr, jumpsErr, s.record(ctx, append(holes, jumps...)))
 }
 
 func (s *search) readTopics(ctx context.Context) error {
@@ -121,20 +126,10 @@ func (s *search) cuts() (cuts []cut) {
 	return cuts
 }
 
-func (s *search) findHoles(cuts []cut) (holes []journal.Gap) {
-	for _, c := range cuts {
-		if hole, found := c.hole(s.rules(c.partition), s.metadata); found {
-			holes = append(holes, hole)
-		}
-	}
-	return holes
-}
-
 // held returns what Kafka holds of a partition.
-func (s *search) held(id int) (_ offsets.Range, known bool) {
+func (s *search) held(id int) offsets.Range {
 	position, partition := s.config.Locate(id)
-	held, known := s.views[position].Held[partition]
-	return held, known
+	return s.views[position].Held[partition]
 }
 
 // consumingOnTrimmedPartitions returns, by partition, the segments that could have a jump. A consumer jumps only from an offset that has expired.
@@ -142,8 +137,7 @@ func (s *search) consumingOnTrimmedPartitions() map[int]pinot.Segment {
 	consuming := map[int]pinot.Segment{}
 	for partition, list := range s.segments {
 		newest := list[len(list)-1]
-		held, _ := s.held(partition)
-		if held.From > 0 && newest.Count(pinot.Consuming) > 0 {
+		if s.held(partition).From > 0 && newest.Count(pinot.Consuming) > 0 {
 			consuming[partition] = newest
 		}
 	}
@@ -155,14 +149,11 @@ func (s *search) findJumps(ctx context.Context, consuming map[int]pinot.Segment)
 	for _, partition := range slices.Sorted(maps.Keys(consuming)) {
 		segment := consuming[partition]
 		start, isNumber := s.metadata[segment.Name].Start.Number()
-		held, _ := s.held(partition)
-		if !isNumber || start >= held.From {
+		if !isNumber || start >= s.held(partition).From {
 			continue
 		}
 		jump, found, err := s.findJump(ctx, partition, segment)
-		if err != nil && firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 		if found {
 			place := journal.GapPlace{Inside: mark(segment), Before: journal.Mark{Sequence: segment.Sequence + 1}}
 			jumps = append(jumps, journal.Gap{Kind: journal.KindJump, Partition: partition, Range: jump, GapPlace: place})
@@ -180,11 +171,10 @@ func (s *search) findJump(ctx context.Context, id int, segment pinot.Segment) (_
 	jumped := account.Segment{Sequence: segment.Sequence, Uncounted: true, Replicas: segment.Count(pinot.Consuming), Jumps: reported}
 	jumped.Range = jumped.CommonJump()
 	position, _ := s.config.Locate(id)
-	held, _ := s.held(id)
 	p := account.Partition{
 		Rules:     s.rules(id),
 		Segments:  []account.Segment{jumped},
-		Held:      &held,
+		Held:      new(s.held(id)),
 		Cleanup:   s.views[position].Cleanup(),
 		HasRecord: map[offsets.Range]bool{},
 	}

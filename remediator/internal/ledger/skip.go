@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
 // ReadBackfill brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
@@ -39,21 +41,18 @@ func (k *Keeper) ReadBackfill(ctx context.Context, table string, config pinot.Ta
 	facts.Owed = k.Ledger(table).OffsetsToCopy()
 	facts.Retention = source.Retention()
 	facts.BySize = source.ExpiresBySize()
-	target, err := clients.Kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
-	if err == nil {
-		err = topics.FitForGapsOf(source, target)
-	}
-	if err == nil {
-		err = k.checkCopying(ctx, clients.Kafka, table, backfill)
-	}
-	if err != nil {
+	if err := k.checkCopying(ctx, clients.Kafka, table, source, backfill); err != nil {
 		facts.Objection = policy.Objection{Refusal: policy.BackfillNotReady, Detail: "The gap could not be copied: " + err.Error()}
 	}
 	return facts
 }
 
 // checkCopying opens no writer: a plan and a dry run come here too, and a writer would cut off that of a live remediator.
-func (k *Keeper) checkCopying(ctx context.Context, kafka topics.Kafka, table string, backfill pinot.Stream) error {
+func (k *Keeper) checkCopying(ctx context.Context, kafka topics.Kafka, table string, source stream.Description, backfill pinot.Stream) error {
+	target, err := kafka.Describe(ctx, backfill.Brokers, backfill.Topic)
+	if err := cmp.Or(err, topics.FitForGapsOf(source, target)); err != nil {
+		return err
+	}
 	for _, r := range k.Reports(table) {
 		if r.IsOpen() && r.Waiting != "" {
 			return fmt.Errorf("the copy of gap %d stands still. %s", r.ID, r.Waiting)

@@ -69,11 +69,7 @@ func (k *Keeper) noteReadiness(ctx context.Context, client *pinot.Client, table 
 	if err != nil {
 		return err
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if state := k.tables[table]; state != nil {
-		state.readiness = r
-	}
+	k.withState(table, func(state *tableState) { state.readiness = r })
 	return nil
 }
 
@@ -83,7 +79,7 @@ func stepsFor(g journal.Gap, r readiness, hasKafka, optedIn bool) []Step {
 	switch {
 	case g.State == journal.GapReported:
 		return append(stepsToCopy(g, r, hasKafka, optedIn), Step{"To give them up", dismiss})
-	case g.State == journal.GapLost && g.Accepted == nil && !g.LossAccepted:
+	case g.HasUnacceptedLoss():
 		return []Step{{"To accept the loss", dismiss}}
 	}
 	return nil

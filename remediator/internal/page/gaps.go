@@ -29,12 +29,7 @@ func gapCards(root string, reports []ledger.Report) []gapCard {
 	return cards
 }
 
-// lostUnseen means that the gap has ended as lost, and that no person has accepted that yet.
-func (g gapCard) lostUnseen() bool {
-	return g.State == journal.GapLost && g.Accepted == nil && !g.LossAccepted
-}
-
-func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.lostUnseen() }
+func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.HasUnacceptedLoss() }
 
 // isCurrent reports whether the gap is part of what is wrong now.
 func (g gapCard) isCurrent() bool { return g.needsPerson() || g.State == journal.GapOpen }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
@@ -27,7 +26,7 @@ type Kafka interface {
 	LeftOut(brokers string) bool
 	Topic(ctx context.Context, brokers, topic string) (stream.Topic, error)
 	stream.Reader
-	// Describe fails with ErrNoTopic if there is none.
+	// Describe fails with kerr.UnknownTopicOrPartition if there is none.
 	Describe(ctx context.Context, brokers, topic string) (stream.Description, error)
 	Create(ctx context.Context, brokers string, topic Spec) error
 	// Writer cuts off every earlier writer to the topic, and ends the transaction that one of them left open.
@@ -58,9 +57,6 @@ type Writer interface {
 	Write(ctx context.Context, records []*kgo.Record, beforeCommit func(written offsets.Range) error) error
 	Close()
 }
-
-// ErrNoTopic is the answer about a topic that does not exist.
-var ErrNoTopic = kerr.UnknownTopicOrPartition
 
 // A View is a topic's identity and offsets at one moment.
 type View struct {
@@ -96,7 +92,8 @@ func Through(pool *stream.Pool) Kafka {
 
 type pooled struct{ *stream.Pool }
 
-func (p pooled) client(brokers string, more ...kgo.Opt) (*kgo.Client, error) {
+// ownClient is for what writes, which the pool's clients never do.
+func (p pooled) ownClient(brokers string, more ...kgo.Opt) (*kgo.Client, error) {
 	options, err := p.Options(brokers)
 	if err != nil {
 		return nil, err
@@ -104,21 +101,27 @@ func (p pooled) client(brokers string, more ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, more...)...)
 }
 
-func (p pooled) Create(ctx context.Context, brokers string, topic Spec) error {
-	client, err := p.client(brokers)
+// once makes one call with a client of its own. what names its subject in an error.
+func (p pooled) once(ctx context.Context, brokers, what string, call func(context.Context, *kgo.Client) error) error {
+	client, err := p.ownClient(brokers)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	if err := create(ctx, kadm.NewClient(client), topic); err != nil {
-		return fmt.Errorf("kafka %s, topic %s: %w", brokers, topic.Name, p.Redact(err))
+	if err := call(ctx, client); err != nil {
+		return fmt.Errorf("kafka %s, %s: %w", brokers, what, p.Redact(err))
 	}
 	return nil
 }
 
-func create(ctx context.Context, admin *kadm.Client, topic Spec) error {
+func (p pooled) Create(ctx context.Context, brokers string, topic Spec) error {
+	return p.once(ctx, brokers, "topic "+topic.Name, topic.create)
+}
+
+func (topic Spec) create(ctx context.Context, client *kgo.Client) error {
+	admin := kadm.NewClient(client)
 	settings := map[string]*string{}
 	for key, value := range topic.Config {
 		settings[key] = &value

@@ -48,39 +48,26 @@ func Fitting(records []*kgo.Record, fetchBytes int) int {
 	return len(records)
 }
 
-// A spacerWriter has a client of its own, as a spacer must lie outside any transaction.
-type spacerWriter struct {
-	kafka *kgo.Client
-	topic string
-}
-
-func (p pooled) spacerWriter(brokers, topic string) (*spacerWriter, error) {
-	client, err := p.client(brokers, kgo.DisableIdempotentWrite(), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	return &spacerWriter{kafka: client, topic: topic}, err
-}
-
-func (s *spacerWriter) close() { s.kafka.Close() }
-
-func (s *spacerWriter) write(ctx context.Context) error {
-	defer context.AfterFunc(ctx, s.close)() // a send that is under way ends only then
-	if err := s.awaitMarker(ctx); err != nil {
+func (w *writer) writeSpacer(ctx context.Context) error {
+	defer context.AfterFunc(ctx, w.spacers.Close)() // a send that is under way ends only then
+	if err := w.awaitMarker(ctx); err != nil {
 		return err
 	}
-	return s.kafka.ProduceSync(ctx, copymark.Spacer(s.topic)).FirstErr()
+	return w.spacers.ProduceSync(ctx, copymark.Spacer(w.topic)).FirstErr()
 }
 
 // Kafka confirms the end of a transaction before it writes the marker, which the spacer must follow.
-func (s *spacerWriter) awaitMarker(ctx context.Context) error {
+func (w *writer) awaitMarker(ctx context.Context) error {
 	const askEvery = 50 * time.Millisecond
-	admin := kadm.NewClient(s.kafka)
+	admin := kadm.NewClient(w.spacers)
 	for {
-		end, endErr := admin.ListEndOffsets(ctx, s.topic)
-		stable, stableErr := admin.ListCommittedOffsets(ctx, s.topic)
+		end, endErr := admin.ListEndOffsets(ctx, w.topic)
+		stable, stableErr := admin.ListCommittedOffsets(ctx, w.topic)
 		if err := errors.Join(endErr, stableErr, end.Error(), stable.Error()); err != nil {
 			return err
 		}
-		openAt := stable[s.topic][0].Offset
-		if openAt >= end[s.topic][0].Offset {
+		openAt := stable[w.topic][0].Offset
+		if openAt >= end[w.topic][0].Offset {
 			return nil
 		}
 		if !sleep.For(ctx, askEvery) {

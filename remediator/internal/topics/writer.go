@@ -3,7 +3,6 @@ package topics
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -26,7 +25,7 @@ const (
 
 type writer struct {
 	kafka          *kgo.Client
-	spacers        *spacerWriter
+	spacers        *kgo.Client // apart, as a spacer must lie outside any transaction
 	brokers, topic string
 	redact         func(error) error
 	// owesSpacer means that this writer's last transaction was committed, and that no spacer follows it.
@@ -39,7 +38,7 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 		return nil, err
 	}
 	messageBytes := min(cmp.Or(target.MaxMessageBytes(), defaultMessageBytes), mostMessageBytes)
-	client, err := p.client(brokers,
+	client, err := p.ownClient(brokers,
 		kgo.TransactionalID(transactionalID(topic)),
 		kgo.TransactionTimeout(transactionTimeout),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -54,14 +53,14 @@ func (p pooled) Writer(ctx context.Context, brokers, topic string) (Writer, erro
 		client.Close()
 		return nil, fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), p.Redact(err))
 	}
-	spacers, err := p.spacerWriter(brokers, topic)
+	spacers, err := p.ownClient(brokers, kgo.DisableIdempotentWrite(), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	if err != nil {
 		client.Close()
 		return nil, err
 	}
 	w := &writer{kafka: client, spacers: spacers, brokers: brokers, topic: topic, redact: p.Redact}
 	// The writer before may have left a transaction that is now rolled back.
-	if err := spacers.write(ctx); err != nil {
+	if err := w.writeSpacer(ctx); err != nil {
 		w.Close()
 		return nil, w.failed(err)
 	}
@@ -73,10 +72,10 @@ func (w *writer) Close() {
 	if w.owesSpacer {
 		ctx, cancel := context.WithTimeout(context.Background(), lastSpacerTimeout)
 		defer cancel()
-		_ = w.spacers.write(ctx) // the next writer begins with one
+		_ = w.writeSpacer(ctx) // the next writer begins with one
 		w.owesSpacer = false
 	}
-	w.spacers.close()
+	w.spacers.Close()
 	w.kafka.Close()
 }
 
@@ -91,7 +90,7 @@ func (w *writer) Write(ctx context.Context, records []*kgo.Record, beforeCommit 
 	needsSpacer := w.owesSpacer && storedBytes(records[0]) > transactionBytes(pinot.DefaultFetchBytes)
 	w.owesSpacer = false
 	if needsSpacer {
-		if err := w.spacers.write(ctx); err != nil {
+		if err := w.writeSpacer(ctx); err != nil {
 			return w.failed(err)
 		}
 	}
@@ -121,24 +120,16 @@ func (w *writer) failed(err error) error {
 // CheckWriter ends the transaction of a producer that does not exist.
 // Kafka finds the coordinator and checks the right to the transactional id before it looks at the producer.
 func (p pooled) CheckWriter(ctx context.Context, brokers, topic string) error {
-	client, err := p.client(brokers)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
-	defer cancel()
-	request := kmsg.NewPtrEndTxnRequest()
-	request.TransactionalID = transactionalID(topic)
-	request.ProducerID = math.MaxInt64
-	response, err := request.RequestWith(ctx, client)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	if err == nil || errors.Is(err, kerr.InvalidProducerIDMapping) {
-		return nil
-	}
-	return fmt.Errorf("kafka %s, transactional id %s: %w", brokers, transactionalID(topic), p.Redact(err))
+	return p.once(ctx, brokers, "transactional id "+transactionalID(topic), func(ctx context.Context, client *kgo.Client) error {
+		request := kmsg.NewPtrEndTxnRequest()
+		request.TransactionalID = transactionalID(topic)
+		request.ProducerID = math.MaxInt64
+		response, err := request.RequestWith(ctx, client)
+		if err != nil || response.ErrorCode == kerr.InvalidProducerIDMapping.Code {
+			return err
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
 }
 
 // transactionalID is the same for every remediator, so that Kafka lets only one of them write to a topic at a time.
