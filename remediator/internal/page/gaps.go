@@ -7,18 +7,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // A gapCard is a gap as the page shows it.
 type gapCard struct {
-	freshness.Report
+	ledger.Report
 	Root string
 }
 
 // gapCards puts first the gaps that wait for a person, then those that are being copied, and otherwise the newest.
-func gapCards(root string, reports []freshness.Report) []gapCard {
+func gapCards(root string, reports []ledger.Report) []gapCard {
 	cards := make([]gapCard, len(reports))
 	for i, report := range reports {
 		cards[i] = gapCard{Report: report, Root: root}
@@ -29,12 +29,7 @@ func gapCards(root string, reports []freshness.Report) []gapCard {
 	return cards
 }
 
-// lostUnseen means that the gap has ended as lost, and that no person has accepted that yet.
-func (g gapCard) lostUnseen() bool {
-	return g.State == journal.GapLost && g.Accepted == nil && !g.LossAccepted
-}
-
-func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.lostUnseen() }
+func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.HasUnacceptedLoss() }
 
 // isCurrent reports whether the gap is part of what is wrong now.
 func (g gapCard) isCurrent() bool { return g.needsPerson() || g.State == journal.GapOpen }
