@@ -14,8 +14,9 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/redact"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 // ErrNoService means that nothing listens at the address.
@@ -65,8 +66,8 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 }
 
 // Status reads the state of the gates and brakes.
-func (c Client) Status(ctx context.Context) (engine.Status, error) {
-	return call[engine.Status](ctx, c, http.MethodGet, "/status", nil)
+func (c Client) Status(ctx context.Context) (status.Status, error) {
+	return call[status.Status](ctx, c, http.MethodGet, "/status", nil)
 }
 
 // History lists incidents. The filter takes table, since, limit and late_alerts.
@@ -84,9 +85,9 @@ func (c Client) Incident(ctx context.Context, id uint64) (journal.Incident, erro
 	return call[journal.Incident](ctx, c, http.MethodGet, fmt.Sprint("/incidents/", id), nil)
 }
 
-// Plan is Engine.Plan.
-func (c Client) Plan(ctx context.Context, table string, request policy.Request) (engine.Plan, error) {
-	return call[engine.Plan](ctx, c, http.MethodPost, "/plan", tableRequest{table, request})
+// Plan is Planner.Plan.
+func (c Client) Plan(ctx context.Context, table string, request policy.Request) (planner.Plan, error) {
+	return call[planner.Plan](ctx, c, http.MethodPost, "/plan", tableRequest{table, request})
 }
 
 // Heal is Engine.Heal.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -67,33 +67,32 @@ func (r HoldRequest) hold(now time.Time) (policy.Hold, error) {
 	return hold, nil
 }
 
-// Each kind of release has a route of its own, because earlier releases read no body at /release, and would end the hold of all tables.
-func registerControls(handle func(pattern string, h http.Handler), e *engine.Engine) {
-	handle("POST "+root+"/hold", withBody(func(ctx context.Context, r HoldRequest) (engine.Receipt, error) {
+func registerControls(handle func(pattern string, h http.Handler), controls *control.Controls) {
+	handle("POST "+root+"/hold", withBody(func(ctx context.Context, r HoldRequest) (control.Receipt, error) {
 		hold, err := r.hold(time.Now())
 		if err != nil {
-			return engine.Receipt{}, err
+			return control.Receipt{}, err
 		}
-		return e.Hold(ctx, hold)
+		return controls.Hold(ctx, hold)
 	}))
-	handle("POST "+root+"/release", withBody(func(_ context.Context, r controlRequest) (engine.Receipt, error) {
-		return e.Release(config.Tables{}, r.name())
+	handle("POST "+root+"/release", withBody(func(_ context.Context, r controlRequest) (control.Receipt, error) {
+		return controls.Release(config.Tables{}, r.name())
 	}))
-	handle("POST "+root+"/release/tables", withBody(func(_ context.Context, r releaseRequest) (engine.Receipt, error) {
+	handle("POST "+root+"/release/tables", withBody(func(_ context.Context, r releaseRequest) (control.Receipt, error) {
 		tables, err := namedTables(r.Tables)
 		if err != nil {
-			return engine.Receipt{}, err
+			return control.Receipt{}, err
 		}
-		return e.Release(tables, r.name())
+		return controls.Release(tables, r.name())
 	}))
-	handle("POST "+root+"/release/storm", withBody(func(_ context.Context, r controlRequest) (engine.Receipt, error) {
-		return e.ReleaseStorm(r.name())
+	handle("POST "+root+"/release/storm", withBody(func(_ context.Context, r controlRequest) (control.Receipt, error) {
+		return controls.ReleaseStorm(r.name())
 	}))
-	handle("POST "+root+"/ack", withBody(func(_ context.Context, r ackRequest) (engine.Ack, error) {
+	handle("POST "+root+"/ack", withBody(func(_ context.Context, r ackRequest) (control.Ack, error) {
 		if err := tidyTable(&r.Table); err != nil {
-			return engine.Ack{}, err
+			return control.Ack{}, err
 		}
-		return e.Ack(r.Table, r.name())
+		return controls.Ack(r.Table, r.name())
 	}))
 }
 
@@ -108,26 +107,26 @@ func withBody[Request body, Answer any](do func(context.Context, Request) (Answe
 }
 
 // Hold stops the repairs of some tables, or of all.
-func (c Client) Hold(ctx context.Context, request HoldRequest) (engine.Receipt, error) {
-	return call[engine.Receipt](ctx, c, http.MethodPost, "/hold", request)
+func (c Client) Hold(ctx context.Context, request HoldRequest) (control.Receipt, error) {
+	return call[control.Receipt](ctx, c, http.MethodPost, "/hold", request)
 }
 
 // Release ends the holds of all tables.
-func (c Client) Release(ctx context.Context, by string) (engine.Receipt, error) {
-	return call[engine.Receipt](ctx, c, http.MethodPost, "/release", controlRequest{by})
+func (c Client) Release(ctx context.Context, by string) (control.Receipt, error) {
+	return call[control.Receipt](ctx, c, http.MethodPost, "/release", controlRequest{by})
 }
 
 // ReleaseTables ends the holds of a table or pattern.
-func (c Client) ReleaseTables(ctx context.Context, tables, by string) (engine.Receipt, error) {
-	return call[engine.Receipt](ctx, c, http.MethodPost, "/release/tables", releaseRequest{controlRequest{by}, tables})
+func (c Client) ReleaseTables(ctx context.Context, tables, by string) (control.Receipt, error) {
+	return call[control.Receipt](ctx, c, http.MethodPost, "/release/tables", releaseRequest{controlRequest{by}, tables})
 }
 
 // ReleaseStorm lifts the storm brake.
-func (c Client) ReleaseStorm(ctx context.Context, by string) (engine.Receipt, error) {
-	return call[engine.Receipt](ctx, c, http.MethodPost, "/release/storm", controlRequest{by})
+func (c Client) ReleaseStorm(ctx context.Context, by string) (control.Receipt, error) {
+	return call[control.Receipt](ctx, c, http.MethodPost, "/release/storm", controlRequest{by})
 }
 
 // Ack restores a table's budget.
-func (c Client) Ack(ctx context.Context, table, by string) (engine.Ack, error) {
-	return call[engine.Ack](ctx, c, http.MethodPost, "/ack", ackRequest{controlRequest{by}, table})
+func (c Client) Ack(ctx context.Context, table, by string) (control.Ack, error) {
+	return call[control.Ack](ctx, c, http.MethodPost, "/ack", ackRequest{controlRequest{by}, table})
 }

@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // An Explanation is the answer of /explain: a table's settings, and what follows from them.
 type Explanation struct {
-	engine.Forecasts
+	planner.Forecasts
 	Settings []config.Setting `json:"settings"`
 }
 

@@ -8,7 +8,7 @@ import (
 	"net/url"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/inspect"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -32,7 +32,7 @@ type gapRequest struct {
 }
 
 // RegisterFreshness adds the routes of the ledger and of setup.
-func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.Engine, keeper *ledger.Keeper, installer backfill.Installer) {
+func RegisterFreshness(handle func(pattern string, h http.Handler), inspector *inspect.Inspector, keeper *ledger.Keeper, installer backfill.Installer) {
 	handle("GET "+root+"/gaps", answer(func(r *http.Request) (Gaps, error) {
 		table := r.URL.Query().Get("table")
 		if table == "" {
@@ -52,7 +52,7 @@ func RegisterFreshness(handle func(pattern string, h http.Handler), e *engine.En
 		case len(gaps) > 0 || errors.Is(err, ledger.ErrIncomplete):
 			return Gaps{Gaps: keeper.Reports(table), SearchError: err.Error()}, nil
 		case errors.Is(err, pinot.ErrNotFound):
-			return Gaps{}, e.NoSuchTable(r.Context(), table)
+			return Gaps{}, inspector.NoSuchTable(r.Context(), table)
 		}
 		return Gaps{}, fmt.Errorf("search for gaps: %w", err)
 	}))

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 type healAllRequest struct {
 	controlRequest
-	Confirmed []engine.Confirmation `json:"confirmed"`
+	Confirmed []batch.Confirmation `json:"confirmed"`
 }
 
 func (r *healAllRequest) tidy() error {
@@ -31,28 +34,28 @@ func (r *healAllRequest) tidy() error {
 	return nil
 }
 
-func registerHealAll(handle func(pattern string, h http.Handler), e *engine.Engine) {
-	handle("POST "+root+"/plan/all", withBody(func(ctx context.Context, _ struct{}) (engine.FleetPlan, error) { return e.PlanAll(ctx) }))
-	handle("POST "+root+"/heal/all", withBody(func(ctx context.Context, r healAllRequest) (engine.Batch, error) {
+func registerHealAll(handle func(pattern string, h http.Handler), s *service.Service) {
+	handle("POST "+root+"/plan/all", withBody(func(ctx context.Context, _ struct{}) (planner.FleetPlan, error) { return s.Planner.PlanAll(ctx) }))
+	handle("POST "+root+"/heal/all", withBody(func(ctx context.Context, r healAllRequest) (status.Batch, error) {
 		if err := r.tidy(); err != nil {
-			return engine.Batch{}, err
+			return status.Batch{}, err
 		}
-		return e.HealAll(ctx, r.Confirmed, r.name())
+		return s.Batches.HealAll(ctx, r.Confirmed, r.name())
 	}))
-	handle("GET "+root+"/heal/all", answer(func(r *http.Request) (engine.Batch, error) { return e.LastBatch(r.Context()) }))
+	handle("GET "+root+"/heal/all", answer(func(r *http.Request) (status.Batch, error) { return s.Batches.LastBatch(r.Context()) }))
 }
 
-// PlanAll is Engine.PlanAll.
-func (c Client) PlanAll(ctx context.Context) (engine.FleetPlan, error) {
-	return call[engine.FleetPlan](ctx, c, http.MethodPost, "/plan/all", nil)
+// PlanAll is Planner.PlanAll.
+func (c Client) PlanAll(ctx context.Context) (planner.FleetPlan, error) {
+	return call[planner.FleetPlan](ctx, c, http.MethodPost, "/plan/all", nil)
 }
 
-// HealAll is Engine.HealAll.
-func (c Client) HealAll(ctx context.Context, confirmed []engine.Confirmation, by string) (engine.Batch, error) {
-	return call[engine.Batch](ctx, c, http.MethodPost, "/heal/all", healAllRequest{controlRequest{by}, confirmed})
+// HealAll is Runner.HealAll.
+func (c Client) HealAll(ctx context.Context, confirmed []batch.Confirmation, by string) (status.Batch, error) {
+	return call[status.Batch](ctx, c, http.MethodPost, "/heal/all", healAllRequest{controlRequest{by}, confirmed})
 }
 
-// LastBatch is Engine.LastBatch.
-func (c Client) LastBatch(ctx context.Context) (engine.Batch, error) {
-	return call[engine.Batch](ctx, c, http.MethodGet, "/heal/all", nil)
+// LastBatch is Runner.LastBatch.
+func (c Client) LastBatch(ctx context.Context) (status.Batch, error) {
+	return call[status.Batch](ctx, c, http.MethodGet, "/heal/all", nil)
 }

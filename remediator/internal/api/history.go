@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -26,9 +27,9 @@ type Summary struct {
 	Note   string            `json:"note,omitempty"`
 }
 
-func registerHistory(handle func(pattern string, h http.Handler), e *engine.Engine) {
+func registerHistory(handle func(pattern string, h http.Handler), s *service.Service) {
 	handle("GET "+root+"/incidents", answer(func(r *http.Request) (History, error) {
-		history, err := selected(e, r)
+		history, err := selected(s.Controls, r)
 		limit := defaultLimit
 		if text := r.URL.Query().Get("limit"); text != "" && err == nil {
 			if limit, err = strconv.Atoi(text); err != nil || limit < 1 {
@@ -40,23 +41,23 @@ func registerHistory(handle func(pattern string, h http.Handler), e *engine.Engi
 	}))
 	handle("GET "+root+"/incidents/{id}", answer(func(r *http.Request) (journal.Incident, error) {
 		id, _ := strconv.ParseUint(r.PathValue("id"), 10, 64) // there is no incident 0
-		return e.Incident(r.Context(), id)
+		return s.Engine.Incident(r.Context(), id)
 	}))
 	handle("GET "+root+"/summary", answer(func(r *http.Request) (Summary, error) {
-		history, err := selected(e, r)
+		history, err := selected(s.Controls, r)
 		summary := Summary{Tables: journal.Summarise(history.Incidents, time.Now()), Note: history.Note}
 		for i, table := range summary.Tables {
-			summary.Tables[i].Live = e.IsGuardedLive(table.Table)
+			summary.Tables[i].Live = s.Parts.Env.IsGuardedLive(table.Table)
 		}
 		return summary, err
 	}))
 }
 
-func selected(e *engine.Engine, r *http.Request) (History, error) {
+func selected(controls *control.Controls, r *http.Request) (History, error) {
 	var history History
 	var err error
 	table := r.URL.Query().Get("table")
-	history.Incidents, history.Note, err = e.History(table)
+	history.Incidents, history.Note, err = controls.History(table)
 	if err != nil {
 		return History{}, fmt.Errorf("%w: table: %w", errBadRequest, err)
 	}

@@ -15,9 +15,11 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -40,19 +42,19 @@ type failure struct {
 var errBadRequest = errors.New("bad request")
 
 // Register adds the API's routes.
-func Register(handle func(pattern string, h http.Handler), e *engine.Engine) {
-	handle("GET "+root+"/status", answer(func(*http.Request) (engine.Status, error) { return e.Status(), nil }))
-	registerHistory(handle, e)
-	registerControls(handle, e)
-	registerHealAll(handle, e)
-	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (engine.Plan, error) {
-		return e.Plan(r.Context(), t.Table, t.Request)
+func Register(handle func(pattern string, h http.Handler), s *service.Service) {
+	handle("GET "+root+"/status", answer(func(*http.Request) (status.Status, error) { return s.Controls.Status(), nil }))
+	registerHistory(handle, s)
+	registerControls(handle, s.Controls)
+	registerHealAll(handle, s)
+	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (planner.Plan, error) {
+		return s.Planner.Plan(r.Context(), t.Table, t.Request)
 	}))
 	handle("POST "+root+"/heal", onTable(func(r *http.Request, t tableRequest) (journal.Incident, error) {
 		if len(t.Confirmed) == 0 {
 			return journal.Incident{}, fmt.Errorf("%w: confirmed must hold the actions that /plan gave", errBadRequest)
 		}
-		return e.Heal(r.Context(), t.Table, t.Request)
+		return s.Engine.Heal(r.Context(), t.Table, t.Request)
 	}))
 }
 
@@ -142,9 +144,9 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errBadRequest):
 		return http.StatusBadRequest
-	case errors.Is(err, engine.ErrNotFound), errors.Is(err, ledger.ErrNoSuchGap):
+	case errors.Is(err, status.ErrNotFound), errors.Is(err, ledger.ErrNoSuchGap):
 		return http.StatusNotFound
-	case errors.Is(err, engine.ErrBusy), errors.Is(err, engine.ErrRefused), errors.Is(err, ledger.ErrRefused):
+	case errors.Is(err, status.ErrBusy), errors.Is(err, status.ErrRefused), errors.Is(err, ledger.ErrRefused):
 		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable

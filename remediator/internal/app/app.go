@@ -13,7 +13,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -25,7 +25,7 @@ const autoRemedy = "auto"
 
 type program struct {
 	*cli.App
-	engine      engine.Options
+	options     env.Options
 	remedy      config.Remedy // empty: by cause
 	storagePath string
 	newJournal  bool
@@ -45,16 +45,16 @@ type program struct {
 func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p := &program{App: cli.New(Name, "Repairs stalled real-time ingestion in Apache Pinot, and proves that it resumed.", ":9781", streams)}
 	p.MistypedExit = 1 // an error, as for every command
-	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.engine.AutoRemediate)
-	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.engine.DryRun)
+	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.options.AutoRemediate)
+	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.options.DryRun)
 	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
 		"heal also takes stand-down, reset, force-commit, validate, resume, fill-partition, reopen and restart-server.").Default(autoRemedy).String()
 	p.Flag("storage.path", "Folder of the journal.").Default("data").StringVar(&p.storagePath)
 	p.Flag("new-journal", "Lets a command that finds no service make a journal. Only for a cluster where no service has ever run.").BoolVar(&p.newJournal)
-	cli.Duration(p.Flag("observe.window", "The longest that a table is watched before a decision."), 20*time.Second, &p.engine.Window)
-	cli.Duration(p.Flag("drain.timeout", "How long a pause may wait for its commits."), 3*time.Minute, &p.engine.DrainTimeout)
-	cli.Duration(p.Flag("verify.timeout", "How long a cure may show no progress before it counts as failed."), 3*time.Minute, &p.engine.VerifyTimeout)
-	p.Flag("installation", "This remediator's name, in the comments of its pauses.").Default("default").StringVar(&p.engine.Installation)
+	cli.Duration(p.Flag("observe.window", "The longest that a table is watched before a decision."), 20*time.Second, &p.options.Window)
+	cli.Duration(p.Flag("drain.timeout", "How long a pause may wait for its commits."), 3*time.Minute, &p.options.DrainTimeout)
+	cli.Duration(p.Flag("verify.timeout", "How long a cure may show no progress before it counts as failed."), 3*time.Minute, &p.options.VerifyTimeout)
+	p.Flag("installation", "This remediator's name, in the comments of its pauses.").Default("default").StringVar(&p.options.Installation)
 	p.Flag("cluster", "Ignore alerts whose cluster label has another value.").StringVar(&p.cluster)
 	p.Flag("web.external-url", "Where people reach the incident page, for the links in notices.").PlaceHolder("URL").StringVar(&p.externalURL)
 	p.Flag("remediator.url", "Where the other commands find the running service. By default, at --web.listen-address on this host.").PlaceHolder("URL").StringVar(&p.serviceURL)
@@ -121,11 +121,11 @@ func (p *program) settle(command, remedy string) error {
 		if err := p.remedy.UnmarshalText([]byte(remedy)); err != nil {
 			return fmt.Errorf("--remedy takes auto, or a remedy: %w", err)
 		}
-		if p.engine.OnlyCycle = p.remedy == config.PauseResume; !p.engine.OnlyCycle && command != "heal" {
+		if p.options.OnlyCycle = p.remedy == config.PauseResume; !p.options.OnlyCycle && command != "heal" {
 			return fmt.Errorf("--remedy=%s is for heal. The service takes auto or pause-resume, and remediation.remedies in the config narrows auto", remedy)
 		}
 	}
-	if !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(p.engine.Installation) {
+	if !regexp.MustCompile(`^[\w.-]{1,64}$`).MatchString(p.options.Installation) {
 		return errors.New("--installation takes up to 64 letters, digits, dots, dashes and underscores")
 	}
 	for flag, text := range map[string]*string{"--web.external-url": &p.externalURL, "--remediator.url": &p.serviceURL} {
@@ -140,7 +140,7 @@ func (p *program) settle(command, remedy string) error {
 	if command != "history" { // it takes a pattern
 		p.table = pinot.TableName(p.table)
 	}
-	p.engine.Controllers = p.Controllers()
+	p.options.Controllers = p.Controllers()
 	if command == "heal" {
 		return p.checkHealTarget()
 	}

@@ -10,25 +10,35 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 )
 
-type healer interface {
-	Plan(context.Context, string, policy.Request) (engine.Plan, error)
-	Heal(context.Context, string, policy.Request) (journal.Incident, error)
-	Incident(context.Context, uint64) (journal.Incident, error)
-	PlanAll(context.Context) (engine.FleetPlan, error)
-	HealAll(context.Context, []engine.Confirmation, string) (engine.Batch, error)
-	LastBatch(context.Context) (engine.Batch, error)
+type plans interface {
+	Plan(context.Context, string, policy.Request) (planner.Plan, error)
+	PlanAll(context.Context) (planner.FleetPlan, error)
 }
 
-// A backend is the running service, or an engine of our own.
+type healer interface {
+	Heal(context.Context, string, policy.Request) (journal.Incident, error)
+	Incident(context.Context, uint64) (journal.Incident, error)
+}
+
+type batches interface {
+	HealAll(context.Context, []batch.Confirmation, string) (status.Batch, error)
+	LastBatch(context.Context) (status.Batch, error)
+}
+
+// A backend is the running service, or one of our own.
 type backend struct {
+	plans
 	healer
+	batches
 	Setup   func(context.Context, backfill.SetupRequest) (backfill.SetupPlan, error)
-	Status  func(context.Context) (engine.Status, error)
+	Status  func(context.Context) (status.Status, error)
 	Explain api.Explainer
 
 	gatesAreOpen               bool
@@ -58,7 +68,9 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 			service.URL, strings.Join(status.Controllers, ", "), strings.Join(ours, ", "))
 	}
 	return use(backend{
+		plans:         service,
 		healer:        service,
+		batches:       service,
 		Setup:         service.Setup,
 		Status:        service.Status,
 		Explain:       service.Explain,

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 )
 
 type controlOptions struct {
@@ -83,7 +83,7 @@ func (p *program) hold(ctx context.Context) error {
 	if o.holdFor > 0 {
 		request.For = cli.Short(o.holdFor)
 	}
-	return p.steer(func(service api.Client) (engine.Receipt, error) { return service.Hold(ctx, request) })
+	return p.steer(func(service api.Client) (control.Receipt, error) { return service.Hold(ctx, request) })
 }
 
 func (p *program) release(ctx context.Context) error {
@@ -91,7 +91,7 @@ func (p *program) release(ctx context.Context) error {
 	if o.storm && o.tablesGiven {
 		return errors.New("the storm brake is for all tables: give either --storm or a table")
 	}
-	return p.steer(func(service api.Client) (engine.Receipt, error) {
+	return p.steer(func(service api.Client) (control.Receipt, error) {
 		switch {
 		case o.storm:
 			return service.ReleaseStorm(ctx, p.person())
@@ -102,7 +102,7 @@ func (p *program) release(ctx context.Context) error {
 	})
 }
 
-func (p *program) steer(command func(api.Client) (engine.Receipt, error)) error {
+func (p *program) steer(command func(api.Client) (control.Receipt, error)) error {
 	service, err := p.service()
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -78,7 +78,7 @@ func TestAStormIsRaisedSeenEndedAndHealedWithTheCommands(t *testing.T) {
 func TestEndingAStormStartsTheQueue(t *testing.T) {
 	s := newSite(t).serve(gatesOpen...)
 	s.raiseStorm()
-	status := decoded[engine.Status](t, s.output("status", "--output=json"))
+	status := decoded[status.Status](t, s.output("status", "--output=json"))
 	if status.Storm.Phase != policy.StormOn || len(status.Queue) != 6 || len(status.Open) != 6 || !status.Live {
 		t.Errorf("%+v", status)
 	}

@@ -10,13 +10,14 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-func (p *program) explainer(runtime *cli.Runtime, e *engine.Engine) api.Explainer {
+func (p *program) explainer(runtime *cli.Runtime, planner *planner.Planner) api.Explainer {
 	return func(ctx context.Context, table string) (api.Explanation, error) {
-		forecasts, err := e.Foresee(ctx, table)
+		forecasts, err := planner.Foresee(ctx, table)
 		if err != nil {
 			return api.Explanation{}, err
 		}
@@ -30,7 +31,7 @@ func (p *program) explainer(runtime *cli.Runtime, e *engine.Engine) api.Explaine
 
 func (p *program) settingsOfFlags(c *config.Config, table string) []config.Setting {
 	gates := config.Setting{Name: "gates", Value: "open", From: "--auto-remediate and --no-dry-run"}
-	if missing := engine.ClosedGates(p.engine.AutoRemediate, p.engine.DryRun); missing != "" {
+	if missing := status.ClosedGates(p.options.AutoRemediate, p.options.DryRun); missing != "" {
 		gates = config.Setting{Name: "gates", Value: "closed", From: "started without " + missing}
 	}
 	leftOutBy := p.LeftOutBy(table)
@@ -43,7 +44,7 @@ func (p *program) settingsOfFlags(c *config.Config, table string) []config.Setti
 		kafka.From = "--kafka.enabled"
 	}
 	remedy := config.Setting{Name: "remedy", Value: autoRemedy, From: config.FromDefault}
-	if p.engine.OnlyCycle {
+	if p.options.OnlyCycle {
 		remedy = config.Setting{Name: "remedy", Value: string(config.PauseResume), From: "--remedy"}
 	}
 	return []config.Setting{gates, guarded, kafka, remedy}

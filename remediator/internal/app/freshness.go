@@ -15,8 +15,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -73,8 +73,8 @@ func clients(runtime *cli.Runtime) func() ledger.Clients {
 	}
 }
 
-func installer(runtime *cli.Runtime, e *engine.Engine) backfill.Installer {
-	return backfill.Installer{Clients: clients(runtime), Settings: settings(runtime), Engine: e, Window: e.Window}
+func installer(runtime *cli.Runtime, s *service.Service) backfill.Installer {
+	return backfill.Installer{Clients: clients(runtime), Settings: settings(runtime), Engine: s.Engine, Window: s.Parts.Env.Window}
 }
 
 func (p *program) skip(ctx context.Context) error {

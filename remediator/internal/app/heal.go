@@ -10,8 +10,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -79,7 +80,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 	switch {
 	case !isLive && b.gatesAreOpen:
-		p.printf("\n%s\n", engine.KeptInDryRun(p.table))
+		p.printf("\n%s\n", status.KeptInDryRun(p.table))
 	case !isLive:
 		p.printf("\n%s\n", b.gatesClosed)
 	case p.healing.yes || p.confirm(ctx):
@@ -90,7 +91,7 @@ func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 	return false
 }
 
-func (p *program) printPlan(plan engine.Plan) {
+func (p *program) printPlan(plan planner.Plan) {
 	p.printf("\n%s is %s.\n", plan.Table, plan.Status)
 	for _, line := range plan.Diagnosis {
 		p.printf("  %s\n", line)
@@ -113,7 +114,7 @@ func (p *program) printPlan(plan engine.Plan) {
 }
 
 // printCosts comes last, just above the question.
-func (p *program) printCosts(plan engine.Plan) {
+func (p *program) printCosts(plan planner.Plan) {
 	for _, warning := range plan.Warnings {
 		p.printf("\n%s\n", warning)
 	}

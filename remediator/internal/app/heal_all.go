@@ -9,7 +9,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 // checkHealTarget wants a table or --all. What is a judgement on one table cannot be given for all.
@@ -57,23 +59,23 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 		return err
 	}
 	p.printEndOfBatch(ctx, b, batch, len(plan.Tables)-len(confirmed))
-	if !coversAll || slices.ContainsFunc(batch.Tables, func(t engine.BatchTable) bool { return !t.State.IsWell() }) {
+	if !coversAll || slices.ContainsFunc(batch.Tables, func(t status.BatchTable) bool { return !t.State.IsWell() }) {
 		return notRepaired
 	}
 	return nil
 }
 
-func confirmationsOf(plan engine.FleetPlan) []engine.Confirmation {
-	var confirmed []engine.Confirmation
+func confirmationsOf(plan planner.FleetPlan) []batch.Confirmation {
+	var confirmed []batch.Confirmation
 	for _, t := range plan.Tables {
 		if len(t.Actions) > 0 && !plan.KeepsInDryRun(t) {
-			confirmed = append(confirmed, engine.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
+			confirmed = append(confirmed, batch.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
 		}
 	}
 	return confirmed
 }
 
-func (p *program) printFleetPlan(plan engine.FleetPlan, toRepair int) {
+func (p *program) printFleetPlan(plan planner.FleetPlan, toRepair int) {
 	for _, t := range plan.Tables {
 		p.printf("\n%s is %s.\n", t.Table, t.Status)
 		for _, line := range t.Diagnosis {
@@ -89,7 +91,7 @@ func (p *program) printFleetPlan(plan engine.FleetPlan, toRepair int) {
 			p.printf("     %s\n", line)
 		}
 		if plan.KeepsInDryRun(t) {
-			p.printf("  %s\n", engine.KeptInDryRun(t.Table))
+			p.printf("  %s\n", status.KeptInDryRun(t.Table))
 		}
 	}
 	if plan.Incomplete != "" {
@@ -101,12 +103,12 @@ func (p *program) printFleetPlan(plan engine.FleetPlan, toRepair int) {
 	}
 	p.printf("\nOf %s watched, %d can be repaired, in the order above, and %d cannot.\n", cli.Count(plan.Watched, "table"), toRepair, len(plan.Tables)-toRepair)
 	if toRepair > 1 {
-		p.printf("%s\n", engine.PaceWords(plan.Widest))
+		p.printf("%s\n", batch.PaceWords(plan.Widest))
 	}
 }
 
 // followBatch prints each table as it ends, until all have.
-func (p *program) followBatch(ctx context.Context, b backend, batch engine.Batch) (engine.Batch, error) {
+func (p *program) followBatch(ctx context.Context, b backend, batch status.Batch) (status.Batch, error) {
 	p.printf("\n")
 	started := batch.Started
 	printed := map[string]bool{}
@@ -131,7 +133,7 @@ func (p *program) followBatch(ctx context.Context, b backend, batch engine.Batch
 	return batch, nil
 }
 
-func (p *program) printEndOfBatch(ctx context.Context, b backend, batch engine.Batch, leftOut int) {
+func (p *program) printEndOfBatch(ctx context.Context, b backend, batch status.Batch, leftOut int) {
 	p.printf("\nDone: %s.\n", batch.Tally())
 	if leftOut > 0 {
 		p.printf("The plan left out %s, for the reasons above.\n", cli.Count(leftOut, "table"))

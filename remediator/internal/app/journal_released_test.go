@@ -238,7 +238,9 @@ func (s *site) kafkaClient(kafka *kfake.Cluster, options ...kgo.Opt) *kgo.Client
 	return client
 }
 
-func backfillEnd(kafka *kfake.Cluster) int64 { return kafka.PartitionInfo(backfillTopic, 0).HighWatermark }
+func backfillEnd(kafka *kfake.Cluster) int64 {
+	return kafka.PartitionInfo(backfillTopic, 0).HighWatermark
+}
 
 // committed reads the backfill topic to its end.
 func (s *site) committed(kafka *kfake.Cluster) (transactions [][]copied) {

@@ -2,16 +2,16 @@ package app
 
 import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 // whatIsOff lists what a config and the flags leave unused, beside the gates.
-func (p *program) whatIsOff(c *config.Config) []engine.Off {
-	off := []engine.Off{}
+func (p *program) whatIsOff(c *config.Config) []status.Off {
+	off := []status.Off{}
 	add := func(isOff bool, name, cost string) {
 		if isOff {
-			off = append(off, engine.Off{Name: name, Cost: cost})
+			off = append(off, status.Off{Name: name, Cost: cost})
 		}
 	}
 	r := c.Remediation

@@ -17,12 +17,17 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/metrics"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/notice"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/page"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/webhook"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -31,71 +36,78 @@ func settings(runtime *cli.Runtime) func() config.Remediation {
 	return func() config.Remediation { return runtime.Config().Remediation }
 }
 
-// newWorld has all that an engine needs to read and to plan.
-func (p *program) newWorld(runtime *cli.Runtime) engine.World {
-	return engine.World{
+// newEnv has all that a service needs to read and to plan.
+func (p *program) newEnv(runtime *cli.Runtime) *env.Env {
+	return &env.Env{
+		Options:    p.options,
 		Sources:    runtime.Sources,
 		Settings:   settings(runtime),
 		Includes:   p.Includes,
 		Unmatched:  runtime.Unmatched,
-		Off:        func() []engine.Off { return p.whatIsOff(runtime.Config()) },
+		Off:        func() []status.Off { return p.whatIsOff(runtime.Config()) },
 		RestartWay: func() (restart.Way, error) { return restart.New(runtime.Config().Remediation.Restart) },
 		Cluster:    p.cluster,
 		Logger:     runtime.Logger,
 	}
 }
 
-// withEngine runs use with an engine, and afterwards waits for the engine to lift its pauses. An attended one copies no gap.
-func (p *program) withEngine(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*engine.Engine, *ledger.Keeper) error) error {
+// withService runs use with a service, and afterwards waits for the service to lift its pauses. An attended one copies no gap.
+func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL string, use func(*service.Service, *ledger.Keeper) error) error {
 	slack := notice.Start(func() (string, error) { return runtime.Config().Slack.URL() }, p.cluster, pageURL, runtime.Registry, runtime.Logger)
 	defer slack.Close()
-	world := p.newWorld(runtime)
-	world.Notifier = slack
-	store, err := journal.Open(p.storagePath)
+	env := p.newEnv(runtime)
+	env.Notifier = slack
+	file, err := journal.Open(p.storagePath)
 	if err != nil {
-		return p.withoutJournal(ctx, world, err)
+		return withoutJournal(ctx, env, err)
 	}
-	defer store.Close()
-	if !p.engine.Attended {
-		migrateJournal(store, world)
+	defer file.Close()
+	if !env.Attended {
+		migrateJournal(file, env)
 	}
-	world.Store = store
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	stored, err := file.Load()
+	if err != nil {
+		return withoutJournal(ctx, env, err)
+	}
+	writer := store.NewWriter(file, env.Logger, slack.Trouble)
 	keeper, err := ledger.Open(ledger.World{
-		Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Store: store, Notify: slack.Gaps, Logger: runtime.Logger,
+		Clients:  clients(runtime),
+		Settings: env.Settings,
+		Includes: env.Includes,
+		Store:    store.Ledgers{LedgerDisk: file, Writer: writer},
+		Notify:   slack.Gaps,
+		Logger:   env.Logger,
 	})
 	if err != nil {
-		return p.withoutJournal(ctx, world, err)
+		return withoutJournal(ctx, env, err)
 	}
-	world.RecordLoss = keeper.RecordLoss
-	if !p.engine.Attended {
-		world.Ledger = keeper
+	env.RecordLoss = keeper.RecordLoss
+	if !env.Attended {
+		env.Ledger = keeper
 	}
-	e, err := engine.Start(ctx, p.engine, world)
-	if err != nil {
-		return p.withoutJournal(ctx, world, err)
-	}
-	reportDamage(store, world)
+	reportDamage(file, env)
+
+	ctx, stop := context.WithCancel(ctx)
+	s := service.Start(ctx, env, stored, writer)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	running.Go(e.Wait)
-	running.Go(func() { watchJournal(ctx, store, e) })
-	if !p.engine.Attended {
-		copying := backfill.World{Clients: clients(runtime), Settings: world.Settings, Includes: p.Includes, Gate: e, Logger: runtime.Logger}
+	running.Go(s.Wait)
+	running.Go(func() { watchJournal(ctx, file, s.Engine) })
+	if !env.Attended {
+		copying := backfill.World{Clients: clients(runtime), Settings: env.Settings, Includes: env.Includes, Gate: s.Engine, Logger: env.Logger}
 		running.Go(func() { keeper.Run(ctx) })
 		running.Go(func() { backfill.Run(ctx, keeper, copying) })
-		running.Go(func() { keepViewFresh(ctx, e) })
+		running.Go(func() { keepViewFresh(ctx, s.Controls, env.Window) })
 	}
-	return use(e, keeper)
+	return use(s, keeper)
 }
 
 // keepViewFresh lets the status and the page say within moments that Pinot cannot be reached.
-func keepViewFresh(ctx context.Context, e *engine.Engine) {
+func keepViewFresh(ctx context.Context, controls *control.Controls, window time.Duration) {
 	const soonest, latest = time.Second, 20 * time.Second
-	for sleep.For(ctx, min(max(e.Window, soonest), latest)) {
-		e.Refresh(ctx)
+	for sleep.For(ctx, min(max(window, soonest), latest)) {
+		controls.Refresh(ctx)
 	}
 }
 
@@ -113,11 +125,12 @@ func (p *program) serve(ctx context.Context) error {
 	}
 	hostname, _ := os.Hostname()
 	pageURL := cmp.Or(p.externalURL, p.listenURL(cmp.Or(hostname, "localhost")))
-	return p.withEngine(ctx, runtime, pageURL, func(e *engine.Engine, keeper *ledger.Keeper) error {
-		logStanding(runtime, e.Status())
-		runtime.Registry.MustRegister(e, keeper, pageInfo(pageURL))
+	return p.withService(ctx, runtime, pageURL, func(s *service.Service, keeper *ledger.Keeper) error {
+		logStanding(runtime, s.Controls.Status())
+		s.Parts.Counters.Register(runtime.Registry)
+		runtime.Registry.MustRegister(metrics.Gauges(s.Controls.Status), keeper, pageInfo(pageURL))
 		mux := runtime.Routes(func() error {
-			if !e.Status().JournalWritable {
+			if !s.Engine.JournalWritable() {
 				return errors.New("the journal cannot be written")
 			}
 			return nil
@@ -125,19 +138,28 @@ func (p *program) serve(ctx context.Context) error {
 		handle := func(pattern string, h http.Handler) {
 			mux.Handle(pattern, api.Guard(func() config.Webhook { return runtime.Config().Webhook }, h))
 		}
-		alerts := webhook.New(e, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
+		receiver := webhook.Receiver{Notify: s.Engine.Notify, NoteIgnoredOverrides: s.Controls.NoteIgnoredOverrides}
+		alerts := webhook.New(receiver, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
 		handle("POST /webhook", alerts)
-		api.Register(handle, e)
-		api.RegisterExplain(handle, p.explainer(runtime, e))
-		api.RegisterFreshness(handle, e, keeper, installer(runtime, e))
-		page.Site{Engine: e, Gaps: keeper.Reports, Heartbeat: alerts.LastHeartbeat, Started: time.Now(), Includes: p.Includes, Cluster: p.cluster}.Register(handle)
+		api.Register(handle, s)
+		api.RegisterExplain(handle, p.explainer(runtime, s.Planner))
+		api.RegisterFreshness(handle, s.Parts.Inspector, keeper, installer(runtime, s))
+		page.Site{
+			Engine:    s.Engine,
+			Status:    s.Controls.Status,
+			Gaps:      keeper.Reports,
+			Heartbeat: alerts.LastHeartbeat,
+			Started:   time.Now(),
+			Includes:  p.Includes,
+			Cluster:   p.cluster,
+		}.Register(handle)
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})
 }
 
 // logStanding says at the start what the remediator will and will not do.
-func logStanding(runtime *cli.Runtime, status engine.Status) {
+func logStanding(runtime *cli.Runtime, status status.Status) {
 	switch {
 	case !status.Live:
 		level.Info(runtime.Logger).Log("msg", "Dry run: Pinot is changed only with both --auto-remediate and --no-dry-run")

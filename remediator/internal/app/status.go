@@ -11,7 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -62,17 +62,17 @@ func (p *program) printField(name string, lines ...string) {
 	}
 }
 
-func gatesLine(s engine.Status) string {
+func gatesLine(s status.Status) string {
 	switch {
 	case !s.Live:
-		return "dry run: it was started without " + engine.ClosedGates(s.AutoRemediate, s.DryRun)
+		return "dry run: it was started without " + status.ClosedGates(s.AutoRemediate, s.DryRun)
 	case len(s.DryRunTables) > 0:
 		return fmt.Sprintf("live for %d of %s: both are open, and the config keeps the rest in dry run", s.Pinot.Tables-len(s.DryRunTables), cli.Count(s.Pinot.Tables, "table"))
 	}
 	return "live: both are open"
 }
 
-func offLines(s engine.Status) []string {
+func offLines(s status.Status) []string {
 	var lines []string
 	for _, off := range s.Off {
 		lines = append(lines, off.Name+". "+off.Cost)
@@ -80,7 +80,7 @@ func offLines(s engine.Status) []string {
 	return lines
 }
 
-func pinotLine(s engine.Status, now time.Time) string {
+func pinotLine(s status.Status, now time.Time) string {
 	view := s.Pinot
 	controllers := strings.Join(s.Controllers, ", ")
 	switch {
@@ -100,14 +100,14 @@ func ago(then, now time.Time) string {
 	return cli.Short(max(0, now.Sub(then)).Round(time.Second)) + " ago"
 }
 
-func journalLine(s engine.Status) string {
+func journalLine(s status.Status) string {
 	if s.JournalWritable {
 		return "writable"
 	}
 	return "cannot be written"
 }
 
-func holdLines(s engine.Status) []string {
+func holdLines(s status.Status) []string {
 	var lines []string
 	for _, hold := range s.Holds {
 		line := hold.Words()
@@ -126,7 +126,7 @@ func holdLines(s engine.Status) []string {
 	return lines
 }
 
-func stormLine(s engine.Status) string {
+func stormLine(s status.Status) string {
 	switch s.Storm.Phase {
 	case policy.StormOn:
 		line := "the brake is on until " + policy.Clock(s.StormUntil)
@@ -142,7 +142,7 @@ func stormLine(s engine.Status) string {
 	return "none"
 }
 
-func repairLines(s engine.Status) []string {
+func repairLines(s status.Status) []string {
 	line := fmt.Sprintf("%d under way, %d in the queue", s.Repairing, len(s.Queue))
 	if len(s.Queue) > 0 {
 		line += ": " + cli.Names(s.Queue)
@@ -153,7 +153,7 @@ func repairLines(s engine.Status) []string {
 	return []string{line, "heal --all has run since " + policy.Clock(s.HealAll.Started) + ": " + s.HealAll.Tally()}
 }
 
-func openRows(incidents []engine.OpenIncident, now time.Time) [][]string {
+func openRows(incidents []status.OpenIncident, now time.Time) [][]string {
 	rows := [][]string{{"ID", "TABLE", "FOR", "PARTITIONS", "CAUSE", "OUTCOME", "REFUSAL"}}
 	for _, i := range incidents {
 		lasted := cli.Short(max(0, now.Sub(i.Began)).Round(time.Second))

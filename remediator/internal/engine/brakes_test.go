@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -122,7 +123,7 @@ func TestBrakes(t *testing.T) {
 	}, onlyCommits)
 }
 
-func (w *world) plan(request policy.Request) engine.Plan {
+func (w *world) plan(request policy.Request) planner.Plan {
 	w.Helper()
 	plan, err := w.process.Plan(w.Context(), "orders", request)
 	w.must(err)
@@ -199,7 +200,7 @@ func TestHealOnRequest(t *testing.T) {
 	run(t, "names what was meant", busy, func(w *world) {
 		_, err := w.process.Plan(w.Context(), "ordres", first)
 		_, partitionErr := w.process.Plan(w.Context(), "orders", policy.Request{Partition: new(7)})
-		if want := `real-time table "ordres" not found; did you mean orders?`; err == nil || err.Error() != want || !errors.Is(partitionErr, engine.ErrNotFound) {
+		if want := `real-time table "ordres" not found; did you mean orders?`; err == nil || err.Error() != want || !errors.Is(partitionErr, status.ErrNotFound) {
 			w.Errorf("%v; %v", err, partitionErr)
 		}
 	})

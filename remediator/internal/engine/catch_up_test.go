@@ -87,7 +87,7 @@ func TestARestartIsRefusedUntilTheServerWouldCatchUp(t *testing.T) {
 		w.addTable("clicks", busy)
 		w.startServerWith(0, advisedAnd(nil)).deadUpsertReplica().setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			if r.URL.Path == "/tables/clicks" {
-				return status(http.StatusInternalServerError), nil
+				return replyOf(http.StatusInternalServerError), nil
 			}
 			return deliver(), nil
 		})

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -107,7 +107,7 @@ func TestHolds(t *testing.T) {
 		for _, owner := range numbered("owner", 200) {
 			w.must(w.tryHold("orders", owner, 0))
 		}
-		if err := w.tryHold("orders", "one more", 0); !errors.Is(err, engine.ErrRefused) {
+		if err := w.tryHold("orders", "one more", 0); !errors.Is(err, status.ErrRefused) {
 			w.Error(err)
 		}
 		if controls := w.hold().process.Status().Controls; len(controls) != 100 {

@@ -49,12 +49,12 @@ func TestTheTableEndsUpRunning(t *testing.T) {
 		})
 	}
 	cycle(t, "the resume is lost", func(w *world) {
-		w.once(resume, func(func() *http.Response) (*http.Response, error) { return status(http.StatusBadGateway), nil })
+		w.once(resume, func(func() *http.Response) (*http.Response, error) { return replyOf(http.StatusBadGateway), nil })
 		w.alert().healed().sent(pause, resume)
 	})
 	cycle(t, "500 with the flag already set", func(w *world) {
 		w.once(pause, func(deliver func() *http.Response) (*http.Response, error) {
-			return status(http.StatusInternalServerError), deliver().Body.Close()
+			return replyOf(http.StatusInternalServerError), deliver().Body.Close()
 		})
 		w.alert().healed().sent(pause, resume)
 	})
@@ -62,7 +62,7 @@ func TestTheTableEndsUpRunning(t *testing.T) {
 		cycle(t, "the pause times out, and lands after "+delay.String(), func(w *world) {
 			w.once(pause, func(deliver func() *http.Response) (*http.Response, error) {
 				time.AfterFunc(delay, func() { _ = deliver().Body.Close() })
-				return status(http.StatusGatewayTimeout), nil
+				return replyOf(http.StatusGatewayTimeout), nil
 			})
 			w.alert().wait(time.Hour).healed()
 		})

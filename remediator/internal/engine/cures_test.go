@@ -105,7 +105,7 @@ func TestSmallestCure(t *testing.T) {
 func ignoring(text string) func(*http.Request, func() *http.Response) (*http.Response, error) {
 	return func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 		if strings.Contains(r.URL.Path, text) {
-			return status(http.StatusOK), nil
+			return replyOf(http.StatusOK), nil
 		}
 		return deliver(), nil
 	}
@@ -142,7 +142,7 @@ func TestProofAndEscalation(t *testing.T) {
 		w.alert().healed().sent(pause, resume)
 	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.PauseResume} })
 	run(t, "a call that Pinot denies ends the attempt", busy, func(w *world) {
-		w.once("/forceCommit", func(func() *http.Response) (*http.Response, error) { return status(http.StatusForbidden), nil })
+		w.once("/forceCommit", func(func() *http.Response) (*http.Response, error) { return replyOf(http.StatusForbidden), nil })
 		w.KillConsumers(0, 0)
 		w.alert().ends(journal.Failed, "").sent(standDown0)
 	})

@@ -6,18 +6,17 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/inspect"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-// The callers of this file's methods hold the lock.
-
 // noteEvidence writes down what a look shows, unless the incident already has it.
-func (w *worker) noteEvidence(look *facts.Look) {
-	i := w.incident
-	cause, lines := diagnose(look, i.Symptom())
-	if cause == "" || cause == i.Cause || w.isOurDoing(cause, anyPartition) {
-		w.notePartitions(look)
+func (o *openIncident) noteEvidence(look *facts.Look, window time.Duration) {
+	i := o.incident
+	cause, lines := inspect.Diagnose(look, i.Symptom())
+	if cause == "" || cause == i.Cause || o.isOurDoing(cause, anyPartition) {
+		o.notePartitions(look, window)
 		return
 	}
 	began := look.Time.Add(-look.Verdict.For)
@@ -25,50 +24,41 @@ func (w *worker) noteEvidence(look *facts.Look) {
 		i.Began = began
 	}
 	i.Cause = cause
-	w.updatePartitions(look)
-	w.addEvidence(look, lines)
+	o.updatePartitions(look, window)
+	o.addEvidence(look, lines)
 }
 
 // notePartitions writes down the partitions that have failed, changed their cause or recovered. It reports whether there are any.
-func (w *worker) notePartitions(look *facts.Look) (changed bool) {
-	failed, changed := w.updatePartitions(look)
-	var lines []string
-	for _, p := range failed {
-		lines = append(lines, partitionLine(p))
-	}
-	w.addEvidence(look, abridged(lines))
+func (o *openIncident) notePartitions(look *facts.Look, window time.Duration) (changed bool) {
+	failed, changed := o.updatePartitions(look, window)
+	o.addEvidence(look, inspect.Describe(failed))
 	return changed
 }
 
-// noteWatched takes a look between two attempts. Under a brake, it is the only one that sees a second partition fail.
-func (w *worker) noteWatched(look *facts.Look) {
-	if w.incident.Cause == "" && look.Verdict.Status == health.StalledCommit {
-		w.noteEvidence(look)
-	} else if !w.notePartitions(look) {
-		return
+// noteWatched takes a look between two attempts, and reports whether it shows anything new.
+func (o *openIncident) noteWatched(look *facts.Look, window time.Duration) (changed bool) {
+	if o.incident.Cause == "" && look.Verdict.Status == health.StalledCommit {
+		o.noteEvidence(look, window)
+		return true
 	}
-	w.markChanged(w.incident)
-	w.saveSoon()
-	if w.partitionsUntold && !w.incident.Busy() {
-		w.sendNotice()
-	}
+	return o.notePartitions(look, window)
 }
 
-func (w *worker) addEvidence(look *facts.Look, lines []string) {
+func (o *openIncident) addEvidence(look *facts.Look, lines []string) {
 	for _, line := range lines {
-		w.incident.Add(look.Time, journal.EvidenceEvent, line)
+		o.incident.Add(look.Time, journal.EvidenceEvent, line)
 	}
 }
 
 // updatePartitions returns the partitions whose fault is new to the incident. A look that failed shows nothing.
-func (w *worker) updatePartitions(look *facts.Look) (failed []health.Partition, changed bool) {
+func (o *openIncident) updatePartitions(look *facts.Look, window time.Duration) (failed []health.Partition, changed bool) {
 	if look.Failure != "" || look.Gone {
 		return nil, false
 	}
-	i := w.incident
-	troubled := policy.Troubled(look, i.Symptom(), w.Window)
+	i := o.incident
+	troubled := policy.Troubled(look, i.Symptom(), window)
 	for _, p := range troubled {
-		if w.noteFault(p, look.Time) {
+		if o.noteFault(p, look.Time) {
 			failed = append(failed, p)
 		}
 	}
@@ -84,33 +74,33 @@ func (w *worker) updatePartitions(look *facts.Look) (failed []health.Partition, 
 }
 
 // noteFault reports whether the fault is new. Only a partition that is new, or has long been well, is worth a notice of its own.
-func (w *worker) noteFault(p health.Partition, now time.Time) (isNew bool) {
-	found := journal.Partition{ID: p.ID, Cause: causeOf(p), Evidence: p.Evidence, Began: now.Add(-p.For), Seen: now}
+func (o *openIncident) noteFault(p health.Partition, now time.Time) (isNew bool) {
+	found := journal.Partition{ID: p.ID, Cause: inspect.CauseOf(p), Evidence: p.Evidence, Began: now.Add(-p.For), Seen: now}
 	found.Exception = p.Clue.Exception.Whole()
 	found.ExceptionSummary = p.Clue.Exception.String()
 	found.LogSearch = p.Clue.Search
-	known, isKnown := w.incident.Partition(p.ID)
+	known, isKnown := o.incident.Partition(p.ID)
 	stillFailing := isKnown && known.Recovered.IsZero()
-	gainsException := known.ExceptionSummary == "" && p.Clue.HasException() && w.incident.KeepsEvidenceOf(p.ID)
+	gainsException := known.ExceptionSummary == "" && p.Clue.HasException() && o.incident.KeepsEvidenceOf(p.ID)
 	switch {
-	case stillFailing && known.Cause == found.Cause && !gainsException, stillFailing && w.isOurDoing(found.Cause, p.ID):
+	case stillFailing && known.Cause == found.Cause && !gainsException, stillFailing && o.isOurDoing(found.Cause, p.ID):
 		return false
 	case stillFailing:
 		found.Began = known.Began
 		found.Seen = known.Seen
 	case !isKnown || now.Sub(known.Recovered) >= echoTime:
-		w.partitionsUntold = true
+		o.partitionsUntold = true
 	}
-	w.incident.SetPartition(found)
+	o.incident.SetPartition(found)
 	return true
 }
 
 // isOurDoing reports whether a cause is only what a stand-down leaves. The incident then keeps the cause that led to that.
-func (w *worker) isOurDoing(cause health.Cause, partition int) bool {
+func (o *openIncident) isOurDoing(cause health.Cause, partition int) bool {
 	stoodDown := func(a policy.Action) bool {
 		return a.StandsDown() && (partition == anyPartition || a.Partition == partition)
 	}
-	return cause == health.SomeReplicasOffline && !w.incident.Rehearsed && slices.ContainsFunc(w.incident.Actions, stoodDown)
+	return cause == health.SomeReplicasOffline && !o.incident.Rehearsed && slices.ContainsFunc(o.incident.Actions, stoodDown)
 }
 
 const anyPartition = -1

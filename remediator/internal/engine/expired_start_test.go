@@ -18,7 +18,7 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 	answerStandDowns := func(w *world, code int) {
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			if r.URL.Path == "/segmentStoppedConsuming" {
-				return status(code), nil
+				return replyOf(code), nil
 			}
 			return deliver(), nil
 		})
@@ -44,7 +44,7 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			reply := deliver()
 			if strings.HasSuffix(r.URL.Path, "/reset") {
-				return status(http.StatusInternalServerError), nil
+				return replyOf(http.StatusInternalServerError), nil
 			}
 			return reply, nil
 		})

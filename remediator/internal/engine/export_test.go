@@ -8,12 +8,12 @@ import (
 
 // CheckInvariants holds every incident to what state.go says of its phase.
 func (e *Engine) CheckInvariants() error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, i := range e.incidents {
+	f := e.fleet.lock()
+	defer f.unlock()
+	for _, i := range f.history.incidents {
 		phase := closed
-		if w := e.workers[i.Table]; w != nil && w.incident == i {
-			phase = w.phase
+		if o := f.open[i.Table]; o != nil && o.incident == i {
+			phase = o.phase
 		}
 		underRepair := phase == repairing
 		if i.Open() == (phase == closed) || (i.Step != nil) != underRepair || (i.Outcome == journal.Repairing) != underRepair {

@@ -20,8 +20,12 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/notice"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -65,8 +69,7 @@ type stormFigures struct {
 	OldestLook time.Duration
 }
 
-func (*fleetStorm) Load() (journal.State, error) { return journal.State{}, nil }
-func (*fleetStorm) Save(journal.Change) error    { return nil }
+func (*fleetStorm) Save(journal.Change) error { return nil }
 
 func (s *fleetStorm) RoundTrip(r *http.Request) (*http.Response, error) {
 	time.Sleep(replyTime)
@@ -90,27 +93,23 @@ func (s *fleetStorm) countNotice() (string, error) {
 	return "", nil
 }
 
-func (s *fleetStorm) start(ctx context.Context, t *testing.T, slack *notice.Slack) *engine.Engine {
+func (s *fleetStorm) start(ctx context.Context, t *testing.T, slack *notice.Slack) *service.Service {
 	client, err := pinot.NewClient(pinot.Options{
 		Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: s, MaxRequestsPerSecond: shippedCap,
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := engine.Start(ctx, shippedOptions, engine.World{
+	return service.Start(ctx, &env.Env{
+		Options:   shippedOptions,
 		Sources:   func() observe.Sources { return observe.Sources{Pinot: client, Limits: health.DefaultLimits()} },
 		Settings:  func() config.Remediation { return config.Default().Remediation },
 		Includes:  func(string) bool { return true },
 		Unmatched: func([]string) []config.Unmatched { return nil },
-		Off:       func() []engine.Off { return nil },
-		Store:     s,
+		Off:       func() []status.Off { return nil },
 		Notifier:  slack,
 		Logger:    log.NewNopLogger(),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return e
+	}, journal.State{}, store.NewWriter(s, log.NewNopLogger(), slack.Trouble))
 }
 
 // play stalls the tables within a minute, and fires their alerts until they are healed, for at most an hour.
@@ -137,18 +136,18 @@ func (s *fleetStorm) play(t *testing.T) {
 				stormFaults[s.Fault](tables[i])
 			}
 			if firing >= 0 && firing%repeatEvery == 0 && healed[name].IsZero() {
-				if err := e.Notify([]engine.Alert{{Table: name}}); err != nil {
+				if err := e.Engine.Notify([]engine.Alert{{Table: name}}); err != nil {
 					t.Error(err)
 				}
 			}
 		}
 		time.Sleep(time.Second)
-		status := e.Status()
+		status := e.Controls.Status()
 		s.figures.Widest = max(s.figures.Widest, status.Repairing)
 		if len(healed) == 0 && !status.StormUntil.IsZero() {
 			lifted = status.StormUntil
 		}
-		for _, i := range e.Incidents("") {
+		for _, i := range e.Engine.Incidents("") {
 			if i.Outcome == journal.Healed {
 				healed[i.Table] = i.Closed
 			}

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 func inDryRun(w *world) { w.options.DryRun = true }
 
-func (w *world) foresee() engine.Forecasts {
+func (w *world) foresee() planner.Forecasts {
 	w.Helper()
 	forecasts, err := w.process.Foresee(w.Context(), "orders")
 	w.must(err)

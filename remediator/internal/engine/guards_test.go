@@ -31,7 +31,7 @@ func TestGuards(t *testing.T) {
 			w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 				if strings.Contains(r.URL.Path, text) {
 					if time.Sleep(delay); delay == 0 {
-						return status(http.StatusInternalServerError), nil
+						return replyOf(http.StatusInternalServerError), nil
 					}
 				}
 				return deliver(), nil

@@ -3,146 +3,83 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/internal/suggest"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/brakes"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/repair"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
-
-// Errors of a person's request.
-var (
-	ErrNotFound = errors.New("not found")
-	ErrBusy     = errors.New("the remediator is at work on this table; try again when it has finished")
-)
-
-// A Plan is what heal would do.
-type Plan struct {
-	Table     string          `json:"table"`
-	Status    health.Status   `json:"status"`
-	Diagnosis []string        `json:"diagnosis,omitempty"`
-	Actions   []policy.Action `json:"actions,omitempty"`
-	Calls     []string        `json:"calls,omitempty"`
-	Warnings  []string        `json:"warnings,omitempty"`
-	policy.Objection
-	// Live is false if the gates or the config keep the table in dry run.
-	Live bool `json:"live"`
-}
-
-// Observe watches a table that a person has named, for the whole window.
-func (e *Engine) Observe(ctx context.Context, table string) (*facts.Look, error) {
-	return e.observeNamed(ctx, table, policy.Lag)
-}
-
-func (e *Engine) observeNamed(ctx context.Context, table string, symptom policy.Symptom) (*facts.Look, error) {
-	look := e.observe(ctx, e.looks, e.newWatch(table), symptom)
-	if look == nil {
-		return nil, ctx.Err()
-	}
-	if look.Gone {
-		return nil, e.NoSuchTable(ctx, table)
-	}
-	return look, nil
-}
-
-// NoSuchTable returns the error for a table that Pinot does not have, with the names that are close.
-func (e *Engine) NoSuchTable(ctx context.Context, table string) error {
-	tables, _ := e.client().Tables(ctx) // only for the suggestion
-	return fmt.Errorf("real-time table %q %w%s", table, ErrNotFound, suggest.DidYouMean(table, tables))
-}
-
-// Plan watches a table, and says what a person's request would lead to. It changes nothing.
-func (e *Engine) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
-	request.Asked = time.Now()
-	symptom := policy.SymptomOf(request.Remedy)
-	look, err := e.observeNamed(ctx, table, symptom)
-	if err != nil {
-		return Plan{}, err
-	}
-	if err := checkPartition(table, look.Verdict.Partitions, request); err != nil {
-		return Plan{}, err
-	}
-	return e.planOn(ctx, table, look, request), nil
-}
-
-func (e *Engine) planOn(ctx context.Context, table string, look *facts.Look, request policy.Request) Plan {
-	symptom := policy.SymptomOf(request.Remedy)
-	cause, lines := diagnose(look, symptom)
-	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: e.IsLive(table)}
-	if cause == health.Lagging && plan.Status == health.Healthy {
-		plan.Status = health.CriticalLag
-	}
-	if !e.world.Includes(table) {
-		plan.Objection = excluded
-		return plan
-	}
-	c := e.newCase(ctx, e.looks, table, look, symptom, &request)
-	e.surveyForPlan(ctx, table, &c)
-	plan.Actions, plan.Objection = policy.Plan(c)
-	plan.Warnings = policy.Warnings(c, plan.Actions)
-	plan.Calls = e.calls(table, plan.Actions, c.Surveys)
-	return plan
-}
-
-func checkPartition(table string, partitions []health.Partition, request policy.Request) error {
-	if request.Partition == nil || len(partitions) == 0 {
-		return nil
-	}
-	wanted := *request.Partition
-	if slices.ContainsFunc(partitions, func(p health.Partition) bool { return p.ID == wanted }) {
-		return nil
-	}
-	return fmt.Errorf("partition %d %w: those of %s go from %d to %d", wanted, ErrNotFound, table, partitions[0].ID, partitions[len(partitions)-1].ID)
-}
 
 // Heal starts the confirmed actions of a plan, and returns the incident that shows their progress.
 // The table is looked at again first, and every guard applies again.
 func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (journal.Incident, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	request.Asked = time.Now()
 	asked := cmp.Or(request.By, "A person") + " asked for " + policy.SymptomOf(request.Remedy).Wording().Remedy
-	if slices.ContainsFunc(e.brakes.Holds, func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
+	if slices.ContainsFunc(e.Brakes().Holds, func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
 		asked += ", despite their own hold"
 	}
-	w, err := e.startHeal(table, request, asked+".")
+	incident, err := e.heal(table, request, asked+".", false)
 	if err != nil {
 		return journal.Incident{}, err
 	}
-	return *w.incident, nil
+	return incident(), nil
 }
 
-// startHeal takes the line for the timeline. The caller holds the lock, which is released meanwhile.
-func (e *Engine) startHeal(table string, request policy.Request, asked string) (*worker, error) {
-	existing := e.workers[table]
-	switch {
-	case e.ctx.Err() != nil:
-		return nil, ErrStopping
-	case existing != nil && existing.busy():
-		return nil, ErrBusy
+// HealInBatch is Heal for one of a batch's tables. The function reads its incident, also once the history has dropped that.
+func (e *Engine) HealInBatch(table string, request policy.Request, tables int) (func() journal.Incident, error) {
+	asked := "heal --all" + brakes.ByWhom(request.By) + " asked for a repair."
+	return e.heal(table, request, asked, tables >= e.parts.Env.Settings().StormTables)
+}
+
+func (e *Engine) heal(table string, request policy.Request, asked string, inStorm bool) (func() journal.Incident, error) {
+	r, write, err := e.reserveForPerson(table, asked, func(o *openIncident, _ bool) {
+		o.startRequest(&request)
+		o.forgetAnswer()
+		o.inStorm = inStorm
+	})
+	if err == nil {
+		err = e.fleet.confirm(write, r)
 	}
-	now := time.Now()
-	w := e.workerFor(table, now)
-	before := *w.incident
-	w.startRequest(&request)
-	w.forgetAnswer()
-	w.inStorm = false
-	w.incident.SetSymptom(policy.SymptomOf(request.Remedy))
-	w.incident.Add(now, journal.AlertEvent, asked)
-	e.markChanged(w.incident)
-	if err := e.saveNow(); err != nil {
-		w.withdrawRequest(before)
-		e.markChanged(w.incident)
-		if existing == nil {
-			w.discard()
-		}
+	if err != nil {
 		return nil, err
 	}
-	w.jobs <- func() { w.attempt(&request) }
-	return w, nil
+	r.open.jobs <- job{request: &request}
+	return handle{fleet: e.fleet, open: r.open}.Incident, nil
+}
+
+// reserveForPerson takes the line for the timeline, and the change that starts the work.
+func (e *Engine) reserveForPerson(table, asked string, start func(o *openIncident, isNew bool)) (reservation, *store.Write, error) {
+	f := e.fleet.lock()
+	defer f.unlock()
+	if err := f.mayStartWork(table); err != nil {
+		return reservation{}, nil, err
+	}
+	now := time.Now()
+	r := f.reserve(table, now)
+	r.open.incident.Add(now, journal.AlertEvent, asked)
+	start(r.open, r.isNew)
+	return r, f.save(), nil
+}
+
+// Adopt has a stray undone, as if it had been in the journal. It fails if the table's worker is busy.
+// An undo does not wait for its write.
+func (e *Engine) Adopt(stray repair.Stray) bool {
+	f := e.fleet.lock()
+	defer f.unlock()
+	if f.mayStartWork(stray.Table) != nil {
+		return false
+	}
+	now := time.Now()
+	step := stray.Step()
+	o := f.openFor(stray.Table, now)
+	o.requested = false
+	o.startStep(step)
+	o.incident.SetSymptom(policy.SymptomOf(step.Action.Remedy))
+	o.incident.Add(now, journal.EvidenceEvent, "The table has "+stray.Name()+" of ours that is past its deadline, and not in the journal: "+stray.Note.String())
+	f.history.markChanged(o.incident)
+	o.jobs <- job{unfinished: true}
+	return true
 }

@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-func (w *world) planAll(want ...string) (confirmed []engine.Confirmation) {
+func (w *world) planAll(want ...string) (confirmed []batch.Confirmation) {
 	w.Helper()
 	plan, err := w.process.PlanAll(w.Context())
 	w.must(err)
 	var names []string
 	for _, t := range plan.Tables {
 		names = append(names, t.Table)
-		confirmed = append(confirmed, engine.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
+		confirmed = append(confirmed, batch.Confirmation{Table: t.Table, Incident: t.Incident, Actions: t.Actions})
 	}
 	if want != nil && !slices.Equal(names, want) {
 		w.Fatalf("want a plan for %v, have %+v", want, plan)
@@ -26,7 +27,7 @@ func (w *world) planAll(want ...string) (confirmed []engine.Confirmation) {
 	return confirmed
 }
 
-func (w *world) healAll(confirmed []engine.Confirmation) *world {
+func (w *world) healAll(confirmed []batch.Confirmation) *world {
 	w.Helper()
 	_, err := w.process.HealAll(w.Context(), confirmed, "night-shift")
 	w.must(err)
@@ -39,7 +40,7 @@ func (w *world) batchEnds(tally string) (widest int) {
 	for range 3600 {
 		batch, err := w.wait(time.Second).process.LastBatch(w.Context())
 		w.must(err)
-		widest = max(widest, len(batch.TablesIn(engine.BatchWorking)))
+		widest = max(widest, len(batch.TablesIn(status.BatchWorking)))
 		if batch.Ended.IsZero() {
 			continue
 		}
@@ -70,7 +71,7 @@ func TestHealAll(t *testing.T) {
 		if batch, _ := w.healAll(confirmed).wait(5 * time.Second).process.LastBatch(w.Context()); batch.Tally() != "1 working, 19 waiting" {
 			w.Error(batch.Tally())
 		}
-		if _, err := w.process.HealAll(w.Context(), confirmed, ""); !errors.Is(err, engine.ErrRefused) {
+		if _, err := w.process.HealAll(w.Context(), confirmed, ""); !errors.Is(err, status.ErrRefused) {
 			w.Errorf("a second one: %v", err)
 		}
 		if widest := w.batchEnds("20 healed"); widest != 4 || len(w.openInStorm) != 20 {

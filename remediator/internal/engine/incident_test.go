@@ -104,7 +104,7 @@ func TestTheTimeToHealCountsFromTheStall(t *testing.T) {
 		w.KillConsumers(0, 0)
 		w.must(w.wait(10 * time.Minute).process.Notify([]engine.Alert{{Table: "orders", StartsAt: time.Now().Add(-10 * time.Minute)}}))
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(w.settle().healed().process.Engine)
+		w.settle().healed().process.register(registry)
 		families, err := registry.Gather()
 		w.must(err)
 		var seconds float64

@@ -1,17 +1,13 @@
 package engine
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-// A serverRole is what a worker has to do with one server. The engine's lock guards it.
+// A serverRole is what an incident has to do with one server.
 type serverRole struct {
 	// leads is the server that the incident deals with for every table that shows its fault.
 	leads policy.Lead
@@ -22,67 +18,71 @@ type serverRole struct {
 	suspected time.Time
 }
 
-// holdServerOf does nothing unless the action is a restart. The caller holds the lock.
-func (w *worker) holdServerOf(action policy.Action) {
+// holdServerOf does nothing unless the action is a restart.
+func (o *openIncident) holdServerOf(action policy.Action) {
 	if action.Restarts() {
-		w.inHand = action.Server
+		o.inHand = action.Server
 	}
-}
-
-// restarts returns how the cluster's restarts stand, as one table sees them. The caller holds the lock.
-func (e *Engine) restarts(table string, settings config.RestartSettings) policy.RestartBrakes {
-	restarts := policy.RestartBrakes{
-		Settings:   settings,
-		Table:      table,
-		Suspects:   e.recentSuspects(),
-		Taken:      e.brakes.Restarts,
-		Stopped:    e.brakes.RestartsStopped,
-		Holds:      slices.Clone(e.brakes.Holds),
-		Shortfalls: maps.Clone(e.brakes.Shortfalls),
-	}
-	for _, w := range e.workers {
-		if w.table == table {
-			continue
-		}
-		if w.phase == repairing {
-			restarts.Changing++
-		}
-		if lead, leads := w.asLead(); leads {
-			restarts.Leads = append(restarts.Leads, lead)
-		}
-	}
-	slices.SortFunc(restarts.Leads, func(a, b policy.Lead) int { return cmp.Compare(a.Incident, b.Incident) })
-	return restarts
 }
 
 // asLead lets the role lapse when the incident's alerts have stopped, or a silence of one table would hold back all the others.
-func (w *worker) asLead() (lead policy.Lead, leads bool) {
-	lead = policy.Lead{Incident: w.incident.ID, InHand: w.inHand != ""}
-	failure := w.brakes.RestartsStopped
+func (o *openIncident) asLead(failure *policy.RestartFailure) (lead policy.Lead, leads bool) {
+	lead = policy.Lead{Incident: o.incident.ID, InHand: o.inHand != ""}
 	switch {
 	case lead.InHand:
-		lead.Server = w.inHand
+		lead.Server = o.inHand
 	case failure != nil && failure.Incident == lead.Incident:
 		lead.Server = failure.Server
-	case w.busy() || time.Since(w.incident.LastNotified) < echoTime:
-		lead.Server = w.leads.Server
-		lead.NeedsPeers = w.leads.NeedsPeers
+	case o.busy() || time.Since(o.incident.LastNotified) < echoTime:
+		lead.Server = o.leads.Server
+		lead.NeedsPeers = o.leads.NeedsPeers
 	}
 	return lead, lead.Server != ""
 }
 
-// takeLead brings the case's brakes up to date, and has the incident deal with a server if no other does.
-func (w *worker) takeLead(c *policy.Case) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	c.Fleet = w.fleet(w.table)
-	w.leads = policy.ToLead(*c)
+// noteSuspect does nothing for an alert that names no server.
+func (o *openIncident) noteSuspect(server string, now time.Time) {
+	if server == "" {
+		return
+	}
+	if server != o.suspect {
+		o.forgetAnswer()
+	}
+	o.suspect = server
+	o.suspected = now
 }
 
-// tellLead notes on the incident that deals with a server that this table shows the fault too. The caller holds the lock.
-func (w *worker) tellLead() {
-	if lead := w.incidentByID(w.incident.PartOf); lead != nil {
-		lead.Add(time.Now(), journal.EvidenceEvent, w.table+" shows a fault on the same server.")
-		w.markChanged(lead)
+// takeLead brings the case's brakes up to date, and has the incident deal with a server if no other does.
+func (h handle) takeLead(c *policy.Case) {
+	f := h.fleet.lock()
+	defer f.unlock()
+	c.Fleet = f.brakesFor(h.open.table, h.open.request)
+	h.open.leads = policy.ToLead(*c)
+}
+
+// claimServer reports whether the next action is a restart. It decides and claims under one lock, so two workers cannot both have a server in hand.
+func (h handle) claimServer(c *policy.Case) (restarts bool) {
+	f := h.fleet.lock()
+	defer f.unlock()
+	c.Fleet = f.brakesFor(h.open.table, h.open.request)
+	action := policy.Decide(*c).Action
+	if action == nil {
+		return false
+	}
+	h.open.holdServerOf(*action)
+	return action.Restarts()
+}
+
+func (h handle) repairsEnded() int {
+	f := h.fleet.lock()
+	defer f.unlock()
+	return f.repairsEnded
+}
+
+// tellLead notes on the incident that deals with a server that another table shows the fault too.
+func (f *fleet) tellLead(o *openIncident) {
+	if lead := f.history.byID(o.incident.PartOf); lead != nil {
+		lead.Add(time.Now(), journal.EvidenceEvent, o.table+" shows a fault on the same server.")
+		f.history.markChanged(lead)
 	}
 }

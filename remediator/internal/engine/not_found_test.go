@@ -28,7 +28,7 @@ func (w *world) answering404(text, body string) *world {
 		if !strings.Contains(r.URL.Path, text) {
 			return deliver(), nil
 		}
-		resp := status(http.StatusNotFound)
+		resp := replyOf(http.StatusNotFound)
 		resp.Body = io.NopCloser(strings.NewReader(body))
 		return resp, nil
 	})

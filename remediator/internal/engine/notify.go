@@ -1,12 +1,22 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
+
+// mostUnlisted bounds the open incidents of names that Pinot has not listed. Those of its tables are bounded by their number.
+const mostUnlisted = 1000
+
+// ErrTooManyNames is the answer to alerts for which there is no room. The sender should try them again.
+var ErrTooManyNames = fmt.Errorf("%d incidents are open for names that Pinot has not listed, so alerts for more such names must wait; "+
+	"check the alerts' table label, and set --cluster if they are another cluster's", mostUnlisted)
 
 // An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
 // One with a Server says that this server is down or hangs, and needs no Table.
@@ -23,52 +33,67 @@ func (a Alert) symptom() policy.Symptom { return journal.Incident{Freshness: a.F
 // Notify records alerts, and returns without waiting for any work. If the journal fails, nothing starts.
 // With ErrTooManyNames, only the alerts that found no room are left out.
 func (e *Engine) Notify(alerts []Alert) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.ctx.Err() != nil {
-		return ErrStopping
+	taken, err := e.reserveForAlerts(alerts)
+	if err == nil {
+		err = e.fleet.confirm(taken.write, taken.reservations...)
 	}
-	e.reconsiderStorm()
+	if err != nil {
+		return err
+	}
+	for _, r := range taken.reservations {
+		r.open.jobs <- job{}
+	}
+	return taken.leftOut
+}
+
+type takenAlerts struct {
+	// reservations has the tables that were not being worked on.
+	reservations []reservation
+	write        *store.Write
+	leftOut      error
+}
+
+func (e *Engine) reserveForAlerts(alerts []Alert) (taken takenAlerts, err error) {
+	listed := e.parts.Listing.Latest()
+	f := e.fleet.lock()
+	defer f.unlock()
+	if e.ctx.Err() != nil {
+		return taken, status.ErrStopping
+	}
 	now := time.Now()
-	var opened []*worker
-	var leftOut error
-	room := e.roomForUnlisted()
-	notified := map[string]*worker{}
+	room := mostUnlisted
+	for table := range f.open {
+		if !listed.Has(table) {
+			room--
+		}
+	}
+	notified := map[string]bool{}
 	for _, alert := range stallsFirst(alerts) {
 		if alert.Table == "" {
-			e.placeSoon(alert)
+			e.placeSoon(f, alert)
 			continue
 		}
-		existing := e.workers[alert.Table]
-		if notified[alert.Table] != nil || (existing != nil && !existing.takes(alert)) {
+		existing := f.open[alert.Table]
+		if notified[alert.Table] || (existing != nil && !existing.takes(alert)) {
 			continue
 		}
-		if existing == nil && !e.listed[alert.Table] {
+		if existing == nil && !listed.Has(alert.Table) {
 			room--
 			if room < 0 {
-				leftOut = ErrTooManyNames
+				taken.leftOut = ErrTooManyNames
 				continue
 			}
 		}
-		w := e.workerFor(alert.Table, now)
-		if existing == nil {
-			opened = append(opened, w)
-		}
-		w.noteAlert(alert, now)
-		notified[alert.Table] = w
-	}
-	if err := e.saveNow(); err != nil {
-		for _, w := range opened {
-			w.discard()
-		}
-		return err
-	}
-	for _, w := range notified {
-		if w.phase == waiting {
-			w.handleNotification()
+		notified[alert.Table] = true
+		r := f.reserve(alert.Table, now)
+		r.open.noteAlert(alert, now)
+		if r.open.phase == waiting {
+			r.open.startObserving()
+			taken.reservations = append(taken.reservations, r)
 		}
 	}
-	return leftOut
+	taken.write = f.save()
+	return taken, nil
 }
 
 func stallsFirst(alerts []Alert) []Alert {
@@ -77,36 +102,30 @@ func stallsFirst(alerts []Alert) []Alert {
 	return alerts
 }
 
-// takes reports whether an alert belongs to the worker's incident. A stall takes over an incident of lag
+// takes reports whether an alert belongs to the incident. A stall takes over an incident of lag
 // that is not being worked on, and lag waits until an incident of a stall has closed.
-func (w *worker) takes(alert Alert) bool {
-	if w.incident.Task != "" { // the alert comes again
+func (o *openIncident) takes(alert Alert) bool {
+	if o.incident.Task != "" { // the alert comes again
 		return false
 	}
-	if alert.symptom() == w.incident.Symptom() {
+	if alert.symptom() == o.incident.Symptom() {
 		return true
 	}
-	return alert.symptom() == policy.Stall && !w.busy()
+	return alert.symptom() == policy.Stall && !o.busy()
 }
 
-func (w *worker) noteAlert(alert Alert, now time.Time) {
-	i := w.incident
+func (o *openIncident) noteAlert(alert Alert, now time.Time) {
+	i := o.incident
 	i.Notifications++
 	i.LastNotified = now
-	w.markChanged(i)
-	w.noteSuspect(alert.Server, now)
+	o.noteSuspect(alert.Server, now)
 	if i.Notifications > 1 && i.Symptom() == alert.symptom() {
 		return
 	}
 	i.SetSymptom(alert.symptom())
-	w.forgetAnswer()
+	o.forgetAnswer()
 	i.Add(now, journal.AlertEvent, alert.Text)
 	if !alert.StartsAt.IsZero() && alert.StartsAt.Before(i.Began) {
 		i.Began = alert.StartsAt
 	}
-}
-
-func (w *worker) handleNotification() {
-	w.startObserving()
-	w.jobs <- func() { w.attempt(nil) }
 }

@@ -5,131 +5,90 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-kit/log/level"
-
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/repair"
 )
 
-// A notification that finds nothing wrong this soon after an incident is counted as an echo of it.
-const echoTime = 15 * time.Minute
-
-// A result is how an attempt ended.
-type result struct {
-	outcome journal.Outcome
-	policy.Objection
-	plan []policy.Action // of a dry run, also under a brake
-	// surveys name the targets of the plan's restarts.
-	surveys map[string]policy.Survey
-	proof   string
-	// stillStalled has the partitions that a healed repair has not reached.
-	stillStalled []int
-	// unattended marks a repair that no person asked for. Only those show whether a storm is over.
-	unattended bool
-}
-
-var noSuchTable = result{outcome: journal.NotStalled, Objection: policy.Objection{Detail: "Pinot has no such real-time table."}}
-
-func failed(detail string) result {
-	return result{outcome: journal.Failed, Objection: policy.Objection{Detail: detail}}
-}
-
-func (r result) healedAll() bool { return r.outcome == journal.Healed && len(r.stillStalled) == 0 }
-
-// ending says how the incident ends if it ends with this result.
-func (r result) ending() ending {
-	foundWell := r.outcome == journal.NotStalled && (r.Detail == "" || r.Objection == commitNeverSent)
-	return ending(foundWell || r.healedAll() || r.Objection == policy.NoLongerStalled)
-}
-
-// conclude ends an attempt, and tells people what is new.
-func (w *worker) conclude(r result) {
-	var tableRows *int64
-	if w.current().Step != nil {
-		tableRows = w.countTableRows()
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.end(r, tableRows)
-}
-
-// end is conclude for a caller that holds the lock.
-func (w *worker) end(r result, tableRows *int64) {
-	acted := w.incident.Step != nil
-	defer w.leaveOrJoinQueue(r)
-	w.inHand = ""
-	w.markChanged(w.incident)
-	w.saveSoon()
+// endAttempt puts a result into its incident, tells people what is new, and gives the attempt's place away.
+func (f *fleet) endAttempt(o *openIncident, r result) {
+	i := o.incident
+	acted := i.Step != nil
+	defer f.leaveOrJoinQueue(o, r)
+	o.inHand = ""
+	f.history.markChanged(i)
 	if acted {
-		w.endRepair(r, tableRows)
+		f.endRepair(o, r)
 	}
-	if r.outcome == journal.NotStalled && w.stopped() && !w.incident.Busy() {
-		w.dropAttempt() // a table that has lost rows is not well, however it consumes
+	// A table that has lost rows is not well, however it consumes. Its incident stays open, so that it is watched.
+	stopped := f.brakes.InForce().IsStopped(o.table)
+	if stallIsOver := r.outcome == journal.NotStalled && !i.Busy(); stallIsOver {
+		o.dropAttempt() // the outcome stays that of the look which found the stall
+		if !stopped {
+			f.closeUnaided(o, r)
+		}
 		return
 	}
-	if r.outcome == journal.NotStalled && !w.incident.Busy() {
-		w.endUnaided(r)
-		return
-	}
-	news := acted || w.partitionsUntold || r.outcome != w.incident.Outcome || r.Refusal != w.incident.Refusal
-	w.finish(r.outcome, r.Objection, time.Now())
+	isNews := acted || o.partitionsUntold || r.outcome != i.Outcome || r.Refusal != i.Refusal
+	o.finish(r.outcome, r.Objection, time.Now())
 	if r.outcome == journal.NotStalled {
-		w.linkEcho()
+		f.history.linkEcho(i)
 	}
-	w.noteAttempt(r, acted)
-	w.noteOutcome(r)
-	if news {
-		w.announce()
-		w.tellLead()
+	o.noteAttempt(r, acted)
+	if len(r.plan) > 0 {
+		i.Rehearsed = true
+		i.Actions = r.plan
+		i.Calls = repair.Calls(f.env.Options, o.table, r.plan, r.surveys)
 	}
-	w.closeIfOver(r)
-	if news && r.outcome != journal.NotStalled {
-		w.sendNotice()
+	f.counters.Concluded(*i)
+	if isNews {
+		o.announce()
+		f.tellLead(o)
+	}
+	onlyAskedFor := i.Notifications == 0
+	isOver := r.outcome == journal.NotStalled || r.healedAll() || onlyAskedFor
+	if isOver && (!stopped || f.env.Attended) {
+		f.closeIncident(o, r.ending(), "")
+	}
+	if isNews && r.outcome != journal.NotStalled {
+		f.sendNotice(o)
 	}
 }
 
-func (w *worker) endRepair(r result, tableRows *int64) {
+func (f *fleet) endRepair(o *openIncident, r result) {
 	now := time.Now()
-	w.repairsEnded++
-	w.forgetAnswer()
-	w.incident.RowsAfter = tableRows
-	w.incident.Proof = r.proof
+	f.repairsEnded++
+	o.forgetAnswer()
+	o.incident.RowsAfter = r.tableRows
+	o.incident.Proof = r.proof
 	if r.outcome == journal.Healed {
-		cured := slices.DeleteFunc(w.incident.Unrecovered(), func(id int) bool { return slices.Contains(r.stillStalled, id) })
-		markRecovered(w.incident, cured, now)
+		cured := slices.DeleteFunc(o.incident.Unrecovered(), func(id int) bool { return slices.Contains(r.stillStalled, id) })
+		markRecovered(o.incident, cured, now)
 	}
-	w.editAttempt(func(a *policy.PastRepair) { a.Ended = now })
-	if !r.unattended {
-		return
+	f.brakes.RepairEnded(o.table, now)
+	if r.unattended {
+		f.brakes.ProbeStorm(r.outcome == journal.Failed, f.env.Settings(), now)
 	}
-	settings := w.world.Settings()
-	if r.outcome == journal.Failed {
-		w.brakes.Storm.RepairFailed(now, time.Duration(settings.StormWindow))
-	} else {
-		w.brakes.Storm.RepairWorked(now, settings.MaxConcurrent, settings.MaxConcurrentAfterStorm)
-	}
-	w.brakesChanged = true
 }
 
-// endUnaided closes an incident that was stalled at an earlier look, and keeps that look's outcome.
-func (w *worker) endUnaided(r result) {
+// closeUnaided closes an incident that was stalled at an earlier look, and is no longer.
+func (f *fleet) closeUnaided(o *openIncident, r result) {
 	why := r.Detail
 	if r.ending() == recovered {
-		why = "The table is " + w.incident.Symptom().Wording().Over + " again." + w.incident.RecoveryNote()
+		why = "The table is " + o.incident.Symptom().Wording().Over + " again." + o.incident.RecoveryNote()
 	}
-	w.dropAttempt()
-	w.closeIncident(r.ending(), why)
-	w.sendNotice()
+	f.closeIncident(o, r.ending(), why)
+	f.sendNotice(o)
 }
 
-func (w *worker) noteAttempt(r result, acted bool) {
-	i := w.incident
+func (o *openIncident) noteAttempt(r result, acted bool) {
+	i := o.incident
 	attempt := journal.Attempt{
-		Started:   cmp.Or(w.started, i.Decided), // that of an earlier process is not known
+		Started:   cmp.Or(o.started, i.Decided), // that of an earlier process is not known
 		Ended:     i.Decided,
 		Outcome:   r.outcome,
 		Objection: r.Objection,
-		Requested: w.requested || i.Notifications == 0,
+		Requested: o.requested || i.Notifications == 0,
 		Rehearsed: len(r.plan) > 0,
 		Actions:   r.plan,
 		Proof:     r.proof,
@@ -143,49 +102,22 @@ func (w *worker) noteAttempt(r result, acted bool) {
 	i.AddAttempt(attempt)
 }
 
-func (w *worker) noteOutcome(r result) {
-	if len(r.plan) > 0 {
-		w.incident.Rehearsed = true
-		w.incident.Actions = r.plan
-		w.incident.Calls = w.calls(w.table, r.plan, r.surveys)
-	}
-	w.metrics.concluded(*w.incident)
-}
-
-func (w *worker) announce() {
-	i := w.incident
-	i.Add(i.Decided, journal.OutcomeEvent, i.Account())
-	severity := level.Info
-	if i.Outcome == journal.Failed || i.Outcome == journal.Refused {
-		severity = level.Warn
-	}
-	severity(w.logger).Log("msg", i.Account(), "outcome", i.Outcome, "cause", i.Cause, "refusal", i.Refusal)
-}
-
-// closeIfOver leaves open an incident that an alert is still about, or whose lost rows may come back, so that it is watched.
-func (w *worker) closeIfOver(r result) {
-	onlyAskedFor := w.incident.Notifications == 0
-	isOver := r.outcome == journal.NotStalled || r.healedAll() || onlyAskedFor
-	if isOver && (!w.stopped() || w.Attended) {
-		w.closeIncident(r.ending(), "")
-	}
-}
-
-// linkEcho marks an incident that found nothing wrong, if it comes on the heels of another. Alerts outlive their cause by a minute or so.
-func (w *worker) linkEcho() {
-	if w.incident.Notifications == 0 || len(w.incident.Attempts) > 0 {
+// sendNotice tells people how an incident stands.
+func (f *fleet) sendNotice(o *openIncident) {
+	o.partitionsUntold = false
+	if o.incident.BelongsToAnother() {
 		return
 	}
-	for _, earlier := range slices.Backward(w.incidents) {
-		if earlier == w.incident || earlier.Table != w.table || earlier.EchoOf != 0 {
-			continue
-		}
-		if min(time.Since(earlier.Closed), time.Since(earlier.LastNotified)) < echoTime {
-			earlier.Notifications += w.incident.Notifications
-			earlier.LastNotified = w.incident.LastNotified
-			w.markChanged(earlier)
-			w.incident.EchoOf = earlier.ID
-		}
+	o.inStorm = o.inStorm || o.incident.Refusal == policy.Storm
+	if !o.inStorm {
+		f.env.Notifier.Incident(*o.incident)
 		return
 	}
+	open := 0
+	for _, other := range f.open {
+		if other.inStorm || other.isUnchecked() {
+			open++
+		}
+	}
+	f.env.Notifier.InStorm(*o.incident, open)
 }

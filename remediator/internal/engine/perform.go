@@ -7,67 +7,57 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
-// ErrRefused means that a gate, a table filter or a stop forbids a change.
-var ErrRefused = errors.New("refused")
+var errTaskCutShort = errors.New("the remediator was stopped before it ended; run the command again, which does what is left")
 
 // Perform is for a change that a person has confirmed, and that is no repair. If the gates, the table filters and the
 // stops allow it, it writes the intent down as an incident, and runs do, which makes the calls.
 func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls []string, do func(ctx context.Context) error) error {
-	w, err := e.startTask(table, by, purpose, calls)
+	if why := e.objectionToChange(table); why != "" {
+		return fmt.Errorf("%w: %s", status.ErrRefused, why)
+	}
+	r, write, err := e.reserveForPerson(table, cmp.Or(by, "A person")+" asked for "+purpose+".", func(o *openIncident, isNew bool) {
+		o.startObserving()
+		if isNew {
+			o.incident.Task = purpose
+			o.incident.AskedBy = by
+			o.incident.Calls = calls
+		}
+		for _, call := range calls {
+			o.incident.Add(time.Now(), journal.CallEvent, "To be sent: "+call)
+		}
+	})
+	if err == nil {
+		err = e.fleet.confirm(write, r)
+	}
 	if err != nil {
 		return err
 	}
 	err = do(ctx)
-	w.edit(func() { w.endTask(err) })
+	f := e.fleet.lock()
+	defer f.unlock()
+	f.endTask(r.open, err)
 	return err
 }
 
-func (e *Engine) startTask(table, by, purpose string, calls []string) (*worker, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	stop := e.fleetFor(table, nil).Stop(table)
+func (e *Engine) objectionToChange(table string) string {
+	env := e.parts.Env
 	switch {
-	case e.ctx.Err() != nil:
-		return nil, ErrStopping
-	case !e.IsLive(table):
-		return nil, fmt.Errorf("%w: %s", ErrRefused, e.whyDryRun(table))
-	case !e.world.Includes(table):
-		return nil, fmt.Errorf("%w: %s", ErrRefused, excluded.Detail)
-	case stop.Refusal != "":
-		return nil, fmt.Errorf("%w: %s", ErrRefused, stop.Detail)
-	case e.workers[table] != nil && e.workers[table].busy():
-		return nil, ErrBusy
+	case !env.IsLive(table):
+		return env.WhyDryRun(table)
+	case !env.Includes(table):
+		return status.Excluded.Detail
 	}
-	now := time.Now()
-	isOwn := e.workers[table] == nil
-	w := e.workerFor(table, now)
-	w.startObserving()
-	if isOwn {
-		w.incident.Task = purpose
-		w.incident.AskedBy = by
-		w.incident.Calls = calls
-	}
-	w.incident.Add(now, journal.AlertEvent, cmp.Or(by, "A person")+" asked for "+purpose+".")
-	for _, call := range calls {
-		w.incident.Add(now, journal.CallEvent, "To be sent: "+call)
-	}
-	e.markChanged(w.incident)
-	if err := e.saveNow(); err != nil {
-		w.dropAttempt()
-		if isOwn {
-			w.discard()
-		}
-		return nil, err
-	}
-	return w, nil
+	return e.Brakes().For(table, nil, env.Settings(), time.Now()).Stop(table).Detail
 }
 
-// endTask leaves an incident that was open before the task as it was. The caller holds the lock.
-func (w *worker) endTask(err error) {
+// endTask leaves an incident that was open before the task as it was.
+func (f *fleet) endTask(o *openIncident, err error) {
 	now := time.Now()
 	outcome := journal.Done
 	var objection policy.Objection
@@ -75,14 +65,35 @@ func (w *worker) endTask(err error) {
 		outcome = journal.Failed
 		objection.Detail = err.Error()
 	}
-	if w.incident.Task == "" {
-		w.dropAttempt()
-		w.incident.Add(now, journal.NoteEvent, journal.Incident{Task: "it", Outcome: outcome, Objection: objection}.Account())
+	f.history.markChanged(o.incident)
+	if o.incident.Task == "" {
+		o.dropAttempt()
+		o.incident.Add(now, journal.NoteEvent, journal.Incident{Task: "it", Outcome: outcome, Objection: objection}.Account())
 		return
 	}
-	w.finish(outcome, objection, now)
-	w.announce()
-	w.closeIncident(ending(err == nil), "")
+	o.finish(outcome, objection, now)
+	o.announce()
+	f.closeIncident(o, ending(err == nil), "")
 }
 
-var errTaskCutShort = errors.New("the remediator was stopped before it ended; run the command again, which does what is left")
+// CopyObjection says why no gap of a table may be copied now.
+func (e *Engine) CopyObjection(table string) string {
+	switch {
+	case !e.IsLive(table):
+		return e.parts.Env.WhyDryRun(table)
+	case e.IsHeld(table):
+		return "Repairs are on hold."
+	}
+	return ""
+}
+
+// Observe watches a table that a person has named, for the whole window.
+func (e *Engine) Observe(ctx context.Context, table string) (*facts.Look, error) {
+	return e.parts.Inspector.ObserveNamed(ctx, table, policy.Lag)
+}
+
+// IsLive reports whether a table may be changed.
+func (e *Engine) IsLive(table string) bool { return e.parts.Env.IsLive(table) }
+
+// IsHeld reports whether a hold covers a table.
+func (e *Engine) IsHeld(table string) bool { return e.Brakes().HoldOf(table, time.Now()) != nil }

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 const taskCall = "PUT /tables/orders_REALTIME with a patch"
@@ -40,7 +40,7 @@ func TestAPersonsChangeObeysTheGates(t *testing.T) {
 			expireWhileDead(w)
 			w.alert().lostRows()
 		}, "Every repair of the table is stopped"},
-		{"a repair under way", "orders", func(w *world) { w.notify("orders") }, engine.ErrBusy.Error()},
+		{"a repair under way", "orders", func(w *world) { w.notify("orders") }, status.ErrBusy.Error()},
 		{"a full disk", "orders", func(w *world) { w.disk.fill(true) }, "no space left"},
 	} {
 		run(t, c.name, oneReplica, func(w *world) {

@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/inspect"
 )
 
 // queuedFor is how long a notification keeps a table in the queue. The shipped route repeats one
 // every 2m15s, so a table stays for as long as its alert fires, and a silence takes it out.
 const queuedFor = 3 * time.Minute
 
-// A standing is a worker's part in the queue of repairs. The engine's lock guards it.
-type standing struct {
+// A place is an incident's part in the queue of repairs.
+type place struct {
 	// queued means that nothing but a storm, or the repairs of others, held the last attempt back.
 	queued   bool
 	severity policy.Severity
@@ -21,107 +22,110 @@ type standing struct {
 	hasPlace bool
 }
 
-func (w *worker) takesRoom() bool { return w.hasPlace || w.phase == repairing }
+func (o *openIncident) takesRoom() bool { return o.hasPlace || o.phase == repairing }
 
-func (w *worker) isInQueue(now time.Time) bool {
-	return w.queued && now.Sub(w.incident.LastNotified) < queuedFor
+func (o *openIncident) isInQueue(now time.Time) bool {
+	return o.queued && now.Sub(o.incident.LastNotified) < queuedFor
 }
 
-// leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away. The caller holds the lock.
-func (w *worker) leaveOrJoinQueue(r result) {
-	w.queued = r.Refusal.Queues() && w.live()
-	w.hasPlace = false
-	w.fillPlaces()
+// leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away.
+func (f *fleet) leaveOrJoinQueue(o *openIncident, r result) {
+	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table)
+	o.hasPlace = false
+	f.fillPlaces()
 }
 
-// fillPlaces starts the worst of the tables that wait, for as long as there is room. The caller holds the lock.
-func (e *Engine) fillPlaces() {
-	if e.ctx.Err() != nil {
+// fillPlaces starts the worst of the tables that wait, for as long as there is room.
+func (f *fleet) fillPlaces() {
+	if f.ctx.Err() != nil {
 		return
 	}
 	now := time.Now()
-	if e.brakes.Storm.IsOn(now) {
-		e.fillPlacesAt(e.brakes.Storm.Until)
+	if storm := f.brakes.InForce().Storm; storm.IsOn(now) {
+		f.fillPlacesAt(storm.Until)
 		return
 	}
-	e.endWideningIfDone(now)
-	queue := e.queue(now)
-	for _, w := range queue[:min(len(queue), e.fleet("").Room())] {
-		if w.phase == waiting { // one that is being looked at takes its place afterwards
-			w.hasPlace = true
-			w.handleNotification()
+	f.endWideningIfDone(now)
+	queue := f.queue(now)
+	for _, o := range queue[:min(len(queue), f.brakesFor("", nil).Room())] {
+		if o.phase == waiting { // one that is being looked at takes its place afterwards
+			o.hasPlace = true
+			o.startObserving()
+			o.jobs <- job{}
 		}
 	}
 }
 
-// queue returns the workers that wait for a place, in order. The caller holds the lock.
-func (e *Engine) queue(now time.Time) []*worker {
-	var queue []*worker
-	for _, w := range e.workers {
-		if w.isInQueue(now) && !w.takesRoom() {
-			queue = append(queue, w)
+// queue returns the incidents that wait for a place, in order.
+func (f *fleet) queue(now time.Time) []*openIncident {
+	var queue []*openIncident
+	for _, o := range f.open {
+		if o.isInQueue(now) && !o.takesRoom() {
+			queue = append(queue, o)
 		}
 	}
 	slices.SortFunc(queue, worstFirst)
 	return queue
 }
 
-func worstFirst(a, b *worker) int {
+func worstFirst(a, b *openIncident) int {
 	return cmp.Or(policy.WorstFirst(a.severity, b.severity), cmp.Compare(a.incident.ID, b.incident.ID))
 }
 
-func (e *Engine) fillPlacesAt(when time.Time) {
-	if e.queueTimer != nil {
-		e.queueTimer.Stop()
+func (f *fleet) fillPlacesAt(when time.Time) {
+	if f.queueTimer != nil {
+		f.queueTimer.Stop()
 	}
-	e.queueTimer = time.AfterFunc(time.Until(when), func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.fillPlaces()
+	f.queueTimer = time.AfterFunc(time.Until(when), func() {
+		f.mu.Lock()
+		defer f.unlock()
+		f.fillPlaces()
 	})
 }
 
 // endWideningIfDone goes back to max_concurrent once no table is left of a storm. It goes by the
 // incidents and not by the queue, which is empty after a restart until the notifications come again.
-func (e *Engine) endWideningIfDone(now time.Time) {
-	if e.brakes.Storm.Width == 0 {
+func (f *fleet) endWideningIfDone(now time.Time) {
+	if f.brakes.InForce().Storm.Width == 0 {
 		return
 	}
-	window := time.Duration(e.world.Settings().StormWindow)
-	for _, w := range e.workers {
-		stillWaits := w.incident.Refusal.Queues() && now.Sub(w.incident.LastNotified) < window
-		if w.takesRoom() || stillWaits {
+	window := time.Duration(f.env.Settings().StormWindow)
+	for _, o := range f.open {
+		stillWaits := o.incident.Refusal.Queues() && now.Sub(o.incident.LastNotified) < window
+		if o.takesRoom() || stillWaits {
 			return
 		}
 	}
-	e.brakes.Storm = policy.StormBrake{}
-	e.brakesChanged = true
-	e.saveSoon()
+	f.brakes.ForgetStorm()
 }
 
 // takePlace decides with the brakes as they are now, and takes a place among the repairs if there is an action to take.
-func (w *worker) takePlace(c *policy.Case) policy.Decision {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	c.Fleet = w.fleet(w.table)
-	if !w.hasPlace {
-		ahead, _ := slices.BinarySearchFunc(w.queue(time.Now()), w, worstFirst)
+func (h handle) takePlace(c *policy.Case) policy.Decision {
+	f := h.fleet.lock()
+	defer f.unlock()
+	o := h.open
+	c.Fleet = f.brakesFor(o.table, nil)
+	if !o.hasPlace {
+		ahead, _ := slices.BinarySearchFunc(f.queue(time.Now()), o, worstFirst)
 		c.Fleet.Repairing += ahead
 	}
 	decision := policy.Decide(*c)
-	w.hasPlace = decision.Action != nil && w.live()
+	o.hasPlace = decision.Action != nil && f.env.IsLive(o.table)
 	return decision
 }
 
-func (w *worker) holdsPlace() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.hasPlace
+// turn lets only a table that counts among the repairs look without waiting.
+func (h handle) turn() inspect.Turn {
+	defer h.fleet.lock().unlock()
+	if h.open.takesRoom() {
+		return inspect.AtOnce
+	}
+	return inspect.InTurn
 }
 
 // turnIsComing reports whether the table is in a queue that widens after a storm. It will be looked at then, and the repairs need the requests.
-func (w *worker) turnIsComing() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.isInQueue(time.Now()) && w.brakes.Storm.Width > w.world.Settings().MaxConcurrent
+func (h handle) turnIsComing() bool {
+	f := h.fleet.lock()
+	defer f.unlock()
+	return h.open.isInQueue(time.Now()) && f.brakes.InForce().Storm.Width > f.env.Settings().MaxConcurrent
 }

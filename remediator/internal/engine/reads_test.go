@@ -75,7 +75,7 @@ func TestOneBadReadChangesNoOutcome(t *testing.T) {
 		w.setNetwork(func(_ *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			isProved := func(i journal.Incident) bool { return i.Timeline[len(i.Timeline)-1].Kind == journal.ProofEvent }
 			if slices.ContainsFunc(w.process.Incidents("orders"), isProved) && !failed.Swap(true) {
-				return status(http.StatusInternalServerError), nil
+				return replyOf(http.StatusInternalServerError), nil
 			}
 			return deliver(), nil
 		})
@@ -89,7 +89,7 @@ func TestOneBadReadChangesNoOutcome(t *testing.T) {
 		var failed atomic.Bool
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			if strings.HasSuffix(r.URL.Path, "/idealstate") && !failed.Swap(true) {
-				return status(http.StatusInternalServerError), nil
+				return replyOf(http.StatusInternalServerError), nil
 			}
 			reply := deliver()
 			if strings.HasSuffix(r.URL.Path, resume) { // so that nothing consumes

@@ -21,7 +21,7 @@ func (w *world) lostRows() *world {
 // shortfallMetric returns the series of pinot_remediator_shortfall_rows, as a scrape has them.
 func (w *world) shortfallMetric() string {
 	registry := prometheus.NewRegistry()
-	w.must(registry.Register(w.process.Engine))
+	w.process.register(registry)
 	families, err := registry.Gather()
 	w.must(err)
 	var text strings.Builder

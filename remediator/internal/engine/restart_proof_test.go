@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/metrics"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -21,7 +22,7 @@ func (w *world) restartsAreStopped(missing string) *world {
 # TYPE pinot_remediator_restarts_stopped gauge
 pinot_remediator_restarts_stopped{server="Server_pinot-0_8098",table="orders"} 1
 `
-	w.must(testutil.CollectAndCompare(w.process, strings.NewReader(want), "pinot_remediator_restarts_stopped"))
+	w.must(testutil.CollectAndCompare(metrics.Gauges(w.process.Status), strings.NewReader(want), "pinot_remediator_restarts_stopped"))
 	return w
 }
 
@@ -35,7 +36,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 		w.restart()
 		w.wait(time.Hour).alert().refused(policy.RestartsStopped).planIsRefused(aRestart, policy.RestartsStopped)
 		w.restarted(0).ack().alert().healed().restarted(0, 1).holdsEveryRecord()
-		if n := testutil.CollectAndCount(w.process, "pinot_remediator_restarts_stopped"); n != 0 {
+		if n := testutil.CollectAndCount(metrics.Gauges(w.process.Status), "pinot_remediator_restarts_stopped"); n != 0 {
 			w.Error("the metric has outlived the ack")
 		}
 	}, withRestarts)

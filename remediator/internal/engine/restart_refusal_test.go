@@ -42,7 +42,7 @@ func (w *world) addOfflineTable(replicas string) {
 		default:
 			return deliver(), nil
 		}
-		reply := status(http.StatusOK)
+		reply := replyOf(http.StatusOK)
 		reply.Body = io.NopCloser(strings.NewReader(body))
 		return reply, nil
 	})

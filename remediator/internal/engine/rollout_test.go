@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -33,9 +34,9 @@ func TestATableThatTheConfigKeepsInDryRun(t *testing.T) {
 		w.TakeOffline(0)
 		plan := w.plan(policy.Request{})
 		w.heal(policy.Request{}).ends(journal.DryRun, "")
-		w.healAll([]engine.Confirmation{{Table: "orders", Actions: plan.Actions}}).batchEnds("1 not started")
+		w.healAll([]batch.Confirmation{{Table: "orders", Actions: plan.Actions}}).batchEnds("1 not started")
 		err := w.process.Perform(w.Context(), "orders", "", "a task", nil, nil)
-		if plan.Live || !errors.Is(err, engine.ErrRefused) || w.process.CopyObjection("orders") == "" {
+		if plan.Live || !errors.Is(err, status.ErrRefused) || w.process.CopyObjection("orders") == "" {
 			w.Errorf("%+v, %v", plan, err)
 		}
 		w.sent()

@@ -9,8 +9,9 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/sweep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -88,7 +89,8 @@ func (c *chaos) rescue() {
 	close(p.started)
 	sources := observe.Sources{Pinot: pinottest.NewClient(p), Limits: c.limits}
 	wasOurs := c.pausedByUs()
-	err := engine.Rescue(context.Background(), c.options, engine.World{
+	err := sweep.Rescue(context.Background(), &env.Env{
+		Options:  c.options,
 		Sources:  func() observe.Sources { return sources },
 		Settings: func() config.Remediation { return c.settings },
 		Includes: func(string) bool { return true },

@@ -83,7 +83,7 @@ func (c *chaos) network(r *http.Request, deliver func() *http.Response) (*http.R
 		if isChange {
 			c.note("that is answered with a 500")
 		}
-		return status(http.StatusInternalServerError), nil
+		return replyOf(http.StatusInternalServerError), nil
 	default:
 		c.unseen = c.unseen && !readsPause
 		return resp, nil
@@ -133,7 +133,7 @@ func (c *chaos) proxysNotFound(isChange bool) *http.Response {
 		c.note("a change is answered with a 404")
 		c.score[changesNotFound]++
 	}
-	resp := status(http.StatusNotFound)
+	resp := replyOf(http.StatusNotFound)
 	resp.Body = io.NopCloser(strings.NewReader("404 page not found"))
 	return resp
 }
@@ -154,9 +154,9 @@ func (c *chaos) readFails(path string) bool {
 // A broker answers 200, and with no rows, when a server has not answered it.
 func (c *chaos) failedRead(path string) *http.Response {
 	if path != "/sql" || c.chance("query error", 2) {
-		return status(http.StatusInternalServerError)
+		return replyOf(http.StatusInternalServerError)
 	}
-	resp := status(http.StatusOK)
+	resp := replyOf(http.StatusOK)
 	resp.Body = io.NopCloser(strings.NewReader(`{"resultTable":{"rows":[]},"exceptions":[],"numServersQueried":1,"numServersResponded":0}`))
 	return resp
 }

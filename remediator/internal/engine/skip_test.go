@@ -178,7 +178,7 @@ func TestSkipNeverLeavesAutoResetOn(t *testing.T) {
 		"killed before it": func(w *world, _ deliver) (*http.Response, error) { w.kill(); return nil, errLost },
 		"killed after it":  func(w *world, d deliver) (*http.Response, error) { defer w.kill(); return d(), nil },
 		"reply lost":       func(_ *world, d deliver) (*http.Response, error) { d(); return nil, errLost },
-		"refused":          func(*world, deliver) (*http.Response, error) { return status(http.StatusBadRequest), nil },
+		"refused":          func(*world, deliver) (*http.Response, error) { return replyOf(http.StatusBadRequest), nil },
 		"late": func(_ *world, d deliver) (*http.Response, error) {
 			time.AfterFunc(3*time.Minute, func() { d() })
 			return nil, errLost

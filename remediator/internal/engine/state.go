@@ -13,7 +13,7 @@ import (
 //	             startObserving            startStep
 //	open -> waiting ---------> observing ---------> repairing --+ startStep
 //	         | ^ ^                |  ^                |  | ^----+
-//	         | | +--- finish -----+  +- withdrawStep -+  |
+//	         | | +--- finish -----+  +---- revert ----+  |
 //	         | +------------------ finish ---------------+
 //	         +-- close --> closed
 //
@@ -33,8 +33,8 @@ const (
 	closed
 )
 
-// A state is an incident and its phase. The engine's lock guards both.
-// Only the methods here change the phase, or the incident's Outcome, Step and Closed.
+// A state is an incident and its phase.
+// Only the methods here change the phase or the incident's Outcome and Closed, or begin and end its Step.
 type state struct {
 	incident *journal.Incident
 	phase    phase
@@ -57,20 +57,11 @@ func (s *state) startObserving() {
 func (s *state) startRequest(request *policy.Request) {
 	s.startObserving()
 	s.request = request
-	s.incident.AskedBy = request.By
 	s.requested = true
+	s.incident.AskedBy = request.By
+	s.incident.SetSymptom(policy.SymptomOf(request.Remedy))
 	s.incident.Outcome = journal.Observing
 	s.incident.Objection = policy.Objection{}
-}
-
-// withdrawRequest takes back a request that could not be written down.
-func (s *state) withdrawRequest(before journal.Incident) {
-	s.phase = waiting
-	s.request = nil
-	s.incident.AskedBy = before.AskedBy
-	s.incident.Outcome = before.Outcome
-	s.incident.Objection = before.Objection
-	s.incident.Freshness = before.Freshness
 }
 
 // startStep notes the intent to take an action. The first step of an attempt clears what the last attempt left.
@@ -92,33 +83,27 @@ func (s *state) startStep(step *journal.Step) {
 	i.Actions = append(slices.Clone(i.Actions), step.Action)
 }
 
-// withdrawStep takes back an intent that could not be written down. Nothing of it has been sent.
-func (s *state) withdrawStep(before journal.Incident) {
+// revert goes back to the state before some work that has changed nothing. The timeline keeps its lines.
+func (s *state) revert(before state, incident journal.Incident) {
 	i := s.incident
-	i.Actions = i.Actions[:len(i.Actions)-1]
-	i.Step = before.Step
-	i.Outcome = before.Outcome
-	if before.Step == nil {
-		s.phase = observing
+	if i.Step != nil {
+		forgetLastAction(i)
 	}
+	*s = before
+	i.Step = incident.Step
+	i.Outcome = incident.Outcome
+	i.Objection = incident.Objection
+	i.AskedBy = incident.AskedBy
+	i.Freshness = incident.Freshness
 }
 
-// forgetLastAction is for one that Pinot has turned away, so that it gets no credit for the cure.
-func (s *state) forgetLastAction() {
-	s.incident.Actions = s.incident.Actions[:len(s.incident.Actions)-1]
-}
+// forgetLastAction is for one that was not carried out, so that it gets no credit for the cure.
+func forgetLastAction(i *journal.Incident) { i.Actions = i.Actions[:len(i.Actions)-1] }
 
 // takeOver goes on with a step that the journal shows unfinished.
 func (s *state) takeOver() {
 	s.phase = repairing
 	s.requested = s.incident.Step.Requested
-}
-
-// editStep changes the step under way. Copies of the incident share the old one.
-func (s *state) editStep(change func(*journal.Step)) {
-	step := *s.incident.Step
-	change(&step)
-	s.incident.Step = &step
 }
 
 // finish ends an attempt. The incident stays open until close.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/recordtest"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -78,7 +78,7 @@ func (w *world) splitCopies() *world {
 func (w *world) answering(text string, code int) *world {
 	w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 		if strings.Contains(r.URL.Path, text) {
-			return status(code), nil
+			return replyOf(code), nil
 		}
 		return deliver(), nil
 	})
@@ -95,7 +95,7 @@ func (w *world) says(texts ...string) *world {
 	return w
 }
 
-func (w *world) planIsRefused(request policy.Request, want policy.Refusal) engine.Plan {
+func (w *world) planIsRefused(request policy.Request, want policy.Refusal) planner.Plan {
 	w.Helper()
 	plan := w.plan(request)
 	if plan.Refusal != want || len(plan.Actions) > 0 {

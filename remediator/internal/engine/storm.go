@@ -10,65 +10,41 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
-// countTowardsStorm takes the look that an alert of a stall has led to. The caller holds the lock.
-func (w *worker) countTowardsStorm(look *facts.Look) {
-	if w.failing[w.incident.ID] || w.incident.Symptom() != policy.Stall {
+// countTowardsStorm takes the look that an alert of a stall has led to.
+func (f *fleet) countTowardsStorm(o *openIncident, look *facts.Look) {
+	if f.failing[o.incident.ID] || o.incident.Symptom() != policy.Stall {
 		return
 	}
 	// A read that fails does not clear a table, but neither does it make a table of a name that Pinot has never listed.
-	unknownName := look.Failure != "" && w.listed.lacks(w.table)
+	unknownName := look.Failure != "" && f.listing.Latest().Lacks(o.table)
 	if unknownName || !policy.BearsOutStall(look) {
 		return
 	}
-	w.failing[w.incident.ID] = true
-	settings := w.world.Settings()
+	f.failing[o.incident.ID] = true
+	settings := f.env.Settings()
 	window := time.Duration(settings.StormWindow)
-	if last, tables, isStorm := policy.LastOfStorm(w.failures(nil), settings.StormTables, window, w.incident.Opened); isStorm {
-		if !w.brakes.Storm.IsOn(time.Now()) {
-			w.brakes.Storm.Tables = 0 // that of an earlier storm
-		}
-		w.brakes.Storm.Engage(last, window)
-		w.brakes.Storm.Tables = max(w.brakes.Storm.Tables, tables)
-		w.brakesChanged = true
-		w.saveSoon()
-		for _, other := range w.workers {
-			recent := last.Sub(other.incident.Opened) < window
-			other.inStorm = other.inStorm || (recent && w.failing[other.incident.ID])
-		}
+	last, tables, isStorm := policy.LastOfStorm(f.stalls(nil), settings.StormTables, window, o.incident.Opened)
+	if !isStorm {
+		return
+	}
+	f.brakes.EngageStorm(tables, last, window, time.Now())
+	for _, other := range f.open {
+		recent := last.Sub(other.incident.Opened) < window
+		other.inStorm = other.inStorm || (recent && f.failing[other.incident.ID])
 	}
 }
 
-// sendNotice tells people how the incident stands. The caller holds the lock.
-func (w *worker) sendNotice() {
-	w.partitionsUntold = false
-	if w.incident.BelongsToAnother() {
-		return
-	}
-	w.inStorm = w.inStorm || w.incident.Refusal == policy.Storm
-	if !w.inStorm {
-		w.world.Notifier.Incident(*w.incident)
-		return
-	}
-	open := 0
-	for _, other := range w.workers {
-		if other.inStorm || other.isSuspect() {
-			open++
+// stalls returns those that count towards a storm, oldest first. It takes some unchecked incidents as if they had failed.
+func (f *fleet) stalls(unchecked map[uint64]bool) []policy.ConfirmedStall {
+	var stalls []policy.ConfirmedStall
+	stormEnded := f.brakes.InForce().StormEnded
+	for _, incident := range f.history.incidents {
+		counts := unchecked[incident.ID] || (f.failing[incident.ID] && incident.Outcome != journal.NotStalled)
+		if counts && incident.Opened.After(stormEnded) && f.env.Includes(incident.Table) {
+			stalls = append(stalls, policy.ConfirmedStall{Table: incident.Table, Reported: incident.Opened})
 		}
 	}
-	w.world.Notifier.InStorm(*w.incident, open)
-}
-
-// failures returns the stalls that count towards a storm, oldest first. It takes the suspects as if they had failed.
-// The caller holds the lock.
-func (e *Engine) failures(suspects map[uint64]bool) []policy.ConfirmedStall {
-	var failures []policy.ConfirmedStall
-	for _, incident := range e.incidents {
-		counts := suspects[incident.ID] || (e.failing[incident.ID] && incident.Outcome != journal.NotStalled)
-		if counts && incident.Opened.After(e.brakes.StormEnded) && e.world.Includes(incident.Table) {
-			failures = append(failures, policy.ConfirmedStall{Table: incident.Table, Reported: incident.Opened})
-		}
-	}
-	return failures
+	return stalls
 }
 
 // wasSeenFailing reads from the journal what countTowardsStorm found in an earlier process.
@@ -76,44 +52,45 @@ func wasSeenFailing(i journal.Incident) bool {
 	return i.Notifications > 0 && i.Symptom() == policy.Stall && i.Cause != ""
 }
 
-// awaitSuspects holds a repair back while the alerts that have yet to be checked could make a storm.
+// awaitUncheckedAlerts holds a repair back while the alerts that have yet to be checked could make a storm.
 // Alerts that come meanwhile are not waited for, so a flood of them cannot put a repair off for ever. It returns how long it waited.
-func (w *worker) awaitSuspects() time.Duration {
+func (w *worker) awaitUncheckedAlerts() time.Duration {
 	began := time.Now()
-	for w.stormIsInDoubt(began) {
-		if !sleep.For(w.ctx, min(w.Window, time.Second)) {
+	for w.handle.stormIsInDoubt(began) {
+		if !sleep.For(w.ctx, min(w.Env.Window, time.Second)) {
 			break
 		}
 	}
 	return time.Since(began)
 }
 
-func (w *worker) stormIsInDoubt(cutoff time.Time) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (h handle) stormIsInDoubt(cutoff time.Time) bool {
+	f := h.fleet.lock()
+	defer f.unlock()
 	now := time.Now()
-	if w.brakes.Storm.IsOn(now) {
+	if f.brakes.InForce().Storm.IsOn(now) {
 		return false
 	}
-	settings := w.world.Settings()
-	window := time.Duration(settings.StormWindow)
-	suspects := map[uint64]bool{}
-	for _, other := range w.workers {
-		if other.isSuspect() && !other.incident.Opened.After(cutoff) {
-			suspects[other.incident.ID] = true
+	unchecked := map[uint64]bool{}
+	for _, other := range f.open {
+		if other.isUnchecked() && !other.incident.Opened.After(cutoff) {
+			unchecked[other.incident.ID] = true
 		}
 	}
-	if len(suspects) == 0 {
+	if len(unchecked) == 0 {
 		return false
 	}
-	recent := slices.DeleteFunc(w.failures(suspects), func(f policy.ConfirmedStall) bool { return now.Sub(f.Reported) >= window })
-	return policy.CountTables(recent) >= settings.StormTables
+	settings := f.env.Settings()
+	isOld := func(stall policy.ConfirmedStall) bool {
+		return now.Sub(stall.Reported) >= time.Duration(settings.StormWindow)
+	}
+	return policy.CountTables(slices.DeleteFunc(f.stalls(unchecked), isOld)) >= settings.StormTables
 }
 
-// isSuspect reports whether an alert says that the table is stalled, and no look has yet been taken. The caller holds the lock.
-func (w *worker) isSuspect() bool {
-	i := w.incident
-	lookIsComing := w.phase == observing || time.Since(i.LastNotified) < notificationShelfLife
-	unchecked := i.Outcome == journal.Observing && !w.looked
-	return i.Notifications > 0 && i.Symptom() == policy.Stall && unchecked && lookIsComing
+// isUnchecked reports whether an alert says that the table is stalled, and no look has yet been taken.
+func (o *openIncident) isUnchecked() bool {
+	i := o.incident
+	lookIsComing := o.phase == observing || time.Since(i.LastNotified) < notificationShelfLife
+	notLookedAt := i.Outcome == journal.Observing && !o.looked
+	return i.Notifications > 0 && i.Symptom() == policy.Stall && notLookedAt && lookIsComing
 }

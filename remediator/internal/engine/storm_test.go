@@ -51,7 +51,7 @@ func (w *world) meddleWith(prefix string, handle func() *http.Response) {
 	})
 }
 
-func serverError() *http.Response { return status(http.StatusInternalServerError) }
+func serverError() *http.Response { return replyOf(http.StatusInternalServerError) }
 
 func slowly() *http.Response {
 	time.Sleep(time.Second)

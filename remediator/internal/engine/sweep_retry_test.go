@@ -22,7 +22,7 @@ func TestSweepReadsAgain(t *testing.T) {
 				otherReads.Add(1)
 			}
 			if strings.HasSuffix(r.URL.Path, "/orders/pauseStatus") && time.Now().Before(failsUntil) {
-				return status(http.StatusInternalServerError), nil
+				return replyOf(http.StatusInternalServerError), nil
 			}
 			return deliver(), nil
 		})

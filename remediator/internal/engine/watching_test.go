@@ -52,7 +52,7 @@ func TestHowLongATableIsWatched(t *testing.T) {
 		}, whole},
 		{"a read that fails once", busy, func(w *world) {
 			dead(w)
-			w.once("/externalview", func(func() *http.Response) (*http.Response, error) { return status(http.StatusForbidden), nil })
+			w.once("/externalview", func(func() *http.Response) (*http.Response, error) { return replyOf(http.StatusForbidden), nil })
 		}, whole},
 		{"one slow answer of the stream", busy, func(w *world) {
 			dead(w)

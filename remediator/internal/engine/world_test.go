@@ -15,13 +15,23 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/model"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/metrics"
 
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
@@ -36,7 +46,7 @@ var (
 	filling      = spec{Rate: 100, FlushRows: 9000}
 )
 
-var shippedOptions = engine.Options{
+var shippedOptions = env.Options{
 	AutoRemediate: true, Installation: "test", Window: 20 * time.Second, DrainTimeout: 3 * time.Minute, VerifyTimeout: 3 * time.Minute,
 }
 
@@ -45,11 +55,11 @@ type world struct {
 	*testing.T
 	*pinottest.Table
 	cluster  *pinottest.Cluster
-	options  engine.Options
+	options  env.Options
 	settings config.Remediation
 	limits   health.Limits
 	kafka    bool
-	ledger   engine.Ledger
+	ledger   env.Ledger
 	disk     *disk
 	process  *process
 	kubelet  kubelet
@@ -114,6 +124,10 @@ func (w *world) readSettings() config.Remediation {
 // A process is one life of the remediator. Once killed, it reaches neither Pinot nor the disk.
 type process struct {
 	*engine.Engine
+	*control.Controls
+	*planner.Planner
+	*batch.Runner
+	counters  *metrics.Counters
 	world     *world
 	killed    atomic.Bool
 	terminate func()
@@ -132,21 +146,26 @@ func (w *world) start() {
 	w.mu.Lock()
 	w.process = p
 	w.mu.Unlock()
-	var err error
-	p.Engine, err = engine.Start(ctx, w.options, engine.World{
+	stored, _ := p.Load()
+	s := service.Start(ctx, &env.Env{
+		Options: w.options,
 		Sources: func() observe.Sources { return sources }, Settings: w.readSettings,
-		Includes: func(table string) bool { return table != "excluded" }, Store: p, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
-		Unmatched: func([]string) []config.Unmatched { return nil }, Off: func() []engine.Off { return nil },
+		Includes: func(table string) bool { return table != "excluded" }, Ledger: w.ledger, RecordLoss: p.RecordLoss, Notifier: p, Logger: log.NewNopLogger(),
+		Unmatched: func([]string) []config.Unmatched { return nil }, Off: func() []status.Off { return nil },
 		RestartWay: func() (restart.Way, error) { return p, nil },
-	})
-	if err != nil {
-		w.Fatal(err)
-	}
+	}, stored, store.NewWriter(p, log.NewNopLogger(), p.Trouble))
+	p.Engine, p.Controls, p.Planner, p.Runner = s.Engine, s.Controls, s.Planner, s.Batches
+	p.counters = s.Parts.Counters
 	p.terminate = sync.OnceFunc(func() {
 		cancel()
-		p.Wait()
+		s.Wait()
 	})
 	w.Cleanup(p.terminate)
+}
+
+func (p *process) register(registry prometheus.Registerer) {
+	p.counters.Register(registry)
+	registry.MustRegister(metrics.Gauges(p.Status))
 }
 
 func (w *world) kill() {
@@ -205,7 +224,7 @@ func (w *world) after(text string, do func()) {
 	})
 }
 
-func status(code int) *http.Response {
+func replyOf(code int) *http.Response {
 	return &http.Response{StatusCode: code, Header: http.Header{}, Body: http.NoBody}
 }
 

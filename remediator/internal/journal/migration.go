@@ -94,7 +94,7 @@ func decodeFormat1(key, text []byte, value any) error {
 func ledgerOfFormat1(key, text []byte) (Ledger, error) {
 	var ledger Ledger
 	err := decodeFormat1(key, text, &ledger)
-	return ledger, err
+	return MigrateLedger(ledger), err
 }
 
 func brakesOfFormat1(key, text []byte) (Brakes, error) {

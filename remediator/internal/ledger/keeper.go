@@ -23,7 +23,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Store is a journal. A write that has failed may still have reached the disk.
+// A Store is a journal, with a time limit on its writes. One that has failed may still have reached the disk.
 type Store interface {
 	Ledgers() (map[string]journal.Ledger, error)
 	SaveLedger(table string, ledger *journal.Ledger) error
@@ -78,7 +78,6 @@ type tableState struct {
 
 // Open loads the ledgers. Until Run, it looks for gaps only when it is asked to.
 func Open(world World) (*Keeper, error) {
-	world.Store = &limitedStore{Store: world.Store}
 	ledgers, err := world.Store.Ledgers()
 	if err != nil {
 		return nil, err

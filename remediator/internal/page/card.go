@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 // An incidentCard is an incident as a list shows it.
@@ -40,8 +40,8 @@ func (s standing) incidentCard(incident journal.Incident, gapsOfTable []gapCard)
 	gaps := only(gapsOfTable, func(g gapCard) bool { return g.belongsTo(incident) })
 	card := incidentCard{Incident: incident, Root: s.frame.Root, now: s.frame.Now, gaps: gaps}
 	if s.HealAll != nil && incident.Open() {
-		card.inHealAll = slices.ContainsFunc(s.HealAll.Tables, func(t engine.BatchTable) bool {
-			return t.Table == incident.Table && t.State == engine.BatchWaiting
+		card.inHealAll = slices.ContainsFunc(s.HealAll.Tables, func(t status.BatchTable) bool {
+			return t.Table == incident.Table && t.State == status.BatchWaiting
 		})
 	}
 	return card

@@ -3,13 +3,13 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 const mostNotices = 3 // of a kind
@@ -30,19 +30,57 @@ func (s standing) runbook(anchor string) link {
 
 // noticesFor returns what bears on a table's repair, or with "" on any table's, the worst first.
 func (s standing) noticesFor(table string) []notice {
+	var tables config.Tables
+	if table != "" {
+		tables = config.OneTable(table)
+	}
+	blocked := map[status.BlockKind][]notice{}
+	for _, block := range s.Blocks(tables) {
+		blocked[block.Kind] = append(blocked[block.Kind], s.noticesOf(block, table)...)
+	}
 	return slices.Concat(
-		s.lostRows(table),
-		s.restartsNotice(),
-		s.pinotNotice(),
-		s.journalNotice(),
+		abridged(blocked[status.RowsLost], "table has lost rows", "tables have lost rows"),
+		blocked[status.RestartsStopped],
+		blocked[status.PinotSilent],
+		s.listingNotice(),
+		blocked[status.JournalFailing],
 		s.heartbeatNotice(),
 		s.healAllNotice(),
-		s.stormNotice(),
-		s.holds(table),
+		blocked[status.StormOn],
+		s.liftingNotice(),
+		abridged(blocked[status.Held], "hold is in force", "holds are in force"),
 		s.ignoredNotices(),
-		s.gatesNotice(),
-		s.dryRunNotice(table),
+		blocked[status.GatesClosed],
+		blocked[status.ConfigDryRun],
 	)
+}
+
+func (s standing) noticesOf(block status.Block, table string) []notice {
+	switch block.Kind {
+	case status.RowsLost:
+		return s.lostRows(block.Tables)
+	case status.RestartsStopped:
+		return []notice{{Tone: bad, Title: "Restarts are stopped.", Text: block.Text, Link: s.runbook("restarts")}}
+	case status.PinotSilent:
+		return []notice{s.silentPinotNotice()}
+	case status.JournalFailing:
+		help := link{"What to do", s.frame.Root + "docs/remediator.md#a-damaged-journal"}
+		return []notice{{Tone: bad, Title: "The journal cannot be written.", Text: "No alert is recorded, and no repair starts.", Link: help}}
+	case status.StormOn:
+		return []notice{{
+			Tone:  bad,
+			Title: "The storm brake is on.",
+			Text:  "Many tables failed together, so no automatic repair starts until " + when(s.StormUntil) + ". Look for a common cause.",
+			Steps: []step{{"To end it", remediator("release", "--storm")}, {"To repair them now", remediator("heal", "--all")}},
+		}}
+	case status.Held:
+		return []notice{holdNotice(block.Hold, table)}
+	case status.GatesClosed:
+		return []notice{{Tone: warn, Title: "Dry run: Pinot is not changed.", Text: "The remediator runs without " + status.ClosedGates(s.AutoRemediate, s.DryRun) + "."}}
+	case status.ConfigDryRun:
+		return s.dryRunNotice(block.Tables, table)
+	}
+	return nil
 }
 
 func (s standing) healAllNotice() []notice {
@@ -53,19 +91,9 @@ func (s standing) healAllNotice() []notice {
 	return []notice{{Tone: warn, Title: "A heal --all is running.", Text: text}}
 }
 
-func (s standing) restartsNotice() []notice {
-	if s.RestartsStopped == nil {
-		return nil
-	}
-	return []notice{{Tone: bad, Title: "Restarts are stopped.", Text: s.RestartsStopped.Objection().Detail, Link: s.runbook("restarts")}}
-}
-
-func (s standing) lostRows(table string) []notice {
+func (s standing) lostRows(tables []string) []notice {
 	var notices []notice
-	for _, name := range slices.Sorted(maps.Keys(s.Shortfalls)) {
-		if table != "" && name != table {
-			continue
-		}
+	for _, name := range tables {
 		lost := s.Shortfalls[name]
 		notices = append(notices, notice{
 			Tone:  bad,
@@ -74,22 +102,15 @@ func (s standing) lostRows(table string) []notice {
 			Link:  s.runbook("pinotrepairlostrows"),
 		})
 	}
-	return abridged(notices, "table has lost rows", "tables have lost rows")
+	return notices
 }
 
-func (s standing) holds(table string) []notice {
-	var notices []notice
-	for _, hold := range s.Holds {
-		if table != "" && !hold.Tables.Match(table) {
-			continue
-		}
-		text := "It is for " + hold.Words() + "."
-		if table == "" && len(hold.Covers) > 0 && !hold.Tables.IsOneTable() {
-			text += " It covers " + counted(len(hold.Covers), "table", "tables") + "."
-		}
-		notices = append(notices, notice{Tone: warn, Title: "A hold stops repairs.", Text: text, Steps: []step{{"To end it", hold.ReleaseCommand()}}})
+func holdNotice(hold status.HoldStatus, table string) notice {
+	text := "It is for " + hold.Words() + "."
+	if table == "" && len(hold.Covers) > 0 && !hold.Tables.IsOneTable() {
+		text += " It covers " + counted(len(hold.Covers), "table", "tables") + "."
 	}
-	return abridged(notices, "hold is in force", "holds are in force")
+	return notice{Tone: warn, Title: "A hold stops repairs.", Text: text, Steps: []step{{"To end it", hold.ReleaseCommand()}}}
 }
 
 func abridged(notices []notice, one, many string) []notice {
@@ -104,32 +125,27 @@ func abridged(notices []notice, one, many string) []notice {
 	return append(notices[:mostNotices], rest)
 }
 
-func (s standing) pinotNotice() []notice {
+func (s standing) silentPinotNotice() notice {
+	last := "It has not answered since the remediator started."
+	if !s.Pinot.Answered.IsZero() {
+		last = "It last answered at " + when(s.Pinot.Answered) + "."
+	}
+	text := last + " No repair starts without it, and a stall may go unseen."
+	if s.Pinot.Failure != "" {
+		text += " The error was: " + s.Pinot.Failure + "."
+	}
+	return notice{Tone: bad, Title: "Pinot's controller does not answer.", Text: text, Link: s.runbook("pinotcontrollerunreachable")}
+}
+
+func (s standing) listingNotice() []notice {
 	switch {
-	case s.pinotIsDown():
-		last := "It has not answered since the remediator started."
-		if !s.Pinot.Answered.IsZero() {
-			last = "It last answered at " + when(s.Pinot.Answered) + "."
-		}
-		text := last + " No repair starts without it, and a stall may go unseen."
-		if s.Pinot.Failure != "" {
-			text += " The error was: " + s.Pinot.Failure + "."
-		}
-		return []notice{{Tone: bad, Title: "Pinot's controller does not answer.", Text: text, Link: s.runbook("pinotcontrollerunreachable")}}
+	case !s.Pinot.Reachable:
 	case s.Pinot.Failure != "":
 		return []notice{{Tone: warn, Title: "Pinot's list of tables is incomplete.", Text: "The error was: " + s.Pinot.Failure + "."}}
-	case s.seesPinot() && s.Pinot.Tables == 0:
+	case s.Pinot.Tables == 0:
 		return []notice{{Tone: warn, Title: "No table is guarded.", Text: "Pinot has no real-time table that the table filters let through."}}
 	}
 	return nil
-}
-
-func (s standing) journalNotice() []notice {
-	if s.JournalWritable {
-		return nil
-	}
-	help := link{"What to do", s.frame.Root + "docs/remediator.md#a-damaged-journal"}
-	return []notice{{Tone: bad, Title: "The journal cannot be written.", Text: "No alert is recorded, and no repair starts.", Link: help}}
 }
 
 func (s standing) heartbeatNotice() []notice {
@@ -140,16 +156,9 @@ func (s standing) heartbeatNotice() []notice {
 	return []notice{{Tone: bad, Title: title, Text: "Its alerts may not be reaching the remediator.", Link: s.runbook("pinotguardimpaired")}}
 }
 
-func (s standing) stormNotice() []notice {
+func (s standing) liftingNotice() []notice {
 	const lifting = "The storm brake is lifting."
 	switch s.Storm.Phase {
-	case policy.StormOn:
-		return []notice{{
-			Tone:  bad,
-			Title: "The storm brake is on.",
-			Text:  "Many tables failed together, so no automatic repair starts until " + when(s.StormUntil) + ". Look for a common cause.",
-			Steps: []step{{"To end it", remediator("release", "--storm")}, {"To repair them now", remediator("heal", "--all")}},
-		}}
 	case policy.StormProbing:
 		return []notice{{Tone: warn, Title: lifting, Text: "One table goes first. If its repair works, more follow."}}
 	case policy.StormWidening:
@@ -167,23 +176,13 @@ func (s standing) ignoredNotices() []notice {
 	return abridged(notices, "setting does nothing", "settings do nothing")
 }
 
-func (s standing) dryRunNotice(table string) []notice {
+func (s standing) dryRunNotice(kept []string, table string) []notice {
 	switch {
-	case !s.Live || len(s.DryRunTables) == 0:
+	case !s.Live: // the notice of the gates says it all
 		return nil
 	case table == "":
-		title := "The config keeps " + counted(len(s.DryRunTables), "table", "tables") + " in dry run."
-		return []notice{{Tone: warn, Title: title, Text: cli.Names(s.DryRunTables) + "."}}
-	case slices.Contains(s.DryRunTables, table):
-		steps := []step{{"To see where that is set", command.Explain(table)}}
-		return []notice{{Tone: warn, Title: "Dry run: this table is not changed.", Text: "The config has dry_run: true for it.", Steps: steps}}
+		return []notice{{Tone: warn, Title: "The config keeps " + counted(len(kept), "table", "tables") + " in dry run.", Text: cli.Names(kept) + "."}}
 	}
-	return nil
-}
-
-func (s standing) gatesNotice() []notice {
-	if s.Live {
-		return nil
-	}
-	return []notice{{Tone: warn, Title: "Dry run: Pinot is not changed.", Text: "The remediator runs without " + engine.ClosedGates(s.AutoRemediate, s.DryRun) + "."}}
+	steps := []step{{"To see where that is set", command.Explain(table)}}
+	return []notice{{Tone: warn, Title: "Dry run: this table is not changed.", Text: "The config has dry_run: true for it.", Steps: steps}}
 }

@@ -7,15 +7,15 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 func (w *world) hold(tables config.Tables) {
 	hold := policy.Hold{Since: opened, Tables: tables, Owner: "platform", Reason: "upgrade", Expires: opened.Add(time.Hour)}
-	w.status.Holds = append(w.status.Holds, engine.HoldStatus{Hold: hold})
+	w.status.Holds = append(w.status.Holds, status.HoldStatus{Hold: hold})
 	if tables.IsZero() {
 		w.status.Hold = &hold
 	}
@@ -32,7 +32,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.Live = false
 			w.status.DryRun = true
 		}, []string{"Repairs [warn] dry run", "runs without --no-dry-run."}},
-		"both gates are closed": {func(w *world) { w.status = engine.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
+		"both gates are closed": {func(w *world) { w.status = status.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
 		"a hold":                {func(w *world) { w.hold(config.Tables{}) }, []string{"!" + allClear, "Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
 		"many holds": {func(w *world) {
 			for i := range 5 {
@@ -49,7 +49,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.Pinot.Failure = "connection refused"
 		}, []string{"[bad] Pinot does not answer", "connection refused", "!" + allClear, "!" + live}},
 		"a controller that hangs": {func(w *world) { w.status.Pinot.Answered = opened }, []string{"Pinot does not answer", "last answered at 2025-03-09"}},
-		"before the first answer": {func(w *world) { w.status.Pinot = engine.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
+		"before the first answer": {func(w *world) { w.status.Pinot = status.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
 		"half an answer":          {func(w *world) { w.status.Pinot.Failure = "database b: 403" }, []string{"answers in part", "database b: 403", "!" + allClear}},
 		"no tables":               {func(w *world) { w.status.Pinot.Tables = 0 }, []string{"No table is guarded", "!" + allClear}},
 		"no heartbeat yet":        {func(w *world) { w.heartbeat = time.Time{} }, []string{"[warn] not heard yet", "!" + allClear}},
@@ -104,9 +104,9 @@ func TestTablesOfAHealAllNeedNoOtherPerson(t *testing.T) {
 	w := newWorld()
 	w.add("orders", func(i *journal.Incident) { i.Refusal = policy.Cooldown })
 	w.add("payments")
-	w.status.HealAll = &engine.Batch{Started: opened, By: "platform", Tables: []engine.BatchTable{
-		{Table: "orders", State: engine.BatchWaiting},
-		{Table: "payments", State: engine.BatchRefused},
+	w.status.HealAll = &status.Batch{Started: opened, By: "platform", Tables: []status.BatchTable{
+		{Table: "orders", State: status.BatchWaiting},
+		{Table: "payments", State: status.BatchRefused},
 	}}
 	w.expect(t, "/", "1 incident needs a person", "A heal --all is running. platform started it", "1 refused, 1 waiting")
 	w.expect(t, "/incidents/1", "it waits for its turn")

@@ -6,14 +6,13 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
-// An Engine has the incidents, newest first, and the state of the gates and brakes.
+// An Engine has the incidents, newest first.
 type Engine interface {
-	Status() engine.Status
 	Incidents(table string) []journal.Incident
 	Incident(ctx context.Context, id uint64) (journal.Incident, error)
 }
@@ -21,6 +20,7 @@ type Engine interface {
 // A Site is where the page gets its facts.
 type Site struct {
 	Engine Engine
+	Status func() status.Status
 	// Gaps returns a table's gaps, or with "" those of all.
 	Gaps func(table string) []ledger.Report
 	// Heartbeat returns when Alertmanager's heartbeat last came. It is zero if none has since Started.

@@ -1,10 +1,12 @@
 package page
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 const (
@@ -16,14 +18,16 @@ const (
 
 // A standing is how the remediator itself stands: its gates and brakes, and what it can see.
 type standing struct {
-	engine.Status
+	status.Status
 	frame     frame
 	started   time.Time
 	heartbeat time.Time
 }
 
 func (s Site) standing(f frame) standing {
-	return standing{Status: s.Engine.Status(), frame: f, started: s.Started, heartbeat: s.Heartbeat()}
+	now := standing{Status: s.Status(), frame: f, started: s.Started, heartbeat: s.Heartbeat()}
+	now.Pinot.Reachable = now.Pinot.Reachable && f.Now.Sub(now.Pinot.Answered) < pinotPatience
+	return now
 }
 
 // A light is one part of the standing, in a few words.
@@ -44,23 +48,33 @@ func (s standing) lights() []light {
 
 // repairsTag is green only if nothing keeps a repair from starting.
 func (s standing) repairsTag() tag {
+	blocks := s.Blocks(config.Tables{})
+	if i := slices.IndexFunc(blocks, func(b status.Block) bool { return b.Whole }); i >= 0 {
+		return tagOf(blocks[i].Kind)
+	}
 	switch {
-	case !s.Live, s.Pinot.Tables > 0 && len(s.DryRunTables) == s.Pinot.Tables:
-		return tag{warn, "dry run"}
-	case !s.JournalWritable:
-		return tag{bad, "stopped"}
-	case s.Hold != nil:
-		return tag{warn, "on hold"}
-	case s.Storm.Phase == policy.StormOn:
-		return tag{bad, "braked"}
-	case !s.seesPinot():
-		return tag{warn, "waiting for Pinot"}
-	case len(s.Holds)+len(s.Shortfalls)+len(s.DryRunTables) > 0:
-		return tag{warn, "live for some tables"}
-	case s.RestartsStopped != nil:
+	case !s.Pinot.Reachable: // it has yet to be asked
+		return tagOf(status.PinotSilent)
+	case len(blocks) == 0:
+		return tag{good, "live"}
+	case blocks[0].Kind == status.RestartsStopped:
 		return tag{warn, "live without restarts"}
 	}
-	return tag{good, "live"}
+	return tag{warn, "live for some tables"}
+}
+
+func tagOf(kind status.BlockKind) tag {
+	switch kind {
+	case status.GatesClosed, status.ConfigDryRun:
+		return tag{warn, "dry run"}
+	case status.Held:
+		return tag{warn, "on hold"}
+	case status.StormOn:
+		return tag{bad, "braked"}
+	case status.PinotSilent:
+		return tag{warn, "waiting for Pinot"}
+	}
+	return tag{bad, "stopped"}
 }
 
 func (s standing) holdsTag() tag {
@@ -83,17 +97,13 @@ func (s standing) stormTag() tag {
 	return tag{plain, "off"}
 }
 
-func (s standing) seesPinot() bool {
-	return s.Pinot.Reachable && s.frame.Now.Sub(s.Pinot.Answered) < pinotPatience
-}
-
-func (s standing) pinotIsDown() bool { return !s.Pinot.Checked.IsZero() && !s.seesPinot() }
+func (s standing) pinotIsDown() bool { return !s.Pinot.Checked.IsZero() && !s.Pinot.Reachable }
 
 func (s standing) pinotTag() tag {
 	switch {
 	case s.pinotIsDown():
 		return tag{bad, "no answer"}
-	case !s.seesPinot():
+	case !s.Pinot.Reachable:
 		return tag{warn, "no answer yet"}
 	case s.Pinot.Failure != "":
 		return tag{warn, "answers in part"}

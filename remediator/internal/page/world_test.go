@@ -13,15 +13,15 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // A world is the facts behind the page. In a new one, all is well.
 type world struct {
-	status    engine.Status
+	status    status.Status
 	incidents []journal.Incident // oldest first
 	gaps      []ledger.Report
 	started   time.Time
@@ -30,22 +30,22 @@ type world struct {
 
 func newWorld() *world {
 	now := time.Now()
-	return &world{started: now, heartbeat: now, status: engine.Status{
+	return &world{started: now, heartbeat: now, status: status.Status{
 		Controllers:     []string{"http://pinot:9000"},
 		Live:            true,
 		AutoRemediate:   true,
 		JournalWritable: true,
-		Storm:           engine.StormStatus{Phase: policy.StormOff},
-		Pinot:           engine.PinotView{Checked: now, Answered: now, Reachable: true, Tables: 200},
+		Storm:           status.StormStatus{Phase: policy.StormOff},
+		Pinot:           status.PinotView{Checked: now, Answered: now, Reachable: true, Tables: 200},
 	}}
 }
 
-func (w *world) Status() engine.Status {
-	status := w.status
+func (w *world) Status() status.Status {
+	s := w.status
 	for _, i := range only(w.incidents, journal.Incident.Open) {
-		status.Open = append(status.Open, engine.OpenIncident{ID: i.ID, Table: i.Table})
+		s.Open = append(s.Open, status.OpenIncident{ID: i.ID, Table: i.Table})
 	}
-	return status
+	return s
 }
 
 func (w *world) Incidents(table string) []journal.Incident {
@@ -56,7 +56,7 @@ func (w *world) Incidents(table string) []journal.Incident {
 
 func (w *world) Incident(_ context.Context, id uint64) (journal.Incident, error) {
 	if id == 0 || id > uint64(len(w.incidents)) {
-		return journal.Incident{}, engine.ErrNotFound
+		return journal.Incident{}, status.ErrNotFound
 	}
 	return w.incidents[id-1], nil
 }
@@ -66,6 +66,7 @@ func (w *world) site() http.Handler {
 	RegisterManual(mux.Handle)
 	Site{
 		Engine: w,
+		Status: w.Status,
 		Gaps: func(table string) []ledger.Report {
 			return only(w.gaps, func(g ledger.Report) bool { return table == "" || g.Table == table })
 		},

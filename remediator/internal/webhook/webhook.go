@@ -42,19 +42,19 @@ const (
 	hungAlert      = "PinotServerHung"
 )
 
-// An Engine is told what the notifications say.
-type Engine interface {
-	Notify([]engine.Alert) error
-	NoteIgnoredOverrides([]string)
+// A Receiver is told what the notifications say.
+type Receiver struct {
+	Notify               func([]engine.Alert) error
+	NoteIgnoredOverrides func([]string)
 }
 
 // A Handler answers as soon as a notification is recorded. Alertmanager retries only a 5xx, so that is kept for "not recorded".
 type Handler struct {
-	engine  Engine
-	search  func(table string)
-	cluster string
-	logger  log.Logger
-	large   *semaphore.Weighted
+	receiver Receiver
+	search   func(table string)
+	cluster  string
+	logger   log.Logger
+	large    *semaphore.Weighted
 
 	requests  *prometheus.CounterVec
 	heartbeat prometheus.Gauge
@@ -63,10 +63,10 @@ type Handler struct {
 
 // New returns a handler. search is told of each table that may lack records, and must not block.
 // If cluster is set, alerts that name another are ignored.
-func New(e Engine, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
+func New(receiver Receiver, search func(table string), cluster string, registry prometheus.Registerer, logger log.Logger) *Handler {
 	metrics := promauto.With(registry)
 	h := &Handler{
-		engine: e, search: search, cluster: cluster, logger: logger, large: semaphore.NewWeighted(largeBodiesAtOnce),
+		receiver: receiver, search: search, cluster: cluster, logger: logger, large: semaphore.NewWeighted(largeBodiesAtOnce),
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{Name: "pinot_remediator_webhooks_total",
 			Help: "Authenticated webhook requests, by status code."}, []string{"code"}),
 		heartbeat: metrics.NewGauge(prometheus.GaugeOpts{Name: "pinot_remediator_last_heartbeat_timestamp_seconds",
@@ -217,13 +217,13 @@ func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
 	if n.heartbeat {
 		h.heartbeat.SetToCurrentTime()
 		h.heard.Store(time.Now())
-		h.engine.NoteIgnoredOverrides(n.ignoredOverrides)
+		h.receiver.NoteIgnoredOverrides(n.ignoredOverrides)
 	}
 	for _, table := range n.lacking {
 		h.search(table)
 	}
 	if len(n.alerts) > 0 {
-		if err := h.engine.Notify(n.alerts); err != nil {
+		if err := h.receiver.Notify(n.alerts); err != nil {
 			return http.StatusServiceUnavailable, "not recorded: " + err.Error()
 		}
 	}

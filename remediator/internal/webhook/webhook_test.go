@@ -91,8 +91,7 @@ func TestMissingRecordsStartASearchAndNoIncident(t *testing.T) {
 	}
 }
 
-// notifying is an engine that only takes alerts.
-type notifying func([]engine.Alert) error
-
-func (n notifying) Notify(alerts []engine.Alert) error { return n(alerts) }
-func (notifying) NoteIgnoredOverrides([]string)        {}
+// notifying is a receiver that only takes alerts.
+func notifying(notify func([]engine.Alert) error) Receiver {
+	return Receiver{Notify: notify, NoteIgnoredOverrides: func([]string) {}}
+}
