@@ -41,7 +41,7 @@ func exported(t *testing.T) []string {
 	cluster.AddTable(pinottest.TableSpec{Name: "orders"}).TakeOffline(0)
 	exporter := start(t, "pinot-exporter", "--pinot.controller-url="+controller.URL, "--pinot.table-exclude=unknown")
 	remediator := start(t, "pinot-remediator", "--pinot.controller-url="+controller.URL, "--observe.window=200ms", "--auto-remediate", "--no-dry-run", "--pinot.table-include=orders")
-	for _, body := range []string{find(t, "(?s)```json\n(.*?)```", "remediator.md")[0], `{"alerts": [{"labels": {"alertname": "PinotStalledCommit", "table": "other"}}]}`} {
+	for _, body := range []string{find(t, "(?s)```json\n(.*?)```", "api.md")[0], `{"alerts": [{"labels": {"alertname": "PinotStalledCommit", "table": "other"}}]}`} {
 		remediator.Call(t, http.MethodPost, "/webhook", body, "Authorization", "Bearer key")
 	}
 	names := find(t, `# TYPE (\S+)`, "../exporter/internal/metrics/testdata/metrics.txt")
