@@ -22,18 +22,18 @@ import (
 var documents = map[string]string{
 	"check":         "exporter/internal/check.report",
 	"audit":         "exporter/internal/audit.report",
-	"status":        "remediator/internal/engine.Status",
-	"plan":          "remediator/internal/engine.Plan",
+	"status":        "remediator/internal/status.Status",
+	"plan":          "remediator/internal/planner.Plan",
 	"incidents":     "remediator/internal/api.History",
 	"summary":       "remediator/internal/api.Summary",
-	"ack":           "remediator/internal/engine.Ack",
+	"ack":           "remediator/internal/control.Ack",
 	"gaps":          "remediator/internal/api.Gaps",
 	"failure":       "remediator/internal/api.failure",
 	"table-request": "remediator/internal/api.tableRequest",
 	"hold-request":  "remediator/internal/api.HoldRequest",
 	"gap-request":   "remediator/internal/api.gapRequest",
-	"setup-request": "remediator/internal/freshness.SetupRequest",
-	"setup":         "remediator/internal/freshness.SetupPlan",
+	"setup-request": "remediator/internal/backfill.SetupRequest",
+	"setup":         "remediator/internal/backfill.SetupPlan",
 }
 
 // enumerations are the types whose constants users see in JSON, labels and logs.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // The exit codes, which are those of Nagios plugins.
@@ -13,6 +14,8 @@ const (
 	exitMissing = 2
 	exitUnknown = 3
 )
+
+var exitCodes = map[account.Weight]int{account.Flaw: exitFlawed, account.Lack: exitMissing, account.Doubt: exitUnknown}
 
 // A report is the audit's JSON output.
 type report struct {
@@ -25,7 +28,7 @@ type report struct {
 
 type partitionReport struct {
 	Partition int `json:"partition"`
-	account.Range
+	offsets.Range
 	Offsets  account.Classes `json:"offsets"`
 	Findings []finding       `json:"findings"`
 }
@@ -45,9 +48,8 @@ func newPartitionReport(table, controller string, id int, result account.Result)
 }
 
 func newReport(o Options, partitions []partitionReport, failures []string) report {
-	r := report{Table: o.Table, Deep: o.Deep, Partitions: []partitionReport{}, Errors: failures}
+	r := report{Table: o.Table, Deep: o.Deep, Partitions: append([]partitionReport{}, partitions...), Errors: failures}
 	for _, p := range partitions {
-		r.Partitions = append(r.Partitions, p)
 		r.Offsets.Add(p.Offsets)
 	}
 	return r
@@ -64,18 +66,6 @@ func (r report) worst() account.Weight {
 		}
 	}
 	return worst
-}
-
-func (r report) exitCode() int {
-	switch r.worst() {
-	case account.Loss:
-		return exitMissing
-	case account.Flaw:
-		return exitFlawed
-	case account.Doubt:
-		return exitUnknown
-	}
-	return 0
 }
 
 func (r report) writeJSON(w io.Writer) error { return cli.WriteJSON(w, r) }

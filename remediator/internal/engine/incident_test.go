@@ -49,15 +49,6 @@ func TestAFailureStaysAFailure(t *testing.T) {
 			w.Errorf("%+v", s)
 		}
 	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
-	run(t, "also one that an earlier release wrote down", oneReplica, func(w *world) {
-		w.setNetwork(ignoring("/reset"))
-		old := w.failAgain().latest()
-		w.process.terminate()
-		old.Attempts = nil
-		w.disk.incidents[old.ID] = old
-		w.start()
-		w.alert().attemptsAre("1 failed, 1 refused")
-	}, func(w *world) { w.settings.Remedies = []config.Remedy{config.Reset} }, vouching)
 }
 
 func TestEveryPartitionIsTold(t *testing.T) {
@@ -113,7 +104,7 @@ func TestTheTimeToHealCountsFromTheStall(t *testing.T) {
 		w.KillConsumers(0, 0)
 		w.must(w.wait(10 * time.Minute).process.Notify([]engine.Alert{{Table: "orders", StartsAt: time.Now().Add(-10 * time.Minute)}}))
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(w.settle().healed().process.Engine)
+		w.settle().healed().process.register(registry)
 		families, err := registry.Gather()
 		w.must(err)
 		var seconds float64

@@ -11,40 +11,41 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // A world is the facts behind the page. In a new one, all is well.
 type world struct {
-	status    engine.Status
+	status    status.Status
 	incidents []journal.Incident // oldest first
-	gaps      []freshness.Report
+	gaps      []ledger.Report
 	started   time.Time
 	heartbeat time.Time
 }
 
 func newWorld() *world {
 	now := time.Now()
-	return &world{started: now, heartbeat: now, status: engine.Status{
+	return &world{started: now, heartbeat: now, status: status.Status{
 		Controllers:     []string{"http://pinot:9000"},
 		Live:            true,
 		AutoRemediate:   true,
 		JournalWritable: true,
-		Storm:           engine.StormStatus{Phase: policy.StormOff},
-		Pinot:           engine.PinotView{Checked: now, Answered: now, Reachable: true, Tables: 200},
+		Storm:           status.StormStatus{Phase: policy.StormOff},
+		Pinot:           status.PinotView{Checked: now, Answered: now, Reachable: true, Tables: 200},
 	}}
 }
 
-func (w *world) Status() engine.Status {
-	status := w.status
+func (w *world) Status() status.Status {
+	s := w.status
 	for _, i := range only(w.incidents, journal.Incident.Open) {
-		status.Open = append(status.Open, engine.OpenIncident{ID: i.ID, Table: i.Table})
+		s.Open = append(s.Open, status.OpenIncident{ID: i.ID, Table: i.Table})
 	}
-	return status
+	return s
 }
 
 func (w *world) Incidents(table string) []journal.Incident {
@@ -55,7 +56,7 @@ func (w *world) Incidents(table string) []journal.Incident {
 
 func (w *world) Incident(_ context.Context, id uint64) (journal.Incident, error) {
 	if id == 0 || id > uint64(len(w.incidents)) {
-		return journal.Incident{}, engine.ErrNotFound
+		return journal.Incident{}, status.ErrNotFound
 	}
 	return w.incidents[id-1], nil
 }
@@ -65,8 +66,9 @@ func (w *world) site() http.Handler {
 	RegisterManual(mux.Handle)
 	Site{
 		Engine: w,
-		Gaps: func(table string) []freshness.Report {
-			return only(w.gaps, func(g freshness.Report) bool { return table == "" || g.Table == table })
+		Status: w.Status,
+		Gaps: func(table string) []ledger.Report {
+			return only(w.gaps, func(g ledger.Report) bool { return table == "" || g.Table == table })
 		},
 		Heartbeat: func() time.Time { return w.heartbeat },
 		Started:   w.started,
@@ -110,8 +112,8 @@ func healed(i *journal.Incident) {
 }
 
 // addGap adds one of 18,422 offsets, which was found during the incidents of add.
-func (w *world) addGap(table string, state journal.GapState, changes ...func(*freshness.Report)) {
-	g := freshness.Report{Gap: journal.Gap{ID: len(w.gaps) + 1, Table: table, Range: journal.Range{To: 18422}, State: state, Found: opened.Add(time.Minute)}}
+func (w *world) addGap(table string, state journal.GapState, changes ...func(*ledger.Report)) {
+	g := ledger.Report{Gap: journal.Gap{ID: len(w.gaps) + 1, Table: table, Range: offsets.Range{To: 18422}, State: state, Found: opened.Add(time.Minute)}}
 	if state == journal.GapClosed || state == journal.GapLost {
 		g.Done = 1
 		g.Next = g.To
@@ -122,7 +124,7 @@ func (w *world) addGap(table string, state journal.GapState, changes ...func(*fr
 	w.gaps = append(w.gaps, g)
 }
 
-func partlyLost(g *freshness.Report) { g.Lost = []journal.Range{{To: 13922}} }
+func partlyLost(g *ledger.Report) { g.Lost = []offsets.Range{{To: 13922}} }
 
 var (
 	notText = regexp.MustCompile(`(?s)<style>.*</style>|<form.*</form>|<[^>]*>`)
