@@ -41,6 +41,7 @@ dist:
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > sha256sums.txt
 
 generate:
+	go run ./alerts/source
 	go test ./deploy -run TestGeneratedFiles -update
 
 demo: prerequisites

@@ -4,11 +4,11 @@ groups:
     interval: 15s
     rules:
       - record: pinot_guard:sighted
-        expr: |
+        expr: |-
           count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
             >= max by (cluster, namespace) (pinot_exporter_shards)
       - record: pinot_guard:last_seen
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (pinot_table_status) * time()
           or (
             (last_over_time(pinot_guard:last_seen[1h]) >= 0 > time() - 86400)
@@ -74,7 +74,7 @@ groups:
         labels: {threshold: storm_tables}
         expr: max(pinot_guard:override{threshold="storm_tables"}) or vector(5)
       - record: pinot_guard:owner
-        expr: |
+        expr: |-
           topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info)) * time()
           or on (cluster, namespace, table) (
             topk by (cluster, namespace, table) (1, pinot_guard:owner)
@@ -90,11 +90,11 @@ groups:
       - record: pinot_guard:owner_overrides
         expr: pinot_guard:all_overrides{table=""}
       - record: pinot_guard:owned
-        expr: |
+        expr: |-
           (pinot_guard:default and on (threshold) pinot_guard:owner_overrides) * 0
             * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
       - record: pinot_guard:threshold
-        expr: |
+        expr: |-
           pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
           or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
           or max without (team, tier) (
@@ -109,7 +109,7 @@ groups:
       - record: pinot_guard:table_overrides
         expr: (pinot_guard:given_overrides unless on (threshold) pinot_guard:fleet_threshold) and on () pinot_guard:tables
       - record: pinot_guard:ignored_overrides
-        expr: |
+        expr: |-
           label_replace(pinot_guard:table_overrides unless on (threshold) pinot_guard:default, "why", "names no threshold that exists", "", "")
           or ignoring (why) label_replace(pinot_guard:table_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
           or ignoring (why) label_replace(
@@ -122,13 +122,13 @@ groups:
             "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
           )
       - record: pinot_guard:page
-        expr: |
+        expr: |-
           topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*"))) * time()
           or on (cluster, namespace) topk by (cluster, namespace) (1, pinot_guard:page) and on (cluster, namespace) pinot_guard:tables
       - record: pinot_guard:grafana
         expr: topk(1, max by (url) (label_replace(pinot_guard:address{of="grafana"}, "url", "$1", "url", "(.*?)/*"))) * time()
       - record: pinot_guard:docs
-        expr: |
+        expr: |-
           topk(1, max by (url) (label_replace(pinot_guard:address{of="docs"}, "url", "$1", "url", "(.*?)/*"))) * time()
           or on () topk(1, max by (url) (label_replace(pinot_guard:page, "url", "$1/docs", "url", "(.*)")))
           or on () label_replace(vector(time()), "url", "http://pinot-remediator:9781/docs", "", "")
@@ -136,7 +136,7 @@ groups:
     interval: 5s
     rules:
       - record: pinot_guard:settled
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             pinot_table_status{status=~"HEALTHY|PAUSED"}
             or (
@@ -147,7 +147,7 @@ groups:
           unless on (cluster, namespace, table) pinot_table_status{status="STALLED_COMMIT"}
           unless on (cluster, namespace, table) pinot_table_pause_info{by="guard"}
       - record: pinot_guard:stalled_since
-        expr: |
+        expr: |-
           (
             (last_over_time(pinot_guard:stalled_since[1h]) > 0)
             and on (cluster, namespace, table) last_over_time(pinot_guard:last_seen[1h]) >= 0
@@ -169,67 +169,30 @@ groups:
       - record: pinot_guard:when_stalled_commit
         expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
       - alert: PinotStalledCommit
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_stalled_commit * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_stalled_commit
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
-          partitions: &partitions >-
-            {{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
-            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
-          cause: &cause >-
-            {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
-          check: &check >-
-            {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
-            {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
-            {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- $c.Labels.next_step }} {{ end }}Run
-            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
-          threshold: >-
-            {{ range printf "pinot_guard:threshold{threshold='stall_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress,
-            {{ range printf "pinot_guard:threshold{threshold='proved_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or
-            {{ range printf "pinot_guard:threshold{threshold='dead_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead
-          broker_rows: &rows >-
-            {{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}
-          remediation: &remediation >-
-            {{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run
-            {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live
-            {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run
-            {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold
-            {{- else }}off{{ end }}
-            {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
-          description: &description >-
-            {{ $labels.table }} has stopped ingesting. Cause:
-            {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}.
-            {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}
-            {{- with .Labels.exception }}Exception: {{ . }}. {{ end }}{{ with .Labels.search }}{{ . }} {{ end }}{{ end }}Next:
-            {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
-            {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }}
-            {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
-            {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }}
-            {{- $c.Labels.next_step }} {{ end }}Run
-            pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}
-          exception: &exception >-
-            {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}
-          log: &log >-
-            {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
+          cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
+          check: '{{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }} {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }} {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }} {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- $c.Labels.next_step }} {{ end }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: '{{ $labels.table }} has stopped ingesting. Cause: {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}. {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} {{- with .Labels.exception }}Exception: {{ . }}. {{ end }}{{ with .Labels.search }}{{ . }} {{ end }}{{ end }}Next: {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }} {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }} {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }} {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- $c.Labels.next_step }} {{ end }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}'
+          exception: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotstalledcommit
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstalledcommit'
-          incident_url: &incident >-
-            {{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
-          dashboard_url: &dashboard >-
-            {{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}
+          summary: '{{ $labels.table }} has stopped ingesting on some replica or partition'
+          threshold: '{{ range printf "pinot_guard:threshold{threshold=''stall_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, {{ range printf "pinot_guard:threshold{threshold=''proved_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or {{ range printf "pinot_guard:threshold{threshold=''dead_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead'
   - name: pinot-guard
     interval: 15s
     rules:
       - record: pinot_guard:down_since
-        expr: |
+        expr: |-
           (
             (last_over_time(pinot_guard:down_since[1h]) > 0)
             and pinot_guard:stalled_since > 0
@@ -238,19 +201,19 @@ groups:
           or (max by (cluster, namespace, table, partition) (pinot_partition_replicas_consuming) == 0 and pinot_guard:stalled_since > 0) + time()
           or (last_over_time(pinot_guard:down_since[1h]) > 0) * 0
       - record: pinot_guard:held
-        expr: |
+        expr: |-
           max by (alertname, cluster, namespace, table) (ALERTS{alertname=~"Pinot.+", alertstate="firing"})
           and on (cluster, namespace, table) pinot_guard:tables
           unless on (cluster, namespace, table) (pinot_table_status{status!="UNKNOWN"} or pinot_guard:settled)
       - record: pinot_guard:repair_on
-        expr: |
+        expr: |-
           max by (cluster, namespace) (
             last_over_time(pinot_remediator_live[2m]) == 1
             unless last_over_time(pinot_remediator_hold[2m]) == 1
             unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
           )
       - record: pinot_guard:needs_page
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair_on
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) (
@@ -265,104 +228,93 @@ groups:
       - record: pinot_guard:newly_down
         expr: max by (cluster, namespace, table) (pinot_guard:down_since > 0 > time() - 600) ^ 0
       - record: pinot_guard:in_storm
-        expr: |
+        expr: |-
           (last_over_time(pinot_guard:in_storm[1h]) > 0) and on (cluster, namespace, table) pinot_guard:down_since > 0
           or pinot_guard:newly_down and on (cluster, namespace)
             count by (cluster, namespace) (pinot_guard:newly_down) >= scalar(last_over_time(pinot_guard:fleet_threshold{threshold="storm_tables"}[1h]))
           or (last_over_time(pinot_guard:in_storm[1h]) > 0) * 0
       - alert: PinotPartitionDown
-        expr: |
+        labels: {scope: storm, severity: critical}
+        expr: |-
           count by (cluster, namespace) (pinot_guard:in_storm > 0)
           and on (cluster, namespace) (pinot_guard:needs_page and pinot_guard:in_storm > 0)
         keep_firing_for: 1m
-        labels: {severity: critical, scope: storm}
         annotations:
-          summary: "Many tables went down together, and {{ $value }} still have a partition with no consuming replica"
-          tables: >-
-            {{ range $i, $t := printf "pinot_guard:in_storm{cluster=%q, namespace=%q} > 0" $labels.cluster $labels.namespace | query | sortByLabel "table" }}
-            {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}
-          cause: >-
-            {{ range $i, $c := printf "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!='notice', cluster=%q, namespace=%q}))" $labels.cluster $labels.namespace | query | sortByLabel "cause" }}
-            {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}
+          cause: '{{ range $i, $c := printf "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q}))" $labels.cluster $labels.namespace | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}'
           check: Look for what they share, such as a server, the stream or the deep store. Then pinot-remediator status says what comes next.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. This is their one page.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpartitiondown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Many tables went down together, and {{ $value }} still have a partition with no consuming replica
+          tables: '{{ range $i, $t := printf "pinot_guard:in_storm{cluster=%q, namespace=%q} > 0" $labels.cluster $labels.namespace | query | sortByLabel "table" }} {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}'
       - record: pinot_guard:when_partition_down
-        expr: |
+        expr: |-
           pinot_guard:needs_page
           unless ((pinot_guard:in_storm > 0) unless on (cluster, namespace, table) ALERTS{alertname="PinotPartitionDown"})
       - alert: PinotPartitionDown
-        expr: |
+        labels: {severity: critical}
+        expr: |-
           pinot_guard:when_partition_down * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_partition_down
-        labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
-          partitions: *partitions
-          servers: >-
-            {{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q} > 0 and on (cluster, namespace, table, partition) pinot_guard:stalled_since > 0)" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }}
-            {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
-          cause: *cause
-          check: *check
-          broker_rows: *rows
-          remediation: *remediation
-          description: *description
-          exception: *exception
-          log: *log
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
+          cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
+          check: '{{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }} {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }} {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }} {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- $c.Labels.next_step }} {{ end }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: '{{ $labels.table }} has stopped ingesting. Cause: {{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}. {{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} {{- with .Labels.exception }}Exception: {{ . }}. {{ end }}{{ with .Labels.search }}{{ . }} {{ end }}{{ end }}Next: {{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }} {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }} {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }} {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- $c.Labels.next_step }} {{ end }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}'
+          exception: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpartitiondown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          servers: '{{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q} > 0 and on (cluster, namespace, table, partition) pinot_guard:stalled_since > 0)" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }} {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}'
+          summary: '{{ $labels.table }} has a partition with no consuming replica, and no repair is coming'
       - alert: PinotPartitionDown
-        expr: |
+        labels: {scope: cluster, severity: critical}
+        expr: |-
           count by (cluster, namespace) (
             max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_replicas_consuming[1m])) == 0
             and on (cluster, namespace, table, partition) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[1m])
           )
         for: 2m
         keep_firing_for: 2m
-        labels: {severity: critical, scope: cluster}
         annotations:
-          summary: "{{ $value }} partitions have no consuming replica, because their servers are down"
           check: Start the servers that PinotServerDown names.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Every replica of these partitions is on a server that is down. Their new records reach no query until a server is back.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpartitiondown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $value }} partitions have no consuming replica, because their servers are down'
       - record: pinot_guard:when_critical_lag
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (last_over_time(pinot_partition_lag_records[1m]))
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="lag_records"}
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotCriticalLag"})
       - alert: PinotCriticalLag
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_critical_lag * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_critical_lag
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} is far behind its stream"
-          cause: >-
-            {{ range printf "topk(1, pinot_partition_lag_records{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
-            lagging: partition {{ .Labels.partition }} is {{ printf "%.0f" .Value }} records behind, and
-            {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}}
-            will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
+          cause: '{{ range printf "topk(1, pinot_partition_lag_records{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}} lagging: partition {{ .Labels.partition }} is {{ printf "%.0f" .Value }} records behind, and {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}} will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}'
           check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
-          threshold: >-
-            {{ range printf "pinot_guard:threshold{threshold='lag_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records
-          broker_rows: *rows
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotcriticallag
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcriticallag'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} is far behind its stream'
+          threshold: '{{ range printf "pinot_guard:threshold{threshold=''lag_records'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records'
       - record: pinot_guard:stale_partitions
-        expr: |
+        expr: |-
           (
             max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_seconds[45s]))
               > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_seconds"}
@@ -376,108 +328,102 @@ groups:
       - record: pinot_guard:when_freshness_breached
         expr: count by (cluster, namespace, table) (pinot_guard:stale_partitions)
       - alert: PinotFreshnessBreached
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_freshness_breached * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_freshness_breached
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} is too far behind, and will not catch up in time by itself"
-          partitions: >-
-            {{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
-            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says why.
-          threshold: >-
-            {{ range printf "pinot_guard:threshold{threshold='freshness_seconds', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or
-            {{ range printf "pinot_guard:threshold{threshold='freshness_records', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind
-          broker_rows: *rows
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A partition of a table with a backfill stream is too far behind. A skip would make it current, and backfill the gap.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotfreshnessbreached
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbreached'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} is too far behind, and will not catch up in time by itself'
+          threshold: '{{ range printf "pinot_guard:threshold{threshold=''freshness_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or {{ range printf "pinot_guard:threshold{threshold=''freshness_records'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind'
       - record: pinot_guard:when_gap_not_closing
-        expr: |
+        expr: |-
           time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
           and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
       - alert: PinotGapNotClosing
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_gap_not_closing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_gap_not_closing
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}"
           check: pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says what it waits for. The records are lost when Kafka's retention reaches them.
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotgapnotclosing
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotgapnotclosing'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}'
       - record: pinot_guard:when_no_consuming_segments
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
             or pinot_guard:held{alertname="PinotNoConsumingSegments"}
           )
       - alert: PinotNoConsumingSegments
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_no_consuming_segments * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_no_consuming_segments
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} has no stream segments at all"
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           check: Check the table's stream settings and the controller's log, then resume the table.
-          broker_rows: *rows
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table has no segment that reads its stream, so it ingests nothing.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotnoconsumingsegments
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotnoconsumingsegments'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} has no stream segments at all'
       - record: pinot_guard:when_retention_at_risk
-        expr: |
+        expr: |-
           min by (cluster, namespace, table) (last_over_time(pinot_partition_retention_left_seconds[1m]))
             < on (cluster, namespace, table) min by (cluster, namespace, table) (
               pinot_guard:threshold{threshold="retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
             )
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotRetentionAtRisk"})
       - alert: PinotRetentionAtRisk
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_retention_at_risk * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_retention_at_risk
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: >-
-            Kafka may delete records that {{ $labels.table }} has not committed
-            {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
           check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} names the cure that is safe.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The stream is about to delete records that Pinot holds only in memory, or has yet to read. A restart or a stall would then lose them.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotretentionatrisk
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Kafka may delete records that {{ $labels.table }} has not committed {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
       - record: pinot_guard:unaccounted
-        expr: |
+        expr: |-
           pinot_guard:tables
           unless on (cluster, namespace, table) pinot_table_account_timestamp_seconds
           unless on (cluster, namespace, table) (pinot_table_status unless on (cluster, namespace, table) pinot_table_account_success)
       - record: pinot_guard:found_missing
-        expr: |
+        expr: |-
           max by (cluster, namespace, table, partition, finding, first, last, in_stream) (pinot_partition_missing_offsets)
           or pinot_guard:found_missing and on (cluster, namespace, table) pinot_guard:unaccounted
       - record: pinot_guard:settled_ranges
-        expr: |
+        expr: |-
           max by (cluster, namespace, table, partition, first, last, state) (
             pinot_remediator_gap_range_offsets{state=~"closed|accepted"}
             or last_over_time(pinot_remediator_gap_range_offsets{state=~"closed|accepted"}[1h]) unless on (cluster, namespace) pinot_remediator_live
           )
       - record: pinot_guard:missing
-        expr: |
+        expr: |-
           pinot_guard:found_missing
           unless ignoring (in_stream, offsets) (
             sum without (in_stream) (pinot_guard:found_missing)
@@ -503,103 +449,86 @@ groups:
             and on (cluster, namespace, table) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[10m])
           )
       - record: pinot_guard:when_records_missing
-        expr: |
+        expr: |-
           sum by (cluster, namespace, table) (pinot_guard:missing)
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
       - alert: PinotRecordsMissing
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_records_missing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_records_missing
         for: 30s
-        labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
-          partitions: >-
-            {{ range $i, $p := printf "max by (partition) (pinot_guard:missing{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }}
-            {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
-          cause: >-
-            {{ range $i, $m := printf "pinot_guard:missing{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }}
-            {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }}
-            {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }}
-            {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
-          check: >-
-            {{ if printf "pinot_guard:missing{in_stream!='no', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}}
-            Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} shows what can be backfilled.
-            {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
+          cause: '{{ range $i, $m := printf "pinot_guard:missing{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }} {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }} {{- else if eq $i 10 }}; and more{{ end }}{{ end }}'
+          check: '{{ if printf "pinot_guard:missing{in_stream!=''no'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} Raise the topic''s retention now, so that what it still has stays. pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} shows what can be backfilled. {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "max by (partition) (pinot_guard:missing{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotrecordsmissing
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
       - record: pinot_guard:diverged_rows
-        expr: |
+        expr: |-
           max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
             - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
           or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
       - record: pinot_guard:when_replicas_diverged
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (pinot_guard:diverged_rows)
             > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
       - alert: PinotReplicasDiverged
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_replicas_diverged * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_replicas_diverged
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers"
-          cause: >-
-            {{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }}
-            {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
+          cause: '{{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}'
           check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotreplicasdiverged
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers
       - record: pinot_guard:when_rows_dropped
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
             or last_over_time(pinot_partition_dropped_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dropped_ratio"}
           )
       - alert: PinotRowsDropped
-        expr: |
+        labels: {severity: info}
+        expr: |-
           pinot_guard:when_rows_dropped * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_rows_dropped
         for: 15m
-        labels: {severity: info}
         annotations:
-          summary: >-
-            {{ $labels.table }} reads records and indexes no row
-            {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}
-            for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
           check: If that is not intended, check the table's filter and decoder against the producer's format.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table reads records that become no row, because of a filter or because they cannot be decoded.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotrowsdropped
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} reads records and indexes no row {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}'
       - record: pinot_guard:when_paused_by_pinot
-        expr: |
-          max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
+        expr: max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
       - alert: PinotPausedByPinot
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_paused_by_pinot * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_paused_by_pinot
-        labels: {severity: warning}
         annotations:
-          summary: >-
-            Pinot has paused {{ $labels.table }}
-            {{- range printf "max by (reason) (pinot_table_pause_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}: {{ .Labels.reason }}{{ end }}
           check: Free storage or raise the quota, and Pinot resumes by itself. Do not pause on top of it.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Pinot has stopped the ingestion of the table by itself, for lack of storage or other resources.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpausedbypinot
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpausedbypinot'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: 'Pinot has paused {{ $labels.table }} {{- range printf "max by (reason) (pinot_table_pause_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}: {{ .Labels.reason }}{{ end }}'
       - record: pinot_guard:paused_since
-        expr: |
+        expr: |-
           (
             (last_over_time(pinot_guard:paused_since[1h]) > 0)
             and on (cluster, namespace, table) last_over_time(pinot_guard:last_seen[1h]) >= 0
@@ -610,137 +539,132 @@ groups:
       - record: pinot_guard:when_pause_forgotten
         expr: time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
       - alert: PinotPauseForgotten
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_pause_forgotten * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_pause_forgotten
-        labels: {severity: warning}
         annotations:
-          summary: >-
-            {{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }}
-            {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}
           check: Ask whoever paused it. pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} shows the pause's comment. If it is meant to last, override pause_seconds for the table.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A person paused the table and has not resumed it. It ingests nothing, and the stream goes on deleting old records.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpauseforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }} {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}'
       - record: pinot_guard:when_guard_pause_overdue
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
           )
       - alert: PinotGuardPauseOverdue
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_guard_pause_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_guard_pause_overdue
-        labels: {severity: warning}
         annotations:
-          summary: "The remediator paused {{ $labels.table }} and has not resumed it"
           check: Start the remediator, which lifts its pause, or run curl -X POST {{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}{{ else }}CONTROLLER{{ end }}/tables/{{ $labels.table | urlquery }}/resumeConsumption
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The remediator paused the table for a repair, and has not resumed it in time. The table ingests nothing.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardpauseoverdue
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The remediator paused {{ $labels.table }} and has not resumed it
       - record: pinot_guard:when_guard_skip_overdue
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
           )
       - alert: PinotGuardSkipOverdue
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_guard_skip_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_guard_skip_overdue
-        labels: {severity: warning}
         annotations:
-          summary: "The remediator left Pinot's offset auto reset on for {{ $labels.table }}, so Pinot may skip records by itself"
           check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The remediator turned on offset auto reset for a skip, and has not turned it off in time.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardskipoverdue
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardskipoverdue'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The remediator left Pinot's offset auto reset on for {{ $labels.table }}, so Pinot may skip records by itself
       - alert: PinotControllerUnreachable
+        labels: {severity: warning}
         expr: max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
         for: 2m
         keep_firing_for: 1m
-        labels: {severity: warning}
         annotations:
-          summary: The exporter cannot list Pinot's tables, so it sees nothing
           check: The exporter's log names the cause. Check the controllers, the network path and the credentials.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: No controller answers the exporter. New stalls go unseen, and Pinot cannot commit segments if the controllers are down.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotcontrollerunreachable
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcontrollerunreachable'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The exporter cannot list Pinot's tables, so it sees nothing
       - alert: PinotServerDown
+        labels: {severity: warning}
         expr: max by (cluster, namespace, server) (max_over_time(pinot_server_up[3m])) == 0
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.server }} is down, and its replicas do not consume"
           check: Start the server.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A server that has consuming replicas is not connected to ZooKeeper. Its tables depend on their other replicas.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotserverdown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverdown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.server }} is down, and its replicas do not consume'
       - alert: PinotServerHung
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           max by (cluster, namespace, server) (last_over_time(pinot_server_answering[45s])) == 0
           and on (cluster, namespace, server) last_over_time(pinot_server_answering[45s] offset 90s)
           and on (cluster, namespace, server) last_over_time(pinot_server_answering[45s] offset 3m)
           unless on (cluster, namespace, server) last_over_time(pinot_server_up[1m]) == 0
           unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.server }} is connected to ZooKeeper, and answers for no table"
           check: Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream. Stalls of its tables show late.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotserverhung
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverhung'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.server }} is connected to ZooKeeper, and answers for no table'
       - alert: PinotStreamUnreachable
+        labels: {severity: warning}
         expr: max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
         for: 2m
         keep_firing_for: 1m
-        labels: {severity: warning}
         annotations:
-          summary: "Neither Pinot nor the exporter can reach Kafka at {{ $labels.stream }}"
           check: Check Kafka and the network path to it. Do not resume or validate tables meanwhile.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A Kafka cluster answers neither Pinot nor the exporter. The tables that read it ingest nothing.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotstreamunreachable
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstreamunreachable'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Neither Pinot nor the exporter can reach Kafka at {{ $labels.stream }}
       - record: pinot_guard:tables_not_answering
         expr: count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="servers_not_answering"}[1m])))
       - alert: PinotServersNotAnswering
+        labels: {severity: warning}
         expr: pinot_guard:tables_not_answering > 1
         for: 10m
-        labels: {severity: warning}
         annotations:
-          summary: "Live servers do not report the consumers of {{ $value }} tables"
-          check: >-
-            {{ range $i, $s := printf "max by (server) (pinot_server_answering{cluster=%q, namespace=%q}) == 0" $labels.cluster $labels.namespace | query | sortByLabel "server" }}
-            {{- if $i }} {{ end }}{{ $s.Labels.server }} answers for no table: take a thread dump, and check its way to the stream.
-            {{- else }}Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.{{ end }}
+          check: '{{ range $i, $s := printf "max by (server) (pinot_server_answering{cluster=%q, namespace=%q}) == 0" $labels.cluster $labels.namespace | query | sortByLabel "server" }} {{- if $i }} {{ end }}{{ $s.Labels.server }} answers for no table: take a thread dump, and check its way to the stream. {{- else }}Check the stream first, since a server that cannot reach it reports nothing. Then look for a server that hangs.{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Servers that are connected to ZooKeeper do not say what they consume. They hang, or cannot reach the stream.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotserversnotanswering
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserversnotanswering'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Live servers do not report the consumers of {{ $value }} tables
       - record: pinot_guard:no_offsets_told
-        expr: |
+        expr: |-
           (last_over_time(pinot_guard:no_offsets_told[1h]) and on (cluster, namespace, table) pinot_guard:tables)
           or max by (cluster, namespace, table) (
             pinot_table_unknown{reason="no_stream_offsets"}
             and on (cluster, namespace, table) ALERTS{alertname="PinotIngestionUnknown", alertstate="firing"}
           ) * time()
       - record: pinot_guard:when_ingestion_unknown
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|topic_removed|backlog_unconfirmed|too_early"}[1m])
             or last_over_time(pinot_table_unknown{reason="no_stream_offsets"}[1m]) unless on (cluster, namespace, table) pinot_guard:no_offsets_told < time() - 3600
@@ -751,86 +675,83 @@ groups:
           unless on (cluster, namespace) max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotIngestionUnknown"})
       - alert: PinotIngestionUnknown
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_ingestion_unknown * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_ingestion_unknown
         for: 10m
-        labels: {severity: warning}
         annotations:
-          summary: "The guard cannot tell whether {{ $labels.table }} is ingesting"
-          cause: >-
-            {{ range $i, $r := printf "max by (reason, summary) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }}
-            {{- if $i }}; {{ end }}{{ $r.Labels.reason }}: {{ $r.Labels.summary }}{{ end }}
-          check: >-
-            {{ range $i, $r := printf "max by (reason, next_step) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }}
-            {{- if $i }} {{ end }}{{ $r.Labels.next_step }}{{ end }}
+          cause: '{{ range $i, $r := printf "max by (reason, summary) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }} {{- if $i }}; {{ end }}{{ $r.Labels.reason }}: {{ $r.Labels.summary }}{{ end }}'
+          check: '{{ range $i, $r := printf "max by (reason, next_step) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }} {{- if $i }} {{ end }}{{ $r.Labels.next_step }}{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The evidence on the table has been incomplete for some time. A stall of it could go unseen.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotingestionunknown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotingestionunknown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The guard cannot tell whether {{ $labels.table }} is ingesting
       - alert: PinotExporterDown
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           max by (cluster, namespace) (up{job=~".*pinot-exporter.*"} or last_over_time(pinot_exporter_shards[1h]))
             unless on (cluster, namespace) pinot_exporter_shards
           or max by (cluster, namespace) (pinot_exporter_shards)
             > count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards))
           or absent_over_time(pinot_exporter_shards[1h]) unless on () up{job=~".*pinot-exporter.*"}
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: A Pinot exporter is not being scraped, so new stalls go unseen
           check: Check the exporter's process, and its target in Prometheus.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Prometheus gets no metrics from an exporter. The alerts that were firing go on, and no new stall is seen.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotexporterdown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotexporterdown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: A Pinot exporter is not being scraped, so new stalls go unseen
       - alert: PinotGuardBehind
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           count by (cluster, namespace) (max by (cluster, namespace, table) (last_over_time(pinot_table_unknown{reason="stale"}[1m])))
           unless max by (cluster, namespace) (last_over_time(pinot_up[1m])) == 0
         for: 2m
         keep_firing_for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "The exporter is behind with {{ $value }} tables, so their stalls show late"
           check: Check the controller's response times. If they are short, raise the exporter's request cap, or add shards.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The last poll of some tables is too old to go by. The controller is slow, or the request cap is too low for the number of tables.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardbehind
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardbehind'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The exporter is behind with {{ $value }} tables, so their stalls show late
       - alert: PinotKafkaAccessFailing
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           min by (cluster, namespace, stream) (last_over_time(pinot_exporter_kafka_up[1m])) == 0
           unless max by (cluster, namespace, stream) (last_over_time(pinot_stream_up[1m])) == 0
         for: 10m
-        labels: {severity: warning}
         annotations:
-          summary: "The exporter cannot read some topic at {{ $labels.stream }}"
           check: The exporter's log names the cause. Check kafka.clusters in its config, and its Kafka permissions.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Pinot reads the stream, and the exporter cannot. New partitions and expired records go unseen, and repairs have less evidence.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotkafkaaccessfailing
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotkafkaaccessfailing'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The exporter cannot read some topic at {{ $labels.stream }}
       - alert: PinotRemediatorDown
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           max by (cluster, namespace) (up{job=~".*pinot-remediator.*"} or last_over_time(pinot_remediator_live[1h]))
           unless on (cluster, namespace) pinot_remediator_live
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: The Pinot remediator is not being scraped, so nothing is repaired
           check: Check the remediator's process, and its target in Prometheus.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Prometheus gets no metrics from the remediator. Stalls are not repaired, and page at once.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotremediatordown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotremediatordown'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: The Pinot remediator is not being scraped, so nothing is repaired
       - alert: PinotGuardImpaired
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           max by (cluster, namespace, problem) (
             label_replace(last_over_time(pinot_remediator_journal_writable[1m]) == 0, "problem", "journal_not_writable", "", "")
             or label_replace(last_over_time(pinot_remediator_pinot_up[1m]) == 0, "problem", "remediator_cannot_reach_pinot", "", "")
@@ -842,154 +763,149 @@ groups:
             or label_replace(last_over_time(pinot_remediator_config_last_reload_successful[1m]) == 0, "problem", "config_rejected", "", "")
           )
         for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "Pinot Guard has a problem of its own: {{ $labels.problem }}"
           check: The programs' logs name the cause. For no_heartbeat, check Alertmanager's route to the remediator, and the key. For topic_config_unreadable, give the Kafka login DescribeConfigs.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A part of Pinot Guard does not work, so repairs or notices may not happen.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardimpaired
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardimpaired'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: 'Pinot Guard has a problem of its own: {{ $labels.problem }}'
       - alert: PinotSettingIgnored
+        labels: {severity: warning}
         expr: max by (cluster, namespace, setting, pattern) (pinot_remediator_unmatched_pattern or pinot_exporter_unmatched_pattern)
         for: 2m
         keep_firing_for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.pattern }} in {{ $labels.setting }} applies to no table, or is overruled"
           check: pinot-remediator status says what is wrong with it. Correct it, or remove it.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A flag, a rule or a hold names tables that Pinot does not have, or that an earlier rule takes. The table that it was meant for does not get that setting.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotsettingignored
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.pattern }} in {{ $labels.setting }} applies to no table, or is overruled'
       - alert: PinotSettingIgnored
+        labels: {setting: override, severity: warning}
         expr: count(pinot_guard:ignored_overrides)
         for: 2m
         keep_firing_for: 2m
-        labels: {severity: warning, setting: override}
         annotations:
-          summary: An override of a threshold does nothing
-          cause: &ignored_overrides |-
+          cause: |-
             {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
             {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
             {{ end }}{{ end }}
           check: Correct the override's labels, or remove it.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: An override names a threshold, a table, a team or a tier that does not exist. The table that it was meant for keeps its usual threshold.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotsettingignored
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotsettingignored'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: An override of a threshold does nothing
       - alert: PinotStormBrake
-        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_storm[1m])) == 1
         labels: {severity: warning}
+        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_storm[1m])) == 1
         annotations:
-          summary: Many tables have failed together, so the remediator has stopped repairing
           check: Remove the common cause, then run pinot-remediator release --storm. pinot-remediator status lists the tables that wait.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Failures that come together have a common cause, which no repair of one table removes. One table is tried when the brake lifts.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotstormbrake
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstormbrake'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Many tables have failed together, so the remediator has stopped repairing
       - alert: PinotHoldForgotten
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           time() - min by (cluster, namespace, tables, owner) (
             pinot_remediator_hold_since_timestamp_seconds unless pinot_remediator_hold_expiry_timestamp_seconds
           ) > scalar(pinot_guard:fleet_threshold{threshold="hold_seconds"})
         keep_firing_for: 2m
-        labels: {severity: warning}
         annotations:
-          summary: >-
-            Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
           check: Ask the hold's owner, then run pinot-remediator release{{ with $labels.tables }} {{ reReplaceAll `[^\w.-]` `\$0` . }}{{ end }}, or set the hold again with an expiry.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A person stopped automatic repairs, with no expiry, and has not released them.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotholdforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
       - record: pinot_guard:when_repair_failed
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
             or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
           )
       - alert: PinotRepairFailed
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_repair_failed * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_repair_failed
-        labels: {severity: warning}
         annotations:
-          summary: "A repair of {{ $labels.table }} did not work, or did not last"
-          cause: *cause
-          check: *check
-          broker_rows: *rows
-          remediation: *remediation
+          broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
+          cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
+          check: '{{ if printf "pinot_remediator_shortfall_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query -}} A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }} {{- range $i, $s := printf "max by (next_step) (pinot_table_next_step_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "next_step" }} {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }} {{- range $c := printf "max by (cause, next_step) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- $c.Labels.next_step }} {{ end }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The remediator has tried a cure, and the table is still stalled or has stalled again. It needs a person.
-          exception: *exception
-          log: *log
+          exception: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotrepairfailed
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: A repair of {{ $labels.table }} did not work, or did not last
       - record: pinot_guard:when_replica_short
         expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_short"}[1m]))
       - alert: PinotReplicaShort
-        expr: |
+        labels: {severity: warning}
+        expr: |-
           pinot_guard:when_replica_short * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_replica_short
-        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.table }} has a partition that is a replica short"
-          partitions: *partitions
           check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}. Do not commit the segment before that.
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotreplicashort
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicashort'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.table }} has a partition that is a replica short'
       - record: pinot_guard:when_replica_stuck
         expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_stuck"}[1m]))
       - alert: PinotReplicaStuck
-        expr: |
+        labels: {severity: critical}
+        expr: |-
           pinot_guard:when_replica_stuck * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_replica_stuck
-        labels: {severity: critical}
         annotations:
-          summary: "A server of {{ $labels.table }} needs a restart before the table's next commit"
-          partitions: *partitions
           check: The incident names the server, and says whether its restart is safe. Do not commit the segment before that.
-          remediation: *remediation
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A replica is out of routing, but its consumer thread does not end. After the next commit, queries will reach it again and lack rows.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotreplicastuck
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicastuck'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: A server of {{ $labels.table }} needs a restart before the table's next commit
       - record: pinot_guard:when_repair_lost_rows
-        expr: |
+        expr: |-
           max by (cluster, namespace, table) (
             pinot_remediator_shortfall_rows{when="before"}
             or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
           )
       - alert: PinotRepairLostRows
-        expr: |
+        labels: {severity: critical}
+        expr: |-
           pinot_guard:when_repair_lost_rows * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_repair_lost_rows
-        labels: {severity: critical}
         annotations:
-          summary: >-
-            A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }}
-            {{- range printf "topk(1, pinot_remediator_shortfall_rows{when='after', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}}
-            , and afterwards a replica of {{ .Labels.segment }} held {{ if lt .Value $value }}{{ printf "%.0f" .Value }} of them{{ else }}other rows in their place{{ end }}{{ end }}
           check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotrepairlostrows
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairlostrows'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: 'A repair of {{ $labels.table }} lost rows: a segment held {{ printf "%.0f" $value }} {{- range printf "topk(1, pinot_remediator_shortfall_rows{when=''after'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}} , and afterwards a replica of {{ .Labels.segment }} held {{ if lt .Value $value }}{{ printf "%.0f" .Value }} of them{{ else }}other rows in their place{{ end }}{{ end }}'
       - record: pinot_guard:when_server_not_back
-        expr: |
+        expr: |-
           max by (cluster, namespace, table, server) (pinot_remediator_restarts_stopped == 1)
           or (
             pinot_guard:when_server_not_back
@@ -997,26 +913,29 @@ groups:
             unless on (cluster, namespace) pinot_remediator_live
           )
       - alert: PinotServerNotBack
-        expr: |
+        labels: {severity: critical}
+        expr: |-
           pinot_guard:when_server_not_back * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) pinot_guard:when_server_not_back
-        labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.server }} did not come back from its restart"
           check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotservernotback
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotservernotback'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: '{{ $labels.server }} did not come back from its restart'
       - alert: PinotGuardHeartbeat
-        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
         labels: {severity: none, only_for: remediator}
+        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
         annotations:
-          summary: Proves the route from Prometheus through Alertmanager to the remediator
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: This always fires, and goes to the remediator alone. It needs no action.
-          ignored_overrides: *ignored_overrides
+          ignored_overrides: |-
+            {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
+            {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
+            {{ end }}{{ end }}
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardheartbeat
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
-          incident_url: *incident
-          dashboard_url: *dashboard
+          summary: Proves the route from Prometheus through Alertmanager to the remediator

@@ -1,0 +1,96 @@
+// Command source writes alerts/rules.yml from the YAML files beside it and the table of thresholds. Run it with make generate.
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
+)
+
+const header = `# Recording and alerting rules for Pinot Guard. They need Prometheus 2.42 or later, and a scrape interval of 30 s or less.
+# Give the exporter's and the remediator's targets the same ` + "`cluster`" + ` label.
+# make generate writes this file from alerts/source/, whose comments explain the rules.
+`
+
+// layout gives the files of each group, in order. Within a group, each rule reads what those above it have just recorded.
+var layout = []struct {
+	group, interval string
+	files           []string
+}{
+	{"pinot-guard-thresholds", "15s", []string{"thresholds.yml"}},
+	// Only this group is on the way to a repair, so only it runs often.
+	{"pinot-guard-stalls", "5s", []string{"stalls.yml"}},
+	{"pinot-guard", "15s", []string{"paging.yml", "ingestion.yml", "records.yml", "pauses.yml", "outages.yml", "guard.yml", "repairs.yml"}},
+}
+
+type group struct {
+	Name, Interval string
+	Rules          []rule
+}
+
+func main() {
+	text, err := generate(os.DirFS("alerts/source"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := os.WriteFile("alerts/rules.yml", text, 0o644); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate(source fs.FS) ([]byte, error) {
+	p, err := readParts(source)
+	if err != nil {
+		return nil, err
+	}
+	var groups []group
+	for _, l := range layout {
+		g := group{Name: l.group, Interval: l.interval}
+		for _, file := range l.files {
+			rules, err := readRules(source, file, p)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", file, err)
+			}
+			g.Rules = append(g.Rules, rules...)
+		}
+		groups = append(groups, g)
+	}
+	groups[0].Rules = slices.Insert(groups[0].Rules, 3, defaults()...)
+	text := bytes.NewBufferString(header)
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	err = encoder.Encode(struct{ Groups []group }{groups})
+	return text.Bytes(), err
+}
+
+func defaults() []rule {
+	var rules []rule
+	for _, t := range threshold.OfTables {
+		expr := strings.TrimSuffix("pinot_guard:tables * 0 + "+number(t.Default), " + 0")
+		rules = append(rules, rule{Record: "pinot_guard:default", Labels: map[string]string{"threshold": t.Name}, Expr: expr})
+	}
+	for _, t := range threshold.OfFleet {
+		expr := fmt.Sprintf("max(pinot_guard:override{threshold=%q}) or vector(%s)", t.Name, number(t.Default))
+		rules = append(rules, rule{Record: "pinot_guard:fleet_threshold", Labels: map[string]string{"threshold": t.Name}, Expr: expr})
+	}
+	return rules
+}
+
+// decode refuses a key that it does not know, since a mistyped one would silently do nothing.
+func decode(source fs.FS, file string, into any) error {
+	text, err := fs.ReadFile(source, file)
+	if err != nil {
+		return err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	return decoder.Decode(into)
+}

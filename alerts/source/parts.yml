@@ -1,0 +1,84 @@
+# The pieces that the rules share. A key is a name, followed by the names of its arguments.
+# The other files use them as ${name} or ${name "argument"}. What stands in {{ }} is left for Prometheus.
+
+# The labels that identify a cluster and a table.
+cluster: cluster, namespace
+table: cluster, namespace, table
+
+threshold name: pinot_guard:threshold{threshold="${known .name}"}
+
+# What a rule with a `latch` records: the value of `starts` at the first time that it had one, for as long as `lasts` lets it through.
+# Then it records one 0, so that the look back of an hour, which rides out a restart of Prometheus, finds nothing older.
+latch record starts lasts: |
+  (
+    (last_over_time(${.record}[1h]) > 0)
+    ${indent .lasts}
+  )
+  or ${.starts}
+  or (last_over_time(${.record}[1h]) > 0) * 0
+
+# What an alert with a `table_expr` evaluates. It takes the table's team and tier, and also fires for a table that has none.
+withOwner condition: |
+  ${.condition} * on (${table}) group_left (team, tier) topk by (${table}) (1, pinot_guard:owner) ^ 0
+  or on (${table}) ${.condition}
+
+# The links, which every alert gets.
+runbook anchor: docs/runbooks.md#${.anchor}
+runbookURL anchor: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#${.anchor}'
+incidentURL: >-
+  {{ range ${ofCluster "topk(1, pinot_guard:page{%s})"} }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
+dashboardURL: >-
+  {{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}
+
+# The rest is for annotations. These two run a query, with the alert's own labels in the place of %s.
+ofCluster query: printf "${printf .query "cluster=%q, namespace=%q"}" $labels.cluster $labels.namespace | query
+ofTable query: printf "${printf .query "cluster=%q, namespace=%q, table=%q"}" $labels.cluster $labels.namespace $labels.table | query
+
+showThreshold name: >-
+  {{ range ${ofTable (printf "pinot_guard:threshold{threshold='%s', %%s}" (known .name))} }}{{ printf "%.0f" .Value }}{{ end }}
+
+# The table's name, quoted for a shell.
+tableArgument: '{{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}'
+checkCommand: >-
+  pinot-exporter check ${tableArgument}{{ range ${ofCluster "topk(1, pinot_controller_info{%s})"} }} --pinot.controller-url={{ .Labels.url }}{{ end }}
+
+partitionsOf query: >-
+  {{ range $i, $p := ${ofTable .query} | sortByLabel "partition" }}
+  {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+stalledPartitions: ${partitionsOf "pinot_guard:stalled_since{%s} > 0"}
+
+stallSentence: >-
+  {{ $labels.table }} has stopped ingesting. Cause: ${stallCause}.
+  {{ range ${clue} }}
+  {{- with .Labels.exception }}Exception: {{ . }}. {{ end }}{{ with .Labels.search }}{{ . }} {{ end }}{{ end }}Next: ${nextStep}
+stallCause: >-
+  {{ range $i, $c := ${causes "summary"} }}
+  {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}
+# The table's own next step has passed the guards. That of the cause is for when the table cannot be judged just now.
+nextStep: >-
+  {{ if ${ofTable "pinot_remediator_shortfall_rows{%s}"} -}}
+  A repair of this table has lost rows. Change nothing, and see PinotRepairLostRows.{{ else }}
+  {{- range $i, $s := ${ofTable "max by (next_step) (pinot_table_next_step_info{%s})"} | sortByLabel "next_step" }}
+  {{- if $i }} {{ end }}{{ $s.Labels.next_step }}{{ else }}
+  {{- range $c := ${causes "next_step"} }}
+  {{- $c.Labels.next_step }} {{ end }}Run ${checkCommand} for the next step.{{ end }}{{ end }}
+causes label: >-
+  ${ofTable (print "max by (cause, " .label ") (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!='notice', %s}")} | sortByLabel "cause"
+clue: ${ofTable "topk(1, pinot_table_clue_info{%s})"}
+exception: '{{ range ${clue} }}{{ .Labels.exception }}{{ end }}'
+logSearch: '{{ range ${clue} }}{{ .Labels.search }}{{ end }}'
+
+brokerRows: '{{ range ${ofTable "max(pinot_table_rows{%s})"} }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
+
+remediation: >-
+  {{ if ${ofTable "pinot_remediator_table_dry_run{%s}"} }}dry run
+  {{- else if ${ofCluster "pinot_guard:repair_on{%s}"} }}live
+  {{- else if ${ofCluster "pinot_remediator_live{%s} == 0"} }}dry run
+  {{- else if ${ofCluster "pinot_remediator_hold{%s} == 1"} }}on hold
+  {{- else }}off{{ end }}
+  {{- range ${ofTable "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', %s})"} }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
+
+ignoredOverrides: |-
+  {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
+  {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
+  {{ end }}{{ end }}

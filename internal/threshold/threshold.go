@@ -1,0 +1,52 @@
+// Package threshold is the one table of the alerts' thresholds. Run make generate after a change.
+package threshold
+
+import "time"
+
+// The defaults that the programs use too, so that they agree with the alerts.
+const (
+	Stall      = 10 * time.Minute
+	Proved     = 40 * time.Second
+	Dead       = 10 * time.Second
+	LagRecords = 50_000
+)
+
+// A Threshold is a number in the alert rules that a user may change.
+type Threshold struct {
+	Name    string
+	Default float64
+	Meaning string
+}
+
+// OfTables are the thresholds that a table, a team or a tier may override.
+var OfTables = []Threshold{
+	{"stall_seconds", Stall.Seconds(), "How long a replica may have work and make no progress."},
+	{"proved_seconds", Proved.Seconds(), "How long a stall may last once nothing routine can explain it. An override of stall_seconds sets this too."},
+	{"dead_seconds", Dead.Seconds(), "How long a replica may be known to be dead."},
+	{"lag_records", LagRecords, "How many records the slowest replica may be behind."},
+	{"repair_seconds", 900, "How long the remediator has, before a partition with no consuming replica pages."},
+	{"retention_seconds", 21_600, "How long before retention takes uncommitted records to warn. Half of the retention is used if that is less."},
+	{"freshness_seconds", 900, "How far behind in time a table with a backfill stream may be."},
+	{"freshness_records", 10_000_000, "How many records a table with a backfill stream may be behind."},
+	{"catch_up_seconds", 300, "How soon such a table must catch up by itself, to need no skip."},
+	{"gap_seconds", 1200, "How long an open gap may come no nearer to closing."},
+	{"missing_offsets", 0, "How many offsets a table may lack."},
+	{"diverged_rows", 0, "By how many rows the replicas of a segment may differ."},
+	{"dropped_ratio", 0.05, "What share of a partition's records may become no row, where the table's config explains no drop."},
+	{"pause_seconds", 43_200, "How long a person's pause may last."},
+}
+
+// OfFleet are the thresholds that have one value for all tables and clusters.
+var OfFleet = []Threshold{
+	{"hold_seconds", 43_200, "How long a hold with no expiry may last."},
+	{"storm_tables", 5, "From how many tables that go down together there is one page for all."},
+}
+
+// Names returns the names of some thresholds.
+func Names(thresholds []Threshold) []string {
+	var names []string
+	for _, t := range thresholds {
+		names = append(names, t.Name)
+	}
+	return names
+}
