@@ -7,7 +7,7 @@ groups:
       - record: pinot_guard:address
         labels: {of: grafana, url: "http://localhost:3000"}
         expr: vector(1)
-      # Thresholds of a table, a team or a tier. The names are those under THE THRESHOLDS in rules.yml.
+      # Thresholds of a table, a team or a tier. The names are those at the top of rules.yml.
       # Add a `cluster` label to confine an override to one cluster.
       # - record: pinot_guard:override
       #   labels: {table: nightly_load, threshold: lag_records}

@@ -1,8 +1,11 @@
-- alert: PinotCriticalLag
-  table_expr: |
+- record: pinot_guard:when_critical_lag
+  expr: |
     max by (${table}) (last_over_time(pinot_partition_lag_records[1m]))
       > on (${table}) ${threshold "lag_records"}
     or max by (${table}) (pinot_guard:held{alertname="PinotCriticalLag"})
+
+- alert: PinotCriticalLag
+  table_expr: pinot_guard:when_critical_lag
   for: 2m
   labels: {severity: warning}
   annotations:
@@ -13,8 +16,7 @@
       {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}}
       will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}
     check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
-    threshold: >-
-      ${showThreshold "lag_records"} records
+    threshold: ${readThresholds}${showThreshold "lag_records"} records
     broker_rows: ${brokerRows}
     remediation: ${remediation}
     description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
@@ -41,9 +43,7 @@
     summary: "{{ $labels.table }} is too far behind, and will not catch up in time by itself"
     partitions: ${partitionsOf "pinot_guard:stale_partitions{%s}"}
     check: The remediator skips to the end of the stream and backfills the gap. If it does not, pinot-remediator freshness skip ${tableArgument} says why.
-    threshold: >-
-      ${showThreshold "freshness_seconds"} s or
-      ${showThreshold "freshness_records"} records behind
+    threshold: ${readThresholds}${showThreshold "freshness_seconds"} s or ${showThreshold "freshness_records"} records behind
     broker_rows: ${brokerRows}
     remediation: ${remediation}
     description: A partition of a table with a backfill stream is too far behind. A skip would make it current, and backfill the gap.
@@ -75,13 +75,16 @@
     remediation: ${remediation}
     description: The table has no segment that reads its stream, so it ingests nothing.
 
-- alert: PinotRetentionAtRisk
-  table_expr: |
+- record: pinot_guard:when_retention_at_risk
+  expr: |
     min by (${table}) (last_over_time(pinot_partition_retention_left_seconds[1m]))
       < on (${table}) min by (${table}) (
         ${threshold "retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
       )
     or max by (${table}) (pinot_guard:held{alertname="PinotRetentionAtRisk"})
+
+- alert: PinotRetentionAtRisk
+  table_expr: pinot_guard:when_retention_at_risk
   for: 2m
   labels: {severity: warning}
   annotations:

@@ -1,4 +1,18 @@
 // Command source writes alerts/rules.yml from the YAML files beside it and the table of thresholds. Run it with make generate.
+//
+// To add an alert, add an entry to the file of its topic. The links are added to it, and parts.yml explains each ${ }:
+//
+//	# Why the rule is as it is, if that is not plain.
+//	- alert: PinotTableIsEmpty
+//	  table_expr: max by (${table}) (pinot_table_rows) == 0
+//	  for: 15m
+//	  labels: {severity: warning}
+//	  annotations:
+//	    summary: "{{ $labels.table }} has no rows"
+//	    description: Queries of the table find nothing.
+//
+// A table_expr gives the alert its table's team and tier. An alert of a cluster or a server has a plain expr.
+// Give no alert a "for" between 3 and 10 minutes: Prometheus before 3.16 may resolve such an alert when it restarts.
 package main
 
 import (
@@ -8,7 +22,7 @@ import (
 	"log"
 	"os"
 	"slices"
-	"strings"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
@@ -16,7 +30,10 @@ import (
 )
 
 const header = `# Recording and alerting rules for Pinot Guard. They need Prometheus 2.42 or later, and a scrape interval of 30 s or less.
-# Give the exporter's and the remediator's targets the same ` + "`cluster`" + ` label.
+# Give the exporter's and the remediator's targets the same "cluster" label.
+#
+# THE THRESHOLDS come first. To change one for all tables, edit its number and keep the quotes. For one table, see overrides.yml.
+#
 # make generate writes this file from alerts/source/, whose comments explain the rules.
 `
 
@@ -63,7 +80,7 @@ func generate(source fs.FS) ([]byte, error) {
 		}
 		groups = append(groups, g)
 	}
-	groups[0].Rules = slices.Insert(groups[0].Rules, 3, defaults()...)
+	groups[0].Rules = append(defaults(), groups[0].Rules...)
 	text := bytes.NewBufferString(header)
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
@@ -71,15 +88,16 @@ func generate(source fs.FS) ([]byte, error) {
 	return text.Bytes(), err
 }
 
+// defaults are the rules that open the file. Each is only a number, for a user to edit or for the chart to set.
 func defaults() []rule {
 	var rules []rule
-	for _, t := range threshold.OfTables {
-		expr := strings.TrimSuffix("pinot_guard:tables * 0 + "+number(t.Default), " + 0")
-		rules = append(rules, rule{Record: "pinot_guard:default", Labels: map[string]string{"threshold": t.Name}, Expr: expr})
-	}
-	for _, t := range threshold.OfFleet {
-		expr := fmt.Sprintf("max(pinot_guard:override{threshold=%q}) or vector(%s)", t.Name, number(t.Default))
-		rules = append(rules, rule{Record: "pinot_guard:fleet_threshold", Labels: map[string]string{"threshold": t.Name}, Expr: expr})
+	for _, t := range slices.Concat(threshold.OfTables, threshold.OfFleet) {
+		rules = append(rules, rule{
+			Comment: t.Meaning,
+			Record:  "pinot_guard:default_threshold",
+			Labels:  map[string]string{"threshold": t.Name},
+			Expr:    strconv.FormatFloat(t.Default, 'f', -1, 64),
+		})
 	}
 	return rules
 }

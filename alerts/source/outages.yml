@@ -68,8 +68,8 @@
       and on (${table}) ALERTS{alertname="PinotIngestionUnknown", alertstate="firing"}
     ) * time()
 
-- alert: PinotIngestionUnknown
-  table_expr: |
+- record: pinot_guard:when_ingestion_unknown
+  expr: |
     max by (${table}) (
       last_over_time(pinot_table_unknown{reason=~"access_denied|read_failed|topic_removed|backlog_unconfirmed|too_early"}[1m])
       or last_over_time(pinot_table_unknown{reason="no_stream_offsets"}[1m]) unless on (${table}) pinot_guard:no_offsets_told < time() - 3600
@@ -79,6 +79,9 @@
     )
     unless on (${cluster}) max by (${cluster}) (last_over_time(pinot_up[1m])) == 0
     or max by (${table}) (pinot_guard:held{alertname="PinotIngestionUnknown"})
+
+- alert: PinotIngestionUnknown
+  table_expr: pinot_guard:when_ingestion_unknown
   for: 10m
   labels: {severity: warning}
   annotations:

@@ -14,20 +14,25 @@
     and on (${table}) pinot_guard:tables
     unless on (${table}) (pinot_table_status{status!="UNKNOWN"} or pinot_guard:settled)
 
-# Present while a remediator would act. The two minutes ride out its restart.
-- record: pinot_guard:repair_on
+# The mode is live while a remediator would act, and the two minutes ride out its restart. With no series, repair is off.
+- record: pinot_guard:repair
   expr: |
-    max by (${cluster}) (
-      last_over_time(pinot_remediator_live[2m]) == 1
-      unless last_over_time(pinot_remediator_hold[2m]) == 1
-      unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
-    )
+    max by (${cluster}, mode) (
+      label_replace(
+        last_over_time(pinot_remediator_live[2m]) == 1
+        unless last_over_time(pinot_remediator_hold[2m]) == 1
+        unless last_over_time(pinot_remediator_journal_writable[2m]) == 0,
+        "mode", "live", "", ""
+      )
+      or on (${cluster}) label_replace(pinot_remediator_live == 0, "mode", "dry run", "", "")
+      or on (${cluster}) label_replace(pinot_remediator_hold == 1, "mode", "on hold", "", "")
+    ) * 0 + time()
 
 # The tables that have a partition with no consuming replica, for which no repair is coming.
 - record: pinot_guard:needs_page
   expr: |
     max by (${table}) (
-      (pinot_guard:down_since > 0) unless on (${cluster}) pinot_guard:repair_on
+      (pinot_guard:down_since > 0) unless on (${cluster}) pinot_guard:repair{mode="live"}
       or (pinot_guard:down_since > 0) and on (${table}) (
         last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!~"too_many_repairs|same_server"}[1m])
         or last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
@@ -43,11 +48,11 @@
   expr: max by (${table}) (pinot_guard:down_since > 0 > time() - 600) ^ 0
 
 - record: pinot_guard:in_storm
-  expr: |
-    (last_over_time(pinot_guard:in_storm[1h]) > 0) and on (${table}) pinot_guard:down_since > 0
-    or pinot_guard:newly_down and on (${cluster})
-      count by (${cluster}) (pinot_guard:newly_down) >= scalar(last_over_time(pinot_guard:fleet_threshold{threshold="storm_tables"}[1h]))
-    or (last_over_time(pinot_guard:in_storm[1h]) > 0) * 0
+  latch:
+    starts: |
+      pinot_guard:newly_down and on (${cluster})
+        count by (${cluster}) (pinot_guard:newly_down) >= scalar(last_over_time(pinot_guard:fleet_threshold{threshold="storm_tables"}[1h]))
+    lasts: and on (${table}) pinot_guard:down_since > 0
 
 - alert: PinotPartitionDown
   expr: |
@@ -76,7 +81,7 @@
     summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
     partitions: ${stalledPartitions}
     servers: >-
-      {{ range $i, $s := ${ofTable "max by (server) (pinot_segment_stall_seconds{%s} > 0 and on (cluster, namespace, table, partition) pinot_guard:stalled_since > 0)"} | sortByLabel "server" }}
+      {{ range $i, $s := ${ofTable "max by (server) (pinot_segment_stall_seconds{%s} > 0 and on (${table}, partition) pinot_guard:stalled_since > 0)"} | sortByLabel "server" }}
       {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
     cause: ${stallCause}
     check: ${nextStep}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -13,6 +12,9 @@ import (
 
 // parts are the functions that the source may call: those of parts.yml, and a few of Go's.
 type parts template.FuncMap
+
+// arguments are what a text reads as ${.name}.
+type arguments map[string]string
 
 func readParts(source fs.FS) (parts, error) {
 	var texts map[string]string
@@ -27,27 +29,32 @@ func readParts(source fs.FS) (parts, error) {
 	return p, nil
 }
 
+// function makes a part callable. Its arguments may use parts too.
 func (p parts) function(parameters []string, text string) func(...string) (string, error) {
 	return func(values ...string) (string, error) {
 		if len(values) != len(parameters) {
 			return "", fmt.Errorf("its arguments are %q, and it got %q", parameters, values)
 		}
-		arguments := map[string]string{}
+		named := arguments{}
 		for i, name := range parameters {
-			arguments[name] = values[i]
+			value, err := p.expand(values[i], nil)
+			if err != nil {
+				return "", err
+			}
+			named[name] = value
 		}
-		return p.expand(text, arguments)
+		return p.expand(text, named)
 	}
 }
 
 // expand replaces each ${ } of a text. The usual delimiters are taken by Prometheus's own templates.
-func (p parts) expand(text string, arguments map[string]string) (string, error) {
+func (p parts) expand(text string, named arguments) (string, error) {
 	parsed, err := template.New("").Delims("${", "}").Option("missingkey=error").Funcs(template.FuncMap(p)).Parse(text)
 	if err != nil {
 		return "", err
 	}
 	var expanded strings.Builder
-	err = parsed.Execute(&expanded, arguments)
+	err = parsed.Execute(&expanded, named)
 	return strings.TrimSpace(expanded.String()), err
 }
 
@@ -61,8 +68,4 @@ func known(name string) (string, error) {
 		return "", fmt.Errorf("internal/threshold has no threshold %q for tables", name)
 	}
 	return name, nil
-}
-
-func number(value float64) string {
-	return strconv.FormatFloat(value, 'f', -1, 64)
 }

@@ -7,8 +7,9 @@ table: cluster, namespace, table
 
 threshold name: pinot_guard:threshold{threshold="${known .name}"}
 
-# What a rule with a `latch` records: the value of `starts` at the first time that it had one, for as long as `lasts` lets it through.
-# Then it records one 0, so that the look back of an hour, which rides out a restart of Prometheus, finds nothing older.
+# What a rule with a `latch` records: the first value of `starts`, which must be above 0, for as long as `lasts` lets it through.
+# Then it records a 0, so that the look back of an hour, which rides out a restart of Prometheus, finds nothing older.
+# A rule that reads its own last value, as these do, loses its state at an upgrade if you rename it.
 latch record starts lasts: |
   (
     (last_over_time(${.record}[1h]) > 0)
@@ -18,13 +19,17 @@ latch record starts lasts: |
   or (last_over_time(${.record}[1h]) > 0) * 0
 
 # What an alert with a `table_expr` evaluates. It takes the table's team and tier, and also fires for a table that has none.
+# The condition is evaluated twice. So record it first if it is long, or reads a series of every partition.
 withOwner condition: |
-  ${.condition} * on (${table}) group_left (team, tier) topk by (${table}) (1, pinot_guard:owner) ^ 0
-  or on (${table}) ${.condition}
+  (
+    ${indent .condition}
+  ) * on (${table}) group_left (team, tier) topk by (${table}) (1, pinot_guard:owner) ^ 0
+  or on (${table}) (
+    ${indent .condition}
+  )
 
-# The links, which every alert gets.
-runbook anchor: docs/runbooks.md#${.anchor}
-runbookURL anchor: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#${.anchor}'
+# The addresses in the links that every alert gets.
+docsURL: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}'
 incidentURL: >-
   {{ range ${ofCluster "topk(1, pinot_guard:page{%s})"} }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}
 dashboardURL: >-
@@ -34,8 +39,9 @@ dashboardURL: >-
 ofCluster query: printf "${printf .query "cluster=%q, namespace=%q"}" $labels.cluster $labels.namespace | query
 ofTable query: printf "${printf .query "cluster=%q, namespace=%q, table=%q"}" $labels.cluster $labels.namespace $labels.table | query
 
-showThreshold name: >-
-  {{ range ${ofTable (printf "pinot_guard:threshold{threshold='%s', %%s}" (known .name))} }}{{ printf "%.0f" .Value }}{{ end }}
+# An annotation that shows thresholds reads them first, with one query for all.
+readThresholds: '{{ $thresholds := ${ofTable "pinot_guard:threshold{%s}"} }}'
+showThreshold name: '{{ range $thresholds }}{{ if eq .Labels.threshold "${known .name}" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }}'
 
 # The table's name, quoted for a shell.
 tableArgument: '{{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}'
@@ -72,10 +78,7 @@ brokerRows: '{{ range ${ofTable "max(pinot_table_rows{%s})"} }}{{ printf "%.0f" 
 
 remediation: >-
   {{ if ${ofTable "pinot_remediator_table_dry_run{%s}"} }}dry run
-  {{- else if ${ofCluster "pinot_guard:repair_on{%s}"} }}live
-  {{- else if ${ofCluster "pinot_remediator_live{%s} == 0"} }}dry run
-  {{- else if ${ofCluster "pinot_remediator_hold{%s} == 1"} }}on hold
-  {{- else }}off{{ end }}
+  {{- else }}{{ range ${ofCluster "topk(1, pinot_guard:repair{%s})"} }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }}
   {{- range ${ofTable "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~'refused|failed', %s})"} }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}
 
 ignoredOverrides: |-

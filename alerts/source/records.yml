@@ -90,12 +90,15 @@
     check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
     description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
 
-- alert: PinotRowsDropped
-  table_expr: |
+- record: pinot_guard:when_rows_dropped
+  expr: |
     max by (${table}) (
       last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
       or last_over_time(pinot_partition_dropped_ratio[1m]) > on (${table}) group_left () ${threshold "dropped_ratio"}
     )
+
+- alert: PinotRowsDropped
+  table_expr: pinot_guard:when_rows_dropped
   for: 15m
   labels: {severity: info}
   annotations:

@@ -8,7 +8,7 @@
 
 - alert: PinotHoldForgotten
   expr: |
-    time() - min by (${table}s, owner) (
+    time() - min by (${cluster}, tables, owner) (
       pinot_remediator_hold_since_timestamp_seconds unless pinot_remediator_hold_expiry_timestamp_seconds
     ) > scalar(pinot_guard:fleet_threshold{threshold="hold_seconds"})
   keep_firing_for: 2m
@@ -73,14 +73,17 @@
     description: After a repair, a replica held fewer rows than before it. Another replica may still have them.
 
 # The remediator keeps this series too until a person acknowledges the table. While it is down, the rule holds its own last result, for an hour.
-- alert: PinotServerNotBack
-  table_expr: |
+- record: pinot_guard:when_server_not_back
+  expr: |
     max by (${table}, server) (pinot_remediator_restarts_stopped == 1)
     or (
       pinot_guard:when_server_not_back
       and on (${cluster}) last_over_time(pinot_remediator_live[1h])
       unless on (${cluster}) pinot_remediator_live
     )
+
+- alert: PinotServerNotBack
+  table_expr: pinot_guard:when_server_not_back
   labels: {severity: critical}
   annotations:
     summary: "{{ $labels.server }} did not come back from its restart"

@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
+	"maps"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
 )
 
 // A rule is in Prometheus's own format.
 type rule struct {
+	Comment       string            `yaml:"-"`
 	Record        string            `yaml:"record,omitempty"`
 	Alert         string            `yaml:"alert,omitempty"`
 	Labels        map[string]string `yaml:"labels,omitempty,flow"`
@@ -19,12 +24,27 @@ type rule struct {
 	Annotations   map[string]string `yaml:"annotations,omitempty"`
 }
 
+// MarshalYAML puts the comment above the rule.
+func (r rule) MarshalYAML() (any, error) {
+	type plain rule
+	var node yaml.Node
+	err := node.Encode(plain(r))
+	node.HeadComment = r.Comment
+	return &node, err
+}
+
 // An entry is a rule of the source. It has no links, and it may have a table_expr or a latch in place of its expr.
 type entry struct {
-	Rule      rule                            `yaml:",inline"`
-	TableExpr string                          `yaml:"table_expr"`
-	Latch     *struct{ Starts, Lasts string } `yaml:"latch"`
+	Rule      rule   `yaml:",inline"`
+	TableExpr string `yaml:"table_expr"`
+	Latch     *latch `yaml:"latch"`
+	// EachThreshold repeats a recording rule for each of a set of thresholds, whose name is then its label and ${.threshold}.
+	EachThreshold string `yaml:"each_threshold"`
 }
+
+var thresholdSets = map[string][]threshold.Threshold{"of_tables": threshold.OfTables, "of_fleet": threshold.OfFleet}
+
+type latch struct{ Starts, Lasts string }
 
 func readRules(source fs.FS, file string, p parts) ([]rule, error) {
 	var entries []entry
@@ -33,36 +53,77 @@ func readRules(source fs.FS, file string, p parts) ([]rule, error) {
 	}
 	var rules []rule
 	for _, e := range entries {
-		var errs []error
-		expand := func(text string, arguments map[string]string) string {
-			expanded, err := p.expand(text, arguments)
-			errs = append(errs, err)
-			return expanded
+		made, err := e.rules(p)
+		if err != nil {
+			return nil, fmt.Errorf("%s%s: %w", e.Rule.Alert, e.Rule.Record, err)
 		}
-		r := e.Rule
-		r.Expr = expand(r.Expr, nil)
-		if e.Latch != nil {
-			r.Expr = expand("${latch .record .starts .lasts}", map[string]string{"record": r.Record, "starts": expand(e.Latch.Starts, nil), "lasts": expand(e.Latch.Lasts, nil)})
+		rules = append(rules, made...)
+	}
+	return rules, nil
+}
+
+func (e entry) rules(p parts) ([]rule, error) {
+	if e.EachThreshold == "" {
+		r, err := e.rule(p, nil)
+		return []rule{r}, err
+	}
+	set, ok := thresholdSets[e.EachThreshold]
+	if !ok {
+		return nil, errors.New("each_threshold must be of_tables or of_fleet")
+	}
+	var rules []rule
+	for _, t := range set {
+		r, err := e.rule(p, arguments{"threshold": t.Name})
+		if err != nil {
+			return nil, err
 		}
-		if e.TableExpr != "" {
-			record := "pinot_guard:when" + strings.ToLower(regexp.MustCompile(`[A-Z]`).ReplaceAllString(strings.TrimPrefix(r.Alert, "Pinot"), "_$0"))
-			rules = append(rules, rule{Record: record, Expr: expand(e.TableExpr, nil)})
-			r.Expr = expand(`${withOwner "`+record+`"}`, nil)
-		}
-		if r.Alert != "" {
-			anchor := strings.ToLower(r.Alert)
-			r.Annotations["runbook"] = `${runbook "` + anchor + `"}`
-			r.Annotations["runbook_url"] = `${runbookURL "` + anchor + `"}`
-			r.Annotations["incident_url"] = `${incidentURL}`
-			r.Annotations["dashboard_url"] = `${dashboardURL}`
-		}
-		for name, text := range r.Annotations {
-			r.Annotations[name] = expand(text, nil)
-		}
-		if err := errors.Join(errs...); err != nil {
-			return nil, fmt.Errorf("%s%s: %w", r.Alert, r.Record, err)
-		}
+		r.Labels = map[string]string{"threshold": t.Name}
 		rules = append(rules, r)
 	}
 	return rules, nil
+}
+
+func (e entry) rule(p parts, named arguments) (r rule, err error) {
+	r = e.Rule
+	if r.Expr, err = e.expr(p, named); err != nil {
+		return rule{}, err
+	}
+	if r.Alert == "" {
+		return r, nil
+	}
+	if r.Labels["severity"] == "" || r.Annotations["summary"] == "" || r.Annotations["description"] == "" {
+		return rule{}, errors.New("an alert needs a severity, a summary and a description")
+	}
+	maps.Copy(r.Annotations, links)
+	for name, text := range r.Annotations {
+		if r.Annotations[name], err = p.expand(text, arguments{"anchor": strings.ToLower(r.Alert)}); err != nil {
+			return rule{}, err
+		}
+	}
+	return r, nil
+}
+
+// links are the annotations that every alert gets.
+var links = map[string]string{
+	"runbook":       "docs/runbooks.md#${.anchor}",
+	"runbook_url":   "${docsURL}/runbooks.md#${.anchor}",
+	"incident_url":  "${incidentURL}",
+	"dashboard_url": "${dashboardURL}",
+}
+
+func (e entry) expr(p parts, named arguments) (string, error) {
+	var forms []string
+	if e.Rule.Expr != "" {
+		forms = append(forms, e.Rule.Expr)
+	}
+	if e.TableExpr != "" {
+		forms = append(forms, fmt.Sprintf("${withOwner %q}", e.TableExpr))
+	}
+	if e.Latch != nil {
+		forms = append(forms, fmt.Sprintf("${latch %q %q %q}", e.Rule.Record, e.Latch.Starts, e.Latch.Lasts))
+	}
+	if len(forms) != 1 {
+		return "", errors.New("give it one of expr, table_expr and latch")
+	}
+	return p.expand(forms[0], named)
 }

@@ -42,7 +42,7 @@
     cause: ${stallCause}
     check: ${nextStep}
     threshold: >-
-      ${showThreshold "stall_seconds"} s without progress,
+      ${readThresholds}${showThreshold "stall_seconds"} s without progress,
       ${showThreshold "proved_seconds"} s if that is proved, or
       ${showThreshold "dead_seconds"} s if known to be dead
     broker_rows: ${brokerRows}

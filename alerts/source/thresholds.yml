@@ -29,8 +29,7 @@
   expr: pinot_guard:last_seen >= 0
 
 # Each table's team and tier. They are kept while the exporter cannot say, since an alert whose labels change starts again.
-# An alert of a table has its condition recorded first, so that it can take these labels, and also fires without them.
-# After a restart of Prometheus, a series with old labels lingers. So here and in the links the value is a time, and the latest is used.
+# After a restart of Prometheus, a series with old labels lingers. So here, in the links and in pinot_guard:repair the value is a time, and the latest is used.
 - record: pinot_guard:owner
   expr: |
     topk by (${table}) (1, max by (${table}, team, tier) (pinot_table_owner_info)) * time()
@@ -40,55 +39,65 @@
       unless on (${table}) pinot_table_last_poll_success_timestamp_seconds
     )
 
+# PromQL cannot join many tables to many thresholds, and one long `or` costs more than a rule for each threshold.
+- record: pinot_guard:table_default
+  each_threshold: of_tables
+  expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="${.threshold}"})
+
+- record: pinot_guard:fleet_threshold
+  each_threshold: of_fleet
+  expr: max(pinot_guard:override{threshold="${.threshold}"}) or max(pinot_guard:default_threshold{threshold="${.threshold}"})
+
 - record: pinot_guard:given_overrides
   expr: max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
 
+# A table that has a stall_seconds of its own keeps that wait for a proved stall too.
 - record: pinot_guard:all_overrides
   expr: pinot_guard:given_overrides or label_replace(pinot_guard:given_overrides{threshold="stall_seconds"}, "threshold", "proved_seconds", "", "")
 
-- record: pinot_guard:overrides
-  expr: max by (threshold, cluster, table) (pinot_guard:all_overrides{table!=""})
+# A 0 for each table, of the thresholds that have any override. The joins below read only these.
+- record: pinot_guard:overridable
+  expr: (pinot_guard:table_default and on (threshold) pinot_guard:all_overrides) * 0
 
-- record: pinot_guard:owner_overrides
-  expr: pinot_guard:all_overrides{table=""}
-
+# The same with the table's team and tier, of the thresholds that a team or a tier overrides.
 - record: pinot_guard:owned
   expr: |
-    (pinot_guard:default and on (threshold) pinot_guard:owner_overrides) * 0
+    (pinot_guard:overridable and on (threshold) pinot_guard:all_overrides{table=""})
       * on (${table}) group_left (team, tier) topk by (${table}) (1, pinot_guard:owner) ^ 0
 
 # The first that is there wins: the table's own, its team's in its tier, its team's, its tier's, the default.
 - record: pinot_guard:threshold
   expr: |
-    pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
-    or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
+    pinot_guard:overridable + on (threshold, cluster, table) group_left () max without (team, tier) (pinot_guard:all_overrides{table!=""})
+    or pinot_guard:overridable + on (threshold, table) group_left () max without (team, tier) (pinot_guard:all_overrides{table!="", cluster=""})
     or max without (team, tier) (
-      pinot_guard:owned + on (threshold, cluster, team, tier) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier!=""}
-      or pinot_guard:owned + on (threshold, team, tier) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier!=""}
-      or pinot_guard:owned + on (threshold, cluster, team) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier=""}
-      or pinot_guard:owned + on (threshold, team) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier=""}
-      or pinot_guard:owned + on (threshold, cluster, tier) group_left () pinot_guard:owner_overrides{cluster!="", team="", tier!=""}
-      or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:owner_overrides{cluster="", team="", tier!=""}
+      pinot_guard:owned + on (threshold, cluster, team, tier) group_left () pinot_guard:all_overrides{table="", cluster!="", team!="", tier!=""}
+      or pinot_guard:owned + on (threshold, team, tier) group_left () pinot_guard:all_overrides{table="", cluster="", team!="", tier!=""}
+      or pinot_guard:owned + on (threshold, cluster, team) group_left () pinot_guard:all_overrides{table="", cluster!="", team!="", tier=""}
+      or pinot_guard:owned + on (threshold, team) group_left () pinot_guard:all_overrides{table="", cluster="", team!="", tier=""}
+      or pinot_guard:owned + on (threshold, cluster, tier) group_left () pinot_guard:all_overrides{table="", cluster!="", team="", tier!=""}
+      or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:all_overrides{table="", cluster="", team="", tier!=""}
     )
-    or pinot_guard:default
+    or pinot_guard:table_default
 
 # The overrides that change no threshold, with the first reason that fits. Until some table is known, nothing shows that.
-- record: pinot_guard:table_overrides
-  expr: (pinot_guard:given_overrides unless on (threshold) pinot_guard:fleet_threshold) and on () pinot_guard:tables
-
 - record: pinot_guard:ignored_overrides
   expr: |
-    label_replace(pinot_guard:table_overrides unless on (threshold) pinot_guard:default, "why", "names no threshold that exists", "", "")
-    or ignoring (why) label_replace(pinot_guard:table_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
-    or ignoring (why) label_replace(
-      pinot_guard:table_overrides
-      unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
-      unless on (cluster, table, team, tier) (
-        max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
-        or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
-      ),
-      "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+    (
+      label_replace(pinot_guard:given_overrides unless on (threshold) pinot_guard:default_threshold, "why", "names no threshold that exists", "", "")
+      or ignoring (why) label_replace(pinot_guard:given_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+      or ignoring (why) label_replace(
+        pinot_guard:given_overrides
+        unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
+        unless on (cluster, table, team, tier) (
+          max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
+          or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
+        ),
+        "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+      )
     )
+    unless on (threshold) pinot_guard:fleet_threshold
+    and on () pinot_guard:tables
 
 # The base addresses of the alerts' links. The remediator gives its own, and overrides.yml the others.
 - record: pinot_guard:page

@@ -1,5 +1,5 @@
 # make generate turns this into pinot-guard/values.schema.json. It adds the definitions
-# Config, from the config file's Go types, and threshold and fleetThreshold, from the rules.
+# Config, from the config file's Go types, and threshold and fleetThreshold, from internal/threshold.
 $schema: http://json-schema.org/draft-07/schema#
 type: object
 additionalProperties: false

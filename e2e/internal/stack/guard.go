@@ -27,12 +27,12 @@ const Shortened = "polls, scrapes and rules every 2 s (shipped: 15 s); dead afte
 var shortenings = []string{
 	"interval: 15s", "interval: 2s",
 	"interval: 5s", "interval: 2s",
-	"* 0 + 40\n", "* 0 + 30\n",
-	"vector(5)\n", "vector(50)\n", // many tables fail side by side, and each is to page
-	"* 0 + 600\n", "* 0 + 30\n",
-	"* 0 + 10\n", "* 0 + 4\n",
-	"* 0 + 50000\n", "* 0 + 5000\n",
-	"* 0 + 1200\n", "* 0 + 30\n",
+	`expr: "40"`, `expr: "30"`,
+	`expr: "5"`, `expr: "50"`, // many tables fail side by side, and each is to page
+	`expr: "600"`, `expr: "30"`,
+	`expr: "10"`, `expr: "4"`,
+	`expr: "50000"`, `expr: "5000"`,
+	`expr: "1200"`, `expr: "30"`,
 	" for: 2m", " for: 6s",
 	" for: 10m", " for: 30s",
 	" for: 15m", " for: 6s",

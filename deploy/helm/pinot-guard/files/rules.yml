@@ -3,6 +3,70 @@ groups:
   - name: pinot-guard-thresholds
     interval: 15s
     rules:
+      # How long a replica may have work and make no progress.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: stall_seconds}
+        expr: "600"
+      # How long a stall may last once nothing routine can explain it. An override of stall_seconds sets this too.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: proved_seconds}
+        expr: "40"
+      # How long a replica may be known to be dead.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: dead_seconds}
+        expr: "10"
+      # How many records the slowest replica may be behind.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: lag_records}
+        expr: "50000"
+      # How long the remediator has, before a partition with no consuming replica pages.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: repair_seconds}
+        expr: "900"
+      # How long before retention takes uncommitted records to warn. Half of the retention is used if that is less.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: retention_seconds}
+        expr: "21600"
+      # How far behind in time a table with a backfill stream may be.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: freshness_seconds}
+        expr: "900"
+      # How many records a table with a backfill stream may be behind.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: freshness_records}
+        expr: "10000000"
+      # How soon such a table must catch up by itself, to need no skip.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: catch_up_seconds}
+        expr: "300"
+      # How long an open gap may come no nearer to closing.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: gap_seconds}
+        expr: "1200"
+      # How many offsets a table may lack.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: missing_offsets}
+        expr: "0"
+      # By how many rows the replicas of a segment may differ.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: diverged_rows}
+        expr: "0"
+      # What share of a partition's records may become no row, where the table's config explains no drop.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: dropped_ratio}
+        expr: "0.05"
+      # How long a person's pause may last.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: pause_seconds}
+        expr: "43200"
+      # How long a hold with no expiry may last.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: hold_seconds}
+        expr: "43200"
+      # From how many tables that go down together there is one page for all.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: storm_tables}
+        expr: "5"
       - record: pinot_guard:sighted
         expr: |-
           count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
@@ -25,54 +89,6 @@ groups:
           or (last_over_time(pinot_guard:last_seen[1h]) >= 0) * 0 - 1
       - record: pinot_guard:tables
         expr: pinot_guard:last_seen >= 0
-      - record: pinot_guard:default
-        labels: {threshold: stall_seconds}
-        expr: pinot_guard:tables * 0 + 600
-      - record: pinot_guard:default
-        labels: {threshold: proved_seconds}
-        expr: pinot_guard:tables * 0 + 40
-      - record: pinot_guard:default
-        labels: {threshold: dead_seconds}
-        expr: pinot_guard:tables * 0 + 10
-      - record: pinot_guard:default
-        labels: {threshold: lag_records}
-        expr: pinot_guard:tables * 0 + 50000
-      - record: pinot_guard:default
-        labels: {threshold: repair_seconds}
-        expr: pinot_guard:tables * 0 + 900
-      - record: pinot_guard:default
-        labels: {threshold: retention_seconds}
-        expr: pinot_guard:tables * 0 + 21600
-      - record: pinot_guard:default
-        labels: {threshold: freshness_seconds}
-        expr: pinot_guard:tables * 0 + 900
-      - record: pinot_guard:default
-        labels: {threshold: freshness_records}
-        expr: pinot_guard:tables * 0 + 10000000
-      - record: pinot_guard:default
-        labels: {threshold: catch_up_seconds}
-        expr: pinot_guard:tables * 0 + 300
-      - record: pinot_guard:default
-        labels: {threshold: gap_seconds}
-        expr: pinot_guard:tables * 0 + 1200
-      - record: pinot_guard:default
-        labels: {threshold: missing_offsets}
-        expr: pinot_guard:tables * 0
-      - record: pinot_guard:default
-        labels: {threshold: diverged_rows}
-        expr: pinot_guard:tables * 0
-      - record: pinot_guard:default
-        labels: {threshold: dropped_ratio}
-        expr: pinot_guard:tables * 0 + 0.05
-      - record: pinot_guard:default
-        labels: {threshold: pause_seconds}
-        expr: pinot_guard:tables * 0 + 43200
-      - record: pinot_guard:fleet_threshold
-        labels: {threshold: hold_seconds}
-        expr: max(pinot_guard:override{threshold="hold_seconds"}) or vector(43200)
-      - record: pinot_guard:fleet_threshold
-        labels: {threshold: storm_tables}
-        expr: max(pinot_guard:override{threshold="storm_tables"}) or vector(5)
       - record: pinot_guard:owner
         expr: |-
           topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, team, tier) (pinot_table_owner_info)) * time()
@@ -81,46 +97,94 @@ groups:
             and on (cluster, namespace, table) pinot_guard:tables
             unless on (cluster, namespace, table) pinot_table_last_poll_success_timestamp_seconds
           )
+      - record: pinot_guard:table_default
+        labels: {threshold: stall_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="stall_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: proved_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="proved_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: dead_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="dead_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: lag_records}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="lag_records"})
+      - record: pinot_guard:table_default
+        labels: {threshold: repair_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="repair_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: retention_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="retention_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: freshness_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="freshness_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: freshness_records}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="freshness_records"})
+      - record: pinot_guard:table_default
+        labels: {threshold: catch_up_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="catch_up_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: gap_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="gap_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: missing_offsets}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="missing_offsets"})
+      - record: pinot_guard:table_default
+        labels: {threshold: diverged_rows}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="diverged_rows"})
+      - record: pinot_guard:table_default
+        labels: {threshold: dropped_ratio}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="dropped_ratio"})
+      - record: pinot_guard:table_default
+        labels: {threshold: pause_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="pause_seconds"})
+      - record: pinot_guard:fleet_threshold
+        labels: {threshold: hold_seconds}
+        expr: max(pinot_guard:override{threshold="hold_seconds"}) or max(pinot_guard:default_threshold{threshold="hold_seconds"})
+      - record: pinot_guard:fleet_threshold
+        labels: {threshold: storm_tables}
+        expr: max(pinot_guard:override{threshold="storm_tables"}) or max(pinot_guard:default_threshold{threshold="storm_tables"})
       - record: pinot_guard:given_overrides
         expr: max by (threshold, cluster, table, team, tier) (label_replace(pinot_guard:override, "table", "$1", "table", "(.+)_REALTIME"))
       - record: pinot_guard:all_overrides
         expr: pinot_guard:given_overrides or label_replace(pinot_guard:given_overrides{threshold="stall_seconds"}, "threshold", "proved_seconds", "", "")
-      - record: pinot_guard:overrides
-        expr: max by (threshold, cluster, table) (pinot_guard:all_overrides{table!=""})
-      - record: pinot_guard:owner_overrides
-        expr: pinot_guard:all_overrides{table=""}
+      - record: pinot_guard:overridable
+        expr: (pinot_guard:table_default and on (threshold) pinot_guard:all_overrides) * 0
       - record: pinot_guard:owned
         expr: |-
-          (pinot_guard:default and on (threshold) pinot_guard:owner_overrides) * 0
+          (pinot_guard:overridable and on (threshold) pinot_guard:all_overrides{table=""})
             * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
       - record: pinot_guard:threshold
         expr: |-
-          pinot_guard:default * 0 + on (threshold, cluster, table) group_left () pinot_guard:overrides
-          or pinot_guard:default * 0 + on (threshold, table) group_left () pinot_guard:overrides{cluster=""}
+          pinot_guard:overridable + on (threshold, cluster, table) group_left () max without (team, tier) (pinot_guard:all_overrides{table!=""})
+          or pinot_guard:overridable + on (threshold, table) group_left () max without (team, tier) (pinot_guard:all_overrides{table!="", cluster=""})
           or max without (team, tier) (
-            pinot_guard:owned + on (threshold, cluster, team, tier) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier!=""}
-            or pinot_guard:owned + on (threshold, team, tier) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier!=""}
-            or pinot_guard:owned + on (threshold, cluster, team) group_left () pinot_guard:owner_overrides{cluster!="", team!="", tier=""}
-            or pinot_guard:owned + on (threshold, team) group_left () pinot_guard:owner_overrides{cluster="", team!="", tier=""}
-            or pinot_guard:owned + on (threshold, cluster, tier) group_left () pinot_guard:owner_overrides{cluster!="", team="", tier!=""}
-            or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:owner_overrides{cluster="", team="", tier!=""}
+            pinot_guard:owned + on (threshold, cluster, team, tier) group_left () pinot_guard:all_overrides{table="", cluster!="", team!="", tier!=""}
+            or pinot_guard:owned + on (threshold, team, tier) group_left () pinot_guard:all_overrides{table="", cluster="", team!="", tier!=""}
+            or pinot_guard:owned + on (threshold, cluster, team) group_left () pinot_guard:all_overrides{table="", cluster!="", team!="", tier=""}
+            or pinot_guard:owned + on (threshold, team) group_left () pinot_guard:all_overrides{table="", cluster="", team!="", tier=""}
+            or pinot_guard:owned + on (threshold, cluster, tier) group_left () pinot_guard:all_overrides{table="", cluster!="", team="", tier!=""}
+            or pinot_guard:owned + on (threshold, tier) group_left () pinot_guard:all_overrides{table="", cluster="", team="", tier!=""}
           )
-          or pinot_guard:default
-      - record: pinot_guard:table_overrides
-        expr: (pinot_guard:given_overrides unless on (threshold) pinot_guard:fleet_threshold) and on () pinot_guard:tables
+          or pinot_guard:table_default
       - record: pinot_guard:ignored_overrides
         expr: |-
-          label_replace(pinot_guard:table_overrides unless on (threshold) pinot_guard:default, "why", "names no threshold that exists", "", "")
-          or ignoring (why) label_replace(pinot_guard:table_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
-          or ignoring (why) label_replace(
-            pinot_guard:table_overrides
-            unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
-            unless on (cluster, table, team, tier) (
-              max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
-              or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
-            ),
-            "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+          (
+            label_replace(pinot_guard:given_overrides unless on (threshold) pinot_guard:default_threshold, "why", "names no threshold that exists", "", "")
+            or ignoring (why) label_replace(pinot_guard:given_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+            or ignoring (why) label_replace(
+              pinot_guard:given_overrides
+              unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
+              unless on (cluster, table, team, tier) (
+                max by (cluster, team, tier) (pinot_guard:owner) or max by (cluster, team) (pinot_guard:owner) or max by (cluster, tier) (pinot_guard:owner)
+                or max by (team, tier) (pinot_guard:owner) or max by (team) (pinot_guard:owner) or max by (tier) (pinot_guard:owner)
+              ),
+              "why", "matches no table: its labels must be exact, with no list or pattern", "", ""
+            )
           )
+          unless on (threshold) pinot_guard:fleet_threshold
+          and on () pinot_guard:tables
       - record: pinot_guard:page
         expr: |-
           topk by (cluster, namespace) (1, max by (cluster, namespace, url) (label_replace(pinot_remediator_page_info, "url", "$1", "url", "(.*?)/*"))) * time()
@@ -166,13 +230,15 @@ groups:
               >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
           ) * 0 + time()
           or (last_over_time(pinot_guard:stalled_since[1h]) > 0) * 0
-      - record: pinot_guard:when_stalled_commit
-        expr: max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
       - alert: PinotStalledCommit
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_stalled_commit * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_stalled_commit
+          (
+            max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (pinot_guard:stalled_since > 0)
+          )
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
@@ -183,11 +249,11 @@ groups:
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
           partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotstalledcommit
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotstalledcommit'
           summary: '{{ $labels.table }} has stopped ingesting on some replica or partition'
-          threshold: '{{ range printf "pinot_guard:threshold{threshold=''stall_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s without progress, {{ range printf "pinot_guard:threshold{threshold=''proved_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if that is proved, or {{ range printf "pinot_guard:threshold{threshold=''dead_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s if known to be dead'
+          threshold: '{{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "stall_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s without progress, {{ range $thresholds }}{{ if eq .Labels.threshold "proved_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s if that is proved, or {{ range $thresholds }}{{ if eq .Labels.threshold "dead_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s if known to be dead'
   - name: pinot-guard
     interval: 15s
     rules:
@@ -205,17 +271,22 @@ groups:
           max by (alertname, cluster, namespace, table) (ALERTS{alertname=~"Pinot.+", alertstate="firing"})
           and on (cluster, namespace, table) pinot_guard:tables
           unless on (cluster, namespace, table) (pinot_table_status{status!="UNKNOWN"} or pinot_guard:settled)
-      - record: pinot_guard:repair_on
+      - record: pinot_guard:repair
         expr: |-
-          max by (cluster, namespace) (
-            last_over_time(pinot_remediator_live[2m]) == 1
-            unless last_over_time(pinot_remediator_hold[2m]) == 1
-            unless last_over_time(pinot_remediator_journal_writable[2m]) == 0
-          )
+          max by (cluster, namespace, mode) (
+            label_replace(
+              last_over_time(pinot_remediator_live[2m]) == 1
+              unless last_over_time(pinot_remediator_hold[2m]) == 1
+              unless last_over_time(pinot_remediator_journal_writable[2m]) == 0,
+              "mode", "live", "", ""
+            )
+            or on (cluster, namespace) label_replace(pinot_remediator_live == 0, "mode", "dry run", "", "")
+            or on (cluster, namespace) label_replace(pinot_remediator_hold == 1, "mode", "on hold", "", "")
+          ) * 0 + time()
       - record: pinot_guard:needs_page
         expr: |-
           max by (cluster, namespace, table) (
-            (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair_on
+            (pinot_guard:down_since > 0) unless on (cluster, namespace) pinot_guard:repair{mode="live"}
             or (pinot_guard:down_since > 0) and on (cluster, namespace, table) (
               last_over_time(pinot_remediator_open_incident{outcome="refused", refusal!~"too_many_repairs|same_server"}[1m])
               or last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
@@ -229,7 +300,10 @@ groups:
         expr: max by (cluster, namespace, table) (pinot_guard:down_since > 0 > time() - 600) ^ 0
       - record: pinot_guard:in_storm
         expr: |-
-          (last_over_time(pinot_guard:in_storm[1h]) > 0) and on (cluster, namespace, table) pinot_guard:down_since > 0
+          (
+            (last_over_time(pinot_guard:in_storm[1h]) > 0)
+            and on (cluster, namespace, table) pinot_guard:down_since > 0
+          )
           or pinot_guard:newly_down and on (cluster, namespace)
             count by (cluster, namespace) (pinot_guard:newly_down) >= scalar(last_over_time(pinot_guard:fleet_threshold{threshold="storm_tables"}[1h]))
           or (last_over_time(pinot_guard:in_storm[1h]) > 0) * 0
@@ -249,15 +323,17 @@ groups:
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
           summary: Many tables went down together, and {{ $value }} still have a partition with no consuming replica
           tables: '{{ range $i, $t := printf "pinot_guard:in_storm{cluster=%q, namespace=%q} > 0" $labels.cluster $labels.namespace | query | sortByLabel "table" }} {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}'
-      - record: pinot_guard:when_partition_down
-        expr: |-
-          pinot_guard:needs_page
-          unless ((pinot_guard:in_storm > 0) unless on (cluster, namespace, table) ALERTS{alertname="PinotPartitionDown"})
       - alert: PinotPartitionDown
         labels: {severity: critical}
         expr: |-
-          pinot_guard:when_partition_down * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_partition_down
+          (
+            pinot_guard:needs_page
+            unless ((pinot_guard:in_storm > 0) unless on (cluster, namespace, table) ALERTS{alertname="PinotPartitionDown"})
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:needs_page
+            unless ((pinot_guard:in_storm > 0) unless on (cluster, namespace, table) ALERTS{alertname="PinotPartitionDown"})
+          )
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
@@ -268,7 +344,7 @@ groups:
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
           partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotpartitiondown
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpartitiondown'
           servers: '{{ range $i, $s := printf "max by (server) (pinot_segment_stall_seconds{cluster=%q, namespace=%q, table=%q} > 0 and on (cluster, namespace, table, partition) pinot_guard:stalled_since > 0)" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "server" }} {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}'
@@ -298,8 +374,12 @@ groups:
       - alert: PinotCriticalLag
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_critical_lag * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_critical_lag
+          (
+            pinot_guard:when_critical_lag
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_critical_lag
+          )
         for: 2m
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
@@ -308,11 +388,11 @@ groups:
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotcriticallag
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcriticallag'
           summary: '{{ $labels.table }} is far behind its stream'
-          threshold: '{{ range printf "pinot_guard:threshold{threshold=''lag_records'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records'
+          threshold: '{{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "lag_records" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} records'
       - record: pinot_guard:stale_partitions
         expr: |-
           (
@@ -325,13 +405,15 @@ groups:
           unless max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_catch_up_seconds[45s]))
             <= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="catch_up_seconds"}
           unless on (cluster, namespace, table) (pinot_guard:stalled_since > 0 or pinot_table_status{status="PAUSED"})
-      - record: pinot_guard:when_freshness_breached
-        expr: count by (cluster, namespace, table) (pinot_guard:stale_partitions)
       - alert: PinotFreshnessBreached
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_freshness_breached * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_freshness_breached
+          (
+            count by (cluster, namespace, table) (pinot_guard:stale_partitions)
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            count by (cluster, namespace, table) (pinot_guard:stale_partitions)
+          )
         for: 2m
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
@@ -340,41 +422,48 @@ groups:
           description: A partition of a table with a backfill stream is too far behind. A skip would make it current, and backfill the gap.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           partitions: '{{ range $i, $p := printf "pinot_guard:stale_partitions{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotfreshnessbreached
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbreached'
           summary: '{{ $labels.table }} is too far behind, and will not catch up in time by itself'
-          threshold: '{{ range printf "pinot_guard:threshold{threshold=''freshness_seconds'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} s or {{ range printf "pinot_guard:threshold{threshold=''freshness_records'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ end }} records behind'
-      - record: pinot_guard:when_gap_not_closing
-        expr: |-
-          time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
-            > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
-          and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
+          threshold: '{{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "freshness_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s or {{ range $thresholds }}{{ if eq .Labels.threshold "freshness_records" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} records behind'
       - alert: PinotGapNotClosing
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_gap_not_closing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_gap_not_closing
+          (
+            time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
+            and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            time() - max by (cluster, namespace, table) (last_over_time(pinot_remediator_backfill_last_progress_timestamp_seconds[2m]))
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="gap_seconds"}
+            and on (cluster, namespace, table) last_over_time(pinot_remediator_gaps{state="open"}[2m]) > 0
+          )
         annotations:
           check: pinot-remediator freshness gaps {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} says what it waits for. The records are lost when Kafka's retention reaches them.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: Records that a skip passed over are not reaching the table. They are lost if the stream deletes them first.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotgapnotclosing
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotgapnotclosing'
           summary: '{{ $labels.table }} lacks skipped records, and their backfill has stood still for {{ humanizeDuration $value }}'
-      - record: pinot_guard:when_no_consuming_segments
-        expr: |-
-          max by (cluster, namespace, table) (
-            last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
-            or pinot_guard:held{alertname="PinotNoConsumingSegments"}
-          )
       - alert: PinotNoConsumingSegments
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_no_consuming_segments * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_no_consuming_segments
+          (
+            max by (cluster, namespace, table) (
+              last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
+              or pinot_guard:held{alertname="PinotNoConsumingSegments"}
+            )
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (
+              last_over_time(pinot_table_status{status="NO_CONSUMING_SEGMENTS"}[1m]) unless on (cluster, namespace, table) pinot_guard:settled
+              or pinot_guard:held{alertname="PinotNoConsumingSegments"}
+            )
+          )
         for: 2m
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
@@ -382,7 +471,7 @@ groups:
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table has no segment that reads its stream, so it ingests nothing.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotnoconsumingsegments
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotnoconsumingsegments'
           summary: '{{ $labels.table }} has no stream segments at all'
@@ -396,8 +485,12 @@ groups:
       - alert: PinotRetentionAtRisk
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_retention_at_risk * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_retention_at_risk
+          (
+            pinot_guard:when_retention_at_risk
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_retention_at_risk
+          )
         for: 2m
         annotations:
           check: Raise the topic's retention now, to well above the table's flush time. If the table is stalled, pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} names the cure that is safe.
@@ -448,15 +541,17 @@ groups:
             pinot_guard:found_missing{finding="segments_unreachable"}
             and on (cluster, namespace, table) last_over_time(pinot_partition_cause_seconds{cause="server_down"}[10m])
           )
-      - record: pinot_guard:when_records_missing
-        expr: |-
-          sum by (cluster, namespace, table) (pinot_guard:missing)
-            > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
       - alert: PinotRecordsMissing
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_records_missing * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_records_missing
+          (
+            sum by (cluster, namespace, table) (pinot_guard:missing)
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            sum by (cluster, namespace, table) (pinot_guard:missing)
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+          )
         for: 30s
         annotations:
           cause: '{{ range $i, $m := printf "pinot_guard:missing{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }} {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }} {{- else if eq $i 10 }}; and more{{ end }}{{ end }}'
@@ -473,15 +568,17 @@ groups:
           max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
             - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
           or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
-      - record: pinot_guard:when_replicas_diverged
-        expr: |-
-          max by (cluster, namespace, table) (pinot_guard:diverged_rows)
-            > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
       - alert: PinotReplicasDiverged
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_replicas_diverged * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_replicas_diverged
+          (
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows)
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows)
+              > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+          )
         for: 2m
         annotations:
           cause: '{{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}'
@@ -501,8 +598,12 @@ groups:
       - alert: PinotRowsDropped
         labels: {severity: info}
         expr: |-
-          pinot_guard:when_rows_dropped * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_rows_dropped
+          (
+            pinot_guard:when_rows_dropped
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_rows_dropped
+          )
         for: 15m
         annotations:
           check: If that is not intended, check the table's filter and decoder against the producer's format.
@@ -512,13 +613,15 @@ groups:
           runbook: docs/runbooks.md#pinotrowsdropped
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
           summary: '{{ $labels.table }} reads records and indexes no row {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}'
-      - record: pinot_guard:when_paused_by_pinot
-        expr: max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
       - alert: PinotPausedByPinot
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_paused_by_pinot * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_paused_by_pinot
+          (
+            max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (pinot_table_pause_info{by="pinot"} or pinot_guard:held{alertname="PinotPausedByPinot"})
+          )
         annotations:
           check: Free storage or raise the quota, and Pinot resumes by itself. Do not pause on top of it.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
@@ -536,13 +639,15 @@ groups:
           )
           or max by (cluster, namespace, table) (pinot_table_pause_info{by="operator"}) * time()
           or (last_over_time(pinot_guard:paused_since[1h]) > 0) * 0
-      - record: pinot_guard:when_pause_forgotten
-        expr: time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
       - alert: PinotPauseForgotten
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_pause_forgotten * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_pause_forgotten
+          (
+            time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            time() - (pinot_guard:paused_since > 0) > on (cluster, namespace, table) pinot_guard:threshold{threshold="pause_seconds"}
+          )
         annotations:
           check: Ask whoever paused it. pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} shows the pause's comment. If it is meant to last, override pause_seconds for the table.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
@@ -551,16 +656,19 @@ groups:
           runbook: docs/runbooks.md#pinotpauseforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotpauseforgotten'
           summary: '{{ $labels.table }} has been paused by a person for {{ humanizeDuration $value }} {{- range printf "sum(max by (partition) (pinot_partition_paused_backlog_records{cluster=%q, namespace=%q, table=%q}))" $labels.cluster $labels.namespace $labels.table | query }}, and {{ printf "%.0f" .Value }} records wait{{ end }}'
-      - record: pinot_guard:when_guard_pause_overdue
-        expr: |-
-          max by (cluster, namespace, table) (
-            pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
-          )
       - alert: PinotGuardPauseOverdue
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_guard_pause_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_guard_pause_overdue
+          (
+            max by (cluster, namespace, table) (
+              pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
+            )
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (
+              pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
+            )
+          )
         annotations:
           check: Start the remediator, which lifts its pause, or run curl -X POST {{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}{{ else }}CONTROLLER{{ end }}/tables/{{ $labels.table | urlquery }}/resumeConsumption
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
@@ -569,16 +677,19 @@ groups:
           runbook: docs/runbooks.md#pinotguardpauseoverdue
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardpauseoverdue'
           summary: The remediator paused {{ $labels.table }} and has not resumed it
-      - record: pinot_guard:when_guard_skip_overdue
-        expr: |-
-          max by (cluster, namespace, table) (
-            pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
-          )
       - alert: PinotGuardSkipOverdue
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_guard_skip_overdue * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_guard_skip_overdue
+          (
+            max by (cluster, namespace, table) (
+              pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
+            )
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (
+              pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
+            )
+          )
         annotations:
           check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
@@ -677,8 +788,12 @@ groups:
       - alert: PinotIngestionUnknown
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_ingestion_unknown * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_ingestion_unknown
+          (
+            pinot_guard:when_ingestion_unknown
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_ingestion_unknown
+          )
         for: 10m
         annotations:
           cause: '{{ range $i, $r := printf "max by (reason, summary) (pinot_unknown_reason_info) and on (reason) pinot_table_unknown{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "reason" }} {{- if $i }}; {{ end }}{{ $r.Labels.reason }}: {{ $r.Labels.summary }}{{ end }}'
@@ -827,17 +942,21 @@ groups:
           runbook: docs/runbooks.md#pinotholdforgotten
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotholdforgotten'
           summary: Repairs of {{ or $labels.tables "all tables" }} have been on hold for {{ humanizeDuration $value }}{{ with $labels.owner }}, for {{ . }}{{ end }}
-      - record: pinot_guard:when_repair_failed
-        expr: |-
-          max by (cluster, namespace, table) (
-            last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
-            or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
-          )
       - alert: PinotRepairFailed
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_repair_failed * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_repair_failed
+          (
+            max by (cluster, namespace, table) (
+              last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
+              or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
+            )
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (
+              last_over_time(pinot_remediator_open_incident{outcome="failed"}[1m])
+              or last_over_time(pinot_remediator_open_incident{refusal=~"same_offset|budget_spent|cooldown"}[1m])
+            )
+          )
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           cause: '{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}'
@@ -847,55 +966,63 @@ groups:
           exception: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           log: '{{ range printf "topk(1, pinot_table_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotrepairfailed
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrepairfailed'
           summary: A repair of {{ $labels.table }} did not work, or did not last
-      - record: pinot_guard:when_replica_short
-        expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_short"}[1m]))
       - alert: PinotReplicaShort
         labels: {severity: warning}
         expr: |-
-          pinot_guard:when_replica_short * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_replica_short
+          (
+            max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_short"}[1m]))
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_short"}[1m]))
+          )
         annotations:
           check: The incident names the server and the cause. Remove the cause, then run pinot-remediator heal {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}. Do not commit the segment before that.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A replica that keeps stalling is left out of routing. Its peer answers every query, and is now the only copy of the newest rows.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotreplicashort
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicashort'
           summary: '{{ $labels.table }} has a partition that is a replica short'
-      - record: pinot_guard:when_replica_stuck
-        expr: max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_stuck"}[1m]))
       - alert: PinotReplicaStuck
         labels: {severity: critical}
         expr: |-
-          pinot_guard:when_replica_stuck * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_replica_stuck
+          (
+            max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_stuck"}[1m]))
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (last_over_time(pinot_remediator_open_incident{refusal="replica_stuck"}[1m]))
+          )
         annotations:
           check: The incident names the server, and says whether its restart is safe. Do not commit the segment before that.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: A replica is out of routing, but its consumer thread does not end. After the next commit, queries will reach it again and lack rows.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           partitions: '{{ range $i, $p := printf "pinot_guard:stalled_since{cluster=%q, namespace=%q, table=%q} > 0" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
-          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else if printf "pinot_guard:repair_on{cluster=%q, namespace=%q}" $labels.cluster $labels.namespace | query }}live {{- else if printf "pinot_remediator_live{cluster=%q, namespace=%q} == 0" $labels.cluster $labels.namespace | query }}dry run {{- else if printf "pinot_remediator_hold{cluster=%q, namespace=%q} == 1" $labels.cluster $labels.namespace | query }}on hold {{- else }}off{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
+          remediation: '{{ if printf "pinot_remediator_table_dry_run{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}dry run {{- else }}{{ range printf "topk(1, pinot_guard:repair{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.mode }}{{ else }}off{{ end }}{{ end }} {{- range printf "max by (outcome, refusal) (pinot_remediator_open_incident{outcome=~''refused|failed'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, {{ .Labels.outcome }}{{ with .Labels.refusal }} ({{ . }}){{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotreplicastuck
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicastuck'
           summary: A server of {{ $labels.table }} needs a restart before the table's next commit
-      - record: pinot_guard:when_repair_lost_rows
-        expr: |-
-          max by (cluster, namespace, table) (
-            pinot_remediator_shortfall_rows{when="before"}
-            or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
-          )
       - alert: PinotRepairLostRows
         labels: {severity: critical}
         expr: |-
-          pinot_guard:when_repair_lost_rows * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_repair_lost_rows
+          (
+            max by (cluster, namespace, table) (
+              pinot_remediator_shortfall_rows{when="before"}
+              or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
+            )
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (
+              pinot_remediator_shortfall_rows{when="before"}
+              or last_over_time(pinot_remediator_shortfall_rows{when="before"}[1h]) unless on (cluster, namespace) pinot_remediator_live
+            )
+          )
         annotations:
           check: Every repair of the table is stopped. Do not reset, commit or restart anything, as another replica may still hold the rows. Save them with a query, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
@@ -915,8 +1042,12 @@ groups:
       - alert: PinotServerNotBack
         labels: {severity: critical}
         expr: |-
-          pinot_guard:when_server_not_back * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) pinot_guard:when_server_not_back
+          (
+            pinot_guard:when_server_not_back
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_server_not_back
+          )
         annotations:
           check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'

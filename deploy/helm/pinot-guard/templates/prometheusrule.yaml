@@ -19,17 +19,11 @@
 
 {{- /* The rules are read as data, so that Helm leaves Prometheus's own templates alone. */}}
 {{- $groups := (.Files.Get "files/rules.yml" | fromYaml).groups }}
-{{- $thresholds := .Values.thresholds | default dict }}
-{{- range $groups }}
-  {{- range $rule := .rules }}
-    {{- $name := dig "labels" "threshold" "" $rule }}
-    {{- if hasKey $thresholds $name }}
-      {{- $value := toJson (get $thresholds $name) }}
-      {{- if eq $rule.record "pinot_guard:default" }}
-        {{- $_ := set $rule "expr" (printf "pinot_guard:tables * 0 + %s" $value) }}
-      {{- else if eq $rule.record "pinot_guard:fleet_threshold" }}
-        {{- $_ := set $rule "expr" (regexReplaceAllLiteral `vector\(.*\)` $rule.expr (printf "vector(%s)" $value)) }}
-      {{- end }}
+{{- /* The file opens with one rule for each threshold, which is only a number. */}}
+{{- range $name, $value := .Values.thresholds }}
+  {{- range $rule := (first $groups).rules }}
+    {{- if and (eq $rule.record "pinot_guard:default_threshold") (eq (dig "labels" "threshold" "" $rule) $name) }}
+      {{- $_ := set $rule "expr" (toJson $value) }}
     {{- end }}
   {{- end }}
 {{- end }}
