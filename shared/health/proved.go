@@ -2,6 +2,8 @@ package health
 
 import (
 	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
 )
 
 // A freeze is proved once nothing routine can explain it. The alert rules then wait for less time.
@@ -15,8 +17,8 @@ const (
 	mostClockSkew = 5 * time.Minute
 
 	// A fault is Fresh until it has lasted as long as the shipped rules wait.
-	deadIsFreshFor   = 10 * time.Second
-	provedIsFreshFor = 40 * time.Second
+	deadIsFreshFor   = threshold.Dead
+	provedIsFreshFor = threshold.Proved
 )
 
 // isPlainFreeze reports whether a replica has stopped in the middle of the newest segment, with no reason for a commit in sight.

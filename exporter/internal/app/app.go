@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/common/version"
@@ -17,6 +18,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/exporter/internal/metrics"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -24,9 +26,6 @@ import (
 const Name = "pinot-exporter"
 
 const description = "Tells stuck from idle in Apache Pinot's real-time ingestion, and says why. It never changes Pinot."
-
-// maxProvedStall is the rules' proved_seconds, so that check agrees with the alert that sends people to it.
-const maxProvedStall = 40 * time.Second
 
 // Run runs the exporter.
 func Run(ctx context.Context, args []string, streams cli.IO) error {
@@ -48,9 +47,9 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	checkCommand.Arg("table", "Only these tables: names, lists or patterns.").StringsVar(&checking.Tables)
 	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
 	var hasMaxStall bool
-	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after 40s.")
-	cli.Duration(maxStall.IsSetByUser(&hasMaxStall), 10*time.Minute, &checking.MaxStall)
-	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default("50000").Int64Var(&checking.MaxLag)
+	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after "+cli.Short(threshold.Proved)+".")
+	cli.Duration(maxStall.IsSetByUser(&hasMaxStall), threshold.Stall, &checking.MaxStall)
+	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default(strconv.Itoa(threshold.LagRecords)).Int64Var(&checking.MaxLag)
 	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
 
 	var auditing audit.Options
@@ -92,7 +91,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			checking.Includes = polling.Includes
 			checking.Unmatched = runtime.Unmatched
 			if !hasMaxStall {
-				checking.MaxProvedStall = maxProvedStall
+				checking.MaxProvedStall = threshold.Proved
 			}
 			checking.Settings = runtime.Config().Remediation
 			err = check.Run(ctx, runtime.Sources(), checking, streams)
