@@ -227,12 +227,9 @@ groups:
             )
           )
           or max by (cluster, namespace, table, partition) (
-            pinot_partition_cause_seconds{kind=~"dead|stuck"}
-              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="stall_seconds"}
-            or pinot_partition_proved_stall_seconds
-              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="proved_seconds"}
-            or pinot_partition_cause_seconds{kind="dead"}
-              >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
+            pinot_partition_cause_seconds{kind=~"dead|stuck"} >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="stall_seconds"}
+            or pinot_partition_proved_stall_seconds >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="proved_seconds"}
+            or pinot_partition_cause_seconds{kind="dead"} >= on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dead_seconds"}
           ) * 0 + time()
           or (last_over_time(pinot_guard:stalled_since[1h]) > 0) * 0
       - alert: PinotStalledCommit
@@ -373,8 +370,7 @@ groups:
           summary: '{{ $value }} partitions have no consuming replica, because their servers are down'
       - record: pinot_guard:when_critical_lag
         expr: |-
-          max by (cluster, namespace, table) (last_over_time(pinot_partition_lag_records[1m]))
-            > on (cluster, namespace, table) pinot_guard:threshold{threshold="lag_records"}
+          max by (cluster, namespace, table) (last_over_time(pinot_partition_lag_records[1m])) > on (cluster, namespace, table) pinot_guard:threshold{threshold="lag_records"}
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotCriticalLag"})
       - alert: PinotCriticalLag
         labels: {severity: warning}
@@ -401,10 +397,8 @@ groups:
       - record: pinot_guard:stale_partitions
         expr: |-
           (
-            max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_seconds[45s]))
-              > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_seconds"}
-            or max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_records[45s]))
-              > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_records"}
+            max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_seconds[45s])) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_seconds"}
+            or max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_lag_records[45s])) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="freshness_records"}
           )
           and on (cluster, namespace, table) last_over_time(pinot_table_backfill_stream[45s])
           unless max by (cluster, namespace, table, partition) (last_over_time(pinot_partition_catch_up_seconds[45s]))
@@ -550,12 +544,10 @@ groups:
         labels: {severity: warning}
         expr: |-
           (
-            sum by (cluster, namespace, table) (pinot_guard:missing)
-              > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+            sum by (cluster, namespace, table) (pinot_guard:missing) > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
           ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) (
-            sum by (cluster, namespace, table) (pinot_guard:missing)
-              > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
+            sum by (cluster, namespace, table) (pinot_guard:missing) > on (cluster, namespace, table) pinot_guard:threshold{threshold="missing_offsets"}
           )
         for: 30s
         annotations:
@@ -577,12 +569,10 @@ groups:
         labels: {severity: warning}
         expr: |-
           (
-            max by (cluster, namespace, table) (pinot_guard:diverged_rows)
-              > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
           ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) (
-            max by (cluster, namespace, table) (pinot_guard:diverged_rows)
-              > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
           )
         for: 2m
         annotations:
@@ -665,14 +655,10 @@ groups:
         labels: {severity: warning}
         expr: |-
           (
-            max by (cluster, namespace, table) (
-              pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
-            )
+            max by (cluster, namespace, table) (pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"})
           ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) (
-            max by (cluster, namespace, table) (
-              pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
-            )
+            max by (cluster, namespace, table) (pinot_table_pause_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardPauseOverdue"})
           )
         annotations:
           check: Start the remediator, which lifts its pause, or run curl -X POST {{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}{{ else }}CONTROLLER{{ end }}/tables/{{ $labels.table | urlquery }}/resumeConsumption
@@ -686,14 +672,10 @@ groups:
         labels: {severity: warning}
         expr: |-
           (
-            max by (cluster, namespace, table) (
-              pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
-            )
+            max by (cluster, namespace, table) (pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"})
           ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
           or on (cluster, namespace, table) (
-            max by (cluster, namespace, table) (
-              pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"}
-            )
+            max by (cluster, namespace, table) (pinot_table_skip_deadline_timestamp_seconds < time() or pinot_guard:held{alertname="PinotGuardSkipOverdue"})
           )
         annotations:
           check: Start the remediator, which turns it off, or remove pinot.guard.skip and realtime.segment.offsetAutoReset.* from the table's stream config.
@@ -814,8 +796,7 @@ groups:
         expr: |-
           max by (cluster, namespace) (up{job=~".*pinot-exporter.*"} or last_over_time(pinot_exporter_shards[1h]))
             unless on (cluster, namespace) pinot_exporter_shards
-          or max by (cluster, namespace) (pinot_exporter_shards)
-            > count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards))
+          or max by (cluster, namespace) (pinot_exporter_shards) > count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards))
           or absent_over_time(pinot_exporter_shards[1h]) unless on () up{job=~".*pinot-exporter.*"}
         for: 2m
         annotations:

@@ -1,15 +1,15 @@
 // Command source writes alerts/rules.yml from the YAML files beside it and the table of thresholds. Run it with make generate.
 //
-// To add an alert, add an entry to the file of its topic. The links are added to it, and parts.yml explains each ${ }:
+// To add an alert, add an entry to the file of its topic. Its texts become annotations, the links are added, and
+// parts.yml explains each ${ }:
 //
 //	# Why the rule is as it is, if that is not plain.
 //	- alert: PinotTableIsEmpty
 //	  table_expr: max by (${table}) (pinot_table_rows) == 0
 //	  for: 15m
-//	  labels: {severity: warning}
-//	  annotations:
-//	    summary: "{{ $labels.table }} has no rows"
-//	    description: Queries of the table find nothing.
+//	  severity: warning
+//	  summary: "{{ $labels.table }} has no rows"
+//	  description: Queries of the table find nothing.
 //
 // A table_expr gives the alert its table's team and tier. An alert of a cluster or a server has a plain expr.
 // Give no alert a "for" between 3 and 10 minutes: Prometheus before 3.16 may resolve such an alert when it restarts.

@@ -62,10 +62,11 @@ func TestAMistakeInAnEntryIsNamed(t *testing.T) {
 	p, err := readParts(os.DirFS("."))
 	must(t, err)
 	for text, want := range map[string]string{
-		`{record: r, expr: up, four: 2m}`:                      "field four not found",
+		`{record: r, expr: up, four: 2m}`:            "r: four is neither a key",
+		`{record: r, latch: {starts: up, last: up}}`: "field last not found",
 		`{record: r}`:                                          "r: give it one of expr, table_expr and latch",
 		`{alert: A, expr: up, table_expr: up}`:                 "A: give it one of expr, table_expr and latch",
-		`{alert: A, expr: up, labels: {severity: info}}`:       "A: an alert needs a severity, a summary and a description",
+		`{alert: A, expr: up, severity: info}`:                 "A: an alert needs a severity, a summary and a description",
 		`{record: r, expr: '${tabel}'}`:                        `"tabel" not defined`,
 		`{record: r, expr: '${threshold}'}`:                    `its arguments are ["name"]`,
 		`{alert: A, table_expr: '${threshold "lag"}'}`:         `no threshold "lag"`,

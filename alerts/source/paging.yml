@@ -1,8 +1,7 @@
 # Since when a stalled partition has had no consuming replica, or 0 once it has one again.
 - record: pinot_guard:down_since
   latch:
-    starts: |
-      (max by (${table}, partition) (pinot_partition_replicas_consuming) == 0 and pinot_guard:stalled_since > 0) + time()
+    starts: (max by (${table}, partition) (pinot_partition_replicas_consuming) == 0 and pinot_guard:stalled_since > 0) + time()
     lasts: |
       and pinot_guard:stalled_since > 0
       unless on (${table}, partition) pinot_partition_replicas_consuming > 0
@@ -59,37 +58,36 @@
     count by (${cluster}) (pinot_guard:in_storm > 0)
     and on (${cluster}) (pinot_guard:needs_page and pinot_guard:in_storm > 0)
   keep_firing_for: 1m
-  labels: {severity: critical, scope: storm}
-  annotations:
-    summary: "Many tables went down together, and {{ $value }} still have a partition with no consuming replica"
-    tables: >-
-      {{ range $i, $t := ${ofCluster "pinot_guard:in_storm{%s} > 0"} | sortByLabel "table" }}
-      {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}
-    cause: >-
-      {{ range $i, $c := ${ofCluster "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!='notice', %s}))"} | sortByLabel "cause" }}
-      {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}
-    check: Look for what they share, such as a server, the stream or the deep store. Then pinot-remediator status says what comes next.
-    description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. This is their one page.
+  severity: critical
+  labels: {scope: storm}
+  summary: "Many tables went down together, and {{ $value }} still have a partition with no consuming replica"
+  tables: >-
+    {{ range $i, $t := ${ofCluster "pinot_guard:in_storm{%s} > 0"} | sortByLabel "table" }}
+    {{- if lt $i 30 }}{{ if $i }}, {{ end }}{{ $t.Labels.table }}{{ else if eq $i 30 }} and more{{ end }}{{ end }}
+  cause: >-
+    {{ range $i, $c := ${ofCluster "count by (cause) (max by (table, cause) (pinot_partition_cause_seconds{kind!='notice', %s}))"} | sortByLabel "cause" }}
+    {{- if $i }}; {{ end }}{{ $c.Labels.cause }} in {{ printf "%.0f" $c.Value }} tables{{ else }}cannot be seen just now{{ end }}
+  check: Look for what they share, such as a server, the stream or the deep store. Then pinot-remediator status says what comes next.
+  description: Several tables have stopped ingesting on some partition at the same time, which points to one common cause. This is their one page.
 
 # A table that has paged before the storm keeps its page. An inhibition in Alertmanager would also mute its end.
 - alert: PinotPartitionDown
   table_expr: |
     pinot_guard:needs_page
     unless ((pinot_guard:in_storm > 0) unless on (${table}) ALERTS{alertname="PinotPartitionDown"})
-  labels: {severity: critical}
-  annotations:
-    summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
-    partitions: ${stalledPartitions}
-    servers: >-
-      {{ range $i, $s := ${ofTable "max by (server) (pinot_segment_stall_seconds{%s} > 0 and on (${table}, partition) pinot_guard:stalled_since > 0)"} | sortByLabel "server" }}
-      {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
-    cause: ${stallCause}
-    check: ${nextStep}
-    broker_rows: ${brokerRows}
-    remediation: ${remediation}
-    description: ${stallSentence}
-    exception: ${exception}
-    log: ${logSearch}
+  severity: critical
+  summary: "{{ $labels.table }} has a partition with no consuming replica, and no repair is coming"
+  partitions: ${stalledPartitions}
+  servers: >-
+    {{ range $i, $s := ${ofTable "max by (server) (pinot_segment_stall_seconds{%s} > 0 and on (${table}, partition) pinot_guard:stalled_since > 0)"} | sortByLabel "server" }}
+    {{- if $i }}, {{ end }}{{ $s.Labels.server }}{{ end }}
+  cause: ${stallCause}
+  check: ${nextStep}
+  broker_rows: ${brokerRows}
+  remediation: ${remediation}
+  description: ${stallSentence}
+  exception: ${exception}
+  log: ${logSearch}
 
 # No repair brings a server back. This is one alert, however many tables have lost their only replica.
 - alert: PinotPartitionDown
@@ -100,8 +98,8 @@
     )
   for: 2m
   keep_firing_for: 2m
-  labels: {severity: critical, scope: cluster}
-  annotations:
-    summary: "{{ $value }} partitions have no consuming replica, because their servers are down"
-    check: Start the servers that PinotServerDown names.
-    description: Every replica of these partitions is on a server that is down. Their new records reach no query until a server is back.
+  severity: critical
+  labels: {scope: cluster}
+  summary: "{{ $value }} partitions have no consuming replica, because their servers are down"
+  check: Start the servers that PinotServerDown names.
+  description: Every replica of these partitions is on a server that is down. Their new records reach no query until a server is back.

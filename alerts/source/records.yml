@@ -51,24 +51,21 @@
     )
 
 - alert: PinotRecordsMissing
-  table_expr: |
-    sum by (${table}) (pinot_guard:missing)
-      > on (${table}) ${threshold "missing_offsets"}
+  table_expr: sum by (${table}) (pinot_guard:missing) > on (${table}) ${threshold "missing_offsets"}
   for: 30s
-  labels: {severity: warning}
-  annotations:
-    summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
-    partitions: ${partitionsOf "max by (partition) (pinot_guard:missing{%s})"}
-    cause: >-
-      {{ range $i, $m := ${ofTable "pinot_guard:missing{%s}"} | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }}
-      {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }}
-      {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }}
-      {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
-    check: >-
-      {{ if ${ofTable "pinot_guard:missing{in_stream!='no', %s}"} -}}
-      Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps ${tableArgument} shows what can be backfilled.
-      {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
-    description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
+  severity: warning
+  summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
+  partitions: ${partitionsOf "max by (partition) (pinot_guard:missing{%s})"}
+  cause: >-
+    {{ range $i, $m := ${ofTable "pinot_guard:missing{%s}"} | sortByLabel "in_stream" | sortByLabel "first" | sortByLabel "partition" }}
+    {{- if lt $i 10 }}{{ if $i }}; {{ end }}{{ $m.Labels.finding }} in partition {{ $m.Labels.partition }}, offsets {{ $m.Labels.first }} to {{ $m.Labels.last }}: {{ printf "%.0f" $m.Value }}
+    {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }}
+    {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
+  check: >-
+    {{ if ${ofTable "pinot_guard:missing{in_stream!='no', %s}"} -}}
+    Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps ${tableArgument} shows what can be backfilled.
+    {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
+  description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
 
 - record: pinot_guard:diverged_rows
   expr: |
@@ -77,18 +74,15 @@
     or pinot_guard:diverged_rows and on (${table}) pinot_guard:unaccounted
 
 - alert: PinotReplicasDiverged
-  table_expr: |
-    max by (${table}) (pinot_guard:diverged_rows)
-      > on (${table}) ${threshold "diverged_rows"}
+  table_expr: max by (${table}) (pinot_guard:diverged_rows) > on (${table}) ${threshold "diverged_rows"}
   for: 2m
-  labels: {severity: warning}
-  annotations:
-    summary: "The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers"
-    cause: >-
-      {{ range $i, $d := ${ofTable "pinot_guard:diverged_rows{%s}"} | sortByLabel "segment" }}
-      {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
-    check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
-    description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
+  severity: warning
+  summary: "The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers"
+  cause: >-
+    {{ range $i, $d := ${ofTable "pinot_guard:diverged_rows{%s}"} | sortByLabel "segment" }}
+    {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
+  check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
+  description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
 
 - record: pinot_guard:when_rows_dropped
   expr: |
@@ -100,11 +94,10 @@
 - alert: PinotRowsDropped
   table_expr: pinot_guard:when_rows_dropped
   for: 15m
-  labels: {severity: info}
-  annotations:
-    summary: >-
-      {{ $labels.table }} reads records and indexes no row
-      {{- range ${ofTable "topk(1, pinot_partition_dropped_ratio{%s})"} }}
-      for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
-    check: If that is not intended, check the table's filter and decoder against the producer's format.
-    description: The table reads records that become no row, because of a filter or because they cannot be decoded.
+  severity: info
+  summary: >-
+    {{ $labels.table }} reads records and indexes no row
+    {{- range ${ofTable "topk(1, pinot_partition_dropped_ratio{%s})"} }}
+    for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
+  check: If that is not intended, check the table's filter and decoder against the producer's format.
+  description: The table reads records that become no row, because of a filter or because they cannot be decoded.

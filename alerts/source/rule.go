@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -33,18 +34,26 @@ func (r rule) MarshalYAML() (any, error) {
 	return &node, err
 }
 
-// An entry is a rule of the source. It has no links, and it may have a table_expr or a latch in place of its expr.
+// An entry is a rule of the source. It has one of an expr, a table_expr and a latch.
 type entry struct {
-	Rule      rule   `yaml:",inline"`
-	TableExpr string `yaml:"table_expr"`
-	Latch     *latch `yaml:"latch"`
+	Record, Alert, Expr, For, Severity string
+	TableExpr                          string `yaml:"table_expr"`
+	Latch                              *struct{ Starts, Lasts string }
+	KeepFiringFor                      string `yaml:"keep_firing_for"`
+	Labels                             map[string]string
 	// EachThreshold repeats a recording rule for each of a set of thresholds, whose name is then its label and ${.threshold}.
 	EachThreshold string `yaml:"each_threshold"`
+	// Annotations are all other keys.
+	Annotations map[string]string `yaml:",inline"`
+}
+
+// annotations are those that an entry may have. People see a new one only if alerts/slack.tmpl shows it.
+var annotations = []string{
+	"summary", "description", "check", "cause", "exception", "log", "tables", "partitions", "servers",
+	"threshold", "broker_rows", "remediation", "ignored_overrides",
 }
 
 var thresholdSets = map[string][]threshold.Threshold{"of_tables": threshold.OfTables, "of_fleet": threshold.OfFleet}
-
-type latch struct{ Starts, Lasts string }
 
 func readRules(source fs.FS, file string, p parts) ([]rule, error) {
 	var entries []entry
@@ -55,7 +64,7 @@ func readRules(source fs.FS, file string, p parts) ([]rule, error) {
 	for _, e := range entries {
 		made, err := e.rules(p)
 		if err != nil {
-			return nil, fmt.Errorf("%s%s: %w", e.Rule.Alert, e.Rule.Record, err)
+			return nil, fmt.Errorf("%s%s: %w", e.Alert, e.Record, err)
 		}
 		rules = append(rules, made...)
 	}
@@ -84,16 +93,20 @@ func (e entry) rules(p parts) ([]rule, error) {
 }
 
 func (e entry) rule(p parts, named arguments) (r rule, err error) {
-	r = e.Rule
-	if r.Expr, err = e.expr(p, named); err != nil {
-		return rule{}, err
+	for key := range e.Annotations {
+		if !slices.Contains(annotations, key) {
+			return rule{}, fmt.Errorf("%s is neither a key of an entry nor one of the annotations in rule.go", key)
+		}
 	}
-	if r.Alert == "" {
-		return r, nil
+	r = rule{Record: e.Record, Alert: e.Alert, For: e.For, KeepFiringFor: e.KeepFiringFor, Labels: e.Labels, Annotations: e.Annotations}
+	if r.Expr, err = e.expr(p, named); err != nil || r.Alert == "" {
+		return r, err
 	}
-	if r.Labels["severity"] == "" || r.Annotations["summary"] == "" || r.Annotations["description"] == "" {
+	if e.Severity == "" || r.Annotations["summary"] == "" || r.Annotations["description"] == "" {
 		return rule{}, errors.New("an alert needs a severity, a summary and a description")
 	}
+	r.Labels = map[string]string{"severity": e.Severity}
+	maps.Copy(r.Labels, e.Labels)
 	maps.Copy(r.Annotations, links)
 	for name, text := range r.Annotations {
 		if r.Annotations[name], err = p.expand(text, arguments{"anchor": strings.ToLower(r.Alert)}); err != nil {
@@ -113,14 +126,14 @@ var links = map[string]string{
 
 func (e entry) expr(p parts, named arguments) (string, error) {
 	var forms []string
-	if e.Rule.Expr != "" {
-		forms = append(forms, e.Rule.Expr)
+	if e.Expr != "" {
+		forms = append(forms, e.Expr)
 	}
 	if e.TableExpr != "" {
 		forms = append(forms, fmt.Sprintf("${withOwner %q}", e.TableExpr))
 	}
 	if e.Latch != nil {
-		forms = append(forms, fmt.Sprintf("${latch %q %q %q}", e.Rule.Record, e.Latch.Starts, e.Latch.Lasts))
+		forms = append(forms, fmt.Sprintf("${latch %q %q %q}", e.Record, e.Latch.Starts, e.Latch.Lasts))
 	}
 	if len(forms) != 1 {
 		return "", errors.New("give it one of expr, table_expr and latch")

@@ -18,12 +18,9 @@
   latch:
     starts: |
       max by (${table}, partition) (
-        pinot_partition_cause_seconds{kind=~"dead|stuck"}
-          >= on (${table}) group_left () ${threshold "stall_seconds"}
-        or pinot_partition_proved_stall_seconds
-          >= on (${table}) group_left () ${threshold "proved_seconds"}
-        or pinot_partition_cause_seconds{kind="dead"}
-          >= on (${table}) group_left () ${threshold "dead_seconds"}
+        pinot_partition_cause_seconds{kind=~"dead|stuck"} >= on (${table}) group_left () ${threshold "stall_seconds"}
+        or pinot_partition_proved_stall_seconds >= on (${table}) group_left () ${threshold "proved_seconds"}
+        or pinot_partition_cause_seconds{kind="dead"} >= on (${table}) group_left () ${threshold "dead_seconds"}
       ) * 0 + time()
     lasts: |
       and on (${table}) last_over_time(pinot_guard:last_seen[1h]) >= 0
@@ -35,18 +32,17 @@
 
 - alert: PinotStalledCommit
   table_expr: max by (${table}) (pinot_guard:stalled_since > 0)
-  labels: {severity: warning}
-  annotations:
-    summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
-    partitions: ${stalledPartitions}
-    cause: ${stallCause}
-    check: ${nextStep}
-    threshold: >-
-      ${readThresholds}${showThreshold "stall_seconds"} s without progress,
-      ${showThreshold "proved_seconds"} s if that is proved, or
-      ${showThreshold "dead_seconds"} s if known to be dead
-    broker_rows: ${brokerRows}
-    remediation: ${remediation}
-    description: ${stallSentence}
-    exception: ${exception}
-    log: ${logSearch}
+  severity: warning
+  summary: "{{ $labels.table }} has stopped ingesting on some replica or partition"
+  partitions: ${stalledPartitions}
+  cause: ${stallCause}
+  check: ${nextStep}
+  threshold: >-
+    ${readThresholds}${showThreshold "stall_seconds"} s without progress,
+    ${showThreshold "proved_seconds"} s if that is proved, or
+    ${showThreshold "dead_seconds"} s if known to be dead
+  broker_rows: ${brokerRows}
+  remediation: ${remediation}
+  description: ${stallSentence}
+  exception: ${exception}
+  log: ${logSearch}
