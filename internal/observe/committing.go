@@ -24,14 +24,16 @@ func (c commitWatch) isWorthReading() bool {
 	return c.wasPauseless || time.Since(c.read) >= leftoversEvery
 }
 
-func (w *Watch) readCommitting(ctx context.Context, client *pinot.Client, l *Look) {
+func (r *Reading) readCommitting(ctx context.Context) {
+	w := r.watch
+	l := r.Look
 	var err error
-	l.Committing, err = client.CommittingSegments(ctx, w.table)
+	l.Committing, err = r.Pinot.CommittingSegments(ctx, w.table)
 	routeIsAbsent := errors.Is(err, pinot.ErrNoRoute) || errors.Is(err, pinot.ErrDenied) // it came in 1.4
 	if !l.Config.Pauseless && routeIsAbsent {
 		err = nil
 	}
-	l.noteFailure(err)
+	r.noteFailure(err)
 	w.committing.found = len(l.Committing) > 0 || (err != nil && w.committing.found)
 	w.committing.wasPauseless = w.committing.wasPauseless || l.Config.Pauseless
 	if err == nil {

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // A young segment starts at old records after a long pause, after a long time OFFLINE, or when the table is far behind.
 // An OFFLINE one is not asked about, as validation starts its successor at the oldest record that is left.
-func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination) error {
+func (e examiner) readPrecedingTime(ctx context.Context, id int, x *facts.Examination) error {
 	const mostSegments = 10
 	newest := e.look.Ideal.Newest[id]
 	_, kafka := e.look.Held(id)
@@ -23,7 +24,7 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination)
 	precedes := func(partition, sequence int) bool {
 		return partition == id && sequence >= newest.Sequence-mostSegments && sequence < newest.Sequence
 	}
-	segments, err := e.Pinot.Segments(ctx, e.table, precedes)
+	segments, err := e.Pinot.Segments(ctx, e.look.Table, precedes)
 	if err != nil {
 		return err
 	}
@@ -31,7 +32,7 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination)
 		if !precedes(id, segment.Sequence) {
 			continue
 		}
-		metadata, err := e.Pinot.SegmentMetadata(ctx, e.table, segment.Name)
+		metadata, err := e.Pinot.SegmentMetadata(ctx, e.look.Table, segment.Name)
 		if err != nil {
 			return err
 		}
@@ -47,11 +48,11 @@ func (e examiner) readPrecedingTime(ctx context.Context, id int, x *Examination)
 
 // newestRowOf returns zero if the table has no event time.
 func (e examiner) newestRowOf(ctx context.Context, segment string) (time.Time, error) {
-	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	column, err := eventTimeColumn(ctx, e.Pinot, e.look.Table, e.look.Config)
 	if err != nil || column.Unit == 0 {
 		return time.Time{}, err
 	}
-	copies, err := e.Pinot.Copies(ctx, e.table, pinot.CopyQuery{Segments: []string{segment}, Column: column})
+	copies, err := e.Pinot.Copies(ctx, e.look.Table, pinot.CopyQuery{Segments: []string{segment}, Column: column})
 	return endOfUnit(copies[segment].Newest, column), err
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -19,25 +20,25 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 	for _, id := range partitions {
 		segments = append(segments, e.look.Ideal.Newest[id])
 	}
-	column, err := eventTimeColumn(ctx, e.Pinot, e.table, e.look.Config)
+	column, err := eventTimeColumn(ctx, e.Pinot, e.look.Table, e.look.Config)
 	if err != nil {
 		return err
 	}
-	census := newCensus(e.Pinot, e.table, e.look, shape)
+	census := newCensus(e.Pinot, e.look, shape)
 	found, err := census.count(ctx, segments, pinot.CopyQuery{Column: column})
 	if err != nil {
 		return err
 	}
 	var later pinot.Consumers
-	if !isJudgedByRows(e.look.Config) {
-		if later, err = e.Pinot.Consumers(ctx, e.table); err != nil {
+	if !e.look.IsJudgedByRows() {
+		if later, err = e.Pinot.Consumers(ctx, e.look.Table); err != nil {
 			return err
 		}
 	}
 	if err := census.sample(ctx, found, segments, shape.SteadyColumns, positionsIn(found)); err != nil {
 		return err
 	}
-	var first map[string]Census
+	var first map[string]facts.Census
 	if column.Unit > 0 {
 		if first, err = census.count(ctx, segments, pinot.CopyQuery{Column: column, FirstRows: firstRows}); err != nil {
 			return err
@@ -48,18 +49,18 @@ func (e examiner) readRows(ctx context.Context, partitions []int, shape pinot.Sh
 		x.Census = found[segments[i].Name]
 		x.FirstRowsTime = endOfUnit(earliestNewest(first[segments[i].Name].Copies), column)
 		x.TimeUnit = column.Unit
-		x.Later = ofPartition(later, id)
+		x.Later = facts.OfPartition(later, id)
 	}
 	e.explainDifferences(ctx, partitions)
 	return nil
 }
 
 // positionsIn returns, by segment, the rows that stand for each of its copies.
-func positionsIn(found map[string]Census) map[string][]int64 {
+func positionsIn(found map[string]facts.Census) map[string][]int64 {
 	positions := map[string][]int64{}
 	for name, census := range found {
 		for _, counted := range census.Copies {
-			positions[name] = append(positions[name], Positions(counted.Rows)...)
+			positions[name] = append(positions[name], facts.Positions(counted.Rows)...)
 		}
 	}
 	return positions
@@ -83,30 +84,6 @@ func eventTimeColumn(ctx context.Context, client *pinot.Client, table string, co
 	return client.TimeColumn(ctx, table, config.TimeColumn)
 }
 
-// RowsMatchOffsets reports whether each copy of a partition's newest segment has a row for each offset that some replica has read.
-func (l *Look) RowsMatchOffsets(id int, x Examination) bool {
-	segment := l.Ideal.Newest[id].Name
-	start, numeric := l.Segments[segment].Start.Number()
-	explained := func(found pinot.Copy) bool {
-		return slices.ContainsFunc(l.ConsumersOf(id), func(before pinot.Consumer) bool {
-			from, _ := before.Offset.Number()
-			to, _ := x.LaterOf(before).Offset.Number()
-			return from <= start+found.Rows && start+found.Rows <= to
-		})
-	}
-	return numeric && !slices.ContainsFunc(x.Copies, func(found pinot.Copy) bool { return !explained(found) })
-}
-
-// LaterOf returns a consumer as it was after the queries. If it was not reported again, that is as it was before.
-func (x Examination) LaterOf(before pinot.Consumer) pinot.Consumer {
-	for _, later := range x.Later {
-		if later.Server == before.Server && later.Segment == before.Segment {
-			return later
-		}
-	}
-	return before
-}
-
 // explainDifferences reads what may account for rows that do not match their offsets.
 // A read that fails here leaves the difference unexplained, which the guards take as a risk.
 func (e examiner) explainDifferences(ctx context.Context, partitions []int) {
@@ -117,15 +94,15 @@ func (e examiner) explainDifferences(ctx context.Context, partitions []int) {
 	previous := func(id, sequence int) bool {
 		return slices.Contains(partitions, id) && sequence == e.look.Ideal.Newest[id].Sequence-1
 	}
-	segments, _ := e.Pinot.Segments(ctx, e.table, previous)
+	segments, _ := e.Pinot.Segments(ctx, e.look.Table, previous)
 	for _, id := range partitions {
 		x := e.found[id]
 		if list := segments[id]; len(list) > 0 && previous(id, list[0].Sequence) {
-			metadata, _ := e.Pinot.SegmentMetadata(ctx, e.table, list[0].Name)
+			metadata, _ := e.Pinot.SegmentMetadata(ctx, e.look.Table, list[0].Name)
 			x.UsualRowsPerOffset = rowsPerOffset(metadata)
 		}
 		if _, known := e.look.Held(id); !known {
-			x.ReportedJump, x.JumpUnknown = e.Pinot.ReportedJump(ctx, e.table, e.look.Ideal.Newest[id].Name)
+			x.ReportedJump, x.JumpUnknown = e.Pinot.ReportedJump(ctx, e.look.Table, e.look.Ideal.Newest[id].Name)
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -57,14 +59,12 @@ func (c *Cluster) LearnStartups(ctx context.Context) error {
 		if err == nil {
 			_, err = c.startups.of(ctx, client, server, session.ID)
 		}
-		if firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	return firstErr
 }
 
-func (c *Cluster) startupOf(ctx context.Context, l *Layout) (pinot.Startup, error) {
+func (c *Cluster) startupOf(ctx context.Context, l *facts.Layout) (pinot.Startup, error) {
 	if !l.State.Down {
 		return c.startups.of(ctx, c.Sources().Pinot, l.Server, l.Session)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -42,7 +42,7 @@ func Goals(c Case, a Action) []Goal {
 }
 
 // GoalsAfterStrayPause is for a pause of ours that the journal knew nothing of: every partition must consume again.
-func GoalsAfterStrayPause(look *observe.Look) []Goal {
+func GoalsAfterStrayPause(look *facts.Look) []Goal {
 	var goals []Goal
 	for _, p := range look.Verdict.Partitions {
 		if p.Segment != "" && p.Status != health.Paused {
@@ -92,7 +92,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 		}
 		g.mustPass(r)
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.
-		if r.Cause == health.ConsumerDead && c.atThreshold(p, r) {
+		if r.Cause == health.ConsumerDead && c.IsAtFlushThreshold(p, r) {
 			g.Sequence = p.Sequence + 1
 		}
 	}
@@ -116,13 +116,6 @@ func (g *Goal) mustPass(r health.Replica) {
 	}
 }
 
-func (c Case) atThreshold(p health.Partition, r health.Replica) bool {
-	segment := c.Segments[p.Segment]
-	start, _ := segment.Start.Number()
-	offset, _ := r.Consumer.Offset.Number()
-	return segment.FlushRows > 0 && offset-start >= segment.FlushRows
-}
-
 // Progress is how far the goals have been met.
 type Progress struct {
 	Healed bool
@@ -137,7 +130,7 @@ type Progress struct {
 }
 
 // Check holds a look against the goals. It fixes the Offset of those that are ToEnd.
-func Check(goals []Goal, look *observe.Look) Progress {
+func Check(goals []Goal, look *facts.Look) Progress {
 	if look.Failure != "" {
 		return Progress{Text: "the table could not be read: " + look.Error}
 	}
@@ -175,9 +168,9 @@ func allOf(parts []Progress) (whole Progress, proofs []string) {
 	return whole, proofs
 }
 
-func (g *Goal) check(look *observe.Look) Progress {
+func (g *Goal) check(look *facts.Look) Progress {
 	subject := fmt.Sprintf("partition %d ", g.Partition)
-	p, _ := Case{Look: look}.partition(g.Partition)
+	p, _ := look.Partition(g.Partition)
 	if len(p.Replicas) == 0 {
 		return Progress{Text: subject + "has no consuming segment"}
 	}
@@ -186,7 +179,7 @@ func (g *Goal) check(look *observe.Look) Progress {
 		return Progress{Text: subject + "is no longer on " + g.Server}
 	}
 	if g.Out {
-		return g.checkOut(Case{Look: look}, p)
+		return g.checkOut(look, p)
 	}
 	for _, segment := range g.Durable {
 		if look.FailedRead != nil || slices.Contains(look.Committing[p.ID], segment) {
@@ -216,8 +209,8 @@ func (g *Goal) check(look *observe.Look) Progress {
 	return result
 }
 
-func (g *Goal) checkOut(c Case, p health.Partition) Progress {
-	hasLeft := !c.consumesOn(p, g.Server) && !c.clings(p, g.Server) && c.External.Newest[p.ID].Replicas[g.Server] != pinot.Error
+func (g *Goal) checkOut(look *facts.Look, p health.Partition) Progress {
+	hasLeft := !look.ConsumesOn(p, g.Server) && !look.IsStillDropping(p, g.Server) && look.External.Newest[p.ID].Replicas[g.Server] != pinot.Error
 	if !hasLeft && p.Sequence == g.Sequence {
 		return Progress{Text: fmt.Sprintf("%s has not let go of %s", g.Server, p.Segment)}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -15,7 +15,7 @@ type StormBrake struct {
 	Probing bool `json:"probing,omitempty"`
 	// Width is how many tables may be repaired at once, from that success until no table of the storm waits. Otherwise it is 0.
 	Width int `json:"width,omitempty"`
-	// Last is the failure from which Until counts, and Tables is the most that failed within a window. Earlier releases kept neither.
+	// Last is the failure from which Until counts, and Tables is the most that failed within a window.
 	Last   time.Time `json:"last,omitzero"`
 	Tables int       `json:"tables,omitempty"`
 }
@@ -53,7 +53,7 @@ func (s *StormBrake) Reconsider(now time.Time, tables int, window time.Duration)
 	if s.Tables > 0 && s.Tables < tables {
 		until = now
 	}
-	sooner := s.IsOn(now) && !s.Last.IsZero() && until.Before(s.Until)
+	sooner := s.IsOn(now) && until.Before(s.Until)
 	if sooner {
 		s.Until = until
 	}
@@ -70,7 +70,7 @@ func (s *StormBrake) Engage(lastFailure time.Time, window time.Duration) {
 // IsOn reports whether no repair may start.
 func (s StormBrake) IsOn(now time.Time) bool { return now.Before(s.Until) }
 
-// RepairWorked makes room for one more repair after a storm, so that the width doubles with each round.
+// RepairWorked widens the repairs after a storm.
 // If repairs may be no wider than usual then, the first success ends the storm.
 func (s *StormBrake) RepairWorked(now time.Time, usual, widest int) {
 	switch {
@@ -81,7 +81,7 @@ func (s *StormBrake) RepairWorked(now time.Time, usual, widest int) {
 		s.Probing = false
 		s.Width = max(usual, 2)
 	default:
-		s.Width = min(s.Width+1, widest)
+		s.Width = widened(s.Width, widest)
 	}
 }
 
@@ -90,7 +90,7 @@ func (s *StormBrake) RepairFailed(now time.Time, window time.Duration) {
 	switch {
 	case !s.awaitsResult(now):
 	case s.Width > 1:
-		s.Width /= 2
+		s.Width = halved(s.Width)
 	default:
 		s.Engage(now, window)
 		s.Tables = 0 // the failed repair is the reason now, whatever storm_tables becomes
@@ -111,18 +111,18 @@ func (s StormBrake) Objection(now time.Time) Objection {
 }
 
 // BearsOutStall reports whether an alert of a stall still stands after a look. A table that cannot be judged is not cleared.
-func BearsOutStall(look *observe.Look) bool {
+func BearsOutStall(look *facts.Look) bool {
 	return !look.Gone && look.Verdict.Status != health.Paused && !Recovered(look.Verdict)
 }
 
-// A Failure is a stall that a look has borne out.
-type Failure struct {
+// A ConfirmedStall is a stall that a look has borne out.
+type ConfirmedStall struct {
 	Table    string
 	Reported time.Time
 }
 
 // CountTables returns how many different tables have failed.
-func CountTables(failures []Failure) int {
+func CountTables(failures []ConfirmedStall) int {
 	tables := map[string]bool{}
 	for _, failure := range failures {
 		tables[failure.Table] = true
@@ -132,7 +132,7 @@ func CountTables(failures []Failure) int {
 
 // LastOfStorm says whether the failure that was reported at a given time is one of enough tables' within a window, and
 // when the last of those was reported. Looks end in any order, so that may be later. The failures come oldest first.
-func LastOfStorm(failures []Failure, tables int, window time.Duration, reported time.Time) (last time.Time, count int, isStorm bool) {
+func LastOfStorm(failures []ConfirmedStall, tables int, window time.Duration, reported time.Time) (last time.Time, count int, isStorm bool) {
 	for end, failure := range slices.Backward(failures) {
 		if failure.Reported.Before(reported) {
 			break
@@ -140,7 +140,7 @@ func LastOfStorm(failures []Failure, tables int, window time.Duration, reported 
 		if failure.Reported.Sub(reported) >= window {
 			continue
 		}
-		inWindow := func(earlier Failure) bool { return failure.Reported.Sub(earlier.Reported) < window }
+		inWindow := func(earlier ConfirmedStall) bool { return failure.Reported.Sub(earlier.Reported) < window }
 		start := slices.IndexFunc(failures, inWindow)
 		if start < 0 {
 			continue

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -64,12 +66,7 @@ func NewFollower(table string, sources func() Sources, pace *Pace) *Follower {
 
 // CanAccountFor reports whether a table's positions are numbers.
 func CanAccountFor(config pinot.TableConfig) bool {
-	for _, s := range config.Streams {
-		if !s.IsKafka() {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() })
 }
 
 // Once makes a single round, in which it compares the replicas.
@@ -87,7 +84,7 @@ func Once(ctx context.Context, table string, sources Sources) Account {
 }
 
 // Step takes each poll's look. It returns an account if this poll has brought a round.
-func (f *Follower) Step(ctx context.Context, look *observe.Look) (_ Account, isNew bool) {
+func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew bool) {
 	isUsable := look.Failure == "" && look.Unasked == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
 	if !isUsable || look.Time.Before(f.historyRead) {
 		return Account{}, false
@@ -126,7 +123,7 @@ func (f *Follower) takeTurn() *lane {
 	return turn
 }
 
-func (f *Follower) newRound(look *observe.Look) *round {
+func (f *Follower) newRound(look *facts.Look) *round {
 	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
 	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none

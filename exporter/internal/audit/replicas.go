@@ -1,11 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -22,15 +23,15 @@ type Divergence struct {
 // compareReplicas counts every replica of the consuming segments, and of the finished ones that have been seen to differ.
 // A commit does not end a difference, since replicas at the same offset each build their own copy.
 func (r *round) compareReplicas(ctx context.Context) {
-	var segments, finished []observe.Segment
+	var segments, finished []facts.Segment
 	for id := range r.trails {
 		if r.sightingOf(id) != nil {
-			segments = append(segments, observe.Segment{Segment: r.open[id].Segment})
+			segments = append(segments, facts.Segment{Segment: r.open[id].Segment})
 		}
 	}
 	for name, d := range r.diverged {
 		if t := r.trails[d.partition]; t == nil || !t.isOpen || t.newest().Name != name {
-			finished = append(finished, observe.Segment{Segment: d.ideal})
+			finished = append(finished, facts.Segment{Segment: d.ideal})
 		}
 	}
 	copies, err := r.cluster().CountCopies(ctx, r.table, append(segments, finished...))
@@ -67,12 +68,9 @@ func (r *round) noteFinishedCopies(segment string, copies []pinot.Copy) {
 		return
 	}
 	d := r.diverged[segment]
-	d.Fewest = copies[0].Rows
-	d.Most = copies[0].Rows
-	for _, c := range copies {
-		d.Fewest = min(d.Fewest, c.Rows)
-		d.Most = max(d.Most, c.Rows)
-	}
+	byRows := func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) }
+	d.Fewest = slices.MinFunc(copies, byRows).Rows
+	d.Most = slices.MaxFunc(copies, byRows).Rows
 	r.diverged[segment] = d
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -17,7 +17,7 @@ type NextStep struct {
 
 // advise counts no rows, which would add queries to every poll just when a cluster is in trouble.
 // So where a cure could drop rows from memory, the advice is to run check, which does count them.
-func (t *table) advise(ctx context.Context, look *observe.Look) []NextStep {
+func (t *table) advise(ctx context.Context, look *facts.Look) []NextStep {
 	if look.Verdict.Status != health.StalledCommit {
 		return nil
 	}
@@ -25,10 +25,9 @@ func (t *table) advise(ctx context.Context, look *observe.Look) []NextStep {
 	if look.Reused && policy.SameFaults(before.Look, look) {
 		return before.NextSteps
 	}
-	name := before.Name
-	c := policy.ForAdvice(look, t.poller.options.Settings().For(name))
+	c := policy.ForAdvice(look, t.poller.options.Settings().For(look.Table))
 	holdsRows := func(id int) bool { return !look.HoldsNothing(id) }
-	t.poller.cluster.Examine(ctx, name, look, slices.DeleteFunc(policy.ToExamine(c), holdsRows))
+	c.Look = t.poller.cluster.Examine(ctx, look, slices.DeleteFunc(policy.ToExamine(c), holdsRows))
 
 	var steps []NextStep
 	for _, p := range look.Verdict.Partitions {

@@ -11,7 +11,7 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -32,7 +32,7 @@ const (
 // A Report is the latest that is known of one table.
 type Report struct {
 	Name string
-	*observe.Look
+	*facts.Look
 	// Polled is false until the first poll has ended.
 	Polled      bool
 	Took        time.Duration
@@ -76,7 +76,7 @@ type table struct {
 }
 
 func newTable(name string, p *Poller) *table {
-	unseen := &observe.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
+	unseen := &facts.Look{Verdict: health.Table{Finding: health.Finding{Status: health.Unknown, Reason: health.TooEarly}}}
 	t := &table{
 		poller:     p,
 		logger:     log.With(p.logger, "table", name),
@@ -124,8 +124,8 @@ func onOwnStack(do func()) {
 }
 
 func (t *table) poll(ctx context.Context) {
-	watch := t.poller.cluster.Poll(t.report().Name)
-	defer watch.Stop()
+	watch := &watch{Watch: t.poller.cluster.Watch(t.report().Name), poller: t.poller}
+	defer watch.count(false)
 	configure := sync.OnceFunc(func() { close(t.configured) })
 	failures := 0
 	every(ctx, t.poller.options.Interval, func() int {
@@ -148,7 +148,7 @@ func (t *table) poll(ctx context.Context) {
 }
 
 // lookQuickly follows a fault while it is fresh, and returns the last look.
-func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *observe.Look) *observe.Look {
+func (t *table) lookQuickly(ctx context.Context, watch *watch, look *facts.Look) *facts.Look {
 	t.poller.freshFaults.Add(1)
 	defer t.poller.freshFaults.Add(-1)
 	for range mostQuickLooks {
@@ -161,7 +161,7 @@ func (t *table) lookQuickly(ctx context.Context, watch *observe.Watch, look *obs
 }
 
 // look reads the table, and publishes the verdict.
-func (t *table) look(ctx context.Context, watch *observe.Watch) *observe.Look {
+func (t *table) look(ctx context.Context, watch *watch) *facts.Look {
 	started := time.Now()
 	look := watch.Look(ctx)
 	steps := t.advise(ctx, look)
@@ -171,7 +171,7 @@ func (t *table) look(ctx context.Context, watch *observe.Watch) *observe.Look {
 	return look
 }
 
-func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration) (previous *observe.Look) {
+func (t *table) publish(look *facts.Look, steps []NextStep, took time.Duration) (previous *facts.Look) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	previous = t.latest.Look
@@ -190,7 +190,7 @@ func (t *table) publish(look *observe.Look, steps []NextStep, took time.Duration
 	return previous
 }
 
-func (t *table) logChange(previous, look *observe.Look) {
+func (t *table) logChange(previous, look *facts.Look) {
 	was, now := previous.Verdict, look.Verdict
 	if now.Status != was.Status || now.Cause != was.Cause || now.Reason != was.Reason {
 		severity := level.Info
@@ -221,10 +221,10 @@ func (t *table) query(ctx context.Context) {
 	var columnRead time.Time
 	mayPutOff := false // never the first count, and never twice in a row
 	every(ctx, t.poller.options.QueryInterval, func() int {
-		if !t.poller.queries.Take(ctx) {
+		if t.poller.queries.Acquire(ctx, 1) != nil {
 			return 1
 		}
-		defer t.poller.queries.Leave()
+		defer t.poller.queries.Release(1)
 		client := t.poller.cluster.Sources().Pinot.Routine()
 		t.mu.Lock()
 		before, name := t.latest, t.timeColumn

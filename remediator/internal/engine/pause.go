@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/pausenote"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
@@ -101,7 +101,7 @@ type extraResumes struct {
 
 // sendIfNeeded is part of lifting our pause, so no gate or brake holds it. But a resume also replays
 // whatever has gone OFFLINE since, so the guards do.
-func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look, goals []policy.Goal) {
+func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, goals []policy.Goal) {
 	step := w.current().Step
 	wePaused := step.Action.Temporary() == policy.Pause && step.Resuming
 	due := r.count < mostExtraResumes && time.Since(r.last) >= resumeAgainAfter<<(2*r.count)
@@ -112,9 +112,9 @@ func (r *extraResumes) sendIfNeeded(ctx context.Context, w *worker, look *observ
 	if !wePaused || !due || sealed < 0 {
 		return
 	}
-	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+	c := policy.NewCase(look, w.world.Settings().For(w.table), w.Window)
 	resume := policy.Action{Remedy: config.Resume, Partition: goals[sealed].Partition}
-	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	c.Look = w.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))
 	if policy.Safe(c, resume) {
 		r.last = time.Now()
 		r.count++

@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
@@ -26,7 +26,7 @@ type guardsAnswer struct {
 }
 
 // noteGuardsAsked takes the look of an unattended attempt. The caller holds the lock.
-func (w *worker) noteGuardsAsked(look *observe.Look) {
+func (w *worker) noteGuardsAsked(look *facts.Look) {
 	longest := askGuardsEvery * time.Duration(1+len(w.workers)/incidentsPerGuardAsk)
 	w.answer = guardsAnswer{faults: policy.Faults(look.Verdict), until: look.Time.Add(policy.GuardsHoldFor(look, longest))}
 }
@@ -46,12 +46,9 @@ func (w *worker) objectionOnSight(request *policy.Request) policy.Objection {
 	if request != nil || w.stopped() || !now.Before(w.answer.until) {
 		return policy.Objection{}
 	}
-	symptom := w.incident.Symptom()
-	c := policy.Case{
-		Symptom:  symptom,
-		Settings: w.world.Settings().For(w.table),
-		Attempts: w.attemptsAt(w.table, symptom),
-		Fleet:    w.fleet(w.table),
-	}
-	return policy.OnSight(w.table, c, w.answer.faults, w.incident.Objection, now)
+	c := policy.NewCase(facts.Unread(w.table, now), w.world.Settings().For(w.table), w.Window)
+	c.Symptom = w.incident.Symptom()
+	c.PastRepairs = w.attemptsAt(w.table, c.Symptom)
+	c.Fleet = w.fleet(w.table)
+	return policy.ObjectionWithoutLook(c, w.answer.faults, w.incident.Objection)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -20,8 +20,8 @@ type waker struct {
 	sent         bool
 }
 
-func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look, reset policy.Action) {
-	c := policy.Case{Look: look, Settings: w.world.Settings().For(w.table), Window: w.Window}
+func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *facts.Look, reset policy.Action) {
+	c := policy.NewCase(look, w.world.Settings().For(w.table), w.Window)
 	resume, needed := policy.Wake(c, reset)
 	switch {
 	case !needed:
@@ -33,7 +33,7 @@ func (k *waker) sendIfNeeded(ctx context.Context, w *worker, look *observe.Look,
 	if !needed || k.sent || mayBeStarting || !w.live() {
 		return
 	}
-	w.cluster.Examine(ctx, w.table, look, policy.ToExamineFor(c, resume))
+	c.Look = w.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))
 	w.mu.Lock()
 	c.Fleet = w.fleet(w.table)
 	w.mu.Unlock()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -54,7 +54,9 @@ func TestTheTopOfAnIncident(t *testing.T) {
 		},
 		"healed in part, and closed": {changes{healed, stillStalled}, []string{"not seen to recover", "Only some partitions were healed", "![good]"}},
 		"rows were lost": {
-			changes{recovered, func(i *journal.Incident) { i.Refusal = policy.RowsLost }},
+			changes{recovered, func(i *journal.Incident) {
+				i.AddAttempt(journal.Attempt{Objection: policy.Objection{Refusal: policy.RowsLost}})
+			}},
 			[]string{"[bad] Over, but records were lost", "fewer rows than before"},
 		},
 		"a task": {
@@ -123,7 +125,7 @@ func TestWhereAnAlertsLinkLeads(t *testing.T) {
 	w.add("orders", healed)
 	w.add("orders")
 	w.add("clicks", healed)
-	w.addGap("orders", journal.GapReported, func(g *freshness.Report) { g.Found = opened.Add(-time.Hour) })
+	w.addGap("orders", journal.GapReported, func(g *ledger.Report) { g.Found = opened.Add(-time.Hour) })
 	w.hold(config.OneTable("orders"))
 	for path, want := range map[string]string{
 		"/?table=orders":          "incidents/2",

@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+// A ServerGoal is what must come true of a server after its restart: it is a new process, has loaded its segments, and has caught up.
+type ServerGoal struct {
+	Server string `json:"server"`
+	// Session is the one that it had before, unless it was down.
+	Session string `json:"session,omitempty"`
+	// Excuses has the tables on which something was already amiss there.
+	Excuses []Excuse `json:"excuses,omitempty"`
+}
+
+// An Excuse is what a server need not make good of one table.
+type Excuse struct {
+	Table pinot.TypedTable `json:"table"`
+	// Unloaded counts the segments that it did not serve before, and Stalled has the partitions that it did not read.
+	Unloaded int   `json:"unloaded,omitempty"`
+	Stalled  []int `json:"stalled,omitempty"`
+}
+
+// ServerGoalOf takes a restart that the guards have let pass.
+func ServerGoalOf(c Case, a Action) ServerGoal {
+	survey := c.Surveys[a.Server]
+	goal := ServerGoal{Server: a.Server, Session: survey.Session}
+	for table, share := range survey.Shares {
+		excuse := Excuse{Table: table, Unloaded: share.Unloaded}
+		if survey.State.Down { // it serves nothing, so that says nothing of what it can load
+			excuse.Unloaded = share.Unserved
+		}
+		if table.Type == pinot.RealtimeTable {
+			excuse.Stalled = survey.Stalled[table.Name]
+		}
+		if excuse.Unloaded > 0 || len(excuse.Stalled) > 0 {
+			goal.Excuses = append(goal.Excuses, excuse)
+		}
+	}
+	slices.SortFunc(goal.Excuses, func(a, b Excuse) int { return a.Table.Compare(b.Table) })
+	return goal
+}
+
+func (g ServerGoal) excuseFor(table pinot.TypedTable) Excuse {
+	for _, excuse := range g.Excuses {
+		if excuse.Table == table {
+			return excuse
+		}
+	}
+	return Excuse{}
+}
+
+// CheckProcess says why a live server is not yet a new process that has finished its start. It is empty if it is.
+func (g ServerGoal) CheckProcess(session pinot.Session, restarting bool) string {
+	switch {
+	case session.ID == g.Session || !session.Started:
+		return "its old process is still running"
+	case restarting:
+		return "it has not finished its start"
+	}
+	return ""
+}
+
+// CheckSegments is empty if the server serves as much of a table as before.
+func (g ServerGoal) CheckSegments(table pinot.TypedTable, share pinot.Share) string {
+	if share.Unloaded > g.excuseFor(table).Unloaded {
+		return fmt.Sprintf("it has not loaded %d segments of %s", share.Unloaded, table)
+	}
+	return ""
+}
+
+// CheckRecords is empty if the server has caught up in every partition of a table. The text changes as the server reads on.
+// Of a stream whose consumers Pinot never reports, it asks nothing.
+func (g ServerGoal) CheckRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) string {
+	for _, id := range slices.Sorted(maps.Keys(ideal.Newest)) {
+		segment := ideal.Newest[id]
+		excused := slices.Contains(g.excuseFor(table).Stalled, id) || !config.StreamOf(id).IsKafka()
+		if excused || segment.Replicas[g.Server] != pinot.Consuming {
+			continue
+		}
+		own, peers, reported := consumersOn(g.Server, id, consumers)
+		if !reported || own.Dead {
+			return fmt.Sprintf("it is not reading partition %d of %s", id, table)
+		}
+		hasPeer := segment.Count(pinot.Consuming) > 1
+		isAhead := func(peer pinot.Consumer) bool { return !isNear(own, peer) }
+		keepsUp := len(peers) > 0 && !slices.ContainsFunc(peers, isAhead)
+		if hasPeer && !keepsUp && !isNearOffset(own.Offset, own.Upstream) {
+			return fmt.Sprintf("it has only reached offset %s in partition %d of %s", own.Offset, id, table)
+		}
+	}
+	return ""
+}
+
+// Replicas are read at different moments, so two that are level can differ by this much.
+const (
+	nearOffsets = 1000
+	nearTime    = 30 * time.Second
+)
+
+// isNear reports whether a consumer is ahead of another, or hardly behind it.
+func isNear(consumer, other pinot.Consumer) bool {
+	reached := streamTimeOfLastRow(consumer)
+	otherReached := streamTimeOfLastRow(other)
+	nearInTime := !reached.IsZero() && !otherReached.IsZero() && otherReached.Sub(reached).Abs() <= nearTime
+	return nearInTime || isNearOffset(consumer.Offset, other.Offset)
+}
+
+func isNearOffset(offset, mark pinot.Offset) bool {
+	reached, isNumber := offset.Number()
+	wanted, markIsNumber := mark.Number()
+	return isNumber && markIsNumber && wanted-reached <= nearOffsets
+}
+
+// consumersOn splits a partition's consumers into a server's own newest one, and those of the other servers.
+func consumersOn(server string, partition int, consumers []pinot.Consumer) (own pinot.Consumer, peers []pinot.Consumer, reported bool) {
+	for _, consumer := range consumers {
+		switch {
+		case consumer.Partition != partition:
+		case consumer.Server == server:
+			own = consumer
+			reported = true
+		default:
+			peers = append(peers, consumer)
+		}
+	}
+	return own, peers, reported
+}
