@@ -25,12 +25,33 @@ var layers = []layer{
 	{folder: "internal/account", isPure: true},
 	{folder: "internal/command", isPure: true},
 	{folder: "internal/facts", isPure: true, never: "internal/policy"},
+	{folder: "internal/offsets", isPure: true},
 	{folder: "internal/policy", isPure: true},
+	{folder: "internal/threshold", isPure: true},
+	{folder: "remediator/internal/brakes", isPure: true},
 	{folder: "shared/health", isPure: true},
 
+	{folder: "remediator/internal/journal", impure: "Journal Open Path IsMissing"},
 	{folder: "shared/config", impure: "Config Load"},
 	{folder: "shared/pinot", impure: "Client NewClient"},
 	{folder: "shared/stream", impure: "Pool NewPool"},
+}
+
+// floors has the remediator's packages from the bottom up. Each imports only those of the floors below its own.
+var floors = []string{
+	"journal manual restart",
+	"brakes notice status store topics",
+	"env ledger metrics",
+	"backfill inspect listing page",
+	"survey",
+	"repair",
+	"engine sweep",
+	"batch webhook",
+	"control",
+	"planner",
+	"service",
+	"api",
+	"app",
 }
 
 // A layer is a folder, with all that is below it. Its lists are separated by spaces.
@@ -57,6 +78,33 @@ const module = "github.com/pinot-guard/pinot-guard/"
 func TestImportsGoOneWay(t *testing.T) {
 	for _, breach := range breaches(t, os.DirFS("../.."), layers) {
 		t.Error(breach)
+	}
+}
+
+func TestTheRemediatorImportsOnlyDownwards(t *testing.T) {
+	const root = "remediator/internal/"
+	var table []layer
+	var above []string
+	for _, floor := range slices.Backward(floors) {
+		for name := range strings.FieldsSeq(floor) {
+			above = append(above, root+name)
+		}
+		for name := range strings.FieldsSeq(floor) {
+			others := slices.DeleteFunc(slices.Clone(above), func(folder string) bool { return folder == root+name })
+			table = append(table, layer{folder: root + name, never: strings.Join(others, " ")})
+		}
+	}
+	for _, breach := range breaches(t, os.DirFS("../.."), table) {
+		t.Error(breach)
+	}
+	folders, err := os.ReadDir("../../" + root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range folders {
+		if !slices.Contains(above, root+folder.Name()) {
+			t.Errorf("%s is on no floor", folder.Name())
+		}
 	}
 }
 

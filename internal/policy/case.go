@@ -31,8 +31,8 @@ type Case struct {
 	Backfill Backfill          // for a skip
 	Surveys  map[string]Survey // for a restart, by server
 
-	byHand          bool // the decision is advice
-	aloneForRestart bool
+	byHand      bool // the decision is advice
+	isLastCheck bool // a call follows the decision
 }
 
 // NewCase returns the case of a table that was watched for a window.
@@ -45,5 +45,11 @@ func ForAdvice(look *facts.Look, settings config.TableSettings) Case {
 	const longerThanACommit = 20 * time.Second
 	c := NewCase(look, settings, longerThanACommit)
 	c.byHand = true
+	return c
+}
+
+// ForCall returns the case for the last decision before a call. By then a restart has waited for the other repairs.
+func (c Case) ForCall() Case {
+	c.isLastCheck = true
 	return c
 }

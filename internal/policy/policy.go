@@ -48,6 +48,7 @@ func commonGuards() []guard {
 var stops = []guard{
 	noRowsLost,
 	notOnHold,
+	notKeptInDryRun,
 }
 
 // brakes limit what happens unattended.

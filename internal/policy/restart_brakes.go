@@ -160,19 +160,13 @@ func (l Lead) objection() Objection {
 }
 
 func noOtherRepair(c Case, _ Action) Objection {
-	if changing := c.Fleet.Restarts.Changing; changing > 0 && c.aloneForRestart {
+	if changing := c.Fleet.Restarts.Changing; changing > 0 && c.isLastCheck {
 		return TooManyRepairs.because("%d other tables are still being repaired, and a restart waits until none is.", changing)
 	}
 	return none
 }
 
-// AloneForRestart returns the case for the last decision before a call. By then a restart has waited for the other repairs.
-func (c Case) AloneForRestart() Case {
-	c.aloneForRestart = true
-	return c
-}
-
-// RestartBrakes that only clear the way for a validation are of no use if a brake would hold that back.
+// Restarts that only clear the way for a validation are of no use if a brake would hold that back.
 func validationCanFollow(c Case, a Action) Objection {
 	p, _ := c.Partition(a.Partition)
 	if !a.Restarts() || !c.needsItsKeysBack(p) {

@@ -186,8 +186,9 @@ type Neighbour struct {
 	Table  pinot.TypedTable
 	Server string
 	Share  pinot.Share
-	// For is the table that the restart is for.
-	For string
+	// For is the table that the restart is for. Unless ForIsLive, the restart is only rehearsed.
+	For       string
+	ForIsLive bool
 	// InHand marks that table.
 	InHand bool
 	// Asked is the request that the restart is for, if a person made one.
@@ -198,6 +199,7 @@ type Neighbour struct {
 
 // neighbourChecks run in order, and the first objection wins.
 var neighbourChecks = []func(Neighbour) Objection{
+	neighbourIsNotInDryRun,
 	neighbourWasRead,
 	neighbourHasItsTopics,
 	anotherReplicaServes,

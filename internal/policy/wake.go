@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -32,14 +33,30 @@ func ToFollow(taken Action, goals []Goal) []string {
 	return segments
 }
 
-// Wake returns the resume that finishes a reset, if its replica waits for Helix.
-func Wake(c Case, taken Action) (Action, bool) {
+// A replica is OFFLINE for a moment in every reset, and for as long as its consumer takes to start.
+// One that was in ERROR is not started by its reset, so it gets no such time.
+const wakeAfter = 10 * time.Second
+
+// A Waker follows the looks after a reset.
+type Waker struct {
+	waitingSince time.Time // zero while the replica does not wait
+}
+
+// Next returns the resume that finishes the reset, once its replica has waited for Helix for long enough.
+func (w *Waker) Next(c Case, taken Action) (resume Action, isDue bool) {
 	p, _ := c.Partition(taken.Partition)
-	needed := taken.Remedy == config.Reset && c.waitsForHelix(p)
+	waits := taken.Remedy == config.Reset && c.waitsForHelix(p)
 	for _, segment := range c.Followed {
-		needed = needed || segment.Count(pinot.Offline) > 0
+		waits = waits || segment.Count(pinot.Offline) > 0
 	}
-	return Action{Remedy: config.Resume, Partition: p.ID, Segment: p.Segment}, needed
+	switch {
+	case !waits:
+		w.waitingSince = time.Time{}
+	case w.waitingSince.IsZero():
+		w.waitingSince = c.Time
+	}
+	mayBeStarting := taken.Cause != health.ReplicaError && c.Time.Sub(w.waitingSince) < wakeAfter
+	return Action{Remedy: config.Resume, Partition: p.ID, Segment: p.Segment}, waits && !mayBeStarting
 }
 
 // MayFollow reports whether the guards and the brakes allow a second action, as part of one that has been taken.

@@ -12,7 +12,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -80,7 +79,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 	switch {
 	case !isLive && b.gatesAreOpen:
-		p.printf("\n%s\n", status.KeptInDryRun(p.table))
+		p.printf("\n%s\n", policy.KeptInDryRun(p.table))
 	case !isLive:
 		p.printf("\n%s\n", b.gatesClosed)
 	case p.healing.yes || p.confirm(ctx):

@@ -91,7 +91,7 @@ func (p *program) printFleetPlan(plan planner.FleetPlan, toRepair int) {
 			p.printf("     %s\n", line)
 		}
 		if plan.KeepsInDryRun(t) {
-			p.printf("  %s\n", status.KeptInDryRun(t.Table))
+			p.printf("  %s\n", policy.KeptInDryRun(t.Table))
 		}
 	}
 	if plan.Incomplete != "" {

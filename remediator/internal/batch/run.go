@@ -105,7 +105,7 @@ func (r *run) offerTurn(ctx context.Context, t *status.BatchTable, turn *turn) {
 		t.Detail = r.stop
 	case !r.env.IsLive(t.Table):
 		t.State = status.BatchNotStarted
-		t.Detail = status.KeptInDryRun(t.Table)
+		t.Detail = policy.KeptInDryRun(t.Table)
 	case hold != nil:
 		t.State = status.BatchNotStarted
 		t.Detail = "Repairs are on hold for " + hold.Words() + "."

@@ -9,7 +9,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/repair"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
 
@@ -125,10 +124,7 @@ func (h handle) reserveStep(c *policy.Case, tableRows *int64) (*journal.Step, re
 	o := h.open
 	c.Fleet = f.brakesFor(o.table, o.request)
 	c.Settings = f.env.Settings().For(o.table)
-	decision := policy.Decide(c.AloneForRestart())
-	if decision.Action != nil && c.Settings.DryRun {
-		return nil, reservation{}, policy.Objection{Refusal: policy.RemedyNotAllowed, Detail: status.KeptInDryRun(o.table)}
-	}
+	decision := policy.Decide(c.ForCall())
 	if decision.Action == nil || f.ctx.Err() != nil {
 		return nil, reservation{}, decision.Objection
 	}

@@ -46,6 +46,7 @@ func (e *Engine) Notify(alerts []Alert) error {
 	return taken.leftOut
 }
 
+// takenAlerts are those of one notification, until the journal has them.
 type takenAlerts struct {
 	// reservations has the tables that were not being worked on.
 	reservations []reservation

@@ -94,7 +94,7 @@ func (e *Env) WhyDryRun(table string) string {
 	if !e.Live() {
 		return "The remediator is in dry run."
 	}
-	return status.KeptInDryRun(table)
+	return policy.KeptInDryRun(table)
 }
 
 // HasRestartWay reports whether the config says how to restart a server.

@@ -8,30 +8,18 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
-	"github.com/pinot-guard/pinot-guard/shared/health"
 )
-
-// A replica is OFFLINE for a moment in every reset, and for as long as its consumer takes to start.
-// One that was in ERROR is not started by its reset, so it gets no such time.
-const wakeAfter = 10 * time.Second
 
 // A waker finishes a reset whose replica Helix does not start again. It sends at most one call.
 type waker struct {
-	waitingSince time.Time // zero while the replica does not wait
-	sent         bool
+	policy.Waker
+	sent bool
 }
 
 func (k *waker) sendIfNeeded(ctx context.Context, r *Repair, look *facts.Look, reset policy.Action) {
 	c := r.env.NewCase(look)
-	resume, needed := policy.Wake(c, reset)
-	switch {
-	case !needed:
-		k.waitingSince = time.Time{}
-	case k.waitingSince.IsZero():
-		k.waitingSince = look.Time
-	}
-	mayBeStarting := reset.Cause != health.ReplicaError && look.Time.Sub(k.waitingSince) < wakeAfter
-	if !needed || k.sent || mayBeStarting || !r.env.IsLive(r.table) {
+	resume, isDue := k.Next(c, reset)
+	if !isDue || k.sent || !r.env.IsLive(r.table) {
 		return
 	}
 	c.Look = r.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))

@@ -48,7 +48,7 @@ func (s Status) Blocks(tables config.Tables) []Block {
 	addIf(!s.Live, GatesClosed, "The remediator is in dry run, so it repairs nothing. It needs both --auto-remediate and --no-dry-run.")
 	if kept := matching(s.DryRunTables, tables); len(kept) > 0 {
 		whole := tables.IsOneTable() || len(kept) == s.Pinot.Tables
-		blocks = append(blocks, Block{Kind: ConfigDryRun, Whole: whole, Tables: kept, Text: KeptInDryRun(cli.Names(kept))})
+		blocks = append(blocks, Block{Kind: ConfigDryRun, Whole: whole, Tables: kept, Text: policy.KeptInDryRun(cli.Names(kept))})
 	}
 	addIf(!s.JournalWritable, JournalFailing, "The journal cannot be written, so no repair starts.")
 	for _, hold := range s.Holds {

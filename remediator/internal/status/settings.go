@@ -19,11 +19,6 @@ var Excluded = policy.Objection{
 	Detail:  "The remediator's table filters leave this table out. Change --pinot.table-include or --pinot.table-exclude to have it repaired.",
 }
 
-// KeptInDryRun says that the config keeps some tables in dry run, and how to end that.
-func KeptInDryRun(tables string) string {
-	return "The config keeps " + tables + " in dry run. Set dry_run: false there to allow repairs."
-}
-
 // Ignored has a sentence for each setting that does nothing.
 func (s Status) Ignored() []string {
 	var sentences []string

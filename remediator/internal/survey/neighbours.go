@@ -15,7 +15,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/inspect"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -100,6 +99,7 @@ func (t *tour) judge(ctx context.Context, table pinot.TypedTable) error {
 	watch := t.watches[table]
 	n := policy.Neighbour{Table: table, Server: t.survey.Server, Share: t.survey.Shares[table], For: t.own.Table, InHand: t.isOwn(table), Asked: t.own.Request}
 	t.found.Unlock()
+	n.ForIsLive = t.env.IsLive(n.For)
 	for looks := 1; ; looks++ {
 		n.Case = t.env.NewCase(facts.Unread(table.Name, time.Now()))
 		switch {
@@ -110,9 +110,6 @@ func (t *tour) judge(ctx context.Context, table pinot.TypedTable) error {
 		}
 		if n.Gone {
 			return nil
-		}
-		if table.Type == pinot.RealtimeTable && n.Settings.DryRun && t.env.IsLive(t.own.Table) {
-			return harm{policy.Objection{Refusal: policy.OtherTableStopped, Detail: "A restart of " + n.Server + " would touch every table there. " + status.KeptInDryRun(table.Name)}}
 		}
 		n.Look = n.WithUnqueried(t.own.Unqueried || n.Hangs(n.Server))
 		n.Look = t.inspector.Cluster.Examine(ctx, n.Look, n.ToExamine())
