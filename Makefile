@@ -11,16 +11,29 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/promethe
 SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md CHANGELOG.md alerts dashboards deploy docs
 comma := ,
 TOOL := go run ./e2e/cmd/tool
+# lint runs all of go vet. go test would run a part of it again, on every dependency.
+TEST := go test -vet=off
 # These packages only decide, and start no goroutine. The race detector would make their property tests nine times slower.
 PURE = $(shell go list ./shared/health ./internal/account)
+# The remediator's tests take longest, so they start first.
+CONCURRENT = $(filter-out $(PURE),$(shell go list ./remediator/... ./...))
+# These tests compute much, and wait for no real clock. make test runs them without the race detector, and make e2e with it.
+HEAVY := TestSimulation TestSimulationOfRestarts TestForecastsComeTrue TestOrdinaryFaultsStillHeal TestAServerThatDoesNotComeBackIsRefusedItsProof \
+	TestCopiesAreExactlyOnceThroughCrashes TestCost TestPrintedAdviceObeysTheGuards TestFollowerRaisesNoFalseAlarm TestEndlessRepliesEndAtALimit \
+	TestAStrugglingControllerIsAskedLess TestAtTheCapSuspiciousTablesGoFirst TestRowCountsGiveWayToManyFreshFaults TestAHealthyFleetIsReadLightlyAndEvenly
+HEAVY_NAMES = $(shell echo $(HEAVY) | tr ' ' '|')
+HEAVY_PACKAGES = $(sort $(dir $(shell grep -rlE --include '*_test.go' '^func ($(HEAVY_NAMES))\b' ./exporter ./internal ./remediator ./shared)))
+# SIDE_BY_SIDE makes two targets at once. From version 4 on, make keeps their outputs apart.
+SIDE_BY_SIDE := --no-print-directory -j 2 $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 # The real-cluster cases mostly wait, so many run side by side.
-E2E := go test -tags e2e -v -count=1 -parallel 32
+E2E := $(TEST) -tags e2e -v -count=1 -parallel 32
 # simulate takes a package of the remediator and a number of seeds. It does nothing unless RUN matches TestSimulation.
 simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
-	log=$$(go test -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
+	log=$$($(TEST) -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation[A-Za-z]*/)'; exit $$status; fi
 
 .PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e bench prerequisites
+.PHONY: compile fetch test-in-foreground test-in-background test-pure test-race test-heavy-race
 
 build:
 	$(BUILD) -o bin/ $(PROGRAMS)
@@ -47,11 +60,37 @@ demo: prerequisites
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo
 
-test: prerequisites lint test-rules test-routing
+test: prerequisites
 	@command -v "$$(go env CC)" >/dev/null || { echo "the race detector needs a C compiler: install gcc or clang" >&2; exit 1; }
-	go test $(PURE)
-	CGO_ENABLED=1 go test -race $(filter-out $(PURE),$(shell go list ./...))
+	@$(MAKE) $(SIDE_BY_SIDE) compile fetch
+	@$(MAKE) $(SIDE_BY_SIDE) test-in-foreground test-in-background
+	@$(MAKE) --no-print-directory test-race
+
+compile:
+	go build ./...
+
+fetch:
+	go run ./e2e/cmd/fetch
+
+test-in-foreground:
+	@$(MAKE) --no-print-directory test-routing
 	$(E2E) -short -timeout 15m -run 'TestAudit|TestContract|TestCycle|TestFault|TestHeal|TestSafety|TestFreshness' ./e2e
+
+# This gets only the CPU that the foreground leaves, so nothing in it may wait for a real clock.
+test-in-background:
+	@nice -n 19 $(MAKE) --no-print-directory lint test-rules test-pure
+	CGO_ENABLED=1 nice -n 19 go build -race ./...
+
+test-pure:
+	$(TEST) -timeout 20m $(PURE)
+	$(TEST) -timeout 20m -run '^($(HEAVY_NAMES))$$' $(HEAVY_PACKAGES)
+
+# Some packages mostly wait, so one more runs than a small machine has cores.
+test-race:
+	CGO_ENABLED=1 $(TEST) -race -p "$$(($$(getconf _NPROCESSORS_ONLN) + 1))" -skip '^($(HEAVY_NAMES))$$' $(CONCURRENT)
+
+test-heavy-race:
+	CGO_ENABLED=1 $(TEST) -race -timeout 30m -run '^($(HEAVY_NAMES))$$' $(HEAVY_PACKAGES)
 
 test-short:
 	go test ./...
@@ -78,24 +117,28 @@ test-monitoring:
 test-guards:
 	go test -tags e2e -count=1 -timeout 30m -run TestDeletingAnyGuardFailsAStory ./internal/policy
 
-snapshot:
+snapshot: build
 	@test -n "$(RELEASE)" || { echo "name the release: make snapshot RELEASE=v1.1.0" >&2; exit 1; }
 	go test -tags e2e -count=1 -run TestSnapshot ./internal/release -release '$(RELEASE)'
+	go test -tags e2e -count=1 -run TestRecordScenes ./remediator/internal/app -release '$(RELEASE)' -program '$(CURDIR)/bin/pinot-remediator'
 
-lint:
-	go build ./...
+# e2e/page is a module of its own.
+lint: compile
 	go vet -tags e2e ./...
+	go vet -C e2e/page -tags e2e ./...
 	$(TOOL) golangci-lint run
+	cd e2e/page && go run ../cmd/tool golangci-lint run
 
 e2e: prerequisites
 	$(E2E) -timeout 150m -run '$(RUN)' ./e2e
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	$(E2E) -timeout 10m -p 1 -run '$(RUN)' ./e2e/internal/kube ./e2e/eviction
 	$(E2E) -timeout 40m -run '$(RUN)' ./e2e/chart
-	$(E2E) -timeout 20m -run '$(RUN)' ./e2e/page
+	cd e2e/page && $(E2E) -timeout 20m -run '$(RUN)' .
 	@if { echo TestRules; grep -Eho 'Test[A-Z][A-Za-z]+' e2e/routing/*_test.go e2e/grafana/*_test.go; } | grep -Eq -- '$(RUN)'; then \
 		$(MAKE) --no-print-directory test-monitoring; fi
 	@if echo TestDeletingAnyGuardFailsAStory | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-guards; fi
+	@if echo TestHeavyRace | grep -Eq -- '$(RUN)'; then $(MAKE) --no-print-directory test-heavy-race; fi
 	@$(call simulate,engine,10000)
 	@$(call simulate,backfill,1000)
 

@@ -277,7 +277,7 @@ func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
 		if err != nil {
 			return damaged("the ledger of table %.200q cannot be read: %v", table, err)
 		}
-		ledgers[string(table)] = MigrateLedger(ledger)
+		ledgers[string(table)] = ledger
 		return nil
 	})
 	return ledgers, err

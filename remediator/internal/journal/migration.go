@@ -15,7 +15,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 )
 
-// This file knows format 1. Its records are brought up to date as they are read, so no other code meets their old forms.
+// This file and ledger_migration.go know format 1. Its records are brought up to date as they are read, so no other code meets their old forms.
 // They are stored so only with the first write. Until then the file is as it was, and a full disk cannot hide a pause of ours.
 
 // copySuffix ends the name of the copy that is kept of a journal of format 1.
@@ -94,7 +94,7 @@ func decodeFormat1(key, text []byte, value any) error {
 func ledgerOfFormat1(key, text []byte) (Ledger, error) {
 	var ledger Ledger
 	err := decodeFormat1(key, text, &ledger)
-	return ledger, err
+	return MigrateLedger(ledger), err
 }
 
 func brakesOfFormat1(key, text []byte) (Brakes, error) {

@@ -56,8 +56,17 @@ func TestFormat1OpensWhole(t *testing.T) {
 			path := fromFixture(t, name)
 			added := opensWhole(t, path, storedIn(t, path))
 			want := map[string]leaves{
-				firstFixture: {"brakes.storm.last": `"2026-03-01T09:10:00Z"`},
-				lastFixture:  {},
+				firstFixture: {
+					"brakes.storm.last":                    `"2026-03-01T09:10:00Z"`,
+					"ledger orders.gaps.0.checked.offset":  "5010",
+					"ledger orders.gaps.0.checked.topic":   `"orders-backfill"`,
+					"ledger orders.gaps.0.pending.from":    "5200",
+					"ledger orders.gaps.0.unmarked.0.from": "10",
+					"ledger orders.gaps.0.unmarked.0.to":   "5010",
+					"ledger orders.gaps.0.unmarked.1.from": "5011",
+					"ledger orders.gaps.0.unmarked.1.to":   "6011",
+				},
+				lastFixture: {},
 			}
 			if diff := cmp.Diff(want[name], added); diff != "" {
 				t.Error(diff)

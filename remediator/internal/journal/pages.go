@@ -11,8 +11,9 @@ import (
 )
 
 // bbolt trusts its file. On a damaged one it panics, faults in its memory map, recurses without end or asks for
-// terabytes, and Tx.Check does the same in a goroutine where nothing can recover. So the pages are checked here first,
-// with plain reads. The layout is version 2 of bbolt's format, in the byte order of the machine.
+// terabytes. Tx.Check is no help, even in a child process: it does not look inside a small bucket, where one bit can
+// hide every ledger. So the pages are checked here first, with plain reads.
+// The layout is version 2 of bbolt's format, in the byte order of the machine.
 const (
 	pageHeaderSize   = 16
 	elementSize      = 16

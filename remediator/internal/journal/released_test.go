@@ -103,6 +103,9 @@ func opensWhole(t *testing.T, path string, stored leaves) (added leaves) {
 		t.Error("it changed when it was written back: ", diff)
 	}
 	for part, value := range stored {
+		if gap, ok := strings.CutSuffix(part, ".unproved"); ok && stored[gap+".provisional"] == "true" {
+			value = "" // format 1 said the same twice
+		}
 		if first[part] != value {
 			t.Errorf("%s is %s, and was read as %q", part, value, first[part])
 		}
