@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-kit/log/level"
@@ -12,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/sweep"
 )
 
@@ -44,6 +46,20 @@ func migrateJournal(file *journal.Journal, env *env.Env) {
 		level.Info(env.Logger).Log("msg", "Migrated the journal to this release's format; an earlier release can read only the copy", "copy", copyPath)
 	}
 }
+
+// diskFor gives a dry run with no service a disk that keeps nothing, so that it does not migrate the journal.
+// It could only close old incidents, as the next start does too. One that has a repair to finish must write.
+func diskFor(file *journal.Journal, stored journal.State, env *env.Env) store.Disk {
+	hasStep := slices.ContainsFunc(stored.Incidents, func(i journal.Incident) bool { return i.Step != nil })
+	if env.Attended && !env.Live() && !hasStep {
+		return noDisk{}
+	}
+	return file
+}
+
+type noDisk struct{}
+
+func (noDisk) Save(journal.Change) error { return nil }
 
 func reportDamage(file *journal.Journal, env *env.Env) {
 	for _, warning := range file.Warnings() {

@@ -58,9 +58,13 @@ func eachRelease(t *testing.T, scene string, story func(*site, effects)) {
 		t.Run(filepath.Base(filepath.Dir(file)), func(t *testing.T) {
 			s := newSite(t)
 			s.unpackJournal(file)
-			story(s, decoded[effects](t, string(s.read(strings.TrimSuffix(file, ".db.gz")+".json"))))
+			story(s, s.effectsOf(filepath.Dir(file), scene))
 		})
 	}
+}
+
+func (s *site) effectsOf(folder, scene string) effects {
+	return decoded[effects](s.T, string(s.read(filepath.Join(folder, scene+".json"))))
 }
 
 func (s *site) unpackJournal(file string) []byte {
@@ -113,26 +117,42 @@ func TestAReleasesPauseIsLifted(t *testing.T) {
 		t.Run(scene, func(t *testing.T) {
 			eachRelease(t, scene, func(s *site, done effects) {
 				s.pauseAgain(scene, done)
-				released := s.read(s.journalPath())
 				s.serveUntilResumed()
 				if !s.cluster.Old {
 					s.awaitHistory("healed")
 				}
 				s.changes(len(done.Calls) + 1)
-				clitest.Await(s.T, s.Log.String, "Migrated the journal", s.journalPath()+".format1")
-				if !bytes.Equal(s.read(s.journalPath()+".format1"), released) {
-					s.Error("the copy is not the release's journal")
-				}
 			})
 		})
 	}
 }
 
+// eachOfFormat1 runs a story for each release whose journal needs the migration. released is that journal.
+func eachOfFormat1(t *testing.T, scene string, story func(s *site, folder string, released []byte)) {
+	t.Parallel()
+	for _, release := range []string{"a1bfb9d", "97529ca"} {
+		t.Run(release, func(t *testing.T) {
+			s := newSite(t)
+			folder := filepath.Join(snapshots, release)
+			story(s, folder, s.unpackJournal(filepath.Join(folder, scene+".db.gz")))
+		})
+	}
+}
+
+func TestTheServiceMigratesAReleasesJournalAtItsStart(t *testing.T) {
+	eachOfFormat1(t, "journal", func(s *site, _ string, released []byte) {
+		s.serve().command("", "status", 0, "upgrade") // the reason of its hold
+		clitest.Await(s.T, s.Log.String, "Migrated the journal", s.journalPath()+".format1")
+		if !bytes.Equal(s.read(s.journalPath()+".format1"), released) {
+			s.Error("the copy is not the release's journal")
+		}
+	})
+}
+
 // Only the journal shows that a pause with no comment is ours.
 func TestAReleasesPauseIsLiftedThoughTheMigrationFails(t *testing.T) {
-	eachRelease(t, uncommentedPauseScene, func(s *site, done effects) {
-		s.pauseAgain(uncommentedPauseScene, done)
-		released := s.read(s.journalPath())
+	eachOfFormat1(t, uncommentedPauseScene, func(s *site, folder string, released []byte) {
+		s.pauseAgain(uncommentedPauseScene, s.effectsOf(folder, uncommentedPauseScene))
 		obstacle := s.journalPath() + ".format1"
 		s.must(os.Mkdir(obstacle, 0o700))
 		s.serveUntilResumed()
@@ -150,20 +170,15 @@ func TestAReleasesPauseIsLiftedThoughTheMigrationFails(t *testing.T) {
 }
 
 func TestCommandsThatOnlyReadLeaveAReleasesJournalAlone(t *testing.T) {
-	t.Parallel()
-	for _, release := range []string{"a1bfb9d", "97529ca"} {
-		t.Run(release, func(t *testing.T) {
-			s := newSite(t)
-			released := s.unpackJournal(filepath.Join(snapshots, release, "journal.db.gz"))
-			s.orders.TakeOffline(0)
-			alone := append([]string{"--web.listen-address=127.0.0.1:1"}, s.flags...)
-			s.exactly("", append([]string{"explain", "orders"}, alone...), 0)
-			s.exactly("", append([]string{"heal", "orders"}, alone...), 2, "on_hold", "upgrade") // only the journal has that hold
-			if _, err := os.Stat(s.journalPath() + ".format1"); err == nil || !bytes.Equal(s.read(s.journalPath()), released) {
-				t.Error("the journal was migrated")
-			}
-		})
-	}
+	eachOfFormat1(t, "journal", func(s *site, _ string, released []byte) {
+		s.orders.TakeOffline(0)
+		alone := append([]string{"--web.listen-address=127.0.0.1:1"}, s.flags...)
+		s.exactly("", append([]string{"explain", "orders"}, alone...), 0)
+		s.exactly("", append([]string{"heal", "orders"}, alone...), 2, "on_hold", "upgrade") // only the journal has that hold
+		if _, err := os.Stat(s.journalPath() + ".format1"); err == nil || !bytes.Equal(s.read(s.journalPath()), released) {
+			s.Error("the journal was migrated")
+		}
+	})
 }
 
 func TestAReleasesRestartIsProvedAndNotSentAgain(t *testing.T) {

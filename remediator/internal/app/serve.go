@@ -69,7 +69,7 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 	if err != nil {
 		return withoutJournal(ctx, env, err)
 	}
-	writer := store.NewWriter(file, env.Logger, slack.Trouble)
+	writer := store.NewWriter(diskFor(file, stored, env), env.Logger, slack.Trouble)
 	keeper, err := ledger.Open(ledger.World{
 		Clients:  clients(runtime),
 		Settings: env.Settings,

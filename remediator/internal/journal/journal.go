@@ -64,8 +64,6 @@ type Change struct {
 	Brakes *Brakes
 }
 
-func (c Change) isEmpty() bool { return len(c.Put) == 0 && len(c.Delete) == 0 && c.Brakes == nil }
-
 // Path returns where the journal of a folder is.
 func Path(dir string) string {
 	path := filepath.Join(dir, "journal.db")
@@ -89,7 +87,7 @@ func Open(dir string) (*Journal, error) {
 	}
 	var older bool
 	err = f.view(func(tx *bolt.Tx) error {
-		older = tx.Bucket(metaBucket) != nil && versionOf(tx) != formatVersion
+		older = isOlder(tx)
 		return checkContents(tx)
 	})
 	if err == nil && !older {
@@ -222,11 +220,6 @@ func (j *Journal) Warnings() []string {
 
 // Save writes a change, wholly or not at all. It never overwrites or deletes a damaged incident.
 func (j *Journal) Save(change Change) error {
-	if change.isEmpty() { // a command that has only read must not migrate the journal
-		if older, err := j.isOlder(); older || err != nil {
-			return err
-		}
-	}
 	return j.update(func(tx *bolt.Tx) (err error) {
 		incidents := tx.Bucket(incidentsBucket)
 		for _, incident := range change.Put {

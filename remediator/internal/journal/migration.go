@@ -25,27 +25,24 @@ var format1 = format{incident: incidentOfFormat1, brakes: brakesOfFormat1, ledge
 
 // Migrate stores a journal of an older format in the present one. It returns the path of the old file's copy, or "" if there was nothing to do.
 func (j *Journal) Migrate() (copyPath string, err error) {
-	if older, err := j.isOlder(); !older {
-		return "", err
+	err = j.file.update(func(tx *bolt.Tx) error {
+		if isOlder(tx) {
+			copyPath = j.file.path + copySuffix
+		}
+		return j.migrate(tx)
+	})
+	if err != nil {
+		return "", explain("write", j.file.path, err)
 	}
-	if err := j.update(func(*bolt.Tx) error { return nil }); err != nil {
-		return "", err
-	}
-	return j.file.path + copySuffix, nil
+	return copyPath, nil
 }
 
-func (j *Journal) isOlder() (older bool, err error) {
-	err = j.file.view(func(tx *bolt.Tx) error {
-		older = versionOf(tx) != formatVersion
-		return nil
-	})
-	return older, explain("write", j.file.path, err)
-}
+func isOlder(tx *bolt.Tx) bool { return tx.Bucket(metaBucket) != nil && versionOf(tx) != formatVersion }
 
 // migrate is a part of one transaction, so a crash leaves the journal whole in one format or the other.
 // A damaged record stays as it is, and is damaged in the new format too.
 func (j *Journal) migrate(tx *bolt.Tx) error {
-	if versionOf(tx) == formatVersion {
+	if !isOlder(tx) {
 		return nil
 	}
 	ledgers, err := readLedgers(tx)

@@ -154,7 +154,7 @@ func TestOnlyAWriteMigratesAndItKeepsACopy(t *testing.T) {
 			j := open(t, filepath.Dir(path))
 			_, loadErr := j.Load()
 			_, ledgersErr := j.Ledgers()
-			must(t, errors.Join(loadErr, ledgersErr, j.Check(), j.Save(Change{})))
+			must(t, errors.Join(loadErr, ledgersErr, j.Check()))
 			if !bytes.Equal(contents(t, path), old) || filesBeside(t, path) != "journal.db" {
 				t.Fatal("reading has changed something")
 			}
