@@ -8,7 +8,6 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -30,7 +29,7 @@ func (r *Reading) readKafka(ctx context.Context) {
 		index, _ := l.Config.Locate(probe.Partition)
 		if needsReading(record, l.Topics[index].Retention, l.Time) {
 			var err error
-			record, err = r.Kafka.NextRecord(ctx, positionOf(l.Config, probe))
+			record, err = r.Kafka.NextRecord(ctx, stream.PositionOf(l.Config, probe.Partition, probe.Offset))
 			if mayNotRead(err) {
 				doWithout(l, index, err)
 				break
@@ -97,16 +96,4 @@ func doWithout(l *facts.Look, streamIndex int, err error) {
 		l.DoneWithout = map[int]error{}
 	}
 	l.DoneWithout[streamIndex] = err
-}
-
-func positionOf(config pinot.TableConfig, probe health.Probe) stream.Position {
-	source := config.StreamOf(probe.Partition)
-	_, partition := config.Locate(probe.Partition)
-	return stream.Position{
-		Brokers:       source.Brokers,
-		Topic:         source.Topic,
-		Partition:     partition,
-		Offset:        probe.Offset,
-		ReadCommitted: source.ReadCommitted,
-	}
 }

@@ -5,16 +5,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/freshness"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
 func (w *world) hold(tables config.Tables) {
 	hold := policy.Hold{Since: opened, Tables: tables, Owner: "platform", Reason: "upgrade", Expires: opened.Add(time.Hour)}
-	w.status.Holds = append(w.status.Holds, engine.HoldStatus{Hold: hold})
+	w.status.Holds = append(w.status.Holds, status.HoldStatus{Hold: hold})
 	if tables.IsZero() {
 		w.status.Hold = &hold
 	}
@@ -31,7 +32,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.Live = false
 			w.status.DryRun = true
 		}, []string{"Repairs [warn] dry run", "runs without --no-dry-run."}},
-		"both gates are closed": {func(w *world) { w.status = engine.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
+		"both gates are closed": {func(w *world) { w.status = status.Status{DryRun: true} }, []string{"without --auto-remediate and --no-dry-run."}},
 		"a hold":                {func(w *world) { w.hold(config.Tables{}) }, []string{"!" + allClear, "Repairs [warn] on hold", "platform", "upgrade", "until 2025-03-10 00:58", "pinot-remediator release"}},
 		"many holds": {func(w *world) {
 			for i := range 5 {
@@ -48,7 +49,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 			w.status.Pinot.Failure = "connection refused"
 		}, []string{"[bad] Pinot does not answer", "connection refused", "!" + allClear, "!" + live}},
 		"a controller that hangs": {func(w *world) { w.status.Pinot.Answered = opened }, []string{"Pinot does not answer", "last answered at 2025-03-09"}},
-		"before the first answer": {func(w *world) { w.status.Pinot = engine.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
+		"before the first answer": {func(w *world) { w.status.Pinot = status.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
 		"half an answer":          {func(w *world) { w.status.Pinot.Failure = "database b: 403" }, []string{"answers in part", "database b: 403", "!" + allClear}},
 		"no tables":               {func(w *world) { w.status.Pinot.Tables = 0 }, []string{"No table is guarded", "!" + allClear}},
 		"no heartbeat yet":        {func(w *world) { w.heartbeat = time.Time{} }, []string{"[warn] not heard yet", "!" + allClear}},
@@ -80,7 +81,7 @@ func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
 		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.Storm })
 	}
 	w.addGap("metrics", journal.GapReported)
-	w.gaps[0].Steps = []freshness.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
+	w.gaps[0].Steps = []ledger.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
 	w.expect(t, "/",
 		"[bad] 201 incidents are open 1 incident needs a person 1 gap needs a person",
 		"201 consumer_dead [bad] payments #1 [bad] open [bad] refused",
@@ -103,9 +104,9 @@ func TestTablesOfAHealAllNeedNoOtherPerson(t *testing.T) {
 	w := newWorld()
 	w.add("orders", func(i *journal.Incident) { i.Refusal = policy.Cooldown })
 	w.add("payments")
-	w.status.HealAll = &engine.Batch{Started: opened, By: "platform", Tables: []engine.BatchTable{
-		{Table: "orders", State: engine.BatchWaiting},
-		{Table: "payments", State: engine.BatchRefused},
+	w.status.HealAll = &status.Batch{Started: opened, By: "platform", Tables: []status.BatchTable{
+		{Table: "orders", State: status.BatchWaiting},
+		{Table: "payments", State: status.BatchRefused},
 	}}
 	w.expect(t, "/", "1 incident needs a person", "A heal --all is running. platform started it", "1 refused, 1 waiting")
 	w.expect(t, "/incidents/1", "it waits for its turn")
@@ -115,7 +116,7 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 	w := newWorld()
 	w.addGap("metrics", journal.GapClosed)
 	w.addGap("metrics", journal.GapLost, partlyLost)
-	w.gaps[1].Steps = []freshness.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
+	w.gaps[1].Steps = []ledger.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
 	w.expect(t, "/", "[bad] Records are missing", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
 	w.gaps[1].LossAccepted = true
 	w.expect(t, "/", "All clear", "!metrics")
@@ -125,18 +126,18 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 func TestOnlyAWholeGapLooksLikeSuccess(t *testing.T) {
 	for want, c := range map[string]struct {
 		state  journal.GapState
-		change func(*freshness.Report)
+		change func(*ledger.Report)
 	}{
 		"[bad] lost Lost 13,922 of 18,422 records": {journal.GapLost, partlyLost},
-		"[bad] lost Lost 400 of 18,422 records": {journal.GapLost, func(g *freshness.Report) {
+		"[bad] lost Lost 400 of 18,422 records": {journal.GapLost, func(g *ledger.Report) {
 			g.Records = 18422
-			g.CopyLost = journal.Range{From: 100, To: 500}
+			g.CopyLost = offsets.Range{From: 100, To: 500}
 		}},
-		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *freshness.Report) { g.CopySkipped = true }},
-		"[bad] lost Records were given up":             {journal.GapLost, func(g *freshness.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
-		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *freshness.Report) { g.Next = 422 }},
-		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *freshness.Report) { g.Done = 0.5 }},
-		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *freshness.Report) {
+		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *ledger.Report) { g.CopySkipped = true }},
+		"[bad] lost Records were given up":             {journal.GapLost, func(g *ledger.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
+		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *ledger.Report) { g.Next = 422 }},
+		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *ledger.Report) { g.Done = 0.5 }},
+		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *ledger.Report) {
 			partlyLost(g)
 			g.Done = 0.8
 		}},
