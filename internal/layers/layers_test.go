@@ -25,9 +25,12 @@ var layers = []layer{
 	{folder: "internal/account", isPure: true},
 	{folder: "internal/command", isPure: true},
 	{folder: "internal/facts", isPure: true, never: "internal/policy"},
+	{folder: "internal/offsets", isPure: true},
 	{folder: "internal/policy", isPure: true},
+	{folder: "remediator/internal/brakes", isPure: true},
 	{folder: "shared/health", isPure: true},
 
+	{folder: "remediator/internal/journal", impure: "Journal Open IsMissing"},
 	{folder: "shared/config", impure: "Config Load"},
 	{folder: "shared/pinot", impure: "Client NewClient"},
 	{folder: "shared/stream", impure: "Pool NewPool"},
