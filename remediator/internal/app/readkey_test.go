@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/service"
 )
 
 const readKey = "the-read-key"
@@ -40,7 +41,7 @@ func guardedRoutes() []string {
 	note := func(pattern string, _ http.Handler) {
 		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1"))
 	}
-	api.Register(note, nil)
+	api.Register(note, &service.Service{})
 	api.RegisterFreshness(note, nil, nil, backfill.Installer{})
 	return routes
 }

@@ -69,18 +69,19 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 	if err != nil {
 		return withoutJournal(ctx, env, err)
 	}
-	writer := store.NewWriter(diskFor(file, stored, env), env.Logger, slack.Trouble)
-	keeper, err := ledger.Open(ledger.World{
-		Clients:  clients(runtime),
-		Settings: env.Settings,
-		Includes: env.Includes,
-		Store:    store.Ledgers{LedgerDisk: file, Writer: writer},
-		Notify:   slack.Gaps,
-		Logger:   env.Logger,
-	})
+	ledgers, err := file.Ledgers()
 	if err != nil {
 		return withoutJournal(ctx, env, err)
 	}
+	writer := store.NewWriter(diskFor(file, stored, env), env.Logger, slack.Trouble)
+	keeper := ledger.New(ledger.World{
+		Clients:  clients(runtime),
+		Settings: env.Settings,
+		Includes: env.Includes,
+		Writer:   writer,
+		Notify:   slack.Gaps,
+		Logger:   env.Logger,
+	}, ledgers)
 	env.RecordLoss = keeper.RecordLoss
 	if !env.Attended {
 		env.Ledger = keeper

@@ -79,11 +79,22 @@ func TestAcceptedLoss(t *testing.T) {
 			w.Error("a range that runs backwards was taken")
 		}
 	})
+	run(t, "is stored once a disk that hangs answers again", func(w *world) {
+		hangs := make(chan struct{})
+		w.wait(time.Minute).locked(func() { w.diskHangs = hangs })
+		for _, lost := range []offsets.Range{span(0, 200), span(0, 250)} {
+			if w.keeper.RecordLoss("orders", lossOf(lost)) == nil {
+				w.Error("no error")
+			}
+			w.wait(time.Second)
+		}
+		close(hangs)
+		w.wait(time.Minute).restart().gaps("0:0-250 lost")
+	})
 	run(t, "needs no service, and leaves the first look to come", func(w *world) {
 		w.stop()
 		clear(w.ledgers)
-		keeper, err := ledger.Open(ledger.World{Store: &process{world: w}, Logger: log.NewNopLogger()})
-		w.must(err)
+		keeper := ledger.New(ledger.World{Writer: (&process{world: w}).journalWriter(), Logger: log.NewNopLogger()}, nil)
 		w.must(keeper.RecordLoss("orders", lossOf(span(0, 200))))
 		w.Produce(0, 300)
 		w.Jump(0)

@@ -23,6 +23,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -151,19 +152,20 @@ func (p *process) start() (_ *ledger.Keeper, stop func()) {
 		Gate:     p,
 		Logger:   log.NewNopLogger(),
 	}
-	keeper, err := ledger.Open(ledger.World{
+	ledgers, err := p.Ledgers()
+	p.must(err)
+	keeper := ledger.New(ledger.World{
 		Clients:  world.Clients,
 		Settings: world.Settings,
 		Includes: world.Includes,
-		Store:    p,
+		Writer:   p.journalWriter(),
 		Logger:   log.NewNopLogger(),
 		Notify: func(gaps []journal.Gap) {
 			if !p.dead.Load() {
 				p.locked(func() { p.notices = append(p.notices, gaps...) })
 			}
 		},
-	})
-	p.must(err)
+	}, ledgers)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { keeper.Run(ctx) })
@@ -241,16 +243,22 @@ func (p *process) Ledgers() (ledgers map[string]journal.Ledger, _ error) {
 	return ledgers, nil
 }
 
-func (p *process) SaveLedger(table string, ledger *journal.Ledger) error {
+func (p *process) journalWriter() *store.Writer {
+	return store.NewWriter(p, log.NewNopLogger(), func(string) {})
+}
+
+func (p *process) Save(change journal.Change) error {
 	var hangs chan struct{}
 	p.locked(func() { hangs = p.diskHangs })
 	if hangs != nil {
 		<-hangs
 	}
 	return p.step(func() {
-		delete(p.journal(), table)
-		if ledger != nil {
-			p.journal()[table] = ledger.Clone()
+		for table, ledger := range change.Ledgers {
+			delete(p.journal(), table)
+			if ledger != nil {
+				p.journal()[table] = ledger.Clone()
+			}
 		}
 	})
 }

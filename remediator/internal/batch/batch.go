@@ -74,7 +74,7 @@ func (r *Runner) HealAll(_ context.Context, confirmed []Confirmation, by string)
 		run.turns = append(run.turns, turn{confirmed: c.Actions})
 	}
 	done := fmt.Sprintf("heal --all was confirmed%s, for %s.", brakes.ByWhom(by), cli.Names(run.batch.TablesIn(status.BatchWaiting)))
-	record := brakes.NewRecord(journal.HealAllControl, by, done, run.batch.Started)
+	record := brakes.NewCommand(journal.HealAllControl, by, done, run.batch.Started)
 	if err := r.engine.Command(record); err != nil {
 		return status.Batch{}, err
 	}

@@ -150,7 +150,7 @@ func (r *run) end() {
 			leftOver = append(leftOver, fmt.Sprintf("Tables that ended as %q: %s.", state.Words(), cli.Names(tables)))
 		}
 	}
-	record := brakes.NewRecord(journal.HealAllEndedControl, r.batch.By, "heal --all has ended: "+r.batch.Tally()+".", r.batch.Ended)
-	r.engine.Record(record)
+	record := brakes.NewCommand(journal.HealAllEndedControl, r.batch.By, "heal --all has ended: "+r.batch.Tally()+".", r.batch.Ended)
+	r.engine.Apply(record)
 	r.env.Announce(record.Control, leftOver)
 }

@@ -2,7 +2,7 @@
 // It has no lock, reads no clock and does no I/O. What the brakes forbid is decided in policy.
 //
 // One rule orders a change and its write: tighten before the write, and loosen after it.
-// So a journal that fails never leaves a brake looser than a person was told.
+// So no repair gets past a brake whose end could not be stored.
 // A brake that ends by itself needs no write first, as the next process would find it ended too.
 package brakes
 
@@ -38,7 +38,7 @@ func (b *Brakes) edit() *journal.Brakes {
 // HasChanged reports whether TakeChange has anything.
 func (b *Brakes) HasChanged() bool { return b.changed }
 
-// TakeChange returns what the journal must hold, with the commands that wait. It is nil if that is as at the last call.
+// TakeChange returns what the journal must hold, with the commands that wait. It is nil if nothing has been changed since the last call.
 func (b *Brakes) TakeChange() *journal.Brakes {
 	if !b.changed {
 		return nil
@@ -63,10 +63,12 @@ func (b *Brakes) Begin(command *Command) {
 // End applies the rest of a command if it has been stored, and otherwise drops that.
 func (b *Brakes) End(command *Command, stored bool) {
 	b.waiting = slices.DeleteFunc(b.waiting, func(other *Command) bool { return other == command })
-	state := b.edit()
-	if stored {
-		command.complete(state)
+	if !stored {
+		b.changed = true // the writer still has the command
+		return
 	}
+	b.inForce = b.inForce.Clone()
+	command.complete(&b.inForce)
 }
 
 // StopTable stops a table's repairs, until every row is back or a person acknowledges it.

@@ -29,6 +29,13 @@ func hold(t *testing.T, b *Brakes, now time.Time, length time.Duration) *Command
 	return command
 }
 
+func lastWritten(b *Brakes, before View) View {
+	if change := b.TakeChange(); change != nil {
+		return View(*change)
+	}
+	return before
+}
+
 func TestACommandLoosensOnlyOnceItIsStored(t *testing.T) {
 	for _, stored := range []bool{true, false} {
 		b := New(journal.Brakes{})
@@ -36,12 +43,13 @@ func TestACommandLoosensOnlyOnceItIsStored(t *testing.T) {
 		b.StopTable("orders", policy.Shortfall{Time: noon})
 		ack := b.InForce().Ack("orders", "", noon)
 		b.Begin(ack)
-		if toStore := View(*b.TakeChange()); !b.InForce().IsStopped("orders") || toStore.HasRecordOf("orders") || len(toStore.Controls) != 1 {
-			t.Fatalf("during the write, %+v is in force and %+v is written", b.InForce(), toStore)
+		written := View(*b.TakeChange())
+		if !b.InForce().IsStopped("orders") || written.HasToAck("orders") || len(written.Controls) != 1 {
+			t.Fatalf("during the write, %+v is in force and %+v is written", b.InForce(), written)
 		}
 		b.End(ack, stored)
-		for _, after := range []View{b.InForce(), View(*b.TakeChange())} {
-			if after.HasRecordOf("orders") == stored || (len(after.Restarts) == 0) != stored || (len(after.Controls) == 1) != stored {
+		for _, after := range []View{b.InForce(), lastWritten(b, written)} {
+			if after.HasToAck("orders") == stored || (len(after.Restarts) == 0) != stored || (len(after.Controls) == 1) != stored {
 				t.Errorf("stored: %v, and afterwards %+v", stored, after)
 			}
 		}
@@ -94,10 +102,10 @@ func TestARefundLeavesTheChargesOfOthers(t *testing.T) {
 	chargeRestart(b, "clicks", noon)
 	before := b.InForce()
 	b.Refund(charge)
-	if v := b.InForce(); len(v.Restarts) != 1 || v.Restarts[0].Table != "clicks" || v.HasRecordOf("orders") || !v.HasRecordOf("clicks") {
+	if v := b.InForce(); len(v.Restarts) != 1 || v.Restarts[0].Table != "clicks" || v.HasToAck("orders") || !v.HasToAck("clicks") {
 		t.Errorf("%+v", v)
 	}
-	if len(before.Restarts) != 2 || before.Restarts[0].Table != "orders" || !before.HasRecordOf("orders") {
+	if len(before.Restarts) != 2 || before.Restarts[0].Table != "orders" || !before.HasToAck("orders") {
 		t.Errorf("an earlier view has changed to %+v", before)
 	}
 }

@@ -30,8 +30,8 @@ func (c *Command) complete(state *journal.Brakes) {
 	state.AddControl(c.Control)
 }
 
-// NewRecord returns a command that changes no brake.
-func NewRecord(kind journal.ControlKind, by, text string, now time.Time) *Command {
+// NewCommand returns one that changes no brake, and only goes on record.
+func NewCommand(kind journal.ControlKind, by, text string, now time.Time) *Command {
 	return &Command{Control: journal.Control{Time: now, Kind: kind, By: by, Text: text}}
 }
 
@@ -47,7 +47,7 @@ func (v View) Hold(hold policy.Hold, now time.Time) (*Command, error) {
 	if i := slices.IndexFunc(v.Holds, hold.Replaces); i >= 0 {
 		done += " That replaces the hold for " + v.Holds[i].Words() + "."
 	}
-	command := NewRecord(journal.HoldControl, hold.Owner, done, now)
+	command := NewCommand(journal.HoldControl, hold.Owner, done, now)
 	command.Tables = hold.Tables
 	command.tighten = func(state *journal.Brakes) {
 		unshortened := hold
@@ -68,7 +68,7 @@ func sameAs(hold policy.Hold) func(policy.Hold) bool {
 	return func(other policy.Hold) bool { return hold.Replaces(other) && hold.Since.Equal(other.Since) }
 }
 
-func ending(holds ...policy.Hold) func(*journal.Brakes) {
+func removing(holds ...policy.Hold) func(*journal.Brakes) {
 	return func(state *journal.Brakes) {
 		for _, hold := range holds {
 			state.Holds = without(state.Holds, sameAs(hold))
@@ -86,9 +86,9 @@ func (v View) Release(tables config.Tables, by string, now time.Time) *Command {
 	for _, hold := range ended {
 		sentences = append(sentences, "The hold is released"+ByWhom(by)+". It was for "+hold.Words()+".")
 	}
-	command := NewRecord(journal.ReleaseControl, by, strings.Join(sentences, " "), now)
+	command := NewCommand(journal.ReleaseControl, by, strings.Join(sentences, " "), now)
 	command.Tables = tables
-	command.loosen = ending(ended...)
+	command.loosen = removing(ended...)
 	return command
 }
 
@@ -96,21 +96,22 @@ func (v View) Release(tables config.Tables, by string, now time.Time) *Command {
 func (v View) Expire(now time.Time) []*Command {
 	var commands []*Command
 	for _, hold := range without(v.Holds, func(h policy.Hold) bool { return h.InForce(now) }) {
-		command := NewRecord(journal.HoldExpiredControl, "", "The hold has expired. It was for "+hold.Words()+".", now)
+		command := NewCommand(journal.HoldExpiredControl, "", "The hold has expired. It was for "+hold.Words()+".", now)
 		command.Tables = hold.Tables
-		command.loosen = ending(hold)
+		command.loosen = removing(hold)
 		commands = append(commands, command)
 	}
 	return commands
 }
 
-// ReleaseStorm lifts the storm brake now, and the stalls so far count towards no other storm. It is nil if the brake is not on.
+// ReleaseStorm ends the whole storm, with any stall that joins it during the write. The stalls so far count towards no other.
+// It is nil if the brake is not on.
 func (v View) ReleaseStorm(by string, now time.Time) *Command {
 	if !v.Storm.IsOn(now) {
 		return nil
 	}
 	done := "The storm brake is released" + ByWhom(by) + ". It was on until " + policy.Clock(v.Storm.Until) + "."
-	command := NewRecord(journal.StormControl, by, done, now)
+	command := NewCommand(journal.StormControl, by, done, now)
 	command.loosen = func(state *journal.Brakes) {
 		state.StormEnded = now
 		state.Storm.Lift(now)
@@ -125,13 +126,13 @@ func (v View) ReconsiderStorm(settings config.Remediation, now time.Time) *Comma
 		return nil
 	}
 	done := "With the new storm_tables and storm_window, the storm brake ends at " + policy.Clock(v.Storm.Until) + "."
-	command := NewRecord(journal.StormControl, "", done, now)
+	command := NewCommand(journal.StormControl, "", done, now)
 	command.loosen = func(state *journal.Brakes) { state.Storm.Reconsider(now, settings.StormTables, window) }
 	return command
 }
 
-// HasRecordOf reports whether an ack of a table would find a budget or a stop to end.
-func (v View) HasRecordOf(table string) bool {
+// HasToAck reports whether an ack of a table would find a budget or a stop to end.
+func (v View) HasToAck(table string) bool {
 	return len(v.Attempts[table]) > 0 || v.IsStopped(table) || v.stopsRestarts(table)
 }
 
@@ -146,7 +147,7 @@ func (v View) Ack(table, by string, now time.Time) *Command {
 	if v.stopsRestarts(table) {
 		done += " Servers may be restarted again."
 	}
-	command := NewRecord(journal.AckControl, by, done, now)
+	command := NewCommand(journal.AckControl, by, done, now)
 	command.Tables = config.OneTable(table)
 	command.loosen = func(state *journal.Brakes) {
 		state.Attempts[table] = without(state.Attempts[table], func(entry policy.PastRepair) bool {

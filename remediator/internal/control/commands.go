@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/brakes"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -34,9 +36,13 @@ func (c *Controls) receipt(done string, tables config.Tables) Receipt {
 	return Receipt{Status: now, Done: done, Next: c.Outlook(now, tables)}
 }
 
-// loosen carries out a command that has no effect unless it is stored.
-func (c *Controls) loosen(command *brakes.Command) (Receipt, error) {
-	if err := c.engine.Command(command); err != nil {
+// carryOut is for a command that has no effect unless it is stored.
+func (c *Controls) carryOut(command *brakes.Command) (Receipt, error) {
+	err := c.engine.Command(command)
+	switch {
+	case errors.Is(err, store.ErrHangs):
+		return Receipt{}, fmt.Errorf("%w; the command may still take effect if the remediator is restarted before the disk answers", err)
+	case err != nil:
 		return Receipt{}, err
 	}
 	receipt := c.receipt(command.Text, command.Tables)
@@ -106,7 +112,7 @@ func (c *Controls) Release(tables config.Tables, by string) (Receipt, error) {
 	case command == nil:
 		return Receipt{}, c.noSuchHold(tables)
 	}
-	receipt, err := c.loosen(command)
+	receipt, err := c.carryOut(command)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("the hold stays: %w", err)
 	}
@@ -130,7 +136,7 @@ func (c *Controls) ReleaseStorm(by string) (Receipt, error) {
 	if command == nil {
 		return c.receipt("The storm brake is not on, so nothing was released.", config.Tables{}), nil
 	}
-	receipt, err := c.loosen(command)
+	receipt, err := c.carryOut(command)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("the storm brake stays on: %w", err)
 	}
@@ -140,10 +146,10 @@ func (c *Controls) ReleaseStorm(by string) (Receipt, error) {
 // Ack restores a table's budget, and ends its stops. If the journal fails, they stay.
 func (c *Controls) Ack(table, by string) (Ack, error) {
 	before := c.engine.Brakes()
-	if known := c.engine.TablesWithIncidents(); !before.HasRecordOf(table) && !slices.Contains(known, table) {
+	if known := c.engine.TablesWithIncidents(); !before.HasToAck(table) && !slices.Contains(known, table) {
 		return Ack{}, fmt.Errorf("an incident of table %q was %w%s", table, status.ErrNotFound, suggest.DidYouMean(table, known))
 	}
-	receipt, err := c.loosen(before.Ack(table, by, time.Now()))
+	receipt, err := c.carryOut(before.Ack(table, by, time.Now()))
 	if err != nil {
 		return Ack{}, err
 	}

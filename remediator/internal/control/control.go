@@ -66,6 +66,6 @@ func (c *Controls) ExpireHolds(ctx context.Context) {
 }
 
 func (c *Controls) record(command *brakes.Command) {
-	c.engine.Record(command)
+	c.engine.Apply(command)
 	c.env.Announce(command.Control, c.Outlook(c.Status(), command.Tables))
 }

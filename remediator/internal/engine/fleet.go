@@ -73,7 +73,7 @@ func newFleet(ctx context.Context, parts Parts, writer *store.Writer, startWorke
 		brakes:      brakes.New(journal.Brakes{}),
 		open:        map[string]*openIncident{},
 		failing:     map[uint64]bool{},
-		servers:     serverAlerts{placing: map[string]bool{}, told: map[string]time.Time{}},
+		servers:     serverAlerts{seeking: map[string]bool{}, told: map[string]time.Time{}},
 	}
 }
 

@@ -26,7 +26,8 @@ type handle struct {
 }
 
 func (h handle) Incident() journal.Incident {
-	defer h.fleet.lock().unlock()
+	f := h.fleet.lock()
+	defer f.unlock()
 	return *h.open.incident
 }
 
@@ -43,7 +44,7 @@ func (h handle) Tell(kind journal.EventKind, text string) {
 	h.Edit(func(i *journal.Incident) { i.Add(time.Now(), kind, text) })
 }
 
-func (h handle) Brakes() policy.Fleet {
+func (h handle) Fleet() policy.Fleet {
 	f := h.fleet.lock()
 	defer f.unlock()
 	return f.brakesFor(h.open.table, h.open.request)
@@ -123,7 +124,7 @@ func (h handle) reserveStep(c *policy.Case, tableRows *int64) (*journal.Step, re
 	defer f.unlock()
 	o := h.open
 	c.Fleet = f.brakesFor(o.table, o.request)
-	c.Settings = f.env.Settings().For(o.table)
+	c.Settings = f.env.Settings().For(o.table) // a reload may have changed them
 	decision := policy.Decide(c.ForCall())
 	if decision.Action == nil || f.ctx.Err() != nil {
 		return nil, reservation{}, decision.Objection
@@ -141,6 +142,7 @@ func (h handle) reserveStep(c *policy.Case, tableRows *int64) (*journal.Step, re
 	if len(c.Tried) == 0 {
 		o.incident.RowsBefore = tableRows
 	}
+	r.write = f.save()
 	return step, r, policy.Objection{}
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/brakes"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/repair"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
 
 // Heal starts the confirmed actions of a plan, and returns the incident that shows their progress.
@@ -35,13 +34,13 @@ func (e *Engine) HealInBatch(table string, request policy.Request, tables int) (
 }
 
 func (e *Engine) heal(table string, request policy.Request, asked string, inStorm bool) (func() journal.Incident, error) {
-	r, write, err := e.reserveForPerson(table, asked, func(o *openIncident, _ bool) {
+	r, err := e.reserveForPerson(table, asked, func(o *openIncident, _ bool) {
 		o.startRequest(&request)
 		o.forgetAnswer()
 		o.inStorm = inStorm
 	})
 	if err == nil {
-		err = e.fleet.confirm(write, r)
+		err = e.fleet.confirm(r)
 	}
 	if err != nil {
 		return nil, err
@@ -51,17 +50,18 @@ func (e *Engine) heal(table string, request policy.Request, asked string, inStor
 }
 
 // reserveForPerson takes the line for the timeline, and the change that starts the work.
-func (e *Engine) reserveForPerson(table, asked string, start func(o *openIncident, isNew bool)) (reservation, *store.Write, error) {
+func (e *Engine) reserveForPerson(table, asked string, start func(o *openIncident, isNew bool)) (reservation, error) {
 	f := e.fleet.lock()
 	defer f.unlock()
 	if err := f.mayStartWork(table); err != nil {
-		return reservation{}, nil, err
+		return reservation{}, err
 	}
 	now := time.Now()
 	r := f.reserve(table, now)
 	r.open.incident.Add(now, journal.AlertEvent, asked)
 	start(r.open, r.isNew)
-	return r, f.save(), nil
+	r.write = f.save()
+	return r, nil
 }
 
 // Adopt has a stray undone, as if it had been in the journal. It fails if the table's worker is busy.

@@ -19,7 +19,7 @@ type openIncident struct {
 	jobs chan job
 
 	state
-	place
+	queueState
 	serverRole
 	answer guardsAnswer
 	// inStorm means that the incident's news goes out with that of a storm's other tables.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,28 +34,35 @@ func (a Alert) symptom() policy.Symptom { return journal.Incident{Freshness: a.F
 // Notify records alerts, and returns without waiting for any work. If the journal fails, nothing starts.
 // With ErrTooManyNames, only the alerts that found no room are left out.
 func (e *Engine) Notify(alerts []Alert) error {
-	taken, err := e.reserveForAlerts(alerts)
-	if err == nil {
-		err = e.fleet.confirm(taken.write, taken.reservations...)
-	}
+	taken, err := e.takeAlerts(alerts)
 	if err != nil {
 		return err
 	}
-	for _, r := range taken.reservations {
-		r.open.jobs <- job{}
+	err = taken.write.Wait(store.Timeout)
+	f := e.fleet.lock()
+	defer f.unlock()
+	for o, isNew := range taken.incidents {
+		switch {
+		case o.phase != waiting:
+		case err == nil:
+			o.startObserving()
+			o.jobs <- job{}
+		case isNew && o.incident.Notifications == 1: // a later notification may yet be stored
+			f.discard(o)
+		}
 	}
-	return taken.leftOut
+	return cmp.Or(err, taken.leftOut)
 }
 
 // takenAlerts are those of one notification, until the journal has them.
 type takenAlerts struct {
-	// reservations has the tables that were not being worked on.
-	reservations []reservation
-	write        *store.Write
-	leftOut      error
+	// incidents says of each whether the notification has opened it.
+	incidents map[*openIncident]bool
+	write     *store.Write
+	leftOut   error
 }
 
-func (e *Engine) reserveForAlerts(alerts []Alert) (taken takenAlerts, err error) {
+func (e *Engine) takeAlerts(alerts []Alert) (taken takenAlerts, err error) {
 	listed := e.parts.Listing.Latest()
 	f := e.fleet.lock()
 	defer f.unlock()
@@ -68,14 +76,14 @@ func (e *Engine) reserveForAlerts(alerts []Alert) (taken takenAlerts, err error)
 			room--
 		}
 	}
-	notified := map[string]bool{}
+	taken.incidents = map[*openIncident]bool{}
 	for _, alert := range stallsFirst(alerts) {
 		if alert.Table == "" {
-			e.placeSoon(f, alert)
+			e.assignSoon(f, alert)
 			continue
 		}
 		existing := f.open[alert.Table]
-		if notified[alert.Table] || (existing != nil && !existing.takes(alert)) {
+		if _, isTaken := taken.incidents[existing]; isTaken || (existing != nil && !existing.takes(alert)) {
 			continue
 		}
 		if existing == nil && !listed.Has(alert.Table) {
@@ -85,13 +93,10 @@ func (e *Engine) reserveForAlerts(alerts []Alert) (taken takenAlerts, err error)
 				continue
 			}
 		}
-		notified[alert.Table] = true
-		r := f.reserve(alert.Table, now)
-		r.open.noteAlert(alert, now)
-		if r.open.phase == waiting {
-			r.open.startObserving()
-			taken.reservations = append(taken.reservations, r)
-		}
+		o := f.openFor(alert.Table, now)
+		o.noteAlert(alert, now)
+		f.history.markChanged(o.incident)
+		taken.incidents[o] = existing == nil
 	}
 	taken.write = f.save()
 	return taken, nil

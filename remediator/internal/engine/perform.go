@@ -21,7 +21,7 @@ func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls [
 	if why := e.objectionToChange(table); why != "" {
 		return fmt.Errorf("%w: %s", status.ErrRefused, why)
 	}
-	r, write, err := e.reserveForPerson(table, cmp.Or(by, "A person")+" asked for "+purpose+".", func(o *openIncident, isNew bool) {
+	r, err := e.reserveForPerson(table, cmp.Or(by, "A person")+" asked for "+purpose+".", func(o *openIncident, isNew bool) {
 		o.startObserving()
 		if isNew {
 			o.incident.Task = purpose
@@ -33,7 +33,7 @@ func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls [
 		}
 	})
 	if err == nil {
-		err = e.fleet.confirm(write, r)
+		err = e.fleet.confirm(r)
 	}
 	if err != nil {
 		return err

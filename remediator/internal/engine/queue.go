@@ -13,8 +13,8 @@ import (
 // every 2m15s, so a table stays for as long as its alert fires, and a silence takes it out.
 const queuedFor = 3 * time.Minute
 
-// A place is an incident's part in the queue of repairs.
-type place struct {
+// A queueState is an incident's part in the queue of repairs.
+type queueState struct {
 	// queued means that nothing but a storm, or the repairs of others, held the last attempt back.
 	queued   bool
 	severity policy.Severity
@@ -77,7 +77,7 @@ func (f *fleet) fillPlacesAt(when time.Time) {
 		f.queueTimer.Stop()
 	}
 	f.queueTimer = time.AfterFunc(time.Until(when), func() {
-		f.mu.Lock()
+		f := fleetLock{f}.lock()
 		defer f.unlock()
 		f.fillPlaces()
 	})
@@ -116,7 +116,8 @@ func (h handle) takePlace(c *policy.Case) policy.Decision {
 
 // turn lets only a table that counts among the repairs look without waiting.
 func (h handle) turn() inspect.Turn {
-	defer h.fleet.lock().unlock()
+	f := h.fleet.lock()
+	defer f.unlock()
 	if h.open.takesRoom() {
 		return inspect.AtOnce
 	}

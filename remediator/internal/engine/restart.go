@@ -89,7 +89,7 @@ func (w *worker) clearWayForRestart(c *policy.Case) {
 		return
 	}
 	giveUp := time.Now().Add(w.Env.DrainTimeout + w.Env.VerifyTimeout)
-	for w.handle.Brakes().Restarts.Changing > 0 && time.Now().Before(giveUp) {
+	for w.handle.Fleet().Restarts.Changing > 0 && time.Now().Before(giveUp) {
 		if !sleep.For(w.ctx, time.Second) {
 			return
 		}

@@ -8,13 +8,13 @@ import (
 	"github.com/go-kit/log/level"
 )
 
-// mostPlacing bounds the alerts about servers that are looked into at once. The others come again.
-const mostPlacing = 8
+// mostSeeking bounds the alerts about servers that are looked into at once. The others come again.
+const mostSeeking = 8
 
 // serverAlerts are the alerts that say a server is down or hangs.
 type serverAlerts struct {
-	// placing has the servers for which a table is being sought, and told when each server's last alert came.
-	placing map[string]bool
+	// seeking has the servers for which a table is being sought, and told when each server's last alert came.
+	seeking map[string]bool
 	told    map[string]time.Time
 }
 
@@ -24,29 +24,29 @@ func (s serverAlerts) recent() []string {
 	return slices.Sorted(maps.Keys(s.told))
 }
 
-// placeSoon turns an alert about a server into one about a table on it, since an incident is a table's.
-func (e *Engine) placeSoon(f *fleet, alert Alert) {
-	if !f.env.HasRestartWay() || f.servers.placing[alert.Server] || len(f.servers.placing) >= mostPlacing {
+// assignSoon turns an alert about a server into one about a table on it, since an incident is a table's.
+func (e *Engine) assignSoon(f *fleet, alert Alert) {
+	if !f.env.HasRestartWay() || f.servers.seeking[alert.Server] || len(f.servers.seeking) >= mostSeeking {
 		return
 	}
-	f.servers.placing[alert.Server] = true
+	f.servers.seeking[alert.Server] = true
 	e.running.Go(func() {
-		if err := e.place(alert); err != nil && e.ctx.Err() == nil {
+		if err := e.assign(alert); err != nil && e.ctx.Err() == nil {
 			level.Warn(e.parts.Env.Logger).Log("msg", "Cannot act on an alert about a server", "server", alert.Server, "err", err)
 		}
 		f := e.fleet.lock()
 		defer f.unlock()
-		delete(f.servers.placing, alert.Server)
+		delete(f.servers.seeking, alert.Server)
 	})
 }
 
-// place leaves alone a server that has been shut down, as someone meant that.
-func (e *Engine) place(alert Alert) error {
+// assign leaves alone a server that has been shut down, as someone meant that.
+func (e *Engine) assign(alert Alert) error {
 	shutDown, err := e.parts.Env.Client().Restarting(e.ctx, alert.Server)
 	if err != nil || shutDown {
 		return err
 	}
-	alert.Table = e.suspect(alert.Server)
+	alert.Table = e.noteServerAlert(alert.Server)
 	if alert.Table == "" {
 		alert.Table, err = e.parts.Surveyor.FirstTableOn(e.ctx, alert.Server)
 	}
@@ -56,8 +56,8 @@ func (e *Engine) place(alert Alert) error {
 	return e.Notify([]Alert{alert})
 }
 
-// suspect notes an alert about a server. It returns the table whose open incident is about that server, or else one that has been told of it.
-func (e *Engine) suspect(server string) (table string) {
+// noteServerAlert returns the table whose open incident is about that server, or else one that has been told of it.
+func (e *Engine) noteServerAlert(server string) (table string) {
 	f := e.fleet.lock()
 	defer f.unlock()
 	f.servers.told[server] = time.Now()

@@ -27,7 +27,7 @@ func (w *worker) takeSteps(c policy.Case, planned int, progress policy.Progress)
 		if step == nil {
 			return withNoMoreSteps(c, planned, progress, proofs, objection)
 		}
-		if err := w.handle.confirm(reserved); err != nil {
+		if err := w.handle.fleet.confirm(reserved); err != nil {
 			return failed("Nothing more was started: " + err.Error())
 		}
 		var err error

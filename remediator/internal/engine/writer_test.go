@@ -2,9 +2,11 @@ package engine_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 )
 
@@ -19,6 +21,19 @@ func TestAWriteThatHangs(t *testing.T) {
 		}
 		w.wait(hang).restart()
 		w.settle().healed().sent(pause, resume)
+	})
+	run(t, "and then fails does not lose the next notification", busy, func(w *world) {
+		var writes atomic.Int32
+		w.disk.beforeWrite = func() error {
+			if writes.Add(1) > 1 {
+				return nil
+			}
+			time.Sleep(5 * time.Second)
+			return errLost
+		}
+		w.TakeOffline(0)
+		go func() { _ = w.process.Notify([]engine.Alert{{Table: "orders"}}) }()
+		w.wait(time.Second).alert().healed()
 	})
 	run(t, "starts no repair", busy, func(w *world) {
 		w.TakeOffline(0)

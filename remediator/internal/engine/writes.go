@@ -9,9 +9,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
 
-// This file is the only one in which anybody waits for the journal with a change to the fleet, and it has one rule:
-// tighten before the write, and loosen after it. A reservation or a hold applies at once.
-// Work starts, and an ack or a release applies, only once it is stored.
+// Changes to the fleet meet their writes by one rule: tighten before the write, and loosen after it.
+// A reservation or a hold applies at once. Work starts, and an ack or a release applies, only once it is stored.
 
 // A reservation keeps a table for work that waits for its write.
 type reservation struct {
@@ -22,6 +21,7 @@ type reservation struct {
 	isNew    bool
 	// charge is what a step has cost.
 	charge brakes.Charge
+	write  *store.Write
 }
 
 // reserve comes before the change that starts some work.
@@ -38,27 +38,26 @@ func (f *fleet) cancel(r reservation) {
 	f.history.markChanged(r.open.incident)
 	f.brakes.Refund(r.charge)
 	if r.isNew {
-		f.closeIncident(r.open, notRecovered, "")
-		f.history.forget(r.open.incident)
+		f.discard(r.open)
 	}
+	f.fillPlaces() // the table may have been passed over meanwhile
 }
 
-// confirm waits for a write, and cancels the reservations if that fails.
-func (l fleetLock) confirm(write *store.Write, reservations ...reservation) error {
-	err := write.Wait(store.Timeout)
+// discard drops an incident whose opening could not be written down.
+func (f *fleet) discard(o *openIncident) {
+	f.closeIncident(o, notRecovered, "")
+	f.history.forget(o.incident)
+}
+
+// confirm waits for a reservation's write, and cancels it if that fails.
+func (l fleetLock) confirm(r reservation) error {
+	err := r.write.Wait(store.Timeout)
 	if err != nil {
 		f := l.lock()
 		defer f.unlock()
-		for _, r := range reservations {
-			f.cancel(r)
-		}
+		f.cancel(r)
 	}
 	return err
-}
-
-// confirm is for a step.
-func (h handle) confirm(r reservation) error {
-	return h.fleet.confirm(h.Edit(func(*journal.Incident) {}), r)
 }
 
 // Command carries out a person's command. If the journal fails, only what it tightens is in force, and it is not on record.
@@ -79,8 +78,8 @@ func (e *Engine) Command(command *brakes.Command) error {
 	return err
 }
 
-// Record is Command for what has happened whether or not it can be written down.
-func (e *Engine) Record(command *brakes.Command) {
+// Apply is Command for what has happened whether or not it can be written down.
+func (e *Engine) Apply(command *brakes.Command) {
 	f := e.fleet.lock()
 	defer f.unlock()
 	f.brakes.Begin(command)

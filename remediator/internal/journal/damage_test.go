@@ -45,7 +45,7 @@ func newSample(t *testing.T) sample {
 	for id := range uint64(24) {
 		must(t, j.Save(Change{Put: []Incident{incidentOfSize(id+1, int(id*id*10))}}))
 	}
-	must(t, j.SaveLedger("orders", &Ledger{LastID: 1, Gaps: []Gap{{ID: 1, Table: "orders", State: GapOpen, Range: offsets.Range{From: 100, To: 200}}}}))
+	must(t, saveLedger(j, "orders", &Ledger{LastID: 1, Gaps: []Gap{{ID: 1, Table: "orders", State: GapOpen, Range: offsets.Range{From: 100, To: 200}}}}))
 	must(t, j.Save(Change{Brakes: &Brakes{Holds: []policy.Hold{{Since: noon, Reason: "upgrade"}}}}))
 	var s sample
 	var err error
@@ -264,7 +264,7 @@ func TestAJournalThatChangesWhileOpenTakesNoWrite(t *testing.T) {
 		before, _ := os.ReadFile(path) // nil if it is gone
 		says(t, j.Check(), path, want)
 		says(t, j.Save(Change{Brakes: &Brakes{}}), path, want, "the remediator")
-		says(t, j.SaveLedger("orders", nil), path, want)
+		says(t, saveLedger(j, "orders", nil), path, want)
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 			t.Errorf("%s: the file was changed", want)
 		}

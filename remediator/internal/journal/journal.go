@@ -62,6 +62,8 @@ type Change struct {
 	Put    []Incident
 	Delete []uint64
 	Brakes *Brakes
+	// Ledgers is by table. A nil one is deleted.
+	Ledgers map[string]*Ledger
 }
 
 // Path returns where the journal of a folder is.
@@ -233,6 +235,13 @@ func (j *Journal) Save(change Change) error {
 				err = errors.Join(err, incidents.Delete(idKey(id)))
 			}
 		}
+		for table, ledger := range change.Ledgers {
+			if ledger == nil {
+				err = errors.Join(err, tx.Bucket(ledgersBucket).Delete([]byte(table)))
+			} else {
+				err = errors.Join(err, put(tx.Bucket(ledgersBucket), []byte(table), *ledger))
+			}
+		}
 		if change.Brakes != nil {
 			err = errors.Join(err, put(tx.Bucket(metaBucket), brakesKey, *change.Brakes))
 		}
@@ -274,14 +283,4 @@ func readLedgers(tx *bolt.Tx) (map[string]Ledger, error) {
 		return nil
 	})
 	return ledgers, err
-}
-
-// SaveLedger writes a table's ledger, or with nil deletes it.
-func (j *Journal) SaveLedger(table string, ledger *Ledger) error {
-	return j.update(func(tx *bolt.Tx) error {
-		if ledger == nil {
-			return tx.Bucket(ledgersBucket).Delete([]byte(table))
-		}
-		return put(tx.Bucket(ledgersBucket), []byte(table), *ledger)
-	})
 }

@@ -55,3 +55,7 @@ func TestATimelineIsBounded(t *testing.T) {
 		t.Errorf("%d events, from %d to %d", n, i.Timeline[0].Seq, i.Timeline[n-1].Seq)
 	}
 }
+
+func saveLedger(j *Journal, table string, ledger *Ledger) error {
+	return j.Save(Change{Ledgers: map[string]*Ledger{table: ledger}})
+}

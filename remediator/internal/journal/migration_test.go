@@ -141,7 +141,7 @@ func TestOnlyAWriteMigratesAndItKeepsACopy(t *testing.T) {
 		"an incident": func(j *Journal) error { return j.Save(Change{Put: []Incident{{ID: 8}}}) },
 		"a deletion":  func(j *Journal) error { return j.Save(Change{Delete: []uint64{7}}) },
 		"the brakes":  func(j *Journal) error { return j.Save(Change{Brakes: &Brakes{}}) },
-		"a ledger":    func(j *Journal) error { return j.SaveLedger("orders", nil) },
+		"a ledger":    func(j *Journal) error { return saveLedger(j, "orders", nil) },
 		"Migrate": func(j *Journal) error {
 			_, err := j.Migrate()
 			return err

@@ -90,7 +90,7 @@ func loadedFrom(t *testing.T, path string) leaves {
 	}
 	for table, ledger := range ledgers {
 		addLoaded(t, loaded, "ledger "+table, ledger)
-		must(t, j.SaveLedger(table, &ledger))
+		must(t, saveLedger(j, table, &ledger))
 	}
 	must(t, j.Save(Change{Put: state.Incidents, Brakes: &state.Brakes}))
 	return loaded

@@ -16,7 +16,7 @@ func (k *Keeper) Announce(ctx context.Context, table string) error {
 	if !slices.ContainsFunc(k.Ledger(table).Gaps, func(g journal.Gap) bool { return g.Unannounced }) {
 		return nil
 	}
-	return k.updateWithNotice(ctx, table, k.world.announce)
+	return k.note(ctx, table, k.world.announce)
 }
 
 func (w World) announce(l *journal.Ledger) {

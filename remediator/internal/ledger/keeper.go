@@ -18,16 +18,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/topics"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
-
-// A Store is a journal, with a time limit on its writes. One that has failed may still have reached the disk.
-type Store interface {
-	Ledgers() (map[string]journal.Ledger, error)
-	SaveLedger(table string, ledger *journal.Ledger) error
-}
 
 // Clients are those in use. A reload replaces them.
 type Clients struct {
@@ -42,7 +37,7 @@ type World struct {
 	Clients  func() Clients
 	Settings func() config.Remediation
 	Includes func(table string) bool
-	Store    Store
+	Writer   *store.Writer
 	// Notify is told of gaps of one table that have come to the same state. Unless they are dropped, they are of one kind. It must not block.
 	Notify func([]journal.Gap)
 	Logger log.Logger
@@ -76,12 +71,8 @@ type tableState struct {
 	copyStatus CopyStatus
 }
 
-// Open loads the ledgers. Until Run, it looks for gaps only when it is asked to.
-func Open(world World) (*Keeper, error) {
-	ledgers, err := world.Store.Ledgers()
-	if err != nil {
-		return nil, err
-	}
+// New takes the ledgers that a journal had. Until Run, it looks for gaps only when it is asked to.
+func New(world World, ledgers map[string]journal.Ledger) *Keeper {
 	k := &Keeper{
 		world:   world,
 		changed: make(chan struct{}, 1),
@@ -92,7 +83,7 @@ func Open(world World) (*Keeper, error) {
 	for table, ledger := range ledgers {
 		k.stateOf(table).ledger = ledger
 	}
-	return k, nil
+	return k
 }
 
 func (k *Keeper) stateOf(table string) *tableState {
@@ -137,7 +128,8 @@ func (k *Keeper) Update(ctx context.Context, table string, change func(*journal.
 		if err := change(&ledger); err != nil || reflect.DeepEqual(ledger, before) {
 			return err
 		}
-		if err := k.world.Store.SaveLedger(table, &ledger); err != nil {
+		if err := k.save(table, &ledger).Wait(store.Timeout); err != nil {
+			k.save(table, &before) // or the writer would try the change again
 			return err
 		}
 		k.keep(table, ledger)
@@ -160,13 +152,13 @@ func (k *Keeper) UpdateOpenGap(ctx context.Context, table string, id int, change
 	})
 }
 
-// updateWithNotice keeps its change even if the write fails, or a disk that fails would repeat the notice at each try.
-func (k *Keeper) updateWithNotice(ctx context.Context, table string, change func(*journal.Ledger)) error {
+// note is Update for what holds whether or not it can be written down. After a failure the writer tries again.
+func (k *Keeper) note(ctx context.Context, table string, change func(*journal.Ledger)) error {
 	return k.write(ctx, func() error {
 		ledger := k.Ledger(table).Clone()
 		change(&ledger)
 		k.keep(table, ledger)
-		return k.world.Store.SaveLedger(table, &ledger)
+		return k.save(table, &ledger).Wait(store.Timeout)
 	})
 }
 
@@ -176,6 +168,10 @@ func (k *Keeper) write(ctx context.Context, do func() error) error {
 	}
 	defer k.writing.Release(1)
 	return do()
+}
+
+func (k *Keeper) save(table string, ledger *journal.Ledger) *store.Write {
+	return k.world.Writer.Save(journal.Change{Ledgers: map[string]*journal.Ledger{table: ledger}})
 }
 
 func (k *Keeper) keep(table string, ledger journal.Ledger) {
@@ -189,13 +185,13 @@ func (k *Keeper) keep(table string, ledger journal.Ledger) {
 	}
 }
 
-// forget drops the ledger of a table that has been deleted. If the write fails, the next process drops it again.
+// forget drops the ledger of a table that has been deleted.
 func (k *Keeper) forget(ctx context.Context, table string) error {
 	return k.write(ctx, func() error {
 		k.world.announceDropped(k.Ledger(table).Gaps, "The table has been deleted.")
 		k.mu.Lock()
 		delete(k.tables, table)
 		k.mu.Unlock()
-		return k.world.Store.SaveLedger(table, nil)
+		return k.save(table, nil).Wait(store.Timeout)
 	})
 }

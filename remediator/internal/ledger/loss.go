@@ -18,10 +18,9 @@ func (k *Keeper) RecordLoss(table string, loss journal.Loss) error {
 	if loss.From < 0 || loss.To < loss.From {
 		return fmt.Errorf("record the loss of %s: %d to %d is not a range of offsets", loss.Segment, loss.From, loss.To)
 	}
-	err := k.Update(context.Background(), table, func(l *journal.Ledger) error {
+	err := k.note(context.Background(), table, func(l *journal.Ledger) {
 		gap := acceptLoss(l, table, loss, time.Now())
 		yieldTo(l, gap)
-		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("record the loss of %s: %w", loss.Segment, err)

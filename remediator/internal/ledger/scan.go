@@ -80,7 +80,7 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 
 // startAgain drops what a ledger knows of an earlier table of the same name.
 func (k *Keeper) startAgain(ctx context.Context, table string, segments map[int][]pinot.Segment) error {
-	return k.updateWithNotice(ctx, table, func(l *journal.Ledger) {
+	return k.note(ctx, table, func(l *journal.Ledger) {
 		*l = journal.Ledger{LastID: l.LastID, Gaps: l.Gaps}
 		dropped := takeOut(l, func(g journal.Gap) bool { return !acceptedIn(segments, g) })
 		k.world.announceDropped(dropped, "The table has been made again.")

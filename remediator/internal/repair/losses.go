@@ -49,7 +49,7 @@ func wasAbandoned(segments []facts.Segment) bool {
 }
 
 func (r *Repair) noteLoss(loss policy.Loss) {
-	r.record.Edit(func(i *journal.Incident) {
+	r.reporter.Edit(func(i *journal.Incident) {
 		i.Losses = slices.DeleteFunc(slices.Clone(i.Losses), func(l policy.Loss) bool { return l.Segment == loss.Segment })
 		i.Losses = append(i.Losses, loss)
 	})
@@ -66,11 +66,11 @@ func (r *Repair) recordAccepted(loss policy.Loss) {
 		Range:     offsets.Range{From: loss.From, To: loss.To},
 		Rows:      loss.Records,
 		Reason:    string(loss.Reason),
-		Incident:  r.record.Incident().ID,
+		Incident:  r.reporter.Incident().ID,
 	})
 	if err != nil {
-		r.tell(journal.NoteEvent, "The ledger does not have that loss: %v.", err)
-		r.env.Notifier.Trouble("The ledger of " + r.table + " could not take the accepted loss of " + loss.Words() + ": " + err.Error())
+		r.tell(journal.NoteEvent, "That loss is not yet on the disk: %v.", err)
+		r.env.Notifier.Trouble("The ledger of " + r.table + " could not yet store the accepted loss of " + loss.Words() + ": " + err.Error())
 	}
 }
 

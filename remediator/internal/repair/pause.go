@@ -103,7 +103,7 @@ type extraResumes struct {
 // sendIfNeeded is part of lifting our pause, so no gate or brake holds it. But a resume also replays
 // whatever has gone OFFLINE since, so the guards do.
 func (x *extraResumes) sendIfNeeded(ctx context.Context, r *Repair, look *facts.Look, goals []policy.Goal) {
-	step := r.record.Incident().Step
+	step := r.reporter.Incident().Step
 	wePaused := step.Action.Temporary() == policy.Pause && step.Resuming
 	due := x.count < mostExtraResumes && time.Since(x.last) >= resumeAgainAfter<<(2*x.count)
 	sealed := slices.IndexFunc(goals, func(g policy.Goal) bool {

@@ -16,15 +16,15 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/store"
 )
 
-// A Record is the incident that a repair belongs to.
-type Record interface {
+// A Reporter is all that a repair sees of the engine.
+type Reporter interface {
 	Incident() journal.Incident
-	// Edit changes the incident, and does not wait for the disk: a journal that fails must not stop work that is under way.
+	// Edit changes the incident, and returns the write. Only a new call waits for that: a failing journal must not stop work that is under way.
 	Edit(change func(*journal.Incident)) *store.Write
 	// Tell adds a line to the timeline and to the log.
 	Tell(kind journal.EventKind, text string)
-	// Brakes returns them as they are now.
-	Brakes() policy.Fleet
+	// Fleet returns the brakes as they are now.
+	Fleet() policy.Fleet
 	// RestartSent comes once a restart may have begun, and RestartEnded once its server is back or overdue.
 	RestartSent()
 	RestartEnded(journal.PendingRestart)
@@ -32,21 +32,21 @@ type Record interface {
 
 // A Repair takes the steps of one incident, one at a time.
 type Repair struct {
-	ctx     context.Context // ends at shutdown
-	env     *env.Env
-	cluster *observe.Cluster
-	table   string
-	watch   *observe.Watch
-	record  Record
+	ctx      context.Context // ends at shutdown
+	env      *env.Env
+	cluster  *observe.Cluster
+	table    string
+	watch    *observe.Watch
+	reporter Reporter
 }
 
 // New returns the repair of the table that is being watched. Shutdown is when ctx ends.
-func New(ctx context.Context, env *env.Env, cluster *observe.Cluster, watch *observe.Watch, table string, record Record) *Repair {
-	return &Repair{ctx: ctx, env: env, cluster: cluster, table: table, watch: watch, record: record}
+func New(ctx context.Context, env *env.Env, cluster *observe.Cluster, watch *observe.Watch, table string, reporter Reporter) *Repair {
+	return &Repair{ctx: ctx, env: env, cluster: cluster, table: table, watch: watch, reporter: reporter}
 }
 
 func (r *Repair) tell(kind journal.EventKind, format string, args ...any) {
-	r.record.Tell(kind, fmt.Sprintf(format, args...))
+	r.reporter.Tell(kind, fmt.Sprintf(format, args...))
 }
 
 // undoTime is what the deadline of a pause or an auto reset allows for its undo, beyond the wait for the commits.

@@ -40,7 +40,7 @@ func (r *Repair) sendRestart(ctx context.Context, action policy.Action, target s
 	defer cancel()
 	err := target.Way.Restart(ctx, target.Target, restart.Cause{
 		Cluster:  r.env.Cluster,
-		Incident: strconv.FormatUint(r.record.Incident().ID, 10),
+		Incident: strconv.FormatUint(r.reporter.Incident().ID, 10),
 		Table:    r.table,
 		Reason:   string(action.Cause),
 	})
@@ -48,7 +48,7 @@ func (r *Repair) sendRestart(ctx context.Context, action policy.Action, target s
 	if _, wasRefused := errors.AsType[*restart.Refusal](err); wasRefused {
 		return err
 	}
-	r.record.RestartSent()
+	r.reporter.RestartSent()
 	if err != nil {
 		return fmt.Errorf("%w: %w", pinot.ErrOutcomeUnknown, err)
 	}
@@ -62,7 +62,7 @@ func (r *Repair) proveRestart(ctx context.Context, step journal.Step) (policy.Pr
 	if ctx.Err() != nil {
 		return provingStopped, nil //nolint:nilerr // the next start finishes the step
 	}
-	r.record.RestartEnded(*step.Restart)
+	r.reporter.RestartEnded(*step.Restart)
 	if missing != "" {
 		return policy.Progress{}, ServerNotBack{server, missing}
 	}

@@ -155,7 +155,7 @@ func (r *Repair) noteCall(call string, err error) {
 	if err != nil {
 		answer = err.Error()
 	}
-	r.record.Edit(func(i *journal.Incident) {
+	r.reporter.Edit(func(i *journal.Incident) {
 		calls := append(slices.Clone(i.Calls), call)
 		i.Calls = slices.Compact(calls) // an undo may be sent many times
 	})

@@ -182,7 +182,7 @@ func (r *Repair) noteUndoStarts() *store.Write {
 func (r *Repair) noteNothingToUndo() { r.editStep((*journal.Step).SetUndone) }
 
 func (r *Repair) editStep(change func(*journal.Step)) *store.Write {
-	return r.record.Edit(func(i *journal.Incident) {
+	return r.reporter.Edit(func(i *journal.Incident) {
 		i.Step = new(*i.Step) // copies of the incident share the old one
 		change(i.Step)
 	})

@@ -51,7 +51,7 @@ func (r *Repair) Finish(step journal.Step) (policy.Progress, error) {
 
 // pinotWasToldToCommit tells our commit from one of Pinot's own, which comes sooner or later and meets the same goal.
 func (r *Repair) pinotWasToldToCommit(ctx context.Context, commit policy.Action) bool {
-	if slices.Contains(r.record.Incident().Calls, commit.Calls(r.table, "")[0].String()) {
+	if slices.Contains(r.reporter.Incident().Calls, commit.Calls(r.table, "")[0].String()) {
 		return true
 	}
 	jobs, err := r.env.Client().Jobs(ctx, r.table)

@@ -23,11 +23,11 @@ func (k *waker) sendIfNeeded(ctx context.Context, r *Repair, look *facts.Look, r
 		return
 	}
 	c.Look = r.cluster.Examine(ctx, look, policy.ToExamineFor(c, resume))
-	c.Fleet = r.record.Brakes()
+	c.Fleet = r.reporter.Fleet()
 	if !policy.MayFollow(c, reset, resume) {
 		return
 	}
-	intent := r.record.Edit(func(i *journal.Incident) {
+	intent := r.reporter.Edit(func(i *journal.Incident) {
 		i.Add(time.Now(), journal.NoteEvent, "The replica is still OFFLINE after its reset, so the table is resumed, which makes Helix start it.")
 	})
 	if intent.Wait(store.Timeout) == nil {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +18,8 @@ import (
 // Timeout is how long a write may take before the disk counts as hung.
 const Timeout = 10 * time.Second
 
-var errHangs = errors.New("write the journal: the disk has not answered for " + Timeout.String())
+// ErrHangs is the error of a write that has not ended, and so may still succeed.
+var ErrHangs = errors.New("write the journal: the disk has not answered for " + Timeout.String())
 
 // A Disk is an open journal.
 type Disk interface {
@@ -32,26 +32,25 @@ type Writer struct {
 	logger  log.Logger
 	trouble func(text string)
 
-	mu      sync.Mutex
-	queue   []*Write // the first is under way
-	next    *Write   // the one in the queue that will carry what is unwritten
-	failure error    // of the latest write
-	// The unwritten changes. A nil incident is one to delete.
+	mu            sync.Mutex
+	current, next *Write
+	failure       error // of the latest write
+	// The latest form of whatever is unwritten. Nil in a map means that it is to be deleted.
 	incidents map[uint64]*journal.Incident
+	ledgers   map[string]*journal.Ledger
 	brakes    *journal.Brakes
 }
 
 // A Write is one transaction of the journal.
 type Write struct {
 	writer *Writer
-	run    func() error
 	done   chan struct{}
 	err    error
 }
 
 // NewWriter returns a writer that logs it, and calls trouble, when the disk begins to fail or to hang.
 func NewWriter(disk Disk, logger log.Logger, trouble func(text string)) *Writer {
-	return &Writer{disk: disk, logger: logger, trouble: trouble, incidents: map[uint64]*journal.Incident{}}
+	return &Writer{disk: disk, logger: logger, trouble: trouble, incidents: map[uint64]*journal.Incident{}, ledgers: map[string]*journal.Ledger{}}
 }
 
 // Save returns the write that carries a change and all earlier ones. What a write fails to store goes with the next.
@@ -64,11 +63,14 @@ func (w *Writer) Save(change journal.Change) *Write {
 	for _, id := range change.Delete {
 		w.incidents[id] = nil
 	}
+	maps.Copy(w.ledgers, change.Ledgers)
 	w.brakes = cmp.Or(change.Brakes, w.brakes)
-	if w.next == nil {
-		w.next = w.enqueue(w.saveUnwritten)
+	write := cmp.Or(w.next, &Write{writer: w, done: make(chan struct{})})
+	w.next = write
+	if w.current == nil {
+		w.startNext()
 	}
-	return w.next
+	return write
 }
 
 // Failure returns the error of the latest write.
@@ -78,47 +80,71 @@ func (w *Writer) Failure() error {
 	return w.failure
 }
 
-// Wait returns once the write is on the disk. After an error it may still get there.
+// Wait returns once the write is on the disk. It does not wait for a disk that is known to hang.
 func (w *Write) Wait(limit time.Duration) error {
-	if errors.Is(w.writer.Failure(), errHangs) {
-		return errHangs
+	if errors.Is(w.writer.Failure(), ErrHangs) {
+		return ErrHangs
 	}
 	select {
 	case <-w.done:
 		return w.err
 	case <-time.After(limit):
-		return errHangs
+		return ErrHangs
 	}
 }
 
-// enqueue needs the writer's lock.
-func (w *Writer) enqueue(run func() error) *Write {
-	write := &Write{writer: w, run: run, done: make(chan struct{})}
-	w.queue = append(w.queue, write)
-	if len(w.queue) == 1 {
-		go w.work(write)
+// startNext needs the lock.
+func (w *Writer) startNext() {
+	write := w.next
+	w.current = write
+	w.next = nil
+	incidents := maps.Clone(w.incidents)
+	change := journal.Change{Brakes: w.brakes, Ledgers: maps.Clone(w.ledgers)}
+	for id, incident := range incidents {
+		if incident == nil {
+			change.Delete = append(change.Delete, id)
+		} else {
+			change.Put = append(change.Put, *incident)
+		}
 	}
-	return write
+	go func() {
+		write.err = w.saveWatched(write, change)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if write.err == nil {
+			dropWritten(w.incidents, incidents)
+			dropWritten(w.ledgers, change.Ledgers)
+			if w.brakes == change.Brakes {
+				w.brakes = nil
+			}
+		}
+		w.note(write.err)
+		close(write.done)
+		w.current = nil
+		if w.next != nil {
+			w.startNext()
+		}
+	}()
 }
 
-func (w *Writer) work(write *Write) {
+func (w *Writer) saveWatched(write *Write, change journal.Change) error {
 	alarm := time.AfterFunc(Timeout, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if slices.Contains(w.queue, write) {
-			w.note(errHangs)
+		if w.current == write {
+			w.note(ErrHangs)
 		}
 	})
-	write.err = write.run()
-	alarm.Stop()
+	defer alarm.Stop()
+	return w.disk.Save(change)
+}
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.note(write.err)
-	close(write.done)
-	w.queue = w.queue[1:]
-	if len(w.queue) > 0 {
-		go w.work(w.queue[0])
+// dropWritten keeps whatever has changed again during its write.
+func dropWritten[Key comparable, Record any](unwritten, written map[Key]*Record) {
+	for key, record := range written {
+		if unwritten[key] == record {
+			delete(unwritten, key)
+		}
 	}
 }
 
@@ -128,33 +154,4 @@ func (w *Writer) note(err error) {
 		w.trouble("The journal cannot be written, so no repair will start: " + err.Error())
 	}
 	w.failure = err
-}
-
-func (w *Writer) saveUnwritten() error {
-	w.mu.Lock()
-	w.next = nil
-	incidents := maps.Clone(w.incidents)
-	change := journal.Change{Brakes: w.brakes}
-	w.mu.Unlock()
-	for id, incident := range incidents {
-		if incident == nil {
-			change.Delete = append(change.Delete, id)
-		} else {
-			change.Put = append(change.Put, *incident)
-		}
-	}
-	if err := w.disk.Save(change); err != nil {
-		return err
-	}
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	maps.DeleteFunc(w.incidents, func(id uint64, latest *journal.Incident) bool {
-		written, wasWritten := incidents[id]
-		return wasWritten && written == latest
-	})
-	if w.brakes == change.Brakes {
-		w.brakes = nil
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -15,18 +16,9 @@ import (
 
 // A disk holds each write up until it is given that write's result.
 type disk struct {
-	LedgerDisk
 	results  chan error
 	written  []string
 	troubles int
-}
-
-func (d *disk) write(what string) error {
-	err := <-d.results
-	if err == nil {
-		d.written = append(d.written, what)
-	}
-	return err
 }
 
 func (d *disk) Save(change journal.Change) error {
@@ -34,11 +26,14 @@ func (d *disk) Save(change journal.Change) error {
 	for _, incident := range change.Put {
 		put = append(put, incident.Table)
 	}
+	put = slices.AppendSeq(put, maps.Keys(change.Ledgers))
 	slices.Sort(put)
-	return d.write(fmt.Sprint(put, change.Delete, change.Brakes != nil))
+	err := <-d.results
+	if err == nil {
+		d.written = append(d.written, fmt.Sprint(put, change.Delete, change.Brakes != nil))
+	}
+	return err
 }
-
-func (d *disk) SaveLedger(table string, _ *journal.Ledger) error { return d.write("ledger " + table) }
 
 func (d *disk) end(results ...error) {
 	for _, result := range results {
@@ -82,14 +77,22 @@ func TestAChangeDuringAWriteIsNotTakenForWritten(t *testing.T) {
 
 func TestNobodyWaitsForADiskThatIsKnownToHang(t *testing.T) {
 	withWriter(t, func(w *Writer, d *disk) {
-		ledgers := Ledgers{LedgerDisk: d, Writer: w}
 		began := time.Now()
-		errs := []error{ledgers.SaveLedger("orders", nil)}
+		first := w.Save(journal.Change{Ledgers: map[string]*journal.Ledger{"orders": {}}}).Wait(Timeout)
 		synctest.Wait()
-		errs = append(errs, ledgers.SaveLedger("clicks", nil), w.Save(journal.Change{Delete: []uint64{1}}).Wait(Timeout))
-		if slices.Contains(errs, nil) || time.Since(began) != Timeout {
-			t.Error(errs, time.Since(began))
+		second := w.Save(journal.Change{Delete: []uint64{1}}).Wait(Timeout)
+		if !errors.Is(first, ErrHangs) || !errors.Is(second, ErrHangs) || time.Since(began) != Timeout {
+			t.Error(first, second, time.Since(began))
 		}
 		d.end(nil, nil)
-	}, 1, "ledger orders", "[] [1] false")
+	}, 1, "[orders] [] false", "[] [1] false")
+}
+
+func TestTheWriteOfALedgerCarriesBrakesThatFailed(t *testing.T) {
+	withWriter(t, func(w *Writer, d *disk) {
+		w.Save(journal.Change{Brakes: &journal.Brakes{}})
+		d.end(errors.New("disk full"))
+		w.Save(journal.Change{Ledgers: map[string]*journal.Ledger{"orders": {}}})
+		d.end(nil)
+	}, 1, "[orders] [] true")
 }
