@@ -16,6 +16,8 @@ linters:
     rules:
       # These tests make replies for the code under test, which closes them.
       - {path: remediator/internal/engine/.*_test\.go, linters: [bodyclose]}
+      # The functions in this test's table all have one type, whatever each returns.
+      - {path: remediator/internal/engine/skip_test\.go, linters: [unparam], text: '\$\d+ - result'}
 formatters:
   enable: [gofmt]
 issues:

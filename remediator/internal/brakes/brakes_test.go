@@ -68,7 +68,7 @@ func TestABrakeThatGoesOnDuringAWriteStaysOn(t *testing.T) {
 		b.End(ack, stored)
 		b.End(release, stored)
 		v := b.InForce()
-		if len(v.Restarts) != 2 || len(v.Attempts["orders"]) != 1 || !v.IsStopped("orders") || v.RestartsStopped == nil || v.HoldOf("orders", later) == nil {
+		if len(v.Restarts) != 2 || len(v.PastRepairs["orders"]) != 1 || !v.IsStopped("orders") || v.RestartsStopped == nil || v.HoldOf("orders", later) == nil {
 			t.Errorf("stored: %v, and afterwards %+v", stored, v)
 		}
 	}

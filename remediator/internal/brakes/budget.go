@@ -32,8 +32,8 @@ func (b *Brakes) Charge(c policy.Case, step journal.Step, now time.Time) Charge 
 	isFirst := len(c.Tried) == 0
 	if isFirst {
 		keep := time.Duration(max(c.Settings.BudgetWindow, c.Settings.Cooldown))
-		recent := without(state.Attempts[c.Table], func(a policy.PastRepair) bool { return now.Sub(a.Started) > keep })
-		state.Attempts[c.Table] = append(recent, policy.NewPastRepair(c.Symptom, now))
+		recent := without(state.PastRepairs[c.Table], func(a policy.PastRepair) bool { return now.Sub(a.Started) > keep })
+		state.PastRepairs[c.Table] = append(recent, policy.NewPastRepair(c.Symptom, now))
 	}
 	if entry := openEntry(state, c.Table); entry != nil {
 		if !isFirst {
@@ -52,12 +52,12 @@ func (b *Brakes) Refund(charge Charge) {
 	state := b.edit()
 	state.Restarts = without(state.Restarts, func(r policy.PastRestart) bool { return r.Table == charge.table && r.Started.Equal(charge.time) })
 	entry := openEntry(state, charge.table)
-	switch entries := state.Attempts[charge.table]; {
+	switch entries := state.PastRepairs[charge.table]; {
 	case entry == nil:
 	case charge.entryBefore != nil:
 		*entry = *charge.entryBefore
 	case entry.Started.Equal(charge.time):
-		state.Attempts[charge.table] = entries[:len(entries)-1]
+		state.PastRepairs[charge.table] = entries[:len(entries)-1]
 	}
 }
 
@@ -87,7 +87,7 @@ func (b *Brakes) RestartEnded(started, now time.Time) {
 
 // openEntry returns the entry of the repair under way. There is none if a person asked for that, or has acknowledged the table since.
 func openEntry(state *journal.Brakes, table string) *policy.PastRepair {
-	entries := state.Attempts[table]
+	entries := state.PastRepairs[table]
 	if last := len(entries) - 1; last >= 0 && entries[last].Ended.IsZero() {
 		return &entries[last]
 	}

@@ -132,7 +132,7 @@ func (v View) ReconsiderStorm(settings config.Remediation, now time.Time) *Comma
 
 // HasRecordOf reports whether an ack of a table would find a budget or a stop to end.
 func (v View) HasRecordOf(table string) bool {
-	return len(v.Attempts[table]) > 0 || v.IsStopped(table) || v.stopsRestarts(table)
+	return len(v.PastRepairs[table]) > 0 || v.IsStopped(table) || v.stopsRestarts(table)
 }
 
 func (v View) stopsRestarts(table string) bool {
@@ -149,11 +149,11 @@ func (v View) Ack(table, by string, now time.Time) *Command {
 	command := NewRecord(journal.AckControl, by, done, now)
 	command.Tables = config.OneTable(table)
 	command.loosen = func(state *journal.Brakes) {
-		state.Attempts[table] = without(state.Attempts[table], func(entry policy.PastRepair) bool {
-			return slices.ContainsFunc(v.Attempts[table], func(seen policy.PastRepair) bool { return seen.Started.Equal(entry.Started) })
+		state.PastRepairs[table] = without(state.PastRepairs[table], func(entry policy.PastRepair) bool {
+			return slices.ContainsFunc(v.PastRepairs[table], func(seen policy.PastRepair) bool { return seen.Started.Equal(entry.Started) })
 		})
-		if len(state.Attempts[table]) == 0 {
-			delete(state.Attempts, table)
+		if len(state.PastRepairs[table]) == 0 {
+			delete(state.PastRepairs, table)
 		}
 		state.Restarts = without(state.Restarts, func(entry policy.PastRestart) bool {
 			return slices.ContainsFunc(v.Restarts, func(seen policy.PastRestart) bool { return entry.Table == table && seen.Started.Equal(entry.Started) })

@@ -50,7 +50,7 @@ func (v View) For(table string, request *policy.Request, settings config.Remedia
 
 // Spent returns the entries of a table's budget for a symptom, oldest first.
 func (v View) Spent(table string, symptom policy.Symptom) []policy.PastRepair {
-	return without(v.Attempts[table], func(a policy.PastRepair) bool { return a.Symptom() != symptom })
+	return without(v.PastRepairs[table], func(a policy.PastRepair) bool { return a.Symptom() != symptom })
 }
 
 // NextExpiry returns when the next hold expires. It is zero if none does.

@@ -147,5 +147,5 @@ func (c *Controls) Ack(table, by string) (Ack, error) {
 	if err != nil {
 		return Ack{}, err
 	}
-	return Ack{Table: table, AttemptsForgotten: len(before.Attempts[table]), Next: receipt.Next}, nil
+	return Ack{Table: table, AttemptsForgotten: len(before.PastRepairs[table]), Next: receipt.Next}, nil
 }

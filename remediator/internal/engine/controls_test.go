@@ -220,7 +220,7 @@ func TestTheCooldownIsAPartitionsOwn(t *testing.T) {
 	})
 	run(t, "an attempt of an earlier release counts for every partition", busy, func(w *world) {
 		w.failAgain().healed().process.terminate()
-		w.disk.brakes.Attempts["orders"][0].Partitions = nil
+		w.disk.brakes.PastRepairs["orders"][0].Partitions = nil
 		w.start()
 		w.KillConsumers(1, 1)
 		w.alert().refused(policy.Cooldown)

@@ -191,7 +191,7 @@ func TestNotifications(t *testing.T) {
 			if stall := s.Unaided[0]; s.WouldDo[config.Reset] != 1 || len(s.Did) != 0 || !stall.Over || stall.Seconds < 600 || stall.Seconds > 700 {
 				w.Errorf("summary: %+v", s)
 			}
-			if notices, _ := w.told(); len(notices) != 2 || len(w.disk.brakes.Attempts) != 0 {
+			if notices, _ := w.told(); len(notices) != 2 || len(w.disk.brakes.PastRepairs) != 0 {
 				w.Errorf("want a notice of the stall and one of its end, and no budget spent: %+v %+v", notices, w.disk.brakes)
 			}
 		}, gates, vouching)

@@ -91,7 +91,7 @@ func TestGuards(t *testing.T) {
 	} {
 		run(t, c.name, c.table, func(w *world) {
 			c.fault(w)
-			if w.alert().refused(c.want).sent().latest().Detail == "" || len(w.disk.brakes.Attempts) > 0 {
+			if w.alert().refused(c.want).sent().latest().Detail == "" || len(w.disk.brakes.PastRepairs) > 0 {
 				w.Errorf("want advice and no budget spent: %+v %+v", w.latest(), w.disk.brakes)
 			}
 		}, c.options...)

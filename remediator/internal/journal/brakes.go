@@ -16,8 +16,8 @@ type Brakes struct {
 	Holds []policy.Hold     `json:"holds,omitempty"`
 	Storm policy.StormBrake `json:"storm"`
 	// StormEnded is when a person last ended a storm. Stalls that were reported before count towards no other.
-	StormEnded time.Time                      `json:"storm_ended,omitzero"`
-	Attempts   map[string][]policy.PastRepair `json:"attempts,omitempty"` // by table
+	StormEnded  time.Time                      `json:"storm_ended,omitzero"`
+	PastRepairs map[string][]policy.PastRepair `json:"attempts,omitempty"` // by table
 	// Shortfalls has the tables that are stopped because a repair lost rows.
 	Shortfalls map[string]policy.Shortfall `json:"shortfalls,omitempty"`
 	Controls   []Control                   `json:"controls,omitempty"` // oldest first
@@ -59,11 +59,11 @@ func (b *Brakes) AddControl(c Control) {
 
 // Clone returns brakes that can be changed without changing these. Its maps are never nil.
 func (b Brakes) Clone() Brakes {
-	attempts := map[string][]policy.PastRepair{}
-	for table, list := range b.Attempts {
-		attempts[table] = slices.Clone(list)
+	repairs := map[string][]policy.PastRepair{}
+	for table, list := range b.PastRepairs {
+		repairs[table] = slices.Clone(list)
 	}
-	b.Attempts = attempts
+	b.PastRepairs = repairs
 	shortfalls := map[string]policy.Shortfall{}
 	maps.Copy(shortfalls, b.Shortfalls)
 	b.Shortfalls = shortfalls
