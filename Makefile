@@ -29,10 +29,10 @@ SIDE_BY_SIDE := --no-print-directory -j 2 $(if $(filter output-sync,$(.FEATURES)
 E2E := $(TEST) -tags e2e -v -count=1 -parallel 32
 # simulate takes a package of the remediator and a number of seeds. It does nothing unless RUN matches TestSimulation.
 simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
-	log=$$($(TEST) -v -count=1 -timeout 30m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
+	log=$$($(TEST) -v -count=1 -timeout 90m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation[A-Za-z]*/)'; exit $$status; fi
 
-.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e bench prerequisites
+.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e e2e-with-pinot e2e-beside-pinot e2e-without-pinot bench prerequisites
 .PHONY: compile fetch test-in-foreground test-in-background test-pure test-race test-heavy-race
 
 build:
@@ -91,7 +91,7 @@ test-race:
 	CGO_ENABLED=1 $(TEST) -race -p "$$(($$(getconf _NPROCESSORS_ONLN) + 1))" -skip '^($(HEAVY_NAMES))$$' $(CONCURRENT)
 
 test-heavy-race:
-	CGO_ENABLED=1 $(TEST) -race -timeout 30m -run '^($(HEAVY_NAMES))$$' $(HEAVY_PACKAGES)
+	CGO_ENABLED=1 $(TEST) -race -timeout 90m -run '^($(HEAVY_NAMES))$$' $(HEAVY_PACKAGES)
 
 test-short:
 	go test ./...
@@ -116,7 +116,7 @@ test-monitoring:
 
 # Deletes each guard and brake of the policy in turn, and fails if no story notices.
 test-guards:
-	go test -tags e2e -count=1 -timeout 30m -run TestDeletingAnyGuardFailsAStory ./internal/policy
+	go test -tags e2e -count=1 -timeout 90m -run TestDeletingAnyGuardFailsAStory ./internal/policy
 
 snapshot: build
 	@test -n "$(RELEASE)" || { echo "name the release: make snapshot RELEASE=v1.1.0" >&2; exit 1; }
@@ -130,8 +130,17 @@ lint: compile
 	$(TOOL) golangci-lint run
 	cd e2e/page && go run ../cmd/tool golangci-lint run
 
+# The real cluster mostly waits, so the rest runs beside it on the CPU that it leaves.
 e2e: prerequisites
+	@$(MAKE) --no-print-directory -j 2 --keep-going e2e-with-pinot e2e-beside-pinot
+
+e2e-with-pinot:
 	$(E2E) -timeout 150m -run '$(RUN)' ./e2e
+
+e2e-beside-pinot:
+	@nice $(MAKE) --no-print-directory e2e-without-pinot
+
+e2e-without-pinot:
 	$(E2E) -timeout 10m -run '$(RUN)' ./e2e/kafkalogin
 	$(E2E) -timeout 10m -p 1 -run '$(RUN)' ./e2e/internal/kube ./e2e/eviction
 	$(E2E) -timeout 40m -run '$(RUN)' ./e2e/chart

@@ -64,7 +64,7 @@ func ledgerMetrics(t *testing.T) (names []string) {
 
 // One of the engine's needs a repair that has lost rows, so these too come from where they are declared.
 func stateMetrics(t *testing.T) (names []string) {
-	for _, name := range find(t, `NewDesc\(prefix\+"(\w+)"`, "../remediator/internal/engine/metrics.go") {
+	for _, name := range find(t, `NewDesc\(prefix\+"(\w+)"`, "../remediator/internal/metrics/gauges.go") {
 		names = append(names, "pinot_remediator_"+name)
 	}
 	return names

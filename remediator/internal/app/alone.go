@@ -45,7 +45,7 @@ func (p *program) finishUnfinished(ctx context.Context, e *engine.Engine) error 
 		if incident.Step == nil {
 			continue
 		}
-		p.printf("First finishing the repair of %s that was left unfinished.\n", incident.Table)
+		p.out.printf("First finishing the repair of %s that was left unfinished.\n", incident.Table)
 		if _, err := p.follow(ctx, e, incident); err != nil {
 			return err
 		}

@@ -25,6 +25,7 @@ const autoRemedy = "auto"
 
 type program struct {
 	*cli.App
+	out         printer
 	options     env.Options
 	remedy      config.Remedy // empty: by cause
 	storagePath string
@@ -44,6 +45,7 @@ type program struct {
 // Run runs the remediator.
 func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p := &program{App: cli.New(Name, "Repairs stalled real-time ingestion in Apache Pinot, and proves that it resumed.", ":9781", streams)}
+	p.out = printer{streams.Out}
 	p.MistypedExit = 1 // an error, as for every command
 	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.options.AutoRemediate)
 	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.options.DryRun)
@@ -169,8 +171,4 @@ func (p *program) listenURL(anyHost string) string {
 		host = anyHost
 	}
 	return "http://" + net.JoinHostPort(host, port)
-}
-
-func (p *program) printf(format string, args ...any) {
-	fmt.Fprint(p.IO.Out, cli.Printable(fmt.Sprintf(format, args...)))
 }

@@ -68,8 +68,8 @@ func (p *program) ack(ctx context.Context) error {
 	}
 	ack, err := service.Ack(ctx, p.table, p.person())
 	if err == nil {
-		p.printf("%s has its full budget again (attempts forgotten: %d).\n", ack.Table, ack.AttemptsForgotten)
-		p.printLines(ack.Next)
+		p.out.printf("%s has its full budget again (attempts forgotten: %d).\n", ack.Table, ack.AttemptsForgotten)
+		p.out.printLines(ack.Next)
 	}
 	return err
 }
@@ -109,14 +109,8 @@ func (p *program) steer(command func(api.Client) (control.Receipt, error)) error
 	}
 	receipt, err := command(service)
 	if err == nil {
-		p.printf("%s\n", receipt.Done)
-		p.printLines(receipt.Next)
+		p.out.printf("%s\n", receipt.Done)
+		p.out.printLines(receipt.Next)
 	}
 	return err
-}
-
-func (p *program) printLines(lines []string) {
-	for _, line := range lines {
-		p.printf("%s\n", line)
-	}
 }

@@ -61,34 +61,34 @@ func (p *program) explain(ctx context.Context) error {
 		case p.listing.output == "json":
 			return cli.WriteJSON(p.IO.Out, explanation)
 		}
-		return p.printExplanation(explanation)
+		return p.out.printExplanation(explanation)
 	})
 }
 
-func (p *program) printExplanation(x api.Explanation) error {
-	p.printf("%s is %s.\n\n", x.Table, x.Status)
+func (out printer) printExplanation(x api.Explanation) error {
+	out.printf("%s is %s.\n\n", x.Table, x.Status)
 	rows := [][]string{{"SETTING", "VALUE", "FROM"}}
 	for _, setting := range x.Settings {
 		rows = append(rows, []string{setting.Name, setting.Value, setting.From})
 	}
-	if err := p.printRows(rows); err != nil {
+	if err := out.printRows(rows); err != nil {
 		return err
 	}
-	p.printf("\n")
-	p.printLines(x.Notes)
+	out.printf("\n")
+	out.printLines(x.Notes)
 	switch {
 	case x.Partition == nil:
 		return nil
 	case x.Live:
-		p.printf("\nIf partition %d had a fault now:\n", *x.Partition)
+		out.printf("\nIf partition %d had a fault now:\n", *x.Partition)
 	default:
-		p.printf("\nIf partition %d had a fault now, and the table were live:\n", *x.Partition)
+		out.printf("\nIf partition %d had a fault now, and the table were live:\n", *x.Partition)
 	}
 	for _, group := range groupAlike(x.Faults) {
-		p.printf("\n  %s\n    %s\n", group.heading(), group.outcome)
+		out.printf("\n  %s\n    %s\n", group.heading(), group.outcome)
 	}
 	for _, brake := range brakesOf(x.Faults) {
-		p.printf("\n%s: %s\n", brake.Refusal, brake.Detail)
+		out.printf("\n%s: %s\n", brake.Refusal, brake.Detail)
 	}
 	return nil
 }

@@ -99,29 +99,29 @@ func (p *program) setup(ctx context.Context) error {
 			return notRepaired
 		case p.fresh.printPatch:
 			fmt.Fprint(p.IO.Err, cli.Printable(topicText(plan.Topic)+"Once the topic exists and the patch is applied, run "+request.Command()+" again, which starts the stream.\n"))
-			p.printf("%s", patchText(plan.Patch))
+			p.out.printf("%s", patchText(plan.Patch))
 			return nil
 		case len(plan.Calls) > 0:
 			if err := p.applySetup(ctx, r, request, plan); err != nil {
 				return err
 			}
 		}
-		p.printf("%s is set up.\n", plan.Table)
+		p.out.printf("%s is set up.\n", plan.Table)
 		if !plan.OptedIn {
-			p.printf("To allow skips and backfill, add this to the remediator's config:\n  remediation:\n    tables:\n      - match: %q\n        freshness: true\n", regexp.QuoteMeta(plan.Table))
+			p.out.printf("To allow skips and backfill, add this to the remediator's config:\n  remediation:\n    tables:\n      - match: %q\n        freshness: true\n", regexp.QuoteMeta(plan.Table))
 		}
 		return nil
 	})
 }
 
 func (p *program) applySetup(ctx context.Context, r backend, request backfill.SetupRequest, plan backfill.SetupPlan) error {
-	p.printf("\n%s", topicText(plan.Topic))
+	p.out.printf("\n%s", topicText(plan.Topic))
 	if plan.Patch != nil {
-		p.printf("The table's config gets this JSON Patch, which adds the backfill stream:\n%s", patchText(plan.Patch))
+		p.out.printf("The table's config gets this JSON Patch, which adds the backfill stream:\n%s", patchText(plan.Patch))
 	}
-	p.printf("Then the backfill stream is started, by %s\n", plan.Calls[len(plan.Calls)-1])
+	p.out.printf("Then the backfill stream is started, by %s\n", plan.Calls[len(plan.Calls)-1])
 	if plan.NotNow != "" {
-		p.printf("\nNot now. %s\n", plan.NotNow)
+		p.out.printf("\nNot now. %s\n", plan.NotNow)
 		return notRepaired
 	}
 	if !p.mayGoAhead(ctx, r, plan.Live) {
@@ -171,18 +171,18 @@ func (p *program) gaps(ctx context.Context) error {
 		return err
 	}
 	if p.listing.output == "text" && p.table != "" { // the steps of a whole fleet would bury the list
-		p.printSteps(answer.Gaps)
+		p.out.printSteps(answer.Gaps)
 	}
 	return nil
 }
 
-func (p *program) printSteps(reports []ledger.Report) {
+func (out printer) printSteps(reports []ledger.Report) {
 	for _, r := range reports {
 		if len(r.Steps) > 0 {
-			p.printf("\nGap %d:\n", r.ID)
+			out.printf("\nGap %d:\n", r.ID)
 		}
 		for _, step := range r.Steps {
-			p.printf("  %s\n", step)
+			out.printf("  %s\n", step)
 		}
 	}
 }
@@ -212,9 +212,9 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 		return err
 	}
 	if !p.healing.yes {
-		p.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning)
+		p.out.printf("This will %s gap %d of %s. %s\n", decision, p.fresh.gap, p.table, warning)
 		if !p.confirm(ctx) {
-			p.printf("Nothing was changed.\n")
+			p.out.printf("Nothing was changed.\n")
 			return notRepaired
 		}
 	}
@@ -230,6 +230,6 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 	if gap.LossAccepted {
 		outcome = "stays lost, and its loss is accepted"
 	}
-	p.printf("Gap %d of %s (%s) %s.\n", gap.ID, gap.Table, gap.Words(), outcome)
+	p.out.printf("Gap %d of %s (%s) %s.\n", gap.ID, gap.Table, gap.Words(), outcome)
 	return nil
 }

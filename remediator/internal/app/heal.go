@@ -47,7 +47,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 	if p.healing.onePartition {
 		request.Partition = &p.healing.partition
 	}
-	p.printf("Watching %s...\n", p.table)
+	p.out.printf("Watching %s...\n", p.table)
 	plan, err := h.Plan(ctx, p.table, request)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 	if err != nil {
 		return err
 	}
-	p.printf("\nIncident %d. Looking once more, in case the table has changed.\n", incident.ID)
+	p.out.printf("\nIncident %d. Looking once more, in case the table has changed.\n", incident.ID)
 	if incident, err = p.follow(ctx, h, incident); ctx.Err() != nil {
 		return errors.New("interrupted; " + h.ifInterrupted)
 	} else if err == nil && incident.Outcome != journal.Healed && incident.Objection != policy.NoLongerStalled {
@@ -79,53 +79,53 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 	switch {
 	case !isLive && b.gatesAreOpen:
-		p.printf("\n%s\n", policy.KeptInDryRun(p.table))
+		p.out.printf("\n%s\n", policy.KeptInDryRun(p.table))
 	case !isLive:
-		p.printf("\n%s\n", b.gatesClosed)
+		p.out.printf("\n%s\n", b.gatesClosed)
 	case p.healing.yes || p.confirm(ctx):
 		return true
 	default:
-		p.printf("Nothing was changed.\n")
+		p.out.printf("Nothing was changed.\n")
 	}
 	return false
 }
 
 func (p *program) printPlan(plan planner.Plan) {
-	p.printf("\n%s is %s.\n", plan.Table, plan.Status)
+	p.out.printf("\n%s is %s.\n", plan.Table, plan.Status)
 	for _, line := range plan.Diagnosis {
-		p.printf("  %s\n", line)
+		p.out.printf("  %s\n", line)
 	}
 	switch {
 	case plan.Refusal != "":
-		p.printf("\nRefused (%s). %s\n", plan.Refusal, plan.Detail)
+		p.out.printf("\nRefused (%s). %s\n", plan.Refusal, plan.Detail)
 	case len(plan.Actions) == 0 && p.remedy == config.Skip:
-		p.printf("\nNo partition is far enough behind for a skip to gain anything.\n")
+		p.out.printf("\nNo partition is far enough behind for a skip to gain anything.\n")
 	case len(plan.Actions) == 0:
-		p.printf("\nNothing needs healing. To restart a partition all the same, name it with --partition.\n")
+		p.out.printf("\nNothing needs healing. To restart a partition all the same, name it with --partition.\n")
 	default:
-		p.printf("\nPlan, each step proved before the next:\n")
+		p.out.printf("\nPlan, each step proved before the next:\n")
 		for i, action := range plan.Actions {
-			p.printf("  %d. %s\n", i+1, action)
+			p.out.printf("  %d. %s\n", i+1, action)
 		}
-		p.printf("Calls:\n  %s\n", strings.Join(plan.Calls, "\n  "))
-		p.printCosts(plan)
+		p.out.printf("Calls:\n  %s\n", strings.Join(plan.Calls, "\n  "))
+		p.out.printCosts(plan)
 	}
 }
 
 // printCosts comes last, just above the question.
-func (p *program) printCosts(plan planner.Plan) {
+func (out printer) printCosts(plan planner.Plan) {
 	for _, warning := range plan.Warnings {
-		p.printf("\n%s\n", warning)
+		out.printf("\n%s\n", warning)
 	}
 	for _, action := range plan.Actions {
 		for _, loss := range action.Losses {
-			p.printf("\nAt stake: %s (%s). The ledger will record what is lost.\n", loss.Words(), loss.Reason)
+			out.printf("\nAt stake: %s (%s). The ledger will record what is lost.\n", loss.Words(), loss.Reason)
 		}
 	}
 }
 
 func (p *program) confirm(ctx context.Context) bool {
-	p.printf("\nGo ahead? [y/N] ")
+	p.out.printf("\nGo ahead? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(p.IO.In).ReadString('\n') // no answer is no
@@ -152,7 +152,7 @@ func (p *program) follow(ctx context.Context, h healer, incident journal.Inciden
 		}
 		for _, event := range incident.Timeline {
 			if event.Seq > printed {
-				p.printf("%s  %-8s  %s\n", event.Time.Local().Format(time.TimeOnly), event.Kind, event.Text)
+				p.out.printf("%s  %-8s  %s\n", event.Time.Local().Format(time.TimeOnly), event.Kind, event.Text)
 				printed = event.Seq
 			}
 		}

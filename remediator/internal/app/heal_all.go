@@ -31,16 +31,16 @@ func (p *program) checkHealTarget() error {
 }
 
 func (p *program) healAllWith(ctx context.Context, b backend) error {
-	p.printf("Watching every table...\n")
+	p.out.printf("Watching every table...\n")
 	plan, err := b.PlanAll(ctx)
 	if err != nil {
 		return err
 	}
 	if status, err := b.Status(ctx); err == nil { // a table that was meant to be left out may be in the plan
-		p.printLines(status.SomeIgnored())
+		p.out.printLines(status.SomeIgnored())
 	}
 	confirmed := confirmationsOf(plan)
-	p.printFleetPlan(plan, len(confirmed))
+	p.out.printFleetPlan(plan, len(confirmed))
 	coversAll := len(confirmed) == len(plan.Tables) && plan.Incomplete == ""
 	switch {
 	case len(confirmed) == 0 && coversAll:
@@ -58,7 +58,7 @@ func (p *program) healAllWith(ctx context.Context, b backend) error {
 	case err != nil:
 		return err
 	}
-	p.printEndOfBatch(ctx, b, batch, len(plan.Tables)-len(confirmed))
+	p.out.printEndOfBatch(ctx, b, batch, len(plan.Tables)-len(confirmed))
 	if !coversAll || slices.ContainsFunc(batch.Tables, func(t status.BatchTable) bool { return !t.State.IsWell() }) {
 		return notRepaired
 	}
@@ -75,41 +75,41 @@ func confirmationsOf(plan planner.FleetPlan) []batch.Confirmation {
 	return confirmed
 }
 
-func (p *program) printFleetPlan(plan planner.FleetPlan, toRepair int) {
+func (out printer) printFleetPlan(plan planner.FleetPlan, toRepair int) {
 	for _, t := range plan.Tables {
-		p.printf("\n%s is %s.\n", t.Table, t.Status)
+		out.printf("\n%s is %s.\n", t.Table, t.Status)
 		for _, line := range t.Diagnosis {
-			p.printf("  %s\n", line)
+			out.printf("  %s\n", line)
 		}
 		if t.Refusal != "" {
-			p.printf("  Refused (%s). %s\n", t.Refusal, t.Detail)
+			out.printf("  Refused (%s). %s\n", t.Refusal, t.Detail)
 		}
 		for i, action := range t.Actions {
-			p.printf("  %d. %s\n", i+1, action)
+			out.printf("  %d. %s\n", i+1, action)
 		}
 		for _, line := range slices.Concat(t.Calls, t.Warnings) {
-			p.printf("     %s\n", line)
+			out.printf("     %s\n", line)
 		}
 		if plan.KeepsInDryRun(t) {
-			p.printf("  %s\n", policy.KeptInDryRun(t.Table))
+			out.printf("  %s\n", policy.KeptInDryRun(t.Table))
 		}
 	}
 	if plan.Incomplete != "" {
-		p.printf("\n%s\n", plan.Incomplete)
+		out.printf("\n%s\n", plan.Incomplete)
 	}
 	if len(plan.Tables) == 0 {
-		p.printf("\nNothing needs healing in the %s watched. Paused tables are left alone.\n", cli.Count(plan.Watched, "table"))
+		out.printf("\nNothing needs healing in the %s watched. Paused tables are left alone.\n", cli.Count(plan.Watched, "table"))
 		return
 	}
-	p.printf("\nOf %s watched, %d can be repaired, in the order above, and %d cannot.\n", cli.Count(plan.Watched, "table"), toRepair, len(plan.Tables)-toRepair)
+	out.printf("\nOf %s watched, %d can be repaired, in the order above, and %d cannot.\n", cli.Count(plan.Watched, "table"), toRepair, len(plan.Tables)-toRepair)
 	if toRepair > 1 {
-		p.printf("%s\n", batch.PaceWords(plan.Widest))
+		out.printf("%s\n", batch.PaceWords(plan.Widest))
 	}
 }
 
 // followBatch prints each table as it ends, until all have.
 func (p *program) followBatch(ctx context.Context, b backend, batch status.Batch) (status.Batch, error) {
-	p.printf("\n")
+	p.out.printf("\n")
 	started := batch.Started
 	printed := map[string]bool{}
 	for batch.Ended.IsZero() {
@@ -126,20 +126,20 @@ func (p *program) followBatch(ctx context.Context, b backend, batch status.Batch
 		for _, t := range batch.Tables {
 			if t.State.IsOver() && !printed[t.Table] {
 				printed[t.Table] = true
-				p.printf("%s  %d/%d  %s: %s. %s\n", time.Now().Format(time.TimeOnly), len(printed), len(batch.Tables), t.Table, t.State.Words(), t.Detail)
+				p.out.printf("%s  %d/%d  %s: %s. %s\n", time.Now().Format(time.TimeOnly), len(printed), len(batch.Tables), t.Table, t.State.Words(), t.Detail)
 			}
 		}
 	}
 	return batch, nil
 }
 
-func (p *program) printEndOfBatch(ctx context.Context, b backend, batch status.Batch, leftOut int) {
-	p.printf("\nDone: %s.\n", batch.Tally())
+func (out printer) printEndOfBatch(ctx context.Context, b backend, batch status.Batch, leftOut int) {
+	out.printf("\nDone: %s.\n", batch.Tally())
 	if leftOut > 0 {
-		p.printf("The plan left out %s, for the reasons above.\n", cli.Count(leftOut, "table"))
+		out.printf("The plan left out %s, for the reasons above.\n", cli.Count(leftOut, "table"))
 	}
 	// The repairs have been reported, so a status that cannot be read changes nothing.
 	if status, err := b.Status(ctx); err == nil && status.Storm.Phase == policy.StormOn {
-		p.printf("The storm brake is still on until %s. pinot-remediator release --storm lets automatic repairs start again.\n", policy.Clock(status.StormUntil))
+		out.printf("The storm brake is still on until %s. pinot-remediator release --storm lets automatic repairs start again.\n", policy.Clock(status.StormUntil))
 	}
 }

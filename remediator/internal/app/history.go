@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
@@ -53,21 +51,10 @@ func show[Answer any](p *program, answer Answer, rows [][]string, ifNone string,
 	case p.listing.output == "json":
 		return cli.WriteJSON(p.IO.Out, answer)
 	case len(rows) == 1:
-		p.printf("%s\n", ifNone)
+		p.out.printf("%s\n", ifNone)
 		return nil
 	}
-	return p.printRows(rows)
-}
-
-func (p *program) printRows(rows [][]string) error {
-	columns := tabwriter.NewWriter(p.IO.Out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(cli.Printable(cell), "-")
-		}
-		fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	return columns.Flush()
+	return p.out.printRows(rows)
 }
 
 // stallTime marks with a plus a stall that has not been seen to end.

@@ -31,35 +31,28 @@ func (p *program) status(ctx context.Context) error {
 		return cli.WriteJSON(p.IO.Out, status)
 	}
 	now := time.Now()
-	p.printField("Gates", gatesLine(status))
-	p.printField("Pinot", pinotLine(status, now))
-	p.printField("Journal", journalLine(status))
-	p.printField("Holds", holdLines(status)...)
-	p.printField("Storm", stormLine(status))
-	p.printField("Repairs", repairLines(status)...)
-	p.printField("Off", offLines(status)...)
-	p.printField("Ignored", status.SomeIgnored()...)
-	p.printField("Next", status.Outlook(config.Tables{})...)
-	p.printf("\nOpen incidents: %d\n", len(status.Open))
+	p.out.printField("Gates", gatesLine(status))
+	p.out.printField("Pinot", pinotLine(status, now))
+	p.out.printField("Journal", journalLine(status))
+	p.out.printField("Holds", holdLines(status)...)
+	p.out.printField("Storm", stormLine(status))
+	p.out.printField("Repairs", repairLines(status)...)
+	p.out.printField("Off", offLines(status)...)
+	p.out.printField("Ignored", status.SomeIgnored()...)
+	p.out.printField("Next", status.Outlook(config.Tables{})...)
+	p.out.printf("\nOpen incidents: %d\n", len(status.Open))
 	if len(status.Open) > 0 {
-		if err := p.printRows(openRows(status.Open, now)); err != nil {
+		if err := p.out.printRows(openRows(status.Open, now)); err != nil {
 			return err
 		}
 	}
 	if len(status.Controls) > 0 {
-		p.printf("\nLatest commands:\n")
+		p.out.printf("\nLatest commands:\n")
 	}
 	for _, control := range status.Controls[:min(len(status.Controls), controlsShown)] {
-		p.printf("%s  %s\n", policy.Clock(control.Time), control.Text)
+		p.out.printf("%s  %s\n", policy.Clock(control.Time), control.Text)
 	}
 	return nil
-}
-
-func (p *program) printField(name string, lines ...string) {
-	for _, line := range lines {
-		p.printf("%-9s%s\n", name, line)
-		name = ""
-	}
 }
 
 func gatesLine(s status.Status) string {

@@ -23,8 +23,8 @@ func (b *Brakes) Charge(c policy.Case, step journal.Step, now time.Time) Charge 
 	charge := Charge{table: c.Table, time: now}
 	if step.Restart != nil {
 		keep := time.Duration(max(c.Fleet.Restarts.Settings.BudgetWindow, c.Settings.Cooldown))
-		recent := without(state.Restarts, func(r policy.PastRestart) bool { return now.Sub(r.Started) > keep })
-		state.Restarts = append(recent, policy.NewPastRestart(c, step.Action, step.Goals, now))
+		state.Restarts = without(state.Restarts, func(r policy.PastRestart) bool { return now.Sub(r.Started) > keep })
+		state.Restarts = append(state.Restarts, policy.NewPastRestart(c, step.Action, step.Goals, now))
 	}
 	if c.Request != nil {
 		return charge

@@ -140,6 +140,7 @@ func (c *Controls) ReleaseStorm(by string) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, fmt.Errorf("the storm brake stays on: %w", err)
 	}
+	c.engine.StartQueue()
 	return receipt, nil
 }
 

@@ -44,6 +44,7 @@ func (c *Controls) Refresh(ctx context.Context) {
 func (c *Controls) ReconsiderStorm() {
 	if command := c.engine.Brakes().ReconsiderStorm(c.env.Settings(), time.Now()); command != nil {
 		c.record(command)
+		c.engine.StartQueue()
 	}
 }
 

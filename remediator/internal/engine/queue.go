@@ -35,6 +35,13 @@ func (f *fleet) leaveOrJoinQueue(o *openIncident, r result) {
 	f.fillPlaces()
 }
 
+// StartQueue is for when the storm brake has been lifted before its time.
+func (e *Engine) StartQueue() {
+	f := e.fleet.lock()
+	defer f.unlock()
+	f.fillPlaces()
+}
+
 // fillPlaces starts the worst of the tables that wait, for as long as there is room.
 func (f *fleet) fillPlaces() {
 	if f.ctx.Err() != nil {

@@ -87,7 +87,7 @@ func (e *Engine) Apply(command *brakes.Command) {
 	f.follow(command)
 }
 
-// follow notes a command in the incidents that it is about, and starts what it allows.
+// follow notes a command in the incidents that it is about.
 func (f *fleet) follow(command *brakes.Command) {
 	for _, o := range f.open {
 		var isAbout bool
@@ -105,8 +105,5 @@ func (f *fleet) follow(command *brakes.Command) {
 		if isAbout && command.Kind == journal.AckControl {
 			o.forgetAnswer()
 		}
-	}
-	if command.Kind == journal.StormControl {
-		f.fillPlaces()
 	}
 }
