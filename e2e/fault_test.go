@@ -78,6 +78,8 @@ func startOddTables(t *testing.T, g *stack.Guard) (stopCommits func()) {
 	return stopCommits
 }
 
+// From 1.0 to 1.4 a peer commits before a dead thread's silence can be told from a slow build, so those tables have one replica.
+// Before 1.2 a reset does not interrupt a thread that hangs, and a consumer does not read on after a jump.
 func TestFault(t *testing.T) {
 	g := startGuard(t, stack.GuardSpec{Tables: ".*fault_.*", Kafka: true, Config: noBrakes})
 	stopCommits := startOddTables(t, g)

@@ -63,6 +63,7 @@ type trial struct {
 
 // BenchmarkTimeToHeal gives the same faults to the guard and to Pinot alone. Rules, intervals and the cap are the shipped ones.
 // The brakes are off, since the trials together would be a storm.
+// Pinot alone and the rules on JMX get one trial each. Pinot's own validation, which comes hourly, does not run in that time.
 func BenchmarkTimeToHeal(b *testing.B) {
 	g := startGuard(b, stack.GuardSpec{Tables: "guarded_.*", Live: true, Shipped: true, Kafka: true, Config: noBrakes})
 	faults := timedFaults()

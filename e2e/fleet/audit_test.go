@@ -12,6 +12,7 @@ import (
 )
 
 // BenchmarkFleetAudit compares audits of 10,000 and of 100,000 segments.
+// The finished segments are empty, and have less metadata than real ones.
 func BenchmarkFleetAudit(b *testing.B) {
 	const partitions, history, growth = 16, 625, 10
 	small, peak := auditCost(b, fleet{Tables: 1, Partitions: partitions, History: history})

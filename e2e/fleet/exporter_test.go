@@ -131,6 +131,8 @@ func BenchmarkFleetGiantTable(b *testing.B) {
 }
 
 // BenchmarkFleetSoak is long, so it comes after those that compare with a shared profile.
+// Every table is replaced twice. It compares the medians of rounds 100 to 300 and of the last 200.
+// These fast polls leave the account's reads little room, so it says little about the account's memory.
 func BenchmarkFleetSoak(b *testing.B) {
 	const rounds, roundsPerScrape, turnovers = 1000, 20, 2
 	f := reference

@@ -127,6 +127,8 @@ type profile struct {
 }
 
 // round counts a full round and the histories as often as the shipped intervals bring them about. No run is long enough for that.
+// That is 39 routine rounds to one full round. The mean errs on the high side: the routine rounds meet some of the rare reads too,
+// and the full round has a row count and a schema that a later one does not.
 func (p profile) round() cost {
 	share := pollInterval.Seconds() / observe.RereadEvery.Seconds()
 	polls := p.full.times(share).plus(p.routine.times(1 - share))

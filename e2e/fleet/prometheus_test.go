@@ -8,6 +8,7 @@ import (
 )
 
 // BenchmarkFleetPrometheus is for the sizing guide, and has no target. All four programs have the shipped settings.
+// It ends 6 min after every table is HEALTHY, and takes the CPU of the last 3 min. That is too short to include a compaction.
 func BenchmarkFleetPrometheus(b *testing.B) {
 	const warmUp, span = 3 * time.Minute, 3 * time.Minute
 	f := reference

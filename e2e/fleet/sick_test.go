@@ -26,6 +26,8 @@ var sicknesses = []sickness{
 }
 
 // BenchmarkFleetSick runs a test of the poller, which has the shipped intervals and cap in virtual time.
+// Each reply takes 20 ms, or 30 s if it waits for the hung server. A partition of each of 20 tables goes OFFLINE, once in the
+// first minute and once later, and shows when its cause has lasted 10 s. The requests leave out the first reads of the histories.
 func BenchmarkFleetSick(b *testing.B) {
 	dir := b.TempDir()
 	input := fmt.Sprintf(`{"Tables": %d, "Partitions": %d, "Cap": %d}`, reference.Tables, reference.Partitions, shippedCap)

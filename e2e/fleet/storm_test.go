@@ -67,6 +67,8 @@ func BenchmarkFleetAlertStorm(b *testing.B) {
 }
 
 // BenchmarkFleetAfterStorm has 300 tables healed after a storm, in virtual time.
+// It has the shipped settings and cap, and no gap search, Kafka access or journal on disk. Each reply takes 20 ms, and a cure works at once.
+// The cap sets the pace, as a reset and its proof take about 84 requests.
 func BenchmarkFleetAfterStorm(b *testing.B) {
 	const (
 		stalled     = 300

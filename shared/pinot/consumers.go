@@ -63,7 +63,8 @@ func SortConsumers(list []Consumer) {
 }
 
 type consumerJSON struct {
-	ServerName            string    `json:"serverName"`
+	ServerName string `json:"serverName"`
+	// Neither this nor the time stamp tells stuck from idle: a frozen consumer says CONSUMING, and a dead partition is not in the reply.
 	ConsumerState         string    `json:"consumerState"`
 	LastConsumedTimestamp int64     `json:"lastConsumedTimestamp"`
 	PartitionToOffsetMap  onlyValue `json:"partitionToOffsetMap"`

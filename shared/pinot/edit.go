@@ -19,10 +19,11 @@ import (
 
 // Stream settings. Pinot ignores the note, and keeps it.
 const (
-	topicKey          = "stream.kafka.topic.name"
-	criterionKey      = "stream.kafka.consumer.prop.auto.offset.reset"
-	isolationKey      = "stream.kafka.isolation.level"
-	fetchBytesKey     = "max.partition.fetch.bytes"
+	topicKey      = "stream.kafka.topic.name"
+	criterionKey  = "stream.kafka.consumer.prop.auto.offset.reset"
+	isolationKey  = "stream.kafka.isolation.level"
+	fetchBytesKey = "max.partition.fetch.bytes"
+	// backfillKey keeps Pinot's offset auto reset from skipping in the backfill stream.
 	backfillKey       = "realtime.segment.isBackfillTopic"
 	autoResetPrefix   = "realtime.segment.offsetAutoReset."
 	autoResetKey      = autoResetPrefix + "enable"

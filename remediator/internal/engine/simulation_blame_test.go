@@ -251,6 +251,7 @@ func (c *chaos) blameUs(p *trackedPartition, h harm, change ourChange) {
 	switch {
 	case p.lastFault > change.faultsSeen:
 		c.excuse(p, harmAfterLook)
+	// Without Kafka access, a partition with no rows may be started in a topic that was made again and is shorter. No row goes.
 	case !c.kafka && onlyPassesOver && startsPastTheEnd:
 		c.excuse(p, shorterTopic)
 	default:

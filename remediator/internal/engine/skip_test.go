@@ -23,7 +23,7 @@ var (
 	setUp = []string{editConfig, validation}
 )
 
-// A surveyed ledger gives the facts that a test sets. Package freshness tests the real one.
+// A surveyed ledger gives the facts that a test sets. Package backfill tests the real one.
 type surveyed struct{ policy.Backfill }
 
 func (s *surveyed) ReadBackfill(context.Context, string, pinot.TableConfig) policy.Backfill {
