@@ -146,7 +146,7 @@ func (c *Client) sendToLeader(ctx context.Context, r request) error {
 func (c *Client) sendOnce(ctx context.Context, r request) error {
 	s := c.controller
 	for tried := 1; ; tried++ {
-		resp, err := attempt{s, c.lane, r}.send(ctx)
+		resp, err := try{s, c.lane, r}.send(ctx)
 		if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" { // nothing was sent
 			if tried < len(s.addresses) {
 				continue

@@ -105,7 +105,7 @@ type request struct {
 	database string
 	maxBytes int64
 	status   *statusReply   // if set, receives what a change was answered
-	took     *time.Duration // if set, receives the last attempt's time, without the wait for the cap
+	took     *time.Duration // if set, receives the last try's time, without the wait for the cap
 }
 
 func get(route, path string) request {
@@ -127,7 +127,7 @@ func (c *Client) read(ctx context.Context, s *service, r request, decode func(*j
 // readBody sends a request that changes nothing, so it may be sent again, to the next address.
 func (c *Client) readBody(ctx context.Context, s *service, r request, decode func(io.Reader) error) error {
 	retrying := retryablehttp.Client{
-		HTTPClient:   &http.Client{Transport: attempt{s, c.lane, r}},
+		HTTPClient:   &http.Client{Transport: try{s, c.lane, r}},
 		RetryMax:     max(2, len(s.addresses)-1),
 		RetryWaitMin: 200 * time.Millisecond,
 		RetryWaitMax: 2 * time.Second,
@@ -170,21 +170,21 @@ func isGatewayStatus(status int) bool {
 	return status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
 }
 
-// An attempt sends its request once, to the service's current address. It follows no redirect:
+// A try sends its request once, to the service's current address. It follows no redirect:
 // a redirected POST arrives as a GET, and looks like a success.
-type attempt struct {
+type try struct {
 	service *service
 	lane    *lane
 	request request
 }
 
-func (a attempt) RoundTrip(outer *http.Request) (*http.Response, error) {
-	return a.send(outer.Context())
+func (t try) RoundTrip(outer *http.Request) (*http.Response, error) {
+	return t.send(outer.Context())
 }
 
-func (a attempt) send(ctx context.Context) (*http.Response, error) {
-	s, r := a.service, a.request
-	if err := a.lane.wait(ctx); err != nil {
+func (t try) send(ctx context.Context) (*http.Response, error) {
+	s, r := t.service, t.request
+	if err := t.lane.wait(ctx); err != nil {
 		return nil, err
 	}
 	index := s.current.Load()
@@ -207,7 +207,7 @@ func (a attempt) send(ctx context.Context) (*http.Response, error) {
 		s.current.CompareAndSwap(index, (index+1)%int64(len(s.addresses)))
 	}
 	if r.route != routeQuery { // a broker's trouble must not delay verdicts
-		a.lane.pace.adapt(showsStrain(status, time.Since(started), err))
+		t.lane.pace.adapt(showsStrain(status, time.Since(started), err))
 	}
 	if r.took != nil {
 		*r.took = time.Since(started)

@@ -45,30 +45,30 @@ func (b *Brakes) TakeChange() *journal.Brakes {
 	}
 	b.changed = false
 	toStore := b.inForce.Clone()
-	for _, command := range b.waiting {
-		command.complete(&toStore)
+	for _, cmd := range b.waiting {
+		cmd.complete(&toStore)
 	}
 	return &toStore
 }
 
 // Begin applies what a command tightens. The rest goes into the next write, and waits for End.
-func (b *Brakes) Begin(command *Command) {
+func (b *Brakes) Begin(cmd *Command) {
 	state := b.edit()
-	if command.tighten != nil {
-		command.tighten(state)
+	if cmd.tighten != nil {
+		cmd.tighten(state)
 	}
-	b.waiting = append(b.waiting, command)
+	b.waiting = append(b.waiting, cmd)
 }
 
 // End applies the rest of a command if it has been stored, and otherwise drops that.
-func (b *Brakes) End(command *Command, stored bool) {
-	b.waiting = slices.DeleteFunc(b.waiting, func(other *Command) bool { return other == command })
+func (b *Brakes) End(cmd *Command, stored bool) {
+	b.waiting = slices.DeleteFunc(b.waiting, func(other *Command) bool { return other == cmd })
 	if !stored {
 		b.changed = true // the writer still has the command
 		return
 	}
 	b.inForce = b.inForce.Clone()
-	command.complete(&b.inForce)
+	cmd.complete(&b.inForce)
 }
 
 // StopTable stops a table's repairs, until every row is back or a person acknowledges it.

@@ -47,21 +47,21 @@ func (v View) Hold(hold policy.Hold, now time.Time) (*Command, error) {
 	if i := slices.IndexFunc(v.Holds, hold.Replaces); i >= 0 {
 		done += " That replaces the hold for " + v.Holds[i].Words() + "."
 	}
-	command := NewCommand(journal.HoldControl, hold.Owner, done, now)
-	command.Tables = hold.Tables
-	command.tighten = func(state *journal.Brakes) {
+	cmd := NewCommand(journal.HoldControl, hold.Owner, done, now)
+	cmd.Tables = hold.Tables
+	cmd.tighten = func(state *journal.Brakes) {
 		unshortened := hold
 		if longest := policy.LongestHold(append([]policy.Hold{hold}, state.Holds...), now, hold.Replaces); longest != nil {
 			unshortened.Expires = longest.Expires
 		}
 		state.Holds = append(without(state.Holds, hold.Replaces), unshortened)
 	}
-	command.loosen = func(state *journal.Brakes) {
+	cmd.loosen = func(state *journal.Brakes) {
 		if slices.ContainsFunc(state.Holds, sameAs(hold)) {
 			state.Holds = append(without(state.Holds, sameAs(hold)), hold)
 		}
 	}
-	return command, nil
+	return cmd, nil
 }
 
 func sameAs(hold policy.Hold) func(policy.Hold) bool {
@@ -86,20 +86,20 @@ func (v View) Release(tables config.Tables, by string, now time.Time) *Command {
 	for _, hold := range ended {
 		sentences = append(sentences, "The hold is released"+ByWhom(by)+". It was for "+hold.Words()+".")
 	}
-	command := NewCommand(journal.ReleaseControl, by, strings.Join(sentences, " "), now)
-	command.Tables = tables
-	command.loosen = removing(ended...)
-	return command
+	cmd := NewCommand(journal.ReleaseControl, by, strings.Join(sentences, " "), now)
+	cmd.Tables = tables
+	cmd.loosen = removing(ended...)
+	return cmd
 }
 
 // Expire puts on record the holds that have expired. They stop nothing after their time, with or without that.
 func (v View) Expire(now time.Time) []*Command {
 	var commands []*Command
 	for _, hold := range without(v.Holds, func(h policy.Hold) bool { return h.InForce(now) }) {
-		command := NewCommand(journal.HoldExpiredControl, "", "The hold has expired. It was for "+hold.Words()+".", now)
-		command.Tables = hold.Tables
-		command.loosen = removing(hold)
-		commands = append(commands, command)
+		cmd := NewCommand(journal.HoldExpiredControl, "", "The hold has expired. It was for "+hold.Words()+".", now)
+		cmd.Tables = hold.Tables
+		cmd.loosen = removing(hold)
+		commands = append(commands, cmd)
 	}
 	return commands
 }
@@ -111,12 +111,12 @@ func (v View) ReleaseStorm(by string, now time.Time) *Command {
 		return nil
 	}
 	done := "The storm brake is released" + ByWhom(by) + ". It was on until " + policy.Clock(v.Storm.Until) + "."
-	command := NewCommand(journal.StormControl, by, done, now)
-	command.loosen = func(state *journal.Brakes) {
+	cmd := NewCommand(journal.StormControl, by, done, now)
+	cmd.loosen = func(state *journal.Brakes) {
 		state.StormEnded = now
 		state.Storm.Lift(now)
 	}
-	return command
+	return cmd
 }
 
 // ReconsiderStorm holds a storm brake that is on to the settings of today. It is nil if they change nothing.
@@ -126,9 +126,9 @@ func (v View) ReconsiderStorm(settings config.Remediation, now time.Time) *Comma
 		return nil
 	}
 	done := "With the new storm_tables and storm_window, the storm brake ends at " + policy.Clock(v.Storm.Until) + "."
-	command := NewCommand(journal.StormControl, "", done, now)
-	command.loosen = func(state *journal.Brakes) { state.Storm.Reconsider(now, settings.StormTables, window) }
-	return command
+	cmd := NewCommand(journal.StormControl, "", done, now)
+	cmd.loosen = func(state *journal.Brakes) { state.Storm.Reconsider(now, settings.StormTables, window) }
+	return cmd
 }
 
 // HasToAck reports whether an ack of a table would find a budget or a stop to end.
@@ -147,9 +147,9 @@ func (v View) Ack(table, by string, now time.Time) *Command {
 	if v.stopsRestarts(table) {
 		done += " Servers may be restarted again."
 	}
-	command := NewCommand(journal.AckControl, by, done, now)
-	command.Tables = config.OneTable(table)
-	command.loosen = func(state *journal.Brakes) {
+	cmd := NewCommand(journal.AckControl, by, done, now)
+	cmd.Tables = config.OneTable(table)
+	cmd.loosen = func(state *journal.Brakes) {
 		state.PastRepairs[table] = without(state.PastRepairs[table], func(entry policy.PastRepair) bool {
 			return slices.ContainsFunc(v.PastRepairs[table], func(seen policy.PastRepair) bool { return seen.Started.Equal(entry.Started) })
 		})
@@ -166,7 +166,7 @@ func (v View) Ack(table, by string, now time.Time) *Command {
 			state.RestartsStopped = nil
 		}
 	}
-	return command
+	return cmd
 }
 
 // ByWhom returns the words that name a person in a record, if there is a name.
