@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -250,4 +251,13 @@ func TestEveryRouteOfTheClientHasItsCounters(t *testing.T) {
 	if !slices.Equal(routes, pinotRoutes) {
 		t.Errorf("pinotRoutes should be %q", routes)
 	}
+}
+
+func TestStatusOfAServiceThatListsNoHolds(t *testing.T) {
+	s := newSite(t)
+	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"live": true, "hold": {"since": "2026-03-01T12:00:00Z"}, "journal_writable": true}`)
+	}))
+	defer older.Close()
+	s.exactly("", []string{"status", s.config, "--remediator.url=" + older.URL}, 1, "older release")
 }

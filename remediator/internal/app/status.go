@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,8 @@ func (p *program) status(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case status.Holds == nil: // to show none would be wrong
+		return errors.New("the running remediator is of an older release, which does not list its holds; restart it with this one")
 	case p.listing.output == "json":
 		return cli.WriteJSON(p.IO.Out, status)
 	}
