@@ -100,7 +100,7 @@ func (c Case) adviceAround(objection Objection, action Action, p health.Partitio
 	switch refusal := objection.Refusal; {
 	case objection == notExamined:
 		return c.askCheck(), none
-	case objection == replayIsProved(c, action) && c.resetsBlindly(action):
+	case objection == replayIsProved(c, action) && c.resetsBlindly(action) && c.needsSuccessor(p):
 		return c.askHealForSuccessor(), none
 	case objection == replayIsProved(c, action):
 		return c.askHeal(), objection

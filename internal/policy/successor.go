@@ -14,7 +14,7 @@ import (
 // validationInsteadOfReset returns that validation, if it is the cure for a partition. It takes along the others that are in the same state.
 func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
 	action := c.aim(config.Validate, p)
-	for _, other := range where(c.toRepair(), c.resetMayPassOverRecords) {
+	for _, other := range where(c.toRepair(), c.needsSuccessor) {
 		action.Drop = append(action.Drop, c.consumingReplicas(other)...)
 	}
 	allowed := !c.Request.namesRemedy() && c.mayChooseStandDown() && (c.Request != nil || c.allows(config.Validate))
@@ -25,17 +25,22 @@ func (c Case) validationInsteadOfReset(p health.Partition) (Action, bool) {
 // resetsBlindly reports whether an action is that reset, because the validation cannot be had. A config without stand-down has chosen it.
 func (c Case) resetsBlindly(a Action) bool {
 	p, _ := c.Partition(a.Partition)
-	return a.Remedy == config.Reset && c.allows(config.StandDown) && c.resetMayPassOverRecords(p)
+	return a.Remedy == config.Reset && a.Cause != health.BlockedByErrorSegment && c.allows(config.StandDown) && c.resetMayPassOverRecords(p)
 }
 
+// Only a live peer shows that the start is held. One whose server is down, or that has stalled in some other way, does not.
 func (c Case) resetMayPassOverRecords(p health.Partition) bool {
 	_, startIsKnown := c.Held(p.ID)
 	source := c.Config.StreamOf(p.ID)
 	isBlind := source.IsKafka() && !source.ResetsToEarliest && !startIsKnown && c.Settings.MaxReplayAge == 0
-	needsNewConsumer := func(r health.Replica) bool {
+	return isBlind && !hasLiveReplica(p) && c.HoldsNothing(p.ID) && c.canBeReopened(p)
+}
+
+// needsSuccessor reports whether such a partition has no replica that would be left consuming.
+func (c Case) needsSuccessor(p health.Partition) bool {
+	isLeftAlone := func(r health.Replica) bool {
 		wouldBeReset := c.stalled(r.Finding) && cures[r.Cause].resets() && r.Cause != health.BlockedByErrorSegment
-		return wouldBeReset || !c.ConsumesOn(p, r.Server)
+		return !wouldBeReset && c.ConsumesOn(p, r.Server)
 	}
-	allNeedOne := len(where(p.Replicas, needsNewConsumer)) == len(p.Replicas)
-	return isBlind && allNeedOne && c.HoldsNothing(p.ID) && c.canBeReopened(p)
+	return c.resetMayPassOverRecords(p) && !slices.ContainsFunc(p.Replicas, isLeftAlone)
 }

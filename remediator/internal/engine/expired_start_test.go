@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
+	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
 // After a reset, a consumer whose start has expired goes to the end of the log. Without Kafka access, nothing shows that beforehand.
@@ -32,6 +33,17 @@ func TestReplicasInErrorWithoutKafkaAccess(t *testing.T) {
 		}
 		if losses := w.latest().Losses; len(losses) != 1 || losses[0].Records != 1000 {
 			w.Errorf("the incident has the losses %+v, want the 1000 records that had expired", losses)
+		}
+	})
+	run(t, "are not reset while a peer's server is down, and start at the oldest record once it is back", busy, func(w *world) {
+		w.FailStart(0)
+		w.DeleteRecords(0, 1000)
+		w.cluster.SetServer(1, pinottest.Killed)
+		w.alert().refused(policy.ReplayUnproven).sent()
+		w.cluster.SetServer(1, pinottest.Up)
+		w.FailStart(0)
+		if records := w.alert().healed().Records(0); records.Start != 1000 || len(records.PassedOver) > 0 {
+			w.Errorf("the partition starts at %d, and has passed over %v", records.Start, records.PassedOver)
 		}
 	})
 	run(t, "of two partitions take one validation", spec{Rate: 100, Replicas: 1}, func(w *world) {
