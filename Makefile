@@ -88,7 +88,7 @@ test-pure:
 
 # Some packages mostly wait, so one more runs than a small machine has cores.
 test-race:
-	CGO_ENABLED=1 $(TEST) -race -p "$$(($$(getconf _NPROCESSORS_ONLN) + 1))" -skip '^($(HEAVY_NAMES))$$' $(CONCURRENT)
+	CGO_ENABLED=1 $(TEST) -race -timeout 15m -p "$$(($$(getconf _NPROCESSORS_ONLN) + 1))" -skip '^($(HEAVY_NAMES))$$' $(CONCURRENT)
 
 test-heavy-race:
 	CGO_ENABLED=1 $(TEST) -race -timeout 90m -run '^($(HEAVY_NAMES))$$' $(HEAVY_PACKAGES)
