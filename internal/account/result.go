@@ -132,6 +132,8 @@ type Finding struct {
 	Places int `json:"places"`
 	// Rows has the counts of replicas that have diverged.
 	Rows []int64 `json:"rows,omitempty"`
+	// Evidence is what was seen, where offsets do not say it. It holds no value of a record.
+	Evidence string `json:"evidence,omitempty"`
 
 	// unserved counts the offsets of unreachable segments. They are in Pinot, so Classes does not have them.
 	unserved int64
