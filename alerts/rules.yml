@@ -560,30 +560,6 @@ groups:
           runbook: docs/runbooks.md#pinotrecordsmissing
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
           summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
-      - record: pinot_guard:diverged_rows
-        expr: |-
-          max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
-            - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
-          or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
-      - alert: PinotReplicasDiverged
-        labels: {severity: warning}
-        expr: |-
-          (
-            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
-          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
-          or on (cluster, namespace, table) (
-            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
-          )
-        for: 2m
-        annotations:
-          cause: '{{ range $i, $d := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "segment" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}'
-          check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
-          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
-          description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
-          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
-          runbook: docs/runbooks.md#pinotreplicasdiverged
-          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
-          summary: The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers
       - record: pinot_guard:when_rows_dropped
         expr: |-
           max by (cluster, namespace, table) (
@@ -608,6 +584,81 @@ groups:
           runbook: docs/runbooks.md#pinotrowsdropped
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
           summary: '{{ $labels.table }} reads records and indexes no row {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}'
+      - record: pinot_guard:diverged_rows
+        expr: |-
+          max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
+            - min by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
+          or pinot_guard:diverged_rows and on (cluster, namespace, table) pinot_guard:unaccounted
+      - record: pinot_guard:faulty_segments
+        expr: |-
+          max by (cluster, namespace, table, partition, finding) (pinot_partition_faulty_segments)
+          or pinot_guard:faulty_segments and on (cluster, namespace, table) pinot_guard:unaccounted
+      - alert: PinotReplicasDiverged
+        labels: {severity: warning}
+        expr: |-
+          (
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+            or max by (cluster, namespace, table) (pinot_guard:faulty_segments{finding="values_differ"})
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            max by (cluster, namespace, table) (pinot_guard:diverged_rows) > on (cluster, namespace, table) pinot_guard:threshold{threshold="diverged_rows"}
+            or max by (cluster, namespace, table) (pinot_guard:faulty_segments{finding="values_differ"})
+          )
+        for: 2m
+        annotations:
+          cause: '{{ $rows := printf "pinot_guard:diverged_rows{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $i, $d := $rows | sortByLabel "segment" }} {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }} {{- range printf "topk(1, pinot_guard:faulty_segments{finding=''values_differ'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ if $rows }}; {{ end }}those of partition {{ .Labels.partition }} have different values{{ end }}'
+          check: Do not reset, commit or restart anything yet, as only one replica may have some of the rows. pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} gives the next step.
+          curable: '{{ if printf "pinot_guard:faulty_segments{finding=''copies_differ'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}yes{{ else }}no{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinotreplicasdiverged
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotreplicasdiverged'
+          summary: The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers
+      - alert: PinotRowsMisplaced
+        labels: {severity: warning}
+        expr: |-
+          (
+            sum by (cluster, namespace, table) (pinot_guard:faulty_segments{finding=~"partition_scattered|rows_mispartitioned"})
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            sum by (cluster, namespace, table) (pinot_guard:faulty_segments{finding=~"partition_scattered|rows_mispartitioned"})
+          )
+        for: 2m
+        annotations:
+          cause: '{{ range $i, $f := printf "max by (finding) (pinot_guard:faulty_segments{finding=~''partition_scattered|rows_mispartitioned'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "finding" }}{{ if $i }}, {{ end }}{{ $f.Labels.finding }}{{ end }}'
+          check: pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} gives the next step.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: A partition lies on different servers, or holds another partition's rows. Queries can give a key twice, or miss it.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "max by (partition) (pinot_guard:faulty_segments{finding=~''partition_scattered|rows_mispartitioned'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinotrowsmisplaced
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsmisplaced'
+          summary: Some rows of {{ $labels.table }} are not where queries look for them
+      - record: pinot_guard:copies_missing
+        expr: |-
+          pinot_guard:faulty_segments{finding=~"replica_failed|deep_store_copy_missing"}
+          or pinot_guard:faulty_segments{finding="replica_missing"} and pinot_guard:faulty_segments offset 10m
+      - alert: PinotCopiesMissing
+        labels: {severity: warning}
+        expr: |-
+          (
+            sum by (cluster, namespace, table) (pinot_guard:copies_missing)
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            sum by (cluster, namespace, table) (pinot_guard:copies_missing)
+          )
+        for: 30s
+        annotations:
+          cause: '{{ range $i, $f := printf "max by (finding) (pinot_guard:copies_missing{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "finding" }}{{ if $i }}, {{ end }}{{ $f.Labels.finding }}{{ end }}'
+          check: pinot-remediator heal {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }} repairs that, or says how to.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: A finished segment lacks a replica, or has no copy in the deep store. One more failure can lose its rows.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          partitions: '{{ range $i, $p := printf "max by (partition) (pinot_guard:copies_missing{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinotcopiesmissing
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotcopiesmissing'
+          summary: '{{ $labels.table }} lacks a copy of {{ printf "%.0f" $value }} finished segments'
       - alert: PinotPausedByPinot
         labels: {severity: warning}
         expr: |-

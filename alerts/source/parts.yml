@@ -51,6 +51,8 @@ checkCommand: >-
 partitionsOf query: >-
   {{ range $i, $p := ${ofTable .query} | sortByLabel "partition" }}
   {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}
+findingsOf query: >-
+  {{ range $i, $f := ${ofTable .query} | sortByLabel "finding" }}{{ if $i }}, {{ end }}{{ $f.Labels.finding }}{{ end }}
 stalledPartitions: ${partitionsOf "pinot_guard:stalled_since{%s} > 0"}
 
 stallSentence: >-

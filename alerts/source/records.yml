@@ -67,23 +67,6 @@
     {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
   description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
 
-- record: pinot_guard:diverged_rows
-  expr: |
-    max by (${table}, partition, segment) (pinot_partition_diverged_rows)
-      - min by (${table}, partition, segment) (pinot_partition_diverged_rows)
-    or pinot_guard:diverged_rows and on (${table}) pinot_guard:unaccounted
-
-- alert: PinotReplicasDiverged
-  table_expr: max by (${table}) (pinot_guard:diverged_rows) > on (${table}) ${threshold "diverged_rows"}
-  for: 2m
-  severity: warning
-  summary: "The replicas of {{ $labels.table }} hold different rows, so the same query gives different answers"
-  cause: >-
-    {{ range $i, $d := ${ofTable "pinot_guard:diverged_rows{%s}"} | sortByLabel "segment" }}
-    {{- if lt $i 10 }}{{ if $i }}; {{ end }}those of {{ $d.Labels.segment }} differ by {{ printf "%.0f" $d.Value }} rows{{ else if eq $i 10 }}; and more{{ end }}{{ end }}
-  check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
-  description: The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy.
-
 - record: pinot_guard:when_rows_dropped
   expr: |
     max by (${table}) (

@@ -50,7 +50,7 @@ type entry struct {
 // annotations are those that an entry may have. People see a new one only if alerts/slack.tmpl shows it.
 var annotations = []string{
 	"summary", "description", "check", "cause", "exception", "log", "tables", "partitions", "servers",
-	"threshold", "broker_rows", "remediation", "ignored_overrides",
+	"threshold", "broker_rows", "remediation", "ignored_overrides", "curable",
 }
 
 var thresholdSets = map[string][]threshold.Threshold{"of_tables": threshold.OfTables, "of_fleet": threshold.OfFleet}

@@ -36,5 +36,5 @@ func (k Kind) NextStep(table, controller string) string {
 	case CopiesUnproved:
 		return "See " + gaps + "."
 	}
-	return ""
+	return k.nextStepForCopies(table, controller)
 }

@@ -1,6 +1,10 @@
 package account
 
-import "github.com/pinot-guard/pinot-guard/internal/offsets"
+import (
+	"cmp"
+
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
+)
 
 // Classes counts offsets. Each is in exactly one class.
 type Classes struct {
@@ -118,7 +122,7 @@ var explanations = map[Kind]Explanation{
 }
 
 // Explain returns what a kind means.
-func (k Kind) Explain() Explanation { return explanations[k] }
+func (k Kind) Explain() Explanation { return cmp.Or(explanations[k], copyExplanations[k]) }
 
 // A Finding is something that is wrong, or that cannot be told.
 type Finding struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -39,6 +40,8 @@ type Look struct {
 	Examined map[int]Examination
 	// Unqueried has an examination leave the rows alone, because queries would wait for a server that hangs.
 	Unqueried bool
+	// CopyReport is what is wrong with the finished segments. It is nil unless they have been examined.
+	CopyReport *copies.Report
 }
 
 // Unread returns a look that has read nothing, for the decisions that need only the table's name and the time.
@@ -50,6 +53,13 @@ func Unread(table string, now time.Time) *Look {
 func (l *Look) WithUnqueried(unqueried bool) *Look {
 	look := *l
 	look.Unqueried = unqueried
+	return &look
+}
+
+// WithCopies returns a copy that has that report.
+func (l *Look) WithCopies(report copies.Report) *Look {
+	look := *l
+	look.CopyReport = &report
 	return &look
 }
 

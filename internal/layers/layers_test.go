@@ -24,6 +24,7 @@ var layers = []layer{
 
 	{folder: "internal/account", isPure: true},
 	{folder: "internal/command", isPure: true},
+	{folder: "internal/copies", isPure: true},
 	{folder: "internal/facts", isPure: true, never: "internal/policy"},
 	{folder: "internal/offsets", isPure: true},
 	{folder: "internal/policy", isPure: true},

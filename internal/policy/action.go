@@ -32,6 +32,9 @@ type Action struct {
 	Drop       []Replica `json:"drop,omitempty"`
 	FromOldest bool      `json:"from_oldest,omitempty"`
 
+	// Copies has the finished segments of a reload or an upload. Partition is that of one of them.
+	Copies []FaultyCopy `json:"copies,omitempty"`
+
 	// Losses is what the action may lose. Only a person can accept that.
 	Losses []Loss `json:"losses,omitempty"`
 	// Unproved is what keeps the action from being known to be safe. Only a person can go on without that.
@@ -91,6 +94,9 @@ func (a Action) targets(p health.Partition) []health.Replica {
 }
 
 func (a Action) String() string {
+	if len(a.Copies) > 0 {
+		return fmt.Sprintf("%s of %s", a.Remedy, a.copiesInWords())
+	}
 	if len(a.Partitions) > 1 {
 		return fmt.Sprintf("%s for partitions %s", a.Remedy, listOfIDs(a.Partitions))
 	}
@@ -101,6 +107,13 @@ func (a Action) String() string {
 		return fmt.Sprintf("%s of %s on %s", a.Remedy, a.Segment, a.Server)
 	}
 	return fmt.Sprintf("%s for partition %d", a.Remedy, a.Partition)
+}
+
+func (a Action) copiesInWords() string {
+	if more := len(a.Copies) - 1; more > 0 {
+		return fmt.Sprintf("%s and %d more", a.Copies[0].Segment, more)
+	}
+	return a.Copies[0].Segment
 }
 
 func listOfIDs(ids []int) string {
@@ -116,7 +129,7 @@ func (a Action) same(b Action) bool {
 	if a.Remedy != b.Remedy || a.Server != b.Server || a.Again != b.Again {
 		return false
 	}
-	return a.Partition == b.Partition || a.Temporary() == Pause || a.Restarts()
+	return a.Partition == b.Partition || a.Temporary() == Pause || a.Restarts() || len(a.Copies) > 0
 }
 
 // Calls returns what the action sends, in order. note says whose its Temporary is.

@@ -25,17 +25,22 @@ type PastRepair struct {
 	OnlyLeftOut bool `json:"only_left_out,omitempty"`
 	// Skip marks a skip. Skips have a budget and a cooldown of their own, so that they never use up those of repairs.
 	Skip bool `json:"skip,omitempty"`
+	// Copies marks a reload or an upload. Those have their own too.
+	Copies bool `json:"copies,omitempty"`
 }
 
 // NewPastRepair returns an attempt that starts now.
 func NewPastRepair(symptom Symptom, now time.Time) PastRepair {
-	return PastRepair{Started: now, Skip: symptom == Lag}
+	return PastRepair{Started: now, Skip: symptom == Lag, Copies: symptom == Copies}
 }
 
 // Symptom is what the attempt treated.
 func (a PastRepair) Symptom() Symptom {
-	if a.Skip {
+	switch {
+	case a.Skip:
 		return Lag
+	case a.Copies:
+		return Copies
 	}
 	return Stall
 }
@@ -46,7 +51,7 @@ func (a PastRepair) treated(partition int) bool {
 
 // Treat notes the partitions that an action is to cure: its own, and the stalled ones among those that it must prove.
 func (a *PastRepair) Treat(c Case, action Action, goals []Goal) {
-	if a.Skip {
+	if a.Symptom() != Stall {
 		return
 	}
 	a.OnlyLeftOut = action.Again && (a.OnlyLeftOut || !c.underWay())
@@ -101,7 +106,7 @@ func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 // PlaceOf returns where the action's partition stands, if that can be told. An OFFLINE one shows only where its segment began.
 func (c Case) PlaceOf(a Action) (Place, bool) {
 	p, found := c.Partition(a.Partition)
-	consumersMove := a.Cause == health.PauselessCommitStuck || a.Cause == health.Lagging
+	consumersMove := a.Cause == health.PauselessCommitStuck || a.Cause == health.Lagging || a.Cause == health.FaultyCopies
 	if !found || consumersMove {
 		return Place{}, false
 	}
@@ -133,6 +138,9 @@ func remedyAllowed(c Case, a Action) Objection {
 
 // allows reports whether the config lets a remedy run unattended.
 func (c Case) allows(remedy config.Remedy) bool {
+	if c.OnlyCycle && SymptomOf(remedy) == Copies {
+		return false
+	}
 	if allowed := definitionOf(remedy).allowed; allowed != nil {
 		return allowed(c.Settings)
 	}

@@ -64,7 +64,7 @@ func notOnHold(c Case, _ Action) Objection {
 		return none
 	}
 	objection := OnHold.because("Repairs are on hold for %s. End that with %s.", hold.Words(), hold.ReleaseCommand())
-	if hold.Owner != "" && c.Request.isAttended() && c.Symptom == Stall {
+	if hold.Owner != "" && c.Request.isAttended() && c.Symptom != Lag {
 		objection.Detail += " If the hold is yours, " + command.HealDespiteHold(c.Table, hold.Owner) + " heals the table and keeps it."
 	}
 	return objection

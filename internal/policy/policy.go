@@ -62,6 +62,7 @@ func brakes() []guard {
 		withinRestartBudget,
 		cooledDown,
 		serverCooledDown,
+		copiesGiveWay,
 		roomForARepair,
 	}
 }
@@ -99,7 +100,7 @@ func Decide(c Case) Decision {
 		first = cmp.Or(noRowsLost(c, Action{}), first)
 	}
 	targeted := c.Request.namesPartition() || c.Request.isConfirmed()
-	unexplained := !c.underWay() && !targeted && !Recovered(c.Verdict)
+	unexplained := c.Symptom != Copies && !c.underWay() && !targeted && !Recovered(c.Verdict)
 	if first == none && unexplained {
 		first = c.whyNothingToRepair()
 	}
@@ -110,6 +111,9 @@ func Decide(c Case) Decision {
 func (c Case) choices() []Decision {
 	if c.Symptom == Lag {
 		return []Decision{c.chooseSkip()}
+	}
+	if c.Symptom == Copies {
+		return c.copyChoices()
 	}
 	if c.Request.asksForRestart() && !c.allows(config.RestartServer) {
 		return []Decision{{Objection: restartNotNamed}}
@@ -132,6 +136,9 @@ func Plan(c Case) ([]Action, Objection) {
 	}
 	if first.Action.Restarts() {
 		return c.planFrom(*first.Action), none
+	}
+	if c.Symptom == Copies {
+		return c.planOfCopies(), none
 	}
 	validates := func(a Action) bool { return a.definition().validates }
 	if validates(*first.Action) || c.Symptom == Lag {
@@ -176,6 +183,9 @@ func PlanPastBrakes(c Case) []Action {
 // Finished reports whether an attempt whose last action was proved has left nothing undone. planned is its plan's length.
 // A guard that objects then has nothing to object to, and a look that fails proves neither more work nor none.
 func (c Case) Finished(planned int) bool {
+	if c.Symptom == Copies {
+		return Copies.Over(c.Look)
+	}
 	if c.Failure != "" && c.Tried[len(c.Tried)-1].StandsDown() { // that leaves a replica OFFLINE
 		return false
 	}

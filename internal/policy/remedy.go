@@ -51,6 +51,10 @@ const (
 // definitionOf is a function, and not a map, because the guards in a definition ask for definitions themselves.
 func definitionOf(remedy config.Remedy) definition {
 	switch remedy {
+	case config.Reload:
+		return reload()
+	case config.Upload:
+		return upload()
 	case config.StandDown:
 		return standDown()
 	case config.Reset:

@@ -48,6 +48,19 @@ func (r *Request) permits(a Action) bool {
 	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, a.within) || slices.ContainsFunc(r.Confirmed, isReplaced)
 }
 
+func (r *Request) permitsCopy(remedy config.Remedy, segment string) bool {
+	isForIt := func(a Action) bool { return a.Remedy == remedy && slices.Contains(a.CopyNames(), segment) }
+	return !r.isConfirmed() || slices.ContainsFunc(r.Confirmed, isForIt)
+}
+
+// Symptom is what the request is about. A plain heal is about copies if its plan was.
+func (r Request) Symptom() Symptom {
+	if len(r.Confirmed) > 0 && len(r.Confirmed[0].Copies) > 0 {
+		return Copies
+	}
+	return SymptomOf(r.Remedy)
+}
+
 // covers reports whether a request for a skip lets it be aimed at a partition.
 func (r *Request) covers(partition int) bool {
 	if r.namesPartition() && *r.Partition != partition {
@@ -59,7 +72,7 @@ func (r *Request) covers(partition int) bool {
 
 // Waives reports whether a request goes past a hold. A skip never does, as its gap could not be copied.
 func (r *Request) Waives(h Hold) bool {
-	if r == nil || !r.DespiteHold || SymptomOf(r.Remedy) != Stall {
+	if r == nil || !r.DespiteHold || r.Symptom() == Lag {
 		return false
 	}
 	return h.Owner != "" && h.Owner == r.By && !h.Since.After(r.Asked)

@@ -33,7 +33,7 @@ const (
 type Backfill struct {
 	// Objection is set if a fact below could not be learnt, or the backfill topic is unfit.
 	Objection
-	HasAutoReset bool
+	IsAtLeast15 bool
 	// Owed is the offsets of earlier gaps that are still to be copied.
 	Owed int64
 	// Retention is that of the table's own topic: 0 if nothing expires by age. BySize means that the topic also has a size limit.
@@ -120,7 +120,7 @@ func freshnessAllowed(c Case) Objection {
 
 func pinotCanSkip(c Case) Objection {
 	switch {
-	case !c.Backfill.HasAutoReset:
+	case !c.Backfill.IsAtLeast15:
 		return cmp.Or(c.Backfill.Objection, OldPinot)
 	case c.Topics == nil:
 		return WithoutKafka

@@ -12,10 +12,11 @@ import (
 // A Symptom is what an alert, or a person, complains of. It decides which remedies are considered.
 type Symptom int
 
-// The symptoms.
+// The symptoms, the most urgent first.
 const (
-	Stall Symptom = iota // something should consume, and does not
-	Lag                  // everything consumes, but too far behind
+	Stall  Symptom = iota // something should consume, and does not
+	Lag                   // everything consumes, but too far behind
+	Copies                // a finished segment lacks a copy, or its replicas differ
 )
 
 // Wording is how a symptom is spoken of.
@@ -28,7 +29,10 @@ type Wording struct {
 
 // Wording returns the words for the symptom.
 func (s Symptom) Wording() Wording {
-	if s == Lag {
+	switch s {
+	case Copies:
+		return Wording{Name: "fault", Remedy: "a repair", Over: "whole", Missing: "No finished segment lacks a copy or rows, so nothing was changed."}
+	case Lag:
 		return Wording{Name: "lag", Remedy: "a skip", Over: "current", Missing: "No partition is far behind, so nothing was changed."}
 	}
 	return Wording{Name: "stall", Remedy: "a repair", Over: "consuming", Missing: "Nothing is stalled, so nothing was changed."}
@@ -36,14 +40,20 @@ func (s Symptom) Wording() Wording {
 
 // SymptomOf returns what a remedy treats.
 func SymptomOf(remedy config.Remedy) Symptom {
-	if remedy == config.Skip {
+	switch remedy {
+	case config.Skip:
 		return Lag
+	case config.Reload, config.Upload:
+		return Copies
 	}
 	return Stall
 }
 
 // Over reports whether a look shows that the symptom has gone.
 func (s Symptom) Over(look *facts.Look) bool {
+	if s == Copies {
+		return look.CopyReport != nil && look.CopyReport.Err == nil && len(look.CopyReport.Faults) == 0
+	}
 	if s == Lag && len(Behind(look, nil)) > 0 {
 		return false
 	}
@@ -77,6 +87,9 @@ func (c Case) Stalled() bool {
 
 // Troubled returns the partitions that are stalled, and for a complaint of lag also those that are far behind.
 func Troubled(look *facts.Look, symptom Symptom, window time.Duration) []health.Partition {
+	if symptom == Copies {
+		return nil
+	}
 	var behind []health.Partition
 	if symptom == Lag {
 		behind = Behind(look, &Request{})

@@ -64,7 +64,7 @@ func (c Case) servedRowsReplayed(a Action) []health.Partition {
 
 // unproved returns what stands between an action and the proof that it leaves the table no worse.
 func (c Case) unproved(a Action) []string {
-	var gaps []string
+	gaps := c.unprovedCopies(a)
 	for _, p := range c.servedRowsReplayed(a) {
 		gaps = append(gaps, replay{c.evidenceOn(p), a.Server, a.Restarts()}.unproved(replayProofs)...)
 	}

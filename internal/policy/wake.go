@@ -27,6 +27,11 @@ func ToFollow(taken Action, goals []Goal) []string {
 	if taken.Remedy == config.Reset && taken.Cause == health.BlockedByErrorSegment {
 		segments = append(segments, taken.Segment)
 	}
+	for _, faulty := range taken.Copies {
+		if len(faulty.FailedOn) > 0 {
+			segments = append(segments, faulty.Segment)
+		}
+	}
 	for _, goal := range goals {
 		segments = append(segments, goal.Durable...)
 	}

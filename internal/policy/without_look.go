@@ -17,6 +17,7 @@ var brakesWithoutLook = []guard{
 	notAStorm,
 	withinBudget,
 	cooledDown,
+	copiesGiveWay,
 	roomForARepair,
 }
 
@@ -29,6 +30,10 @@ func ObjectionWithoutLook(c Case, faults []Fault, last Objection) Objection {
 	}
 	leftToPeople := c.Symptom == Stall && len(c.Settings.Remedies) == 0
 	if leftToPeople && last.Refusal == RemedyNotAllowed {
+		return last
+	}
+	needsAPerson := []Refusal{NoSafeCure, CopiesDiffer, ReplayUnproven, ReleaseTooOld, RemedyNotAllowed}
+	if c.Symptom == Copies && slices.Contains(needsAPerson, last.Refusal) { // that look reads the table's history
 		return last
 	}
 	brake := c.brakeOnEvery(faults)

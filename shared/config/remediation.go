@@ -13,6 +13,8 @@ type Remedy string
 
 // The remedies, from the narrowest to the widest.
 const (
+	Reload        Remedy = "reload" // of finished segments, like the next
+	Upload        Remedy = "upload"
 	StandDown     Remedy = "stand-down"
 	Reset         Remedy = "reset"
 	ForceCommit   Remedy = "force-commit"
@@ -26,7 +28,7 @@ const (
 )
 
 func automaticRemedies() []Remedy {
-	return []Remedy{StandDown, Reset, ForceCommit, Validate, Resume, PauseResume}
+	return []Remedy{StandDown, Reset, ForceCommit, Validate, Resume, PauseResume, Reload, Upload}
 }
 
 // UnmarshalText takes the name of a remedy.

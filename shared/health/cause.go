@@ -45,6 +45,7 @@ const (
 	PartitionMissing      Cause = "partition_missing"
 	ServerDown            Cause = "server_down"
 	Lagging               Cause = "lagging"
+	FaultyCopies          Cause = "faulty_copies"
 	RowsDropped           Cause = "rows_dropped"
 )
 
@@ -113,6 +114,8 @@ var causes = []explainedCause{
 		"Start the server."}},
 	{Lagging, Explanation{Notice, "the consumer is moving, but is far behind",
 		"If it is not catching up, check the rate limit and the server's load, or add partitions."}},
+	{FaultyCopies, Explanation{Notice, "a finished segment lacks a copy, or its replicas differ",
+		"Leave its servers running, as one of them may have the only whole copy."}},
 	{RowsDropped, Explanation{Notice, "offsets move but no row is indexed: all records are filtered out or cannot be decoded",
 		"If that is not intended, check the table's filter and decoder against the producer's format."}},
 }

@@ -83,6 +83,13 @@ func DownloadSegment(table, segment string) Change {
 	return post("reload", segmentPath(table, segment, "/reload"), nil)
 }
 
+// UploadSegments has some server of each segment, which Pinot picks at random, put its copy into the deep store. It needs Pinot 1.5.
+// That copy becomes the committed one.
+func UploadSegments(table string, segments ...string) Change {
+	path := "/segments/" + url.PathEscape(TypedName(table)) + "/uploadFromServerToDeepstore"
+	return post("upload", path, url.Values{"segmentNames": segments})
+}
+
 // TakeOffline sends what a server sends when its consumer has failed for good. The replica goes OFFLINE in the
 // ideal state, and its server drops what it holds of the segment. offset is only logged.
 func TakeOffline(segment, server string, offset Offset) Change {

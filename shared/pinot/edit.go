@@ -116,9 +116,9 @@ func AutoResetOff(table string) Change {
 	return editConfig(table, setting("remove", 0, autoResetKey, ""), setting("remove", 0, autoResetLagKey, ""), setting("remove", 0, autoResetNoteKey, ""))
 }
 
-// HasAutoReset reports whether this Pinot knows AutoResetOn. An older one would accept the settings and ignore them,
-// so the sign is the route that pauses one topic, which came in the same release. It takes only a POST.
-func (c *Client) HasAutoReset(ctx context.Context, table string) (bool, error) {
+// IsAtLeast15 reports whether this Pinot knows AutoResetOn and UploadSegments. An older one would accept those settings and
+// ignore them, so the sign is the route that pauses one topic, which came in the same release. It takes only a POST.
+func (c *Client) IsAtLeast15(ctx context.Context, table string) (bool, error) {
 	err := c.readJSON(ctx, get("features", tablePath(table, "/pauseTopicConsumption")), &struct{}{})
 	if has := hasStatus(err, http.StatusMethodNotAllowed); has || errors.Is(err, ErrNoRoute) {
 		return has, nil

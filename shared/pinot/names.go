@@ -81,3 +81,6 @@ func ParseAddress(text string) (*url.URL, error) {
 	}
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(path, "/")}, nil
 }
+
+// TypedName is a real-time table's name with its suffix.
+func TypedName(table string) string { return TableName(table) + realtimeSuffix }

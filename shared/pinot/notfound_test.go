@@ -87,7 +87,7 @@ func TestAProxys404IsNeverANo(t *testing.T) {
 		if _, err := behindProxy(t, "/zk/get", body).Restarting(ctx, "s"); err == nil {
 			t.Errorf("%s reads as not restarting", body)
 		}
-		if _, err := behindProxy(t, "/tables/orders/pauseTopicConsumption", body).HasAutoReset(ctx, "orders"); err == nil {
+		if _, err := behindProxy(t, "/tables/orders/pauseTopicConsumption", body).IsAtLeast15(ctx, "orders"); err == nil {
 			t.Errorf("%s reads as an old release", body)
 		}
 		if _, err := behindProxy(t, "/debug/segments/orders_REALTIME/s", body).ReportedJumps(ctx, "orders", "s"); err == nil {

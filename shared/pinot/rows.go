@@ -56,7 +56,10 @@ type CopyQuery struct {
 	ByHost bool
 }
 
-const copyOptions = "timeoutMs=10000;skipUpsert=true;useFixedReplica=false"
+const (
+	validRowOptions = "timeoutMs=10000;useFixedReplica=false"
+	copyOptions     = validRowOptions + ";skipUpsert=true"
+)
 
 // Copies counts the rows of some segments, and touches no other. The broker asks one replica of each segment,
 // so only several calls show what they all hold.
@@ -161,14 +164,18 @@ func onlySegments(segments []string) string {
 	const mostNames = 10
 	var lists []string
 	for some := range slices.Chunk(segments, mostNames) {
-		names := make([]string, len(some))
-		for i, segment := range some {
-			names[i] = literal(segment)
-		}
-		lists = append(lists, "$segmentName IN ("+strings.Join(names, ", ")+")")
+		lists = append(lists, segmentIn(some))
 	}
 	if len(lists) == 1 {
 		return lists[0]
 	}
 	return "((" + strings.Join(lists, " AND $docId >= 0) OR (") + " AND $docId >= 0))"
+}
+
+func segmentIn(segments []string) string {
+	names := make([]string, len(segments))
+	for i, segment := range segments {
+		names[i] = literal(segment)
+	}
+	return "$segmentName IN (" + strings.Join(names, ", ") + ")"
 }

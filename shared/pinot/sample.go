@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,11 +55,7 @@ func addRow(samples map[string]Sample, row []json.RawMessage) error {
 	if _, begun := samples[segment]; !begun {
 		samples[segment] = Sample{Host: unbroken(host), Hashes: map[int64]uint64{}}
 	}
-	hash := fnv.New64a()
-	for _, cell := range row[leadingCells:] {
-		_, _ = fmt.Fprintf(hash, "%s,", cell) // a hash takes every write
-	}
-	samples[segment].Hashes[position] = hash.Sum64()
+	samples[segment].Hashes[position] = hashOf(row[leadingCells:])
 	return nil
 }
 

@@ -24,6 +24,8 @@ type Shape struct {
 	Schema string
 	// SteadyColumns are some whose values are the same at every reading of a record, and can be selected after a commit too.
 	SteadyColumns []string
+	// Summed has those of them that a Digest can add up.
+	Summed Columns
 	// Sorted means that a commit puts the rows in another order.
 	Sorted bool
 	// QueriesPerSecond is the table's quota, or 0.
@@ -65,7 +67,15 @@ func parseShape(configText, schemaText json.RawMessage) (Shape, error) {
 		Schema:       schema.Name,
 		Sorted:       len(config.Index.Sorted) > 0 || slices.ContainsFunc(config.Fields, fieldConfigJSON.sorts),
 	}
-	shape.SteadyColumns = config.steadyColumns(schema, shape.Unrepeatable != "")
+	for _, field := range config.steadyFields(schema, shape.Unrepeatable != "") {
+		shape.SteadyColumns = append(shape.SteadyColumns, field.Name)
+		switch field.DataType {
+		case "INT", "LONG", "FLOAT", "DOUBLE":
+			shape.Summed.Numbers = append(shape.Summed.Numbers, field.Name)
+		case "STRING":
+			shape.Summed.Texts = append(shape.Summed.Texts, field.Name)
+		}
+	}
 	shape.QueriesPerSecond, _ = strconv.ParseFloat(config.Quota.PerSecond, 64) // Pinot has checked it
 	return shape, err
 }
@@ -143,24 +153,24 @@ func (j shapeJSON) unrepeatable(schema schemaJSON) string {
 	return firstUnknownFunction(expressions)
 }
 
-// steadyColumns leaves out the time column, as Pinot fills that from its clock when a record has no time.
+// steadyFields leaves out the time column, as Pinot fills that from its clock when a record has no time.
 // The metrics of a rollup go on changing while records come.
-func (j shapeJSON) steadyColumns(schema schemaJSON, derivedMayDiffer bool) []string {
+func (j shapeJSON) steadyFields(schema schemaJSON, derivedMayDiffer bool) []fieldSpecJSON {
 	const mostColumns = 16
 	fields := slices.Concat(schema.Dimensions, schema.Times)
 	if rollsUp := j.Index.Rollup || len(j.Ingestion.Aggregations) > 0; !rollsUp {
 		fields = slices.Concat(schema.Metrics, fields)
 	}
-	var columns []string
+	var steady []fieldSpecJSON
 	for _, field := range fields {
 		isDerived := field.Function != "" || slices.ContainsFunc(j.Ingestion.Transforms, func(t transformJSON) bool { return t.Column == field.Name })
 		isHidden := slices.ContainsFunc(j.Fields, func(f fieldConfigJSON) bool { return f.Name == field.Name && f.keepsNoValues() })
 		mayDiffer := field.Name == j.Segments.TimeColumn || (isDerived && derivedMayDiffer)
 		if field.isPlain() && !isHidden && !mayDiffer {
-			columns = append(columns, field.Name)
+			steady = append(steady, field)
 		}
 	}
-	return columns[:min(len(columns), mostColumns)]
+	return steady[:min(len(steady), mostColumns)]
 }
 
 // The fingerprint takes every ingestion setting and every stream setting but these, so one that we do not know counts.

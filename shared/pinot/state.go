@@ -106,6 +106,9 @@ type SegmentMetadata struct {
 	Rows       int64 // 0 until the commit
 	// OldestEvent is the least value of the time column. It is zero until the commit.
 	OldestEvent time.Time
+	// OnlyOnServers means that it was committed while its upload failed, so that the deep store has no copy.
+	OnlyOnServers bool
+	Partitioning  Partitioning
 }
 
 // SegmentMetadata reads one segment's record.
@@ -126,10 +129,14 @@ type segmentMetadataJSON struct {
 	Rows      string        `json:"segment.total.docs"`
 	StartTime string        `json:"segment.start.time"`
 	TimeUnit  string        `json:"segment.time.unit"`
+
+	DownloadURL  *string `json:"segment.download.url"`
+	Partitioning string  `json:"segment.partition.metadata"`
 }
 
 func (j segmentMetadataJSON) metadata() SegmentMetadata {
-	m := SegmentMetadata{Status: j.Status, Start: j.Start}
+	m := SegmentMetadata{Status: j.Status, Start: j.Start, Partitioning: parsePartitioning(j.Partitioning)}
+	m.OnlyOnServers = m.Status == Done && j.DownloadURL != nil && *j.DownloadURL == ""
 	if m.Status != InProgress { // old releases write the largest int64 there
 		m.End = j.End
 	}
@@ -149,7 +156,7 @@ func (j segmentMetadataJSON) metadata() SegmentMetadata {
 }
 
 func segmentPath(table, segment, rest string) string {
-	return "/segments/" + url.PathEscape(TableName(table)+realtimeSuffix) + "/" + url.PathEscape(segment) + rest
+	return "/segments/" + url.PathEscape(TypedName(table)) + "/" + url.PathEscape(segment) + rest
 }
 
 // CommittingSegments lists, by partition, the segments of a pauseless table that have a successor but are not yet durable.

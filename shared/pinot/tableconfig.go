@@ -49,6 +49,10 @@ type TableConfig struct {
 	CompactsAtCommit bool
 	// DropsOutOfOrder means that an upsert record which is older than its key's row becomes no row.
 	DropsOutOfOrder bool
+	// ForgetsKeys means that an upsert table drops old or deleted keys from its servers' memory.
+	ForgetsKeys bool
+	// Tiered means that older segments move to servers of their own.
+	Tiered bool
 	// TasksRewriteSegments means that a minion task removes rows from finished segments, or merges or deletes them.
 	TasksRewriteSegments bool
 	// Retention is how long Pinot keeps a segment after its newest event. 0 is for ever.
@@ -123,7 +127,8 @@ type tableConfigJSON struct {
 	Tenants struct {
 		Server string `json:"server"`
 	} `json:"tenants"`
-	Task  tasksJSON `json:"task"`
+	Task  tasksJSON  `json:"task"`
+	Tiers []struct{} `json:"tierConfigs"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
 		Rollup        bool              `json:"aggregateMetrics"`
@@ -144,6 +149,9 @@ type tableConfigJSON struct {
 		DropOutOfOrder   bool   `json:"dropOutOfOrderRecord"`
 		OutOfOrderColumn string `json:"outOfOrderRecordColumn"`
 		CompactsAtCommit bool   `json:"enableCommitTimeCompaction"`
+
+		KeysLive        float64 `json:"metadataTTL"`
+		DeletedKeysLive float64 `json:"deletedKeysTTL"`
 	} `json:"upsertConfig"`
 	Dedup *struct {
 		Enabled *bool `json:"dedupEnabled"`
@@ -212,6 +220,8 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	}
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
+	config.ForgetsKeys = config.Upsert && (j.Upsert.KeysLive > 0 || j.Upsert.DeletedKeysLive > 0)
+	config.Tiered = len(j.Tiers) > 0
 	config.TasksRewriteSegments = j.Task.rewriteSegments()
 	config.Retention = j.Segments.period()
 	config.DropsRecords = j.Index.Rollup

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,6 +47,8 @@ type View struct {
 	Errors []Segment       // with a replica in ERROR; at most maxErrorSegments
 	// Servers are those that have a replica of any segment, in order.
 	Servers []string
+	// Scattered has, for each partition whose segments do not all lie on the same servers, the names of two that differ.
+	Scattered map[int][2]string
 }
 
 const (
@@ -97,7 +100,7 @@ func (c *Client) view(ctx context.Context, r request) (view View, err error) {
 }
 
 func decodeView(d *jsontext.Decoder) (View, error) {
-	b := viewBuilder{newest: map[int]*rawSegment{}, servers: map[string]bool{}, placements: map[string]bool{}}
+	b := viewBuilder{newest: map[int]*rawSegment{}, servers: map[string]bool{}, placements: map[string]string{}, homes: map[int]home{}}
 	if err := eachSegment(d, b.add); err != nil {
 		return View{}, err
 	}
@@ -159,17 +162,20 @@ type viewBuilder struct {
 	errors  []Segment
 	kept    int // bytes
 	servers map[string]bool
-	// placements are the replicas' texts whose servers have been noted. Most segments share a few.
-	placements map[string]bool
+	// placements has the serversOf the replicas' texts that have been noted. Most segments share a few.
+	placements map[string]string
+	homes      map[int]home // by partition
+	scattered  map[int][2]string
 }
 
-func (b *viewBuilder) noteServers(name string, replicas []byte) error {
+// A home is the servers of a partition's first segment.
+type home struct{ segment, servers string }
+
+// serversOf notes a segment's servers, and joins their names. It is empty for a segment that is OFFLINE on all.
+func (b *viewBuilder) serversOf(name string, replicas []byte) (string, error) {
 	const mostPlacements, longestPlacement = 1024, 1024
-	if b.placements[string(replicas)] {
-		return nil
-	}
-	if len(b.placements) < mostPlacements && len(replicas) <= longestPlacement {
-		b.placements[string(replicas)] = true
+	if joined, isNoted := b.placements[string(replicas)]; isNoted {
+		return joined, nil
 	}
 	segment, err := rawSegment{name: name, replicas: replicas}.decode()
 	for server := range segment.Replicas {
@@ -178,14 +184,39 @@ func (b *viewBuilder) noteServers(name string, replicas []byte) error {
 			b.kept += len(server)
 		}
 	}
-	return err
+	var joined string
+	if segment.serving() > 0 {
+		joined = strings.Join(slices.Sorted(maps.Keys(segment.Replicas)), " ")
+	}
+	if len(b.placements) < mostPlacements && len(replicas) <= longestPlacement {
+		b.placements[string(replicas)] = joined
+	}
+	return joined, err
+}
+
+func (b *viewBuilder) noteHome(partition int, here home) {
+	first, hasHome := b.homes[partition]
+	switch {
+	case !hasHome:
+		b.homes[partition] = here
+		b.kept += len(here.segment)
+	case first.servers != here.servers:
+		if b.scattered == nil {
+			b.scattered = map[int][2]string{}
+		}
+		b.scattered[partition] = [2]string{first.segment, here.segment}
+	}
 }
 
 func (b *viewBuilder) add(name string, replicas []byte) error {
-	if err := b.noteServers(name, replicas); err != nil {
+	servers, err := b.serversOf(name, replicas)
+	if err != nil {
 		return err
 	}
 	partition, sequence, fromStream := parseSegmentName(name)
+	if fromStream && servers != "" {
+		b.noteHome(partition, home{name, servers})
+	}
 	if len(b.errors) < maxErrorSegments && bytes.Contains(replicas, []byte(Error)) {
 		segment, err := rawSegment{name, sequence, replicas}.decode()
 		if err != nil {
@@ -214,7 +245,7 @@ func (b *viewBuilder) add(name string, replicas []byte) error {
 }
 
 func (b *viewBuilder) view() (View, error) {
-	view := View{Newest: make(map[int]Segment, len(b.newest)), Errors: b.errors, Servers: slices.Sorted(maps.Keys(b.servers))}
+	view := View{Newest: make(map[int]Segment, len(b.newest)), Errors: b.errors, Servers: slices.Sorted(maps.Keys(b.servers)), Scattered: b.scattered}
 	replicas := 0
 	for partition, raw := range b.newest {
 		segment, err := raw.decode()

@@ -54,6 +54,7 @@ func (t *Table) resetCall(r *http.Request) any {
 				p.unloaded = append(p.unloaded, sequence)
 			}
 			t.oldSegmentError[server] = false
+			t.loadAgain(p, sequence, server)
 		default:
 			before := replica.consumer
 			replica.failed, replica.consumer = false, nil
@@ -69,7 +70,9 @@ func (t *Table) reloadCall(r *http.Request) any {
 	if p == nil {
 		return notFound
 	}
-	delete(p.ownCopies, sequence)
+	if !t.deepStoreBroken {
+		delete(p.ownCopies, sequence)
+	}
 	return accepted
 }
 

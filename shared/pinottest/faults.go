@@ -174,6 +174,7 @@ func (t *Table) QuietenCluster() {
 func (t *Table) reassign() {
 	for _, p := range t.partitions {
 		p.unloaded = nil
+		p.loadAll()
 		for _, r := range p.replicas {
 			r.unassigned = t.quiet && r.failed
 		}

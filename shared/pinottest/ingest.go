@@ -174,10 +174,7 @@ func (t *Table) seal(p *partition, end int64, held holding) {
 	p.keysLost = [2]bool{} // every server loads the segment, and has its keys again
 	for _, r := range p.replicas {
 		if c := r.consumer; c != nil && c.dropsRecord && c.offset < end {
-			if p.ownCopies == nil {
-				p.ownCopies = map[int]holding{}
-			}
-			p.ownCopies[p.sequence] = append(c.held, stretch{c.offset + 1, end, p.log, c.shape})
+			p.keepOwnCopy(p.sequence, append(c.held, stretch{c.offset + 1, end, p.log, c.shape}))
 		}
 		*r = replica{}
 	}

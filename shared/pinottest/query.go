@@ -41,6 +41,10 @@ func (c *Cluster) query(r *http.Request) any {
 	}
 	var rows []string
 	switch {
+	case strings.Contains(query.SQL, "SUM("):
+		rows = t.digestRows(query.SQL)
+	case strings.HasPrefix(query.SQL, "SELECT COUNT(*)") && strings.Contains(query.SQL, "$segmentName"):
+		rows = []string{t.totalRow(query.SQL)}
 	case strings.Contains(query.SQL, "GROUP BY"):
 		rows = t.copyRows(query.SQL)
 	case positionList.MatchString(query.SQL):
@@ -121,6 +125,7 @@ type answer struct {
 	segment, host string // as JSON
 	held          holding
 	sorted        bool
+	hasOwnValues  bool
 }
 
 // answersTo takes the replicas in turn, as the broker does.
@@ -149,6 +154,10 @@ func (t *Table) answersTo(sql string) []answer {
 		a := answer{segment: jsonText(literal[1]), host: jsonText(fmt.Sprint("pinot-", server)), held: p.committed[sequence], sorted: t.spec.Sorted && !isOpen}
 		if own, built := p.ownCopies[sequence]; built && server == 0 {
 			a.held = own
+		}
+		a.hasOwnValues = server == 0 && p.copies[sequence].valuesDiffer
+		if rows, isRewritten := p.rewritten[sequence]; isRewritten {
+			a.held = holding{{to: rows, shape: shape{keepOneIn: 1}}}
 		}
 		if isOpen {
 			a.held = p.replica(server).consumer.held

@@ -168,10 +168,12 @@ func (t *Table) segments(external bool) []byte {
 func (t *Table) stateOf(p *partition, sequence, server int, external bool) pinot.State {
 	r, state := p.replica(server), t.cluster.servers[server].state
 	switch {
-	case r == nil, external && state != Up && state != Hung:
+	case r == nil, external && state != Up && state != Hung, server == 0 && p.copies[sequence].moved:
 		return ""
-	case external && t.oldSegmentError[server] && p.id == 0 && sequence == 0:
+	case external && t.oldSegmentError[server] && p.id == 0 && sequence == 0, external && p.copies[sequence].failed[server]:
 		return pinot.Error
+	case external && server == 0 && p.copies[sequence].unloaded:
+		return pinot.Offline
 	case p.older[sequence].abandoned, external && slices.Contains(p.unloaded, sequence):
 		return pinot.Offline
 	case sequence < p.sequence || p.sealed:
@@ -252,6 +254,7 @@ func (t *Table) metadata(p *partition, sequence int) map[string]string {
 		reply["segment.realtime.endOffset"] = strconv.FormatInt(end, 10)
 		reply["segment.total.docs"] = strconv.FormatInt(t.rowsIn(p.committed[sequence]), 10)
 	}
+	p.copies[sequence].addTo(reply)
 	if rows, isRewritten := p.rewritten[sequence]; isRewritten {
 		reply["segment.realtime.status"] = string(pinot.Uploaded)
 		reply["segment.total.docs"] = strconv.FormatInt(rows, 10)

@@ -87,6 +87,7 @@ func (c *Cluster) routes() *http.ServeMux {
 		return t.segmentDebugReply(r)
 	})
 	read("/segments/{table}/zkmetadata", (*Table).allMetadataReply)
+	read("/tables/{table}/badLLCSegmentsPerPartition", (*Table).failedSegmentsReply)
 	read("/table/{table}/jobs", (*Table).jobsReply)
 	route("GET /tables/{table}/pauseTopicConsumption", func(*http.Request) any {
 		if c.Old || c.Before15 {
@@ -100,6 +101,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	change("POST /tables/{table}/forceCommit", (*Table).forceCommitCall)
 	change("POST /segments/{table}/{segment}/reset", (*Table).resetCall)
 	change("POST /segments/{table}/{segment}/reload", (*Table).reloadCall)
+	change("POST /segments/{table}/uploadFromServerToDeepstore", (*Table).uploadCall)
 	change("POST /periodictask/run", (*Table).validationCall)
 	change("GET /periodictask/run", (*Table).validationCall)
 	return mux

@@ -28,6 +28,7 @@ type TableSpec struct {
 	Upsert        string // FULL or PARTIAL
 	Dedup         bool
 	Pauseless     bool
+	Partitioned   bool
 	ReadCommitted bool
 	FromLargest   bool
 	DropAllRows   bool
@@ -92,6 +93,7 @@ type partition struct {
 	ownCopies map[int]holding      // by sequence: what a replica has built for itself, if that is not the committed copy
 	deleted   map[int]bool         // by sequence
 	rewritten map[int]int64        // by sequence: the rows that a task has left
+	copies    map[int]copyFaults   // by sequence
 	sealing   holding              // of a commit that is half finished
 
 	everRead, passedOver []Span

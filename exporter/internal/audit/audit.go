@@ -12,6 +12,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -58,6 +59,10 @@ type auditor struct {
 	metadataRead int
 	// historyBalance is the table's balance when its history was read.
 	historyBalance int
+	// finished has the finished segments of the history that was last read.
+	finished []copies.Segment
+	// committed has the segments whose commit a poll has just shown.
+	committed []copies.Segment
 	// failures are the reads that the audit went on without.
 	failures []string
 }
@@ -127,9 +132,14 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 	a.readTopics(ctx)
 	a.searchBackfill(ctx)
 
+	examined := a.examineCopies(ctx)
+	a.withoutCopies(examined.Err)
+
 	var partitions []partitionReport
 	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
-		partitions = append(partitions, newPartitionReport(a.Table, a.Pinot.Address(), id, a.reconcile(ctx, id)))
+		result := a.reconcile(ctx, id)
+		result.Findings = findingsOfCopies(result.Findings, examined, id)
+		partitions = append(partitions, newPartitionReport(a.Table, a.Pinot.Address(), id, result))
 	}
 	return newReport(a.Options, partitions, a.failures), nil
 }

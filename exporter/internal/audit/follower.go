@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/exporter/internal/replicas"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -26,7 +27,7 @@ const (
 )
 
 // A Follower keeps one table's account from its polls. It is not safe for concurrent use.
-// A round costs a table whose rows match its offsets one query, and reads its history only when the number of segments has changed.
+// A round costs a table that is well two requests, and reads its history only when its segments have changed.
 type Follower struct {
 	table   string
 	sources func() Sources
@@ -34,7 +35,9 @@ type Follower struct {
 
 	trails      map[int]*trail // nil until the history has been read
 	historyRead time.Time
-	balance     balanceCheck
+	// thoroughRead is when a read of the history last had the rows of its segments totalled.
+	thoroughRead time.Time
+	balance      balanceCheck
 	// hasChanged means that the history is out of date. isLost means that the trails do not reach the newest segments.
 	hasChanged, isLost bool
 	// waitsIn is the lane whose turn a read of the history is waiting for.
@@ -50,6 +53,7 @@ type Follower struct {
 	sparseRounds int
 	diverged     map[string]Divergence // by segment
 	copies       copyIndex
+	replicas     replicas.Watch
 }
 
 // NewFollower returns a follower that has read nothing yet.
@@ -79,6 +83,7 @@ func Once(ctx context.Context, table string, sources Sources) Account {
 	f := NewFollower(table, func() Sources { return sources }, NewPace(mostSegments))
 	r := f.newRound(look)
 	r.isOdd = true
+	r.isOnly = true
 	r.turn = f.takeTurn()
 	return r.run(ctx)
 }
@@ -92,6 +97,7 @@ func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew
 	r := f.newRound(look)
 	r.Pinot = r.Pinot.Routine()
 	r.keepUp(ctx)
+	r.followCopies(ctx)
 	r.turn = f.takeTurn()
 	f.pollsLeft--
 	awaitsFirstTurn := f.trails == nil && f.waitsIn != nil

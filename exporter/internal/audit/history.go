@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -33,7 +34,7 @@ var wholeHistory = scope{wants: func(int, int) bool { return true }, oneByOne: m
 // ideal state, so that a segment which retention deletes meanwhile is not taken for one that no server has.
 func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, error) {
 	a.progress.show("Listing the segments")
-	served, err := a.Pinot.ServedSegments(ctx, a.Table)
+	external, err := a.Pinot.Placements(ctx, a.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 			newest[id] = segment
 			if m := metadata[segment.Name]; m != nil {
 				s := account.SegmentOf(segment, *m)
-				s.Unserved = s.Rows > 0 && s.Replicas == 0 && !served[s.Name]
+				s.Unserved = s.Rows > 0 && s.Replicas == 0 && !external.Serves(s.Name)
 				c.segments = append(c.segments, s)
 				c.isOpen = m.Status == pinot.InProgress
 			}
@@ -62,7 +63,11 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 			history[id] = c
 		}
 	}
-	a.historyBalance = balanceOf(len(served), newest)
+	a.historyBalance = balanceOf(external.Served(), newest)
+	a.finished = slices.DeleteFunc(copies.Finished(ideal, external, metadata), func(s copies.Segment) bool {
+		audited := history[s.Partition].segments
+		return len(audited) == 0 || s.Sequence < audited[0].Sequence
+	})
 	return history, nil
 }
 

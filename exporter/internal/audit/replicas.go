@@ -3,38 +3,36 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// A Divergence is a segment whose replicas hold different rows for the same offsets.
+// A Divergence is a consuming segment whose replicas hold different rows for the same offsets.
 type Divergence struct {
 	Segment string `json:"segment"`
 	Fewest  int64  `json:"fewest_rows"`
 	Most    int64  `json:"most_rows"`
 
 	partition int
-	ideal     pinot.Segment
 }
 
-// compareReplicas counts every replica of the consuming segments, and of the finished ones that have been seen to differ.
-// A commit does not end a difference, since replicas at the same offset each build their own copy.
+// compareReplicas counts every replica of the consuming segments.
 func (r *round) compareReplicas(ctx context.Context) {
-	var segments, finished []facts.Segment
+	var segments []facts.Segment
 	for id := range r.trails {
 		if r.sightingOf(id) != nil {
 			segments = append(segments, facts.Segment{Segment: r.open[id].Segment})
 		}
 	}
-	for name, d := range r.diverged {
-		if t := r.trails[d.partition]; t == nil || !t.isOpen || t.newest().Name != name {
-			finished = append(finished, facts.Segment{Segment: d.ideal})
-		}
-	}
-	copies, err := r.cluster().CountCopies(ctx, r.table, append(segments, finished...))
+	counts, err := r.cluster().CountCopies(ctx, r.table, segments)
 	var after pinot.Consumers
 	if err == nil {
 		after, err = r.Pinot.Consumers(ctx, r.table)
@@ -54,24 +52,9 @@ func (r *round) compareReplicas(ctx context.Context) {
 				consumers = append(consumers, consumer)
 			}
 		}
-		r.open[id] = newOpenSegment(segment, consumers, copies[segment.Name], r.look.Time)
+		r.open[id] = newOpenSegment(segment, consumers, counts[segment.Name], r.look.Time)
 	}
 	r.hasCompared = true
-	for _, segment := range finished {
-		r.noteFinishedCopies(segment.Name, copies[segment.Name])
-	}
-}
-
-func (r *round) noteFinishedCopies(segment string, copies []pinot.Copy) {
-	if len(copies) < 2 {
-		delete(r.diverged, segment)
-		return
-	}
-	d := r.diverged[segment]
-	byRows := func(a, b pinot.Copy) int { return cmp.Compare(a.Rows, b.Rows) }
-	d.Fewest = slices.MinFunc(copies, byRows).Rows
-	d.Most = slices.MaxFunc(copies, byRows).Rows
-	r.diverged[segment] = d
 }
 
 // noteConsumingCopies takes a partition's findings. Only a comparison of all replicas ends a divergence.
@@ -80,11 +63,82 @@ func (r *round) noteConsumingCopies(id int, findings []account.Finding) {
 	if !r.hasCompared || sighting == nil || !sighting.AllHeard {
 		return
 	}
-	ideal := r.open[id].Segment
-	delete(r.diverged, ideal.Name)
+	name := r.open[id].Name
+	delete(r.diverged, name)
 	for _, f := range findings {
 		if f.Kind == account.ReplicasDiverged {
-			r.diverged[ideal.Name] = Divergence{Segment: ideal.Name, Fewest: slices.Min(f.Rows), Most: slices.Max(f.Rows), partition: id, ideal: ideal}
+			r.diverged[name] = Divergence{Segment: name, Fewest: slices.Min(f.Rows), Most: slices.Max(f.Rows), partition: id}
 		}
+	}
+}
+
+// handOverDivergences forgets those of the segments that have been committed, once the finished copies have been compared.
+// A commit need not end a difference, since replicas at the same offset each build their own copy.
+func (r *round) handOverDivergences() {
+	maps.DeleteFunc(r.diverged, func(name string, d Divergence) bool {
+		t := r.trails[d.partition]
+		isConsuming := t != nil && t.isOpen && t.newest().Name == name
+		return !isConsuming && !r.replicas.Awaits(name)
+	})
+}
+
+func (r *round) comparer() *observe.Comparer {
+	comparer := r.cluster().NewComparer(r.look)
+	comparer.Pinot = r.Pinot
+	return comparer
+}
+
+// followCopies is the part that runs at every poll.
+func (r *round) followCopies(ctx context.Context) {
+	if r.trails == nil {
+		return
+	}
+	for _, s := range r.committed {
+		r.replicas.NoteCommit(s, r.look.Ideal.Newest[s.Partition].Replicas)
+	}
+	hasChanged := r.replicas.Step(ctx, r.comparer())
+	r.isUrgent = r.isUrgent || hasChanged
+}
+
+// readSigns comes before the history, as it may call for that.
+func (r *round) readSigns(ctx context.Context) {
+	if r.trails == nil {
+		return
+	}
+	need, err := r.replicas.Round(ctx, r.comparer())
+	r.withoutCopies(err)
+	r.hasChanged = r.hasChanged || need.Soon
+	if need.Thorough {
+		r.thoroughRead = time.Time{}
+	}
+}
+
+// examineCopies is for an audit or a check, which has no later round. It takes a look of its own, as the keys need fresh offsets.
+func (a *auditor) examineCopies(ctx context.Context) copies.Report {
+	a.progress.show("Comparing the replicas")
+	cluster := a.cluster()
+	look := cluster.Watch(a.Table).Look(ctx)
+	if look.Failure != "" {
+		return copies.Report{Err: errors.New(look.Error)}
+	}
+	comparer := cluster.NewComparer(look)
+	depth := observe.LastSegments
+	if a.Deep {
+		depth = observe.EverySegment
+		comparer.Rests = true
+	}
+	return comparer.Examine(ctx, a.finished, depth)
+}
+
+// findingsOfCopies adds to a partition's findings, and keeps the worst first.
+func findingsOfCopies(findings []account.Finding, report copies.Report, id int) []account.Finding {
+	findings = append(findings, report.Findings(id)...)
+	slices.SortStableFunc(findings, func(a, b account.Finding) int { return cmp.Compare(b.Kind.Explain().Weight, a.Kind.Explain().Weight) })
+	return findings
+}
+
+func (a *auditor) withoutCopies(err error) {
+	if err != nil {
+		a.goOnWithout("the copies of the segments", err)
 	}
 }

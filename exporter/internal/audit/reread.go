@@ -15,7 +15,7 @@ func (r *round) refreshHistory(ctx context.Context) {
 	case r.trails != nil && (r.hasChanged || r.isLost):
 		r.waitsIn = &r.pace.changed
 		r.turn = r.takeTurn()
-	case time.Since(r.historyRead) >= RereadHistoryEvery:
+	case r.isThoroughReadDue():
 		r.waitsIn = &r.pace.routine
 		r.turn = r.takeTurn()
 	}
@@ -24,6 +24,9 @@ func (r *round) refreshHistory(ctx context.Context) {
 	}
 	started := time.Now()
 	history, err := r.readHistory(ctx, r.recentHistory())
+	if err == nil && !r.isOnly {
+		r.takeCopies(ctx)
+	}
 	r.turn.leave(r.costOfHistory())
 	if err != nil {
 		r.goOnWithout("the table's history", err)
@@ -31,6 +34,17 @@ func (r *round) refreshHistory(ctx context.Context) {
 	}
 	r.historyRead = started
 	r.takeHistory(history)
+}
+
+func (r *round) isThoroughReadDue() bool { return time.Since(r.thoroughRead) >= RereadHistoryEvery }
+
+func (r *round) takeCopies(ctx context.Context) {
+	isThorough := r.isThoroughReadDue()
+	r.withoutCopies(r.replicas.TakeHistory(ctx, r.comparer(), r.finished, isThorough))
+	r.replicas.Step(ctx, r.comparer()) // or the first account after a start would end an alert that still holds
+	if isThorough {
+		r.thoroughRead = time.Now()
+	}
 }
 
 func (r *round) recentHistory() scope {

@@ -29,6 +29,8 @@ type round struct {
 	turn *lane
 	// isOdd means that the replicas' rows are worth comparing, and isUrgent that the round should not wait.
 	isOdd, isUrgent bool
+	// isOnly means that no round will follow.
+	isOnly bool
 
 	// brokerBalance is nil if the broker was not asked, or did not say.
 	brokerBalance *int
@@ -81,12 +83,14 @@ func (r *round) keepUp(ctx context.Context) {
 
 func (r *round) run(ctx context.Context) Account {
 	r.countRows(ctx)
+	r.readSigns(ctx)
 	r.refreshHistory(ctx)
 	if r.trails == nil || r.isLost {
 		return Account{Failures: r.failures}
 	}
 	r.readHeld(ctx)
 	r.explainShortfalls(ctx)
+	r.handOverDivergences()
 	if r.isOdd || len(r.diverged) > 0 {
 		r.compareReplicas(ctx)
 	}
@@ -99,9 +103,17 @@ func (r *round) run(ctx context.Context) Account {
 	r.readBackfill(search, &r.copies)
 	r.sparseRounds = max(0, r.sparseRounds-1)
 
+	examined := r.replicas.Report()
+	if r.isOnly {
+		examined = r.examineCopies(ctx)
+	}
+	r.withoutCopies(examined.Err)
+
 	result := Account{Time: r.look.Time}
 	for _, id := range slices.Sorted(maps.Keys(r.trails)) {
-		result.Partitions = append(result.Partitions, r.accountFor(ctx, id))
+		found := r.accountFor(ctx, id)
+		found.Findings = findingsOfCopies(found.Findings, examined, id)
+		result.Partitions = append(result.Partitions, found)
 	}
 	result.Failures = r.failures
 	return result

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -96,6 +97,9 @@ func (t *trail) keepUp(ctx context.Context, a *auditor, look *facts.Look, id int
 		metadata, err := a.Pinot.SegmentMetadata(ctx, a.Table, t.newest().Name)
 		if err != nil {
 			return false, err
+		}
+		if metadata.Status != pinot.InProgress {
+			a.committed = append(a.committed, copies.Segment{Name: t.newest().Name, Partition: id, Sequence: t.newest().Sequence, SegmentMetadata: metadata})
 		}
 		t.finish(metadata)
 	}

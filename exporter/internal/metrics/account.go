@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
@@ -34,16 +35,31 @@ func (s sink) account(r poll.Report) {
 			s.missing(r.Name, id, missing)
 		}
 		for _, d := range p.Diverged {
-			s.count(replicaRows, &d.Fewest, r.Name, id, d.Segment, "poorest")
-			s.count(replicaRows, &d.Most, r.Name, id, d.Segment, "richest")
+			s.diverged(r.Name, id, d)
 		}
 	}
 }
 
+func (s sink) diverged(table, id string, d audit.Divergence) {
+	s.count(replicaRows, &d.Fewest, table, id, d.Segment, "poorest")
+	s.count(replicaRows, &d.Most, table, id, d.Segment, "richest")
+}
+
 func (s sink) findings(table, id string, findings []account.Finding) {
 	offsets := map[account.Kind]int64{}
+	faulty := map[account.Kind]int64{}
 	for _, f := range findings {
-		offsets[f.Kind] += f.Offsets()
+		if f.Kind.IsOfCopies() {
+			faulty[f.Kind] += int64(f.Places)
+		} else {
+			offsets[f.Kind] += f.Offsets()
+		}
+		if f.Kind == account.CopiesDiffer {
+			s.diverged(table, id, audit.Divergence{Segment: f.Segment, Fewest: slices.Min(f.Rows), Most: slices.Max(f.Rows)})
+		}
+	}
+	for kind, n := range faulty {
+		s.count(faultySegments, &n, table, id, string(kind))
 	}
 	for kind, n := range offsets {
 		s.count(findingOffsets, &n, table, id, string(kind))

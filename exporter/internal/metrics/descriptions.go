@@ -56,6 +56,7 @@ var (
 	droppedRatio   = partitionMetric("dropped_ratio", "The share of recent records that became no row, though the config explains no drop. Absent unless that is proved.")
 	findingOffsets = partitionMetric("finding_offsets", "Offsets that each kind of finding is about, accepted or not.", "finding")
 	missingOffsets = partitionMetric("missing_offsets", "Offsets of a range that queries lack, by whether the stream still has them.", "finding", "first", "last", "in_stream")
+	faultySegments = partitionMetric("faulty_segments", "Segments whose copies have a kind of fault. Absent if there are none.", "finding")
 	replicaRows    = partitionMetric("diverged_rows", "Rows of the poorest and the richest replica of a segment whose replicas differ.", "segment", "replica")
 
 	segmentStall    = segmentMetric("stall_seconds", "How long the replica has had work and made no progress, whatever the verdict; 0 while moving or idle.")

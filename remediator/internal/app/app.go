@@ -50,7 +50,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p.Flag("auto-remediate", "The first gate. Pinot is changed only with this and --no-dry-run.").BoolVar(&p.options.AutoRemediate)
 	p.Flag("dry-run", "The second gate: report the calls, and make none.").Default("true").BoolVar(&p.options.DryRun)
 	remedy := p.Flag("remedy", "auto picks the smallest cure by cause; pause-resume keeps to that cycle. "+
-		"heal also takes stand-down, reset, force-commit, validate, resume, fill-partition, reopen and restart-server.").Default(autoRemedy).String()
+		"heal also takes stand-down, reset, force-commit, validate, resume, fill-partition, reopen, restart-server, reload and upload.").Default(autoRemedy).String()
 	p.Flag("storage.path", "Folder of the journal.").Default("data").StringVar(&p.storagePath)
 	p.Flag("new-journal", "Lets a command that finds no service make a journal. Only for a cluster where no service has ever run.").BoolVar(&p.newJournal)
 	cli.Duration(p.Flag("observe.window", "The longest that a table is watched before a decision."), 20*time.Second, &p.options.Window)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/shared/config"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 const progressEvery = 250 * time.Millisecond
@@ -91,7 +93,7 @@ func (p *program) mayGoAhead(ctx context.Context, b backend, isLive bool) bool {
 }
 
 func (p *program) printPlan(plan planner.Plan) {
-	p.out.printf("\n%s is %s.\n", plan.Table, plan.Status)
+	p.out.printf("\n%s\n", headlineOf(plan))
 	for _, line := range plan.Diagnosis {
 		p.out.printf("  %s\n", line)
 	}
@@ -101,7 +103,8 @@ func (p *program) printPlan(plan planner.Plan) {
 	case len(plan.Actions) == 0 && p.remedy == config.Skip:
 		p.out.printf("\nNo partition is far enough behind for a skip to gain anything.\n")
 	case len(plan.Actions) == 0:
-		p.out.printf("\nNothing needs healing. To restart a partition all the same, name it with --partition.\n")
+		p.out.printf("\nNothing needs healing. That says nothing of missing records, which pinot-exporter check looks for. " +
+			"To restart a partition all the same, name it with --partition.\n")
 	default:
 		p.out.printf("\nPlan, each step proved before the next:\n")
 		for i, action := range plan.Actions {
@@ -110,6 +113,22 @@ func (p *program) printPlan(plan planner.Plan) {
 		p.out.printf("Calls:\n  %s\n", strings.Join(plan.Calls, "\n  "))
 		p.out.printCosts(plan)
 	}
+}
+
+func headlineOf(plan planner.Plan) string {
+	switch {
+	case !plan.Copies:
+		return fmt.Sprintf("%s is %s.", plan.Table, plan.Status)
+	case plan.Refusal == policy.EvidenceIncomplete:
+		return "Cannot tell whether the finished segments of " + plan.Table + " have all their copies."
+	case len(plan.Diagnosis) > 0:
+		return plan.Table + " is at fault, in the copies of its segments."
+	case plan.Refusal != "":
+		return fmt.Sprintf("%s is %s.", plan.Table, plan.Status)
+	case plan.Status == health.Healthy:
+		return plan.Table + " is HEALTHY, and its finished segments have all their copies."
+	}
+	return "The finished segments of " + plan.Table + " have all their copies."
 }
 
 // printCosts comes last, just above the question.

@@ -38,7 +38,7 @@ func TestALeftOutClusterIsNamedAsTheCause(t *testing.T) {
 				w.Errorf("have %q", text)
 			}
 		}
-		if facts.HasAutoReset || !errors.Is(backfillErr, ledger.ErrRefused) {
+		if facts.IsAtLeast15 || !errors.Is(backfillErr, ledger.ErrRefused) {
 			w.Errorf("%+v, %v", facts, backfillErr)
 		}
 		w.locked(func() { w.kafkaLeftOut = false })

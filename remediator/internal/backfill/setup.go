@@ -135,7 +135,7 @@ func (i Installer) plan(ctx context.Context, request SetupRequest) (work setupWo
 	if look.Failure != "" {
 		return work, errors.New(look.Error)
 	}
-	hasAutoReset, err := clients.Pinot.HasAutoReset(ctx, table)
+	hasAutoReset, err := clients.Pinot.IsAtLeast15(ctx, table)
 	work.Objection = policy.Backfillable(look.Config)
 	switch {
 	case work.Refusal != "" || err != nil:

@@ -16,7 +16,7 @@ import (
 // The table is looked at again first, and every guard applies again.
 func (e *Engine) Heal(_ context.Context, table string, request policy.Request) (journal.Incident, error) {
 	request.Asked = time.Now()
-	asked := cmp.Or(request.By, "A person") + " asked for " + policy.SymptomOf(request.Remedy).Wording().Remedy
+	asked := cmp.Or(request.By, "A person") + " asked for " + request.Symptom().Wording().Remedy
 	if slices.ContainsFunc(e.Brakes().Holds, func(h policy.Hold) bool { return request.Waives(h) && h.Tables.Match(table) }) {
 		asked += ", despite their own hold"
 	}

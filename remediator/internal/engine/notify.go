@@ -19,17 +19,20 @@ const mostUnlisted = 1000
 var ErrTooManyNames = fmt.Errorf("%d incidents are open for names that Pinot has not listed, so alerts for more such names must wait; "+
 	"check the alerts' table label, and set --cluster if they are another cluster's", mostUnlisted)
 
-// An Alert says that a table may be stalled, or with Freshness that it may be too far behind.
+// An Alert says that a table may be stalled, or with Freshness that it may be too far behind, or with Copies that it may lack one.
 // One with a Server says that this server is down or hangs, and needs no Table.
 type Alert struct {
 	Table     string
 	Server    string
 	Freshness bool
+	Copies    bool
 	StartsAt  time.Time
 	Text      string
 }
 
-func (a Alert) symptom() policy.Symptom { return journal.Incident{Freshness: a.Freshness}.Symptom() }
+func (a Alert) symptom() policy.Symptom {
+	return journal.Incident{Freshness: a.Freshness, Copies: a.Copies}.Symptom()
+}
 
 // Notify records alerts, and returns without waiting for any work. If the journal fails, nothing starts.
 // With ErrTooManyNames, only the alerts that found no room are left out.
@@ -108,8 +111,8 @@ func stallsFirst(alerts []Alert) []Alert {
 	return alerts
 }
 
-// takes reports whether an alert belongs to the incident. A stall takes over an incident of lag
-// that is not being worked on, and lag waits until an incident of a stall has closed.
+// takes reports whether an alert belongs to the incident. A more urgent symptom takes over an
+// incident that is not being worked on, and a less urgent one waits until that has closed.
 func (o *openIncident) takes(alert Alert) bool {
 	if o.incident.Task != "" { // the alert comes again
 		return false
@@ -117,7 +120,7 @@ func (o *openIncident) takes(alert Alert) bool {
 	if alert.symptom() == o.incident.Symptom() {
 		return true
 	}
-	return alert.symptom() == policy.Stall && !o.busy()
+	return alert.symptom() < o.incident.Symptom() && !o.busy()
 }
 
 func (o *openIncident) noteAlert(alert Alert, now time.Time) {

@@ -66,7 +66,7 @@ func (f *fleet) endRepair(o *openIncident, r result) {
 		markRecovered(o.incident, cured, now)
 	}
 	f.brakes.RepairEnded(o.table, now)
-	if r.unattended {
+	if r.unattended && o.incident.Symptom() != policy.Copies { // that says nothing of what stalled the others
 		f.brakes.ProbeStorm(r.outcome == journal.Failed, f.env.Settings(), now)
 	}
 }

@@ -30,7 +30,7 @@ func (o *openIncident) isInQueue(now time.Time) bool {
 
 // leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away.
 func (f *fleet) leaveOrJoinQueue(o *openIncident, r result) {
-	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table)
+	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table) && o.incident.Symptom() != policy.Copies
 	o.hasPlace = false
 	f.fillPlaces()
 }

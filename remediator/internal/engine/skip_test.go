@@ -33,7 +33,7 @@ func (*surveyed) Scan(context.Context, string) ([]journal.Gap, error) { return n
 
 func optedIn(w *world) {
 	w.kafka, w.settings.Freshness = true, true
-	w.ledger = &surveyed{policy.Backfill{HasAutoReset: true, Retention: 24 * time.Hour}}
+	w.ledger = &surveyed{policy.Backfill{IsAtLeast15: true, Retention: 24 * time.Hour}}
 }
 
 func (w *world) facts() *policy.Backfill { return &w.ledger.(*surveyed).Backfill }
@@ -142,7 +142,7 @@ func TestSkipRefusals(t *testing.T) {
 		"several topics": {policy.UnsupportedStream, spec{Topics: 2}, nil},
 		"a subset":       {policy.UnsupportedStream, spec{Subset: []int{1}}, nil},
 		"Kinesis":        {policy.UnsupportedStream, spec{StreamType: "kinesis"}, nil},
-		"old Pinot":      {policy.ReleaseTooOld, slow, func(w *world) { w.facts().HasAutoReset = false }},
+		"old Pinot":      {policy.ReleaseTooOld, slow, func(w *world) { w.facts().IsAtLeast15 = false }},
 		"no Kafka":       {policy.NoKafkaAccess, slow, func(w *world) { w.kafka = false; w.restart() }},
 		"no service":     {policy.BackfillNotReady, slow, func(w *world) { w.ledger = nil; w.restart() }},
 		"not set up":     {policy.BackfillNotReady, slow, nil},

@@ -59,7 +59,7 @@ func (s *state) startRequest(request *policy.Request) {
 	s.request = request
 	s.requested = true
 	s.incident.AskedBy = request.By
-	s.incident.SetSymptom(policy.SymptomOf(request.Remedy))
+	s.incident.SetSymptom(request.Symptom())
 	s.incident.Outcome = journal.Observing
 	s.incident.Objection = policy.Objection{}
 }
@@ -94,7 +94,7 @@ func (s *state) revert(before state, incident journal.Incident) {
 	i.Outcome = incident.Outcome
 	i.Objection = incident.Objection
 	i.AskedBy = incident.AskedBy
-	i.Freshness = incident.Freshness
+	i.SetSymptom(incident.Symptom())
 }
 
 // forgetLastAction is for one that was not carried out, so that it gets no credit for the cure.

@@ -47,7 +47,7 @@ func (w *worker) takeSteps(c policy.Case, planned int, progress policy.Progress)
 			return afterLastStep(progress, proofs, policy.Objection{Detail: step.Action.IfItFails(w.table)})
 		}
 		c.Tried = append(c.Tried, step.Action)
-		if c.Symptom == policy.Stall { // one skip moves every partition, so nothing follows it
+		if c.Symptom != policy.Lag { // one skip moves every partition, so nothing follows it
 			w.lookAgain(&c)
 		}
 	}
@@ -80,7 +80,7 @@ func (w *worker) lookAgain(c *policy.Case) {
 	turn := w.handle.turn()
 	c.Surveys = nil
 	c.Look = w.watch.Look(w.ctx)
-	if c.Stalled() || c.Failure != "" || c.HasRestarted() {
+	if c.Stalled() || c.Failure != "" || c.HasRestarted() || c.Symptom == policy.Copies {
 		c.Look = cmp.Or(w.Inspector.Observe(w.ctx, turn, w.watch, c.Symptom), c.Look)
 	}
 	w.handle.noteLaterLook(c.Look)

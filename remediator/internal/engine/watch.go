@@ -24,6 +24,10 @@ func (w *worker) keepWatch() {
 	if w.Env.Includes(w.table) && !w.Env.Attended && !w.handle.turnIsComing() {
 		look = w.Inspector.Look(w.ctx, inspect.InTurn, w.watch)
 	}
+	if look != nil && w.copiesAreDue() {
+		look = w.Inspector.WithCopies(w.ctx, inspect.InTurn, look)
+		w.copiesRead = time.Now()
+	}
 	if shortfall, stopped := w.handle.shortfall(); stopped && look != nil {
 		if proof, areBack := w.repair.RowsAreBack(shortfall, look); areBack {
 			w.handle.endStop()
@@ -31,6 +35,12 @@ func (w *worker) keepWatch() {
 		}
 	}
 	w.handle.noteWatched(look)
+}
+
+// copiesAreDue is true once the alert of an incident about copies has stopped coming. Until then, its attempts read them.
+func (w *worker) copiesAreDue() bool {
+	i := w.handle.Incident()
+	return i.Symptom() == policy.Copies && min(time.Since(i.LastNotified), time.Since(w.copiesRead)) > queuedFor
 }
 
 func (h handle) watchInterval() time.Duration {

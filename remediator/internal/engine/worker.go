@@ -22,6 +22,7 @@ type worker struct {
 
 	surveyed    surveyed
 	lastWatched time.Time
+	copiesRead  time.Time // between attempts
 }
 
 func newWorker(ctx context.Context, parts Parts, watches *semaphore.Weighted, h handle) *worker {

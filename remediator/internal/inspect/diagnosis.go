@@ -13,6 +13,12 @@ import (
 
 // Diagnose puts a look in a few lines. The cause is empty if nothing is stalled and, for a complaint of lag, nothing is far behind.
 func Diagnose(look *facts.Look, symptom policy.Symptom) (health.Cause, []string) {
+	if symptom == policy.Copies {
+		if look.CopyReport == nil || len(look.CopyReport.Faults) == 0 {
+			return "", nil
+		}
+		return health.FaultyCopies, copyLines(look)
+	}
 	v := look.Verdict
 	if v.Status == health.StalledCommit {
 		return v.Cause, faultLines(v)
@@ -89,7 +95,7 @@ func lagLine(p health.Partition) string {
 func abridged(lines []string) []string {
 	const most = 10
 	if len(lines) > most {
-		return append(lines[:most], fmt.Sprintf("And %d more partitions.", len(lines)-most))
+		return append(lines[:most], fmt.Sprintf("And %d more.", len(lines)-most))
 	}
 	return lines
 }

@@ -93,6 +93,12 @@ func (in *Inspector) Glance(ctx context.Context, table string) *facts.Look {
 // Observe returns the last look, or nil if ctx ends first. It watches a stall until the evidence is complete, and at most for
 // the window. Lag always takes the whole window, since its growth is measured over it.
 func (in *Inspector) Observe(ctx context.Context, turn Turn, watch *observe.Watch, symptom policy.Symptom) *facts.Look {
+	if symptom == policy.Copies { // they need no watching
+		if look := in.Look(ctx, turn, watch); look != nil {
+			return in.WithCopies(ctx, turn, look)
+		}
+		return nil
+	}
 	giveUp := time.Now().Add(in.env.Window + 2*policy.ErrorSettleTime)
 	var looks []*facts.Look
 	for {

@@ -35,6 +35,8 @@ type Incident struct {
 	Table string `json:"table"`
 	// Freshness marks an incident about a table that moves, but is too far behind.
 	Freshness bool `json:"freshness,omitempty"`
+	// Copies marks an incident about the copies of finished segments.
+	Copies bool `json:"copies,omitempty"`
 	// Task names a change that a person asked for and that is no repair, such as freshness setup.
 	Task string `json:"task,omitempty"`
 	// Began is when the stall began, as far as is known. Opened is when we were told.
@@ -147,14 +149,20 @@ func (i Incident) BelongsToAnother() bool {
 
 // Symptom is what the incident is about.
 func (i Incident) Symptom() policy.Symptom {
-	if i.Freshness {
+	switch {
+	case i.Freshness:
 		return policy.Lag
+	case i.Copies:
+		return policy.Copies
 	}
 	return policy.Stall
 }
 
 // SetSymptom changes what the incident is about.
-func (i *Incident) SetSymptom(symptom policy.Symptom) { i.Freshness = symptom == policy.Lag }
+func (i *Incident) SetSymptom(symptom policy.Symptom) {
+	i.Freshness = symptom == policy.Lag
+	i.Copies = symptom == policy.Copies
+}
 
 // Lasted is how long the stall went on, or has so far. For an incident that was healed, it is the time to heal.
 func (i Incident) Lasted(now time.Time) time.Duration {

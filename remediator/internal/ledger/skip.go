@@ -14,7 +14,7 @@ import (
 // ReadBackfill brings the table's gaps up to date, so that any found later is known to be new, and learns what a skip must know.
 func (k *Keeper) ReadBackfill(ctx context.Context, table string, config pinot.TableConfig) (facts policy.Backfill) {
 	clients := k.world.Clients()
-	// This goes before HasAutoReset is learnt, or the policy would say that Kafka access is off.
+	// This goes before IsAtLeast15 is learnt, or the policy would say that Kafka access is off.
 	if objection := topics.LeftOut(clients.Kafka, config); objection.Refusal != "" {
 		return policy.Backfill{Objection: objection}
 	}
@@ -22,11 +22,11 @@ func (k *Keeper) ReadBackfill(ctx context.Context, table string, config pinot.Ta
 		facts.Objection = policy.Objection{Refusal: policy.EvidenceIncomplete, Detail: "A read that the skip needs has failed: " + err.Error()}
 		return facts
 	}
-	hasAutoReset, err := clients.Pinot.HasAutoReset(ctx, table)
+	hasAutoReset, err := clients.Pinot.IsAtLeast15(ctx, table)
 	if err != nil {
 		return unread(err)
 	}
-	facts.HasAutoReset = hasAutoReset
+	facts.IsAtLeast15 = hasAutoReset
 	backfill, objection := policy.BackfillStream(table, config, k.world.Settings().For(table))
 	if objection.Refusal != "" || clients.Kafka == nil {
 		return facts // the policy has its own words for these

@@ -50,7 +50,7 @@ func (k *Keeper) readinessOf(ctx context.Context, client *pinot.Client, table st
 		r.mend = cmp.Or(r.mend, misconfigured)
 		return r, nil
 	}
-	canBeSetUp, err := client.HasAutoReset(ctx, table)
+	canBeSetUp, err := client.IsAtLeast15(ctx, table)
 	if !canBeSetUp {
 		r.never = policy.ReleaseTooOld
 	}

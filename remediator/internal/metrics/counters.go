@@ -51,14 +51,14 @@ func (m *Counters) Concluded(i journal.Incident) {
 	if i.Refusal != "" {
 		m.refusals.WithLabelValues(string(i.Refusal)).Inc()
 	}
-	if i.Outcome == journal.Healed && !i.HealedInPart() {
+	if i.Outcome == journal.Healed && !i.HealedInPart() && i.Symptom() != policy.Copies {
 		m.timeToHeal.Observe(i.Lasted(time.Now()).Seconds())
 	}
 }
 
 var remedies = []config.Remedy{
 	config.Reset, config.ForceCommit, config.Validate, config.Resume, config.PauseResume, config.FillPartition, config.Reopen, config.Skip,
-	config.RestartServer, config.StandDown,
+	config.RestartServer, config.StandDown, config.Reload, config.Upload,
 }
 
 // Expect makes a table's counters long before its first repair, which may begin and end between two scrapes.

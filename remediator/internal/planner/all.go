@@ -102,7 +102,7 @@ func (p *Planner) planIfStalled(ctx context.Context, table string) (*TablePlan, 
 	case err != nil:
 		return nil, err
 	}
-	plan.Plan = p.planOn(ctx, table, look, policy.Request{OneOfMany: true})
+	plan.Plan = p.planOn(ctx, look, policy.Request{OneOfMany: true}, policy.Stall)
 	plan.severity = policy.SeverityOf(look, began)
 	if len(plan.Actions) == 0 && plan.Refusal == "" {
 		return nil, ctx.Err()

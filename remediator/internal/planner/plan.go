@@ -44,6 +44,8 @@ type Plan struct {
 	Calls     []string        `json:"calls,omitempty"`
 	Warnings  []string        `json:"warnings,omitempty"`
 	policy.Objection
+	// Copies means that the plan is about the copies of finished segments.
+	Copies bool `json:"copies,omitempty"`
 	// Live is false if the gates or the config keep the table in dry run.
 	Live bool `json:"live"`
 }
@@ -51,20 +53,26 @@ type Plan struct {
 // Plan watches a table, and says what a person's request would lead to. It changes nothing.
 func (p *Planner) Plan(ctx context.Context, table string, request policy.Request) (Plan, error) {
 	request.Asked = time.Now()
-	look, err := p.inspector.ObserveNamed(ctx, table, policy.SymptomOf(request.Remedy))
+	look, err := p.inspector.ObserveNamed(ctx, table, request.Symptom())
 	if err != nil {
 		return Plan{}, err
 	}
 	if err := checkPartition(table, look.Verdict.Partitions, request); err != nil {
 		return Plan{}, err
 	}
-	return p.planOn(ctx, table, look, request), nil
+	plan := p.planOn(ctx, look, request, request.Symptom())
+	namesNothing := request.Remedy == "" && request.Partition == nil
+	if namesNothing && len(plan.Actions) == 0 && plan.Refusal == "" {
+		plan = p.planOn(ctx, p.inspector.WithCopies(ctx, inspect.InTurn, look), request, policy.Copies)
+	}
+	return plan, nil
 }
 
-func (p *Planner) planOn(ctx context.Context, table string, look *facts.Look, request policy.Request) Plan {
-	symptom := policy.SymptomOf(request.Remedy)
+func (p *Planner) planOn(ctx context.Context, look *facts.Look, request policy.Request, symptom policy.Symptom) Plan {
+	table := look.Table
 	cause, lines := inspect.Diagnose(look, symptom)
 	plan := Plan{Table: table, Status: look.Verdict.Status, Diagnosis: lines, Live: p.env.IsLive(table)}
+	plan.Copies = symptom == policy.Copies
 	if cause == health.Lagging && plan.Status == health.Healthy {
 		plan.Status = health.CriticalLag
 	}

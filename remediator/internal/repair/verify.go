@@ -23,6 +23,9 @@ func (r *Repair) prove(ctx context.Context, step journal.Step) (policy.Progress,
 	if step.Restart != nil {
 		return r.proveRestart(ctx, step)
 	}
+	if len(step.Action.Copies) > 0 {
+		return r.proveCopies(ctx, step.Action), nil
+	}
 	return r.proveGoals(ctx, step)
 }
 

@@ -37,6 +37,8 @@ const (
 	stallAlert     = "PinotStalledCommit"
 	freshnessAlert = "PinotFreshnessBreached"
 	missingAlert   = "PinotRecordsMissing"
+	divergedAlert  = "PinotReplicasDiverged"
+	copiesAlert    = "PinotCopiesMissing"
 	heartbeatAlert = "PinotGuardHeartbeat"
 	downAlert      = "PinotServerDown"
 	hungAlert      = "PinotServerHung"
@@ -118,7 +120,8 @@ func parse(body []byte, cluster string) (notification, error) {
 		isOfServer := name == downAlert || name == hungAlert
 		server := alert.Labels["server"]
 		text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
-		ours := isOfServer || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
+		isOfCopies := name == copiesAlert || (name == divergedAlert && alert.Annotations["curable"] != "no")
+		ours := isOfServer || isOfCopies || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
 		switch {
 		case name == "" && nameless == maxNameless:
 			return notification{}, fmt.Errorf("more than %d alerts have no alertname label", maxNameless)
@@ -139,7 +142,7 @@ func parse(body []byte, cluster string) (notification, error) {
 		case name == missingAlert:
 			n.lacking = append(n.lacking, table)
 		default:
-			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, StartsAt: plausible(alert.StartsAt), Text: text})
+			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, Copies: isOfCopies, StartsAt: plausible(alert.StartsAt), Text: text})
 		}
 	}
 	if len(n.alerts)+len(n.lacking) == 0 && !n.heartbeat {

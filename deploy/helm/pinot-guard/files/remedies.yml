@@ -5,3 +5,5 @@
 - validate
 - resume
 - pause-resume
+- reload
+- upload

@@ -1,0 +1,231 @@
+// Package replicas follows the copies of one table's segments beside the exporter's polls, at a small and steady cost.
+package replicas
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/copies"
+	"github.com/pinot-guard/pinot-guard/internal/observe"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
+)
+
+const (
+	// The replica that did not commit has usually swapped its copy by then.
+	compareAfter = 25 * time.Second
+	// A comparison that fails, or finds a difference, is made again after this long.
+	compareAgainAfter = 45 * time.Second
+	// After so many tries, a segment that still differs is compared less often, and one whose comparison fails is given up.
+	quickTries   = 5
+	slowTryAfter = 3 * time.Minute
+	// mostCaughtUp bounds the commits of one partition that are compared after the polls have missed some.
+	mostCaughtUp = 10
+)
+
+// A Watch is not safe for concurrent use. Its zero value has seen nothing.
+type Watch struct {
+	// kept has the finished segments that are at fault or yet to be compared, and each partition's last if the table has keys.
+	kept map[string]*entry
+	// taken has, by partition, the sequence up to which the commits have been seen.
+	taken map[int]int
+	shape *pinot.Shape
+	// table has the excuses as they were last read.
+	table copies.Table
+
+	signs signs
+	keys  keyWatch
+	// failure is that of the last comparison of finished segments.
+	failure error
+	// faultCount is that of the last step.
+	faultCount int
+}
+
+type entry struct {
+	copies.Segment
+	due   time.Time // zero if no comparison is wanted
+	tries int
+}
+
+// NoteCommit takes a segment whose commit a poll has shown, and the servers that were consuming it.
+func (w *Watch) NoteCommit(s copies.Segment, servers map[string]pinot.State) {
+	s.Ideal = map[string]pinot.State{}
+	for server := range servers {
+		s.Ideal[server] = pinot.Online
+	}
+	s.External = s.Ideal
+	w.keep(s).due = time.Now().Add(compareAfter)
+	w.taken[s.Partition] = s.Sequence
+}
+
+func (w *Watch) keep(s copies.Segment) *entry {
+	if w.kept == nil {
+		w.kept = map[string]*entry{}
+		w.taken = map[int]int{}
+	}
+	w.kept[s.Name] = cmp.Or(w.kept[s.Name], &entry{})
+	w.kept[s.Name].Segment = s
+	return w.kept[s.Name]
+}
+
+// TakeHistory takes the finished segments of a history that has just been read. A thorough read also has their rows totalled.
+func (w *Watch) TakeHistory(ctx context.Context, c *observe.Comparer, finished []copies.Segment, isThorough bool) error {
+	var excusesErr, totalsErr error
+	w.table, excusesErr = c.WithExcuses(ctx, finished)
+	var suspects []copies.Segment
+	if isThorough {
+		w.shape = nil
+		comparable := slices.DeleteFunc(slices.Clone(finished), func(s copies.Segment) bool { return !w.table.CanCompare(s) })
+		suspects, totalsErr = c.Suspects(ctx, comparable)
+	}
+	before := w.kept
+	takenBefore := w.taken
+	w.kept = nil
+	for _, s := range finished {
+		known := cmp.Or(before[s.Name], &entry{})
+		s.Comparison = known.Comparison
+		e := w.keep(s)
+		e.due = known.due
+		e.tries = known.tries
+		if w.isNewlyFinished(s, takenBefore) || slices.ContainsFunc(suspects, func(suspect copies.Segment) bool { return suspect.Name == s.Name }) {
+			e.due = time.Now()
+		}
+		w.taken[s.Partition] = s.Sequence
+	}
+	w.forgetTheWell()
+	return cmp.Or(excusesErr, totalsErr)
+}
+
+// At the start only a table with keys is compared row by row. Its replicas can differ in values alone, which the totals do not show.
+func (w *Watch) isNewlyFinished(s copies.Segment, taken map[int]int) bool {
+	sequence, isFollowed := taken[s.Partition]
+	if !isFollowed {
+		return w.table.HasKeys() && w.table.IsLastFinished(s)
+	}
+	return s.Sequence > max(sequence, w.table.Ideal.Newest[s.Partition].Sequence-mostCaughtUp)
+}
+
+// Step is for every poll. It reports whether the faults have changed, so that they should be published now.
+func (w *Watch) Step(ctx context.Context, c *observe.Comparer) (hasChanged bool) {
+	w.table.Config = c.Look.Config
+	w.table.Ideal.Newest = c.Look.Ideal.Newest
+	w.signs.note(c.Look)
+	c.Shape = w.shape
+	w.compareDue(ctx, c)
+	w.keys.step(ctx, c, w.lastFinished)
+	w.shape = c.Shape
+	w.forgetTheWell()
+	before := w.faultCount
+	w.faultCount = len(w.Report().Faults)
+	return w.faultCount != before
+}
+
+func (w *Watch) compareDue(ctx context.Context, c *observe.Comparer) {
+	var due []copies.Segment
+	var failure error
+	for _, e := range w.kept {
+		if e.due.IsZero() || time.Now().Before(e.due) {
+			continue
+		}
+		e.postpone()
+		if !copies.IsFinished(e.SegmentMetadata) { // a pauseless commit is still uploading when its successor starts
+			failure = cmp.Or(failure, w.reread(ctx, c, e))
+		}
+		switch {
+		case !copies.IsFinished(e.SegmentMetadata), e.IsSettling():
+			e.External = e.Ideal // the next try goes by the replicas' answers
+		case w.table.CanCompare(e.Segment):
+			due = append(due, e.Segment)
+		default:
+			e.settle(e.Segment)
+		}
+	}
+	if len(due) == 0 && failure == nil {
+		return
+	}
+	slices.SortFunc(due, copies.InOrder)
+	compared, err := c.Finished(ctx, due)
+	if w.failure = cmp.Or(failure, err); err != nil {
+		return
+	}
+	for _, s := range due {
+		i := slices.IndexFunc(compared, func(other copies.Segment) bool { return other.Name == s.Name })
+		if i < 0 {
+			delete(w.kept, s.Name)
+		} else {
+			w.kept[s.Name].settle(compared[i])
+		}
+	}
+}
+
+func (e *entry) postpone() {
+	e.tries++
+	switch {
+	case e.tries <= quickTries:
+		e.due = time.Now().Add(compareAgainAfter)
+	case e.Differs():
+		e.due = time.Now().Add(slowTryAfter)
+	default:
+		e.due = time.Time{}
+	}
+}
+
+// settle takes a segment as it has been compared. One that differs stays due.
+func (e *entry) settle(s copies.Segment) {
+	e.Segment = s
+	if !s.Differs() {
+		*e = entry{Segment: s}
+	}
+}
+
+// reread leaves a segment that has been deleted unfinished, so that it is given up.
+func (w *Watch) reread(ctx context.Context, c *observe.Comparer, e *entry) error {
+	metadata, err := c.Pinot.SegmentMetadata(ctx, c.Look.Table, e.Name)
+	if err == nil || errors.Is(err, pinot.ErrNotFound) {
+		e.SegmentMetadata = metadata
+		return nil
+	}
+	return err
+}
+
+func (w *Watch) forgetTheWell() {
+	maps.DeleteFunc(w.kept, func(_ string, e *entry) bool {
+		isNeededForKeys := w.table.Config.Upsert && w.table.IsLastFinished(e.Segment)
+		isAtFault := slices.ContainsFunc(w.table.FaultsOf(e.Segment), isFlaw)
+		return e.due.IsZero() && !isAtFault && !isNeededForKeys
+	})
+}
+
+func isFlaw(f copies.Fault) bool { return f.Kind.Explain().Weight >= account.Flaw }
+
+func (w *Watch) segments() []copies.Segment {
+	var segments []copies.Segment
+	for _, e := range w.kept {
+		segments = append(segments, e.Segment)
+	}
+	slices.SortFunc(segments, copies.InOrder)
+	return segments
+}
+
+func (w *Watch) lastFinished() []copies.Segment {
+	isOther := func(s copies.Segment) bool {
+		return !w.table.IsLastFinished(s) || !copies.IsFinished(s.SegmentMetadata)
+	}
+	return slices.DeleteFunc(w.segments(), isOther)
+}
+
+// Awaits reports whether a segment's commit has been seen, and its replicas are yet to be compared.
+func (w *Watch) Awaits(segment string) bool {
+	e := w.kept[segment]
+	return e != nil && !e.due.IsZero() && len(e.Digests) == 0
+}
+
+// Report has the faults that are known now.
+func (w *Watch) Report() copies.Report {
+	faults := append(w.table.Faults(w.segments()), w.keys.faults...)
+	return copies.Report{Faults: slices.DeleteFunc(faults, func(f copies.Fault) bool { return !isFlaw(f) }), Err: cmp.Or(w.failure, w.keys.failure)}
+}
