@@ -218,10 +218,18 @@ func (c *Cluster) startBroker(context.Context) (err error) {
 	return err
 }
 
-func (c *Cluster) startServer(ctx context.Context) (err error) {
-	name := fmt.Sprintf("server-%d", len(c.Servers))
-	port, admin := freePort(), freePort()
-	s := &Server{
+func (c *Cluster) startServer(ctx context.Context) error {
+	s, err := c.launchServer(ctx, fmt.Sprintf("server-%d", len(c.Servers)), freePort())
+	c.Servers = append(c.Servers, s)
+	return err
+}
+
+// ownAddressByName keeps a process from finding its own address by the route to a public one.
+const ownAddressByName = "pinot.set.instance.id.to.hostname=true"
+
+func (c *Cluster) launchServer(ctx context.Context, name string, port int) (s *Server, err error) {
+	admin := freePort()
+	s = &Server{
 		Instance:  fmt.Sprintf("Server_%s_%d", loopback, port),
 		Host:      loopback,
 		Port:      port,
@@ -232,12 +240,13 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 	if c.options.JMX {
 		agent, err := c.jmxAgent(ctx, s)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		env = append(env, "JAVA_TOOL_OPTIONS="+agent)
 	}
 	s.Process, err = c.startPinot(name, "org.apache.pinot.server.starter.helix.HelixServerStarter", env,
 		listener("pinot.server.adminapi", admin),
+		ownAddressByName,
 		"pinot.server.netty.host="+loopback,
 		fmt.Sprintf("pinot.server.netty.port=%d", port),
 		"pinot.server.grpc.enable=false",
@@ -250,8 +259,7 @@ func (c *Cluster) startServer(ctx context.Context) (err error) {
 		"pinot.server.shutdown.noQueryThresholdMs=1000",
 		"pinot.server.shutdown.timeoutMs=10000",
 	)
-	c.Servers = append(c.Servers, s)
-	return err
+	return s, err
 }
 
 // AwaitReady waits for Kafka, the broker and the servers to answer.

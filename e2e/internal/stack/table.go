@@ -40,6 +40,8 @@ type TableSpec struct {
 	OldLayout   bool // the stream is in tableIndexConfig
 	// TextTime, if set, is the table's time column.
 	TextTime *TextTime
+	// Overlays are JSON objects, which are laid over the config one after another.
+	Overlays []string
 }
 
 // A TextTime is a time column that holds each record's time as a date.
@@ -112,7 +114,7 @@ func (c *Cluster) CreateTable(ctx context.Context, spec TableSpec) (*Table, erro
 	if err := t.createTopic(ctx); err != nil {
 		return nil, err
 	}
-	config, err := json.Marshal(t.config())
+	config, err := t.config().with(t.Overlays)
 	if err != nil {
 		return nil, err
 	}

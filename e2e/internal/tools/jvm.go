@@ -82,7 +82,7 @@ func pinotRelease(ctx context.Context, version string) (string, error) {
 	return "", fmt.Errorf("no Pinot %s: %w (Maven's words are in %s; delete that file to ask again)", version, errNotServed, refusal)
 }
 
-// mavenArguments picks the stream plugins of a release.
+// mavenArguments picks the plugins of a release.
 func mavenArguments(pinotVersion string) []string {
 	var major, minor int
 	_, err := fmt.Sscanf(pinotVersion, "%d.%d", &major, &minor)
@@ -94,7 +94,7 @@ func mavenArguments(pinotVersion string) []string {
 	case before(5):
 		return []string{version, "-Dkafka.plugin=pinot-kafka-3.0"}
 	}
-	return []string{version, "-Dkafka.plugin=pinot-kafka-3.0", "-Pkinesis"}
+	return []string{version, "-Dkafka.plugin=pinot-kafka-3.0", "-Pkinesis,minion"}
 }
 
 func fromMaven(ctx context.Context, name, pom string, properties ...string) (string, error) {

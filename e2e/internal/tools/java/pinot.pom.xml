@@ -29,5 +29,12 @@
         <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-kinesis</artifactId><version>${pinot.version}</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>minion</id>
+      <dependencies>
+        <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-minion</artifactId><version>${pinot.version}</version></dependency>
+        <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-minion-builtin-tasks</artifactId><version>${pinot.version}</version></dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
