@@ -24,9 +24,42 @@ func BenchmarkFleetPolling(b *testing.B) {
 		"%.3f (%.2f s against %.2f s)", ours.cpu/plain.cpu, ours.cpu, plain.cpu)
 	report("Bytes read per round", "at most 0.2 of the baseline", ours.bytes <= plain.bytes/5,
 		"%.3f (%.1f MiB against %.1f MiB)", ours.bytes/plain.bytes, mib(uint64(ours.bytes)), mib(uint64(plain.bytes)))
-	requests := (ours.requests - ours.commits) / float64(reference.Tables)
-	report("Requests per healthy table per poll, less one a commit", "at most 1.5", requests <= 1.5,
-		"%.3f (with %.2f commits a poll)", requests, ours.commits/float64(reference.Tables))
+}
+
+// BenchmarkFleetCost fails if the exporter asks too much of Pinot. A commit is that of one partition.
+func BenchmarkFleetCost(b *testing.B) {
+	const mostPerPoll, mostPerCommit = 1.5, 3
+	p := profileOf(b, reference)
+	if usual := float64(reference.Tables*reference.Partitions) / pollsPerSegment; p.routine.commits < usual/2 {
+		b.Fatalf("a round had %.0f commits, and should have %.0f", p.routine.commits, usual)
+	}
+	poll := p.round().times(1 / float64(reference.Tables))
+	rest := poll.requests - mostPerCommit*poll.commits
+	gate(b, "Requests per healthy table per poll, less three a commit", "at most 1.5", rest <= mostPerPoll,
+		"%.3f (%.3f in all, with %.2f commits a poll)", rest, poll.requests, poll.commits)
+	gateHistoryQueries(b, "Queries that read a table's history", p.whileWell)
+}
+
+// BenchmarkFleetCostOfKinds has the tables that get other queries than plain ones. Some of those go by the clock, so it has the shipped interval.
+func BenchmarkFleetCostOfKinds(b *testing.B) {
+	f := reference
+	f.Tables = pollsPerSegment // so that one commits in each round
+	f.Shipped = true
+	f.Mixed = true
+	pinot := startController(b, f)
+	exporter := startExporter(pinot, f.interval(), historiesAtOnce)
+	pinot.awaitRounds(measuredRounds + len(kinds))
+	if accounts := countAccounts(exporter.scrape()); accounts < f.Tables || pinot.commits() == 0 {
+		b.Fatalf("%d of %d tables have an account, after %d commits", accounts, f.Tables, pinot.commits())
+	}
+	gateHistoryQueries(b, "Queries that read a table's history, with upsert, dedup and filters", pinot.traffic())
+}
+
+func gateHistoryQueries(b *testing.B, what string, served traffic) {
+	gate(b, what, "none", served.HistoryQueries == 0, "%d of %d", served.HistoryQueries, served.Queries)
+	if served.HistoryQueries > 0 {
+		b.Logf("The first was: %.1000s", served.FirstHistoryQuery)
+	}
 }
 
 // BenchmarkFleetHistory has the shipped pace. A read is paid for after it, so the first one is not counted.
@@ -42,17 +75,17 @@ func BenchmarkFleetHistory(b *testing.B) {
 }
 
 func BenchmarkFleetMemory(b *testing.B) {
-	reportMemory("Peak memory", 512, profileOf(b, reference))
+	gateMemory(b, "Peak memory", 512, profileOf(b, reference))
 }
 
 func BenchmarkFleetLeanMemory(b *testing.B) {
-	reportMemory("Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
+	gateMemory(b, "Peak memory without per-replica series", 300, profileOf(b, reference, "--no-metrics.per-replica"))
 }
 
-func reportMemory(what string, limit float64, p profile) {
+func gateMemory(b *testing.B, what string, limit float64, p profile) {
 	target := fmt.Sprintf("at most %.0f MiB", limit)
-	report(what, target, mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
-	report(what+", after a hung server, a killed one and 300 stalled tables", target, mib(p.sickMemory) <= limit, "%.0f MiB", mib(p.sickMemory))
+	gate(b, what, target, mib(p.peakMemory) <= limit, "%.0f MiB (%d series)", mib(p.peakMemory), p.series)
+	gate(b, what+", after a hung server, a killed one and 300 stalled tables", target, mib(p.sickMemory) <= limit, "%.0f MiB", mib(p.sickMemory))
 }
 
 func BenchmarkFleetScrape(b *testing.B) {

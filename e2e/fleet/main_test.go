@@ -27,6 +27,7 @@ var (
 var roles = map[string]func(input string) (http.Handler, error){"simulator": newSimulator, "baseline": newBaseline, "bare": newBare}
 
 func TestMain(m *testing.M) {
+	flag.IntVar(&reference.Tables, "tables", reference.Tables, "shrink the reference fleet, to try a benchmark out")
 	if flag.Parse(); *role != "" {
 		fmt.Fprintln(os.Stderr, serveRole())
 		os.Exit(1)
@@ -135,6 +136,14 @@ var rows []row
 
 func report(what, target string, met bool, format string, args ...any) {
 	rows = append(rows, row{what, fmt.Sprintf(format, args...), target, met})
+}
+
+// gate reports a figure, and fails the benchmark if it misses its target.
+func gate(b *testing.B, what, target string, met bool, format string, args ...any) {
+	report(what, target, met, format, args...)
+	if !met {
+		b.Errorf("%s: want %s, have %s", what, target, fmt.Sprintf(format, args...))
+	}
 }
 
 func mib(bytes uint64) float64 { return float64(bytes) / (1 << 20) }

@@ -21,6 +21,8 @@ const (
 	intervalPerPartition = 300 * time.Microsecond
 
 	measuredRounds, measuredScrapes = 13, 3 // on the reference fleet; smaller ones get more
+	// The commits bunch up when the real clock overtakes the tables, so a steady state is measured for as long as a segment lasts.
+	roundsOfASegment = pollsPerSegment / measuredRounds * measuredRounds
 
 	// The shipped pace would take most of an hour for the histories of the reference fleet.
 	historiesAtOnce, noAccount = "--account.segments-per-second=100000000", "--account.segments-per-second=0"
@@ -122,6 +124,8 @@ type profile struct {
 	scrapeRequests int // to Pinot, during all the scrapes
 	scrape         string
 	peakMemory     uint64
+	// whileWell is all that the simulator has served before the sicknesses.
+	whileWell traffic
 	// sickMemory is the peak by the end of the sicknesses. Only a shared profile has it.
 	sickMemory uint64
 }
@@ -180,7 +184,7 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) service {
 	}
 	pinot.awaitRounds(measuredRounds) // by then each table's row counts and account have their steady rate
 	before := read(exporter, pinot)
-	pinot.awaitRounds(pinot.repeats(measuredRounds))
+	pinot.awaitRounds(max(roundsOfASegment, pinot.repeats(measuredRounds)))
 	p.routine = read(exporter, pinot).perRoundSince(before, pinot.fleet)
 	roundsMeanwhile := float64(before.Polls-started.Polls) / float64(pinot.Tables)
 	p.histories = before.since(started).plus(p.routine.times(-roundsMeanwhile))
@@ -188,6 +192,7 @@ func (p *profile) measureSteadyState(pinot controller, flags []string) service {
 
 	exporter.scrapeInPairs(pinot.checkHealthy)
 	p.peakMemory = exporter.usage().PeakMemory
+	p.whileWell = pinot.traffic()
 	return exporter
 }
 

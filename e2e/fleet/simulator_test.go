@@ -1,8 +1,12 @@
 package fleet
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"path"
 	"sync"
@@ -21,6 +25,16 @@ type fleet struct {
 	Fault        string // a key of faults, for every table
 	// Shipped is for an exporter with the shipped poll interval, so that a segment lasts forty of those.
 	Shipped bool
+	// Mixed has the tables take the kinds in turn. Otherwise all are plain.
+	Mixed bool
+}
+
+var kinds = []pinottest.TableSpec{
+	{},
+	{Upsert: "FULL", Task: "UpsertCompactionTask"},
+	{Upsert: "PARTIAL"},
+	{Dedup: true},
+	{KeepOneIn: 10},
 }
 
 var reference = fleet{Tables: 1000, Partitions: 16, History: 125}
@@ -51,6 +65,8 @@ type traffic struct {
 	Bytes                             int // of the replies' bodies
 	Replaced                          int // tables
 	Histories                         int // reads of the metadata of all of a table's segments
+	HistoryQueries                    int // that read the rows of old segments
+	FirstHistoryQuery                 string
 }
 
 // A simulator moves a table on at each poll, so that offsets move and segments roll however short the interval is.
@@ -60,6 +76,7 @@ type simulator struct {
 
 	mu     sync.Mutex
 	tables map[string]*pinottest.Table
+	steps  map[string]int // by table: how many it has been moved on
 	served traffic
 	hangs  bool
 }
@@ -70,7 +87,7 @@ func (f fleet) step() time.Duration { return f.interval().Truncate(time.Second) 
 func tableName(i int) string { return fmt.Sprintf("events_%04d", i) }
 
 func newSimulator(input string) (http.Handler, error) {
-	s := &simulator{cluster: pinottest.New(), tables: map[string]*pinottest.Table{}}
+	s := &simulator{cluster: pinottest.New(), tables: map[string]*pinottest.Table{}, steps: map[string]int{}}
 	if err := json.Unmarshal([]byte(input), &s.fleet); err != nil {
 		return nil, err
 	}
@@ -80,6 +97,7 @@ func newSimulator(input string) (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", s.serve)
 	mux.HandleFunc("GET /tables/{table}/consumingSegmentsInfo", s.servePoll)
+	mux.HandleFunc("POST /sql", s.serveQuery)
 	mux.HandleFunc("GET /traffic", s.serveTraffic)
 	mux.HandleFunc("GET /commits", s.serveCommits)
 	mux.HandleFunc("GET /sicken", s.serveSicken)
@@ -108,11 +126,18 @@ func (s *simulator) serveSicken(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *simulator) addTable(i int) {
-	t := s.cluster.AddTable(pinottest.TableSpec{
-		Name: tableName(i), Partitions: s.Partitions, History: s.History, Rate: recordsPerSecond,
-		FlushRows: recordsPerSecond * pollsPerSegment * int64(s.step().Seconds()),
-	})
-	t.Advance(time.Duration(i%pollsPerSegment) * s.step()) // so that the tables commit in turn
+	var spec pinottest.TableSpec
+	if s.Mixed {
+		spec = kinds[i%len(kinds)]
+	}
+	spec.Name = tableName(i)
+	spec.Partitions = s.Partitions
+	spec.History = s.History
+	spec.Rate = recordsPerSecond
+	spec.FlushRows = recordsPerSecond * pollsPerSegment * int64(s.step().Seconds())
+	t := s.cluster.AddTable(spec)
+	s.steps[spec.Name] = i % pollsPerSegment // so that the tables commit in turn
+	t.Advance(time.Duration(s.steps[spec.Name]) * s.step())
 	faults[s.Fault](t)
 	s.tables[tableName(i)] = t
 }
@@ -128,6 +153,7 @@ func (s *simulator) servePoll(w http.ResponseWriter, r *http.Request) {
 	}
 	if t := s.tables[r.PathValue("table")]; t != nil {
 		t.Advance(s.step())
+		s.steps[r.PathValue("table")]++
 	}
 	hangs := s.hangs
 	s.mu.Unlock()
@@ -135,6 +161,24 @@ func (s *simulator) servePoll(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(serverTimeout)
 	}
 	s.serve(w, r)
+}
+
+func (s *simulator) serveQuery(w http.ResponseWriter, r *http.Request) {
+	var q query
+	body, err := io.ReadAll(r.Body)
+	if err := errors.Join(err, json.Unmarshal(body, &q)); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	s.serve(w, r)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.served.Queries++
+	if consuming := s.History + s.steps[q.table()]/pollsPerSegment; q.readsHistory(consuming) {
+		s.served.HistoryQueries++
+		s.served.FirstHistoryQuery = cmp.Or(s.served.FirstHistoryQuery, q.SQL)
+	}
 }
 
 type countingWriter struct {
@@ -154,9 +198,6 @@ func (s *simulator) serve(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	s.served.Requests++
 	s.served.Bytes += counted.bytes
-	if r.URL.Path == "/sql" {
-		s.served.Queries++
-	}
 	if path.Base(r.URL.Path) == "zkmetadata" {
 		s.served.Histories++
 	}
