@@ -247,7 +247,7 @@ func (q *quietRun) noneIsAtFault() {
 	q.each(func(table *busyTable) error {
 		var failures []error
 		for _, command := range [][]string{{"check"}, {"audit", "--deep"}} {
-			args := append(command, table.Name, "--kafka.enabled", "--pinot.controller-url="+cluster.ControllerURL)
+			args := slices.Concat(command, []string{table.Name, "--kafka.enabled", "--pinot.controller-url=" + cluster.ControllerURL})
 			cmd := q.guard.Command(q.Context(), "pinot-exporter", args...)
 			out, _ := cmd.CombinedOutput() // the exit code is judged
 			code := cmd.ProcessState.ExitCode()
