@@ -108,7 +108,8 @@ tests:
             exp_annotations:
               summary: The replicas of t hold different rows, so the same query gives different answers
               cause: those of t__0__7 differ by 20150 rows
-              check: Do not reset, commit or restart anything, as only one replica may have some of the rows. Save them with a query first.
+              curable: "no"
+              check: Do not reset, commit or restart anything yet, as only one replica may have some of the rows. pinot-exporter check t gives the next step.
               runbook: docs/runbooks.md#pinotreplicasdiverged
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotreplicasdiverged
               description: "The replicas of a segment hold different rows. A commit or a reset may discard the fuller copy."

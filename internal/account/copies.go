@@ -45,8 +45,8 @@ func (k Kind) nextStepForCopies(table, controller string) string {
 		return "Rebalance the table with its consuming segments: " + command.Join("curl", "-X", "POST", rebalance) + ". " +
 			"On a partial upsert or dedup table, then restart its servers one at a time."
 	case Mispartitioned:
-		return "Remove segmentPartitionConfig, and partition from routing.segmentPrunerTypes. " +
-			"Put them back once the producer partitions by the same column and function."
+		return "Remove partition from the table's routing.segmentPrunerTypes. " +
+			"Put it back once the producer partitions by the column and the function of segmentPartitionConfig."
 	case ReplicaMissing:
 		return "Wait if the server is loading segments. Otherwise start it, or restart it."
 	case CopiesNotCompared:

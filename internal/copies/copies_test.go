@@ -52,13 +52,13 @@ func TestFaultsOfASegment(t *testing.T) {
 			s.Partitioning = mixed
 			t.Ideal.Newest[2] = pinot.Segment{}
 		}, nil},
-		"mixed, but no longer by the config": {func(t *Table, s *Segment) {
+		"mixed, where the broker asks every segment": {func(t *Table, s *Segment) {
 			s.Partitioning = mixed
-			t.Config.Partitioned = false
+			t.Config.PrunesByPartition = false
 		}, nil},
 	} {
 		newest := pinot.Segment{Sequence: 8, Replicas: states{"a": pinot.Consuming, "b": pinot.Consuming}}
-		table := Table{Config: pinot.TableConfig{Partitioned: true}, Ideal: pinot.View{Newest: map[int]pinot.Segment{0: newest, 1: newest}}}
+		table := Table{Config: pinot.TableConfig{PrunesByPartition: true}, Ideal: pinot.View{Newest: map[int]pinot.Segment{0: newest, 1: newest}}}
 		online := states{"a": pinot.Online, "b": pinot.Online}
 		s := Segment{Name: "t__1__7", Partition: 1, Sequence: 7, Ideal: online, External: online, SegmentMetadata: pinot.SegmentMetadata{Rows: 100}}
 		c.edit(&table, &s)

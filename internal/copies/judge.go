@@ -113,11 +113,11 @@ func valuesDiffer(t Table, s Segment) string {
 	return fmt.Sprintf("the replicas of %s have as many rows, with different sums", s.Name)
 }
 
-// The broker takes a consuming segment to hold only its own partition, and learns better at the commit. So only the last
+// A broker that prunes takes a consuming segment to hold only its own partition, and learns better at the commit. So only the last
 // finished segment says anything of today's answers. One that was being read while the topic grew is mixed for that reason alone.
 func mispartitioned(t Table, s Segment) string {
 	found := s.Partitioning
-	if !t.Config.Partitioned || found.Count == 0 || !t.IsLastFinished(s) || found.Count < t.partitionsBeside(s.Partition) {
+	if !t.Config.PrunesByPartition || found.Count == 0 || !t.IsLastFinished(s) || found.Count < t.partitionsBeside(s.Partition) {
 		return ""
 	}
 	_, own := t.Config.Locate(s.Partition)

@@ -122,8 +122,11 @@ func (c *Comparer) askBatch(ctx context.Context, batch []copies.Segment, query p
 // It reads no row, so it can cover a whole history. The broker does not say whom it asked, so it may miss one.
 func (c *Comparer) Suspects(ctx context.Context, segments []copies.Segment) ([]copies.Segment, error) {
 	const namesPerQuery = 1000
+	// A replica of a whole segment can only be poorer, so a richer replica of another must not be in the same total.
+	whole := where(segments, copies.Segment.HasRowForEachOffset)
+	others := where(segments, func(s copies.Segment) bool { return !s.HasRowForEachOffset() })
 	var suspects []copies.Segment
-	for some := range slices.Chunk(segments, namesPerQuery) {
+	for _, some := range slices.AppendSeq(slices.Collect(slices.Chunk(whole, namesPerQuery)), slices.Chunk(others, namesPerQuery)) {
 		var err error
 		if suspects, err = c.addSuspects(ctx, suspects, some); err != nil {
 			return suspects, err

@@ -28,11 +28,6 @@ type FaultyCopy struct {
 func reload() definition {
 	return definition{
 		reaches: noConsumer,
-		guards: []guard{
-			copiesWereCompared,
-			noReplicaIsRicher,
-			deepStoreHasTheCopy,
-		},
 		calls: func(a Action, table, _ string) []pinot.Change {
 			var calls []pinot.Change
 			for _, faulty := range a.Copies {
@@ -54,8 +49,6 @@ func upload() definition {
 		reaches: noConsumer,
 		guards: []guard{
 			pinotCanUpload,
-			copiesWereCompared,
-			noReplicaIsRicher,
 		},
 		calls: func(a Action, table, _ string) []pinot.Change {
 			return []pinot.Change{pinot.UploadSegments(table, a.CopyNames()...)}

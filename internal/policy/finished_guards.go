@@ -40,7 +40,7 @@ func noReplicaIsRicher(c Case, a Action) Objection {
 // Without it, a replica downloads from any server that has the segment, which may be the short one itself.
 func deepStoreHasTheCopy(c Case, a Action) Objection {
 	for _, s := range c.copiesOf(a) {
-		if s.OnlyOnServers && s.RowsDiffer() {
+		if s.OnlyOnServers && s.RowsDiffer() && !c.Config.CompactsAtCommit {
 			return NoSafeCure.because("A replica of %s lacks rows, and the deep store has no copy to load. %s", s.Name, c.commitByHand(s))
 		}
 	}
@@ -60,8 +60,8 @@ func (c Case) commitByHand(s copies.Segment) string {
 	richest := slices.MaxFunc(s.Digests, func(a, b pinot.Digest) int { return cmp.Compare(a.Rows, b.Rows) })
 	table := pinot.TypedName(c.Table)
 	controller := strings.TrimSuffix(c.Controller, "/")
-	fetch := command.Join("curl", "-f", "-o", "segment.tar.gz", "http://SERVER:ADMIN_PORT/segments/"+table+"/"+s.Name)
-	send := command.Join("curl", "-f", "-F", "file=@segment.tar.gz", controller+"/v2/segments?tableType=REALTIME&tableName="+c.Table)
+	fetch := command.Join("curl", "http://SERVER:ADMIN_PORT/segments/"+table+"/"+s.Name, "-f", "-o", "segment.tar.gz")
+	send := command.Join("curl", controller+"/v2/segments?tableType=REALTIME&tableName="+c.Table, "-f", "-F", "file=@segment.tar.gz")
 	return "Fetch it from the server on " + richest.Host + " with " + fetch + ", and commit it with " + send + "."
 }
 

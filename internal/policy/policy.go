@@ -36,6 +36,9 @@ func commonGuards() []guard {
 		noErrorSegmentsAtRisk,
 		streamStillHoldsRecords,
 		keepsTheFullestCopy,
+		copiesWereCompared,
+		noReplicaIsRicher,
+		deepStoreHasTheCopy,
 		// A restart is the way out of the next three, so they come after the guards that would forbid it.
 		offlineReplicasHaveLetGo,
 		keepsUpsertValues,

@@ -38,7 +38,9 @@ type TableConfig struct {
 	Dedup          bool
 	// Partitioned means that segments say which keys they hold, so that queries can leave the others out.
 	Partitioned bool
-	Layout      Layout
+	// PrunesByPartition means that the broker does leave them out.
+	PrunesByPartition bool
+	Layout            Layout
 	// DropsRecords means that by the config some records become no row: it has a filter or a rollup.
 	DropsRecords bool
 	// SplitsRecords means that by the config a record may become several rows.
@@ -127,7 +129,10 @@ type tableConfigJSON struct {
 	Tenants struct {
 		Server string `json:"server"`
 	} `json:"tenants"`
-	Task  tasksJSON  `json:"task"`
+	Task    tasksJSON `json:"task"`
+	Routing struct {
+		Pruners []string `json:"segmentPrunerTypes"`
+	} `json:"routing"`
 	Tiers []struct{} `json:"tierConfigs"`
 	Index struct {
 		StreamConfigs map[string]string `json:"streamConfigs"`
@@ -221,6 +226,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
 	config.ForgetsKeys = config.Upsert && (j.Upsert.KeysLive > 0 || j.Upsert.DeletedKeysLive > 0)
+	config.PrunesByPartition = config.Partitioned && slices.ContainsFunc(j.Routing.Pruners, func(p string) bool { return strings.EqualFold(p, "partition") })
 	config.Tiered = len(j.Tiers) > 0
 	config.TasksRewriteSegments = j.Task.rewriteSegments()
 	config.Retention = j.Segments.period()

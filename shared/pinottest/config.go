@@ -70,7 +70,7 @@ func (t *Table) configReply(*http.Request) any {
 	if t.spec.Task != "" {
 		task = fmt.Sprintf(`{"taskTypeConfigsMap": {%q: {}}}`, t.spec.Task)
 	}
-	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
+	return fmt.Appendf(nil, `{"REALTIME": {"routing": {"segmentPrunerTypes": ["partition"]}, "task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
 		"tableIndexConfig": {"sortedColumn": %s, "rangeIndexVersion": %d, "segmentPartitionConfig": %s}, "quota": {"maxQueriesPerSecond": "%d"},
 		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t, "oomProtection": %q}}}}`,
 		task, upsert, t.spec.Dedup, sorted, t.indexes, partitioning, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))

@@ -248,7 +248,7 @@ func TestAudit(t *testing.T) {
 	run(t, "a segment that no server has", pinottest.TableSpec{}, func(s *site) {
 		s.produce(1500)
 		s.FailOldSegment(0)
-		s.says(plain, nil, 0)
+		s.says(plain, nil, 1, "replica_failed")
 		s.FailOldSegment(1)
 		s.says(plain, nil, 2, "segments_unreachable", "0 to 999")
 	})

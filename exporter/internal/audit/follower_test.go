@@ -378,10 +378,11 @@ func TestWhatAFollowerCosts(t *testing.T) {
 			f.pollFor(time.Minute)
 			clear(f.requests)
 			f.pollFor(polls * pollInterval)
-			reads := f.requests["sql"] + f.requests["consumingSegmentsInfo"]
+			const queriesPerCommit = 2 // one for each replica
+			reads := f.requests["sql"] + f.requests["consumingSegmentsInfo"] - queriesPerCommit*commits
 			perPoll := float64(reads) / polls
 			isInBounds := c.leastAPoll <= perPoll && perPoll <= c.mostAPoll && f.requests["metadata"] <= c.perCommit*(commits+1)
-			if !isInBounds || f.requests["zkmetadata"] > 0 {
+			if !isInBounds || f.requests["zkmetadata"] > 0 || f.requests["badLLCSegmentsPerPartition"] > polls/PollsPerRound {
 				f.Errorf("%.3f a poll: %v", perPoll, f.requests)
 			}
 			if kept := len(f.follower.trails[0].segments); kept > 4 {

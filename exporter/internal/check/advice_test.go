@@ -135,7 +135,8 @@ func settings() []setting {
 
 func TestEveryCauseHasAFault(t *testing.T) {
 	for _, cause := range health.Causes() {
-		if !slices.ContainsFunc(faults, func(f fault) bool { return f.cause == cause }) {
+		isOnlyOfIncidents := cause == health.FaultyCopies
+		if !isOnlyOfIncidents && !slices.ContainsFunc(faults, func(f fault) bool { return f.cause == cause }) {
 			t.Errorf("no fault gives %s, so nothing checks its advice", cause)
 		}
 	}
