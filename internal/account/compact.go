@@ -23,7 +23,7 @@ func Compact(segments []Segment, rules Rules) []Segment {
 
 func (r Rules) areAlike(a, b Segment) bool {
 	follows := a.To == b.From && a.Sequence == b.Sequence-b.joined-1
-	if !follows || !a.isPlain() || !b.isPlain() {
+	if !follows || a.OfEarlierTopic != b.OfEarlierTopic || !a.isPlain() || !b.isPlain() {
 		return false
 	}
 	fill := r.fillOf(a)

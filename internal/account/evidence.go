@@ -22,26 +22,32 @@ type Rules struct {
 	ReadCommitted bool
 	// TasksRemoveSegments means that a minion task merges or deletes segments.
 	TasksRemoveSegments bool
-	// RetainedFrom is the earliest time that Pinot's retention keeps. It is zero if Pinot keeps everything.
-	RetainedFrom time.Time
+	// Hybrid means that an offline table is known to take over the older rows.
+	Hybrid bool
+	// FromSmallest means that the partition's first segment began at the oldest record.
+	FromSmallest bool
+	FlushTime    time.Duration
+	// Retention is how long before Now a segment's newest event may be. It is 0 if Pinot keeps everything.
+	Retention time.Duration
+	Now       time.Time
 	// MarkerLag is the longest run of offsets that may be only transaction markers.
 	MarkerLag int64
 }
 
 // RulesOf takes Pinot's id of a partition.
 func RulesOf(config pinot.TableConfig, id int, markerLag int64, now time.Time) Rules {
-	rules := Rules{
+	return Rules{
 		Drops:               config.DropsByCommit(),
 		Splits:              config.SplitsRecords,
 		Dedup:               config.Dedup,
 		ReadCommitted:       config.StreamOf(id).ReadCommitted,
 		TasksRemoveSegments: config.TasksRewriteSegments,
+		FromSmallest:        config.StreamOf(id).FromSmallest,
+		FlushTime:           config.StreamOf(id).FlushTime,
+		Retention:           config.Retention,
+		Now:                 now,
 		MarkerLag:           markerLag,
 	}
-	if config.Retention > 0 {
-		rules.RetainedFrom = now.Add(-config.Retention)
-	}
-	return rules
 }
 
 // A Segment is the offsets that were read into a segment, and the rows that came of them.
@@ -50,8 +56,8 @@ type Segment struct {
 	Name     string
 	Sequence int
 	Created  time.Time
-	// OldestEvent is zero if it is not known.
-	OldestEvent time.Time
+	// OldestEvent and NewestEvent are zero if they are not known.
+	OldestEvent, NewestEvent time.Time
 	offsets.Range
 	Rows int64
 	// Uncounted means that Rows is not known, and Unplaced that Range is not.
@@ -68,6 +74,8 @@ type Segment struct {
 	Backlog offsets.Range
 	// WentBack means that its offsets and the stream's end were seen to go back together.
 	WentBack bool
+	// OfEarlierTopic means that it was read from another topic than the present one, as were all before it.
+	OfEarlierTopic bool
 
 	// joined counts the earlier segments that Compact has added to it.
 	joined int
@@ -86,6 +94,7 @@ func SegmentOf(ideal pinot.Segment, m pinot.SegmentMetadata) Segment {
 		Sequence:    ideal.Sequence,
 		Created:     m.Created,
 		OldestEvent: m.OldestEvent,
+		NewestEvent: m.NewestEvent,
 		Range:       offsets.Range{From: start, To: end},
 		Rows:        m.Rows,
 		Uncounted:   m.Status == pinot.Committing,
@@ -122,6 +131,12 @@ func (s Segment) leastJumped(below int64) int64 {
 type Partition struct {
 	Rules
 	Segments []Segment // by sequence
+	// IsWhole means that Pinot has no older segment than these.
+	IsWhole bool
+	// TopicIsUnsure means that the topic may have changed, and that nothing shows whether it has.
+	TopicIsUnsure bool
+	// Paused means that the table is not meant to read on.
+	Paused bool
 	// Open is what was seen of the newest segment while it was consuming. It gives that segment its end and its rows.
 	Open *Sighting
 	// Unheard means that the newest segment should be consuming, and that no server said how far it is.
@@ -137,6 +152,10 @@ type Partition struct {
 	// HasRecord answers Result.Probes, and Records answers Result.Counts.
 	HasRecord map[offsets.Range]bool
 	Records   map[offsets.Range]int64
+	// Undecodable has how many of the Records the table's decoder is sure to fail on.
+	Undecodable map[offsets.Range]int64
+	// EventAt answers Result.Events, with zero for a record whose event cannot be read.
+	EventAt map[int64]time.Time
 }
 
 // A Sighting is some counts of a consuming segment's rows, with its replicas' offsets before and after them.

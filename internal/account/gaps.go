@@ -80,15 +80,10 @@ func (r *reconciler) explainGap(gap offsets.Range, next piece) {
 		r.noteUncopied(Jump, gap, name)
 	case isThere && !r.Segments[before].Unplaced:
 		r.explainSkipped(gap, *next.segment)
-	case isThere || r.TasksRemoveSegments:
+	case isThere:
 		r.result.tally(SegmentsReplaced, gap, name, unknown)
-	case !next.segment.Created.IsZero() && next.segment.Created.Before(r.RetainedFrom):
-		// Retention goes by event time, so an older segment with a later event outlives its neighbours.
-		r.result.Classes.DroppedByConfig += gap.Size()
-	case !next.segment.OldestEvent.IsZero() && next.segment.OldestEvent.Before(r.RetainedFrom):
-		r.result.tally(MaybeRetention, gap, name, unknown)
 	default:
-		r.noteUncopied(Hole, gap, name)
+		r.explainHole(gap, *next.segment)
 	}
 }
 

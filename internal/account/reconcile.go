@@ -12,6 +12,10 @@ import (
 type reconciler struct {
 	Partition
 	result Result
+	// skipped is what the present topic has before the offset at which Pinot went over to it.
+	skipped offsets.Range
+	// hasNoSegment is of the partition as it was given.
+	hasNoSegment bool
 }
 
 // A piece is some consecutive offsets that a segment has read. A segment with a jump has two.
@@ -24,10 +28,11 @@ type piece struct {
 
 // Reconcile accounts for a partition's offsets, from the start of its oldest segment to the end of the stream.
 func Reconcile(p Partition) Result {
-	r := reconciler{Partition: p, result: Result{tallied: map[Kind]int{}}}
+	r := reconciler{Partition: p, hasNoSegment: len(p.Segments) == 0, result: Result{tallied: map[Kind]int{}}}
 	r.Segments = slices.Clone(p.Segments)
 	r.closeOpenSegment()
-	r.leaveOutEarlierTopic()
+	r.leaveOutChangedTopic()
+	r.leaveOutRewound()
 
 	var pieces []piece
 	bySegment := make([][]piece, len(r.Segments))
@@ -40,6 +45,9 @@ func Reconcile(p Partition) Result {
 		r.compareRows(segment, bySegment[i], twice)
 	}
 	r.noteOverlaps(twice)
+	if read != nil {
+		read.From = r.explainStart(*read)
+	}
 	r.noteUnread(read)
 
 	slices.SortStableFunc(r.result.Findings, func(a, b Finding) int {
@@ -82,8 +90,8 @@ func (r *reconciler) closeOpenSegment() {
 	}
 }
 
-// leaveOutEarlierTopic drops the segments whose offsets are provably those of another topic of the same name.
-func (r *reconciler) leaveOutEarlierTopic() {
+// leaveOutRewound drops the segments whose offsets are provably those of another topic of the same name.
+func (r *reconciler) leaveOutRewound() {
 	beyondStream := func(s Segment) bool { return r.Held != nil && max(s.From, s.To) > r.Held.To }
 	for i, segment := range slices.Backward(r.Segments) {
 		wentBack := segment.WentBack || segment.To < segment.From
@@ -92,6 +100,8 @@ func (r *reconciler) leaveOutEarlierTopic() {
 		}
 		r.result.note(Rewind, offsets.Range{From: segment.To, To: segment.To}, segment.Name, Classes{})
 		r.Segments = r.Segments[i+1:]
+		r.IsWhole = false
+		r.skipped = offsets.Range{}
 		if wentBack { // it has gone over to the new topic, and the account starts where it has come to
 			segment.From = segment.To
 			segment.Rows = 0
@@ -121,6 +131,18 @@ func (r *reconciler) walk(pieces []piece) (read *offsets.Range, twice offsets.Se
 	return read, offsets.NewSet(overlaps...)
 }
 
+// explainStart accounts for the offsets before those that have been read, and returns where the account begins.
+func (r *reconciler) explainStart(read offsets.Range) int64 {
+	if skipped := r.skipped.Below(read.From); skipped.Size() > 0 {
+		r.noteUncopied(TopicSkipped, offsets.Range{From: skipped.From, To: read.From}, "")
+		return skipped.From
+	}
+	if oldest := r.Segments[0]; !oldest.Unplaced && oldest.From == read.From {
+		return r.explainOldest(oldest)
+	}
+	return read.From
+}
+
 func (r *reconciler) noteOverlaps(twice offsets.Set) {
 	for _, overlap := range twice {
 		if r.Dedup { // the second reading made no rows, unless its keys had been forgotten
@@ -145,6 +167,10 @@ func (r *reconciler) noteUnread(read *offsets.Range) {
 	r.result.ReadTo = read.To
 	if r.Unheard {
 		r.result.note(Unheard, unread, "", Classes{NotKnown: unread.Size()})
+		return
+	}
+	if r.hasNoSegment && !r.Paused && unread.Size() > 0 {
+		r.noteMissing(PartitionUnread, unread, "")
 		return
 	}
 	var expired offsets.Range

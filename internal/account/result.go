@@ -37,13 +37,20 @@ func (c Classes) Missing() int64 { return c.MissingRecoverable + c.MissingExpire
 // A Kind is a kind of finding.
 type Kind string
 
-// The kinds. Each finding of the first five is one range. Those of the others are added up for a partition.
+// The kinds. A finding about the rows of segments is added up for its partition.
 const (
 	Hole          Kind = "hole"
 	Gap           Kind = "gap"
 	Jump          Kind = "jump"
 	ExpiredUnread Kind = "expired_unread"
 	Overlap       Kind = "overlap"
+
+	OldestDeleted      Kind = "oldest_deleted"
+	RetentionTookNew   Kind = "retention_took_new"
+	TopicSkipped       Kind = "topic_start_skipped"
+	PartitionUnread    Kind = "partition_unread"
+	RecordsUndecodable Kind = "records_undecodable"
+	RowsHidden         Kind = "rows_hidden"
 
 	Unreachable      Kind = "segments_unreachable"
 	RowsFarShort     Kind = "rows_far_short"
@@ -63,8 +70,16 @@ const (
 	RowsNotOffsets   Kind = "rows_not_comparable"
 	RowsNotCounted   Kind = "rows_not_counted"
 	SegmentsReplaced Kind = "segments_replaced"
-	MaybeRetention   Kind = "maybe_retention"
 	CopiesUnproved   Kind = "backfill_unproved"
+
+	MaybeDropped       Kind = "maybe_dropped"
+	MaybeHidden        Kind = "maybe_hidden"
+	OldestUnknown      Kind = "oldest_unknown"
+	NoKafkaAccess      Kind = "no_kafka_access"
+	TopicUnknown       Kind = "topic_unknown"
+	TopicChangePending Kind = "topic_change_pending"
+	TopicsOverlap      Kind = "topics_overlap"
+	TopicChanged       Kind = "topic_changed"
 )
 
 // A Weight says how much a finding matters. A greater one is worse.
@@ -72,9 +87,9 @@ type Weight int
 
 // The weights.
 const (
-	// Remark is for numbers that cannot be compared, where nothing points to a loss.
+	// Remark is for what has been checked, and is no fault.
 	Remark Weight = iota
-	// Doubt is for what may be a loss.
+	// Doubt is for what could not be checked, and so may be a loss.
 	Doubt
 	// Flaw is for records that were read, and are not there exactly once.
 	Flaw
@@ -96,6 +111,13 @@ var explanations = map[Kind]Explanation{
 	Unreachable:   {Lack, "no server has these finished segments ONLINE, so queries lack their rows"},
 	RowsFarShort:  {Lack, "segments have far fewer rows than offsets, more than transaction markers can explain: a consumer jumped, or records were dropped"},
 
+	OldestDeleted:      {Lack, "the partition's oldest segments have been deleted before their time"},
+	RetentionTookNew:   {Lack, "Pinot's retention has deleted segments soon after their commit, because their events were old"},
+	TopicSkipped:       {Lack, "the table's topic has changed, and Pinot passed over the new topic's first records"},
+	PartitionUnread:    {Lack, "the topic has records in a partition of which Pinot has no segment"},
+	RecordsUndecodable: {Lack, "records are not JSON, so the table's decoder has made no row of them"},
+	RowsHidden:         {Lack, "rows came after their time was moved to the offline table, so the time boundary hides them from queries"},
+
 	Overlap:          {Flaw, "more than one segment covers these offsets, so they were read twice, or the topic was made again"},
 	RowsDropped:      {Flaw, "Kafka has records that became no row, and the table's config explains no drop"},
 	ReplicasDiverged: {Flaw, "the replicas of the consuming segment hold different rows for the same offsets"},
@@ -107,14 +129,23 @@ var explanations = map[Kind]Explanation{
 	MaybeBackfilled:  {Doubt, "no segment covers these offsets, but they may have been backfilled"},
 	Unheard:          {Doubt, "no server said how far it has read the consuming segment"},
 
-	MaybeMarkers:     {Remark, "Pinot did not read these few offsets, which may have held only transaction markers"},
-	ShortAndExpired:  {Remark, "segments have fewer rows than offsets, and Kafka no longer has the records to compare them with"},
-	ShortTransaction: {Remark, "segments have fewer rows than offsets, as is usual on a read_committed table"},
-	RowsNotOffsets:   {Remark, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once"},
-	RowsNotCounted:   {Remark, "the rows of these segments have not been counted"},
-	SegmentsReplaced: {Remark, "a minion task or an upload may have moved these rows to other segments"},
-	MaybeRetention:   {Remark, "segments have been deleted beside one with events that are older than Pinot's retention, so that may have taken them"},
-	CopiesUnproved:   {Remark, "no segment covers these offsets, and the backfill topic cannot show whether they were copied"},
+	MaybeMarkers:     {Doubt, "Pinot did not read these few offsets, which may have held only transaction markers"},
+	ShortAndExpired:  {Doubt, "segments have fewer rows than offsets, and Kafka no longer has the records to compare them with"},
+	ShortTransaction: {Doubt, "segments have fewer rows than offsets, as is usual on a read_committed table"},
+	RowsNotOffsets:   {Doubt, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once"},
+	RowsNotCounted:   {Doubt, "the rows of these segments have not been counted"},
+	SegmentsReplaced: {Doubt, "a minion task, an upload or the move to an offline table may have put these rows in other segments"},
+	CopiesUnproved:   {Doubt, "no segment covers these offsets, and the backfill topic cannot show whether they were copied"},
+
+	MaybeDropped:       {Doubt, "segments have fewer rows than offsets. A filter, a rollup, dedup or a task may explain that, but Pinot does not say what they drop"},
+	MaybeHidden:        {Doubt, "the time boundary may hide rows that the offline table lacks"},
+	OldestUnknown:      {Doubt, "the partition's oldest segments have been deleted, and nothing shows which records they held"},
+	NoKafkaAccess:      {Doubt, "Kafka was not asked, so a new partition, a changed topic or records that expired unread would go unseen"},
+	TopicUnknown:       {Doubt, "the config may have been edited, and the records do not show whether the older segments were read from the present topic"},
+	TopicChangePending: {Doubt, "the consuming segment does not hold the records of the topic that the config names. The next will start at the same offset of that topic"},
+	TopicsOverlap:      {Doubt, "the table's topic has changed, and the new one starts in a time that the earlier one covered, so records may be repeated"},
+
+	TopicChanged: {Remark, "the table's topic has changed, or was made again. The counts are those of the present one"},
 }
 
 // Explain returns what a kind means.
@@ -134,15 +165,12 @@ type Finding struct {
 	Rows []int64 `json:"rows,omitempty"`
 	// Evidence is what was seen, where offsets do not say it. It holds no value of a record.
 	Evidence string `json:"evidence,omitempty"`
-
-	// unserved counts the offsets of unreachable segments. They are in Pinot, so Classes does not have them.
-	unserved int64
 }
 
 // Offsets is how many offsets are in question.
 func (f Finding) Offsets() int64 {
 	c := f.Classes
-	return c.Missing() + c.DroppedOtherwise + c.Repeated + c.NotKnown + f.unserved
+	return c.Missing() + c.DroppedOtherwise + c.Repeated + c.NotKnown
 }
 
 // A Result says what became of each of a partition's offsets. Its Classes add up to the size of its Range.
@@ -158,6 +186,8 @@ type Result struct {
 	// Probes are the ranges of which it matters whether Kafka has any record. Counts are those whose records are worth counting.
 	Probes []offsets.Range `json:"-"`
 	Counts []offsets.Range `json:"-"`
+	// Events are the offsets of which it matters when their events were.
+	Events []int64 `json:"-"`
 }
 
 // First returns the offsets of the first finding of a kind.

@@ -9,30 +9,73 @@ import (
 
 // compareRows accounts for the offsets that only this segment has read.
 func (r *reconciler) compareRows(s Segment, pieces []piece, twice offsets.Set) {
-	if s.Unserved {
-		r.result.tally(Unreachable, s.Range, s.Name, Classes{})
-		r.result.Findings[r.result.tallied[Unreachable]].unserved += s.Size()
-	}
-	var read, once int64
+	var once []offsets.Range
+	var read int64
 	for _, p := range pieces {
 		read += p.Size()
-		once += p.Size() - twice.Count(p.Range)
+		once = append(once, twice.Outside(p.Range)...)
 	}
+	size := offsets.Total(once)
 	shortfall := read - s.Rows
 	switch {
-	case once == 0:
+	case s.Unserved:
+		r.noteUnserved(s, once)
+	case size == 0:
 	case s.Uncounted:
-		r.result.tally(RowsNotCounted, s.Range, s.Name, Classes{NotKnown: once})
-	case shortfall == 0 && !r.Splits:
-		r.result.Classes.InPinot += once
-	case r.Splits || shortfall < 0 || once < read:
-		r.result.tally(RowsNotOffsets, s.Range, s.Name, Classes{NotKnown: once})
-	case r.Drops || s.Rewritten:
-		r.result.Classes.InPinot += s.Rows
-		r.result.Classes.DroppedByConfig += shortfall
+		r.result.tally(RowsNotCounted, s.Range, s.Name, Classes{NotKnown: size})
+	case r.Splits:
+		r.explainSplit(s, once)
+	case shortfall == 0:
+		r.result.Classes.InPinot += size
+	case shortfall < 0 || size < read:
+		r.result.tally(RowsNotOffsets, s.Range, s.Name, Classes{NotKnown: size})
 	default:
 		r.result.Classes.InPinot += s.Rows
 		r.explainShortfall(s, r.withoutCopies(s, pieces))
+	}
+}
+
+func (r *reconciler) noteUnserved(s Segment, ranges []offsets.Range) {
+	var classes Classes
+	for _, missing := range ranges {
+		classes.Add(r.classifyMissing(missing))
+	}
+	r.result.tally(Unreachable, s.Range, s.Name, classes)
+}
+
+// A census is what Kafka still holds of some offsets.
+type census struct {
+	held, records, undecodable int64
+	// isTaken means that the records have been counted.
+	isTaken bool
+}
+
+func (r *reconciler) censusOf(ranges []offsets.Range) census {
+	if r.Held == nil {
+		return census{}
+	}
+	c := census{isTaken: true}
+	for _, whole := range ranges {
+		part := whole.Within(*r.Held)
+		records, counted := r.recordsIn(part)
+		c.held += part.Size()
+		c.records += records
+		c.undecodable += r.Undecodable[part]
+		c.isTaken = c.isTaken && counted
+	}
+	return c
+}
+
+// explainSplit is for a segment whose rows say nothing of its records.
+func (r *reconciler) explainSplit(s Segment, ranges []offsets.Range) {
+	undecodable := r.censusOf(ranges).undecodable
+	r.tallySome(RecordsUndecodable, s, Classes{DroppedOtherwise: undecodable})
+	r.tallySome(RowsNotOffsets, s, Classes{NotKnown: offsets.Total(ranges) - undecodable})
+}
+
+func (r *reconciler) tallySome(kind Kind, s Segment, classes Classes) {
+	if classes != (Classes{}) {
+		r.result.tally(kind, s.Range, s.Name, classes)
 	}
 }
 
@@ -59,21 +102,13 @@ func (r *reconciler) explainShortfall(s Segment, pieces []offsets.Range) {
 	if shortfall == 0 {
 		return
 	}
-	var held, records int64
-	counted := r.Held != nil
-	for _, p := range pieces {
-		if r.Held == nil {
-			break
-		}
-		part := p.Within(*r.Held)
-		n, known := r.recordsIn(part)
-		held += part.Size()
-		records += n
-		counted = counted && known
-	}
-	if !counted {
+	mayDrop := r.Drops || s.Rewritten
+	c := r.censusOf(pieces)
+	if !c.isTaken {
 		kind := RowsShort
 		switch {
+		case mayDrop:
+			kind = MaybeDropped
 		case r.isBeyondMarkers(s, shortfall) && s.From < r.Held.From: // while Kafka has it all, a count can still find tombstones
 			kind = RowsFarShort
 		case r.ReadCommitted:
@@ -84,21 +119,26 @@ func (r *reconciler) explainShortfall(s Segment, pieces []offsets.Range) {
 	}
 
 	// Compaction may have removed records since Pinot read them, so there can be more empty offsets than the shortfall.
-	dropped := max(0, records-s.Rows)
-	empty := min(held-records, shortfall-dropped)
+	undecodable := min(c.undecodable, shortfall)
+	dropped := max(0, c.records-undecodable-s.Rows)
+	empty := min(c.held-c.records, shortfall-undecodable-dropped)
+	rest := shortfall - undecodable - dropped - empty
 	r.result.Classes.NotARecord += empty
-	if dropped > 0 {
-		r.result.tally(RowsDropped, s.Range, s.Name, Classes{DroppedOtherwise: dropped})
+	r.tallySome(RecordsUndecodable, s, Classes{DroppedOtherwise: undecodable})
+	if mayDrop {
+		r.tallySome(MaybeDropped, s, Classes{NotKnown: dropped + rest})
+		return
 	}
-	hasNoMarkers := held > 0 && records == held && r.Cleanup == stream.NeverCompacted && !r.ReadCommitted
-	switch rest := shortfall - dropped - empty; {
+	r.tallySome(RowsDropped, s, Classes{DroppedOtherwise: dropped})
+	hasNoMarkers := c.held > 0 && c.records == c.held && r.Cleanup == stream.NeverCompacted && !r.ReadCommitted
+	kind := ShortAndExpired
+	switch {
 	case r.isBeyondMarkers(s, rest):
-		r.result.tally(RowsFarShort, s.Range, s.Name, Classes{NotKnown: rest})
+		kind = RowsFarShort
 	case rest > r.MarkerLag && hasNoMarkers:
-		r.result.tally(ShortUnexplained, s.Range, s.Name, Classes{NotKnown: rest})
-	case rest > 0:
-		r.result.tally(ShortAndExpired, s.Range, s.Name, Classes{NotKnown: rest})
+		kind = ShortUnexplained
 	}
+	r.tallySome(kind, s, Classes{NotKnown: rest})
 }
 
 // A transaction has at least one record for its marker. Without compaction and aborted

@@ -118,11 +118,13 @@ func (c *Client) queryOnce(ctx context.Context, table, sql, options string) (que
 	return reply, err
 }
 
-func quoteTable(table string) string {
+func quoteTable(table string) string { return quoteTyped(table, realtimeSuffix) }
+
+func quoteTyped(table, suffix string) string {
 	if database, rest, ok := strings.Cut(TableName(table), "."); ok {
-		return quote(database) + "." + quote(rest+realtimeSuffix)
+		return quote(database) + "." + quote(rest+suffix)
 	}
-	return quote(TableName(table) + realtimeSuffix)
+	return quote(TableName(table) + suffix)
 }
 
 func quote(identifier string) string {

@@ -24,12 +24,26 @@ func (c *Client) Revisions(ctx context.Context, table, schema string) (Revisions
 		return Revisions{}, err
 	}
 	var revisions Revisions
-	for i, path := range []string{"/CONFIGS/TABLE/" + TableName(table) + realtimeSuffix, "/SCHEMAS/" + schema} {
-		stat, err := c.znodeStat(ctx, store+url.QueryEscape(path))
-		if err != nil {
+	for i, path := range []string{configPath(table), "/SCHEMAS/" + schema} {
+		if revisions[i], err = c.revisionAt(ctx, store, path); err != nil {
 			return Revisions{}, err
 		}
-		revisions[i] = Revision{Edits: stat.Version, Created: time.UnixMilli(stat.Created), Written: time.UnixMilli(stat.Modified)}
 	}
 	return revisions, nil
+}
+
+// ConfigRevision is that of the config alone. It needs the /zk routes.
+func (c *Client) ConfigRevision(ctx context.Context, table string) (Revision, error) {
+	store, err := c.znode(ctx, "PROPERTYSTORE")
+	if err != nil {
+		return Revision{}, err
+	}
+	return c.revisionAt(ctx, store, configPath(table))
+}
+
+func configPath(table string) string { return "/CONFIGS/TABLE/" + TableName(table) + realtimeSuffix }
+
+func (c *Client) revisionAt(ctx context.Context, store, path string) (Revision, error) {
+	stat, err := c.znodeStat(ctx, store+url.QueryEscape(path))
+	return Revision{Edits: stat.Version, Created: time.UnixMilli(stat.Created), Written: time.UnixMilli(stat.Modified)}, err
 }

@@ -104,8 +104,8 @@ type SegmentMetadata struct {
 	Created    time.Time
 	FlushRows  int64 // 0 if unknown
 	Rows       int64 // 0 until the commit
-	// OldestEvent is the least value of the time column. It is zero until the commit.
-	OldestEvent time.Time
+	// OldestEvent and NewestEvent are the least and the greatest value of the time column. They are zero until the commit.
+	OldestEvent, NewestEvent time.Time
 }
 
 // SegmentMetadata reads one segment's record.
@@ -125,6 +125,7 @@ type segmentMetadataJSON struct {
 	FlushRows string        `json:"segment.flush.threshold.size"`
 	Rows      string        `json:"segment.total.docs"`
 	StartTime string        `json:"segment.start.time"`
+	EndTime   string        `json:"segment.end.time"`
 	TimeUnit  string        `json:"segment.time.unit"`
 }
 
@@ -144,6 +145,7 @@ func (j segmentMetadataJSON) metadata() SegmentMetadata {
 	}
 	if unit, known := timeUnits[j.TimeUnit]; known && m.Rows > 0 {
 		m.OldestEvent = parseTime([]byte(j.StartTime), unit)
+		m.NewestEvent = parseTime([]byte(j.EndTime), unit)
 	}
 	return m
 }

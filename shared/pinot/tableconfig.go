@@ -78,6 +78,8 @@ type Stream struct {
 	ResetsToEarliest bool
 	FlushTime        time.Duration
 	RateLimit        RateLimit
+	// DecodesJSON means that its decoder is one of Pinot's own for plain JSON.
+	DecodesJSON bool
 	// FetchBytes is the most that a consumer asks Kafka for at once.
 	FetchBytes int
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
@@ -226,6 +228,11 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	return config, nil
 }
 
+var jsonDecoders = []string{
+	"org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder",
+	"org.apache.pinot.plugin.stream.kafka.KafkaJSONMessageDecoder",
+}
+
 // Where a placeholder hides a setting that a guard goes by, the more dangerous value is assumed.
 func parseStream(settings streamSettings) Stream {
 	own := func(name string) string { return strings.TrimSpace(settings.guess(settings.ownKey(name))) }
@@ -246,6 +253,7 @@ func parseStream(settings streamSettings) Stream {
 		FlushTime:        parseFlushTime(settings.guess(flushTime)),
 		RateLimit:        parseRateLimit(settings),
 		FetchBytes:       parseFetchBytes(settings.guess(fetchBytesKey)),
+		DecodesJSON:      slices.Contains(jsonDecoders, own("decoder.class.name")) && !settings.isGuess(settings.ownKey("decoder.class.name")),
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),

@@ -17,6 +17,9 @@ type TimeColumn struct {
 	Format string
 }
 
+// TimeOf takes a value of the column as JSON. It gives zero for one that is no number, and if the column has no Unit.
+func (c TimeColumn) TimeOf(value []byte) time.Time { return parseTime(value, c.Unit) }
+
 var timeUnits = map[string]time.Duration{
 	"NANOSECONDS": time.Nanosecond, "MICROSECONDS": time.Microsecond, "MILLISECONDS": time.Millisecond,
 	"SECONDS": time.Second, "MINUTES": time.Minute, "HOURS": time.Hour, "DAYS": 24 * time.Hour,

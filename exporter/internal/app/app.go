@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web"
 	"golang.org/x/sync/errgroup"
@@ -43,20 +44,24 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	a.Command("serve", "Serve metrics.").Default()
 
 	var checking check.Options
-	checkCommand := a.Command("check", "Watch for a moment and report. Exits 0 if healthy, 1 on lag, 2 on a stall, 3 if unknown.")
+	checkCommand := a.Command("check", "Watch for a moment, account for the records, and report. Exits 0 if all is well, "+
+		"1 on lag or flawed records, 2 on a stall or missing records, 3 if it cannot tell.")
 	checkCommand.Arg("table", "Only these tables: names, lists or patterns.").StringsVar(&checking.Tables)
 	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
 	var hasMaxStall bool
 	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after "+cli.Short(threshold.Proved)+".")
 	cli.Duration(maxStall.IsSetByUser(&hasMaxStall), threshold.Stall, &checking.MaxStall)
 	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default(strconv.Itoa(threshold.LagRecords)).Int64Var(&checking.MaxLag)
+	var consumingOnly bool
+	checkCommand.Flag("consuming-only", "Ask only whether the tables are consuming, and check no records.").BoolVar(&consumingOnly)
+	addScopeFlags(checkCommand, &checking.Scope)
 	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
 
 	var auditing audit.Options
 	auditCommand := a.Command("audit", "Account for every offset of a table. Exits 0 if nothing is lost, "+
-		"1 if records were dropped or repeated, 2 if records are missing, 3 if unknown.")
+		"1 if records were dropped or repeated, 2 if records are missing, 3 if it cannot tell.")
 	auditCommand.Arg("table", "The table.").Required().StringVar(&auditing.Table)
-	cli.OptionalDuration(auditCommand.Flag("since", "Only the segments that were open in this time, such as 24h. By default, all."), &auditing.Since)
+	addScopeFlags(auditCommand, &auditing.Scope)
 	auditCommand.Flag("deep", "Count the records of doubtful ranges in Kafka. Needs Kafka access.").BoolVar(&auditing.Deep)
 	auditCommand.Flag("deep-mib-per-second", "Cap on what --deep reads.").Default("10").Float64Var(&auditing.MiBPerSecond)
 	auditCommand.Flag("output", "text or json.").Default("text").EnumVar(&auditing.Output, "text", "json")
@@ -84,7 +89,6 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			pace := audit.NewPace(float64(historyPace))
 			sources := func() audit.Sources { return auditSources(runtime) }
 			polling.Follow = func(table string) *audit.Follower { return audit.NewFollower(table, sources, pace) }
-			checking.Account = new(sources())
 		}
 		switch command {
 		case checkCommand.FullCommand():
@@ -92,6 +96,9 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			checking.Unmatched = runtime.Unmatched
 			if !hasMaxStall {
 				checking.MaxProvedStall = threshold.Proved
+			}
+			if historyPace > 0 && !consumingOnly {
+				checking.Account = new(auditSources(runtime))
 			}
 			checking.Settings = runtime.Config().Remediation
 			err = check.Run(ctx, runtime.Sources(), checking, streams)
@@ -109,6 +116,11 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		return cli.Exit{Code: check.ExitUnknown, Err: err}
 	}
 	return err
+}
+
+func addScopeFlags(command *kingpin.CmdClause, scope *audit.Scope) {
+	cli.OptionalDuration(command.Flag("since", "Account only for the segments that were open in this time, such as 24h. By default, all."), &scope.Since)
+	command.Flag("accept-config-drops", "Take the records that a filter, rollup, unnest, dedup or task may have dropped as meant.").BoolVar(&scope.AcceptsConfigDrops)
 }
 
 func logWhatIsOff(runtime *cli.Runtime, polling poll.Options) {

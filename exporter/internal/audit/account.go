@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
-	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // An Account says what became of a table's offsets, as one round has found it.
@@ -36,15 +35,11 @@ func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
 	p := r.partitions[id]
 	result := r.reconcile(ctx, id)
 	r.noteConsumingCopies(id, result.Findings)
-	var accepted []offsets.Range
-	for _, loss := range r.Accepted.For(r.table, id) {
-		accepted = append(accepted, offsets.Range{From: loss.First, To: loss.Last + 1})
-	}
 	found := PartitionAccount{
 		ID:       id,
 		Dropped:  r.droppedShare(ctx, id),
 		Findings: result.Findings,
-		Missing:  result.Missing(p.Held, offsets.NewSet(accepted...)),
+		Missing:  result.Missing(p.Held, r.acceptedIn(id)),
 	}
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
 		found.Rows = slices.Max(p.Open.Rows)

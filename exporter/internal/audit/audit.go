@@ -12,6 +12,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/config"
@@ -22,11 +23,18 @@ import (
 
 // Options are the audit's flags.
 type Options struct {
-	Table        string
-	Since        time.Duration // 0 is all
+	Table string
+	Scope
 	Deep         bool
 	MiBPerSecond float64
 	Output       string
+}
+
+// A Scope has the flags that narrow an audit, which a check has too.
+type Scope struct {
+	Since time.Duration // 0 is all
+	// AcceptsConfigDrops takes what the table's settings may have dropped, merged or moved as meant.
+	AcceptsConfigDrops bool
 }
 
 // Kafka is what a stream.Pool offers.
@@ -37,10 +45,9 @@ type Kafka interface {
 
 // Sources are what an audit reads.
 type Sources struct {
-	Pinot  *pinot.Client
-	Kafka  Kafka // nil: no Kafka access
-	Limits health.Limits
-	// Accepted is for a Follower. The audit reports every loss.
+	Pinot    *pinot.Client
+	Kafka    Kafka // nil: no Kafka access
+	Limits   health.Limits
 	Accepted config.AcceptedLosses
 }
 
@@ -49,7 +56,16 @@ type auditor struct {
 	Options
 	progress *progress
 
-	config     pinot.TableConfig
+	// isQuick is set for a check, which counts only so many more offsets in Kafka.
+	isQuick    bool
+	countsLeft int64
+
+	config    pinot.TableConfig
+	column    *pinot.TimeColumn // nil until it is needed
+	offline   *offlineHalf
+	firstLook *facts.Look // nil in a Follower
+	// isLeftOut means that the config file keeps us from some of the table's topics.
+	isLeftOut  bool
 	partitions map[int]*account.Partition
 	retentions map[int]time.Duration // by position in config.Streams; 0 is unknown
 	// isBeforeV1 is set once Pinot has shown that it lacks a route of 1.0.
@@ -68,6 +84,7 @@ func newAuditor(sources Sources, o Options, progress io.Writer) *auditor {
 		Options:    o,
 		progress:   newProgress(progress),
 		partitions: map[int]*account.Partition{},
+		offline:    &offlineHalf{},
 		retentions: map[int]time.Duration{},
 	}
 }
@@ -83,7 +100,7 @@ func Run(ctx context.Context, sources Sources, o Options, streams cli.IO) error 
 	}
 	if err != nil {
 		if o.Output == "json" {
-			_ = newReport(o, nil, []string{err.Error()}).writeJSON(streams.Out) // the error below matters more
+			_ = newReport(o, nil, nil, []string{err.Error()}).writeJSON(streams.Out) // the error below matters more
 		}
 		return err
 	}
@@ -115,23 +132,47 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	history, err := a.readHistory(ctx, wholeHistory)
+	history, err := a.readSettledHistory(ctx)
 	if err != nil {
 		return report{}, err
 	}
+	hasKafka := a.Kafka != nil
 	for id, chain := range history {
 		a.place(id, chain, open[id])
 	}
 	a.noteRemovedTopics(open)
 	a.readJumps(ctx)
 	a.readTopics(ctx)
+	a.noteUnknownPartitions()
+	a.findTopicChanges(ctx, history, open)
 	a.searchBackfill(ctx)
+	ofTable := a.findHiddenRows(ctx)
+	if !hasKafka || a.isLeftOut {
+		ofTable = append(ofTable, account.Finding{Kind: account.NoKafkaAccess, Places: 1})
+	}
 
 	var partitions []partitionReport
 	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
-		partitions = append(partitions, newPartitionReport(a.Table, a.Pinot.Address(), id, a.reconcile(ctx, id)))
+		result := a.reconcile(ctx, id)
+		if a.isQuick {
+			result.Findings = append(result.Findings, a.sampleDrops(ctx, id, history[id], result)...)
+		}
+		partitions = append(partitions, a.newPartitionReport(id, result))
 	}
-	return newReport(a.Options, partitions, a.failures), nil
+	return newReport(a.Options, partitions, a.tell(nil, ofTable), a.failures), nil
+}
+
+// noteUnknownPartitions withholds the all-clear from a partition that Kafka's answer lacks.
+func (a *auditor) noteUnknownPartitions() {
+	if a.Kafka == nil || a.isLeftOut || len(a.failures) > 0 {
+		return
+	}
+	removed := health.OfRemovedTopics(a.config, a.partitions)
+	for _, id := range slices.Sorted(maps.Keys(a.partitions)) {
+		if a.partitions[id].Held == nil && !slices.Contains(removed, id) {
+			a.goOnWithout(fmt.Sprint("partition ", id), errors.New("its topic has no such partition"))
+		}
+	}
 }
 
 func (a *auditor) readConfig(ctx context.Context) (err error) {
@@ -164,12 +205,26 @@ func (a *auditor) goOnWithout(what string, err error) {
 	}
 }
 
+// goOnUnlessCommitting passes over the error of a server that is just then swapping a segment for its committed copy.
+func (a *auditor) goOnUnlessCommitting(what string, err error) {
+	if _, isMissing := errors.AsType[*pinot.MissingError](err); err != nil && !isMissing {
+		a.goOnWithout(what, err)
+	}
+}
+
 // partition returns the evidence on a partition, which starts with what the config says of it.
 func (a *auditor) partition(id int) *account.Partition {
 	if p, known := a.partitions[id]; known {
 		return p
 	}
-	p := &account.Partition{Rules: a.rules(id), HasRecord: map[offsets.Range]bool{}, Records: map[offsets.Range]int64{}}
+	p := &account.Partition{
+		Rules:       a.rules(id),
+		Paused:      a.firstLook != nil && a.firstLook.Pause.Active,
+		HasRecord:   map[offsets.Range]bool{},
+		Records:     map[offsets.Range]int64{},
+		Undecodable: map[offsets.Range]int64{},
+		EventAt:     map[int64]time.Time{},
+	}
 	if _, hasBackfill := a.backfillPartition(); hasBackfill && !a.config.StreamOf(id).Backfill {
 		p.Backfill = &account.Backfill{}
 	}

@@ -30,7 +30,7 @@ type copyIndex struct {
 	coversOnly bool
 }
 
-// searchBackfill is for the audit, which reads the backfill topic only with --deep.
+// searchBackfill is for the audit, which reads the backfill topic only with --deep, and for a check.
 func (a *auditor) searchBackfill(ctx context.Context) {
 	id, exists := a.backfillPartition()
 	if !exists || a.partitions[id] == nil {
@@ -42,7 +42,7 @@ func (a *auditor) searchBackfill(ctx context.Context) {
 			p.Backfill.Used = isUsed
 		}
 	}
-	if a.Deep {
+	if a.Deep || a.isQuick {
 		a.readBackfill(ctx, &copyIndex{})
 	}
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,8 +18,8 @@ import (
 const (
 	// A consumer starts a moment before the broker knows its segment, and until then the broker counts no row of it.
 	brokerLearnsWithin = time.Minute
-	// No server reports a partition for a moment after each commit.
-	mostSightings, betweenSightings = 4, 1500 * time.Millisecond
+	// No server reports a partition for a moment after each commit, and before Pinot 1.5 none that is building a segment.
+	firstWait, longestWait = 1500 * time.Millisecond, 12 * time.Second
 )
 
 // An openSegment is what was seen of the segment that a partition was consuming when the audit began.
@@ -29,27 +30,44 @@ type openSegment struct {
 	upstream int64
 	// seen is a moment before its rows were counted.
 	seen time.Time
+	// hadRow means that some consumer had indexed a row by then.
+	hadRow bool
 }
 
 func (o openSegment) isUnheard() bool { return o.sighting == nil && o.Count(pinot.Consuming) > 0 }
 
-// watchConsumers looks again while some partition is unheard, and keeps the first sighting of each.
+// isUnsettled reports whether it was seen in the middle of a commit, or else while something is wrong.
+func (o openSegment) isUnsettled() bool {
+	if o.sighting == nil {
+		return o.isUnheard()
+	}
+	return len(o.sighting.Rows) == 0 || (o.hadRow && slices.Max(o.sighting.Rows) == 0)
+}
+
+// watchConsumers looks again while some partition is unsettled, and keeps the first settled sighting of each.
 func (a *auditor) watchConsumers(ctx context.Context) (map[int]openSegment, error) {
 	a.progress.show("Counting the rows of the consuming segments")
-	open, err := a.sight(ctx)
-	for n := 1; n < mostSightings && slices.ContainsFunc(slices.Collect(maps.Values(open)), openSegment.isUnheard); n++ {
-		sleep.For(ctx, betweenSightings)
-		again, err := a.sight(ctx)
+	open := map[int]openSegment{}
+	for wait := firstWait; ; wait *= 2 {
+		seen, countErr, err := a.sight(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for id, segment := range again {
-			if open[id].isUnheard() {
+		for id, segment := range seen {
+			if before, known := open[id]; !known || before.isUnsettled() {
 				open[id] = segment
 			}
 		}
+		if !slices.ContainsFunc(slices.Collect(maps.Values(open)), openSegment.isUnsettled) {
+			return open, nil
+		}
+		if wait > longestWait || !sleep.For(ctx, wait) {
+			if countErr != nil {
+				a.goOnWithout("the rows of the consuming segments", countErr)
+			}
+			return open, nil
+		}
 	}
-	return open, err
 }
 
 func (a *auditor) cluster() *observe.Cluster {
@@ -59,26 +77,24 @@ func (a *auditor) cluster() *observe.Cluster {
 func (s Sources) forLooks() observe.Sources { return observe.Sources{Pinot: s.Pinot, Limits: s.Limits} }
 
 // sight counts the rows of the consuming segments, between two reads of their offsets.
-func (a *auditor) sight(ctx context.Context) (map[int]openSegment, error) {
+func (a *auditor) sight(ctx context.Context) (_ map[int]openSegment, countErr, _ error) {
 	cluster := a.cluster()
 	watch := cluster.Watch(a.Table)
 	before := watch.Look(ctx)
 	if before.Failure != "" {
-		return nil, errors.New(before.Error)
+		return nil, nil, errors.New(before.Error)
 	}
+	a.firstLook = cmp.Or(a.firstLook, before)
 	var heard []facts.Segment
 	for id, segment := range before.Ideal.Newest {
 		if len(before.ConsumersOf(id)) > 0 {
 			heard = append(heard, facts.Segment{Segment: segment})
 		}
 	}
-	copies, err := cluster.CountCopies(ctx, a.Table, heard)
-	if err != nil {
-		a.goOnWithout("the rows of the consuming segments", err)
-	}
+	copies, countErr := cluster.CountCopies(ctx, a.Table, heard)
 	after := watch.Look(ctx)
 	if after.Failure != "" {
-		return nil, errors.New(after.Error)
+		return nil, nil, errors.New(after.Error)
 	}
 
 	open := map[int]openSegment{}
@@ -87,9 +103,11 @@ func (a *auditor) sight(ctx context.Context) (map[int]openSegment, error) {
 		if after.Ideal.Newest[id].Name == segment.Name {
 			consumers = append(consumers, after.ConsumersOf(id)...)
 		}
-		open[id] = newOpenSegment(segment, consumers, copies[segment.Name], before.Time)
+		seen := newOpenSegment(segment, consumers, copies[segment.Name], before.Time)
+		seen.hadRow = slices.ContainsFunc(before.ConsumersOf(id), func(c pinot.Consumer) bool { return !c.LastRow.IsZero() })
+		open[id] = seen
 	}
-	return open, nil
+	return open, countErr, nil
 }
 
 // newOpenSegment takes the consumers of both reads.

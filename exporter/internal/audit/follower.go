@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
-	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -50,6 +49,10 @@ type Follower struct {
 	sparseRounds int
 	diverged     map[string]Divergence // by segment
 	copies       copyIndex
+	offlineHalf  offlineHalf
+	// topics are those of the last look. Once they have changed, each read of the history looks for where that was.
+	topics          []string
+	topicHasChanged bool
 }
 
 // NewFollower returns a follower that has read nothing yet.
@@ -69,26 +72,13 @@ func CanAccountFor(config pinot.TableConfig) bool {
 	return !slices.ContainsFunc(config.Streams, func(s pinot.Stream) bool { return !s.IsKafka() })
 }
 
-// Once makes a single round, in which it compares the replicas.
-func Once(ctx context.Context, table string, sources Sources) Account {
-	cluster := &observe.Cluster{Sources: sources.forLooks}
-	look := cluster.Watch(table).Look(ctx)
-	if look.Failure != "" {
-		return Account{Failures: []string{look.Error}}
-	}
-	f := NewFollower(table, func() Sources { return sources }, NewPace(mostSegments))
-	r := f.newRound(look)
-	r.isOdd = true
-	r.turn = f.takeTurn()
-	return r.run(ctx)
-}
-
 // Step takes each poll's look. It returns an account if this poll has brought a round.
 func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew bool) {
 	isUsable := look.Failure == "" && look.Unasked == "" && !look.Pause.Disabled && CanAccountFor(look.Config)
 	if !isUsable || look.Time.Before(f.historyRead) {
 		return Account{}, false
 	}
+	f.noteTopics(look.Config)
 	r := f.newRound(look)
 	r.Pinot = r.Pinot.Routine()
 	r.keepUp(ctx)
@@ -113,6 +103,19 @@ func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew
 	return result, true
 }
 
+func (f *Follower) noteTopics(config pinot.TableConfig) {
+	for i, s := range config.Streams {
+		switch {
+		case i == len(f.topics):
+			f.topics = append(f.topics, s.Topic)
+		case f.topics[i] != s.Topic:
+			f.topics[i] = s.Topic
+			f.topicHasChanged = true
+			f.hasChanged = true
+		}
+	}
+}
+
 // takeTurn returns the lane that the caller must leave, or nil.
 func (f *Follower) takeTurn() *lane {
 	if f.waitsIn == nil || !f.waitsIn.enter() {
@@ -126,6 +129,7 @@ func (f *Follower) takeTurn() *lane {
 func (f *Follower) newRound(look *facts.Look) *round {
 	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
+	a.offline = &f.offlineHalf
 	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none
 		a.Kafka = nil
 	}

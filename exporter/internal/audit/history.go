@@ -3,11 +3,13 @@ package audit
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -16,6 +18,8 @@ type chain struct {
 	segments []account.Segment
 	// isOpen means that the newest has not been committed.
 	isOpen bool
+	// isWhole means that Pinot has no older segment of the partition.
+	isWhole bool
 }
 
 func (c *chain) newest() *account.Segment { return &c.segments[len(c.segments)-1] }
@@ -37,7 +41,12 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 	if err != nil {
 		return nil, err
 	}
-	ideal, err := a.Pinot.Segments(ctx, a.Table, scope.wants)
+	hasMore := map[int]bool{}
+	ideal, err := a.Pinot.Segments(ctx, a.Table, func(id, sequence int) bool {
+		isWanted := scope.wants(id, sequence)
+		hasMore[id] = hasMore[id] || !isWanted
+		return isWanted
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +68,7 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 			}
 		}
 		if c.segments = a.recent(c.segments); len(c.segments) > 0 {
+			c.isWhole = !hasMore[id] && c.segments[0].Name == segments[0].Name && !a.isOld(c.segments[0].Created)
 			history[id] = c
 		}
 	}
@@ -66,11 +76,54 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 	return history, nil
 }
 
+// readSettledHistory looks again at a segment that no server has, which may have been committed between the two views.
+func (a *auditor) readSettledHistory(ctx context.Context) (map[int]chain, error) {
+	history, err := a.readHistory(ctx, wholeHistory)
+	if slices.ContainsFunc(slices.Collect(maps.Values(history)), chain.hasUnserved) {
+		sleep.For(ctx, firstWait)
+		history, err = a.readHistory(ctx, wholeHistory)
+	}
+	a.countCommitting(ctx, history)
+	return history, err
+}
+
+func (c chain) hasUnserved() bool {
+	return slices.ContainsFunc(c.segments, func(s account.Segment) bool { return s.Unserved })
+}
+
+// countCommitting asks for the rows of a pauseless table's segments, whose metadata has none until they are built.
+func (a *auditor) countCommitting(ctx context.Context, history map[int]chain) {
+	committing := map[string]*account.Segment{}
+	for _, c := range history {
+		for i, s := range c.segments {
+			if s.Uncounted {
+				committing[s.Name] = &c.segments[i]
+			}
+		}
+	}
+	for wait := firstWait; len(committing) > 0; wait *= 2 {
+		copies, err := a.Pinot.Copies(ctx, a.Table, pinot.CopyQuery{Segments: slices.Sorted(maps.Keys(committing))})
+		a.goOnUnlessCommitting("the rows of the committing segments", err)
+		for name, found := range copies {
+			// The replica that answers may still be reading up to the segment's end.
+			if s := committing[name]; s != nil && found.Rows >= s.Size() {
+				s.Rows = found.Rows
+				s.Uncounted = false
+				delete(committing, name)
+			}
+		}
+		if len(committing) == 0 || wait > 2*firstWait || !sleep.For(ctx, wait) {
+			return
+		}
+	}
+}
+
 // place gives a partition its segments, and what was seen of the newest.
 func (a *auditor) place(id int, c chain, open openSegment) {
 	p := a.partition(id)
 	p.StreamEnd = open.upstream
 	p.Segments = c.segments
+	p.IsWhole = c.isWhole
 	if c.isOpen {
 		open.addTo(p, *c.newest())
 	}

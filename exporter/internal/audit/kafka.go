@@ -29,7 +29,9 @@ func (a *auditor) readTopics(ctx context.Context) {
 			continue
 		}
 		topic, err := a.Kafka.Topic(ctx, s.Brokers, s.Topic)
-		if err != nil && !errors.Is(err, stream.ErrLeftOut) {
+		if errors.Is(err, stream.ErrLeftOut) {
+			a.isLeftOut = true
+		} else if err != nil {
 			a.goOnWithout("topic "+s.Topic, err)
 		}
 		a.retentions[index] = topic.Retention
@@ -52,14 +54,31 @@ func (a *auditor) readTopics(ctx context.Context) {
 // reconcile accounts for a partition, and reads from Kafka what the account asks for.
 func (a *auditor) reconcile(ctx context.Context, id int) account.Result {
 	p := a.partitions[id]
-	err := a.probe(ctx, id, account.Reconcile(*p).Probes)
-	if err == nil && a.Deep {
+	first := account.Reconcile(*p)
+	if slices.ContainsFunc(first.Findings, mayHaveMovedOffline) {
+		p.Hybrid = a.readOfflineHalf(ctx).Exists
+	}
+	for _, offset := range first.Events {
+		if _, asked := p.EventAt[offset]; !asked && a.firstLook != nil { // a Follower would ask at every round
+			p.EventAt[offset] = a.witness(ctx, id, offsets.Range{From: offset, To: offset + 1}).Event
+		}
+	}
+	err := a.probe(ctx, id, first.Probes)
+	switch {
+	case err != nil:
+	case a.Deep:
 		err = a.count(ctx, id, account.Reconcile(*p).Counts)
+	case a.isQuick:
+		err = a.count(ctx, id, a.affordable(account.Reconcile(*p).Counts))
 	}
 	if err != nil {
 		a.goOnWithout(fmt.Sprint("the records of partition ", id), err)
 	}
 	return account.Reconcile(*p)
+}
+
+func mayHaveMovedOffline(f account.Finding) bool {
+	return f.Kind == account.OldestDeleted || f.Kind == account.OldestUnknown || f.Kind == account.RetentionTookNew
 }
 
 func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) error {
@@ -74,17 +93,23 @@ func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) err
 }
 
 func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) error {
+	decodesJSON := a.config.StreamOf(id).DecodesJSON
 	for _, r := range ranges {
-		var count int64
+		var count, undecodable int64
 		for record, err := range a.records(ctx, id, r) {
 			if err != nil {
 				return err
 			}
-			if !stream.IsTombstone(record) {
-				count++
+			if stream.IsTombstone(record) {
+				continue
+			}
+			count++
+			if decodesJSON && stream.IsNotJSON(record) {
+				undecodable++
 			}
 		}
 		a.partitions[id].Records[r] = count
+		a.partitions[id].Undecodable[r] = undecodable
 	}
 	return nil
 }

@@ -2,10 +2,7 @@ package audit
 
 import (
 	"context"
-	"slices"
 	"time"
-
-	"github.com/pinot-guard/pinot-guard/internal/account"
 )
 
 // refreshHistory reads the history if that is needed and the pace allows it.
@@ -30,6 +27,11 @@ func (r *round) refreshHistory(ctx context.Context) {
 		return
 	}
 	r.historyRead = started
+	r.offlineHalf = offlineHalf{}
+	if r.topicHasChanged {
+		r.readTopics(ctx)
+		r.findTopicChanges(ctx, history, r.open)
+	}
 	r.takeHistory(history)
 }
 
@@ -57,7 +59,7 @@ func (r *round) takeHistory(history map[int]chain) {
 	trails := map[int]*trail{}
 	for id, c := range history {
 		// An unreachable segment is looked at again, since it often comes back.
-		r.hasChanged = r.hasChanged || slices.ContainsFunc(c.segments, func(s account.Segment) bool { return s.Unserved })
+		r.hasChanged = r.hasChanged || c.hasUnserved()
 		if trails[id] = r.trails[id]; trails[id] == nil {
 			trails[id] = newTrail(c, r.rules(id))
 		} else {

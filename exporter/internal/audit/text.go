@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 )
 
 // mostFindings is how many findings of one partition are written. The JSON has all.
@@ -34,35 +35,24 @@ var classes = []class{
 
 func (r report) writeText(w io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n\n", r.Table, r.verdict())
+	fmt.Fprintf(&text, "%s: %s: %s.\n\n", r.Table, r.Result.Words(), r.Headline)
 	r.writeCounts(&text)
 	for _, p := range r.Partitions {
 		for _, f := range p.Findings[:min(len(p.Findings), mostFindings)] {
-			f.write(&text, p.Partition)
+			f.write(&text, fmt.Sprint("Partition ", p.Partition))
 		}
 		if more := len(p.Findings) - mostFindings; more > 0 {
 			fmt.Fprintf(&text, "\nPartition %d has %d more findings, which --output=json lists.\n", p.Partition, more)
 		}
+	}
+	for _, f := range r.Findings {
+		f.write(&text, "The table")
 	}
 	for _, failure := range r.Errors {
 		fmt.Fprintf(&text, "\nThe audit %s\n", failure)
 	}
 	_, err := io.WriteString(w, cli.Printable(text.String()))
 	return err
-}
-
-func (r report) verdict() string {
-	switch worst := r.worst(); {
-	case worst == account.Lack:
-		return "queries lack some records."
-	case worst == account.Flaw:
-		return "some records may not be there exactly once."
-	case worst == account.Doubt:
-		return "the audit cannot tell whether every record is there."
-	case r.Offsets.NotKnown > 0:
-		return "no loss was found, but some offsets cannot be compared with rows."
-	}
-	return "every offset is accounted for, and no record is lost."
 }
 
 // writeCounts leaves out the classes that are empty in the whole table.
@@ -83,9 +73,11 @@ func (r report) writeCounts(w io.Writer) {
 	_ = columns.Flush() // a Builder takes everything
 }
 
-func (f finding) write(w io.Writer, partition int) {
-	fmt.Fprintf(w, "\nPartition %d, %s: %s.\n", partition, f.Kind, f.Summary)
-	fmt.Fprintf(w, "  Offsets:  %s\n", f.Words())
+func (f Finding) write(w io.Writer, subject string) {
+	fmt.Fprintf(w, "\n%s, %s: %s.\n", subject, f.Kind, f.Summary)
+	if f.Range != (offsets.Range{}) {
+		fmt.Fprintf(w, "  Offsets:  %s\n", f.Words())
+	}
 	var counts []string
 	for _, c := range classes {
 		if n := c.count(f.Classes); n > 0 {
@@ -101,14 +93,28 @@ func (f finding) write(w io.Writer, partition int) {
 	if f.Segment != "" {
 		fmt.Fprintf(w, "  Segment:  %s\n", f.segments())
 	}
+	if f.Evidence != "" {
+		fmt.Fprintf(w, "  Evidence: %s\n", f.Evidence)
+	}
 	if f.NextStep != "" {
 		fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
 	}
+	f.WriteAccept(w)
 }
 
-func (f finding) segments() string {
+// WriteAccept says how a finding is accepted, or that it has been.
+func (f Finding) WriteAccept(w io.Writer) {
 	switch {
-	case f.Kind == account.Hole || f.Kind == account.Gap:
+	case f.Accepted:
+		fmt.Fprintln(w, "  You have accepted this.")
+	case f.Accept != "":
+		fmt.Fprintf(w, "  Accept:   Or add to accepted_losses in the config file: %s\n", f.Accept)
+	}
+}
+
+func (f Finding) segments() string {
+	switch {
+	case slices.Contains([]account.Kind{account.Hole, account.Gap, account.OldestDeleted, account.OldestUnknown, account.RetentionTookNew}, f.Kind):
 		return "before " + f.Segment
 	case f.Places > 1:
 		return fmt.Sprintf("%s, and %d more", f.Segment, f.Places-1)

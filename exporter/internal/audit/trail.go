@@ -81,6 +81,7 @@ func remember(s *account.Segment, old account.Segment) {
 	s.Jumps = old.Jumps
 	s.Backlog = old.Backlog
 	s.WentBack = old.WentBack
+	s.OfEarlierTopic = s.OfEarlierTopic || old.OfEarlierTopic
 	s.Replicas = cmp.Or(s.Replicas, old.Replicas)
 }
 

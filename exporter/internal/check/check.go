@@ -41,14 +41,17 @@ type Options struct {
 	Output         string
 	// Settings are those that the advice goes by.
 	Settings config.Remediation
-	// Account is what the tables' records are accounted for with. If it is nil, they are not.
+	// Account is what the tables' records are accounted for with. If it is nil, the question is only whether they consume.
 	Account *audit.Sources
+	audit.Scope
 }
 
 // A fault needs two sightings, and telling a frozen replica from a moving one needs a look before those.
 const (
 	leastLooks   = 3
 	longestPause = 15 * time.Second
+	// moreLooks are for a server that is silent, as it may be during a commit.
+	moreLooks = 2
 )
 
 // Run watches the tables, prints the report, and returns a cli.Exit unless all is well.
@@ -75,9 +78,11 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	cases := watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o)
 	r := newReport(names, cases)
 	r.tablesAreNamed = len(o.Tables) > 0
-	if o.Account != nil {
-		r.addAccounts(ctx, *o.Account, len(o.Tables) > 0)
+	r.ConsumingOnly = o.Account == nil
+	if !r.ConsumingOnly {
+		r.addAccounts(ctx, o)
 	}
+	r.judge(o.Scope, sources.Kafka != nil)
 	stop()
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
@@ -143,6 +148,9 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Opti
 			w := cluster.Watch(name)
 			look := w.Look(ctx)
 			for n := 0; n < pauses && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
+				look = w.Look(ctx)
+			}
+			for n := 0; n < moreLooks && look.Verdict.Reason == health.ServersNotAnswering && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
 				look = w.Look(ctx)
 			}
 			c := policy.ForAdvice(look, o.Settings.For(name))

@@ -71,9 +71,9 @@ func (r report) helpsNow(t tableReport, n note) bool {
 	if n.Note != jumpsToEnd {
 		return true
 	}
-	allIsWell := r.exitCode() == 0
+	allConsume := !slices.ContainsFunc(r.Tables, func(t tableReport) bool { return t.onConsumption().code != 0 })
 	hasJumped := slices.ContainsFunc(t.Records, func(f recordFinding) bool { return f.Cause == account.Jump })
-	return allIsWell && (hasJumped || r.tablesAreNamed)
+	return allConsume && (hasJumped || r.tablesAreNamed)
 }
 
 // An offset beyond the end of the log, as after Kafka has lost its tail, then makes the consumer read the whole topic again.

@@ -1,12 +1,11 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/command"
+	"github.com/pinot-guard/pinot-guard/internal/policy"
 )
 
 const (
@@ -23,36 +23,60 @@ const (
 	accountsAtOnce      = 4
 	// mostRecordFindings is how many of one table are written. The JSON has all.
 	mostRecordFindings = 10
-
-	notNamed = "there was no time to account for the records; name a table to have that done"
 )
 
-// A recordFinding changes no status and no exit code.
+// An omission is a reason why some of a table's records were not accounted for, with its way out.
+type omission struct {
+	Unaccounted string `json:"unaccounted,omitempty"`
+	WayOut      string `json:"unaccounted_next_step,omitempty"`
+}
+
+var (
+	noTime      = omission{"there was no time to account for the records", "Name the tables, or give the pattern '*', to have that done however long it takes."}
+	isDisabled  = omission{"the table is disabled, so its records cannot be counted", "Enable it, or leave it out with --pinot.table-exclude."}
+	isNotKafka  = omission{"only the records of a table that reads Kafka can be counted", "Compare its rows with the producer's own count."}
+	wasNotShown = omission{"the table could not be read, so its records were not counted", "Mend that, and check again."}
+)
+
+func omissionOf(c policy.Case) omission {
+	switch {
+	case c.Failure != "":
+		return wasNotShown
+	case c.Pause.Disabled:
+		return isDisabled
+	case !audit.CanAccountFor(c.Config):
+		return isNotKafka
+	}
+	return omission{}
+}
+
 type recordFinding struct {
-	Partition int          `json:"partition"`
+	// Partition is nil for a finding about the whole table.
+	Partition *int         `json:"partition,omitempty"`
 	Cause     account.Kind `json:"cause"`
 	Summary   string       `json:"summary"`
 	Evidence  string       `json:"evidence,omitempty"`
 	NextStep  string       `json:"next_step,omitempty"`
+	Accept    string       `json:"accept,omitempty"`
+	Accepted  bool         `json:"accepted,omitempty"`
 }
 
-func (f recordFinding) weight() account.Weight { return f.Cause.Explain().Weight }
-
-func (r report) addAccounts(ctx context.Context, sources audit.Sources, tablesAreNamed bool) {
+func (r report) addAccounts(ctx context.Context, o Options) {
 	started := time.Now()
 	var accounts errgroup.Group
 	accounts.SetLimit(accountsAtOnce)
 	for i := range r.Tables {
 		t := &r.Tables[i]
 		switch {
-		case !t.canBeAccounted:
-		case !tablesAreNamed && time.Since(started) > accountsStartWithin:
-			t.Unaccounted = notNamed
+		case t.cannotBeAccounted != omission{}:
+			t.omission = t.cannotBeAccounted
+		case len(o.Tables) == 0 && time.Since(started) > accountsStartWithin:
+			t.omission = noTime
 		default:
 			accounts.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, accountTimeout)
 				defer cancel()
-				t.addAccount(audit.Once(ctx, t.Table, sources))
+				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope}))
 				return nil
 			})
 		}
@@ -60,75 +84,91 @@ func (r report) addAccounts(ctx context.Context, sources audit.Sources, tablesAr
 	_ = accounts.Wait() // a failure is part of its table's report
 }
 
-func (t *tableReport) addAccount(a audit.Account) {
-	if len(a.Failures) > 0 {
-		t.Unaccounted = a.Failures[0]
+func (t *tableReport) addAccount(findings []audit.Finding, failures []string) {
+	if len(failures) > 0 {
+		t.omission = omission{failures[0], "Mend that, or run " + command.Audit(t.Table, t.controller, command.Kafka) + " which has no time limit."}
 	}
-	for _, p := range a.Partitions {
-		add := func(kind account.Kind, evidence string) {
-			t.Records = append(t.Records, recordFinding{p.ID, kind, kind.Explain().Summary, evidence, kind.NextStep(t.Table, t.controller)})
-		}
-		for _, m := range p.Missing {
-			add(m.Kind, missingWords(m))
-		}
-		for _, d := range p.Diverged {
-			add(account.ReplicasDiverged, fmt.Sprintf("the replicas of %s hold from %d to %d rows", d.Segment, d.Fewest, d.Most))
-		}
-		if p.Dropped > 0 {
-			add(account.RowsDropped, fmt.Sprintf("at least %.1f%% of the consuming segment's records", 100*p.Dropped))
-		}
-		for _, f := range p.Findings {
-			isGivenAbove := f.Kind.Explain().Weight == account.Lack || f.Kind == account.ReplicasDiverged || f.Kind == account.RowsDropped
-			isExplained := f.Kind == account.RowsShort && p.Dropped > 0
-			if !isGivenAbove && !isExplained {
-				add(f.Kind, "offsets "+f.Words())
-			}
-		}
+	t.findings = findings
+	for _, f := range findings {
+		t.Records = append(t.Records, recordFinding{
+			Partition: f.Partition,
+			Cause:     f.Kind,
+			Summary:   f.Summary,
+			Evidence:  evidenceOf(f.Finding),
+			NextStep:  f.NextStep,
+			Accept:    f.Accept,
+			Accepted:  f.Accepted,
+		})
 	}
-	slices.SortStableFunc(t.Records, func(a, b recordFinding) int { return cmp.Compare(b.weight(), a.weight()) })
 }
 
-func missingWords(m account.Missing) string {
-	if m.Unchecked > 0 {
-		return fmt.Sprintf("%d of the offsets %s", m.Unchecked, m.Words())
+func evidenceOf(f account.Finding) string {
+	var parts []string
+	switch c := f.Classes; {
+	case len(f.Rows) > 0:
+		parts = append(parts, fmt.Sprintf("the replicas of %s hold from %d to %d rows", f.Segment, slices.Min(f.Rows), slices.Max(f.Rows)))
+	case c.MissingRecoverable+c.MissingExpired > 0:
+		parts = append(parts, fmt.Sprintf("offsets %s, of which Kafka still has %d, and has deleted %d", f.Words(), c.MissingRecoverable, c.MissingExpired))
+	case f.Offsets() > 0:
+		parts = append(parts, fmt.Sprintf("%d of the offsets %s", f.Offsets(), f.Words()))
+	case f.Size() > 0:
+		parts = append(parts, f.Phrase())
 	}
-	return fmt.Sprintf("offsets %s, of which Kafka still has %d, and has deleted %d", m.Words(), m.Recoverable, m.Expired)
+	if f.Kind == account.Unreachable {
+		parts = append(parts, "the first is "+f.Segment)
+	}
+	if f.Evidence != "" {
+		parts = append(parts, f.Evidence)
+	}
+	return strings.Join(parts, "; ")
 }
 
+// worstRecords is empty if no finding stands against the table.
 func (t tableReport) worstRecords() string {
-	if len(t.Records) == 0 || t.Records[0].weight() <= account.Doubt {
+	if len(t.findings) == 0 || t.findings[0].ExitCode() == 0 {
 		return ""
 	}
-	return string(t.Records[0].Cause)
+	return string(t.findings[0].Kind)
 }
 
+// writeRecords gives each fault, and each kind of doubt once. That of no Kafka access is left to writeOmissions.
 func (t tableReport) writeRecords(w io.Writer) {
+	written := 0
+	doubts := map[account.Kind]bool{account.NoKafkaAccess: true}
 	for i, f := range t.Records {
-		if f.weight() <= account.Doubt {
-			return
+		weight := t.findings[i].Weight()
+		if weight == account.Remark || doubts[f.Cause] {
+			continue
 		}
-		if i == mostRecordFindings {
+		if written == mostRecordFindings {
 			fmt.Fprintf(w, "\n%s has more such findings, which %s lists.\n", oneLine(t.Table), oneLine(command.Audit(t.Table, t.controller)))
 			return
 		}
-		finding{Summary: f.Summary, Evidence: f.Evidence, NextStep: f.NextStep}.write(w, fmt.Sprintf("%s, partition %d", t.Table, f.Partition))
+		written++
+		doubts[f.Cause] = weight == account.Doubt && f.Accept == ""
+		subject := t.Table
+		if f.Partition != nil {
+			subject += fmt.Sprint(", partition ", *f.Partition)
+		}
+		finding{Summary: f.Summary, Evidence: f.Evidence, NextStep: f.NextStep}.write(w, subject)
+		t.findings[i].WriteAccept(w)
 	}
 }
 
-// writeDoubts gives each reason why numbers cannot be compared once, with the tables that have it.
-func (r report) writeDoubts(w io.Writer) {
-	tables := map[string][]string{}
+// writeOmissions gives each reason once, with the tables that have it.
+func (r report) writeOmissions(w io.Writer) {
+	var omissions grouped[omission]
 	for _, t := range r.Tables {
 		if t.Unaccounted != "" {
-			tables[t.Unaccounted] = append(tables[t.Unaccounted], oneLine(t.Table))
+			omissions.add(t.omission, t.Table)
 		}
 		for _, f := range t.Records {
-			if f.weight() <= account.Doubt {
-				tables[f.Summary] = append(tables[f.Summary], oneLine(t.Table))
+			if f.Cause == account.NoKafkaAccess {
+				omissions.add(omission{f.Summary, f.NextStep}, t.Table)
 			}
 		}
 	}
-	for _, reason := range slices.Sorted(maps.Keys(tables)) {
-		fmt.Fprintf(w, "\nNot every record of %s is accounted for: %s.\n", listSome(slices.Compact(tables[reason])), oneLine(reason))
+	for o, tables := range omissions.all {
+		fmt.Fprintf(w, "\nNot every record of %s is accounted for: %s.\n  Next:     %s\n", tables, oneLine(o.Unaccounted), oneLine(o.WayOut))
 	}
 }

@@ -16,6 +16,8 @@ import (
 type report struct {
 	Tables []tableReport `json:"tables"`
 	Error  string        `json:"error,omitempty"`
+	// ConsumingOnly means that the user asked for no account of the records.
+	ConsumingOnly bool `json:"consuming_only,omitempty"`
 
 	tablesAreNamed bool
 }
@@ -23,17 +25,21 @@ type report struct {
 type tableReport struct {
 	Table      string            `json:"table"`
 	Status     health.Status     `json:"status"`
+	Result     audit.Result      `json:"result"`
+	Headline   string            `json:"headline"`
 	Partitions []partitionReport `json:"partitions"`
 	finding
 	// PauseReason is Pinot's word for why the table is paused.
 	PauseReason string `json:"pause_reason,omitempty"`
 	Notes       []note `json:"notes,omitempty"`
-	// Records is what the account of the table's records has found. Unaccounted says why that may not be all.
-	Records     []recordFinding `json:"records,omitempty"`
-	Unaccounted string          `json:"unaccounted,omitempty"`
+	// Records is what the account of the table's records has found. The omission says why that may not be all.
+	Records []recordFinding `json:"records,omitempty"`
+	omission
 
-	canBeAccounted bool
-	controller     string
+	findings          []audit.Finding // those behind Records
+	cannotBeAccounted omission
+	code              int
+	controller        string
 }
 
 type partitionReport struct {
@@ -114,7 +120,7 @@ func newReport(names []string, cases []policy.Case) report {
 		}
 		t.controller = c.Controller
 		t.Notes = notesOn(c.Observation)
-		t.canBeAccounted = c.Failure == "" && !c.Pause.Disabled && audit.CanAccountFor(c.Config)
+		t.cannotBeAccounted = omissionOf(c)
 		for _, p := range c.Verdict.Partitions {
 			advice := policy.Advise(c, p)
 			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))
@@ -125,6 +131,7 @@ func newReport(names []string, cases []policy.Case) report {
 		}
 		r.Tables = append(r.Tables, t)
 	}
+	// The accounts are made in this order, so that a table with a fault is not the one for which no time is left.
 	slices.SortStableFunc(r.Tables, func(a, b tableReport) int { return cmp.Compare(rank(a.Status), rank(b.Status)) })
 	return r
 }
@@ -159,7 +166,7 @@ func newPartitionReport(p health.Partition, advice policy.Advice) partitionRepor
 func (r report) exitCode() int {
 	code := 0
 	if len(r.Tables) > 0 {
-		code = worstFirst[rank(r.Tables[0].Status)].code
+		code = r.Tables[0].code
 	}
 	if code == 0 && r.Error != "" {
 		return ExitUnknown

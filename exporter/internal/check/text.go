@@ -17,6 +17,8 @@ import (
 const (
 	retentionWarning = time.Hour
 	mostListed       = 8
+
+	noSegments = "the table has no stream segments at all"
 )
 
 func (r report) writeText(w io.Writer) error {
@@ -25,17 +27,19 @@ func (r report) writeText(w io.Writer) error {
 		text.WriteString("Pinot has no real-time tables.\n")
 	} else {
 		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(columns, "TABLE\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tCAUSE")
+		fmt.Fprintln(columns, "TABLE\tRESULT\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tCAUSE")
 		for _, t := range r.Tables {
-			fmt.Fprintf(columns, "%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Status, len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), t.worstRecords(), "-"))
+			fmt.Fprintf(columns, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Result.Words(), t.status(), len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), t.worstRecords(), "-"))
 		}
 		_ = columns.Flush() // a Builder takes everything
 	}
+	r.writeHeadlines(&text)
 	for _, t := range r.Tables {
 		t.writeProblems(&text)
 		t.writeRecords(&text)
 	}
-	r.writeDoubts(&text)
+	r.writeOmissions(&text)
+	r.writeNarrowing(&text)
 	r.writeNotes(&text)
 	if r.Error != "" {
 		fmt.Fprintf(&text, "\n%s\n", r.Error)
@@ -46,23 +50,26 @@ func (r report) writeText(w io.Writer) error {
 
 // writeNotes gives each note once, with the tables that have it.
 func (r report) writeNotes(w io.Writer) {
-	var order []note
-	tables := map[note][]string{}
+	var notes grouped[note]
 	for _, t := range r.Tables {
 		for _, n := range t.Notes {
-			if !r.helpsNow(t, n) {
-				continue
+			if r.helpsNow(t, n) {
+				n.Topic = ""
+				notes.add(n, t.Table)
 			}
-			n.Topic = ""
-			if tables[n] == nil {
-				order = append(order, n)
-			}
-			tables[n] = append(tables[n], oneLine(t.Table))
 		}
 	}
-	for _, n := range order {
-		fmt.Fprintf(w, "\nNote on %s: %s.\n  Fix:      %s\n", listSome(slices.Compact(tables[n])), n.Summary, n.Fix)
+	for n, tables := range notes.all {
+		fmt.Fprintf(w, "\nNote on %s: %s.\n  Fix:      %s\n", tables, n.Summary, n.Fix)
 	}
+}
+
+// status keeps the word HEALTHY for a table that is well.
+func (t tableReport) status() string {
+	if t.Status == health.Healthy && t.code != 0 {
+		return "CONSUMING"
+	}
+	return string(t.Status)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -110,7 +117,7 @@ func (t tableReport) lag() string {
 // writeProblems gives each cause and its next step once, with the partitions that have it.
 func (t tableReport) writeProblems(w io.Writer) {
 	if t.Status == health.NoConsumingSegments {
-		t.Summary, t.NextStep = "the table has no stream segments at all", "Check its stream settings and the controller's log, then resume it."
+		t.Summary, t.NextStep = noSegments, "Check its stream settings and the controller's log, then resume it."
 	}
 	if why := oneLine(t.PauseReason + " " + t.Evidence); t.Status == health.Paused && why != "" {
 		fmt.Fprintf(w, "\n%s is paused: %s\n", oneLine(t.Table), why)
@@ -171,7 +178,9 @@ func (f finding) write(w io.Writer, subject string) {
 	if f.LogSearch != "" {
 		fmt.Fprintf(w, "  Log:      %s\n", oneLine(f.LogSearch))
 	}
-	fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
+	if f.NextStep != "" {
+		fmt.Fprintf(w, "  Next:     %s\n", f.NextStep)
+	}
 	for _, call := range f.Calls[:min(len(f.Calls), mostListed)] {
 		fmt.Fprintf(w, "  Call:     %s\n", oneLine(call))
 	}
