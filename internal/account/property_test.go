@@ -201,8 +201,9 @@ func TestClassesAddUpToTheOffsets(t *testing.T) {
 		})
 	}
 	for i, n := range total.all() {
-		if n == 0 {
-			t.Errorf("no history has an offset of class %d", i)
+		const droppedByConfig = 2 // only retention proves that, and these histories have none
+		if (n == 0) != (i == droppedByConfig) {
+			t.Errorf("the histories have %d offsets of class %d", n, i)
 		}
 	}
 }
@@ -211,7 +212,8 @@ func TestAHistoryWithNoLossReportsNone(t *testing.T) {
 	eachHistory(t, false, func(h *history, r Result, deep bool) string {
 		for _, f := range r.Findings {
 			weight := f.Kind.Explain().Weight
-			if weight > Doubt || weight == Doubt && deep && h.Held != nil {
+			cannotBeCounted := f.Kind == ShortAndExpired || f.Kind == RowsNotCounted || f.Kind == MaybeDropped && h.Drops || f.Kind == RowsNotOffsets && h.Splits
+			if weight > Doubt || weight == Doubt && deep && h.Held != nil && !cannotBeCounted {
 				return "it reports " + string(f.Kind)
 			}
 		}
@@ -239,9 +241,6 @@ func TestWhatIsReportedHasHappened(t *testing.T) {
 
 func TestALossIsNeverCalledFine(t *testing.T) {
 	eachHistory(t, true, func(h *history, r Result, _ bool) string {
-		if h.Drops { // a filter hides what else became no row
-			return ""
-		}
 		// Without a count in Kafka, the records that the open segment read meanwhile can make up for some.
 		finished := offsets.Range{From: 0, To: h.Segments[len(h.Segments)-1].From}
 		lost := h.count(finished, func(offset int64) bool {

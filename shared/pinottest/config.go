@@ -66,10 +66,17 @@ func (t *Table) configReply(*http.Request) any {
 	if t.spec.Task != "" {
 		task = fmt.Sprintf(`{"taskTypeConfigsMap": {%q: {}}}`, t.spec.Task)
 	}
-	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
+	return fmt.Appendf(nil, `{"REALTIME": {"task": %s, "segmentsConfig": {"timeColumnName": "timestamp"%s}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
 		"tableIndexConfig": {"sortedColumn": %s, "rangeIndexVersion": %d}, "quota": {"maxQueriesPerSecond": "%d"},
 		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t, "oomProtection": %q}}}}`,
-		task, upsert, t.spec.Dedup, sorted, t.indexes, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))
+		task, t.retentionSettings(), upsert, t.spec.Dedup, sorted, t.indexes, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))
+}
+
+func (t *Table) retentionSettings() string {
+	if t.spec.KeepFor == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`, "retentionTimeUnit": "SECONDS", "retentionTimeValue": "%d"`, t.spec.KeepFor/time.Second)
 }
 
 func (t *Table) schemaReply(*http.Request) any {

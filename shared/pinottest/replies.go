@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -251,6 +252,11 @@ func (t *Table) metadata(p *partition, sequence int) map[string]string {
 	if status != pinot.InProgress {
 		reply["segment.realtime.endOffset"] = strconv.FormatInt(end, 10)
 		reply["segment.total.docs"] = strconv.FormatInt(t.rowsIn(p.committed[sequence]), 10)
+	}
+	if c := t.copyOf(p.committed[sequence], 0, time.Time{}); c.Rows > 0 && status == pinot.Done {
+		reply["segment.start.time"] = strconv.FormatInt(c.Oldest.UnixMilli(), 10)
+		reply["segment.end.time"] = strconv.FormatInt(c.Newest.UnixMilli(), 10)
+		reply["segment.time.unit"] = "MILLISECONDS"
 	}
 	if rows, isRewritten := p.rewritten[sequence]; isRewritten {
 		reply["segment.realtime.status"] = string(pinot.Uploaded)

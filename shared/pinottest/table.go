@@ -24,6 +24,7 @@ type TableSpec struct {
 	History    int // finished segments in each partition
 	Retention  time.Duration
 	Compacted  bool
+	KeepFor    time.Duration // Pinot's retention, which deletes nothing here
 
 	Upsert        string // FULL or PARTIAL
 	Dedup         bool

@@ -18,3 +18,12 @@ func (t *Table) RemoveTopic(index int) (putBack func()) {
 		})
 	}
 }
+
+// ChangeTopic has the config name a new, empty topic. The table must be paused, as a consumer here would read that topic at once.
+func (t *Table) ChangeTopic() {
+	t.RecreateTopic()
+	t.Configure(0, "stream.kafka.topic.name", t.topicName(0)+"/new")
+}
+
+// ResumeFromSmallest resumes the table at the oldest record of each partition.
+func (t *Table) ResumeFromSmallest() { t.change(func() { t.resume(true) }) }

@@ -152,16 +152,16 @@ func TestCheck(t *testing.T) {
 	standing := cluster.AddTable(spec{Name: "standing"})
 	standing.Freeze(0)
 	standing.Produce(0, 100)
-	args := []string{"check", controller(t, cluster), "--window=3s"}
+	args := []string{"check", controller(t, cluster), "--window=3s", "--consuming-only"}
 
 	for table, want := range map[string]struct {
 		status string
 		code   int
-	}{"idle": {"HEALTHY", 0}, "paused": {"PAUSED", 0}, "behind": {"CRITICAL_LAG", 1}, "dead": {"STALLED_COMMIT", 2}, "unseen": {"UNKNOWN", 3}, "standing": {"HEALTHY", 0}} {
+	}{"idle": {"HEALTHY", 0}, "paused": {"PAUSED", 1}, "behind": {"CRITICAL_LAG", 1}, "dead": {"STALLED_COMMIT", 2}, "unseen": {"UNKNOWN", 3}, "standing": {"HEALTHY", 0}} {
 		t.Run(table, func(t *testing.T) {
 			t.Parallel()
 			out, code := exporter.Run(t, "", append([]string{args[0], table + "_REALTIME", "--output=json"}, args[1:]...)...)
-			if start := fmt.Sprintf(`{"tables":[{"table":%q,"status":%q,"partitions":[{`, table, want.status); code != want.code || !strings.HasPrefix(out, start) || !json.Valid([]byte(out)) {
+			if start := fmt.Sprintf(`{"tables":[{"table":%q,"status":%q,"result":%q,`, table, want.status, []string{"well", "at_fault", "at_fault", "cannot_tell"}[want.code]); code != want.code || !strings.HasPrefix(out, start) || !json.Valid([]byte(out)) {
 				t.Errorf("exit code %d, %s", code, out)
 			}
 		})
@@ -171,7 +171,7 @@ func TestCheck(t *testing.T) {
 	for _, line := range strings.Split(out, "\n")[1:7] {
 		order = append(order, strings.Fields(line)[0])
 	}
-	if code != 2 || fmt.Sprint(order) != "[dead behind unseen paused idle standing]" ||
+	if code != 2 || fmt.Sprint(order) != "[dead behind paused unseen idle standing]" ||
 		clitest.Missing(out, "dead, partition 1: every replica gave up", "Next:     Find the exception", "will catch up in about",
 			"standing, partition 0 has stood still for ", "paused is paused: STORAGE_QUOTA_EXCEEDED over 10 GB", "Log:      Search the log of Server_") != nil {
 		t.Errorf("exit code %d\n%s", code, out)
@@ -206,7 +206,9 @@ func TestCommandLine(t *testing.T) {
 		{"check --no-such-flag", "unknown long flag", 3},
 		{"check --max-lag=50k " + pinot, "--max-lag takes a whole number in digits, such as 3 or 50000", 3},
 		{"audit orders --deep=true --kafka.enabled=false " + pinot, "--deep reads Kafka", 3},
-		{"audit orders " + pinot, "every offset is accounted for", 0},
+		{"audit orders " + pinot, "orders: CANNOT TELL: Kafka was not asked", 3},
+		{"check --window=10ms " + uncapped + " " + pinot, "orders: CANNOT TELL: Kafka was not asked", 3},
+		{"check --window=10ms --consuming-only " + uncapped + " " + pinot, "Only consumption was checked", 0},
 		{"audit " + pinot, "required argument 'table'", 3},
 		{"audit orders --since=24 " + pinot, "did you mean 24s", 3},
 		{"audit orders --deep-mib-per-second=0 " + pinot, "more than 0", 3},

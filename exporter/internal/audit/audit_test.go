@@ -20,6 +20,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/copymark"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
+	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
@@ -39,6 +40,9 @@ type site struct {
 	// compacted makes the topic a compacted one, and edit, if set, may change the body of a reply from Pinot.
 	compacted bool
 	edit      func(body string) string
+	// answer, if set, may give the body of a reply in place of Pinot.
+	answer   func(*http.Request) string
+	accepted config.AcceptedLosses
 	// requests counts those to Pinot, by the last part of their path.
 	requests map[string]int
 }
@@ -52,6 +56,7 @@ func (s *site) Read(_ context.Context, from stream.Position, to int64, most int)
 	var records []*kgo.Record
 	for offset := from.Offset; offset < to && len(records) < most; offset++ {
 		record := &kgo.Record{Topic: from.Topic, Offset: offset, Value: make([]byte, recordBytes)}
+		s.stamp(record, from)
 		if s.record != nil {
 			s.record(record)
 		}
@@ -64,6 +69,11 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.requests[path.Base(r.URL.Path)]++
 	if s.failing != "" && strings.Contains(r.URL.Path, s.failing) {
 		return &http.Response{StatusCode: cmp.Or(s.refusal, http.StatusForbidden), Body: http.NoBody}, nil
+	}
+	if s.answer != nil {
+		if body := s.answer(r); body != "" {
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+		}
 	}
 	reply, err := s.Cluster.RoundTrip(r)
 	if err != nil || s.edit == nil {
@@ -107,7 +117,7 @@ func (s *site) audit(o Options, kafka Kafka) (out string, code int) {
 	var text strings.Builder
 	o.Table = cmp.Or(o.Table, "orders_REALTIME")
 	o.MiBPerSecond = cmp.Or(o.MiBPerSecond, 10)
-	sources := Sources{Pinot: pinottest.NewClient(s), Kafka: kafka, Limits: health.DefaultLimits()}
+	sources := Sources{Pinot: pinottest.NewClient(s), Kafka: kafka, Limits: health.DefaultLimits(), Accepted: s.accepted}
 	err := Run(s.Context(), sources, o, cli.IO{Out: &text, Err: io.Discard})
 	if exit, ok := errors.AsType[cli.Exit](err); ok || err == nil {
 		return text.String(), exit.Code
@@ -159,12 +169,11 @@ func (s *site) copyFrom(first int64) {
 }
 
 func TestAudit(t *testing.T) {
-	var plain, deep = Options{}, Options{Deep: true}
 	run(t, "a table that has everything", pinottest.TableSpec{}, func(s *site) {
 		s.produce(3500)
 		s.failing = "/debug" // it is not asked
-		s.counts(plain, nil, 0, account.Classes{InPinot: 3500})
-		s.says(plain, s, 0, "orders: every offset is accounted for", "0          0 to 3499  3500", "!MISSING")
+		s.counts(plain, nil, 3, account.Classes{InPinot: 3500})
+		s.says(plain, s, 0, "orders: WELL: every offset is accounted for", "0          0 to 3499  3500", "!MISSING")
 		s.Old = true
 		s.counts(plain, s, 0, account.Classes{InPinot: 3500})
 	})
@@ -200,8 +209,8 @@ func TestAudit(t *testing.T) {
 		time.Sleep(2 * time.Hour)
 		s.produce(10)
 		for _, s.Old = range []bool{false, true} {
-			s.counts(Options{Since: 3 * time.Hour}, s, 2, account.Classes{InPinot: 110, MissingRecoverable: 400})
-			s.counts(Options{Since: time.Hour}, s, 0, account.Classes{InPinot: 10})
+			s.counts(Options{Scope: Scope{Since: 3 * time.Hour}}, s, 2, account.Classes{InPinot: 110, MissingRecoverable: 400})
+			s.counts(Options{Scope: Scope{Since: time.Hour}}, s, 0, account.Classes{InPinot: 10})
 		}
 	})
 	run(t, "a backfilled gap", pinottest.TableSpec{Topics: 2}, func(s *site) {
@@ -242,15 +251,17 @@ func TestAudit(t *testing.T) {
 	run(t, "a filter", pinottest.TableSpec{KeepOneIn: 10, FlushRows: 100}, func(s *site) {
 		s.produce(2500)
 		for _, s.Old = range []bool{false, true} {
-			s.counts(plain, nil, 0, account.Classes{InPinot: 250, DroppedByConfig: 2250})
+			s.counts(plain, s, 3, account.Classes{InPinot: 250, NotKnown: 2250})
 		}
 	})
 	run(t, "a segment that no server has", pinottest.TableSpec{}, func(s *site) {
 		s.produce(1500)
 		s.FailOldSegment(0)
-		s.says(plain, nil, 0)
+		s.says(plain, s, 0)
 		s.FailOldSegment(1)
-		s.says(plain, nil, 2, "segments_unreachable", "0 to 999")
+		s.says(plain, nil, 2, "segments_unreachable", "0 to 999", "delete the segment", "!Accept:")
+		s.accept(0, 999) // queries would still fail
+		s.counts(plain, s, 2, account.Classes{InPinot: 500, MissingRecoverable: 1000})
 	})
 	run(t, "a silent server", pinottest.TableSpec{Replicas: 1}, func(s *site) {
 		s.Before15 = true

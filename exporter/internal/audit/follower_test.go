@@ -314,7 +314,9 @@ func TestFollowerRaisesNoFalseAlarm(t *testing.T) {
 	follow(t, "a filter", pinottest.TableSpec{Rate: 100, KeepOneIn: 10, FlushRows: 5000}, func(f *followed) {
 		f.staysQuiet(2 * time.Hour)
 	})
-	follow(t, "Pinot's retention", busy, func(f *followed) {
+	retained := busy
+	retained.KeepFor = 50 * time.Minute
+	follow(t, "Pinot's retention", retained, func(f *followed) {
 		f.staysQuiet(time.Hour)
 		f.DeleteSegment(0, 0)
 		f.DeleteSegment(0, 1)
@@ -331,7 +333,7 @@ func TestFollowerRaisesNoFalseAlarm(t *testing.T) {
 		},
 		"RealtimeToOfflineSegmentsTask": func(f *followed) { f.DeleteSegment(0, 0) }, // it leaves its sources to retention
 	} {
-		spec := busy
+		spec := retained
 		spec.Task = task
 		follow(t, task, spec, func(f *followed) {
 			f.staysQuiet(time.Hour)

@@ -129,14 +129,18 @@ func (s *topicSearch) run(ctx context.Context, lastEdit time.Time) (earlier int,
 			return i, false
 		}
 	}
-	for earlier > 0 && earlier < len(s.segments) && !s.isConsuming(earlier) && s.segments[earlier].From == s.segments[earlier].To {
-		earlier++ // a pause commits a segment that has read nothing
+	for earlier > 0 && earlier < len(s.segments) && s.wasCommittedEmpty(earlier) { // as a pause may leave one
+		earlier++
 	}
 	isUnsure = first < len(testable) && s.origins[testable[first]] == account.OriginUnknown && s.segments[testable[first]].Created.Before(lastEdit)
 	return earlier, isUnsure
 }
 
 func (s *topicSearch) isConsuming(i int) bool { return s.isOpen && i == len(s.segments)-1 }
+
+func (s *topicSearch) wasCommittedEmpty(i int) bool {
+	return !s.isConsuming(i) && s.segments[i].Rows == 0 && s.segments[i].From == s.segments[i].To
+}
 
 func (s *topicSearch) canBeTested(i int) bool {
 	segment := s.segments[i]

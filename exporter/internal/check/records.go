@@ -135,9 +135,8 @@ func (t tableReport) worstRecords() string {
 func (t tableReport) writeRecords(w io.Writer) {
 	written := 0
 	doubts := map[account.Kind]bool{account.NoKafkaAccess: true}
-	for i, f := range t.Records {
-		weight := t.findings[i].Weight()
-		if weight == account.Remark || doubts[f.Cause] {
+	for _, f := range t.findings {
+		if f.Weight() == account.Remark || doubts[f.Kind] {
 			continue
 		}
 		if written == mostRecordFindings {
@@ -145,13 +144,13 @@ func (t tableReport) writeRecords(w io.Writer) {
 			return
 		}
 		written++
-		doubts[f.Cause] = weight == account.Doubt && f.Accept == ""
+		doubts[f.Kind] = f.Weight() == account.Doubt && f.Accept == ""
 		subject := t.Table
 		if f.Partition != nil {
 			subject += fmt.Sprint(", partition ", *f.Partition)
 		}
-		finding{Summary: f.Summary, Evidence: f.Evidence, NextStep: f.NextStep}.write(w, subject)
-		t.findings[i].WriteAccept(w)
+		finding{Summary: f.Summary, Evidence: evidenceOf(f.Finding), NextStep: f.NextStep}.write(w, subject)
+		f.WriteAccept(w)
 	}
 }
 
