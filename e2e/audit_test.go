@@ -132,7 +132,8 @@ func (a audited) produce(records int) { must(a, a.table.Produce(a.Context(), 0, 
 func (a audited) hole() {
 	produced(a.T, a.table, 3500)
 	awaitSequence(a, a.table, 3)
-	a.is(pinotAlone, 0, account.Classes{InPinot: 3500})
+	a.is(pinotAlone, 3, account.Classes{InPinot: 3500})
+	a.is(byMetadata, 0, account.Classes{InPinot: 3500})
 	must(a, a.table.DeleteRecords(a.Context(), 0, 1200))
 	a.awaitRound(a.guard, a.withoutKafka, a.shipped)
 	struck := time.Now()
@@ -181,7 +182,7 @@ func (a audited) undecodable() {
 	}
 	seconds := int64(stop())
 	a.is(deep, 1, account.Classes{InPinot: 14 * seconds, DroppedOtherwise: 6 * seconds}, account.RowsDropped)
-	a.checkSays("at least 30.0% of the consuming segment's records")
+	a.checkSays("AT FAULT: Kafka has records that became no row")
 }
 
 // The servers give the jump's range only until the commit. After it, the rows still show the loss.
@@ -296,7 +297,7 @@ func (a audited) replicaBehind() {
 
 func (a audited) unnest() {
 	a.produce(100)
-	a.is(pinotAlone, 0, account.Classes{NotKnown: 100}, account.RowsNotOffsets)
+	a.is(byMetadata, 3, account.Classes{NotKnown: 100}, account.RowsNotOffsets)
 	eventually(a, func() error { return same("rows", got(a.table.Rows(a.Context()))(a), 300) })
 	feed(a, a.table, 10)
 	a.raisesNothing()
@@ -312,27 +313,27 @@ func (a audited) retention() {
 	awaitSequence(a, a.table, 4)
 	a.awaitRound(a.guard, a.withoutKafka)
 	must(a, a.table.RunRetention(a.Context()))
-	a.is(byMetadata, 0, account.Classes{InPinot: 2500, NotKnown: 1000}, account.MaybeRetention)
-	a.raisesNothing()
+	a.is(byMetadata, 2, account.Classes{InPinot: 2500, MissingRecoverable: 2000}, account.RetentionTookNew, account.RetentionTookNew)
+	a.alerts(a.guard, recordsMissing, "retention_took_new in partition 0, offsets 0 to 999", "retention_took_new in partition 0, offsets 2000 to 2999")
 }
 
 func (a audited) filter() {
 	a.produce(2500)
-	a.is(pinotAlone, 0, account.Classes{InPinot: 250, DroppedByConfig: 2250})
+	a.is(byMetadata, 3, account.Classes{InPinot: 250, NotKnown: 2250}, account.MaybeDropped)
 	feed(a, a.table, 10)
 	a.raisesNothing()
 }
 
 func (a audited) dedup() {
 	a.produce(500)
-	a.is(pinotAlone, 0, account.Classes{InPinot: stack.Keys, DroppedByConfig: 500 - stack.Keys})
+	a.is(byMetadata, 3, account.Classes{InPinot: stack.Keys, NotKnown: 500 - stack.Keys}, account.MaybeDropped)
 	feed(a, a.table, 10)
 	a.raisesNothing()
 }
 
 func (a audited) upsert() {
 	a.produce(1500)
-	a.is(pinotAlone, 0, account.Classes{InPinot: 1500})
+	a.is(byMetadata, 0, account.Classes{InPinot: 1500})
 	feed(a, a.table, 10)
 	a.raisesNothing()
 }
@@ -354,7 +355,7 @@ func (a audited) aborted() {
 	must(a, a.table.ProduceTransaction(a.Context(), 0, 50, kgo.TryCommit))
 	time.Sleep(3 * time.Second)
 	a.produce(1)
-	a.is(pinotAlone, 0, account.Classes{InPinot: 51, NotKnown: 302}, account.ShortTransaction)
+	a.is(byMetadata, 3, account.Classes{InPinot: 51, NotKnown: 302}, account.ShortTransaction)
 	a.is(deep, 0, account.Classes{InPinot: 51, NotARecord: 302})
 	a.everySecond(func() error {
 		return errors.Join(a.table.ProduceTransaction(a.Context(), 0, 20, kgo.TryAbort), a.table.Produce(a.Context(), 0, 10))

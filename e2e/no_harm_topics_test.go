@@ -101,7 +101,7 @@ func (s topics) lastCommits() {
 	must(s, table.RemoveTopic(ctx, s.read(2)[1]))
 	s.cannotBeTold()
 	s.commitsForGood(10000)
-	s.exporterSays("check --window=4s", "HEALTHY", "exit 0")
+	s.exporterSays("check --window=4s --consuming-only", "HEALTHY", "exit 0")
 
 	must(s, table.TakeOffline(ctx, 0, cluster.Servers[0]))
 	got(s.guard.AwaitOutcome(ctx, stack.Patience, table.Name, "healed", ""))(s)

@@ -62,7 +62,9 @@
     {{ if eq $m.Labels.in_stream "yes" }}are still in the stream{{ else if eq $m.Labels.in_stream "no" }}are gone from the stream{{ else }}may or may not be in the stream{{ end }}
     {{- else if eq $i 10 }}; and more{{ end }}{{ end }}
   check: >-
-    {{ if ${ofTable "pinot_guard:missing{in_stream!='no', %s}"} -}}
+    {{ if ${ofTable "pinot_guard:missing{finding=~'oldest_deleted|retention_took_new|topic_start_skipped|segments_unreachable', %s}"} -}}
+    Raise the topic's retention now, so that what it still has stays. Run ${checkCommand} --kafka.enabled for the cause and the next step.
+    {{- else if ${ofTable "pinot_guard:missing{in_stream!='no', %s}"} -}}
     Raise the topic's retention now, so that what it still has stays. pinot-remediator freshness gaps ${tableArgument} shows what can be backfilled.
     {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
   description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.

@@ -51,6 +51,30 @@ tests:
         expr: sum by (in_stream) (pinot_guard:missing)
         exp_samples: [{labels: '{in_stream="no"}', value: 400}]
 
+  - name: a loss that the ledger cannot backfill is sent to check
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="HEALTHY"}', values: 1x4}
+      - {series: 'pinot_controller_info{url="http://pinot:9000"}', values: 1x4}
+      - {series: 'pinot_partition_missing_offsets{table="t", partition="0", finding="topic_start_skipped", first="0", last="499", in_stream="yes"}', values: 500x4}
+    alert_rule_test:
+      - eval_time: 45s
+        alertname: PinotRecordsMissing
+        exp_alerts:
+          - exp_labels: {table: t, severity: warning}
+            exp_annotations:
+              summary: t lacks the records of 500 offsets
+              partitions: "0"
+              cause: "topic_start_skipped in partition 0, offsets 0 to 499: 500 are still in the stream"
+              check: >-
+                Raise the topic's retention now, so that what it still has stays.
+                Run pinot-exporter check t --pinot.controller-url=http://pinot:9000 --kafka.enabled for the cause and the next step.
+              runbook: docs/runbooks.md#pinotrecordsmissing
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrecordsmissing
+              description: "Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back."
+              incident_url: ""
+              dashboard_url: ""
+
   - name: what is left out, and what is not
     interval: 15s
     input_series:

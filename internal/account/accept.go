@@ -10,7 +10,7 @@ import (
 var lasting = []Kind{
 	Hole, Gap, Jump, ExpiredUnread, RowsFarShort, OldestDeleted, RetentionTookNew, TopicSkipped, RecordsUndecodable,
 	Overlap, RowsDropped,
-	ShortUnexplained, JumpUnconfirmed, MaybeMarkers, ShortAndExpired, CopiesUnproved, OldestUnknown,
+	ShortUnexplained, JumpUnconfirmed, MaybeMarkers, ShortAndExpired, CopiesUnproved, OldestUnknown, MaybeRetention,
 }
 
 // ToAccept returns the offsets that a person must accept to settle a finding. It is empty if that is no way out.
@@ -18,7 +18,7 @@ func (f Finding) ToAccept() offsets.Range {
 	switch {
 	case !slices.Contains(lasting, f.Kind):
 		return offsets.Range{}
-	case f.Kind == OldestDeleted: // once Kafka has dropped the records, the finding has all the offsets before them
+	case f.isBeforeOldest: // once Kafka has dropped the records, the finding has all the offsets before them
 		return offsets.Range{From: 0, To: f.To}
 	}
 	return f.Range

@@ -64,15 +64,19 @@ func (r *reconciler) lastEventBefore(next Segment) (event time.Time, isOwn bool)
 
 // explainHole accounts for the offsets of deleted segments that lay between two others.
 func (r *reconciler) explainHole(hole offsets.Range, next Segment) {
+	known := len(r.result.Findings)
 	switch why := r.whyDeleted(next); {
 	case why == byAge: // an older segment with a later event outlives its neighbours
 		r.result.Classes.DroppedByConfig += hole.Size()
 	case why == byUpkeep, why == byOldEvents && r.Hybrid:
 		r.result.tally(SegmentsReplaced, hole, next.Name, Classes{NotKnown: hole.Size()})
 	case why == byOldEvents:
-		r.noteDeleted(RetentionTookNew, hole, next)
+		r.noteUncopied(RetentionTookNew, hole, next.Name)
 	default:
-		r.noteDeleted(Hole, hole, next)
+		r.noteUncopied(Hole, hole, next.Name)
+	}
+	if r.Retention > 0 {
+		r.addRetentionWords(known, next)
 	}
 }
 
@@ -92,20 +96,28 @@ func (r *reconciler) explainOldest(oldest Segment) (from int64) {
 	if r.Held != nil && r.FromSmallest { // another table may have begun anywhere
 		lacking = offsets.Range{From: r.Held.From, To: oldest.From}
 	}
+	known := len(r.result.Findings)
+	from = oldest.From
 	switch {
 	case why == byUpkeep || r.Hybrid:
 		r.result.tally(SegmentsReplaced, before, oldest.Name, Classes{})
-	case lacking.Size() == 0 || mayBeByAge:
+		return from
+	case mayBeByAge, why == byOldEvents && lacking.Size() == 0:
+		r.result.note(MaybeRetention, before, oldest.Name, Classes{})
+	case lacking.Size() == 0:
 		r.result.note(OldestUnknown, before, oldest.Name, Classes{})
-		r.result.Findings[len(r.result.Findings)-1].Evidence = r.retentionWords(oldest)
 	case why == byOldEvents:
-		r.noteDeleted(RetentionTookNew, lacking, oldest)
-		return lacking.From
+		r.noteUncopied(RetentionTookNew, lacking, oldest.Name)
+		from = lacking.From
 	default:
-		r.noteDeleted(OldestDeleted, lacking, oldest)
-		return lacking.From
+		r.noteUncopied(OldestDeleted, lacking, oldest.Name)
+		from = lacking.From
 	}
-	return oldest.From
+	r.addRetentionWords(known, oldest)
+	if known < len(r.result.Findings) {
+		r.result.Findings[known].isBeforeOldest = true
+	}
+	return from
 }
 
 func (r *reconciler) mayHaveAged(oldest Segment) bool {
@@ -116,13 +128,10 @@ func (r *reconciler) mayHaveAged(oldest Segment) bool {
 	return !isOwn
 }
 
-func (r *reconciler) noteDeleted(kind Kind, deleted offsets.Range, next Segment) {
-	known := len(r.result.Findings)
-	r.noteUncopied(kind, deleted, next.Name)
-	for i := known; i < len(r.result.Findings); i++ {
-		if r.result.Findings[i].Kind == kind {
-			r.result.Findings[i].Evidence = r.retentionWords(next)
-		}
+// addRetentionWords is for the findings from some position on.
+func (r *reconciler) addRetentionWords(from int, next Segment) {
+	for i := from; i < len(r.result.Findings); i++ {
+		r.result.Findings[i].Evidence = r.retentionWords(next)
 	}
 }
 

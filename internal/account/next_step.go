@@ -23,7 +23,7 @@ func (k Kind) NextStep(table, controller string) string {
 			"With no backup, delete the segment, as queries fail until then, and run " + check + " to see how its records can be brought back."
 	case OldestDeleted, OldestUnknown:
 		return "Find out who deleted them, and whether that was meant. If it was not, upload them again from the deep store's Deleted_Segments folder, which keeps them for some days."
-	case RetentionTookNew:
+	case RetentionTookNew, MaybeRetention:
 		return "To keep such events, raise retentionTimeValue. Then upload the segments again from the deep store's Deleted_Segments folder, which keeps them for some days."
 	case TopicSkipped:
 		return "Produce those records again, and then accept their old offsets. Next time, pause the table, name the new topic, and resume from the smallest offset."

@@ -70,6 +70,7 @@ const (
 	RowsNotOffsets   Kind = "rows_not_comparable"
 	RowsNotCounted   Kind = "rows_not_counted"
 	SegmentsReplaced Kind = "segments_replaced"
+	MaybeRetention   Kind = "maybe_retention"
 	CopiesUnproved   Kind = "backfill_unproved"
 
 	MaybeDropped       Kind = "maybe_dropped"
@@ -135,6 +136,7 @@ var explanations = map[Kind]Explanation{
 	RowsNotOffsets:   {Doubt, "rows cannot be compared with offsets, because a record becomes several rows or was read more than once"},
 	RowsNotCounted:   {Doubt, "the rows of these segments have not been counted"},
 	SegmentsReplaced: {Doubt, "a minion task, an upload or the move to an offline table may have put these rows in other segments"},
+	MaybeRetention:   {Doubt, "the partition's oldest segments have been deleted early, perhaps by Pinot's retention"},
 	CopiesUnproved:   {Doubt, "no segment covers these offsets, and the backfill topic cannot show whether they were copied"},
 
 	MaybeDropped:       {Doubt, "segments have fewer rows than offsets. A filter, a rollup, dedup or a task may explain that, but Pinot does not say what they drop"},
@@ -165,6 +167,9 @@ type Finding struct {
 	Rows []int64 `json:"rows,omitempty"`
 	// Evidence is what was seen, where offsets do not say it. It holds no value of a record.
 	Evidence string `json:"evidence,omitempty"`
+
+	// isBeforeOldest means that Pinot has no segment before these offsets.
+	isBeforeOldest bool
 }
 
 // Offsets is how many offsets are in question.

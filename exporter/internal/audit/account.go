@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,7 +34,11 @@ type PartitionAccount struct {
 
 func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
 	p := r.partitions[id]
+	maps.Copy(p.EventAt, r.trails[id].eventAt)
 	result := r.reconcile(ctx, id)
+	if len(p.EventAt) > 0 {
+		r.trails[id].eventAt = p.EventAt
+	}
 	r.noteConsumingCopies(id, result.Findings)
 	found := PartitionAccount{
 		ID:       id,

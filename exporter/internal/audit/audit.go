@@ -28,6 +28,8 @@ type Options struct {
 	Deep         bool
 	MiBPerSecond float64
 	Output       string
+	// HasKnownFault means that a silent server is not worth waiting for.
+	HasKnownFault bool
 }
 
 // A Scope has the flags that narrow an audit, which a check has too.

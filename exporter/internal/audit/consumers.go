@@ -61,7 +61,7 @@ func (a *auditor) watchConsumers(ctx context.Context) (map[int]openSegment, erro
 		if !slices.ContainsFunc(slices.Collect(maps.Values(open)), openSegment.isUnsettled) {
 			return open, nil
 		}
-		if wait > longestWait || !sleep.For(ctx, wait) {
+		if wait > longestWait || (a.HasKnownFault && wait > firstWait) || !sleep.For(ctx, wait) {
 			if countErr != nil {
 				a.goOnWithout("the rows of the consuming segments", countErr)
 			}
@@ -145,7 +145,7 @@ func (o openSegment) addTo(p *account.Partition, newest account.Segment) {
 	}
 	p.Open = o.sighting
 	p.Unheard = o.isUnheard()
-	hasRead := p.Open != nil && p.Open.Most != newest.From
+	hasRead := p.Open != nil && p.Open.Most > newest.From
 	if hasRead && o.seen.Sub(newest.Created) < brokerLearnsWithin {
 		p.Open.Rows = slices.DeleteFunc(p.Open.Rows, func(n int64) bool { return n == 0 })
 	}

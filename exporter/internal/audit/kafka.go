@@ -55,13 +55,14 @@ func (a *auditor) readTopics(ctx context.Context) {
 func (a *auditor) reconcile(ctx context.Context, id int) account.Result {
 	p := a.partitions[id]
 	first := account.Reconcile(*p)
+	for _, offset := range first.Events {
+		p.EventAt[offset] = a.witness(ctx, id, offsets.Range{From: offset, To: offset + 1}).Event
+	}
+	if len(first.Events) > 0 {
+		first = account.Reconcile(*p)
+	}
 	if slices.ContainsFunc(first.Findings, mayHaveMovedOffline) {
 		p.Hybrid = a.readOfflineHalf(ctx).Exists
-	}
-	for _, offset := range first.Events {
-		if _, asked := p.EventAt[offset]; !asked && a.firstLook != nil { // a Follower would ask at every round
-			p.EventAt[offset] = a.witness(ctx, id, offsets.Range{From: offset, To: offset + 1}).Event
-		}
 	}
 	err := a.probe(ctx, id, first.Probes)
 	switch {
@@ -77,8 +78,10 @@ func (a *auditor) reconcile(ctx context.Context, id int) account.Result {
 	return account.Reconcile(*p)
 }
 
+var earlyDeletions = []account.Kind{account.OldestDeleted, account.OldestUnknown, account.RetentionTookNew, account.MaybeRetention}
+
 func mayHaveMovedOffline(f account.Finding) bool {
-	return f.Kind == account.OldestDeleted || f.Kind == account.OldestUnknown || f.Kind == account.RetentionTookNew
+	return slices.Contains(earlyDeletions, f.Kind)
 }
 
 func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) error {

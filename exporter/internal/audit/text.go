@@ -114,7 +114,7 @@ func (f Finding) WriteAccept(w io.Writer) {
 
 func (f Finding) segments() string {
 	switch {
-	case slices.Contains([]account.Kind{account.Hole, account.Gap, account.OldestDeleted, account.OldestUnknown, account.RetentionTookNew}, f.Kind):
+	case f.Kind == account.Hole || f.Kind == account.Gap || slices.Contains(earlyDeletions, f.Kind):
 		return "before " + f.Segment
 	case f.Places > 1:
 		return fmt.Sprintf("%s, and %d more", f.Segment, f.Places-1)

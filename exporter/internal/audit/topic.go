@@ -34,7 +34,10 @@ func (a *auditor) findTopicChanges(ctx context.Context, history map[int]chain, o
 	var openNames []string
 	for id, c := range history {
 		p := a.partitions[id]
-		if p == nil || p.Held == nil || (!a.Deep && lastEdit.Before(c.segments[0].Created) && !c.goesBack(*p.Held)) {
+		if p == nil || p.Held == nil || a.config.StreamOf(id).Backfill {
+			continue
+		}
+		if showsNoSign := lastEdit.Before(c.segments[0].Created) && !c.goesBack(*p.Held); showsNoSign && !a.Deep {
 			continue
 		}
 		doubtful = append(doubtful, id)

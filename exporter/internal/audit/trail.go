@@ -28,6 +28,9 @@ type trail struct {
 	held    *offsets.Range
 	cleanup stream.Cleanup
 
+	// eventAt keeps what Kafka has said of deleted records, until the history is read again.
+	eventAt map[int64]time.Time
+
 	drops account.DropWindow
 	// judged is how far the offsets with no record have been excused in drops.
 	judged int64
@@ -67,6 +70,7 @@ func (t *trail) renew(c chain, rules account.Rules) {
 	}
 	isSame := t.newest().Name == c.newest().Name && t.newest().From == c.newest().From && t.isOpen == c.isOpen
 	t.chain = c
+	t.eventAt = nil
 	t.segments = account.Compact(c.segments, rules)
 	t.startIsAssumed = false
 	if !isSame {

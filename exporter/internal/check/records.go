@@ -76,7 +76,7 @@ func (r report) addAccounts(ctx context.Context, o Options) {
 			accounts.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, accountTimeout)
 				defer cancel()
-				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope}))
+				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope, HasKnownFault: t.onConsumption().code != 0}))
 				return nil
 			})
 		}
