@@ -3,11 +3,11 @@ package pinot
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -56,84 +56,138 @@ type HiddenRows struct {
 	From, To time.Time
 }
 
-// HiddenRows compares the real-time table with the hybrid one, hour by hour, from a time on. It scans the rows of the
-// time that both halves cover. Only a broker's own port gives the time boundary, but that is never after the newest offline event.
+// HiddenRows compares the real-time table with the hybrid one, from a time on. It scans the rows of the time that
+// both halves cover. Only a broker's own port gives the time boundary, but that is never after the newest offline event.
 func (c *Client) HiddenRows(ctx context.Context, table string, column TimeColumn, since time.Time) (HiddenRows, error) {
 	if column.Unit == 0 {
 		return HiddenRows{}, errors.New("the time column is not a number")
 	}
-	h := hourly{client: c, table: table, column: column, width: max(1, int64(time.Hour/column.Unit))}
+	h := halves{client: c, table: table, column: quote(column.Name), unit: column.Unit, hour: max(1, int64(time.Hour/column.Unit))}
 	last, err := h.newestOffline(ctx)
 	if err != nil || last.IsZero() {
 		return HiddenRows{}, err
 	}
-	realtime, err := h.count(ctx, realtimeSuffix, since, last)
-	if err != nil || len(realtime) == 0 {
-		return HiddenRows{}, err
-	}
-	hours := slices.Sorted(maps.Keys(realtime))
-	// Retention takes a segment's rows from the middle of an hour, and the count of the hybrid table is then the greater one.
-	hybrid, err := h.count(ctx, "", h.startOf(hours[0]), last)
-	if err != nil {
-		return HiddenRows{}, err
-	}
+	lacking, err := h.lackingByHour(ctx, h.valueOf(since), h.valueOf(last))
 	var hidden HiddenRows
-	for _, hour := range hours {
-		if lacking := realtime[hour] - hybrid[hour]; lacking > 0 {
-			hidden.Rows += lacking
+	for _, hour := range slices.Sorted(maps.Keys(lacking)) {
+		if lacking[hour] > 0 {
+			hidden.Rows += lacking[hour]
 			hidden.From = cmp.Or(hidden.From, h.startOf(hour))
 			hidden.To = h.startOf(hour + 1)
 		}
 	}
-	return hidden, nil
+	return hidden, err
 }
 
-// An hourly counts rows by the hour of their events, or by the time column's unit if that is longer.
-type hourly struct {
+// halves counts the rows of a hybrid table by the time of their events.
+type halves struct {
 	client *Client
 	table  string
-	column TimeColumn
-	width  int64 // in the column's units
+	column string // quoted
+	unit   time.Duration
+	// hour is in the column's units, and is 1 if those are longer.
+	hour int64
 }
 
-func (h hourly) startOf(hour int64) time.Time {
-	return time.Unix(0, hour*h.width*int64(h.column.Unit)).UTC()
+func (h halves) valueOf(t time.Time) int64 {
+	return max(0, t.UnixMilli()) * int64(time.Millisecond) / int64(h.unit)
 }
 
-func (h hourly) ask(ctx context.Context, sql string) (queryReply, error) {
-	reply, err := h.client.query(ctx, h.table, sql, copyOptions)
-	return reply, cmp.Or(err, reply.failure(h.client.queryService().clip))
+func (h halves) startOf(hour int64) time.Time { return time.Unix(0, hour*h.hour*int64(h.unit)).UTC() }
+
+func (h halves) between(first, last int64) string {
+	return fmt.Sprintf("%[1]s >= %[2]d AND %[1]s <= %[3]d", h.column, first, last)
 }
 
-// newestOffline is zero for an offline table with no rows.
-func (h hourly) newestOffline(ctx context.Context) (time.Time, error) {
-	reply, err := h.ask(ctx, fmt.Sprintf("SELECT MAX(%s) FROM %s", quote(h.column.Name), quoteTyped(h.table, "_OFFLINE")))
-	rows := reply.ResultTable.Rows
-	if err != nil || len(rows) == 0 || len(rows[0]) == 0 {
-		return time.Time{}, err
+func (h halves) bucket(width int64) string { return fmt.Sprintf("FLOOR(DIV(%s, %d))", h.column, width) }
+
+// lackingByHour says how many more rows the real-time table has than the hybrid one.
+func (h halves) lackingByHour(ctx context.Context, first, last int64) (map[int64]int64, error) {
+	lacking, err := h.count(ctx, realtimeSuffix, h.hour, h.between(first, last))
+	if err != nil || len(lacking) == 0 {
+		return nil, err
 	}
-	return parseTime(rows[0][0], h.column.Unit), nil
-}
-
-func (h hourly) count(ctx context.Context, suffix string, first, last time.Time) (map[int64]int64, error) {
-	const mostHours = 100_000
-	name := quote(h.column.Name)
-	hour := fmt.Sprintf("FLOOR(DIV(%s, %d))", name, h.width)
-	units := func(t time.Time) int64 { return max(0, t.UnixMilli()) * int64(time.Millisecond) / int64(h.column.Unit) }
-	reply, err := h.ask(ctx, fmt.Sprintf("SELECT %[1]s, COUNT(*) FROM %[2]s WHERE %[3]s >= %[4]d AND %[3]s <= %[5]d GROUP BY %[1]s LIMIT %[6]d",
-		hour, quoteTyped(h.table, suffix), name, units(first), units(last), mostHours))
+	first = max(first, slices.Min(slices.Collect(maps.Keys(lacking)))*h.hour)
+	hybrid, err := h.count(ctx, "", h.hour, h.between(first, last))
 	if err != nil {
 		return nil, err
 	}
-	counts := map[int64]int64{}
-	for _, row := range reply.ResultTable.Rows {
-		var hour float64
-		if len(row) != 2 || json.Unmarshal(row[0], &hour) != nil {
-			return nil, errors.New("the query gave a row with no hour and count")
-		}
-		if counts[int64(hour)], err = parseCount(row[1], h.client.queryService().clip); err != nil {
-			return nil, err
+	thinned := map[int64]bool{}
+	for hour := range lacking {
+		if lacking[hour] -= hybrid[hour]; lacking[hour] < 0 {
+			thinned[hour] = true
+			lacking[hour] = 0
 		}
 	}
-	return counts, nil
+	if len(thinned) == 0 {
+		return lacking, nil
+	}
+	// Retention has taken real-time rows of these hours, so their counts cannot show late ones. Those are then the oldest that are left.
+	moments, err := h.oldestMoments(ctx, h.between(first, last), thinned)
+	if err != nil || len(moments) == 0 {
+		return lacking, err
+	}
+	filter := h.column + " IN (" + strings.Join(moments, ", ") + ")"
+	realtime, err := h.count(ctx, realtimeSuffix, 1, filter)
+	if err == nil {
+		hybrid, err = h.count(ctx, "", 1, filter)
+	}
+	if err != nil {
+		return lacking, err
+	}
+	for moment, rows := range realtime {
+		lacking[moment/h.hour] += max(0, rows-hybrid[moment])
+	}
+	return lacking, nil
+}
+
+func (h halves) oldestMoments(ctx context.Context, filter string, hours map[int64]bool) (moments []string, _ error) {
+	const mostMoments = 1000
+	rows, err := h.ask(ctx, 1, fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s LIMIT %[4]d", h.bucket(1), quoteTable(h.table), filter, mostMoments))
+	for _, row := range rows {
+		if hours[row[0]/h.hour] {
+			moments = append(moments, strconv.FormatInt(row[0], 10))
+		}
+	}
+	return moments, err
+}
+
+func (h halves) count(ctx context.Context, suffix string, width int64, filter string) (map[int64]int64, error) {
+	const mostGroups = 100_000
+	rows, err := h.ask(ctx, 2, fmt.Sprintf("SELECT %[1]s, COUNT(*) FROM %[2]s WHERE %[3]s GROUP BY %[1]s LIMIT %[4]d", h.bucket(width), quoteTyped(h.table, suffix), filter, mostGroups))
+	counts := map[int64]int64{}
+	for _, row := range rows {
+		counts[row[0]] = row[1]
+	}
+	return counts, err
+}
+
+// ask is for a query whose cells are whole numbers, which Pinot may write as doubles.
+func (h halves) ask(ctx context.Context, columns int, sql string) ([][]int64, error) {
+	reply, err := h.client.query(ctx, h.table, sql, copyOptions)
+	if err = cmp.Or(err, reply.failure(h.client.queryService().clip)); err != nil {
+		return nil, err
+	}
+	rows := make([][]int64, len(reply.ResultTable.Rows))
+	for i, cells := range reply.ResultTable.Rows {
+		for _, cell := range cells {
+			if number, err := strconv.ParseFloat(string(cell), 64); err == nil {
+				rows[i] = append(rows[i], int64(number))
+			}
+		}
+		if len(rows[i]) != columns {
+			return nil, errors.New("the query gave a row that is not numbers")
+		}
+	}
+	return rows, nil
+}
+
+// newestOffline is zero for an offline table with no rows.
+func (h halves) newestOffline(ctx context.Context) (time.Time, error) {
+	reply, err := h.client.query(ctx, h.table, fmt.Sprintf("SELECT MAX(%s) FROM %s", h.column, quoteTyped(h.table, "_OFFLINE")), copyOptions)
+	rows := reply.ResultTable.Rows
+	if err = cmp.Or(err, reply.failure(h.client.queryService().clip)); err != nil || len(rows) == 0 || len(rows[0]) == 0 {
+		return time.Time{}, err
+	}
+	return parseTime(rows[0][0], h.unit), nil
 }

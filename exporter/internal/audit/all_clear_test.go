@@ -106,7 +106,7 @@ func TestTheOldestSegments(t *testing.T) {
 		s.says(trusting, s, 0)
 	})
 	run(t, "of a hybrid table", pinottest.TableSpec{}, func(s *site) {
-		s.addOfflineHalf("{}", "", "")
+		s.addOfflineHalf("{}", "[1.0, 30], [2.0, 70]", "")
 		deleteTwo(s)
 		s.says(deep, s, 3, "segments_replaced", "!MISSING")
 	})
@@ -129,9 +129,16 @@ func TestTheOldestSegments(t *testing.T) {
 		f.staysQuiet(10 * time.Minute)
 		f.DeleteSegment(0, 0)
 		f.misses(missing(account.OldestDeleted, 0, 1000, 1000))
-		f.addOfflineHalf("{}", "", "")
+		f.addOfflineHalf("{}", "[1.0, 30], [2.0, 70]", "")
 		f.restart()
 		f.misses()
+	})
+	follow(t, "whose events were too old, in the exporter", pinottest.TableSpec{KeepFor: day}, func(f *followed) {
+		f.writeJSON(2 * day)
+		deleteTwo(f.site)
+		f.misses(missing(account.RetentionTookNew, 0, 2000, 2000))
+		f.failing = "kafka" // it does not ask again
+		f.misses(missing(account.RetentionTookNew, 0, 2000, 2000))
 	})
 	follow(t, "beyond those that the exporter follows", pinottest.TableSpec{FlushRows: 10}, func(f *followed) {
 		f.Old = true
@@ -218,8 +225,8 @@ func TestAChangeOfTopic(t *testing.T) {
 	})
 }
 
-// addOfflineHalf takes the settings of the task, and the rows of the hourly counts of the real-time table and of the hybrid one.
-func (s *site) addOfflineHalf(task, realtime, hybrid string) {
+// addOfflineHalf takes the settings of the task, and the hybrid table's counts: by the hour, and of the oldest moments.
+func (s *site) addOfflineHalf(task, byHour, oldest string) {
 	s.answer = func(r *http.Request) string {
 		if r.URL.Path == "/tables/orders" && r.URL.RawQuery == "" {
 			return `{"OFFLINE": {}, "REALTIME": {"task": {"taskTypeConfigsMap": {"RealtimeToOfflineSegmentsTask": ` + task + `}}}}`
@@ -230,9 +237,12 @@ func (s *site) addOfflineHalf(task, realtime, hybrid string) {
 		sql, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(sql))
 		for from, rows := range map[string]string{
-			`MAX(\"timestamp\") FROM \"orders_OFFLINE\"`:                  "[1.08E7]",
-			`FROM \"orders_REALTIME\" WHERE \"timestamp\" \u003e= 0 AND `: realtime,
-			`FROM \"orders\" WHERE \"timestamp\" \u003e= 3600000 AND `:    hybrid,
+			`SELECT DISTINCT `: "[3600001.0], [3600002.0], [7200000.0]",
+			`FROM \"orders_REALTIME\" WHERE \"timestamp\" IN (3600001, 3600002) `:  "[3600001.0, 10], [3600002.0, 20]",
+			`FROM \"orders\" WHERE \"timestamp\" IN (3600001, 3600002) `:           oldest,
+			`MAX(\"timestamp\") FROM \"orders_OFFLINE\"`:                           "[1.08E7]",
+			`COUNT(*) FROM \"orders_REALTIME\" WHERE \"timestamp\" \u003e= 0 AND `: "[1.0, 30], [2.0, 70]",
+			`COUNT(*) FROM \"orders\" WHERE \"timestamp\" \u003e= 3600000 AND `:    byHour,
 		} {
 			if strings.Contains(string(sql), from) {
 				return `{"resultTable": {"rows": [` + rows + `]}, "numServersQueried": 1, "numServersResponded": 1}`
@@ -245,13 +255,16 @@ func (s *site) addOfflineHalf(task, realtime, hybrid string) {
 func TestTheTimeBoundary(t *testing.T) {
 	run(t, "late rows", pinottest.TableSpec{}, func(s *site) {
 		s.produce(100)
-		s.addOfflineHalf("{}", "[1.0, 30], [2.0, 70]", "[1.0, 900], [2.0, 70]")
+		const oldest = "[3600001.0, 15], [3600002.0, 20]"
+		s.addOfflineHalf("{}", "[1.0, 900], [2.0, 70]", oldest)
 		s.says(plain, s, 0, "WELL")
-		s.addOfflineHalf("{}", "[1.0, 30], [2.0, 70]", "[1.0, 900], [2.0, 20]")
+		s.addOfflineHalf("{}", "[1.0, 900], [2.0, 20]", oldest)
 		s.says(trusting, s, 2, "rows_hidden", "finds 50 fewer rows than one for orders_REALTIME, among the events from 1970-01-01T02:00:00Z to 1970-01-01T03:00:00Z", "bufferTimePeriod")
-		s.addOfflineHalf(`{"mergeType": "rollup"}`, "[1.0, 30], [2.0, 70]", "[1.0, 900], [2.0, 20]")
+		s.addOfflineHalf("{}", "[1.0, 900], [2.0, 70]", "[3600001.0, 15]")
+		s.says(plain, s, 2, "finds 20 fewer rows", "from 1970-01-01T01:00:00Z to 1970-01-01T02:00:00Z")
+		s.addOfflineHalf(`{"mergeType": "rollup"}`, "[1.0, 900], [2.0, 20]", oldest)
 		s.says(plain, s, 3, "maybe_hidden")
-		s.addOfflineHalf("{}", "[1.0, 30]", `["x"]`)
+		s.addOfflineHalf("{}", `["x"]`, oldest)
 		s.says(plain, s, 3, "cannot read the rows on each side of the time boundary")
 	})
 }

@@ -106,7 +106,7 @@ func (a *auditor) countCommitting(ctx context.Context, history map[int]chain) {
 		a.goOnUnlessCommitting("the rows of the committing segments", err)
 		for name, found := range copies {
 			// The replica that answers may still be reading up to the segment's end.
-			if s := committing[name]; s != nil && found.Rows >= s.Size() {
+			if s := committing[name]; s != nil && (found.Rows >= s.Size() || a.config.DropsByCommit()) {
 				s.Rows = found.Rows
 				s.Uncounted = false
 				delete(committing, name)

@@ -108,7 +108,7 @@ func (f Finding) WriteAccept(w io.Writer) {
 	case f.Accepted:
 		fmt.Fprintln(w, "  You have accepted this.")
 	case f.Accept != "":
-		fmt.Fprintf(w, "  Accept:   Or add to accepted_losses in the config file: %s\n", f.Accept)
+		fmt.Fprintf(w, "  Accept:   To live with it, add to accepted_losses in the config file: %s\n", f.Accept)
 	}
 }
 

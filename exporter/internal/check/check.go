@@ -50,7 +50,7 @@ type Options struct {
 const (
 	leastLooks   = 3
 	longestPause = 15 * time.Second
-	// moreLooks are for a server that is silent, as it may be during a commit.
+	// moreLooks are for a verdict that may pass.
 	moreLooks = 2
 )
 
@@ -150,7 +150,7 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Opti
 			for n := 0; n < pauses && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
 				look = w.Look(ctx)
 			}
-			for n := 0; n < moreLooks && look.Verdict.Reason == health.ServersNotAnswering && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
+			for n := 0; n < moreLooks && mayPass(look.Verdict.Reason) && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
 				look = w.Look(ctx)
 			}
 			c := policy.ForAdvice(look, o.Settings.For(name))
@@ -162,6 +162,11 @@ func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Opti
 	}
 	watching.Wait()
 	return cases
+}
+
+// mayPass reports whether a commit can give that reason for a moment.
+func mayPass(reason health.Reason) bool {
+	return reason == health.ServersNotAnswering || reason == health.TooEarly
 }
 
 func showProgress(w io.Writer, tables int, window time.Duration) (stop func()) {

@@ -86,7 +86,7 @@ func (r report) addAccounts(ctx context.Context, o Options) {
 
 func (t *tableReport) addAccount(findings []audit.Finding, failures []string) {
 	if len(failures) > 0 {
-		t.omission = omission{failures[0], "Mend that, or run " + command.Audit(t.Table, t.controller, command.Kafka) + " which has no time limit."}
+		t.omission = omission{failures[0], "Mend that. If it only takes too long, run " + command.Audit(t.Table, t.controller, command.Kafka) + "."}
 	}
 	t.findings = findings
 	for _, f := range findings {

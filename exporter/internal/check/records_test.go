@@ -74,7 +74,7 @@ func TestRecordsDecideTheResult(t *testing.T) {
 			"holed     AT FAULT     CONSUMING  1           2/2        0    hole",
 			"!HEALTHY",
 			"holed, partition 0: the segments that held these offsets have been deleted.\n  Evidence: 1000 of the offsets 1000 to 1999",
-			"Evidence: at least 30.0% of the consuming segment's records",
+			"Evidence: offsets 0 to 499; at least 30.0% of the consuming segment's records",
 			"aborted: CANNOT TELL: segments have fewer rows than offsets, as is usual",
 			"Not every record of closed is accounted for: cannot read the table's history",
 			"Not every record of later is accounted for: there was no time",
