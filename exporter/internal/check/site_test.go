@@ -76,7 +76,7 @@ func (s *site) adviceOfCheck() []string {
 	err := check.Run(s.Context(), s.sources, options, cli.IO{Out: &out, Err: io.Discard})
 	var advice []string
 	for paragraph := range strings.SplitSeq(out.String(), "\n\n") {
-		if strings.Contains(paragraph, s.fault.cause.Explain().Summary) {
+		if strings.HasPrefix(paragraph, "orders, partition") && strings.Contains(paragraph, s.fault.cause.Explain().Summary) {
 			advice = append(advice, nextLine.FindStringSubmatch(paragraph)[1])
 		}
 	}
