@@ -185,7 +185,7 @@ func (h *headlined) notJSON() {
 	must(h, h.table.ProduceUnreadable(h.Context(), 0, 900))
 	h.says(deepAudit, 2, "records_undecodable", "900 dropped otherwise")
 	h.says("audit --kafka.enabled", 3, "--deep")
-	h.says(fullCheck, 2, "records are not JSON", "900 of the offsets 0 to 999")
+	h.says(fullCheck, 2, "records are not JSON", "900 of the offsets 100 to 999")
 	if !h.table.Unnest {
 		h.acceptsAndIsWell()
 		return

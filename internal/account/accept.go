@@ -29,7 +29,7 @@ func (f Finding) IsAcceptedBy(accepted offsets.Set) bool {
 	switch {
 	case f.ToAccept().Size() == 0:
 		return false
-	case f.Kind.Explain().Weight == Lack: // as for the alert
+	case f.Kind == RowsFarShort: // as for the alert, the jump that is behind it may have been accepted
 		return len(Result{Findings: []Finding{f}}.Missing(nil, accepted)) == 0
 	}
 	return len(accepted.Outside(f.Range)) == 0

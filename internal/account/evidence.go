@@ -152,10 +152,27 @@ type Partition struct {
 	// HasRecord answers Result.Probes, and Records answers Result.Counts.
 	HasRecord map[offsets.Range]bool
 	Records   map[offsets.Range]int64
-	// Undecodable has how many of the Records the table's decoder is sure to fail on.
-	Undecodable map[offsets.Range]int64
+	// Undecodable has those of the Records that the table's decoder is sure to fail on.
+	Undecodable map[offsets.Range]Scatter
 	// EventAt answers Result.Events, with zero for a record whose event cannot be read.
 	EventAt map[int64]time.Time
+}
+
+// A Scatter is some offsets, and the range from the first to the last of them.
+type Scatter struct {
+	Count int64
+	Span  offsets.Range
+}
+
+// Add takes offsets that come after its own.
+func (s *Scatter) Add(later Scatter) {
+	switch {
+	case s.Count == 0:
+		*s = later
+	case later.Count > 0:
+		s.Count += later.Count
+		s.Span.To = later.Span.To
+	}
 }
 
 // A Sighting is some counts of a consuming segment's rows, with its replicas' offsets before and after them.

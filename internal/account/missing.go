@@ -18,7 +18,7 @@ func (r Result) Missing(held *offsets.Range, accepted offsets.Set) []Missing {
 	for _, f := range r.Findings {
 		switch {
 		case f.Kind.Explain().Weight != Lack:
-		case f.Kind == Unreachable || f.Kind == RowsFarShort || f.Kind == RecordsUndecodable: // the missing offsets lie somewhere in the range
+		case f.Kind == Unreachable || f.Kind == RowsFarShort: // the missing offsets lie somewhere in the range
 			if left := f.Offsets() - accepted.Count(f.Range); left > 0 {
 				all = append(all, Missing{Kind: f.Kind, Range: f.Range, Unchecked: left})
 			}

@@ -125,7 +125,7 @@ func TestReconcile(t *testing.T) {
 		"no segment at all":            {Partition{Held: &offsets.Range{From: 5, To: 12}, StreamEnd: 12}, Classes{MissingRecoverable: 7}, "[partition_unread]"},
 		"no segment of a paused table": {Partition{Held: &offsets.Range{From: 5, To: 12}, StreamEnd: 12, Paused: true}, Classes{NotYetRead: 7}, "[]"},
 		"records that a table which splits them cannot decode": {Partition{Segments: []Segment{segment(0, 0, 100, 100)}, Held: all, Rules: Rules{Splits: true},
-			Records: map[offsets.Range]int64{{From: 0, To: 100}: 100}, Undecodable: map[offsets.Range]int64{{From: 0, To: 100}: 90}},
+			Records: map[offsets.Range]int64{{From: 0, To: 100}: 100}, Undecodable: map[offsets.Range]Scatter{{From: 0, To: 100}: {Count: 90}}},
 			Classes{DroppedOtherwise: 90, NotKnown: 10}, "[records_undecodable rows_not_comparable]"},
 		"a consumer that still reads the earlier topic": {Partition{Segments: []Segment{{OfEarlierTopic: true}}, Held: all, StreamEnd: 1000, Open: &Sighting{Least: 50, Most: 50, Rows: []int64{50}}},
 			Classes{NotYetRead: 1000}, "[topic_change_pending]"},

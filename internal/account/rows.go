@@ -45,7 +45,8 @@ func (r *reconciler) noteUnserved(s Segment, ranges []offsets.Range) {
 
 // A census is what Kafka still holds of some offsets.
 type census struct {
-	held, records, undecodable int64
+	held, records int64
+	undecodable   Scatter
 	// isTaken means that the records have been counted.
 	isTaken bool
 }
@@ -60,7 +61,7 @@ func (r *reconciler) censusOf(ranges []offsets.Range) census {
 		records, counted := r.recordsIn(part)
 		c.held += part.Size()
 		c.records += records
-		c.undecodable += r.Undecodable[part]
+		c.undecodable.Add(r.Undecodable[part])
 		c.isTaken = c.isTaken && counted
 	}
 	return c
@@ -69,8 +70,14 @@ func (r *reconciler) censusOf(ranges []offsets.Range) census {
 // explainSplit is for a segment whose rows say nothing of its records.
 func (r *reconciler) explainSplit(s Segment, ranges []offsets.Range) {
 	undecodable := r.censusOf(ranges).undecodable
-	r.tallySome(RecordsUndecodable, s, Classes{DroppedOtherwise: undecodable})
-	r.tallySome(RowsNotOffsets, s, Classes{NotKnown: offsets.Total(ranges) - undecodable})
+	r.noteUndecodable(s, undecodable)
+	r.tallySome(RowsNotOffsets, s, Classes{NotKnown: offsets.Total(ranges) - undecodable.Count})
+}
+
+func (r *reconciler) noteUndecodable(s Segment, records Scatter) {
+	if records.Count > 0 {
+		r.result.tally(RecordsUndecodable, records.Span, s.Name, Classes{DroppedOtherwise: records.Count})
+	}
 }
 
 func (r *reconciler) tallySome(kind Kind, s Segment, classes Classes) {
@@ -119,12 +126,12 @@ func (r *reconciler) explainShortfall(s Segment, pieces []offsets.Range) {
 	}
 
 	// Compaction may have removed records since Pinot read them, so there can be more empty offsets than the shortfall.
-	undecodable := min(c.undecodable, shortfall)
+	undecodable := min(c.undecodable.Count, shortfall)
 	dropped := max(0, c.records-undecodable-s.Rows)
 	empty := min(c.held-c.records, shortfall-undecodable-dropped)
 	rest := shortfall - undecodable - dropped - empty
 	r.result.Classes.NotARecord += empty
-	r.tallySome(RecordsUndecodable, s, Classes{DroppedOtherwise: undecodable})
+	r.noteUndecodable(s, Scatter{Count: undecodable, Span: c.undecodable.Span})
 	if mayDrop {
 		r.tallySome(MaybeDropped, s, Classes{NotKnown: dropped + rest})
 		return

@@ -63,9 +63,11 @@ func TestWhatAFilterMayHaveDroppedIsNotKnown(t *testing.T) {
 		s.says(deep, s, 3, "maybe_dropped", "!records_undecodable") // another decoder may read them
 		s.Configure(0, "stream.kafka.decoder.class.name", "org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder")
 		s.counts(trusting, s, 2, account.Classes{InPinot: 100, DroppedOtherwise: 900})
-		s.says(deep, s, 2, "AT FAULT", "records_undecodable", `{table: "orders", partition: 0, offsets: 0 to 999}`, "!maybe_dropped")
-		s.accept(0, 999)
+		s.says(deep, s, 2, "AT FAULT", "records_undecodable", `{table: "orders", partition: 0, offsets: 1 to 999}`, "!maybe_dropped")
+		s.accept(1, 999)
 		s.says(deep, s, 0, "WELL", "apart from what you have accepted", "!no record is lost")
+		s.produce(10)
+		s.says(deep, s, 2, "909 dropped otherwise")
 	})
 	run(t, "all are JSON", pinottest.TableSpec{KeepOneIn: 10}, func(s *site) {
 		s.Configure(0, "stream.kafka.decoder.class.name", "org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder")

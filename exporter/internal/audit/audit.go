@@ -224,7 +224,7 @@ func (a *auditor) partition(id int) *account.Partition {
 		Paused:      a.firstLook != nil && a.firstLook.Pause.Active,
 		HasRecord:   map[offsets.Range]bool{},
 		Records:     map[offsets.Range]int64{},
-		Undecodable: map[offsets.Range]int64{},
+		Undecodable: map[offsets.Range]account.Scatter{},
 		EventAt:     map[int64]time.Time{},
 	}
 	if _, hasBackfill := a.backfillPartition(); hasBackfill && !a.config.StreamOf(id).Backfill {

@@ -98,7 +98,8 @@ func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) err
 func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) error {
 	decodesJSON := a.config.StreamOf(id).DecodesJSON
 	for _, r := range ranges {
-		var count, undecodable int64
+		var count int64
+		var undecodable account.Scatter
 		for record, err := range a.records(ctx, id, r) {
 			if err != nil {
 				return err
@@ -108,7 +109,7 @@ func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) err
 			}
 			count++
 			if decodesJSON && stream.IsNotJSON(record) {
-				undecodable++
+				undecodable.Add(account.Scatter{Count: 1, Span: offsets.Range{From: record.Offset, To: record.Offset + 1}})
 			}
 		}
 		a.partitions[id].Records[r] = count
