@@ -110,6 +110,9 @@ func (c *Comparer) askBatch(ctx context.Context, batch []copies.Segment, query p
 				answers[name] = append(answers[name], digest)
 			}
 		}
+		if _, isMissing := errors.AsType[*pinot.MissingError](err); isMissing { // that replica has yet to answer
+			return hosts, nil
+		}
 		return hosts, err
 	})
 	for i, s := range batch {

@@ -121,6 +121,10 @@ func (c *Client) TotalRows(ctx context.Context, table string, segments []string)
 	if err != nil {
 		return 0, err
 	}
+	if missing, onlyFault := reply.missingAmong(segments); onlyFault && len(missing) == 0 { // a server is swapping some other segment
+		reply.Exceptions = nil
+		reply.Partial = false
+	}
 	contents, err := reply.contents(0, c.queryService().clip)
 	return contents.Rows, err
 }

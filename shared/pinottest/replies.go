@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -255,6 +256,11 @@ func (t *Table) metadata(p *partition, sequence int) map[string]string {
 		reply["segment.total.docs"] = strconv.FormatInt(t.rowsIn(p.committed[sequence]), 10)
 	}
 	p.copies[sequence].addTo(reply)
+	if c := t.copyOf(p.committed[sequence], 0, time.Time{}); c.Rows > 0 && status == pinot.Done {
+		reply["segment.start.time"] = strconv.FormatInt(c.Oldest.UnixMilli(), 10)
+		reply["segment.end.time"] = strconv.FormatInt(c.Newest.UnixMilli(), 10)
+		reply["segment.time.unit"] = "MILLISECONDS"
+	}
 	if rows, isRewritten := p.rewritten[sequence]; isRewritten {
 		reply["segment.realtime.status"] = string(pinot.Uploaded)
 		reply["segment.total.docs"] = strconv.FormatInt(rows, 10)

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -128,13 +127,6 @@ func (a *auditor) examineCopies(ctx context.Context) copies.Report {
 		comparer.Rests = true
 	}
 	return comparer.Examine(ctx, a.finished, depth)
-}
-
-// findingsOfCopies adds to a partition's findings, and keeps the worst first.
-func findingsOfCopies(findings []account.Finding, report copies.Report, id int) []account.Finding {
-	findings = append(findings, report.Findings(id)...)
-	slices.SortStableFunc(findings, func(a, b account.Finding) int { return cmp.Compare(b.Kind.Explain().Weight, a.Kind.Explain().Weight) })
-	return findings
 }
 
 func (a *auditor) withoutCopies(err error) {

@@ -29,8 +29,6 @@ type round struct {
 	turn *lane
 	// isOdd means that the replicas' rows are worth comparing, and isUrgent that the round should not wait.
 	isOdd, isUrgent bool
-	// isOnly means that no round will follow.
-	isOnly bool
 
 	// brokerBalance is nil if the broker was not asked, or did not say.
 	brokerBalance *int
@@ -104,15 +102,12 @@ func (r *round) run(ctx context.Context) Account {
 	r.sparseRounds = max(0, r.sparseRounds-1)
 
 	examined := r.replicas.Report()
-	if r.isOnly {
-		examined = r.examineCopies(ctx)
-	}
 	r.withoutCopies(examined.Err)
 
 	result := Account{Time: r.look.Time}
 	for _, id := range slices.Sorted(maps.Keys(r.trails)) {
 		found := r.accountFor(ctx, id)
-		found.Findings = findingsOfCopies(found.Findings, examined, id)
+		found.Findings = append(found.Findings, examined.Findings(id)...)
 		result.Partitions = append(result.Partitions, found)
 	}
 	result.Failures = r.failures

@@ -29,6 +29,9 @@ type trail struct {
 	held    *offsets.Range
 	cleanup stream.Cleanup
 
+	// eventAt keeps what Kafka has said of deleted records, until the history is read again.
+	eventAt map[int64]time.Time
+
 	drops account.DropWindow
 	// judged is how far the offsets with no record have been excused in drops.
 	judged int64
@@ -68,6 +71,7 @@ func (t *trail) renew(c chain, rules account.Rules) {
 	}
 	isSame := t.newest().Name == c.newest().Name && t.newest().From == c.newest().From && t.isOpen == c.isOpen
 	t.chain = c
+	t.eventAt = nil
 	t.segments = account.Compact(c.segments, rules)
 	t.startIsAssumed = false
 	if !isSame {
@@ -82,6 +86,7 @@ func remember(s *account.Segment, old account.Segment) {
 	s.Jumps = old.Jumps
 	s.Backlog = old.Backlog
 	s.WentBack = old.WentBack
+	s.OfEarlierTopic = s.OfEarlierTopic || old.OfEarlierTopic
 	s.Replicas = cmp.Or(s.Replicas, old.Replicas)
 }
 
