@@ -23,7 +23,7 @@ diagnosis:
 
 remediation:
   dry_run: false
-  remedies: [stand-down, reset, force-commit, validate, resume, pause-resume]
+  remedies: [stand-down, reset, force-commit, validate, resume, pause-resume, reload, upload]
   cooldown: 15m
   budget: 3
   budget_window: 24h

@@ -5,6 +5,6 @@ kafka:
 
 # To restart servers, add the component in kustomization.yaml, and these lines. The namespace must be that of kustomization.yaml.
 # remediation:
-#   remedies: [stand-down, reset, force-commit, validate, resume, pause-resume, restart-server]
+#   remedies: [stand-down, reset, force-commit, validate, resume, pause-resume, reload, upload, restart-server]
 #   restart:
 #     kubernetes: {namespace: pinot, selector: "app=pinot,release=pinot,component=server"}

@@ -103,7 +103,7 @@ func (p *program) printPlan(plan planner.Plan) {
 	case len(plan.Actions) == 0 && p.remedy == config.Skip:
 		p.out.printf("\nNo partition is far enough behind for a skip to gain anything.\n")
 	case len(plan.Actions) == 0:
-		p.out.printf("\nNothing needs healing. That says nothing of missing records, which pinot-exporter check looks for. " +
+		p.out.printf("\nNothing needs healing. That says nothing of missing records, which the exporter looks for. " +
 			"To restart a partition all the same, name it with --partition.\n")
 	default:
 		p.out.printf("\nPlan, each step proved before the next:\n")

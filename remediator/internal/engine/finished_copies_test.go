@@ -211,6 +211,9 @@ func TestACureOfCopiesThatFails(t *testing.T) {
 			w.BreakDeepStore(false)
 			w.TakeOffline(0, 0, 1)
 			w.alert().healed().sent(call, validation)
+			if attempts := w.latest().Attempts; len(attempts) != 1 {
+				w.Errorf("the stall's incident has %+v", attempts)
+			}
 			w.wait(15*time.Minute).alertOfCopies().healed().sent(call, validation, call)
 		})
 	}

@@ -89,6 +89,10 @@ func (e *Engine) takeAlerts(alerts []Alert) (taken takenAlerts, err error) {
 		if _, isTaken := taken.incidents[existing]; isTaken || (existing != nil && !existing.takes(alert)) {
 			continue
 		}
+		if existing != nil && existing.incident.Copies && !alert.Copies { // what came of that says nothing of this
+			f.closeIncident(existing, notRecovered, "A more urgent fault has come. The copies are looked at again at their next alert.")
+			existing = nil
+		}
 		if existing == nil && !listed.Has(alert.Table) {
 			room--
 			if room < 0 {

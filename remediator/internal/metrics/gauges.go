@@ -23,6 +23,7 @@ var (
 	shortfallDesc  = prometheus.NewDesc(prefix+"shortfall_rows", "For a table that is stopped because a repair lost rows: what its segment held before, and how many of those after.", []string{"table", "partition", "segment", "when"}, nil)
 	notBackDesc    = prometheus.NewDesc(prefix+"restarts_stopped", "1 while a server that did not come back from its restart stops all others. table is the one to acknowledge.", []string{"server", "table"}, nil)
 	incidentDesc   = prometheus.NewDesc(prefix+"open_incident", "1 for each open incident, with how it stands.", []string{"table", "outcome", "refusal"}, nil)
+	copiesDesc     = prometheus.NewDesc(prefix+"open_copies_incident", "The same for an incident about the copies of finished segments.", []string{"table", "outcome", "refusal"}, nil)
 )
 
 func number(set bool) float64 {
@@ -58,7 +59,11 @@ func (g Gauges) Collect(ch chan<- prometheus.Metric) {
 		gauge(notBackDesc, 1, failure.Server, failure.Table)
 	}
 	for _, incident := range s.Open {
-		gauge(incidentDesc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))
+		desc := incidentDesc
+		if incident.Copies { // its refusal or failure must not page for a stall that follows
+			desc = copiesDesc
+		}
+		gauge(desc, 1, incident.Table, string(incident.Outcome), string(incident.Refusal))
 	}
 	if !s.Pinot.Checked.IsZero() {
 		gauge(pinotUpDesc, number(s.Pinot.Reachable))

@@ -82,6 +82,8 @@ type OpenIncident struct {
 	Refusal    policy.Refusal  `json:"refusal,omitempty"`
 	Cause      health.Cause    `json:"cause,omitempty"`
 	Partitions []int           `json:"partitions,omitempty"`
+	// Copies marks one about the copies of finished segments.
+	Copies bool `json:"copies,omitempty"`
 }
 
 // HoldOf returns the hold that keeps a table from being repaired for longest, or nil.
@@ -103,5 +105,6 @@ func Outline(i journal.Incident) OpenIncident {
 		Refusal:    i.Refusal,
 		Cause:      i.Cause,
 		Partitions: i.Unrecovered(),
+		Copies:     i.Copies,
 	}
 }
