@@ -13,12 +13,17 @@ route:
   routes:
     # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
     - receiver: remediator
-      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat"']
+      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat"']
       group_by: [alertname, cluster, namespace, table, server]
       group_wait: 1s
       group_interval: 15s
       repeat_interval: 2m
       continue: true
+      routes:
+        # The remediator gives no all-clear unless it has had a heartbeat within 45 s.
+        - matchers: ['alertname = "PinotGuardHeartbeat"']
+          group_interval: 5s
+          repeat_interval: 10s
     - receiver: nobody
       matchers: ['alertname = "PinotGuardHeartbeat"']
     # Each table pages by itself. To page through PagerDuty, name that receiver here.
@@ -43,7 +48,7 @@ receivers:
   - name: remediator
     webhook_configs:
       - url: http://pinot-remediator:9781/webhook
-        send_resolved: false
+        send_resolved: true
         http_config:
           authorization:
             credentials_file: /run/secrets/webhook_key

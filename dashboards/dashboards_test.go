@@ -1,6 +1,8 @@
 package dashboards_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"image"
 	"os"
 	"path/filepath"
@@ -90,6 +92,27 @@ func checkPanels(t *testing.T, file string, panels []dashboard.Panel) {
 				if !strings.Contains(selector[1], `cluster="$cluster"`) {
 					t.Errorf("%s, %s: %s would mix clusters", file, p.Title, selector[0])
 				}
+			}
+		}
+	}
+}
+
+// A panel that sees one side of a table would be green beside a fault on another.
+func TestOnlyThePanelThatSeesEveryFindingIsEverGreen(t *testing.T) {
+	files, _ := filepath.Glob("*.json")
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var d struct{ Panels []json.RawMessage }
+		if err := json.Unmarshal(text, &d); err != nil {
+			t.Fatal(err)
+		}
+		for _, panel := range d.Panels {
+			isOverall := bytes.Contains(panel, []byte(`"title": "Overall"`))
+			if isGreen := bytes.Contains(panel, []byte(`green"`)); isGreen != isOverall {
+				t.Errorf("%s: green is %t in %.100s", file, isGreen, panel)
 			}
 		}
 	}

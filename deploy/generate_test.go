@@ -84,11 +84,11 @@ func groups(indent, files string) string {
 
 // markHeartbeat gives the heartbeat the label of a copy. It is not meant for people, so it needs no original.
 func markHeartbeat(t *testing.T, rules string) string {
-	const labels = "labels: {severity: none}"
+	const labels = "severity: none}"
 	if n := strings.Count(rules, labels); n != 1 {
 		t.Fatalf("only the heartbeat should have %q, but %d rules do", labels, n)
 	}
-	return strings.Replace(rules, labels, "labels: {severity: none, only_for: remediator}", 1)
+	return strings.Replace(rules, labels, "severity: none, only_for: remediator}", 1)
 }
 
 // A copy has every label of its original, so a silence of the original silences the copy, and stops repairs.

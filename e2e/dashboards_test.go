@@ -14,7 +14,7 @@ import (
 )
 
 func sectionOf(title string) string {
-	for _, section := range []string{"Backfill", "Records", "Holds"} {
+	for _, section := range []string{"Backfill", "Records", "Copies", "Holds"} {
 		if strings.HasPrefix(title, section) {
 			return section
 		}
@@ -23,7 +23,7 @@ func sectionOf(title string) string {
 }
 
 // testDashboards wants each query to have given data, for some table, at some time since the guard started.
-// The names Backfill and Records stand for those panels of the table's dashboard, which only a run with gaps or losses can fill.
+// The names Backfill, Records and Copies stand for those panels of the table's dashboard, which only a run with such faults can fill.
 // No run here has a hold, so that panel is left to e2e/grafana.
 func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 	tables := got(g.Series(t.Context(), `max by (table) (max_over_time(pinot_table_status[1h]))`))(t)

@@ -152,7 +152,8 @@ func TestExplain(t *testing.T) {
 		awaitSlack(t, g, "PinotSettingIgnored", "paymnts in remediation.tables applies to no table")
 		awaitSlack(t, g, "PinotSettingIgnored", "threshold=lag_seconds names no threshold that exists")
 		eventually(t, func() error {
-			status := remediatorSays(t, g, "status")
+			out, _ := g.Command(t.Context(), "pinot-remediator", "status").Output() // it exits with 2 while a setting does nothing
+			status := string(out)
 			return same("both show in the status", strings.Contains(status, "threshold=lag_seconds") && strings.Contains(status, `"paymnts"`), true)
 		})
 	})

@@ -45,7 +45,7 @@ var layout = []struct {
 	{"pinot-guard-thresholds", "15s", []string{"thresholds.yml"}},
 	// Only this group is on the way to a repair, so only it runs often.
 	{"pinot-guard-stalls", "5s", []string{"stalls.yml"}},
-	{"pinot-guard", "15s", []string{"paging.yml", "ingestion.yml", "records.yml", "pauses.yml", "outages.yml", "guard.yml", "repairs.yml"}},
+	{"pinot-guard", "15s", []string{"paging.yml", "ingestion.yml", "records.yml", "pauses.yml", "outages.yml", "guard.yml", "repairs.yml", "findings.yml"}},
 }
 
 type group struct {

@@ -28,6 +28,15 @@ withOwner condition: |
     ${indent .condition}
   )
 
+# The alerts that say that Pinot Guard cannot see, and not that something is at fault.
+alertsOfDoubt: PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown
+
+# Some of our alerts, each once, with its name in the label "alert".
+alertsOf matchers: |
+  group by (${table}, server, alert) (
+    label_replace(ALERTS{alertname=~"Pinot.+", severity!="none", ${.matchers}}, "alert", "$1", "alertname", "(.+)")
+  )
+
 # The addresses in the links that every alert gets.
 docsURL: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}'
 incidentURL: >-

@@ -82,12 +82,3 @@
   summary: "{{ $labels.server }} did not come back from its restart"
   check: Every restart is stopped. The incident says what the server lacks. Bring it back, then run pinot-remediator ack ${tableArgument}.
   description: The remediator restarted a server, and did not see it start, load its segments and catch up in time. Its tables may have a replica less.
-
-# It always fires, and goes to the remediator alone. PinotGuardImpaired says when it stops arriving.
-- alert: PinotGuardHeartbeat
-  expr: max by (${cluster}) (last_over_time(pinot_remediator_live[5m]))
-  severity: none
-  summary: Proves the route from Prometheus through Alertmanager to the remediator
-  description: This always fires, and goes to the remediator alone. It needs no action.
-  # The remediator shows these in its status and on its page.
-  ignored_overrides: ${ignoredOverrides}

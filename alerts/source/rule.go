@@ -50,7 +50,7 @@ type entry struct {
 // annotations are those that an entry may have. People see a new one only if alerts/slack.tmpl shows it.
 var annotations = []string{
 	"summary", "description", "check", "cause", "exception", "log", "tables", "partitions", "servers",
-	"threshold", "broker_rows", "remediation", "ignored_overrides",
+	"threshold", "broker_rows", "remediation", "ignored_overrides", "evaluated", "examples",
 }
 
 var thresholdSets = map[string][]threshold.Threshold{"of_tables": threshold.OfTables, "of_fleet": threshold.OfFleet}
@@ -106,7 +106,11 @@ func (e entry) rule(p parts, named arguments) (r rule, err error) {
 		return rule{}, errors.New("an alert needs a severity, a summary and a description")
 	}
 	r.Labels = map[string]string{"severity": e.Severity}
-	maps.Copy(r.Labels, e.Labels)
+	for name, text := range e.Labels {
+		if r.Labels[name], err = p.expand(text, nil); err != nil {
+			return rule{}, err
+		}
+	}
 	maps.Copy(r.Annotations, links)
 	for name, text := range r.Annotations {
 		if r.Annotations[name], err = p.expand(text, arguments{"anchor": strings.ToLower(r.Alert)}); err != nil {

@@ -1,7 +1,12 @@
 # Present while every shard's exporter can list the tables. Only then does a missing series mean that a table is gone.
+# The series of an exporter that stopped while Prometheus was down linger for 5 min, so `up` is asked too.
 - record: pinot_guard:sighted
   expr: |
-    count by (${cluster}) (count by (${cluster}, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
+    count by (${cluster}) (
+      count by (${cluster}, shard) (
+        pinot_exporter_shards and ignoring (shard) pinot_up == 1 unless ignoring (shard) up{job=~".*pinot-exporter.*"} == 0
+      )
+    )
       >= max by (${cluster}) (pinot_exporter_shards)
 
 # When each table was last seen, or -1 once it is forgotten. That happens:

@@ -46,7 +46,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="PinotRemediatorDown", cluster="down"}', value: 1}
       - eval_time: 3m
-        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotGuardHeartbeat"})
+        expr: count without (alertstate, severity, found) (ALERTS{alertstate="firing", alertname="PinotGuardHeartbeat"})
         exp_samples:
           - {labels: '{alertname="PinotGuardHeartbeat", cluster="up"}', value: 1}
 

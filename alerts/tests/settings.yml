@@ -66,9 +66,13 @@ tests:
       - eval_time: 4m
         alertname: PinotGuardHeartbeat
         exp_alerts:
-          - exp_labels: {severity: none, cluster: eu}
+          - exp_labels: {severity: none, cluster: eu, found: doubt/exporter_blind=1 doubt/unaccounted=1 note/watched=1}
             exp_annotations:
-              summary: Proves the route from Prometheus through Alertmanager to the remediator
+              summary: Proves the chain from the exporter through Prometheus and Alertmanager to the remediator
+              evaluated: "240"
+              examples: |
+                exporter_blind
+                unaccounted orders
               description: This always fires, and goes to the remediator alone. It needs no action.
               ignored_overrides: |
                 threshold=dead_seconds has no table, team or tier

@@ -27,12 +27,17 @@ spec:
   route:
     receiver: remediator
     matchers:
-      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
       - {name: only_for, matchType: "=", value: remediator}
     groupBy: [alertname, cluster, namespace, table, server]
     groupWait: 1s
     groupInterval: 15s
     repeatInterval: 2m
+    routes:
+      # The remediator gives no all-clear unless it has had a heartbeat within 45 s.
+      - matchers: [{name: alertname, matchType: "=", value: PinotGuardHeartbeat}]
+        groupInterval: 5s
+        repeatInterval: 10s
   inhibitRules:
     - sourceMatch: [{name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached}]
       targetMatch: [{name: alertname, matchType: "=", value: PinotCriticalLag}]
@@ -44,7 +49,7 @@ spec:
     - name: remediator
       webhookConfigs:
         - url: http://pinot-guard.NAMESPACE.svc:9781/webhook
-          sendResolved: false
+          sendResolved: true
           httpConfig:
             authorization:
               credentials: {name: pinot-guard, key: PINOT_GUARD_WEBHOOK_KEY}

@@ -83,7 +83,7 @@ func TestChartRunsThePrograms(t *testing.T) {
 	}
 
 	orders.TakeOffline(0)
-	wantText(t, remediator.exec(commandInNotes(t, notes, "status")...), "exit 0")
+	wantText(t, remediator.exec(commandInNotes(t, notes, "status")...), "Cannot tell: no heartbeat", "exit 3")
 	wantText(t, remediator.exec(append(commandInNotes(t, notes, "heal"), "--yes")...), "Healed by validate", "exit 0")
 	if len(simulator.Changes()) == 0 {
 		t.Error("heal changed nothing in Pinot")

@@ -13,6 +13,7 @@ import (
 )
 
 var checks = map[string]func(*testing.T, screens){
+	"only a checked table gets an all-clear":  onlyACheckedTableGetsAnAllClear,
 	"labels stay text":                        labelsStayText,
 	"nothing is unfinished":                   nothingIsUnfinished,
 	"every setting takes effect":              everySettingTakesEffect,
@@ -73,7 +74,6 @@ func stats(s screen) []string {
 
 func fleetSaysWhatIsWrong(t *testing.T, all screens) {
 	wantAmong(t, "calm", stats(all.screen(t, "fleet: calm")), "Pinot: reachable", "Partitions down: 0", "Tables stalled: 0")
-	wantExactly(t, "calm", all.panel(t, "fleet: calm", "What is wrong now").lines(t, "table"))
 
 	wantAmong(t, "faults", stats(all.screen(t, "fleet: faults")), "Partitions down: 1 (red)", "Tables stalled: 2 (red)", "Tables paused: 1")
 	wantAmong(t, "faults", all.panel(t, "fleet: faults", "What is wrong now").lines(t, "severity", "table", "cause"),
@@ -82,9 +82,30 @@ func fleetSaysWhatIsWrong(t *testing.T, all screens) {
 		"PinotPartitionDown | offline | "+dash, "PinotServerDown | "+dash+" | "+server1)
 }
 
+func onlyACheckedTableGetsAnAllClear(t *testing.T, all screens) {
+	const allClear, atFault, cannotTell = "All clear", "At fault (red)", "Cannot tell (orange)"
+	for view, want := range map[string]string{
+		"fleet: plain": allClear, "fleet: miscopied": atFault, "fleet: kinesis": cannotTell, "fleet: faults": atFault,
+		"table: plain": allClear, "table: miscopied": atFault, "table: kinesis": cannotTell, "table: holed": atFault, "table: blind": cannotTell,
+	} {
+		wantAmong(t, view, stats(all.screen(t, view)), "Overall: "+want)
+	}
+	wrong := func(view string) []string {
+		return all.panel(t, view, "What is wrong now").lines(t, "severity", "table", "cause")
+	}
+	wantExactly(t, "plain", wrong("fleet: plain"))
+	wantExactly(t, "miscopied", wrong("fleet: miscopied"), "3 faulty copies | miscopied | copies_differ")
+	wantExactly(t, "kinesis", wrong("fleet: kinesis"), "5 unknown | kinesis | unaccounted")
+	wantAmong(t, "calm", wrong("fleet: calm"), "3 faulty copies | holed | replicas_differ")
+	wantAmong(t, "miscopied", stats(all.screen(t, "fleet: miscopied")), "Tables healthy: 0")
+	wantAmong(t, "findings", all.panel(t, "table: miscopied", "Findings").lines(t, "kind", "finding"), "fault | faulty_segments")
+	wantExactly(t, "copies", all.panel(t, "table: miscopied", "Copies: faulty segments").current(), "copies_differ in partition 0")
+}
+
 func blindGuardGivesNoAllClear(t *testing.T, all screens) {
 	for _, stat := range stats(all.screen(t, "fleet: blind")) {
-		if !strings.HasSuffix(stat, ": unknown (orange)") {
+		stillAtFault := stat == "Overall: At fault (red)" // the alerts that were firing go on
+		if !stillAtFault && !strings.HasSuffix(stat, ": unknown (orange)") {
 			t.Errorf("without the exporter, the fleet shows %q", stat)
 		}
 	}
@@ -96,7 +117,7 @@ func blindGuardGivesNoAllClear(t *testing.T, all screens) {
 func downPartitionIsNotHidden(t *testing.T, all screens) {
 	const view = "table: offline"
 	status := all.panel(t, view, "Status by partition")
-	wantExactly(t, status.Title, []string{status.last(t, "partition 0").String(), status.last(t, "partition 1").String()}, "healthy", "down (red)")
+	wantExactly(t, status.Title, []string{status.last(t, "partition 0").String(), status.last(t, "partition 1").String()}, "consuming", "down (red)")
 
 	wantBand(t, all.panel(t, view, "Lag in records"), "partitions down: lag unknown", "red")
 	wantBand(t, all.panel(t, view, "Lag in seconds"), "partitions down: lag unknown", "red")
@@ -131,7 +152,7 @@ func commitIsNoFault(t *testing.T, all screens) {
 	const view = "table: committing"
 	for _, partition := range all.panel(t, view, "Status by partition").Series {
 		for _, point := range partition.values() {
-			if point.Text != "healthy" && point.Text != "unknown" {
+			if point.Text != "consuming" && point.Text != "unknown" {
 				t.Fatalf("%s was %s", partition.Name, point)
 			}
 		}

@@ -32,6 +32,9 @@ const standIns = `
       - record: pinot_partition_diverged_rows
         labels: {cluster: pinot, table: holed, partition: "0", segment: holed__0__3, replica: poorest}
         expr: vector(499)
+      - record: pinot_partition_faulty_segments
+        labels: {cluster: pinot, table: miscopied, partition: "0", finding: copies_differ}
+        expr: vector(2)
 `
 
 // A scene is a run of faults, and the views that were taken along the way. They are rendered afterwards.
@@ -54,6 +57,9 @@ var tables = []pinottest.TableSpec{
 	{Name: "filtered", Rate: 100, KeepOneIn: 2},
 	{Name: "dropping", Rate: 1000, DropAllRows: true},
 	{Name: "holed", Partitions: 1, FlushRows: 1000},
+	{Name: "miscopied", Rate: 100},
+	{Name: "plain", Rate: 100},
+	{Name: "kinesis", Rate: 100, StreamType: "kinesis"},
 }
 
 func play(t *testing.T) []view {
@@ -61,7 +67,11 @@ func play(t *testing.T) []view {
 	s.await(`count(pinot_table_status{status="HEALTHY"}) == %d`, len(tables))
 	s.await(`pinot_guard:sighted`)
 	s.await(`pinot_remediator_pinot_up == 1`)
+	s.await(`pinot_guard:findings{finding="watched", table="plain"} unless on (table) pinot_guard:findings{kind!="note"} unless on () pinot_guard:findings{kind!="note", table=""}`)
 	s.look("calm", "fleet", "guard", "servers")
+	for _, name := range []string{"plain", "miscopied", "kinesis"} {
+		s.lookAlso(name, "fleet", "table", name)
+	}
 
 	s.healOneTable()
 	s.breakTables()

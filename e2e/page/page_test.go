@@ -27,14 +27,20 @@ func TestPageEmpty(t *testing.T) {
 	}
 
 	b.logIn()
-	b.screen("unheard", "/", "No incident is open", "Alertmanager not heard yet", "!All clear")
-	s.heartbeat()
+	b.screen("unheard", "/", "Cannot tell: no heartbeat has come", "Alertmanager not heard yet", "!All clear")
+	s.heartbeat(1)
 	b.screen("clear", "/", "All clear", "Repairs live", "Holds none", "Storm brake off", "Pinot 1 table")
 	b.screen("empty-history", "/history", "The journal has no incident")
 	b.screen("empty-gaps", "/gaps", "has none")
 	b.screen("empty-table", "/?table=orders_REALTIME", "No incident is open for this table", "pinot-exporter check orders")
 	b.screen("markup-table", "/?table="+url.QueryEscape(markup), markup)
 	b.screen("missing", "/incidents/999", "No such incident")
+
+	const lag = `{"alerts": [{"status": %q, "labels": {"alertname": "PinotCriticalLag", "table": "orders"}, "annotations": {"summary": %q}}]}`
+	s.call(http.MethodPost, "/webhook", fmt.Sprintf(lag, "firing", markup))
+	b.screen("alert", "/", "At fault: 1 alert is firing", "PinotCriticalLag orders", markup)
+	b.screen("alert-table", "/?table=orders", "PinotCriticalLag is firing")
+	s.call(http.MethodPost, "/webhook", fmt.Sprintf(lag, "resolved", ""))
 
 	s.call(http.MethodPost, "/api/v1/hold", `{"reason": "Pinot upgrade", "owner": "platform", "for": "2h"}`)
 	b.screen("hold", "/", "Repairs on hold", "Pinot upgrade", "platform", "pinot-remediator release")
@@ -50,7 +56,7 @@ func TestPageDryRun(t *testing.T) {
 	s := newSite(t)
 	s.pinot.AddTable(pinottest.TableSpec{Name: "orders", Rate: 100}).TakeOffline(0)
 	s.start("", "--auto-remediate")
-	s.heartbeat()
+	s.heartbeat(1)
 	s.alert("orders")
 	path := s.awaitIncident("orders", `"outcome":"dry_run"`)
 	b := newBrowser(t, s.URL).logIn()
@@ -68,9 +74,9 @@ func TestPageWith5000Incidents(t *testing.T) {
 	logins := s.pinot.AddTable(pinottest.TableSpec{Name: "logins", Rate: 100})
 	s.pinot.AddTable(pinottest.TableSpec{Name: "clicks"}).Pause("ADMINISTRATIVE", exception)
 	s.start("remediation: {max_replay_age: 1h}", append(live, "--verify.timeout=5s", "--drain.timeout=5s", "--cluster=production")...)
-	s.heartbeat()
+	s.heartbeat(5)
 	b := newBrowser(t, s.URL).logIn()
-	b.screen("only-gaps", "/", "Records are missing", "2 gaps need a person")
+	b.screen("only-gaps", "/", "At fault: 2 gaps need a person")
 
 	orders.KillConsumers(0, 1)
 	payments.TakeOffline(1)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -85,8 +86,16 @@ func (s *site) awaitIncident(table string, wants ...string) string {
 	return fmt.Sprint("/incidents/", history.Incidents[0].ID)
 }
 
-func (s *site) heartbeat() {
-	s.call(http.MethodPost, "/webhook", `{"alerts": [{"labels": {"alertname": "PinotGuardHeartbeat"}}]}`)
+// heartbeat sends one every second until the test ends. It finds nothing wrong in so many tables.
+func (s *site) heartbeat(tables int) {
+	const form = `{"alerts": [{"labels": {"alertname": "PinotGuardHeartbeat", "found": "note/watched=%d"}, "annotations": {"evaluated": "%d"}}]}`
+	go func() {
+		for sleep.For(s.Context(), time.Second) {
+			body := fmt.Sprintf(form, tables, time.Now().Unix())
+			_, _ = stack.Call(s.Context(), http.MethodPost, s.URL+"/webhook", body, "Authorization", "Bearer "+stack.Key) // the page shows a failure
+		}
+	}()
+	s.await("/api/v1/status", `"previous"`)
 }
 
 func (s *site) alert(tables ...string) {

@@ -29,7 +29,8 @@ var receivers = map[string]string{
 	"PinotReplicaShort":        "chat",
 	"PinotStormBrake":          "chat",
 	"PinotExporterDown":        "chat",
-	"PinotReplicasDiverged":    "chat",
+	"PinotReplicasDiverged":    "remediator,chat",
+	"PinotCopiesMissing":       "remediator,chat",
 }
 
 func TestRoutingOfEachAlert(t *testing.T) {

@@ -28,6 +28,8 @@ type Goal struct {
 	Rows int64 `json:"rows,omitempty"`
 	// Out means that the replica is not to consume, but to have left the segment of Sequence.
 	Out bool `json:"out,omitempty"`
+	// OrChildren marks the last shard of a Kinesis table. If it is closed, it gets no next segment, and shards with higher ids take over.
+	OrChildren bool `json:"or_children,omitempty"`
 }
 
 // Goals says how to tell whether an action worked.
@@ -79,6 +81,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 	if a.Commits() || sealed || p.Cause == health.CommitHalfFinished {
 		g.Sequence = p.Sequence + 1
 	}
+	g.OrChildren = p.Cause == health.NoSuccessor && c.Config.StreamOf(p.ID).Type == "kinesis"
 	for _, r := range a.targets(p) {
 		if r.Consumer == nil {
 			g.ToEnd = g.ToEnd || r.Status == health.StalledCommit
@@ -170,7 +173,10 @@ func allOf(parts []Progress) (whole Progress, proofs []string) {
 
 func (g *Goal) check(look *facts.Look) Progress {
 	subject := fmt.Sprintf("partition %d ", g.Partition)
-	p, _ := look.Partition(g.Partition)
+	p, isJudged := look.Partition(g.Partition)
+	if children := g.ofChildShards(look); !isJudged && len(children) > 0 {
+		return Check(children, look)
+	}
 	if len(p.Replicas) == 0 {
 		return Progress{Text: subject + "has no consuming segment"}
 	}
@@ -207,6 +213,15 @@ func (g *Goal) check(look *facts.Look) Progress {
 		result.Text = subject + result.Text
 	}
 	return result
+}
+
+func (g *Goal) ofChildShards(look *facts.Look) (goals []Goal) {
+	for _, p := range look.Verdict.Partitions {
+		if g.OrChildren && p.ID > g.Partition {
+			goals = append(goals, Goal{Partition: p.ID})
+		}
+	}
+	return goals
 }
 
 func (g *Goal) checkOut(look *facts.Look, p health.Partition) Progress {

@@ -123,7 +123,10 @@ func TestStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 	tell(t, "every shard is sealed", spec{Rate: 100, StreamType: "kinesis"}, func(s *story) {
 		s.Seal(0)
 		s.Seal(1)
-		s.after(2 * poll).is(health.NoConsumingSegments)
+		s.after(2 * poll).stalledBy(health.NoSuccessor)
+		if judged := s.verdict.Partitions; len(judged) != 1 || judged[0].ID != 1 {
+			s.Errorf("only the last shard is known to lack a successor: %+v", judged)
+		}
 	})
 }
 

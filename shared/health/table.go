@@ -22,7 +22,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 		return Table{Finding: Finding{Status: Paused, Evidence: "the table is disabled"}}
 	case o.Pause.Active:
 		h.lastPause, h.sealing = o.Time, o.Pause.Consuming
-	case !o.hasOpenPartition():
+	case len(o.Ideal.Newest) == 0:
 		return h.judgeEmpty(o, limits)
 	}
 	h.empty.clear()
@@ -45,6 +45,9 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 			ids = append(ids, id)
 		}
 	}
+	if last, hasStopped := o.lastOfSealedShards(); hasStopped {
+		ids = append(ids, last)
+	}
 	slices.Sort(ids)
 	maps.DeleteFunc(h.partitions, func(id int, _ *partitionTrack) bool {
 		_, current := slices.BinarySearch(ids, id)
@@ -60,14 +63,16 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	return t
 }
 
-// A Kinesis shard that is closed has successors, so a table in which every shard is sealed has stopped.
-func (o *Observation) hasOpenPartition() bool {
+// A Kinesis shard that is closed has children with higher ids, so a table in which every shard is sealed has stopped.
+// Nothing shows which of them are closed. But the last lacks either its next segment or its children, and validation starts both.
+func (o *Observation) lastOfSealedShards() (last int, hasStopped bool) {
 	for id, segment := range o.Ideal.Newest {
 		if segment.Count(pinot.Online) < len(segment.Replicas) || o.Config.StreamOf(id).Type != "kinesis" {
-			return true
+			return 0, false
 		}
+		last = max(last, id)
 	}
-	return false
+	return last, len(o.Ideal.Newest) > 0
 }
 
 func (h *History) judgeEmpty(o *Observation, limits Limits) Table {
@@ -75,11 +80,7 @@ func (h *History) judgeEmpty(o *Observation, limits Limits) Table {
 	if h.empty.sight(o.Time, h.previous); !h.empty.confirmed() || o.Time.Sub(h.lastPause) < limits.ResumeGrace {
 		return Table{Finding: Finding{Status: Unknown, Reason: TooEarly}}
 	}
-	evidence := "the ideal state has no stream segments"
-	if len(o.Ideal.Newest) > 0 {
-		evidence = "the newest segment of every shard is sealed, and none follows"
-	}
-	return Table{Finding: Finding{Status: NoConsumingSegments, For: h.empty.lasted, Evidence: evidence}}
+	return Table{Finding: Finding{Status: NoConsumingSegments, For: h.empty.lasted, Evidence: "the ideal state has no stream segments"}}
 }
 
 // Commits queue for the table's ideal-state lock after they have reached the deep store. So if none

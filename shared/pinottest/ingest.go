@@ -201,7 +201,7 @@ func (t *Table) validate(afterResume, fromSmallest bool) {
 	for _, p := range t.partitions {
 		from := p.start
 		switch {
-		case !t.reads(p) || slices.Contains(t.pausedTopics, p.topic()):
+		case !t.reads(p) || p.closed || slices.Contains(t.pausedTopics, p.topic()):
 			continue
 		case p.sequence < 0 && (p.id >= present || fromSmallest): // a hole among the ids is missed otherwise
 		case p.sequence < 0:

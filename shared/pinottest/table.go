@@ -77,6 +77,7 @@ type partition struct {
 	created    time.Time
 	status     pinot.SegmentStatus
 	sealed     bool // ONLINE in the ideal state
+	closed     bool // a Kinesis shard that has been read to its end
 	replicas   map[int]*replica
 
 	forced      bool

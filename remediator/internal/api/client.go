@@ -14,6 +14,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/redact"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
@@ -65,9 +66,15 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 	return answer, fmt.Errorf("%s answered %s, and not as a remediator does: check --remediator.url", c.URL, secrets.Hide(resp.Status))
 }
 
+// Report reads the status, with its headline.
+func (c Client) Report(ctx context.Context) (headline.Report, error) {
+	return call[headline.Report](ctx, c, http.MethodGet, "/status", nil)
+}
+
 // Status reads the state of the gates and brakes.
 func (c Client) Status(ctx context.Context) (status.Status, error) {
-	return call[status.Status](ctx, c, http.MethodGet, "/status", nil)
+	report, err := c.Report(ctx)
+	return report.Status, err
 }
 
 // History lists incidents. The filter takes table, since, limit and late_alerts.

@@ -15,6 +15,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
@@ -42,8 +43,8 @@ type failure struct {
 var errBadRequest = errors.New("bad request")
 
 // Register adds the API's routes.
-func Register(handle func(pattern string, h http.Handler), s *service.Service) {
-	handle("GET "+root+"/status", answer(func(*http.Request) (status.Status, error) { return s.Controls.Status(), nil }))
+func Register(handle func(pattern string, h http.Handler), s *service.Service, report func() headline.Report) {
+	handle("GET "+root+"/status", answer(func(*http.Request) (headline.Report, error) { return report(), nil }))
 	registerHistory(handle, s)
 	registerControls(handle, s.Controls)
 	registerHealAll(handle, s)

@@ -71,7 +71,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	heal.Flag("despite-hold", "Heal a table that you have put on hold, and keep the hold. --by must be the hold's owner.").BoolVar(&p.healing.despiteHold)
 	heal.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
 	p.addByFlag(heal)
-	status := p.Command("status", "Show the gates, holds, storm brake, queue and open incidents, and whether Pinot answers.")
+	status := p.Command("status", "Say whether all is well, and show the gates, holds, queue and open incidents. Exits 0 if all is clear, 1 on an error, 2 on a fault, 3 if it cannot tell.")
 	status.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	explain := p.Command("explain", "Show a table's settings and where they come from, and what would happen for each kind of fault. Changes nothing.")
 	explain.Arg("table", "The table.").Required().StringVar(&p.table)

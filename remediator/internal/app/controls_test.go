@@ -47,7 +47,7 @@ func (s *site) raiseStorm() {
 func TestAStormIsRaisedSeenEndedAndHealedWithTheCommands(t *testing.T) {
 	s := newSite(t).serve()
 	s.raiseStorm()
-	s.command("", "status", 0, "dry run: it was started without --auto-remediate and --no-dry-run", "the brake is on until", "all_replicas_offline  refused  storm")
+	s.command("", "status", 2, "At fault: 6 incidents are open", "dry run: it was started without --auto-remediate and --no-dry-run", "the brake is on until", "all_replicas_offline  refused  storm")
 	if summary := s.output("history", "--summary"); strings.Count(summary, "1 validate") != 6 {
 		t.Errorf("the storm hides plans:\n%s", summary)
 	}
@@ -253,7 +253,7 @@ func TestEveryRouteOfTheClientHasItsCounters(t *testing.T) {
 	}
 }
 
-func TestStatusOfAServiceThatListsNoHolds(t *testing.T) {
+func TestStatusOfAServiceThatHasNoHeadline(t *testing.T) {
 	s := newSite(t)
 	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"live": true, "hold": {"since": "2026-03-01T12:00:00Z"}, "journal_writable": true}`)

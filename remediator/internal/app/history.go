@@ -66,7 +66,7 @@ func stallTime(d time.Duration, over bool) string {
 }
 
 func incidentRows(incidents []journal.Incident) [][]string {
-	rows := [][]string{{"ID", "OPENED (UTC)", "TABLE", "CAUSE", "OUTCOME", "REMEDIES", "REFUSAL", "STALL LASTED"}}
+	rows := [][]string{{"ID", "OPENED (UTC)", "TABLE", "CAUSE", "OUTCOME", "REMEDIES", "REFUSAL", "STALL SEEN FOR"}}
 	for _, i := range incidents {
 		var remedies []string
 		for _, action := range i.Actions {

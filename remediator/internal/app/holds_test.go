@@ -24,7 +24,7 @@ func TestAHoldTakesTablesAsTheyAreTyped(t *testing.T) {
 	s.cluster.AddTable(pinottest.TableSpec{Name: "orders_eu"})
 	s.serve()
 	s.command("", "hold orders,ordrs_eu", 1, `nothing is held, as a real-time table that matches "ordrs_eu" was not found; did you mean orders_eu`)
-	s.command("", "status", 0, "Holds    none")
+	s.command("", "status", 3, "Holds    none")
 	s.command("", "hold orders_eu,Orders", 0, "It covers orders, orders_eu.")
 	s.command("", "release orders|orders_eu", 0, "The hold is released")
 	for _, pattern := range []string{"orders*", "orders.*", `orders\w*`, "orders[a-z_]*", "orders(_eu)*", "orders|orders_eu", "orders(_eu){0,1}"} {
@@ -52,7 +52,7 @@ func TestAHoldIsNamedBeforePinotHasListedItsTables(t *testing.T) {
 	s.serve(gatesOpen...)
 	s.command("", "hold orders.*", 0, "Pinot could not be asked")
 	s.command("", "release", 0, "nothing was released", "Repairs stay on hold for orders.*")
-	s.command("", "status", 0, "Holds    orders.*", "!covers 0 tables")
+	s.command("", "status", 2, "Holds    orders.*", "!covers 0 tables")
 }
 
 func TestAHoldSaysWhichOneItReplaces(t *testing.T) {

@@ -141,7 +141,7 @@ func eachOfFormat1(t *testing.T, scene string, story func(s *site, folder string
 
 func TestTheServiceMigratesAReleasesJournalAtItsStart(t *testing.T) {
 	eachOfFormat1(t, "journal", func(s *site, _ string, released []byte) {
-		s.serve().command("", "status", 0, "upgrade") // the reason of its hold
+		s.serve().command("", "status", 2, "upgrade") // the reason of its hold
 		clitest.Await(s.T, s.Log.String, "Migrated the journal", s.journalPath()+".format1")
 		if !bytes.Equal(s.read(s.journalPath()+".format1"), released) {
 			s.Error("the copy is not the release's journal")
@@ -165,7 +165,7 @@ func TestAReleasesPauseIsLiftedThoughTheMigrationFails(t *testing.T) {
 		s.must(os.Remove(obstacle))
 		s.command("", "hold --reason=upgrade", 0)
 		s.Stop()
-		s.serve().command("", "status", 0, "upgrade")
+		s.serve().command("", "status", 2, "upgrade")
 	})
 }
 

@@ -48,7 +48,7 @@ func TestAPatternThatMatchesNoTableShowsUntilOneDoes(t *testing.T) {
 	s.AwaitMetrics(t,
 		`pinot_remediator_unmatched_pattern{pattern="ordrs",setting="--pinot.table-exclude"} 1`,
 		`pinot_remediator_unmatched_pattern{pattern="paymnts",setting="remediation.tables"} 1`, `!pattern="orders"`)
-	s.command("", "status", 0, `Ignored  "ordrs" in --pinot.table-exclude matches no real-time table; did you mean orders?`, `"paymnts" in remediation.tables`)
+	s.command("", "status", 2, `Ignored  "ordrs" in --pinot.table-exclude matches no real-time table; did you mean orders?`, `"paymnts" in remediation.tables`)
 	s.awaitPage("/", "A setting does nothing.", "paymnts", "!All clear")
 	s.cluster.AddTable(pinottest.TableSpec{Name: "paymnts"})
 	s.AwaitMetrics(t, `pattern="ordrs"`, `!pattern="paymnts"`)
@@ -59,7 +59,7 @@ func TestTablesGoLiveOneRuleAtATime(t *testing.T) {
 	clicks := s.cluster.AddTable(pinottest.TableSpec{Name: "clicks"})
 	s.serve(gatesOpen...)
 	s.AwaitMetrics(t, `pinot_remediator_table_dry_run{table="orders"} 1`, `!pinot_remediator_table_dry_run{table="clicks"}`, "pinot_remediator_live 1")
-	s.command("", "status", 0, "live for 1 of 2 tables", "The config keeps orders in dry run.")
+	s.command("", "status", 3, "live for 1 of 2 tables", "The config keeps orders in dry run.")
 	s.awaitPage("/", "live for some tables", "The config keeps 1 table in dry run.")
 	s.orders.TakeOffline(0)
 	clicks.TakeOffline(0)
@@ -76,11 +76,11 @@ func TestTheLogAndTheStatusSayWhatIsOff(t *testing.T) {
 	t.Run("by default", func(t *testing.T) {
 		s := newSite(t).serve()
 		clitest.Await(t, s.Log.String, "Kafka access is off", "is left to a person", "restart-server is off", "!Slack is off")
-		s.command("", "status", 0, "Off      Kafka access. Without it, a stalled replica that serves rows", "--kafka.enabled")
+		s.command("", "status", 3, "Off      Kafka access. Without it, a stalled replica that serves rows", "--kafka.enabled")
 	})
 	t.Run("with Kafka access", func(t *testing.T) {
 		s := newSite(t).configure("kafka: {clusters: [{enabled: false}]}").serve("--kafka.enabled")
-		s.command("", "status", 0, "!Kafka access.", "restart-server.")
+		s.command("", "status", 3, "!Kafka access.", "restart-server.")
 	})
 }
 
@@ -114,7 +114,7 @@ func TestTheOwnerOfAHoldHealsItsTable(t *testing.T) {
 	s.command("", "heal orders --yes --by=ann --despite-hold", 0, "Healed")
 	s.awaitPage("/incidents/1", "ann asked for a repair, despite their own hold.", "asked for by ann", "!A person asked")
 	s.awaitSlack("Asked for by ann.")
-	s.command("", "status", 0, "Holds    orders")
+	s.command("", "status", 2, "Holds    orders")
 }
 
 func TestExplain(t *testing.T) {
@@ -146,18 +146,12 @@ func TestExplain(t *testing.T) {
 
 func TestOverridesThatDoNothingShowUntilTheyAreMended(t *testing.T) {
 	s := newSite(t).serve()
-	heartbeat := func(ignored string) {
-		body := `{"alerts": [{"labels": {"alertname": "PinotGuardHeartbeat"}, "annotations": {"ignored_overrides": "` + ignored + `"}}]}`
-		if status, text := s.call(http.MethodPost, "/webhook", body); status != http.StatusOK {
-			t.Fatal(status, text)
-		}
-	}
-	heartbeat(`threshold=lag_seconds names no threshold that exists\nthreshold=dead_seconds has no table, team or tier\n`)
-	s.command("", "status", 0, "Ignored  The override threshold=lag_seconds names no threshold that exists.\n", "The override threshold=dead_seconds has no")
-	s.awaitPage("/", "A setting does nothing.", "lag_seconds", "But a setting does nothing")
-	heartbeat("")
-	s.command("", "status", 0, "!Ignored")
+	s.heartbeat(`threshold=lag_seconds names no threshold that exists\nthreshold=dead_seconds has no table, team or tier\n`)
+	s.command("", "status", 2, "Ignored  The override threshold=lag_seconds names no threshold that exists.\n", "The override threshold=dead_seconds has no")
+	s.awaitPage("/", "A setting does nothing.", "lag_seconds", "At fault: 2 settings do nothing")
+	s.heartbeat("")
 	s.awaitPage("/", "All clear")
+	s.command("", "status", 0, "!Ignored")
 }
 
 func TestHistoryTakesTablesAsTheyAreTyped(t *testing.T) {

@@ -41,7 +41,7 @@ func guardedRoutes() []string {
 	note := func(pattern string, _ http.Handler) {
 		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1"))
 	}
-	api.Register(note, &service.Service{})
+	api.Register(note, &service.Service{}, nil)
 	api.RegisterFreshness(note, nil, nil, backfill.Installer{})
 	return routes
 }

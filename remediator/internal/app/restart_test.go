@@ -77,7 +77,7 @@ func TestAServerThatStaysAwayIsReportedUntilAck(t *testing.T) {
 			t.Error(notice)
 		}
 	}
-	s.command("", "status", 0, "No server is restarted any more", "ack users")
+	s.command("", "status", 2, "No server is restarted any more", "ack users")
 	s.command("", "ack users", 0)
 	if status := s.output("status"); strings.Contains(status, "No server is restarted any more") {
 		t.Error(status)

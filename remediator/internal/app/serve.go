@@ -19,6 +19,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/metrics"
@@ -74,12 +75,14 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 		return withoutJournal(ctx, env, err)
 	}
 	writer := store.NewWriter(diskFor(file, stored, env), env.Logger, slack.Trouble)
+	var s *service.Service // nothing makes the keeper drop a gap before the service has started
 	keeper := ledger.New(ledger.World{
 		Clients:  clients(runtime),
 		Settings: env.Settings,
 		Includes: env.Includes,
 		Writer:   writer,
 		Notify:   slack.Gaps,
+		Dropping: func(gaps []journal.Gap) { s.Engine.KeepGaps(gaps) },
 		Logger:   env.Logger,
 	}, ledgers)
 	env.RecordLoss = keeper.RecordLoss
@@ -89,7 +92,7 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 	reportDamage(file, env)
 
 	ctx, stop := context.WithCancel(ctx)
-	s := service.Start(ctx, env, stored, writer)
+	s = service.Start(ctx, env, stored, writer)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
@@ -106,7 +109,7 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 
 // keepViewFresh lets the status and the page say within moments that Pinot cannot be reached.
 func keepViewFresh(ctx context.Context, controls *control.Controls, window time.Duration) {
-	const soonest, latest = time.Second, 20 * time.Second
+	const soonest, latest = time.Second, status.AskPinotEvery
 	for sleep.For(ctx, min(max(window, soonest), latest)) {
 		controls.Refresh(ctx)
 	}
@@ -142,18 +145,13 @@ func (p *program) serve(ctx context.Context) error {
 		receiver := webhook.Receiver{Notify: s.Engine.Notify, NoteIgnoredOverrides: s.Controls.NoteIgnoredOverrides}
 		alerts := webhook.New(receiver, keeper.Hint, p.cluster, runtime.Registry, runtime.Logger)
 		handle("POST /webhook", alerts)
-		api.Register(handle, s)
+		report := func() headline.Report {
+			return headline.Of(s.Controls.Status(), alerts.Heard(), keeper.Reports(""), time.Now())
+		}
+		api.Register(handle, s, report)
 		api.RegisterExplain(handle, p.explainer(runtime, s.Planner))
 		api.RegisterFreshness(handle, s.Parts.Inspector, keeper, installer(runtime, s))
-		page.Site{
-			Engine:    s.Engine,
-			Status:    s.Controls.Status,
-			Gaps:      keeper.Reports,
-			Heartbeat: alerts.LastHeartbeat,
-			Started:   time.Now(),
-			Includes:  p.Includes,
-			Cluster:   p.cluster,
-		}.Register(handle)
+		page.Site{Engine: s.Engine, Report: report, Gaps: keeper.Reports, Includes: p.Includes, Cluster: p.cluster}.Register(handle)
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
 		return runtime.Serve(ctx, mux)
 	})

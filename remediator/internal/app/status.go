@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -19,20 +21,49 @@ import (
 // controlsShown keeps the text short. The JSON has every record.
 const controlsShown = 5
 
+// exitOfState has the codes that check uses for a stall and for an unknown.
+var exitOfState = map[headline.State]error{
+	headline.AtFault:    cli.Exit{Code: 2},
+	headline.CannotTell: cli.Exit{Code: 3},
+}
+
 func (p *program) status(ctx context.Context) error {
 	service, err := p.service()
 	if err != nil {
 		return err
 	}
-	status, err := service.Status(ctx)
+	report, err := service.Report(ctx)
 	switch {
 	case err != nil:
 		return err
-	case status.Holds == nil: // to show none would be wrong
-		return errors.New("the running remediator is of an older release, which does not list its holds; restart it with this one")
+	case report.Headline.State == "":
+		return errors.New("the running remediator is of an older release, which does not say whether all is well; restart it with this one")
 	case p.listing.output == "json":
-		return cli.WriteJSON(p.IO.Out, status)
+		err = cli.WriteJSON(p.IO.Out, report)
+	default:
+		p.out.printHeadline(report.Headline)
+		err = p.printStatus(report.Status)
 	}
+	return cmp.Or(err, exitOfState[report.Headline.State])
+}
+
+func (out printer) printHeadline(h headline.Headline) {
+	lines := func(points []headline.Point) (lines []string) {
+		for _, point := range points {
+			lines = append(lines, strings.TrimSpace(point.Sentence()+" "+point.Next))
+		}
+		return lines
+	}
+	out.printf("%s\n", h.Title)
+	if h.Checked != "" {
+		out.printField("Checked", h.Checked)
+	}
+	out.printField("Faults", lines(h.Faults)...)
+	out.printField("Unknown", lines(h.Doubts)...)
+	out.printf("\n")
+}
+
+func (p *program) printStatus(status status.Status) error {
 	now := time.Now()
 	p.out.printField("Gates", gatesLine(status))
 	p.out.printField("Pinot", pinotLine(status, now))
@@ -82,6 +113,8 @@ func pinotLine(s status.Status, now time.Time) string {
 	switch {
 	case view.Checked.IsZero():
 		return controllers + " has not answered yet"
+	case view.Overdue:
+		return fmt.Sprintf("%s is overdue with its answer, and last answered %s", controllers, ago(view.Answered, now))
 	case view.Reachable && view.Failure != "":
 		return fmt.Sprintf("%s answered in part %s: %s", controllers, ago(view.Checked, now), view.Failure)
 	case view.Reachable:
@@ -150,10 +183,14 @@ func repairLines(s status.Status) []string {
 }
 
 func openRows(incidents []status.OpenIncident, now time.Time) [][]string {
-	rows := [][]string{{"ID", "TABLE", "FOR", "PARTITIONS", "CAUSE", "OUTCOME", "REFUSAL"}}
+	rows := [][]string{{"ID", "TABLE", "FOR AT LEAST", "PARTITIONS", "CAUSE", "OUTCOME", "REFUSAL"}}
 	for _, i := range incidents {
+		refusal := string(i.Refusal)
+		if i.HoldEnded {
+			refusal += " (the hold has ended)"
+		}
 		lasted := cli.Short(max(0, now.Sub(i.Began)).Round(time.Second))
-		rows = append(rows, []string{fmt.Sprint(i.ID), i.Table, lasted, cli.Names(cli.Numbers(i.Partitions)), string(i.Cause), string(i.Outcome), string(i.Refusal)})
+		rows = append(rows, []string{fmt.Sprint(i.ID), i.Table, lasted, cli.Names(cli.Numbers(i.Partitions)), string(i.Cause), string(i.Outcome), refusal})
 	}
 	return rows
 }

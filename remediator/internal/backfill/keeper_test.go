@@ -247,6 +247,11 @@ func TestNoGapGoesUnnoticed(t *testing.T) {
 		if g := w.wait(5 * time.Minute).lastNotice(); g.State != journal.GapDismissed || g.Reason != "The table has been deleted." {
 			w.Errorf("%+v", g)
 		}
+		w.locked(func() {
+			if len(w.dropped) != 1 || w.dropped[0].Size() != 30_000 {
+				w.Errorf("the incidents were handed %+v", w.dropped)
+			}
+		})
 	})
 	run(t, "and so is that of a table which is made again", func(w *world) {
 		w.locked(func() { w.objection = "hold" })

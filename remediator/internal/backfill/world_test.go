@@ -53,6 +53,7 @@ type world struct {
 	ledgers   map[string]journal.Ledger
 	topic     []entry // by offset
 	notices   []journal.Gap
+	dropped   []journal.Gap
 	// writer is the one that Kafka lets write, and writers counts those that have been opened.
 	writer   *fakeWriter
 	writers  int
@@ -155,6 +156,7 @@ func (p *process) start() (_ *ledger.Keeper, stop func()) {
 	ledgers, err := p.Ledgers()
 	p.must(err)
 	keeper := ledger.New(ledger.World{
+		Dropping: func(gaps []journal.Gap) { p.locked(func() { p.dropped = append(p.dropped, gaps...) }) },
 		Clients:  world.Clients,
 		Settings: world.Settings,
 		Includes: world.Includes,

@@ -35,7 +35,7 @@ func (c *Controls) Status() status.Status {
 		JournalWritable:  work.JournalWritable,
 		Shortfalls:       work.Brakes.Shortfalls,
 		Open:             work.Open,
-		Pinot:            tables.Pinot,
+		Pinot:            tables.Pinot.At(now),
 		Controls:         append([]journal.Control{}, work.Brakes.Controls...),
 		RestartsStopped:  work.Brakes.RestartsStopped,
 		HealAll:          c.batches.Running(),

@@ -105,3 +105,20 @@ func (h *history) linkEcho(late *journal.Incident) {
 		return
 	}
 }
+
+// KeepGaps takes gaps that leave the ledger, so that the incidents which left them keep their loss.
+func (e *Engine) KeepGaps(gaps []journal.Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	f := e.fleet.lock()
+	defer f.unlock()
+	for _, incident := range f.history.incidents {
+		if incident.KeepGaps(gaps) {
+			f.history.markChanged(incident)
+		}
+	}
+	if f.history.hasChanged() {
+		f.save()
+	}
+}

@@ -162,3 +162,25 @@ func TestARestartStrandsNoRequest(t *testing.T) {
 		w.sent().alert().healed()
 	})
 }
+
+func TestAnIncidentKeepsTheGapsThatLeaveTheLedger(t *testing.T) {
+	run(t, "through a restart", busy, func(w *world) {
+		w.TakeOffline(0)
+		during := w.alert().healed().latest().Opened
+		lost := journal.Gap{ID: 1, Table: "orders", State: journal.GapLost, Found: during}
+		gaps := []journal.Gap{
+			lost,
+			{ID: 2, Table: "orders", State: journal.GapOpen, Found: during},
+			{ID: 3, Table: "orders", State: journal.GapClosed, Found: during},
+			{ID: 4, Table: "orders", State: journal.GapLost, Found: during.Add(-time.Hour)},
+			{ID: 5, Table: "clicks", State: journal.GapLost, Found: during},
+			lost,
+		}
+		w.process.KeepGaps(gaps)
+		w.wait(time.Second).restart()
+		kept := w.latest().DroppedGaps
+		if len(kept) != 2 || kept[0].State != journal.GapLost || kept[1].State != journal.GapDismissed {
+			w.Errorf("%+v", kept)
+		}
+	})
+}

@@ -29,7 +29,7 @@ func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls [
 			o.incident.Calls = calls
 		}
 		for _, call := range calls {
-			o.incident.Add(time.Now(), journal.CallEvent, "To be sent: "+call)
+			o.incident.Add(time.Now(), journal.NoteEvent, "Planned: "+call)
 		}
 	})
 	if err == nil {
@@ -41,6 +41,11 @@ func (e *Engine) Perform(ctx context.Context, table, by, purpose string, calls [
 	err = do(ctx)
 	f := e.fleet.lock()
 	defer f.unlock()
+	if err == nil {
+		for _, call := range calls {
+			r.open.incident.Add(time.Now(), journal.CallEvent, call+": accepted")
+		}
+	}
 	f.endTask(r.open, err)
 	return err
 }
@@ -82,7 +87,7 @@ func (e *Engine) CopyObjection(table string) string {
 	case !e.IsLive(table):
 		return e.parts.Env.WhyDryRun(table)
 	case e.IsHeld(table):
-		return "Repairs are on hold."
+		return "Repairs are on hold. The stream may delete these records meanwhile, so end the hold, or raise the topic's retention."
 	}
 	return ""
 }

@@ -32,11 +32,12 @@ func (e *Engine) Work() Work {
 	for _, o := range f.queue(time.Now()) {
 		work.Queue = append(work.Queue, o.table)
 	}
+	holds := slices.DeleteFunc(slices.Clone(work.Brakes.Holds), func(h policy.Hold) bool { return !h.InForce(time.Now()) })
 	for _, o := range f.open {
 		if o.phase == repairing {
 			work.Repairing++
 		}
-		work.Open = append(work.Open, status.Outline(*o.incident))
+		work.Open = append(work.Open, status.Outline(*o.incident, holds))
 	}
 	slices.SortFunc(work.Open, func(a, b status.OpenIncident) int { return cmp.Compare(a.ID, b.ID) })
 	return work

@@ -121,6 +121,29 @@ func TestCuresOnStreamsOfWhichPinotReportsNoConsumer(t *testing.T) {
 	}
 }
 
+func TestAKinesisTableWhoseSegmentsAreAllSealed(t *testing.T) {
+	table := spec{Rate: 100, StreamType: "kinesis"}
+	run(t, "goes on where each shard ended", table, func(w *world) {
+		w.Seal(0)
+		w.Seal(1)
+		w.alert().healed().sent(validation).holdsEveryRecord()
+	})
+	run(t, "goes on in the children of a closed shard", table, func(w *world) {
+		w.Seal(0)
+		w.SplitShard(1)
+		proof := w.alert().healed().sent(validation).latest().Proof
+		if !strings.Contains(proof, "partition 2, ") || !strings.Contains(proof, "partition 3, ") {
+			w.Error(proof)
+		}
+	})
+	run(t, "is resumed if a validation starts nothing", table, func(w *world) {
+		w.Seal(0)
+		w.SplitShard(1)
+		w.answering("/periodictask/run", http.StatusOK)
+		w.alert().healed().sent(resume)
+	})
+}
+
 func TestAResetOnAQuietCluster(t *testing.T) {
 	inError := func(w *world) {
 		w.FailStart(0)

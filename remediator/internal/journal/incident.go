@@ -71,6 +71,8 @@ type Incident struct {
 	RowsAfter  *int64          `json:"rows_after,omitempty"`
 	// Losses is what the table lacks since a repair: records that a person gave up, or that the stream had already deleted.
 	Losses []policy.Loss `json:"losses,omitempty"`
+	// DroppedGaps has the gaps that it left unfilled, once the ledger no longer has them.
+	DroppedGaps []Gap `json:"dropped_gaps,omitempty"`
 
 	// Step is the action under way. It is written before the call, so that a restart can finish the work.
 	Step     *Step   `json:"step,omitempty"`

@@ -37,6 +37,7 @@ func (w World) announce(l *journal.Ledger) {
 
 // announceDropped tells people of the unsettled gaps among those that are about to leave the ledger.
 func (w World) announceDropped(gaps []journal.Gap, reason string) {
+	w.Dropping(gaps)
 	var dropped []journal.Gap
 	for _, g := range gaps {
 		untoldLoss := g.State == journal.GapLost && g.Unannounced

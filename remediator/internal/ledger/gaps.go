@@ -52,7 +52,7 @@ func takeOut(ledger *journal.Ledger, goes func(journal.Gap) bool) (gone []journa
 
 // prune drops the oldest settled gaps beyond keptGaps. One that waits for a copy, a person or a notice always stays.
 // So does one that a search would otherwise report again.
-func prune(ledger *journal.Ledger, wouldBeFoundAgain func(journal.Gap) bool) {
+func prune(ledger *journal.Ledger, wouldBeFoundAgain func(journal.Gap) bool) (gone []journal.Gap) {
 	var droppable []int // ids, oldest first
 	for _, g := range ledger.Gaps {
 		// An accepted loss keeps its seam from being reported, and is needed until that has been scanned.
@@ -62,5 +62,5 @@ func prune(ledger *journal.Ledger, wouldBeFoundAgain func(journal.Gap) bool) {
 		}
 	}
 	oldest := droppable[:max(0, len(droppable)-keptGaps)]
-	ledger.Gaps = slices.DeleteFunc(ledger.Gaps, func(g journal.Gap) bool { return slices.Contains(oldest, g.ID) })
+	return takeOut(ledger, func(g journal.Gap) bool { return slices.Contains(oldest, g.ID) })
 }

@@ -40,7 +40,9 @@ type World struct {
 	Writer   *store.Writer
 	// Notify is told of gaps of one table that have come to the same state. Unless they are dropped, they are of one kind. It must not block.
 	Notify func([]journal.Gap)
-	Logger log.Logger
+	// Dropping is handed the gaps of one table that are about to leave the ledger. It must not block.
+	Dropping func([]journal.Gap)
+	Logger   log.Logger
 }
 
 func (w World) optedIn(table string) bool { return w.Settings().For(table).Freshness }

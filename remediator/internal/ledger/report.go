@@ -37,6 +37,12 @@ type Report struct {
 	Steps []Step `json:"steps,omitempty"`
 }
 
+// NeedsPerson reports whether the gap waits for a decision.
+func (r Report) NeedsPerson() bool { return r.State == journal.GapReported || r.HasUnacceptedLoss() }
+
+// StandsStill reports whether the gap is open, and something keeps it from closing.
+func (r Report) StandsStill() bool { return r.IsOpen() && r.Waiting != "" }
+
 // LostOffsets is how many of the gap's offsets are known to be lost. With CopySkipped, there are more.
 func (r Report) LostOffsets() int64 {
 	if r.Accepted != nil {

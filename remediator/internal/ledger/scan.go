@@ -69,7 +69,7 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 			s.stopRereadGaps(l)
 		}
 		// Only a search for holes can tell whether one is still there.
-		prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) })
+		k.world.Dropping(prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) }))
 		return nil
 	})
 	if err != nil {

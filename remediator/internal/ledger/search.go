@@ -213,9 +213,10 @@ func (s *search) record(ctx context.Context, found []journal.Gap) error {
 		for _, g := range found {
 			addMissing(l, g, time.Now())
 		}
-		prune(l, func(g journal.Gap) bool {
+		gone := prune(l, func(g journal.Gap) bool {
 			return slices.ContainsFunc(found, func(shown journal.Gap) bool { return sameRecords(g, shown) })
 		})
+		s.world.Dropping(gone)
 		return nil
 	})
 	if err != nil {

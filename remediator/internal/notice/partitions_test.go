@@ -82,5 +82,5 @@ func TestTimeToHealCountsFromTheStall(t *testing.T) {
 	i.Began = time.Now()
 	i.Opened = i.Began.Add(4 * time.Minute)
 	i.Closed = i.Opened.Add(time.Minute)
-	says(t, i, "Time to heal: 5m, from the start of the stall.")
+	says(t, i, "Time to heal: at least 5m, from the start of the stall.")
 }

@@ -141,7 +141,7 @@ func describe(i journal.Incident, now time.Time) (headline, body string) {
 		headline = "is healed in part"
 	} else if i.Outcome == journal.Healed {
 		headline = "is " + i.Symptom().Wording().Over + " again"
-		lines = append(lines, "Time to heal: "+cli.Short(i.Lasted(now))+", from the start of the "+i.Symptom().Wording().Name+".")
+		lines = append(lines, "Time to heal: at least "+cli.Short(i.Lasted(now))+", from the start of the "+i.Symptom().Wording().Name+".")
 	}
 	switch {
 	case i.Step != nil && i.Step.Restart != nil:
@@ -184,7 +184,7 @@ func describeEnd(i journal.Incident, now time.Time) (headline, body string) {
 	if acted := len(i.Actions) > 0 && !i.Rehearsed; acted {
 		ourPart = "nothing proves that the remediator ended it"
 	}
-	return i.Table + " is " + i.Symptom().Wording().Over + " again", "The " + i.Symptom().Wording().Name + " lasted " + cli.Short(i.Lasted(now)) + ", and " + ourPart + "." + i.BrokenServerNote()
+	return i.Table + " is " + i.Symptom().Wording().Over + " again", "The " + i.Symptom().Wording().Name + " lasted about " + cli.Short(i.Lasted(now)) + ", and " + ourPart + "." + i.BrokenServerNote()
 }
 
 // closingNote is why the incident was closed, if its timeline ends with that.

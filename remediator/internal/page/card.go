@@ -9,7 +9,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 )
 
 // An incidentCard is an incident as a list shows it.
@@ -18,8 +18,8 @@ type incidentCard struct {
 	Root string
 	now  time.Time
 	gaps []gapCard // those that it left
-	// inHealAll means that a heal --all has yet to reach the table.
-	inHealAll bool
+	// These two are only true of one that is open.
+	needsPerson, HoldEnded bool
 }
 
 // incidentCards returns a table's incidents, or with "" those of all, newest first.
@@ -37,25 +37,31 @@ func (s Site) incidentCards(standing standing, table string) []incidentCard {
 }
 
 func (s standing) incidentCard(incident journal.Incident, gapsOfTable []gapCard) incidentCard {
-	gaps := only(gapsOfTable, func(g gapCard) bool { return g.belongsTo(incident) })
-	card := incidentCard{Incident: incident, Root: s.frame.Root, now: s.frame.Now, gaps: gaps}
-	if s.HealAll != nil && incident.Open() {
-		card.inHealAll = slices.ContainsFunc(s.HealAll.Tables, func(t status.BatchTable) bool {
-			return t.Table == incident.Table && t.State == status.BatchWaiting
-		})
+	card := incidentCard{Incident: incident, Root: s.frame.Root, now: s.frame.Now}
+	card.gaps = only(gapsOfTable, func(g gapCard) bool { return incident.Left(g.Gap) })
+	for _, dropped := range incident.DroppedGaps {
+		if !slices.ContainsFunc(card.gaps, func(g gapCard) bool { return g.SameAs(dropped) }) {
+			card.gaps = append(card.gaps, gapCard{Report: ledger.Report{Gap: dropped}})
+		}
+	}
+	if incident.Open() {
+		outline := s.Outline(incident)
+		card.needsPerson = s.NeedsPerson(outline)
+		card.HoldEnded = outline.HoldEnded
 	}
 	return card
 }
 
+// Account leaves out the advice to end a hold that has ended.
+func (c incidentCard) Account() string {
+	if c.HoldEnded {
+		c.Detail = "That hold has ended. The table is looked at again at its next notification."
+	}
+	return c.Incident.Account()
+}
+
 // isBeyondUs reports whether a repair has failed or would be unsafe. Ending a hold or a brake does not help then.
 func (c incidentCard) isBeyondUs() bool { return c.Result() == journal.Failed || c.Refusal.IsGuards() }
-
-// needsPerson reports whether the remediator is neither at work on an open incident, nor about to be.
-func (c incidentCard) needsPerson() bool {
-	queued := c.Refusal.Queues() && !c.isBeyondUs()
-	onlyWaits := queued || c.PartOf != 0 || c.inHealAll || c.HealedInPart()
-	return c.Open() && !c.Busy() && !onlyWaits
-}
 
 func (c incidentCard) lostRows() bool {
 	return slices.ContainsFunc(c.Attempts, func(a journal.Attempt) bool { return a.Refusal == policy.RowsLost })
@@ -73,7 +79,7 @@ func (c incidentCard) lacksRecords() bool {
 // Tone is green only for an incident that is over and has left no record out.
 func (c incidentCard) Tone() tone {
 	switch {
-	case c.needsPerson(), c.lostRecords():
+	case c.needsPerson, c.lostRecords():
 		return bad
 	case c.Open(), c.lacksRecords():
 		return warn
@@ -114,21 +120,22 @@ func (c incidentCard) Subject() string {
 	for _, f := range faultsOf(c.Incident) {
 		parts = append(parts, f.words())
 	}
-	return cmp.Or(strings.Join(parts, "; "), c.Task)
+	return cmp.Or(strings.Join(parts, "; "), c.Task, "reported "+c.Symptom().Wording().Name+", no cause seen")
 }
 
 // Duration is how long the trouble went on. It is empty if there was none.
+// Nothing shows how long a stall had lasted before it was first seen, and only a repair's proof dates its end.
 func (c incidentCard) Duration() string {
 	lasted := span(c.Lasted(c.now))
 	switch {
 	case c.Task != "", c.Outcome == journal.NotStalled:
 		return ""
 	case c.Open():
-		return lasted + " so far"
-	case !c.Recovered:
-		return lasted + " or more"
+		return "at least " + lasted + " so far"
+	case c.Recovered && c.Outcome != journal.Healed:
+		return "about " + lasted
 	}
-	return lasted
+	return "at least " + lasted
 }
 
 // outcomes has that of every attempt, so that a search for failures finds one that a later repair made good.

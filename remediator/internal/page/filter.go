@@ -20,7 +20,9 @@ type filter struct {
 
 	tables config.Tables
 	words  []string
-	age    time.Duration
+	// named has the words that are a table's whole name. Such a word finds that table, and no other.
+	named map[string]bool
+	age   time.Duration
 }
 
 func tableOf(query url.Values) string { return pinot.TableName(query.Get("table")) }
@@ -38,6 +40,14 @@ func parseFilter(query url.Values, tables []string) (filter, error) {
 	f.words = strings.Fields(strings.ToLower(f.Search))
 	if len(f.words) > maxSearchWords {
 		return f, fmt.Errorf("search for at most %d words", maxSearchWords)
+	}
+	f.named = map[string]bool{}
+	for i, word := range f.words {
+		name := strings.TrimSuffix(word, "_realtime")
+		if slices.ContainsFunc(tables, func(table string) bool { return strings.EqualFold(table, name) }) {
+			f.words[i] = name
+			f.named[name] = true
+		}
 	}
 	if f.Table != "" {
 		var err error
@@ -83,7 +93,7 @@ func (f filter) admits(c incidentCard) bool {
 
 var states = map[string]func(incidentCard) bool{
 	"open":         incidentCard.Open,
-	"needs_person": incidentCard.needsPerson,
+	"needs_person": func(c incidentCard) bool { return c.needsPerson },
 	"closed":       func(c incidentCard) bool { return !c.Open() },
 	"lost":         incidentCard.lostRecords,
 }
@@ -98,8 +108,11 @@ func (f filter) finds(c incidentCard) bool {
 		digits, isNumbered := strings.CutPrefix(word, "#")
 		id, err := strconv.ParseUint(digits, 10, 64)
 		found := strings.Contains(text, word)
-		if isNumbered && err == nil {
+		switch {
+		case isNumbered && err == nil:
 			found = id == c.ID
+		case f.named[word]:
+			found = strings.EqualFold(c.Table, word)
 		}
 		if !found {
 			return false

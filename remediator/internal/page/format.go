@@ -43,6 +43,14 @@ func counted(n int, one, many string) string {
 	return number(n) + " " + many
 }
 
+// runbookOf returns the anchor of one of our alerts in the runbooks. Another's alert has none.
+func runbookOf(alert string) string {
+	if !strings.HasPrefix(alert, "Pinot") {
+		return ""
+	}
+	return strings.ToLower(alert)
+}
+
 // sentence makes one of a clause.
 func sentence(clause string) string {
 	if clause == "" {

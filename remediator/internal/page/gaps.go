@@ -24,15 +24,13 @@ func gapCards(root string, reports []ledger.Report) []gapCard {
 		cards[i] = gapCard{Report: report, Root: root}
 	}
 	slices.SortStableFunc(cards, func(a, b gapCard) int {
-		return cmp.Or(trueFirst(a.needsPerson(), b.needsPerson()), trueFirst(a.isCurrent(), b.isCurrent()), b.Found.Compare(a.Found))
+		return cmp.Or(trueFirst(a.NeedsPerson(), b.NeedsPerson()), trueFirst(a.isCurrent(), b.isCurrent()), b.Found.Compare(a.Found))
 	})
 	return cards
 }
 
-func (g gapCard) needsPerson() bool { return g.State == journal.GapReported || g.HasUnacceptedLoss() }
-
 // isCurrent reports whether the gap is part of what is wrong now.
-func (g gapCard) isCurrent() bool { return g.needsPerson() || g.State == journal.GapOpen }
+func (g gapCard) isCurrent() bool { return g.NeedsPerson() || g.State == journal.GapOpen }
 
 // costsRecords reports whether Pinot will lack some of the gap's records for good.
 func (g gapCard) costsRecords() bool {
@@ -44,6 +42,8 @@ func (g gapCard) Tag() tag {
 	switch {
 	case g.State == journal.GapClosed:
 		return tag{good, string(g.State)}
+	case g.StandsStill():
+		return tag{bad, "stands still"}
 	case g.State == journal.GapOpen && !g.costsRecords():
 		return tag{warn, string(g.State)}
 	}
@@ -70,13 +70,16 @@ func (g gapCard) Headline() string {
 	}
 	lacking := number(min(g.To-g.Next+g.LostOffsets(), g.Size()))
 	if g.State == journal.GapDismissed {
-		return fmt.Sprintf("A person gave up %s of %s records.", lacking, size)
+		return fmt.Sprintf("Gave up %s of %s records.", lacking, size)
 	}
 	return fmt.Sprintf("Pinot lacks %s of %s records.", lacking, size)
 }
 
 func (g gapCard) progress() string {
 	text := fmt.Sprintf("Backfilled %d%% of %s records", g.Percent(), number(g.Size()))
+	if g.StandsStill() {
+		text += ", and is not getting further"
+	}
 	if g.SecondsLeft != nil {
 		text += ", with about " + span(time.Duration(*g.SecondsLeft)*time.Second) + " left"
 	}
@@ -84,14 +87,6 @@ func (g gapCard) progress() string {
 		return fmt.Sprintf("Lost %s records so far. %s.", number(g.LostOffsets()), text)
 	}
 	return text + "."
-}
-
-// belongsTo reports whether a gap is one that an incident may have left.
-func (g gapCard) belongsTo(i journal.Incident) bool {
-	if g.Accepted != nil && g.Accepted.Incident != 0 {
-		return g.Accepted.Incident == i.ID
-	}
-	return !g.Found.Before(i.Opened) && (i.Open() || !g.Found.After(i.Closed))
 }
 
 type gapsView struct {

@@ -25,7 +25,11 @@ func TestSearchAndFilters(t *testing.T) {
 	for query, want := range map[string]string{
 		"":                             "#3 #2 #1",
 		"q=&state=&outcome=&since=":    "#3 #2 #1",
-		"q=ORDERS":                     "#2 #1",
+		"q=RDERS":                      "#2 #1",
+		"q=ORDERS":                     "#1",
+		"q=orders_REALTIME":            "#1",
+		"q=orders_eu_REALTIME":         "#2",
+		"table=orders*":                "#2 #1",
 		"q=+output++cannot+":           "#2",
 		"q=server_7":                   "#3",
 		"q=cooldown":                   "#1",

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 type incidentView struct {
@@ -16,6 +17,7 @@ type incidentView struct {
 	OpenNow  uint64
 	Check    step
 	Notices  []notice
+	Alerts   excerpt[status.Alert]
 	Faults   []fault
 	Gaps     excerpt[gapCard]
 	Attempts []attemptRow
@@ -39,10 +41,11 @@ func (s Site) serveIncident(w http.ResponseWriter, r *http.Request) {
 	v.Attempts = attemptRows(v.Incident)
 	v.Timeline = timelineRows(incident.Timeline)
 	// Every alert of a table leads to its open incident, so that shows all that is wrong with the table.
-	concerns := func(g gapCard) bool { return g.belongsTo(incident) || (incident.Open() && g.isCurrent()) }
+	concerns := func(g gapCard) bool { return incident.Left(g.Gap) || (incident.Open() && g.isCurrent()) }
 	v.Gaps = excerptOf(only(gaps, concerns), mostGaps)
 	if incident.Open() {
 		v.Notices = standing.noticesFor(incident.Table)
+		v.Alerts = standing.alertsOf(incident.Table)
 	}
 	for _, open := range standing.Open {
 		if open.Table == incident.Table && open.ID != id {
@@ -73,7 +76,7 @@ func attemptRows(c incidentCard) []attemptRow {
 		case attempt.Outcome == journal.Healed && c.Tone() == good:
 			t.Tone = good
 		}
-		if c.Open() && attempt.Detail == c.Detail { // the top of the page has it
+		if c.Open() && attempt.Detail == c.Detail { // the top of the page has it, or says that it no longer holds
 			attempt.Detail = ""
 		}
 		rows = append(rows, attemptRow{Attempt: attempt, Tag: t, Actions: actions(attempt.Actions)})

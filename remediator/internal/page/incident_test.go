@@ -12,6 +12,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
@@ -36,7 +37,7 @@ func TestTheTopOfAnIncident(t *testing.T) {
 		wants   []string
 	}{
 		"open":             {nil, []string{"[bad] Open: it needs a person", "Restart server 1 now.", "pinot-exporter check orders --pinot.controller-url=http://pinot:9000"}},
-		"decided long ago": {changes{func(i *journal.Incident) { i.Decided = opened }}, []string{"consumer_dead (", "so far)", "That was decided"}},
+		"decided long ago": {changes{func(i *journal.Incident) { i.Decided = opened }}, []string{"consumer_dead (at least ", "so far)", "That was decided"}},
 		"queued":           {changes{func(i *journal.Incident) { i.Refusal = policy.TooManyRepairs }}, []string{"[warn] Open: it waits for its turn"}},
 		"at work":          {changes{func(i *journal.Incident) { i.Outcome = journal.Repairing }}, []string{"[warn] Open: the remediator is at work"}},
 		"failed":           {changes{failedThenRefused}, []string{"[bad] open [bad] failed", "It did not move."}},
@@ -115,8 +116,8 @@ func TestAClosedIncidentLeadsToItsNeighbours(t *testing.T) {
 	w.add("orders")
 	w.expect(t, "/incidents/2", "late alert of incident 1", "See incident 1", "another incident, which is open. See incident 3")
 	w.expect(t, "/incidents/3", "!another incident")
-	if status := get(w.site(), "/incidents/x").Code; status != http.StatusNotFound {
-		t.Errorf("an incident with no number: %d", status)
+	if code := get(w.site(), "/incidents/x").Code; code != http.StatusNotFound {
+		t.Errorf("an incident with no number: %d", code)
 	}
 }
 
@@ -132,6 +133,8 @@ func TestWhereAnAlertsLinkLeads(t *testing.T) {
 		"/?table=orders_REALTIME": "incidents/2",
 		"/?table=orders&page=2":   "history?page=2&table=orders",
 		"/?table=clicks":          "",
+		"/incidents":              "history",
+		"/incidents/?state=open":  "../history?state=open",
 	} {
 		if to := get(w.site(), path).Header().Get("Location"); to != want {
 			t.Errorf("%s leads to %q, and not to %q", path, to, want)
@@ -154,6 +157,7 @@ func TestTextStaysText(t *testing.T) {
 		i.Add(opened, journal.EvidenceEvent, markup)
 	})
 	w.addGap(markup, journal.GapReported)
+	w.heard.Alerts = []status.Alert{{Name: "Pinot" + markup, Table: markup, Server: markup, Summary: markup}}
 	escaped := url.QueryEscape(markup)
 	for _, path := range []string{"/", "/incidents/1", "/gaps", "/history?q=" + escaped, "/history?table=" + escaped, "/history?since=" + escaped, "/?table=x" + escaped} {
 		if page := get(w.site(), path).Body.String(); strings.Contains(page, "<img") || !strings.Contains(page, "&lt;img") {
@@ -161,4 +165,44 @@ func TestTextStaysText(t *testing.T) {
 		}
 	}
 	w.expect(t, "/?table="+url.QueryEscape("a';reboot"), `pinot-exporter check 'a'\'';reboot'`)
+}
+
+func TestAnIncidentKeepsItsLossWhenItsTableIsDropped(t *testing.T) {
+	w := newWorld()
+	w.add("orders", healed)
+	w.addGap("orders", journal.GapLost, partlyLost)
+	w.incidents[0].KeepGaps([]journal.Gap{w.gaps[0].Gap})
+	if text := w.read("/incidents/1"); strings.Count(text, "Gap 1: Lost") != 1 {
+		t.Errorf("a gap that the ledger still has is not told once:\n%s", text)
+	}
+	w.gaps = nil
+	w.expect(t, "/incidents/1", "[bad] Over, but records were lost", "Lost 13,922 of 18,422 records", "![good]")
+	w.expect(t, "/history?state=lost", "orders #1")
+	w.expect(t, "/", "All clear")
+}
+
+func TestARefusalForAHoldEndsWithTheHold(t *testing.T) {
+	for _, held := range []string{"orders", "another_table_of_its_server"} {
+		w := newWorld()
+		w.hold(config.OneTable(held))
+		w.add("orders", func(i *journal.Incident) {
+			i.Objection = policy.Objection{Refusal: policy.OnHold, Detail: "Repairs are on hold for " + w.status.Holds[0].Words()}
+		})
+		w.expect(t, "/incidents/1", "it needs a person", "Repairs are on hold", "!hold has ended")
+		w.status.Holds = nil
+		w.expect(t, "/incidents/1", "it waits for the next notification", "That hold has ended", "!Repairs are on hold")
+		w.expect(t, "/", "That hold has ended", "!needs a person")
+	}
+}
+
+func TestWhatIsNotKnownOfAnIncidentIsSaid(t *testing.T) {
+	w := newWorld()
+	w.add("orders", func(i *journal.Incident) {
+		*i = journal.Incident{ID: 1, Table: i.Table, Opened: opened, Began: opened, Outcome: journal.Observing}
+	})
+	w.add("clicks", healed)
+	w.add("logins", stillStalled)
+	w.expect(t, "/history", "reported stall, no cause seen")
+	w.expect(t, "/incidents/2", "Time to heal at least 6m")
+	w.expect(t, "/incidents/3", "UTC or earlier")
 }

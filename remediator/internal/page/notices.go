@@ -8,6 +8,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
@@ -44,7 +45,7 @@ func (s standing) noticesFor(table string) []notice {
 		blocked[status.PinotSilent],
 		s.listingNotice(),
 		blocked[status.JournalFailing],
-		s.heartbeatNotice(),
+		s.heartbeatNotice(table),
 		s.healAllNotice(),
 		blocked[status.StormOn],
 		s.liftingNotice(),
@@ -148,12 +149,13 @@ func (s standing) listingNotice() []notice {
 	return nil
 }
 
-func (s standing) heartbeatNotice() []notice {
-	if s.silence() <= heartbeatPatience {
+// heartbeatNotice is for a table's pages. The first page has it in its headline.
+func (s standing) heartbeatNotice(table string) []notice {
+	doubt, isInDoubt := s.Headline.Doubt(headline.Heartbeat)
+	if !isInDoubt || table == "" {
 		return nil
 	}
-	title := "No heartbeat has come from Alertmanager for " + span(s.silence()) + "."
-	return []notice{{Tone: bad, Title: title, Text: "Its alerts may not be reaching the remediator.", Link: s.runbook("pinotguardimpaired")}}
+	return []notice{{Tone: warn, Title: doubt.Sentence(), Text: doubt.Next, Link: s.runbook("pinotguardheartbeat")}}
 }
 
 func (s standing) liftingNotice() []notice {

@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -15,6 +16,7 @@ import (
 const (
 	mostIncidents = 10
 	mostGaps      = 10
+	mostAlerts    = 10
 	mostRecent    = 5
 )
 
@@ -26,17 +28,24 @@ type nowView struct {
 	Notices  []notice
 	Open     excerpt[incidentCard]
 	ByCause  []causeCount
+	Alerts   excerpt[status.Alert]
 	Gaps     excerpt[gapCard]
 	Recent   excerpt[incidentCard]
 	Controls excerpt[journal.Control]
 }
 
-// A summary is the first thing that a person reads. Its lines lead to their lists.
+// A summary is the headline as the page shows it.
 type summary struct {
 	Tone    tone
 	Heading string
 	Text    string
-	Lines   []link
+	Lines   []summaryLine
+}
+
+// A summaryLine is a point of the headline. It may lead to a list.
+type summaryLine struct {
+	link
+	Next string
 }
 
 type causeCount struct {
@@ -45,7 +54,7 @@ type causeCount struct {
 }
 
 func (s Site) serveNow(w http.ResponseWriter) {
-	v := nowView{frame: s.frame("./", "")}
+	v := nowView{frame: s.frame("./", "Now")}
 	standing := s.standing(v.frame)
 	incidents := s.incidentCards(standing, "")
 	open := only(incidents, incidentCard.Open)
@@ -54,13 +63,16 @@ func (s Site) serveNow(w http.ResponseWriter) {
 	slices.SortStableFunc(closed, func(a, b incidentCard) int { return b.Closed.Compare(a.Closed) })
 	gaps := only(gapCards(v.Root, s.Gaps("")), gapCard.isCurrent)
 
-	v.Summary = summarise(standing, open, gaps)
-	v.Title = v.Summary.Heading
+	v.Summary = summarise(standing.Headline)
+	if standing.Headline.State != headline.AllClear { // a tab's title cannot go out of date with its page
+		v.Title = v.Summary.Heading
+	}
 	v.Refresh = true
 	v.Lights = standing.lights()
 	v.Notices = standing.noticesFor("")
 	v.Open = excerptOf(open, mostIncidents)
 	v.ByCause = countCauses(open)
+	v.Alerts = excerptOf(standing.Alerts, mostAlerts)
 	v.Gaps = excerptOf(gaps, mostGaps)
 	v.Recent = excerptOf(closed, mostRecent)
 	v.Controls = excerptOf(standing.Controls, mostRecent)
@@ -71,7 +83,7 @@ func worstFirst(a, b incidentCard) int {
 	return cmp.Or(
 		trueFirst(a.lostRecords(), b.lostRecords()),
 		trueFirst(a.isBeyondUs(), b.isBeyondUs()),
-		trueFirst(a.needsPerson(), b.needsPerson()),
+		trueFirst(a.needsPerson, b.needsPerson),
 		trueFirst(a.Busy(), b.Busy()),
 	)
 }
@@ -91,52 +103,28 @@ func countCauses(incidents []incidentCard) []causeCount {
 	return sorted
 }
 
-// summarise gives the all-clear only if nothing is wrong, and we would know if something were.
-func summarise(s standing, open []incidentCard, gaps []gapCard) summary {
-	var found summary
-	add := func(count int, t tone, one, many, address string) {
-		if count > 0 {
-			found.Tone = cmp.Or(found.Tone, t)
-			found.Lines = append(found.Lines, link{counted(count, one, many), address})
-		}
-	}
-	undecided := len(only(gaps, gapCard.needsPerson))
-	add(len(only(open, incidentCard.needsPerson)), bad, "incident needs a person", "incidents need a person", "history?state=needs_person")
-	add(len(s.Shortfalls), bad, "table has lost rows", "tables have lost rows", "history?state=lost")
-	add(undecided, bad, "gap needs a person", "gaps need a person", "gaps")
-	add(len(gaps)-undecided, warn, "gap is being backfilled", "gaps are being backfilled", "gaps")
+// listOf has the addresses of the lists that a point may lead to.
+var listOf = map[headline.Topic]string{
+	headline.NeedsPerson: "history?state=needs_person",
+	headline.LostRows:    "history?state=lost",
+	headline.Gaps:        "gaps",
+}
 
+func summarise(h headline.Headline) summary {
+	s := summary{Tone: warn, Heading: h.Title, Text: h.Checked}
 	switch {
-	case len(open) > 0:
-		found.Heading = counted(len(open), "incident is open", "incidents are open")
-	case s.pinotIsDown():
-		found.Heading = "Pinot does not answer"
-		found.Text = "No incident is open, but that proves nothing."
-	case len(found.Lines) > 0:
-		found.Heading = "Records are missing"
-		found.Text = "No incident is open."
-	case s.RestartsStopped != nil:
-		found.Heading = "A server did not come back from its restart"
-		found.Text = "No incident is open."
-	case !s.JournalWritable:
-		found.Heading = "Alerts cannot be recorded"
-		found.Text = "No incident is open, but that proves nothing."
-	case !s.seesAll():
-		found.Heading = "No incident is open"
-		found.Text = "That is no all-clear: the remediator cannot tell that it would hear of a stall."
-	case len(s.Holds) > 0 || s.Storm.Phase == policy.StormOn:
-		found.Heading = "No incident is open"
-		found.Text = "But a hold or the storm brake would keep a stall from being repaired."
-	case len(s.Ignored()) > 0:
-		found.Heading = "No incident is open"
-		found.Text = "But a setting does nothing, so a table may lack a protection that it was meant to have."
-	default:
-		return summary{Tone: good, Heading: "All clear", Text: "No incident is open, and no gap waits for a backfill or a person."}
+	case h.State == headline.AllClear:
+		s.Tone = good
+	case slices.ContainsFunc(h.Faults, func(p headline.Point) bool { return !p.Mild }):
+		s.Tone = bad
 	}
-	found.Tone = cmp.Or(found.Tone, warn)
-	cannotRepair := s.pinotIsDown() || !s.JournalWritable || s.Storm.Phase == policy.StormOn
-	if cannotRepair || s.RestartsStopped != nil {
-		found.Tone = bad
+	for i, p := range slices.Concat(h.Faults, h.Doubts) {
+		headingSaysIt := i == 0 && len(p.Examples) == 0 && listOf[p.Topic] == ""
+		if headingSaysIt {
+			s.Text = p.Next
+			continue
+		}
+		s.Lines = append(s.Lines, summaryLine{link{p.Sentence(), listOf[p.Topic]}, p.Next})
 	}
-	return found
+	return s
 }

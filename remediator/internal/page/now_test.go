@@ -27,7 +27,7 @@ func TestTheStateIsToldTruly(t *testing.T) {
 		change func(*world)
 		wants  []string
 	}{
-		"all is well": {func(*world) {}, []string{"[good] " + allClear, live, "Holds [plain] none", "Storm brake [plain] off", "Pinot [good] 200 tables"}},
+		"all is well": {func(*world) {}, []string{"[good] " + allClear, live, "Holds [plain] none", "Storm brake [plain] off", "Pinot [good] 200 tables", "Exporter [good] 200 tables"}},
 		"one gate is closed": {func(w *world) {
 			w.status.Live = false
 			w.status.DryRun = true
@@ -47,20 +47,23 @@ func TestTheStateIsToldTruly(t *testing.T) {
 		"no controller": {func(w *world) {
 			w.status.Pinot.Reachable = false
 			w.status.Pinot.Failure = "connection refused"
-		}, []string{"[bad] Pinot does not answer", "connection refused", "!" + allClear, "!" + live}},
-		"a controller that hangs": {func(w *world) { w.status.Pinot.Answered = opened }, []string{"Pinot does not answer", "last answered at 2025-03-09"}},
+		}, []string{"[warn] Cannot tell: Pinot does not answer", "connection refused", "!" + allClear, "!" + live}},
+		"a controller that hangs": {func(w *world) { w.status.Pinot.Answered = opened }, []string{"[warn] Cannot tell: Pinot's answer is overdue", "last answered at 2025-03-09", "!" + live}},
 		"before the first answer": {func(w *world) { w.status.Pinot = status.PinotView{} }, []string{"no answer yet", "!" + allClear, "!" + live}},
 		"half an answer":          {func(w *world) { w.status.Pinot.Failure = "database b: 403" }, []string{"answers in part", "database b: 403", "!" + allClear}},
 		"no tables":               {func(w *world) { w.status.Pinot.Tables = 0 }, []string{"No table is guarded", "!" + allClear}},
-		"no heartbeat yet":        {func(w *world) { w.heartbeat = time.Time{} }, []string{"[warn] not heard yet", "!" + allClear}},
-		"a heartbeat that ended":  {func(w *world) { w.heartbeat = opened }, []string{"Alertmanager [bad] silent", "!" + allClear}},
-		"a full disk":             {func(w *world) { w.status.JournalWritable = false }, []string{"[bad] Alerts cannot be recorded", "!" + live}},
+		"no heartbeat yet":        {func(w *world) { w.heard.Heartbeat.Last = time.Time{} }, []string{"[warn] not heard yet", "!" + allClear}},
+		"a heartbeat that ended":  {func(w *world) { w.heard.Heartbeat.Last = opened }, []string{"[warn] Cannot tell: no heartbeat", "Alertmanager [warn] heard", "Exporter [warn] unknown"}},
+		"no exporter": {func(w *world) {
+			w.heard.Heartbeat.Findings = []status.Finding{{Name: "exporter_blind", Kind: status.Doubt, Count: 1}}
+		}, []string{"[warn] Cannot tell: an exporter is down", "Check each exporter's process", "Exporter [bad] down or blind"}},
+		"a full disk": {func(w *world) { w.status.JournalWritable = false }, []string{"[bad] At fault: alerts cannot be recorded", "!" + live}},
 		"lost rows": {func(w *world) {
 			w.status.Shortfalls = map[string]policy.Shortfall{"orders": {Incident: 7, Before: 500, After: 20}}
-		}, []string{"[bad] Records are missing", "A repair of orders lost rows, in incident 7", "500", "ack", "!" + live}},
+		}, []string{"[bad] At fault: 1 table has lost rows", "A repair of orders lost rows, in incident 7", "500", "ack", "!" + live}},
 		"a server that is not back": {func(w *world) {
 			w.status.RestartsStopped = &policy.RestartFailure{Server: "Server_a_8098", Table: "orders", Incident: 7, Missing: "it is not running"}
-		}, []string{"[bad] A server did not come back", "Server_a_8098", "it is not running", "ack orders", "[warn] live without restarts", "!" + allClear}},
+		}, []string{"[bad] At fault: a server did not come back", "Server_a_8098", "it is not running", "ack orders", "[warn] live without restarts", "!" + allClear}},
 		"a command": {func(w *world) {
 			w.status.Controls = []journal.Control{{Time: opened, By: "platform", Text: "The storm brake was ended."}}
 		}, []string{"2025-03-09 23:58:00 UTC · platform The storm brake was ended."}},
@@ -83,7 +86,7 @@ func TestOpenIncidentsAreCountedAndHideNothing(t *testing.T) {
 	w.addGap("metrics", journal.GapReported)
 	w.gaps[0].Steps = []ledger.Step{{Text: "To copy them", Command: "pinot-remediator freshness backfill metrics 1"}}
 	w.expect(t, "/",
-		"[bad] 201 incidents are open 1 incident needs a person 1 gap needs a person",
+		"[bad] At fault: 201 incidents are open 1 incident needs a person. 1 gap needs a person",
 		"201 consumer_dead [bad] payments #1 [bad] open [bad] refused",
 		"[warn] t191 #194 [warn] open", "!t190",
 		"Pinot lacks 18,422 of 18,422 records", "pinot-remediator freshness backfill metrics 1",
@@ -97,6 +100,7 @@ func TestHeldTablesDoNotBuryAFailedRepair(t *testing.T) {
 	for i := range 20 {
 		w.add(fmt.Sprint("t", i), func(i *journal.Incident) { i.Refusal = policy.OnHold })
 	}
+	w.hold(config.Tables{})
 	w.expect(t, "/", "22 incidents need a person", "consumer_dead [bad] payments #2", "[bad] logins #1 [bad] open [bad] failed")
 }
 
@@ -117,7 +121,7 @@ func TestALostGapStaysUntilAPersonAcceptsIt(t *testing.T) {
 	w.addGap("metrics", journal.GapClosed)
 	w.addGap("metrics", journal.GapLost, partlyLost)
 	w.gaps[1].Steps = []ledger.Step{{Text: "To accept the loss", Command: "pinot-remediator freshness dismiss metrics 2"}}
-	w.expect(t, "/", "[bad] Records are missing", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
+	w.expect(t, "/", "[bad] At fault: 1 gap needs a person", "Lost 13,922 of 18,422 records", "freshness dismiss metrics 2", "!100%", "!gap 1")
 	w.gaps[1].LossAccepted = true
 	w.expect(t, "/", "All clear", "!metrics")
 	w.expect(t, "/gaps", "[bad] lost Lost 13,922 of 18,422 records", "[good] closed Backfilled 100%")
@@ -135,7 +139,7 @@ func TestOnlyAWholeGapLooksLikeSuccess(t *testing.T) {
 		}},
 		"[bad] lost Lost an unknown part of 18,422":    {journal.GapLost, func(g *ledger.Report) { g.CopySkipped = true }},
 		"[bad] lost Records were given up":             {journal.GapLost, func(g *ledger.Report) { g.Accepted = &journal.Acceptance{Incident: 1} }},
-		"[bad] dismissed A person gave up 18,000 of":   {journal.GapDismissed, func(g *ledger.Report) { g.Next = 422 }},
+		"[bad] dismissed Gave up 18,000 of":            {journal.GapDismissed, func(g *ledger.Report) { g.Next = 422 }},
 		"[warn] open Backfilled 50% of 18,422 records": {journal.GapOpen, func(g *ledger.Report) { g.Done = 0.5 }},
 		"[bad] open Lost 13,922 records so far. Backfilled 4%": {journal.GapOpen, func(g *ledger.Report) {
 			partlyLost(g)
@@ -150,4 +154,24 @@ func TestOnlyAWholeGapLooksLikeSuccess(t *testing.T) {
 		}
 		w.expect(t, "/history", "healed", "![good]")
 	}
+}
+
+func TestAFiringAlertIsListedWhereItsLinkLeads(t *testing.T) {
+	w := newWorld()
+	w.heard.Alerts = []status.Alert{
+		{Name: "PinotCriticalLag", Table: "orders", Summary: "orders is far behind its stream", Since: opened},
+		{Name: "PinotServerDown", Server: "Server_a_8098", Since: opened},
+		{Name: "DiskFull", Since: opened},
+	}
+	w.expect(t, "/", "[bad] At fault: 3 alerts are firing", "[bad] PinotServerDown Server_a_8098 since 2025-03-09", "DiskFull", "!All clear")
+	w.expect(t, "/?table=orders", "[bad] PinotCriticalLag is firing", "orders is far behind its stream", "!Server_a")
+	w.expect(t, "/?table=clicks", "[plain] No incident is open", "!PinotCriticalLag")
+}
+
+func TestABackfillThatStandsStillIsNotSaidToGoOn(t *testing.T) {
+	w := newWorld()
+	w.addGap("metrics", journal.GapOpen)
+	w.expect(t, "/", "[warn] At fault: 1 gap is being backfilled")
+	w.gaps[0].Waiting = "Repairs are on hold."
+	w.expect(t, "/", "[bad] At fault: 1 gap's backfill stands still", "[bad] stands still", "Repairs are on hold.", "!being backfilled")
 }

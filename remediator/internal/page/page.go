@@ -4,11 +4,12 @@ package page
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
-	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 // An Engine has the incidents, newest first.
@@ -20,14 +21,11 @@ type Engine interface {
 // A Site is where the page gets its facts.
 type Site struct {
 	Engine Engine
-	Status func() status.Status
+	Report func() headline.Report
 	// Gaps returns a table's gaps, or with "" those of all.
-	Gaps func(table string) []ledger.Report
-	// Heartbeat returns when Alertmanager's heartbeat last came. It is zero if none has since Started.
-	Heartbeat func() time.Time
-	Started   time.Time
-	Includes  func(table string) bool
-	Cluster   string
+	Gaps     func(table string) []ledger.Report
+	Includes func(table string) bool
+	Cluster  string
 }
 
 // Register adds the routes that need a key.
@@ -36,6 +34,14 @@ func (s Site) Register(handle func(pattern string, h http.Handler)) {
 	handle("GET /history", http.HandlerFunc(s.serveHistory))
 	handle("GET /gaps", http.HandlerFunc(s.serveGaps))
 	handle("GET /incidents/{id}", http.HandlerFunc(s.serveIncident))
+	handle("GET /incidents", toHistory("history"))
+	handle("GET /incidents/{$}", toHistory("../history"))
+}
+
+func toHistory(address string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		redirect(w, strings.TrimSuffix(address+"?"+r.URL.Query().Encode(), "?"))
+	}
 }
 
 func (s Site) serveRoot(w http.ResponseWriter, r *http.Request) {

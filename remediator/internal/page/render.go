@@ -25,6 +25,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"number":   number[int],
 	"rows":     number[int64],
 	"sentence": sentence,
+	"runbook":  runbookOf,
 }).ParseFS(sources, "templates/*.html"))
 
 // A frame is what the top and the bottom of every page need.

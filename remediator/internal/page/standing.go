@@ -2,33 +2,20 @@ package page
 
 import (
 	"slices"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
-const (
-	// heartbeatPatience is that of PinotGuardImpaired.
-	heartbeatPatience = 10 * time.Minute
-	// The controller is asked every few seconds, so an answer of this age means that the next question hangs.
-	pinotPatience = 2 * time.Minute
-)
-
 // A standing is how the remediator itself stands: its gates and brakes, and what it can see.
 type standing struct {
-	status.Status
-	frame     frame
-	started   time.Time
-	heartbeat time.Time
+	headline.Report
+	frame frame
 }
 
-func (s Site) standing(f frame) standing {
-	now := standing{Status: s.Status(), frame: f, started: s.Started, heartbeat: s.Heartbeat()}
-	now.Pinot.Reachable = now.Pinot.Reachable && f.Now.Sub(now.Pinot.Answered) < pinotPatience
-	return now
-}
+func (s Site) standing(f frame) standing { return standing{Report: s.Report(), frame: f} }
 
 // A light is one part of the standing, in a few words.
 type light struct {
@@ -43,6 +30,7 @@ func (s standing) lights() []light {
 		{"Storm brake", s.stormTag()},
 		{"Pinot", s.pinotTag()},
 		{"Alertmanager", s.heartbeatTag()},
+		{"Exporter", s.exporterTag()},
 	}
 }
 
@@ -97,11 +85,9 @@ func (s standing) stormTag() tag {
 	return tag{plain, "off"}
 }
 
-func (s standing) pinotIsDown() bool { return !s.Pinot.Checked.IsZero() && !s.Pinot.Reachable }
-
 func (s standing) pinotTag() tag {
 	switch {
-	case s.pinotIsDown():
+	case s.Pinot.IsSilent():
 		return tag{bad, "no answer"}
 	case !s.Pinot.Reachable:
 		return tag{warn, "no answer yet"}
@@ -113,23 +99,27 @@ func (s standing) pinotTag() tag {
 	return tag{good, counted(s.Pinot.Tables, "table", "tables")}
 }
 
-// silence is how long no heartbeat has come.
-func (s standing) silence() time.Duration {
-	if s.heartbeat.IsZero() {
-		return s.frame.Now.Sub(s.started)
-	}
-	return s.frame.Now.Sub(s.heartbeat)
-}
-
 func (s standing) heartbeatTag() tag {
-	switch {
-	case s.silence() > heartbeatPatience:
-		return tag{bad, "silent"}
-	case s.heartbeat.IsZero():
+	if s.Heartbeat.Last.IsZero() {
 		return tag{warn, "not heard yet"}
 	}
-	return tag{good, "heard " + span(s.silence()) + " ago"}
+	heard := "heard " + span(s.frame.Now.Sub(s.Heartbeat.Last)) + " ago"
+	if _, isInDoubt := s.Headline.Doubt(headline.Heartbeat); isInDoubt {
+		return tag{warn, heard}
+	}
+	return tag{good, heard}
 }
 
-// seesAll reports whether a stall would have reached us, so that having no incident means something.
-func (s standing) seesAll() bool { return s.pinotTag().Tone == good && s.heartbeatTag().Tone == good }
+// exporterTag goes by the heartbeat, which is the only word of the exporter that comes here.
+func (s standing) exporterTag() tag {
+	_, isBlind := s.Headline.Doubt(headline.ExporterBlind)
+	_, isUnheard := s.Headline.Doubt(headline.Heartbeat)
+	watched := s.Heartbeat.Finding(headline.Watched).Count
+	switch {
+	case isBlind:
+		return tag{bad, "down or blind"}
+	case isUnheard, watched == 0:
+		return tag{warn, "unknown"}
+	}
+	return tag{good, counted(watched, "table", "tables")}
+}

@@ -41,10 +41,12 @@ func (c incidentCard) openVerdict() verdict {
 
 func (c incidentCard) whoActs() string {
 	switch {
-	case c.needsPerson():
+	case c.needsPerson:
 		return "it needs a person"
 	case c.Busy():
 		return "the remediator is at work"
+	case c.HoldEnded:
+		return "it waits for the next notification"
 	}
 	return "it waits for its turn"
 }

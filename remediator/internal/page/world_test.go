@@ -13,6 +13,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/headline"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/ledger"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
@@ -24,13 +25,14 @@ type world struct {
 	status    status.Status
 	incidents []journal.Incident // oldest first
 	gaps      []ledger.Report
-	started   time.Time
-	heartbeat time.Time
+	heard     status.Heard
 }
 
 func newWorld() *world {
 	now := time.Now()
-	return &world{started: now, heartbeat: now, status: status.Status{
+	heartbeat := status.Heartbeat{Listening: now, Previous: now, Last: now, Renewed: now}
+	heartbeat.Findings = []status.Finding{{Name: headline.Watched, Kind: status.Note, Count: 200}}
+	return &world{heard: status.Heard{Heartbeat: heartbeat}, status: status.Status{
 		Controllers:     []string{"http://pinot:9000"},
 		Live:            true,
 		AutoRemediate:   true,
@@ -40,12 +42,13 @@ func newWorld() *world {
 	}}
 }
 
-func (w *world) Status() status.Status {
+func (w *world) report() headline.Report {
 	s := w.status
+	s.Pinot = s.Pinot.At(time.Now())
 	for _, i := range only(w.incidents, journal.Incident.Open) {
-		s.Open = append(s.Open, status.OpenIncident{ID: i.ID, Table: i.Table})
+		s.Open = append(s.Open, s.Outline(i))
 	}
-	return s
+	return headline.Of(s, w.heard, w.gaps, time.Now())
 }
 
 func (w *world) Incidents(table string) []journal.Incident {
@@ -66,13 +69,11 @@ func (w *world) site() http.Handler {
 	RegisterManual(mux.Handle)
 	Site{
 		Engine: w,
-		Status: w.Status,
+		Report: w.report,
 		Gaps: func(table string) []ledger.Report {
 			return only(w.gaps, func(g ledger.Report) bool { return table == "" || g.Table == table })
 		},
-		Heartbeat: func() time.Time { return w.heartbeat },
-		Started:   w.started,
-		Includes:  func(table string) bool { return table != "excluded" },
+		Includes: func(table string) bool { return table != "excluded" },
 	}.Register(mux.Handle)
 	return mux
 }

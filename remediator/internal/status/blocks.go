@@ -61,7 +61,7 @@ func (s Status) Blocks(tables config.Tables) []Block {
 	}
 	addIf(s.Storm.Phase == policy.StormOn, StormOn, "The storm brake is on until "+policy.Clock(s.StormUntil)+", so no automatic repair starts. "+
 		"End it with pinot-remediator release --storm, or repair by hand with pinot-remediator heal --all.")
-	addIf(!s.Pinot.Checked.IsZero() && !s.Pinot.Reachable, PinotSilent, "Pinot's controller did not answer when it was last asked, and no repair starts without it.")
+	addIf(s.Pinot.IsSilent(), PinotSilent, "Pinot's controller did not answer when it was last asked, and no repair starts without it.")
 	if stopped := matching(slices.Sorted(maps.Keys(s.Shortfalls)), tables); len(stopped) > 0 {
 		text := "A repair lost rows of " + cli.Names(stopped) + ". Such a table is not repaired until its ack, such as " + command.Ack(stopped[0]) + "."
 		blocks = append(blocks, Block{Kind: RowsLost, Whole: tables.IsOneTable(), Tables: stopped, Text: text})

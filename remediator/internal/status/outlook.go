@@ -53,7 +53,8 @@ func (s Status) whatStarts() string {
 
 // AfterHold says what follows from a new hold.
 func (s Status) AfterHold(hold policy.Hold) []string {
-	next := []string{"No repair, skip or backfill starts there, and only the hold's owner can heal, by adding --despite-hold. Alerts still fire."}
+	next := []string{"No repair, skip or backfill starts there, and only the hold's owner can heal, by adding --despite-hold. Alerts still fire.",
+		"A backfill that is under way stops, and the stream may delete its records meanwhile."}
 	var underWay []string
 	for _, incident := range s.Open {
 		if incident.Outcome == journal.Repairing && hold.Tables.Match(incident.Table) {

@@ -2,6 +2,8 @@
 package status
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/policy"
@@ -56,12 +58,29 @@ type PinotView struct {
 	// Checked is when it was last asked. It is zero until then, and Reachable then says nothing.
 	Checked   time.Time `json:"checked,omitzero"`
 	Reachable bool      `json:"reachable"`
+	// Overdue means that the last question was answered, and that the answer to the next should have come by now.
+	Overdue bool `json:"overdue,omitempty"`
 	// Failure is why the last answer was missing, or incomplete.
 	Failure string `json:"failure,omitempty"`
 	// Answered is when a controller last answered, and Tables counts those of its tables that the filters let through.
 	Answered time.Time `json:"answered,omitzero"`
 	Tables   int       `json:"tables"`
 }
+
+// A service asks for the tables at least every AskPinotEvery. A request to a controller that hangs takes minutes to fail, with its retries.
+const (
+	AskPinotEvery = 10 * time.Second
+	pinotPatience = AskPinotEvery + 15*time.Second
+)
+
+// At returns the view as it stands at a later time.
+func (v PinotView) At(now time.Time) PinotView {
+	v.Overdue = v.Reachable && now.Sub(v.Answered) > pinotPatience
+	return v
+}
+
+// IsSilent reports whether a question has failed, or waits too long for its answer.
+func (v PinotView) IsSilent() bool { return v.Overdue || (!v.Checked.IsZero() && !v.Reachable) }
 
 // StormStatus is how the storm brake stands.
 type StormStatus struct {
@@ -82,19 +101,40 @@ type OpenIncident struct {
 	Refusal    policy.Refusal  `json:"refusal,omitempty"`
 	Cause      health.Cause    `json:"cause,omitempty"`
 	Partitions []int           `json:"partitions,omitempty"`
+	// HoldEnded means that it was refused for a hold that is no longer in force. A refusal stands until the next notification.
+	HoldEnded bool `json:"hold_ended,omitempty"`
+
+	// waits means that the remediator is at work on it, or will be without a person's help.
+	waits bool
+}
+
+// NeedsPerson reports whether the remediator is neither at work on an incident, nor about to be.
+func (s Status) NeedsPerson(i OpenIncident) bool {
+	inHealAll := s.HealAll != nil && slices.Contains(s.HealAll.TablesIn(BatchWaiting), i.Table)
+	return !i.waits && !inHealAll
+}
+
+func (s Status) holds() (holds []policy.Hold) {
+	for _, hold := range s.Holds {
+		holds = append(holds, hold.Hold)
+	}
+	return holds
 }
 
 // HoldOf returns the hold that keeps a table from being repaired for longest, or nil.
 func (s Status) HoldOf(table string) *policy.Hold {
-	var holds []policy.Hold
-	for _, hold := range s.Holds {
-		holds = append(holds, hold.Hold)
-	}
-	return policy.LongestHold(holds, time.Now(), func(h policy.Hold) bool { return h.Tables.Match(table) })
+	return policy.LongestHold(s.holds(), time.Now(), func(h policy.Hold) bool { return h.Tables.Match(table) })
 }
 
-// Outline returns the outline of an open incident.
-func Outline(i journal.Incident) OpenIncident {
+// Outline returns that of an open incident, under the holds of the status.
+func (s Status) Outline(i journal.Incident) OpenIncident { return Outline(i, s.holds()) }
+
+// Outline returns the outline of an open incident. holds are those in force.
+func Outline(i journal.Incident, holds []policy.Hold) OpenIncident {
+	// A restart is refused for the hold of another table too, which the refusal then names.
+	isInTheWay := func(h policy.Hold) bool { return h.Tables.Match(i.Table) || strings.Contains(i.Detail, h.Words()) }
+	holdEnded := i.Refusal == policy.OnHold && !slices.ContainsFunc(holds, isInTheWay)
+	hasTurnComing := (i.Refusal.Queues() || holdEnded) && i.Result() != journal.Failed
 	return OpenIncident{
 		ID:         i.ID,
 		Table:      i.Table,
@@ -103,5 +143,7 @@ func Outline(i journal.Incident) OpenIncident {
 		Refusal:    i.Refusal,
 		Cause:      i.Cause,
 		Partitions: i.Unrecovered(),
+		HoldEnded:  holdEnded,
+		waits:      i.Busy() || hasTurnComing || i.PartOf != 0 || i.HealedInPart(),
 	}
 }

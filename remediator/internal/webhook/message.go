@@ -30,7 +30,7 @@ type sentAlert struct {
 // A usedName is the name of a label or an annotation that we read. All others share the empty name, so they take no room.
 type usedName string
 
-var usedNames = []usedName{"alertname", "cluster", "server", "table", "summary", "ignored_overrides"}
+var usedNames = []usedName{"alertname", "cluster", "server", "table", "namespace", "found", "summary", "evaluated", "examples", "ignored_overrides"}
 
 func (n *usedName) UnmarshalText(text []byte) error {
 	if slices.Contains(usedNames, usedName(text)) {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -21,6 +20,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -58,7 +58,8 @@ type Handler struct {
 
 	requests  *prometheus.CounterVec
 	heartbeat prometheus.Gauge
-	heard     atomic.Value // the time of the last heartbeat
+	firing    firingAlerts
+	pulse     pulse
 }
 
 // New returns a handler. search is told of each table that may lack records, and must not block.
@@ -73,27 +74,29 @@ func New(receiver Receiver, search func(table string), cluster string, registry 
 			Help: "When the heartbeat alert last came through Alertmanager, or else when the remediator started."}),
 	}
 	h.heartbeat.SetToCurrentTime()
+	h.pulse.state.Listening = time.Now()
+	h.firing.alerts = map[alertKey]heardAlert{}
 	// A counter that starts at 1 shows no increase.
-	for _, status := range []int{http.StatusOK, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable} {
-		h.requests.WithLabelValues(fmt.Sprint(status))
+	for _, code := range []int{http.StatusOK, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusServiceUnavailable} {
+		h.requests.WithLabelValues(fmt.Sprint(code))
 	}
 	return h
 }
 
-// LastHeartbeat is zero until one has come.
-func (h *Handler) LastHeartbeat() time.Time {
-	heard, _ := h.heard.Load().(time.Time)
-	return heard
+// Heard returns what the notifications have said of the present.
+func (h *Handler) Heard() status.Heard {
+	alerts, unlisted := h.firing.at(time.Now())
+	return status.Heard{Heartbeat: h.pulse.latest(), Alerts: alerts, MoreAlerts: unlisted}
 }
 
 // A notification is what a message means to us.
 type notification struct {
 	alerts []engine.Alert
 	// lacking has the tables that may lack records. That is no stall, so it opens no incident.
-	lacking   []string
-	heartbeat bool
-	// ignoredOverrides comes with the heartbeat, as only Prometheus knows the overrides.
-	ignoredOverrides []string
+	lacking []string
+	// firing and resolved have the alerts of any name, but for the heartbeat.
+	firing, resolved []status.Alert
+	heartbeat        *beat
 	truncated        int
 	ignored          int
 	// unusable has what is wrong with alerts that name no table. They do not hold back the others.
@@ -113,23 +116,26 @@ func parse(body []byte, cluster string) (notification, error) {
 			return notification{}, err
 		}
 		// The message's own status says nothing of one alert among several.
-		status, name, table := cmp.Or(alert.Status, m.Status, "firing"), alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
+		fires := cmp.Or(alert.Status, m.Status, "firing") == "firing"
+		name, table := alert.Labels["alertname"], pinot.TableName(alert.Labels["table"])
 		elsewhere := cluster != "" && alert.Labels["cluster"] != "" && alert.Labels["cluster"] != cluster
 		isOfServer := name == downAlert || name == hungAlert
 		server := alert.Labels["server"]
 		text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
 		ours := isOfServer || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
+		if name != "" && name != heartbeatAlert && !elsewhere {
+			n.list(alert, fires)
+		}
 		switch {
 		case name == "" && nameless == maxNameless:
 			return notification{}, fmt.Errorf("more than %d alerts have no alertname label", maxNameless)
 		case name == "":
 			nameless++
 			n.unusable = fmt.Errorf("alerts[%d] has no alertname label", i)
-		case status != "firing" || elsewhere || !ours:
+		case !fires || elsewhere || !ours:
 			n.ignored++
 		case name == heartbeatAlert:
-			n.heartbeat = true
-			n.ignoredOverrides = linesOf(alert.Annotations["ignored_overrides"])
+			n.heartbeat = beatOf(alert).with(n.heartbeat)
 		case isOfServer && !isPathPart(server):
 			n.unusable = fmt.Errorf("alerts[%d], label server: %.80q is not a server's name", i, server)
 		case isOfServer:
@@ -142,7 +148,7 @@ func parse(body []byte, cluster string) (notification, error) {
 			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, StartsAt: plausible(alert.StartsAt), Text: text})
 		}
 	}
-	if len(n.alerts)+len(n.lacking) == 0 && !n.heartbeat {
+	if len(n.alerts)+len(n.lacking) == 0 && n.heartbeat == nil {
 		return n, n.unusable
 	}
 	return n, nil
@@ -186,12 +192,12 @@ func isPathPart(name string) bool {
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	status, text := h.handle(w, r)
-	h.requests.WithLabelValues(fmt.Sprint(status)).Inc()
-	if status != http.StatusOK {
-		level.Warn(h.logger).Log("msg", "Rejected a webhook", "code", status, "err", text)
+	code, text := h.handle(w, r)
+	h.requests.WithLabelValues(fmt.Sprint(code)).Inc()
+	if code != http.StatusOK {
+		level.Warn(h.logger).Log("msg", "Rejected a webhook", "code", code, "err", text)
 	}
-	http.Error(w, text, status) // plain text that no browser sniffs, whatever the status
+	http.Error(w, text, code) // plain text that no browser sniffs, whatever the status
 }
 
 func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
@@ -208,16 +214,17 @@ func (h *Handler) handle(w http.ResponseWriter, r *http.Request) (int, string) {
 		return http.StatusBadRequest, "read the body: " + err.Error()
 	}
 	n, err := parse(body, h.cluster)
+	h.firing.note(n.firing, n.resolved, time.Now()) // an alert fires even if it names no table that can be repaired
 	if err != nil {
 		return http.StatusBadRequest, err.Error()
 	}
 	if n.truncated > 0 {
 		level.Warn(h.logger).Log("msg", "Alertmanager left alerts out; set max_alerts to 0", "truncated", n.truncated)
 	}
-	if n.heartbeat {
+	if n.heartbeat != nil {
 		h.heartbeat.SetToCurrentTime()
-		h.heard.Store(time.Now())
-		h.receiver.NoteIgnoredOverrides(n.ignoredOverrides)
+		h.pulse.note(*n.heartbeat, time.Now())
+		h.receiver.NoteIgnoredOverrides(n.heartbeat.ignoredOverrides)
 	}
 	for _, table := range n.lacking {
 		h.search(table)

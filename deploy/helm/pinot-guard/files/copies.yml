@@ -28,6 +28,16 @@ groups:
         labels: {only_for: remediator}
         annotations:
           description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+      - alert: PinotReplicasDiverged
+        expr: max without (alertstate) (ALERTS{alertname="PinotReplicasDiverged", alertstate="firing", only_for=""})
+        labels: {only_for: remediator}
+        annotations:
+          description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+      - alert: PinotCopiesMissing
+        expr: max without (alertstate) (ALERTS{alertname="PinotCopiesMissing", alertstate="firing", only_for=""})
+        labels: {only_for: remediator}
+        annotations:
+          description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
       - alert: PinotServerDown
         expr: max without (alertstate) (ALERTS{alertname="PinotServerDown", alertstate="firing", only_for=""})
         labels: {only_for: remediator}

@@ -69,7 +69,11 @@ groups:
         expr: "5"
       - record: pinot_guard:sighted
         expr: |-
-          count by (cluster, namespace) (count by (cluster, namespace, shard) (pinot_exporter_shards and ignoring (shard) pinot_up == 1))
+          count by (cluster, namespace) (
+            count by (cluster, namespace, shard) (
+              pinot_exporter_shards and ignoring (shard) pinot_up == 1 unless ignoring (shard) up{job=~".*pinot-exporter.*"} == 0
+            )
+          )
             >= max by (cluster, namespace) (pinot_exporter_shards)
       - record: pinot_guard:last_seen
         expr: |-
@@ -1037,12 +1041,82 @@ groups:
           runbook: docs/runbooks.md#pinotservernotback
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotservernotback'
           summary: '{{ $labels.server }} did not come back from its restart'
+      - record: pinot_guard:findings
+        labels: {finding: watched, kind: note}
+        expr: group by (cluster, namespace, table) (pinot_table_status)
+      - record: pinot_guard:findings
+        labels: {finding: paused, kind: note}
+        expr: group by (cluster, namespace, table) (pinot_table_status{status="PAUSED"})
+      - record: pinot_guard:findings
+        labels: {finding: server_down, kind: fault}
+        expr: group by (cluster, namespace, server) (pinot_server_up == 0)
+      - record: pinot_guard:findings
+        labels: {finding: server_hung, kind: fault}
+        expr: group by (cluster, namespace, server) (pinot_server_answering == 0)
+      - record: pinot_guard:findings
+        labels: {finding: not_consuming, kind: fault}
+        expr: group by (cluster, namespace, table) (pinot_table_status{status="NO_CONSUMING_SEGMENTS"} or pinot_partition_cause_seconds{kind="dead"})
+      - record: pinot_guard:findings
+        labels: {finding: records_missing, kind: fault}
+        expr: |-
+          group by (cluster, namespace, table) (
+            pinot_guard:missing
+            or pinot_remediator_gaps{state="open"} > 0
+            or pinot_partition_missing_offsets{finding=~"gap|segments_unreachable"}
+              unless on (cluster, namespace, table, partition, first) pinot_guard:settled_ranges
+              unless on (cluster, namespace, table, partition, last) pinot_guard:settled_ranges
+          )
+      - record: pinot_guard:findings
+        labels: {finding: replicas_differ, kind: fault}
+        expr: group by (cluster, namespace, table) (pinot_partition_diverged_rows)
+      - record: pinot_guard:findings
+        labels: {finding: faulty_segments, kind: fault}
+        expr: group by (cluster, namespace, table) (pinot_partition_faulty_segments > 0)
+      - record: pinot_guard:findings
+        labels: {finding: exporter_blind, kind: doubt}
+        expr: group by (cluster, namespace) (pinot_remediator_live or pinot_exporter_shards or pinot_guard:tables) unless pinot_guard:sighted
+      - record: pinot_guard:findings
+        labels: {finding: table_unknown, kind: doubt}
+        expr: group by (cluster, namespace, table) (pinot_table_status{status="UNKNOWN"})
+      - record: pinot_guard:findings
+        labels: {finding: standing_still, kind: doubt}
+        expr: |-
+          group by (cluster, namespace, table) (pinot_table_status{status="STALLED_COMMIT"})
+          unless on (cluster, namespace, table) (pinot_guard:stalled_since > 0 or pinot_partition_cause_seconds{kind="dead"})
+      - record: pinot_guard:findings
+        labels: {finding: unaccounted, kind: doubt}
+        expr: |-
+          group by (cluster, namespace, table) (pinot_table_status)
+          unless on (cluster, namespace, table) (pinot_table_account_success == 1 or pinot_table_pause_info{by="disabled"})
+      - record: pinot_guard:findings
+        labels: {finding: alert_firing, kind: fault}
+        expr: |-
+          group by (cluster, namespace, table, server, alert) (
+            label_replace(ALERTS{alertname=~"Pinot.+", severity!="none", alertstate='firing', alertname!~'PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown'}, "alert", "$1", "alertname", "(.+)")
+          )
+      - record: pinot_guard:findings
+        labels: {finding: sight_impaired, kind: doubt}
+        expr: |-
+          group by (cluster, namespace, table, server, alert) (
+            label_replace(ALERTS{alertname=~"Pinot.+", severity!="none", alertstate='firing', alertname=~'PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown'}, "alert", "$1", "alertname", "(.+)")
+          )
+      - record: pinot_guard:findings
+        labels: {finding: alert_pending, kind: doubt}
+        expr: |-
+          group by (cluster, namespace, table, server, alert) (
+            label_replace(ALERTS{alertname=~"Pinot.+", severity!="none", alertstate='pending', alertname!~'PinotIngestionUnknown|PinotServersNotAnswering|PinotGuardBehind|PinotControllerUnreachable'}, "alert", "$1", "alertname", "(.+)")
+          )
       - alert: PinotGuardHeartbeat
-        labels: {severity: none, only_for: remediator}
-        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m]))
+        labels: {found: '{{ range $i, $f := printf "count by (kind, finding) (pinot_guard:findings{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query | sortByLabel "finding" }} {{- if $i }} {{ end }}{{ $f.Labels.kind }}/{{ $f.Labels.finding }}={{ printf "%.0f" $f.Value }}{{ end }}', severity: none, only_for: remediator}
+        expr: max by (cluster, namespace) (last_over_time(pinot_remediator_live[5m])) * 0 + time()
         annotations:
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: This always fires, and goes to the remediator alone. It needs no action.
+          evaluated: '{{ printf "%.0f" $value }}'
+          examples: |-
+            {{ range printf "topk by (finding) (5, pinot_guard:findings{kind!='note', cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query | sortByLabel "server" | sortByLabel "table" | sortByLabel "alert" | sortByLabel "finding" -}}
+            {{ .Labels.finding }}{{ with .Labels.alert }} {{ . }}{{ end }}{{ with .Labels.table }} {{ . }}{{ end }}{{ with .Labels.server }} {{ . }}{{ end }}
+            {{ end }}
           ignored_overrides: |-
             {{ range $i, $o := query "pinot_guard:ignored_overrides" | sortByLabel "table" | sortByLabel "threshold" }}{{ if lt $i 20 -}}
             {{ range $name, $value := $o.Labels }}{{ if ne $name "__name__" }}{{ if ne $name "why" }}{{ $name }}={{ $value }} {{ end }}{{ end }}{{ end }}{{ $o.Labels.why }}
@@ -1050,4 +1124,4 @@ groups:
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotguardheartbeat
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
-          summary: Proves the route from Prometheus through Alertmanager to the remediator
+          summary: Proves the chain from the exporter through Prometheus and Alertmanager to the remediator

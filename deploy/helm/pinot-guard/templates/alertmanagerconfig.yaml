@@ -10,7 +10,7 @@ spec:
     - name: remediator
       webhookConfigs:
         - url: http://{{ include "guard.name" . }}-remediator.{{ .Release.Namespace }}.svc:9781/webhook
-          sendResolved: false
+          sendResolved: true
           httpConfig:
             authorization:
               credentials: {name: {{ quote .Values.remediator.existingSecret }}, key: PINOT_GUARD_WEBHOOK_KEY}

@@ -1,0 +1,63 @@
+package headline
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
+)
+
+// The findings that are only notes. Each counts tables.
+const (
+	Watched = "watched"
+	paused  = "paused"
+)
+
+// A wording is for one finding of alerts/source/findings.yml. With no many, one is the whole text.
+type wording struct{ finding, one, many, next string }
+
+// wordings are in the order in which people are told.
+var wordings = []wording{
+	{"server_down", "server is down", "servers are down", "Its replicas neither consume nor answer until it is started."},
+	{"server_hung", "server hangs", "servers hang", "Check its way to the stream, and take a thread dump."},
+	{"not_consuming", "table has stopped on some replica", "tables have stopped on some replica", "pinot-exporter check names the cause."},
+	{"records_missing", "table lacks records", "tables lack records", "pinot-exporter audit says which."},
+	{"replicas_differ", "table has replicas that differ", "tables have replicas that differ", "pinot-exporter audit says where."},
+	{"faulty_segments", "table has faulty segments", "tables have faulty segments", "pinot-exporter audit says which."},
+	{string(ExporterBlind), "an exporter is down, or cannot list the tables", "", "Check each exporter's process and log, and that its target in Prometheus has the remediator's cluster label."},
+	{"table_unknown", "table cannot be judged", "tables cannot be judged", "pinot-exporter check says why."},
+	{"standing_still", "table may be stalled", "tables may be stalled", "A slow commit looks the same at first. pinot-exporter check says more."},
+	{"unaccounted", "table has no account of its records", "tables have no account of their records", "The first takes a while. If this lasts, pinot-exporter audit says why."},
+	{"sight_impaired", "alert says that Pinot Guard is impaired", "alerts say that Pinot Guard is impaired", "See its runbook."},
+	{"alert_pending", "alert may be about to fire", "alerts may be about to fire", "Its condition holds, but has not yet lasted long enough."},
+}
+
+// findingsOf returns the points of one kind. It leaves the alerts that fire to alertFaults.
+func findingsOf(seen status.Heartbeat, kind status.FindingKind) (list points) {
+	all := slices.Clone(wordings)
+	for _, f := range seen.Findings {
+		hasWords := slices.ContainsFunc(wordings, func(w wording) bool { return w.finding == f.Name })
+		if !hasWords && Topic(f.Name) != Alerts { // the rules are a later release's, or a user's own
+			all = append(all, wording{finding: f.Name, one: "the alert rules have found " + f.Name})
+		}
+	}
+	for _, w := range all {
+		f := seen.Finding(w.finding)
+		p := Point{Topic: Topic(f.Name), Text: w.one, Examples: examples(f.Examples, f.Count), Next: w.next}
+		if w.many != "" {
+			p.Text = counted(f.Count, w.one, w.many)
+		}
+		list.addIf(f.Kind == kind, p)
+	}
+	return list
+}
+
+// examples returns the first few names of a total, and counts the rest.
+func examples(names []string, total int) []string {
+	const most = 5
+	shown := slices.Clone(names[:min(len(names), most)])
+	if more := total - len(shown); more > 0 && len(shown) > 0 {
+		return append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return shown
+}
