@@ -10,7 +10,7 @@ import (
 )
 
 // shownRecords are the recorded names that the manual or a dashboard shows.
-var shownRecords = []string{"pinot_guard:threshold", "pinot_guard:stalled_since", "pinot_guard:missing", "pinot_guard:sighted"}
+var shownRecords = []string{"pinot_guard:threshold", "pinot_guard:stalled_since", "pinot_guard:missing", "pinot_guard:sighted", "pinot_guard:findings"}
 
 // addRecord leaves a recorded name free to change, unless users see it, or its rule keeps state under it across an upgrade.
 func (n names) addRecord(name, expr string, labels map[string]string) {

@@ -51,7 +51,7 @@ func TestAnAlertOnMissingRecordsHasTheTableSearched(t *testing.T) {
 	if notice := <-s.slack; clitest.Missing(notice, "orders lacks the records of deleted segments", "offsets 100 to 199") != nil {
 		t.Error(notice)
 	}
-	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "No incident is open", "Missing records", "were deleted") != nil {
+	if _, page := s.call(http.MethodGet, "/", ""); clitest.Missing(page, "At fault: 1 gap needs a person", "!Open incidents", "Missing records", "were deleted") != nil {
 		t.Error(page)
 	}
 	s.command("", "freshness gaps orders --output=json", 0, `"kind":"hole"`, `"from":100,"to":200`)
