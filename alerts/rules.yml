@@ -1078,6 +1078,9 @@ groups:
         labels: {finding: faulty_segments, kind: fault}
         expr: group by (cluster, namespace, table) (pinot_partition_faulty_segments > 0)
       - record: pinot_guard:findings
+        labels: {finding: records_flawed, kind: fault}
+        expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding=~"overlap|rewind|rows_dropped", accepted!="true"})
+      - record: pinot_guard:findings
         labels: {finding: exporter_blind, kind: doubt}
         expr: group by (cluster, namespace) (pinot_remediator_live or pinot_exporter_shards or pinot_guard:tables) unless pinot_guard:sighted
       - record: pinot_guard:findings
@@ -1093,6 +1096,12 @@ groups:
         expr: |-
           group by (cluster, namespace, table) (pinot_table_status)
           unless on (cluster, namespace, table) (pinot_table_account_success == 1 or pinot_table_pause_info{by="disabled"})
+      - record: pinot_guard:findings
+        labels: {finding: records_unproved, kind: doubt}
+        expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding!~"hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden|overlap|rewind|rows_dropped|replicas_diverged|topic_changed", accepted!="true"})
+      - record: pinot_guard:findings
+        labels: {finding: no_kafka_access, kind: doubt}
+        expr: group by (cluster, namespace) (pinot_table_account_success == 1) unless on (cluster, namespace) pinot_exporter_kafka_up
       - record: pinot_guard:findings
         labels: {finding: alert_firing, kind: fault}
         expr: |-

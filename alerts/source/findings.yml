@@ -43,6 +43,10 @@
   expr: group by (${table}) (pinot_partition_faulty_segments > 0)
 
 - record: pinot_guard:findings
+  labels: {kind: fault, finding: records_flawed}
+  expr: group by (${table}) (pinot_partition_finding_offsets{finding=~"${flaws}", accepted!="true"})
+
+- record: pinot_guard:findings
   labels: {kind: doubt, finding: exporter_blind}
   expr: group by (${cluster}) (pinot_remediator_live or pinot_exporter_shards or pinot_guard:tables) unless pinot_guard:sighted
 
@@ -63,6 +67,15 @@
   expr: |
     group by (${table}) (pinot_table_status)
     unless on (${table}) (pinot_table_account_success == 1 or pinot_table_pause_info{by="disabled"})
+
+# Any other finding of the account is a doubt, so that a new kind is never taken for an all-clear.
+- record: pinot_guard:findings
+  labels: {kind: doubt, finding: records_unproved}
+  expr: group by (${table}) (pinot_partition_finding_offsets{finding!~"${lacks}|${flaws}|replicas_diverged|topic_changed", accepted!="true"})
+
+- record: pinot_guard:findings
+  labels: {kind: doubt, finding: no_kafka_access}
+  expr: group by (${cluster}) (pinot_table_account_success == 1) unless on (${cluster}) pinot_exporter_kafka_up
 
 # ALERTS also has the alerts that are silenced, and those that are not routed to the remediator.
 - record: pinot_guard:findings

@@ -28,6 +28,10 @@ withOwner condition: |
     ${indent .condition}
   )
 
+# The findings of the account that have missing ranges, and those of records that were read and are not there exactly once.
+lacks: hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden
+flaws: overlap|rewind|rows_dropped
+
 # The alerts that say that Pinot Guard cannot see, and not that something is at fault.
 alertsOfDoubt: PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown
 

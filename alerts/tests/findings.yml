@@ -10,6 +10,7 @@ tests:
       - {series: 'pinot_up{cluster="well"}', values: 1x8}
       - {series: 'pinot_table_status{cluster="well", table="orders", status="HEALTHY"}', values: 1x8}
       - {series: 'pinot_table_account_success{cluster="well", table="orders"}', values: 1x8}
+      - {series: 'pinot_exporter_kafka_up{cluster="well"}', values: 1x8}
       - {series: 'pinot_remediator_live{cluster="stopped"}', values: 1x8}
       - {series: 'pinot_exporter_shards{cluster="stopped", shard="0"}', values: 1x3 stale}
       - {series: 'pinot_up{cluster="stopped"}', values: 1x3 stale}
@@ -53,6 +54,9 @@ tests:
       - {series: 'pinot_partition_diverged_rows{table="differing", partition="0", segment="s", replica="poorest"}', values: 5x8}
       - {series: 'pinot_partition_faulty_segments{table="miscopied", partition="0", finding="copies_differ"}', values: 1x8}
       - {series: 'pinot_table_pause_info{table="full", by="pinot"}', values: 1x8}
+      - {series: 'pinot_partition_finding_offsets{table="repeating", partition="0", finding="overlap"}', values: 5x8}
+      - {series: 'pinot_partition_finding_offsets{table="short", partition="0", finding="rows_short"}', values: 5x8}
+      - {series: 'pinot_partition_finding_offsets{table="filled", partition="0", finding="gap"}', values: 5x8}
       - {series: 'pinot_remediator_gaps{table="backfilling", state="open"}', values: 1x8}
       - {series: 'pinot_table_backfill_stream{table="skipped"}', values: 1x8}
       - {series: 'pinot_partition_missing_offsets{table="skipped", partition="0", finding="gap", first="5", last="9", in_stream="yes"}', values: 5x8}
@@ -77,3 +81,6 @@ tests:
           - {labels: '{kind="fault", finding="records_missing", table="backfilling"}', value: 1}
           - {labels: '{kind="fault", finding="records_missing", table="skipped"}', value: 1}
           - {labels: '{kind="fault", finding="records_missing", table="holed"}', value: 1}
+          - {labels: '{kind="fault", finding="records_flawed", table="repeating"}', value: 1}
+          - {labels: '{kind="doubt", finding="records_unproved", table="short"}', value: 1}
+          - {labels: '{kind="doubt", finding="no_kafka_access"}', value: 1}

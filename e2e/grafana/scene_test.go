@@ -35,6 +35,9 @@ const standIns = `
       - record: pinot_partition_faulty_segments
         labels: {cluster: pinot, table: miscopied, partition: "0", finding: copies_differ}
         expr: vector(2)
+      - record: pinot_exporter_kafka_up
+        labels: {cluster: pinot}
+        expr: vector(1)
 `
 
 // A scene is a run of faults, and the views that were taken along the way. They are rendered afterwards.

@@ -18,6 +18,13 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
+// The programs can reach no Kafka here, and without one there is no all-clear.
+const kafkaStandIn = `
+      - record: pinot_exporter_kafka_up
+        labels: {cluster: pinot}
+        expr: vector(1)
+`
+
 // TestAnOpenPageFollowsTheChain has the shipped settings, and one tab that nobody touches.
 func TestAnOpenPageFollowsTheChain(t *testing.T) {
 	pinot := pinottest.New()
@@ -29,7 +36,7 @@ func TestAnOpenPageFollowsTheChain(t *testing.T) {
 		pinot.ServeHTTP(w, r)
 	}))
 	t.Cleanup(controller.Close)
-	g, err := stack.StartGuard(t.Context(), controller.URL, stack.GuardSpec{Tables: ".*", Shipped: true})
+	g, err := stack.StartGuard(t.Context(), controller.URL, stack.GuardSpec{Tables: ".*", Shipped: true, Overrides: kafkaStandIn})
 	must(t, err)
 	t.Cleanup(g.Stop)
 	b := newBrowser(t, g.RemediatorURL).logIn()
