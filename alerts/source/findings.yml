@@ -69,9 +69,13 @@
     unless on (${table}) (pinot_table_account_success == 1 or pinot_table_pause_info{by="disabled"})
 
 # Any other finding of the account is a doubt, so that a new kind is never taken for an all-clear.
+# The last two come and go with each commit. If they last, the table is UNKNOWN or its account fails.
 - record: pinot_guard:findings
   labels: {kind: doubt, finding: records_unproved}
-  expr: group by (${table}) (pinot_partition_finding_offsets{finding!~"${lacks}|${flaws}|replicas_diverged|topic_changed", accepted!="true"})
+  expr: |
+    group by (${table}) (
+      pinot_partition_finding_offsets{finding!~"${lacks}|${flaws}|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard", accepted!="true"}
+    )
 
 - record: pinot_guard:findings
   labels: {kind: doubt, finding: no_kafka_access}

@@ -1110,7 +1110,10 @@ spec:
             unless on (cluster, namespace, table) (pinot_table_account_success == 1 or pinot_table_pause_info{by="disabled"})
         - record: pinot_guard:findings
           labels: {finding: records_unproved, kind: doubt}
-          expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding!~"hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden|overlap|rewind|rows_dropped|replicas_diverged|topic_changed", accepted!="true"})
+          expr: |-
+            group by (cluster, namespace, table) (
+              pinot_partition_finding_offsets{finding!~"hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden|overlap|rewind|rows_dropped|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard", accepted!="true"}
+            )
         - record: pinot_guard:findings
           labels: {finding: no_kafka_access, kind: doubt}
           expr: group by (cluster, namespace) (pinot_table_account_success == 1) unless on (cluster, namespace) pinot_exporter_kafka_up

@@ -22,12 +22,12 @@ func (w *world) hold(tables config.Tables) {
 }
 
 func TestTheStateIsToldTruly(t *testing.T) {
-	const live, allClear = "Repairs [good] live", "All clear"
+	const live, allClear = "] live Holds", "All clear"
 	for name, c := range map[string]struct {
 		change func(*world)
 		wants  []string
 	}{
-		"all is well": {func(*world) {}, []string{"[good] " + allClear, live, "Holds [plain] none", "Storm brake [plain] off", "Pinot [good] 200 tables", "Exporter [good] 200 tables"}},
+		"all is well": {func(*world) {}, []string{"[good] " + allClear, "Repairs [good] live", "Holds [plain] none", "Storm brake [plain] off", "Pinot [good] 200 tables", "Exporter [good] 200 tables"}},
 		"one gate is closed": {func(w *world) {
 			w.status.Live = false
 			w.status.DryRun = true
@@ -163,7 +163,7 @@ func TestAFiringAlertIsListedWhereItsLinkLeads(t *testing.T) {
 		{Name: "PinotServerDown", Server: "Server_a_8098", Since: opened},
 		{Name: "DiskFull", Since: opened},
 	}
-	w.expect(t, "/", "[bad] At fault: 3 alerts are firing", "[bad] PinotServerDown Server_a_8098 since 2025-03-09", "DiskFull", "!All clear")
+	w.expect(t, "/", "[bad] At fault: 3 alerts are firing", "[bad] PinotServerDown Server_a_8098 since 2025-03-09", "DiskFull", "![good]")
 	w.expect(t, "/?table=orders", "[bad] PinotCriticalLag is firing", "orders is far behind its stream", "!Server_a")
 	w.expect(t, "/?table=clicks", "[plain] No incident is open", "!PinotCriticalLag")
 }

@@ -23,8 +23,9 @@ type light struct {
 	tag
 }
 
+// lights are green only beside an all-clear. A green "Pinot" would else stand beside a dead server.
 func (s standing) lights() []light {
-	return []light{
+	lights := []light{
 		{"Repairs", s.repairsTag()},
 		{"Holds", s.holdsTag()},
 		{"Storm brake", s.stormTag()},
@@ -32,6 +33,12 @@ func (s standing) lights() []light {
 		{"Alertmanager", s.heartbeatTag()},
 		{"Exporter", s.exporterTag()},
 	}
+	for i, l := range lights {
+		if l.Tone == good && s.Headline.State != headline.AllClear {
+			lights[i].Tone = plain
+		}
+	}
+	return lights
 }
 
 // repairsTag is green only if nothing keeps a repair from starting.
