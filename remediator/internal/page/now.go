@@ -17,6 +17,7 @@ const (
 	mostIncidents = 10
 	mostGaps      = 10
 	mostAlerts    = 10
+	mostLines     = 2
 	mostRecent    = 5
 )
 
@@ -39,7 +40,8 @@ type summary struct {
 	Tone    tone
 	Heading string
 	Text    string
-	Lines   []summaryLine
+	// Folded has the lines that would push the notices off a phone's screen.
+	Lines, Folded []summaryLine
 }
 
 // A summaryLine is a point of the headline. It may lead to a list.
@@ -125,6 +127,9 @@ func summarise(h headline.Headline) summary {
 			continue
 		}
 		s.Lines = append(s.Lines, summaryLine{link{p.Sentence(), listOf[p.Topic]}, p.Next})
+	}
+	if len(s.Lines) > mostLines+1 {
+		s.Lines, s.Folded = s.Lines[:mostLines], s.Lines[mostLines:]
 	}
 	return s
 }
