@@ -75,14 +75,19 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 		return withoutJournal(ctx, env, err)
 	}
 	writer := store.NewWriter(diskFor(file, stored, env), env.Logger, slack.Trouble)
-	var s *service.Service // nothing makes the keeper drop a gap before the service has started
+	var s *service.Service
+	started := make(chan struct{})
+	keepGaps := func(gaps []journal.Gap) {
+		<-started // the service needs the keeper, and may have it scan while it starts
+		s.Engine.KeepGaps(gaps)
+	}
 	keeper := ledger.New(ledger.World{
 		Clients:  clients(runtime),
 		Settings: env.Settings,
 		Includes: env.Includes,
 		Writer:   writer,
 		Notify:   slack.Gaps,
-		Dropping: func(gaps []journal.Gap) { s.Engine.KeepGaps(gaps) },
+		Dropping: keepGaps,
 		Logger:   env.Logger,
 	}, ledgers)
 	env.RecordLoss = keeper.RecordLoss
@@ -93,6 +98,7 @@ func (p *program) withService(ctx context.Context, runtime *cli.Runtime, pageURL
 
 	ctx, stop := context.WithCancel(ctx)
 	s = service.Start(ctx, env, stored, writer)
+	close(started)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
