@@ -2,6 +2,7 @@
 package headline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,9 +98,10 @@ func Of(s status.Status, heard status.Heard, gaps []ledger.Report, now time.Time
 	if isCurrent {
 		seen = heard.Heartbeat
 	}
+	controller := cmp.Or(s.Controllers...)
 	h := Headline{
-		Faults: slices.Concat(incidentFaults(s), recordFaults(s, gaps), findingsOf(seen, status.Fault), alertFaults(heard, seen), ownFaults(s)),
-		Doubts: slices.Concat(pinotDoubt(s.Pinot), broken, findingsOf(seen, status.Doubt)),
+		Faults: slices.Concat(incidentFaults(s), recordFaults(s, gaps), findingsOf(seen, status.Fault, controller), alertFaults(heard, seen), ownFaults(s)),
+		Doubts: slices.Concat(pinotDoubt(s.Pinot), broken, findingsOf(seen, status.Doubt, controller)),
 	}
 	if len(h.Doubts) == 0 {
 		h.Doubts = coverageDoubt(s.Pinot, seen)

@@ -89,8 +89,13 @@ func TestTitles(t *testing.T) {
 func TestAPointNamesAFewAndCountsTheRest(t *testing.T) {
 	s := newScene()
 	s.find(status.Fault, "records_missing", 40, "clicks", "orders")
-	if have := s.headline().Faults[0].Sentence(); have != "40 tables lack records: clicks, orders, and 38 more." {
+	s.Controllers = []string{"http://pinot:9000"}
+	point := s.headline().Faults[0]
+	if have := point.Sentence(); have != "40 tables lack records: clicks, orders, and 38 more." {
 		t.Error(have)
+	}
+	if point.Next != "To see which: pinot-exporter audit clicks --pinot.controller-url=http://pinot:9000 --kafka.enabled" {
+		t.Error(point.Next)
 	}
 }
 
