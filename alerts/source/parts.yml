@@ -28,6 +28,19 @@ withOwner condition: |
     ${indent .condition}
   )
 
+# The findings of the account that have missing ranges, and those of records that were read and are not there exactly once.
+lacks: hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden
+flaws: overlap|rewind|rows_dropped
+
+# The alerts that say that Pinot Guard cannot see, and not that something is at fault.
+alertsOfDoubt: PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown
+
+# Some of our alerts, each once, with its name in the label "alert".
+alertsOf matchers: |
+  group by (${table}, server, alert) (
+    label_replace(ALERTS{alertname=~"Pinot.+", severity!="none", ${.matchers}}, "alert", "$1", "alertname", "(.+)")
+  )
+
 # The addresses in the links that every alert gets.
 docsURL: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}'
 incidentURL: >-
