@@ -44,7 +44,7 @@
 
 - record: pinot_guard:findings
   labels: {kind: fault, finding: records_flawed}
-  expr: group by (${table}) (pinot_partition_finding_offsets{finding=~"${flaws}", accepted!="true"})
+  expr: group by (${table}) (pinot_partition_finding_offsets{finding=~"${flaws}"} unless pinot_partition_finding_accepted)
 
 - record: pinot_guard:findings
   labels: {kind: doubt, finding: exporter_blind}
@@ -74,7 +74,8 @@
   labels: {kind: doubt, finding: records_unproved}
   expr: |
     group by (${table}) (
-      pinot_partition_finding_offsets{finding!~"${lacks}|${flaws}|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard", accepted!="true"}
+      pinot_partition_finding_offsets{finding!~"${lacks}|${flaws}|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard"}
+      unless pinot_partition_finding_accepted
     )
 
 - record: pinot_guard:findings

@@ -1142,7 +1142,7 @@ spec:
           expr: group by (cluster, namespace, table) (pinot_partition_faulty_segments > 0)
         - record: pinot_guard:findings
           labels: {finding: records_flawed, kind: fault}
-          expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding=~"overlap|rewind|rows_dropped", accepted!="true"})
+          expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding=~"overlap|rewind|rows_dropped"} unless pinot_partition_finding_accepted)
         - record: pinot_guard:findings
           labels: {finding: exporter_blind, kind: doubt}
           expr: group by (cluster, namespace) (pinot_remediator_live or pinot_exporter_shards or pinot_guard:tables) unless pinot_guard:sighted
@@ -1163,7 +1163,8 @@ spec:
           labels: {finding: records_unproved, kind: doubt}
           expr: |-
             group by (cluster, namespace, table) (
-              pinot_partition_finding_offsets{finding!~"hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden|overlap|rewind|rows_dropped|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard", accepted!="true"}
+              pinot_partition_finding_offsets{finding!~"hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden|overlap|rewind|rows_dropped|replicas_diverged|topic_changed|rows_not_counted|consumer_unheard"}
+              unless pinot_partition_finding_accepted
             )
         - record: pinot_guard:findings
           labels: {finding: no_kafka_access, kind: doubt}

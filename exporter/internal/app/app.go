@@ -41,6 +41,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	a.Flag("metrics.per-replica", "Export a series for each replica. The alerts work without them.").Default("true").BoolVar(&exposing.PerReplica)
 	var historyPace uint
 	a.Flag("account.segments-per-second", "Cap on reading the tables' histories, to account for their records. 0 keeps no account.").Default("1500").UintVar(&historyPace)
+	trustsConfig := a.Flag("accept-config-drops", "Take the records that a filter, rollup, unnest, dedup or task may have dropped as meant.").Bool()
 	a.Command("serve", "Serve metrics.").Default()
 
 	var checking check.Options
@@ -54,14 +55,14 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default(strconv.Itoa(threshold.LagRecords)).Int64Var(&checking.MaxLag)
 	var consumingOnly bool
 	checkCommand.Flag("consuming-only", "Ask only whether the tables are consuming, and check no records.").BoolVar(&consumingOnly)
-	addScopeFlags(checkCommand, &checking.Scope)
+	addSinceFlag(checkCommand, &checking.Scope)
 	checkCommand.Flag("output", "text or json.").Default("text").EnumVar(&checking.Output, "text", "json")
 
 	var auditing audit.Options
 	auditCommand := a.Command("audit", "Account for every offset of a table. Exits 0 if nothing is lost, "+
 		"1 if records were dropped or repeated, 2 if records are missing, 3 if it cannot tell.")
 	auditCommand.Arg("table", "The table.").Required().StringVar(&auditing.Table)
-	addScopeFlags(auditCommand, &auditing.Scope)
+	addSinceFlag(auditCommand, &auditing.Scope)
 	auditCommand.Flag("deep", "Count the records of doubtful ranges in Kafka. Needs Kafka access.").BoolVar(&auditing.Deep)
 	auditCommand.Flag("deep-mib-per-second", "Cap on what --deep reads.").Default("10").Float64Var(&auditing.MiBPerSecond)
 	auditCommand.Flag("output", "text or json.").Default("text").EnumVar(&auditing.Output, "text", "json")
@@ -82,13 +83,19 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	}
 	if err == nil {
 		defer runtime.Close()
+		checking.Scope.AcceptsConfigDrops = *trustsConfig
+		auditing.AcceptsConfigDrops = *trustsConfig
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
 		polling.Unmatched = runtime.Unmatched
 		polling.Owners = func() config.Owners { return runtime.Config().Owners }
 		if historyPace > 0 {
 			pace := audit.NewPace(float64(historyPace))
 			sources := func() audit.Sources { return auditSources(runtime) }
-			polling.Follow = func(table string) *audit.Follower { return audit.NewFollower(table, sources, pace) }
+			polling.Follow = func(table string) *audit.Follower {
+				follower := audit.NewFollower(table, sources, pace)
+				follower.TrustsConfig = *trustsConfig
+				return follower
+			}
 		}
 		switch command {
 		case checkCommand.FullCommand():
@@ -118,9 +125,8 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	return err
 }
 
-func addScopeFlags(command *kingpin.CmdClause, scope *audit.Scope) {
+func addSinceFlag(command *kingpin.CmdClause, scope *audit.Scope) {
 	cli.OptionalDuration(command.Flag("since", "Account only for the segments that were open in this time, such as 24h. By default, all."), &scope.Since)
-	command.Flag("accept-config-drops", "Take the records that a filter, rollup, unnest, dedup or task may have dropped as meant.").BoolVar(&scope.AcceptsConfigDrops)
 }
 
 func logWhatIsOff(runtime *cli.Runtime, polling poll.Options) {

@@ -27,6 +27,8 @@ type PartitionAccount struct {
 	// Dropped is the share of the recent records that are proved to have become no row, though the config explains no drop.
 	Dropped  float64
 	Findings []account.Finding
+	// Accepted has the kinds of which a person has settled every finding.
+	Accepted []account.Kind
 	// Missing leaves out what the config accepts.
 	Missing  []account.Missing
 	Diverged []Divergence
@@ -44,6 +46,7 @@ func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
 		ID:       id,
 		Dropped:  r.droppedShare(ctx, id),
 		Findings: result.Findings,
+		Accepted: acceptedKinds(r.tell(&id, result.Findings)),
 		Missing:  result.Missing(p.Held, r.acceptedIn(id)),
 	}
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
@@ -57,4 +60,16 @@ func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
 	}
 	slices.SortFunc(found.Diverged, func(a, b Divergence) int { return cmp.Compare(a.Segment, b.Segment) })
 	return found
+}
+
+// acceptedKinds takes findings of which the accepted come last.
+func acceptedKinds(findings []Finding) []account.Kind {
+	var seen, accepted []account.Kind
+	for _, f := range findings {
+		if f.Accepted && !slices.Contains(seen, f.Kind) {
+			accepted = append(accepted, f.Kind)
+		}
+		seen = append(seen, f.Kind)
+	}
+	return accepted
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -291,4 +292,16 @@ func (s *site) stamp(r *kgo.Record, at stream.Position) {
 	at.Offset = r.Offset
 	next, _ := s.NextRecord(s.Context(), at) // zero for an offset that the simulator lacks
 	r.Timestamp = next.Time
+}
+
+func TestAFollowerSaysWhatHasBeenAccepted(t *testing.T) {
+	follow(t, "a filter's drops", pinottest.TableSpec{KeepOneIn: 10, FlushRows: 100}, func(f *followed) {
+		f.produce(2500)
+		for _, f.follower.TrustsConfig = range []bool{false, true} {
+			f.pollFor(noticedWithin)
+			if p := f.partition(); slices.Contains(p.Accepted, account.MaybeDropped) != f.follower.TrustsConfig {
+				f.Errorf("%+v", p)
+			}
+		}
+	})
 }

@@ -28,6 +28,9 @@ const (
 // A Follower keeps one table's account from its polls. It is not safe for concurrent use.
 // A round costs a table that is well two requests, and reads its history only when its segments have changed.
 type Follower struct {
+	// TrustsConfig is as Scope.AcceptsConfigDrops.
+	TrustsConfig bool
+
 	table   string
 	sources func() Sources
 	pace    *Pace
@@ -132,7 +135,7 @@ func (f *Follower) takeTurn() *lane {
 }
 
 func (f *Follower) newRound(look *facts.Look) *round {
-	a := newAuditor(f.sources(), Options{Table: f.table, MiBPerSecond: mibPerSecond}, io.Discard)
+	a := newAuditor(f.sources(), Options{Table: f.table, Scope: Scope{AcceptsConfigDrops: f.TrustsConfig}, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
 	a.offline = &f.offlineHalf
 	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none

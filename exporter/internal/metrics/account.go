@@ -31,6 +31,9 @@ func (s sink) account(r poll.Report) {
 			s.gauge(droppedRatio, p.Dropped, r.Name, id)
 		}
 		s.findings(r.Name, id, p.Findings)
+		for _, kind := range p.Accepted {
+			s.gauge(findingAccepted, 1, r.Name, id, string(kind))
+		}
 		for _, missing := range p.Missing[max(0, len(p.Missing)-mostRanges):] {
 			s.missing(r.Name, id, missing)
 		}

@@ -67,6 +67,7 @@ var lossy = audit.PartitionAccount{
 		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 5}},
 		{Kind: account.ReplicaFailed, Segment: "orders__2__1__20260101T0000Z", Places: 3},
 	},
+	Accepted: []account.Kind{account.MaybeDropped},
 	Missing:  []account.Missing{{Kind: account.Hole, Range: offsets.Range{From: 100, To: 200}, Expired: 30, Recoverable: 70}},
 	Diverged: []audit.Divergence{{Segment: "orders__2__0__20260101T0000Z", Fewest: 500, Most: 700}},
 }
