@@ -222,11 +222,19 @@ func (c copied) deepStoreStaysDown() {
 	wantText(c.T, c.ends("failed", "no_cure_left").Detail, "pinot-remediator heal "+c.table.Name)
 	c.answersAre(countOfRows, 250)
 	must(c, restore())
-	out, err := c.guard.Command(c.Context(), "pinot-remediator", "heal", c.table.Name, "--yes").CombinedOutput()
-	c.Logf("%s", out)
-	must(c, err)
+	c.runsHeal()
 	c.deepStoreHas(c.first())
 	c.isWellAgain(copiesMissing, 250)
+}
+
+// The service may be looking at the table just then, or may get there first.
+func (c copied) runsHeal() {
+	c.Helper()
+	must(c, stack.Await(c.Context(), time.Minute, func() error {
+		out, err := c.guard.Command(c.Context(), "pinot-remediator", "heal", c.table.Name, "--yes").CombinedOutput()
+		c.Logf("%s", out)
+		return err
+	}))
 }
 
 var printedCurl = regexp.MustCompile(`(curl .*?)[.,](?:\s|$)`)
@@ -255,6 +263,7 @@ func (c copied) shortCopyAndLostUpload() {
 	sent(c, c.guard, c.table)
 	wantText(c.T, advice, "the server on server-1")
 	c.runsCurls(strings.ReplaceAll(advice, "SERVER:ADMIN_PORT", cluster.Servers[1].AdminAddress()), 2)
+	c.runsHeal()
 	c.isWellAgain(replicasDiverged, 121)
 	c.deepStoreHas(c.first())
 }

@@ -19,6 +19,7 @@ import (
 
 // TestAllClearRecords holds check and audit to their headlines and exit codes, and follows their advice to the all-clear.
 func TestAllClearRecords(t *testing.T) {
+	t.Parallel()
 	bin := got(stack.Binaries())(t)
 	ownDecoder := map[string]string{"stream.kafka.decoder.class.name": "org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder"}
 	fromLargest := map[string]string{"stream.kafka.consumer.prop.auto.offset.reset": "largest"}

@@ -62,7 +62,7 @@ func (c Case) commitByHand(s copies.Segment) string {
 	controller := strings.TrimSuffix(c.Controller, "/")
 	fetch := command.Join("curl", "http://SERVER:ADMIN_PORT/segments/"+table+"/"+s.Name, "-f", "-o", "segment.tar.gz")
 	send := command.Join("curl", controller+"/v2/segments?tableType=REALTIME&tableName="+c.Table, "-f", "-F", "file=@segment.tar.gz")
-	return "Fetch it from the server on " + richest.Host + " with " + fetch + ", and commit it with " + send + "."
+	return "Fetch it from the server on " + richest.Host + " with " + fetch + ", and commit it with " + send + ". Then run " + command.Heal(c.Table) + "."
 }
 
 // unprovedCopies returns what stands between a reload and the proof that it leaves every answer right.

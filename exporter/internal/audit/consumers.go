@@ -19,7 +19,8 @@ const (
 	// A consumer starts a moment before the broker knows its segment, and until then the broker counts no row of it.
 	brokerLearnsWithin = time.Minute
 	// No server reports a partition for a moment after each commit, and before Pinot 1.5 none that is building a segment.
-	firstWait, longestWait = 1500 * time.Millisecond, 12 * time.Second
+	// A table that commits often is in such a moment half of the time, so the sightings are many and close together.
+	betweenSightings, mostSightings = 1500 * time.Millisecond, 15
 )
 
 // An openSegment is what was seen of the segment that a partition was consuming when the audit began.
@@ -48,7 +49,7 @@ func (o openSegment) isUnsettled() bool {
 func (a *auditor) watchConsumers(ctx context.Context) (map[int]openSegment, error) {
 	a.progress.show("Counting the rows of the consuming segments")
 	open := map[int]openSegment{}
-	for wait := firstWait; ; wait *= 2 {
+	for sightings := 1; ; sightings++ {
 		seen, countErr, err := a.sight(ctx)
 		if err != nil {
 			return nil, err
@@ -61,7 +62,7 @@ func (a *auditor) watchConsumers(ctx context.Context) (map[int]openSegment, erro
 		if !slices.ContainsFunc(slices.Collect(maps.Values(open)), openSegment.isUnsettled) {
 			return open, nil
 		}
-		if wait > longestWait || (a.HasKnownFault && wait > firstWait) || !sleep.For(ctx, wait) {
+		if sightings == mostSightings || (a.HasKnownFault && sightings > 1) || !sleep.For(ctx, betweenSightings) {
 			if countErr != nil {
 				a.goOnWithout("the rows of the consuming segments", countErr)
 			}

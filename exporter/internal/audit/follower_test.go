@@ -424,3 +424,17 @@ func TestALaneKeepsItsPace(t *testing.T) {
 		}
 	})
 }
+
+func TestACountThatComesAfterTheOffsetsIsNoDoubt(t *testing.T) {
+	follow(t, "busy", pinottest.TableSpec{Rate: 50, FlushRows: neverCommits}, func(f *followed) {
+		for range 3 * PollsPerRound {
+			look := f.watch.Look(f.Context())
+			time.Sleep(2 * time.Second)
+			found, _ := f.follower.Step(f.Context(), look)
+			if len(found.Partitions) > 0 && len(found.Partitions[0].Findings) > 0 {
+				f.Fatalf("%+v", found)
+			}
+			time.Sleep(pollInterval)
+		}
+	})
+}

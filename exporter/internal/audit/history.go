@@ -85,7 +85,7 @@ func (a *auditor) readHistory(ctx context.Context, scope scope) (map[int]chain, 
 func (a *auditor) readSettledHistory(ctx context.Context) (map[int]chain, error) {
 	history, err := a.readHistory(ctx, wholeHistory)
 	if slices.ContainsFunc(slices.Collect(maps.Values(history)), chain.hasUnserved) {
-		sleep.For(ctx, firstWait)
+		sleep.For(ctx, betweenSightings)
 		history, err = a.readHistory(ctx, wholeHistory)
 	}
 	a.countCommitting(ctx, history)
@@ -106,7 +106,7 @@ func (a *auditor) countCommitting(ctx context.Context, history map[int]chain) {
 			}
 		}
 	}
-	for wait := firstWait; len(committing) > 0; wait *= 2 {
+	for wait := betweenSightings; len(committing) > 0; wait *= 2 {
 		copies, err := a.Pinot.Copies(ctx, a.Table, pinot.CopyQuery{Segments: slices.Sorted(maps.Keys(committing))})
 		a.goOnUnlessCommitting("the rows of the committing segments", err)
 		for name, found := range copies {
@@ -117,7 +117,7 @@ func (a *auditor) countCommitting(ctx context.Context, history map[int]chain) {
 				delete(committing, name)
 			}
 		}
-		if len(committing) == 0 || wait > 2*firstWait || !sleep.For(ctx, wait) {
+		if len(committing) == 0 || wait > 2*betweenSightings || !sleep.For(ctx, wait) {
 			return
 		}
 	}

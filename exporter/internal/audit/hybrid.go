@@ -44,7 +44,7 @@ func (a *auditor) findHiddenRows(ctx context.Context) []account.Finding {
 	}
 	hidden, err := a.Pinot.HiddenRows(ctx, a.Table, column, since)
 	if err == nil && hidden.Rows > 0 {
-		sleep.For(ctx, firstWait)
+		sleep.For(ctx, betweenSightings)
 		hidden, err = a.Pinot.HiddenRows(ctx, a.Table, column, since)
 	}
 	if err != nil {

@@ -228,6 +228,7 @@ func (r *round) placeTrail(id int, t *trail) {
 	isCounted := p.Open != nil && len(p.Open.Rows) > 0
 	switch {
 	case isCounted:
+		r.allowForLateCount(p, t.newest().From)
 		t.sighting = p.Open
 		t.count = new(slices.Max(p.Open.Rows))
 		t.countedAt = time.Now()
@@ -236,5 +237,14 @@ func (r *round) placeTrail(id int, t *trail) {
 		p.Unheard = true
 	case t.isOpen && r.open[id].Name != t.newest().Name: // it is younger than the look
 		p.Unheard = true
+	}
+}
+
+// allowForLateCount is for rows that were counted after the offsets were read, by when a busy consumer has read on.
+// More rows than the stream has offsets are something else.
+func (r *round) allowForLateCount(p *account.Partition, start int64) {
+	reached := start + slices.Max(p.Open.Rows)
+	if !r.hasCompared && !p.Splits && p.Held != nil && reached <= p.Held.To {
+		p.Open.Most = max(p.Open.Most, reached)
 	}
 }
