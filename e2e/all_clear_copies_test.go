@@ -114,8 +114,8 @@ func (c copied) alertsWithinFiveMinutes(struck time.Time, alert string, causes .
 	}
 }
 
-// Copies are repaired one table at a time, and each turn starts from a notification.
-const turnComesWithin = 12 * time.Minute
+// Copies are repaired one table at a time, and a repair that fails takes three minutes.
+const turnComesWithin = 8 * time.Minute
 
 func (c copied) ends(outcome, refusal string) stack.Incident {
 	c.Helper()

@@ -85,7 +85,7 @@ func (c Case) unprovedCopies(a Action) []string {
 // Copies can wait, and a stall cannot. So their repairs run one at a time, and only while no other does.
 func copiesGiveWay(c Case, _ Action) Objection {
 	if c.Symptom == Copies && !c.underWay() && c.Fleet.Repairing > 0 {
-		return TooManyRepairs.because("%d other tables are being repaired, and copies are repaired only while none is. It is tried again at the next notification.", c.Fleet.Repairing)
+		return TooManyRepairs.because("%d other tables are being repaired, or go before this one. Copies wait in the queue until there is none.", c.Fleet.Repairing)
 	}
 	return none
 }

@@ -48,26 +48,18 @@ func (c *Cluster) setTag(ctx context.Context, s *Server, tag string, on bool) er
 	return err
 }
 
-// Rebalance moves the table to the servers of its tenant with no downtime, and waits for the end.
+// Rebalance starts to move the table to the servers of its tenant, with no downtime. Only the views show the end for sure.
 // The consuming segments move too, as Pinot demands of an upsert table.
 func (t *Table) Rebalance(ctx context.Context) error {
 	const options = "type=REALTIME&dryRun=false&reassignInstances=true&includeConsuming=true&downtime=false&minAvailableReplicas=1"
-	job, err := askController[struct{ JobID, Status, Description string }](ctx, t.cluster, http.MethodPost, "/tables/"+t.Name+"/rebalance?"+options)
+	job, err := askController[struct{ Status, Description string }](ctx, t.cluster, http.MethodPost, "/tables/"+t.Name+"/rebalance?"+options)
 	if err != nil {
 		return err
 	}
 	if job.Status != "IN_PROGRESS" && job.Status != "DONE" {
 		return fmt.Errorf("the rebalance of %s is %s: %s", t.Name, job.Status, job.Description)
 	}
-	return Await(ctx, Patience, func() error {
-		reply, err := askController[struct {
-			Progress struct{ Status, CompletionStatusMsg string } `json:"tableRebalanceProgressStats"`
-		}](ctx, t.cluster, http.MethodGet, "/rebalanceStatus/"+job.JobID)
-		if err == nil && reply.Progress.Status != "DONE" {
-			err = fmt.Errorf("the rebalance of %s is %s: %s", t.Name, reply.Progress.Status, reply.Progress.CompletionStatusMsg)
-		}
-		return err
-	})
+	return nil
 }
 
 // On counts the segments that a server has in that state.

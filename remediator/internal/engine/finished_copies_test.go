@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +112,25 @@ func TestCopiesAreCured(t *testing.T) {
 		w.BuildShortCopy(0, 0)
 		w.alertOfCopies().refused(policy.CopiesDiffer).sent(reloadFirst)
 	})
+	withCommits(t, "many tables, one after another, from one notification", spec{}, func(w *world) {
+		var alerts []engine.Alert
+		for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+			other := w.cluster.AddTable(spec{Name: name, FlushRows: 1000})
+			other.Produce(0, 1000)
+			w.wait(10 * time.Second)
+			other.BuildShortCopy(0, 0)
+			alerts = append(alerts, engine.Alert{Table: name, Copies: true})
+		}
+		if err := w.process.Notify(alerts); err != nil {
+			w.Fatal(err)
+		}
+		for range 120 {
+			if repairing := w.wait(time.Second).process.Status().Repairing; repairing > 1 {
+				w.Fatalf("%d at once", repairing)
+			}
+		}
+		w.sent(slices.Repeat([]string{"/reload"}, len(alerts))...)
+	})
 	withCommits(t, "a later process proves the cure, and sends nothing again", spec{}, func(w *world) {
 		w.BuildShortCopy(0, 0)
 		w.after("/reload", w.kill)
@@ -182,6 +202,8 @@ func TestCopyRefusals(t *testing.T) {
 		w.wait(time.Minute).BuildShortCopy(0, 0)
 		w.notifyOfCopies()
 		w.wait(30 * time.Second).refused(policy.TooManyRepairs).sent()
+		w.wait(time.Minute).notifyOfCopies()
+		w.settle().healed()
 	})
 	for name, table := range map[string]spec{"a filter": {KeepOneIn: 2}, "partial upsert": {Upsert: "PARTIAL"}, "dedup": {Dedup: true}} {
 		withCommits(t, "only a person reloads a short copy under "+name, table, func(w *world) {

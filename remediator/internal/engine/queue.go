@@ -30,7 +30,7 @@ func (o *openIncident) isInQueue(now time.Time) bool {
 
 // leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away.
 func (f *fleet) leaveOrJoinQueue(o *openIncident, r result) {
-	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table) && o.incident.Symptom() != policy.Copies
+	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table)
 	o.hasPlace = false
 	f.fillPlaces()
 }
@@ -55,7 +55,8 @@ func (f *fleet) fillPlaces() {
 	f.endWideningIfDone(now)
 	queue := f.queue(now)
 	for _, o := range queue[:min(len(queue), f.brakesFor("", nil).Room())] {
-		if o.phase == waiting { // one that is being looked at takes its place afterwards
+		givesWay := o.incident.Copies && f.brakesFor("", nil).Repairing > 0
+		if o.phase == waiting && !givesWay { // one that is being looked at takes its place afterwards
 			o.hasPlace = true
 			o.startObserving()
 			o.jobs <- job{}
@@ -76,6 +77,9 @@ func (f *fleet) queue(now time.Time) []*openIncident {
 }
 
 func worstFirst(a, b *openIncident) int {
+	if a.incident.Copies != b.incident.Copies {
+		return cmp.Compare(a.incident.Symptom(), b.incident.Symptom())
+	}
 	return cmp.Or(policy.WorstFirst(a.severity, b.severity), cmp.Compare(a.incident.ID, b.incident.ID))
 }
 
