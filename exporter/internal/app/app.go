@@ -83,7 +83,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	}
 	if err == nil {
 		defer runtime.Close()
-		checking.Scope.AcceptsConfigDrops = *trustsConfig
+		checking.AcceptsConfigDrops = *trustsConfig
 		auditing.AcceptsConfigDrops = *trustsConfig
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
 		polling.Unmatched = runtime.Unmatched
