@@ -76,6 +76,9 @@ func testLargeBesidePeer(t *testing.T, g *stack.Guard, table *stack.Table) {
 	hangsAndPeerTakesOver(t, g, table, startWitness(t, table))
 }
 
+// By default Pinot moves a key to a new segment in two steps, so after any commit a rare answer lacks it.
+const steadyKeys = `{"upsertConfig": {"consistencyMode": "SYNC"}}`
+
 // No key may vanish for a moment.
 func testUpsertBesidePeer(t *testing.T, g *stack.Guard, table *stack.Table) {
 	produced(t, table, 2000)

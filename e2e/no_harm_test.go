@@ -50,7 +50,7 @@ func TestNoHarm(t *testing.T) {
 		{"kafka_peer_other_topic", pair, testOtherTopic},
 		{"kafka_peer_block", pair, testBlockBesidePeer},
 		{"kafka_peer_large", stack.TableSpec{Partitions: 1, FlushRows: 1_000_000}, testLargeBesidePeer},
-		{"kafka_peer_upsert", stack.TableSpec{Partitions: 1, Upsert: "FULL"}, testUpsertBesidePeer},
+		{"kafka_peer_upsert", stack.TableSpec{Partitions: 1, Upsert: "FULL", Overlays: []string{steadyKeys}}, testUpsertBesidePeer},
 		{"kafka_peer_quota", pair, testQuota},
 		{"kafka_peer_error", stack.TableSpec{Partitions: 1, FlushRows: 1000}, testErrorBesidePeer},
 		{"kafka_peer_never_builds", stack.TableSpec{Partitions: 1, FlushRows: 1000}, testCommitterDies},

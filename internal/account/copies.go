@@ -24,7 +24,7 @@ var copyExplanations = map[Kind]Explanation{
 	ReplicaFailed:     {Weight: Flaw, Summary: "a server has a finished segment in ERROR"},
 	ReplicaMissing:    {Weight: Flaw, Summary: "a server has not loaded a finished segment that it should have"},
 	NotInDeepStore:    {Weight: Flaw, Summary: "the deep store has no copy of a finished segment, so its rows are lost if its servers' disks are"},
-	CopiesNotCompared: {Weight: Doubt, Summary: "the broker never asked one of the replicas, so they could not be compared"},
+	CopiesNotCompared: {Weight: Doubt, Summary: "a replica did not answer, so the replicas could not be compared"},
 }
 
 // IsOfCopies reports whether a kind is one of those above.
@@ -38,7 +38,7 @@ func (k Kind) nextStepForCopies(table, controller string) string {
 	case CopiesDiffer, ReplicaFailed, NotInDeepStore:
 		return "Run " + command.Heal(table) + ", which repairs that or says how to."
 	case ValuesDiffer:
-		return "Save each server's values with a query that groups by $hostName. Then restart the servers one at a time, which makes them agree. " +
+		return "Save each server's values with a query that groups by $hostName. Then restart the servers one at a time, before the next commit if you can. That makes them agree. " +
 			"Send the right values again for the keys that are still wrong."
 	case Scattered:
 		rebalance := controller + "/tables/" + table + "/rebalance?type=REALTIME&includeConsuming=true&dryRun=false"
@@ -50,7 +50,7 @@ func (k Kind) nextStepForCopies(table, controller string) string {
 	case ReplicaMissing:
 		return "Wait if the server is loading segments. Otherwise start it, or restart it."
 	case CopiesNotCompared:
-		return "Run it again. If this lasts, use a broker that takes the replicas in turn."
+		return "Run it again once every server is up. If this lasts, use a broker that takes the replicas in turn."
 	}
 	return ""
 }

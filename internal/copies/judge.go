@@ -189,10 +189,16 @@ func notInDeepStore(_ Table, s Segment) string {
 	return s.Name + " has no download address"
 }
 
-func notCompared(_ Table, s Segment) string {
-	wasAsked := len(s.Digests) > 0 || s.Unseen > 0
-	if !wasAsked || s.WasCompared() {
+func notCompared(t Table, s Segment) string {
+	if !s.WasAsked() || t.IsSettledBy(s) {
 		return ""
 	}
-	return "not every replica of " + s.Name + " answered"
+	return notAnswered(s)
+}
+
+func notAnswered(s Segment) string { return "not every replica of " + s.Name + " answered" }
+
+// IsSettledBy reports whether a comparison has shown all that it can. The broker leaves out a segment that a task has merged into another.
+func (t Table) IsSettledBy(s Segment) bool {
+	return s.WasCompared() || (t.Config.TasksRewriteSegments && s.Most() == 0)
 }

@@ -51,3 +51,8 @@ func ValidRowsFault(s Segment, spread Spread) (Fault, bool) {
 	}
 	return fault, fault.Evidence != ""
 }
+
+// UnseenFault takes a segment of either kind. A replica with no row to show gives no host, so only the others can be told apart.
+func UnseenFault(s Segment, _ Spread) (Fault, bool) {
+	return Fault{Kind: account.CopiesNotCompared, Segment: s, Evidence: notAnswered(s)}, s.Unseen > 0 && s.Fewest() > 0
+}

@@ -24,7 +24,7 @@ type Segment struct {
 type Comparison struct {
 	// Digests has each different answer.
 	Digests []pinot.Digest
-	// Unseen counts the replicas that serve the segment, and never answered.
+	// Unseen counts the replicas that the external view has ONLINE, and that never answered.
 	Unseen int
 }
 
@@ -75,9 +75,11 @@ func (s Segment) CanBeAsked() bool {
 	return s.Rows > 0 && !s.IsSettling() && len(s.ServersWith(pinot.Online)) > 0
 }
 
-// WasCompared reports whether every replica that serves the segment has answered.
-// If no answer has a row, the broker leaves the segment out, as it does once a task has merged it into another.
-func (c Comparison) WasCompared() bool { return c.Unseen == 0 && c.Most() > 0 }
+// WasCompared reports whether every replica has answered, but for those in ERROR. One whose server is down has not.
+func (s Segment) WasCompared() bool { return s.Unseen == 0 && s.Most() > 0 && len(s.Unloaded()) == 0 }
+
+// WasAsked reports whether the replicas have been asked.
+func (c Comparison) WasAsked() bool { return len(c.Digests) > 0 || c.Unseen > 0 }
 
 // Fewest is the rows of the poorest answer, or 0 if there is none.
 func (c Comparison) Fewest() int64 { return c.rows(slices.Min) }

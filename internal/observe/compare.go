@@ -21,6 +21,9 @@ type Comparer struct {
 	Shape *pinot.Shape
 	// Rests leaves Pinot alone after each comparison, for as long as that took.
 	Rests bool
+
+	// leftOut counts the totals that were of segments which the broker leaves out, as a task has merged them into others.
+	leftOut int
 }
 
 // NewComparer returns one that has read nothing yet.
@@ -35,10 +38,17 @@ func (c *Comparer) Table() copies.Table {
 
 // Finished returns some finished segments with their comparisons. It leaves out those that turn out to have been deleted.
 func (c *Comparer) Finished(ctx context.Context, segments []copies.Segment) ([]copies.Segment, error) {
-	compared, err := c.ask(ctx, segments, pinot.DigestQuery{})
+	compared, err := c.ask(ctx, segments, question{})
 	if err != nil {
 		return nil, err
 	}
+	// Up to Pinot 1.3, a server passes over a segment that lacks a column, as if it had no rows.
+	hasEmptyAnswer := func(s copies.Segment) bool { return s.Fewest() == 0 }
+	counted, err := c.ask(ctx, where(compared, hasEmptyAnswer), question{onlyCount: true})
+	if err != nil {
+		return nil, err
+	}
+	compared = append(slices.DeleteFunc(compared, hasEmptyAnswer), counted...)
 	var kept []copies.Segment
 	for _, s := range compared {
 		if s.RowsDiffer() || !s.WasCompared() { // a task may have replaced the segment, or retention taken it
@@ -56,8 +66,14 @@ func (c *Comparer) Finished(ctx context.Context, segments []copies.Segment) ([]c
 	return kept, nil
 }
 
-// ask returns a copy of the segments, with what their replicas have answered to a query. It fills in the query's segments and columns.
-func (c *Comparer) ask(ctx context.Context, segments []copies.Segment, query pinot.DigestQuery) ([]copies.Segment, error) {
+// A question narrows what the replicas add up. See pinot.DigestQuery.
+type question struct {
+	onlyCount, onlyValid bool
+	firstRows            map[string]int64
+}
+
+// ask returns a copy of the segments, with what their replicas have answered.
+func (c *Comparer) ask(ctx context.Context, segments []copies.Segment, q question) ([]copies.Segment, error) {
 	if len(segments) > 0 && c.Shape == nil {
 		shape, err := c.Pinot.Shape(ctx, c.Look.Table)
 		if err != nil {
@@ -69,7 +85,10 @@ func (c *Comparer) ask(ctx context.Context, segments []copies.Segment, query pin
 	for rest := segments; len(rest) > 0; {
 		batch, rows := firstBatch(rest)
 		rest = rest[len(batch):]
-		query.Columns = c.Shape.Summed.For(rows)
+		query := pinot.DigestQuery{OnlyValid: q.onlyValid, FirstRows: q.firstRows}
+		if !q.onlyCount {
+			query.Columns = c.Shape.Summed.For(rows)
+		}
 		started := time.Now()
 		if err := c.askBatch(ctx, batch, query); err != nil {
 			c.Shape = nil // a column may have gone
@@ -116,7 +135,9 @@ func (c *Comparer) askBatch(ctx context.Context, batch []copies.Segment, query p
 		return hosts, err
 	})
 	for i, s := range batch {
-		batch[i].Comparison = copies.Comparison{Digests: answers[s.Name], Unseen: reach[s.Name].Unseen}
+		isAway := func(server string) bool { return c.Look.Servers[server].Down || c.Look.Servers[server].Restarting }
+		away := len(where(s.ServersWith(pinot.Online), isAway)) // the census does not wait for those
+		batch[i].Comparison = copies.Comparison{Digests: answers[s.Name], Unseen: reach[s.Name].Unseen + away}
 	}
 	return err
 }
@@ -149,12 +170,21 @@ func (c *Comparer) addSuspects(ctx context.Context, suspects, segments []copies.
 	if len(segments) == 1 {
 		return append(suspects, segments[0]), nil
 	}
-	for half := range slices.Chunk(segments, (len(segments)+1)/2) {
-		if suspects, err = c.addSuspects(ctx, suspects, half); err != nil {
-			break
+	// Both halves may have reached only the replica that is whole.
+	const tries = 3
+	before := len(suspects)
+	leftOutBefore := c.leftOut
+	for range tries {
+		for half := range slices.Chunk(segments, (len(segments)+1)/2) {
+			if suspects, err = c.addSuspects(ctx, suspects, half); err != nil {
+				return suspects, err
+			}
+		}
+		if len(suspects) > before || c.leftOut > leftOutBefore {
+			return suspects, nil
 		}
 	}
-	return suspects, err
+	return suspects, errors.New("some segments had another total of rows than was committed, and asking again did not show which")
 }
 
 func (c *Comparer) totalAgrees(ctx context.Context, segments []copies.Segment) (bool, error) {
@@ -169,6 +199,10 @@ func (c *Comparer) totalAgrees(ctx context.Context, segments []copies.Segment) (
 	}
 	for range queriesPerReplica * replicas {
 		rows, err := c.Pinot.TotalRows(ctx, c.Look.Table, names)
+		if err == nil && rows == 0 && c.Look.Config.TasksRewriteSegments {
+			c.leftOut++
+			return true, nil
+		}
 		if err != nil || rows != committed {
 			return false, err
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // A server that swaps a segment, or that answers from a snapshot of its keys, differs from its peer for a moment.
@@ -68,7 +67,7 @@ func (c *Comparer) keysOnce(ctx context.Context, consuming, finished []copies.Se
 	if err != nil {
 		return nil, err
 	}
-	if valid, err = c.ask(ctx, valid, pinot.DigestQuery{OnlyValid: true}); err != nil {
+	if valid, err = c.ask(ctx, valid, question{onlyValid: true}); err != nil {
 		return nil, err
 	}
 	return c.judgeKeys(ctx, stored, valid)
@@ -76,7 +75,7 @@ func (c *Comparer) keysOnce(ctx context.Context, consuming, finished []copies.Se
 
 // askForSameRows asks again, for the rows that all replicas have, where they were reading on.
 func (c *Comparer) askForSameRows(ctx context.Context, segments []copies.Segment) ([]copies.Segment, error) {
-	segments, err := c.ask(ctx, segments, pinot.DigestQuery{})
+	segments, err := c.ask(ctx, segments, question{})
 	if err != nil {
 		return nil, err
 	}
@@ -90,13 +89,15 @@ func (c *Comparer) askForSameRows(ctx context.Context, segments []copies.Segment
 		uneven = append(uneven, s)
 		common[s.Name] = s.Fewest()
 	}
-	uneven, err = c.ask(ctx, uneven, pinot.DigestQuery{FirstRows: common})
+	uneven, err = c.ask(ctx, uneven, question{firstRows: common})
 	return append(level, uneven...), err
 }
 
-// judgeKeys reads the offsets again only if some answers differ.
+// judgeKeys reads the offsets again only if some answers differ, or are missing.
 func (c *Comparer) judgeKeys(ctx context.Context, stored, valid []copies.Segment) ([]copies.Fault, error) {
-	differs := func(s copies.Segment) bool { return s.Fewest() != s.Most() || s.ValuesDiffer() }
+	differs := func(s copies.Segment) bool {
+		return s.Fewest() != s.Most() || s.ValuesDiffer() || (s.Unseen > 0 && s.Fewest() > 0)
+	}
 	if !slices.ContainsFunc(stored, differs) && !slices.ContainsFunc(valid, differs) {
 		return nil, nil
 	}
@@ -115,5 +116,8 @@ func (c *Comparer) judgeKeys(ctx context.Context, stored, valid []copies.Segment
 	}
 	judge(stored, copies.StoredRowsFault)
 	judge(valid, copies.ValidRowsFault)
+	if len(faults) == 0 {
+		judge(slices.Concat(stored, valid), copies.UnseenFault)
+	}
 	return faults, nil
 }

@@ -78,11 +78,13 @@ func (c Case) copyChoices() []Decision {
 	if c.CopyReport == nil {
 		return []Decision{{Objection: EvidenceIncomplete.because("The copies of the segments have not been read. Try again.")}}
 	}
-	if failure, hasFailed := c.uncuredCopy(); hasFailed {
-		return []Decision{{Objection: NoCureLeft.because("%s. Remove the cause, which the server's log gives, and run %s.", failure.Evidence, command.Heal(c.Table))}}
-	}
 	var choices, refused []Decision
 	for _, remedy := range []config.Remedy{config.Reload, config.Upload} {
+		if left, hasFailed := c.uncuredCopy(remedy); hasFailed {
+			failure := NoCureLeft.because("%s. Remove the cause, which the server's log gives, and run %s.", left.Evidence, command.Heal(c.Table))
+			refused = slices.Insert(refused, 0, Decision{Objection: failure})
+			continue
+		}
 		all := Action{Remedy: remedy, Cause: health.FaultyCopies}
 		for _, one := range c.curesOfOneCopy(remedy) {
 			if objection := c.guardObjection(one); objection != none {
@@ -143,9 +145,9 @@ func (c Case) copiesOf(a Action) []copies.Segment {
 	return segmentsOf(where(c.CopyReport.Faults, func(f copies.Fault) bool { return slices.Contains(names, f.Segment.Name) }))
 }
 
-// uncuredCopy returns a fault that an action of this attempt has left. What kept that from working would keep the next too.
-func (c Case) uncuredCopy() (copies.Fault, bool) {
-	for _, tried := range c.Tried {
+// uncuredCopy returns a fault that a remedy has left in this attempt. What kept it from working would do so again.
+func (c Case) uncuredCopy(remedy config.Remedy) (copies.Fault, bool) {
+	for _, tried := range where(c.Tried, func(a Action) bool { return a.Remedy == remedy }) {
 		isOfTried := func(f copies.Fault) bool { return slices.Contains(tried.CopyNames(), f.Segment.Name) }
 		if fault, found := find(c.CopyReport.Of(curedBy(tried.Remedy)...), isOfTried); found {
 			return fault, true

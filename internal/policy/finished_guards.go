@@ -26,6 +26,10 @@ func noReplicaIsRicher(c Case, a Action) Objection {
 	for _, s := range c.copiesOf(a) {
 		switch {
 		case c.Config.CompactsAtCommit: // its replicas differ only in rows that have been replaced
+		case s.Most() > s.Rows && s.Status == pinot.Uploaded:
+			return CopiesDiffer.because("A replica of %s holds %d rows, and the copy that a task or an upload has put in its place holds %d. "+
+				"If those rows were meant to go, that replica is stale, and %s replaces it. If not, it has the only copy of them. %s",
+				s.Name, s.Most(), s.Rows, pinot.DownloadSegment(c.Table, s.Name).Curl(c.Controller), c.commitByHand(s))
 		case s.Most() > s.Rows:
 			return CopiesDiffer.because("A replica of %s holds %d rows, and the committed copy only %d, so a reload or a restart would lose rows. %s",
 				s.Name, s.Most(), s.Rows, c.commitByHand(s))
@@ -46,6 +50,9 @@ func deepStoreHasTheCopy(c Case, a Action) Objection {
 	}
 	return none
 }
+
+// GiveWayToStall ends a repair of copies between two steps.
+var GiveWayToStall = TooManyRepairs.because("The table has a more urgent fault, so the rest of its copies wait.")
 
 func pinotCanUpload(c Case, a Action) Objection {
 	if !c.CopyReport.CanUpload {

@@ -17,6 +17,7 @@ const (
 	PollsPerRound = 13
 	// RereadHistoryEvery is for what the number of segments does not show.
 	RereadHistoryEvery = 6 * time.Hour
+	totalAgainAfter    = 10 * time.Minute // if that has failed
 
 	// The newest segments of a table that are followed, and of each partition before Pinot 1.0.
 	mostSegments = 10_000
@@ -37,8 +38,8 @@ type Follower struct {
 
 	trails      map[int]*trail // nil until the history has been read
 	historyRead time.Time
-	// thoroughRead is when a read of the history last had the rows of its segments totalled.
-	thoroughRead time.Time
+	// nextThorough is when the history is next read with the rows of its segments totalled.
+	nextThorough time.Time
 	balance      balanceCheck
 	// hasChanged means that the history is out of date. isLost means that the trails do not reach the newest segments.
 	hasChanged, isLost bool

@@ -108,7 +108,7 @@ func (r *round) readSigns(ctx context.Context) {
 	r.withoutCopies(err)
 	r.hasChanged = r.hasChanged || need.Soon
 	if need.Thorough {
-		r.thoroughRead = time.Time{}
+		r.nextThorough = time.Time{}
 	}
 }
 

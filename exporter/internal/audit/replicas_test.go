@@ -2,6 +2,8 @@ package audit
 
 import (
 	"fmt"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,6 +89,42 @@ func TestFollowerComparesEachCommit(t *testing.T) {
 		f.pollFor(time.Hour)
 		if f.copyFindings() != "[copies_differ]" || len(f.account.Failures) == 0 {
 			f.Errorf("%+v", f.account)
+		}
+	})
+	follow(t, "a replica that is never asked is a doubt, and ends no difference", pinottest.TableSpec{}, func(f *followed) {
+		f.produce(1000)
+		f.SpoilValues(0, 0, true)
+		f.findsInCopies(comparedWithin, account.ValuesDiffer)
+		f.PrefersServer0 = true
+		f.commitOne()
+		f.findsInCopies(time.Hour, account.ValuesDiffer, account.CopiesNotCompared)
+		f.PrefersServer0 = false
+		f.findsInCopies(noticedWithin, account.ValuesDiffer)
+	})
+	follow(t, "what a failing broker has held up is made good", pinottest.TableSpec{}, func(f *followed) {
+		f.produce(3000)
+		f.BuildShortCopy(0, 0)
+		f.SpoilValues(0, 2, true)
+		f.failing = "/sql"
+		f.pollFor(time.Hour)
+		f.failing = ""
+		f.findsInCopies(totalAgainAfter+noticedWithin, account.CopiesDiffer, account.ValuesDiffer)
+	})
+	follow(t, "many segments that differ cost no more than a few", pinottest.TableSpec{}, func(f *followed) {
+		f.findsInCopies(10 * time.Minute)
+		for sequence := range 40 {
+			f.commitOne()
+			f.SpoilValues(0, sequence, true)
+			f.pollFor(time.Minute)
+		}
+		answers := 0
+		f.edit = func(body string) string {
+			answers += strings.Count(body, `"pinot-`)
+			return body
+		}
+		f.findsInCopies(time.Hour, account.ValuesDiffer)
+		if answers == 0 || answers > 300 {
+			f.Errorf("segments were added up %d times in an hour", answers)
 		}
 	})
 	follow(t, "a segment that a task rewrites right after its commit", pinottest.TableSpec{Task: "PurgeTask"}, func(f *followed) {
@@ -190,6 +228,27 @@ func TestAuditExaminesTheCopies(t *testing.T) {
 		s.produce(1000)
 		s.PrefersServer0 = true
 		s.says(Options{}, s, 3, "copies_not_compared")
+	})
+	run(t, "the same, where only keys can be compared", pinottest.TableSpec{Upsert: "PARTIAL"}, func(s *site) {
+		s.produce(500)
+		s.PrefersServer0 = true
+		s.says(Options{}, s, 3, "copies_not_compared")
+	})
+	run(t, "a replica whose server is down", pinottest.TableSpec{}, func(s *site) {
+		s.produce(1000)
+		s.SetServer(0, pinottest.Killed)
+		s.says(Options{}, s, 3, "copies_not_compared")
+	})
+	run(t, "a short total that does not come again", pinottest.TableSpec{}, func(s *site) {
+		s.produce(5000)
+		var once sync.Once
+		s.edit = func(body string) string {
+			if strings.Contains(body, "[[4000]]") {
+				once.Do(func() { body = strings.Replace(body, "[[4000]]", "[[3999]]", 1) })
+			}
+			return body
+		}
+		s.says(Options{}, s, 3, "did not show which")
 	})
 	run(t, "a replica that is not loaded", pinottest.TableSpec{}, func(s *site) {
 		s.produce(2000)

@@ -38,14 +38,17 @@ func (r *round) refreshHistory(ctx context.Context) {
 	r.takeHistory(history)
 }
 
-func (r *round) isThoroughReadDue() bool { return time.Since(r.thoroughRead) >= RereadHistoryEvery }
+func (r *round) isThoroughReadDue() bool { return !time.Now().Before(r.nextThorough) }
 
 func (r *round) takeCopies(ctx context.Context) {
 	isThorough := r.isThoroughReadDue()
 	r.withoutCopies(r.replicas.TakeHistory(ctx, r.comparer(), r.finished, isThorough))
 	r.replicas.Step(ctx, r.comparer()) // or the first account after a start would end an alert that still holds
-	if isThorough {
-		r.thoroughRead = time.Now()
+	switch {
+	case isThorough && r.replicas.HasTotalled():
+		r.nextThorough = time.Now().Add(RereadHistoryEvery)
+	case isThorough:
+		r.nextThorough = time.Now().Add(totalAgainAfter)
 	}
 }
 

@@ -52,7 +52,7 @@ func (s sink) findings(table, id string, findings []account.Finding) {
 	offsets := map[account.Kind]int64{}
 	faulty := map[account.Kind]int64{}
 	for _, f := range findings {
-		if f.Kind.IsOfCopies() {
+		if f.Kind.IsOfCopies() && f.Kind != account.CopiesNotCompared {
 			faulty[f.Kind] += int64(f.Places)
 		} else {
 			offsets[f.Kind] += f.Offsets()

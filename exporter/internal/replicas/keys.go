@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -34,7 +35,8 @@ func (k *keyWatch) step(ctx context.Context, c *observe.Comparer, lastFinished f
 	}
 	faults, err := c.Keys(ctx, lastFinished())
 	k.failure = err
-	if err == nil {
+	missedAReplica := len(faults) > 0 && faults[0].Kind == account.CopiesNotCompared
+	if err == nil && (!missedAReplica || len(k.faults) == 0) {
 		k.faults = faults
 		k.hasRead = false
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -18,11 +17,12 @@ import (
 const (
 	// The replica that did not commit has usually swapped its copy by then.
 	compareAfter = 25 * time.Second
-	// A comparison that fails, or finds a difference, is made again after this long.
+	// A comparison that fails, misses a replica or finds a difference is made again: soon at first, and then less often.
 	compareAgainAfter = 45 * time.Second
-	// After so many tries, a segment that still differs is compared less often, and one whose comparison fails is given up.
-	quickTries   = 5
-	slowTryAfter = 3 * time.Minute
+	quickTries        = 5
+	slowTryAfter      = 3 * time.Minute
+	// mostTriedAgain bounds the segments of a table for which that is done. The others wait until those are in order.
+	mostTriedAgain = 5
 	// mostCaughtUp bounds the commits of one partition that are compared after the polls have missed some.
 	mostCaughtUp = 10
 )
@@ -39,8 +39,8 @@ type Watch struct {
 
 	signs signs
 	keys  keyWatch
-	// failure is that of the last comparison of finished segments.
-	failure error
+	// failure is that of the last comparison of finished segments, and totalsErr that of the last totalling.
+	failure, totalsErr error
 	// faultCount is that of the last step.
 	faultCount int
 }
@@ -74,13 +74,13 @@ func (w *Watch) keep(s copies.Segment) *entry {
 
 // TakeHistory takes the finished segments of a history that has just been read. A thorough read also has their rows totalled.
 func (w *Watch) TakeHistory(ctx context.Context, c *observe.Comparer, finished []copies.Segment, isThorough bool) error {
-	var excusesErr, totalsErr error
+	var excusesErr error
 	w.table, excusesErr = c.WithExcuses(ctx, finished)
 	var suspects []copies.Segment
 	if isThorough {
 		w.shape = nil
 		comparable := slices.DeleteFunc(slices.Clone(finished), func(s copies.Segment) bool { return !w.table.CanCompare(s) })
-		suspects, totalsErr = c.Suspects(ctx, comparable)
+		suspects, w.totalsErr = c.Suspects(ctx, comparable)
 	}
 	before := w.kept
 	takenBefore := w.taken
@@ -97,17 +97,20 @@ func (w *Watch) TakeHistory(ctx context.Context, c *observe.Comparer, finished [
 		w.taken[s.Partition] = s.Sequence
 	}
 	w.forgetTheWell()
-	return cmp.Or(excusesErr, totalsErr)
+	return excusesErr
 }
 
-// At the start only a table with keys is compared row by row. Its replicas can differ in values alone, which the totals do not show.
+// At the start, each partition's last segment is compared. Replicas can differ in values alone, which the totals do not show.
 func (w *Watch) isNewlyFinished(s copies.Segment, taken map[int]int) bool {
 	sequence, isFollowed := taken[s.Partition]
 	if !isFollowed {
-		return w.table.HasKeys() && w.table.IsLastFinished(s)
+		return w.table.IsLastFinished(s)
 	}
 	return s.Sequence > max(sequence, w.table.Ideal.Newest[s.Partition].Sequence-mostCaughtUp)
 }
+
+// HasTotalled reports whether the last thorough read got all its answers.
+func (w *Watch) HasTotalled() bool { return w.totalsErr == nil }
 
 // Step is for every poll. It reports whether the faults have changed, so that they should be published now.
 func (w *Watch) Step(ctx context.Context, c *observe.Comparer) (hasChanged bool) {
@@ -124,70 +127,83 @@ func (w *Watch) Step(ctx context.Context, c *observe.Comparer) (hasChanged bool)
 	return w.faultCount != before
 }
 
-func (w *Watch) compareDue(ctx context.Context, c *observe.Comparer) {
-	var due []copies.Segment
-	var failure error
-	for _, e := range w.kept {
-		if e.due.IsZero() || time.Now().Before(e.due) {
+// takeDue returns the entries whose time has come, and sets that of their next try.
+func (w *Watch) takeDue() (due []*entry, isAnyWaiting bool) {
+	triedAgain := 0
+	for _, s := range w.segments() {
+		e := w.kept[s.Name]
+		if e.due.IsZero() {
 			continue
 		}
-		e.postpone()
+		if e.tries > 0 {
+			triedAgain++
+		}
+		if time.Now().Before(e.due) || (e.tries > 0 && triedAgain > mostTriedAgain) {
+			continue
+		}
+		e.tries++
+		e.due = time.Now().Add(compareAgainAfter)
+		if e.tries > quickTries {
+			e.due = time.Now().Add(slowTryAfter)
+		}
+		due = append(due, e)
+	}
+	return due, triedAgain > 0
+}
+
+func (w *Watch) compareDue(ctx context.Context, c *observe.Comparer) {
+	due, isAnyWaiting := w.takeDue()
+	if len(due) == 0 && isAnyWaiting { // the last failure stands
+		return
+	}
+	w.failure = nil
+	var asked []copies.Segment
+	for _, e := range due {
 		if !copies.IsFinished(e.SegmentMetadata) { // a pauseless commit is still uploading when its successor starts
-			failure = cmp.Or(failure, w.reread(ctx, c, e))
+			w.failure = cmp.Or(w.failure, w.reread(ctx, c, e))
 		}
 		switch {
 		case !copies.IsFinished(e.SegmentMetadata), e.IsSettling():
 			e.External = e.Ideal // the next try goes by the replicas' answers
 		case w.table.CanCompare(e.Segment):
-			due = append(due, e.Segment)
+			asked = append(asked, e.Segment)
 		default:
-			e.settle(e.Segment)
+			e.Comparison = copies.Comparison{}
+			e.due = time.Time{}
 		}
 	}
-	if len(due) == 0 && failure == nil {
+	compared, err := c.Finished(ctx, asked)
+	if w.failure = cmp.Or(w.failure, err); err != nil {
 		return
 	}
-	slices.SortFunc(due, copies.InOrder)
-	compared, err := c.Finished(ctx, due)
-	if w.failure = cmp.Or(failure, err); err != nil {
-		return
-	}
-	for _, s := range due {
-		i := slices.IndexFunc(compared, func(other copies.Segment) bool { return other.Name == s.Name })
-		if i < 0 {
-			delete(w.kept, s.Name)
+	for _, s := range asked {
+		if i := slices.IndexFunc(compared, func(other copies.Segment) bool { return other.Name == s.Name }); i >= 0 {
+			w.settle(compared[i])
 		} else {
-			w.kept[s.Name].settle(compared[i])
+			delete(w.kept, s.Name)
 		}
 	}
 }
 
-func (e *entry) postpone() {
-	e.tries++
-	switch {
-	case e.tries <= quickTries:
-		e.due = time.Now().Add(compareAgainAfter)
-	case e.Differs():
-		e.due = time.Now().Add(slowTryAfter)
-	default:
-		e.due = time.Time{}
-	}
-}
-
-// settle takes a segment as it has been compared. One that differs stays due.
-func (e *entry) settle(s copies.Segment) {
-	e.Segment = s
-	if !s.Differs() {
+// settle takes a segment as it has been compared. Only the answers of all its replicas end a difference.
+func (w *Watch) settle(s copies.Segment) {
+	e := w.kept[s.Name]
+	switch isSettled := w.table.IsSettledBy(s); {
+	case isSettled && !s.Differs():
 		*e = entry{Segment: s}
+	case isSettled || s.Differs() || !e.Differs():
+		e.Segment = s
 	}
 }
 
-// reread leaves a segment that has been deleted unfinished, so that it is given up.
 func (w *Watch) reread(ctx context.Context, c *observe.Comparer, e *entry) error {
 	metadata, err := c.Pinot.SegmentMetadata(ctx, c.Look.Table, e.Name)
-	if err == nil || errors.Is(err, pinot.ErrNotFound) {
+	if errors.Is(err, pinot.ErrNotFound) {
+		delete(w.kept, e.Name)
+		err = nil
+	}
+	if err == nil {
 		e.SegmentMetadata = metadata
-		return nil
 	}
 	return err
 }
@@ -195,12 +211,9 @@ func (w *Watch) reread(ctx context.Context, c *observe.Comparer, e *entry) error
 func (w *Watch) forgetTheWell() {
 	maps.DeleteFunc(w.kept, func(_ string, e *entry) bool {
 		isNeededForKeys := w.table.Config.Upsert && w.table.IsLastFinished(e.Segment)
-		isAtFault := slices.ContainsFunc(w.table.FaultsOf(e.Segment), isFlaw)
-		return e.due.IsZero() && !isAtFault && !isNeededForKeys
+		return e.due.IsZero() && !isNeededForKeys && len(w.table.FaultsOf(e.Segment)) == 0
 	})
 }
-
-func isFlaw(f copies.Fault) bool { return f.Kind.Explain().Weight >= account.Flaw }
 
 func (w *Watch) segments() []copies.Segment {
 	var segments []copies.Segment
@@ -227,5 +240,5 @@ func (w *Watch) Awaits(segment string) bool {
 // Report has the faults that are known now.
 func (w *Watch) Report() copies.Report {
 	faults := append(w.table.Faults(w.segments()), w.keys.faults...)
-	return copies.Report{Faults: slices.DeleteFunc(faults, func(f copies.Fault) bool { return !isFlaw(f) }), Err: cmp.Or(w.failure, w.keys.failure)}
+	return copies.Report{Faults: faults, Err: cmp.Or(w.failure, w.totalsErr, w.keys.failure)}
 }

@@ -131,6 +131,36 @@ func TestCopiesAreCured(t *testing.T) {
 		}
 		w.sent(slices.Repeat([]string{"/reload"}, len(alerts))...)
 	})
+	withCommits(t, "a later process goes on with what is left", spec{}, func(w *world) {
+		w.BuildShortCopy(0, 0)
+		w.LoseUpload(0, 3)
+		w.after("/reload", w.kill)
+		w.notifyOfCopies()
+		w.wait(time.Minute).restart()
+		w.settle().healed().sent(reloadFirst, "/uploadFromServerToDeepstore")
+	})
+	withCommits(t, "a reload that does not work holds no upload back", spec{}, func(w *world) {
+		w.FailDownload(0, 0, 0)
+		w.LoseUpload(0, 3)
+		w.once("/reset", func(func() *http.Response) (*http.Response, error) { return replyOf(http.StatusOK), nil })
+		w.alertOfCopies().refused(policy.NoCureLeft).sent("/uploadFromServerToDeepstore")
+	})
+	withCommits(t, "a stall ends the repair after its step", spec{}, func(w *world) {
+		w.BuildShortCopy(0, 0)
+		w.LoseUpload(0, 3)
+		w.after("/reload", func() { w.notify("orders") })
+		w.alertOfCopies().refused(policy.TooManyRepairs).sent(reloadFirst)
+	})
+	withCommits(t, "a reload is not proved by a replica that has gone", spec{}, func(w *world) {
+		w.BuildShortCopy(0, 0)
+		w.once("/reload", func(func() *http.Response) (*http.Response, error) {
+			w.cluster.SetServer(0, pinottest.Killed)
+			return replyOf(http.StatusOK), nil
+		})
+		if i := w.alertOfCopies().latest(); i.Outcome != journal.Failed || !i.Open() {
+			w.Errorf("%+v", i)
+		}
+	})
 	withCommits(t, "a later process proves the cure, and sends nothing again", spec{}, func(w *world) {
 		w.BuildShortCopy(0, 0)
 		w.after("/reload", w.kill)
@@ -163,6 +193,11 @@ func TestCopyRefusals(t *testing.T) {
 	withCommits(t, "a reload, while the broker never asks one replica", spec{}, func(w *world) {
 		w.cluster.PrefersServer0 = true
 		w.BuildShortCopy(0, 0)
+		w.alertOfCopies().refused(policy.EvidenceIncomplete).sent()
+	})
+	withCommits(t, "an upload, while a replica's server is down", spec{}, func(w *world) {
+		w.LoseUpload(0, 0)
+		w.cluster.SetServer(1, pinottest.Killed)
 		w.alertOfCopies().refused(policy.EvidenceIncomplete).sent()
 	})
 	withCommits(t, "an upload before Pinot 1.5", spec{}, func(w *world) {

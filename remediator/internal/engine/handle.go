@@ -129,6 +129,9 @@ func (h handle) reserveStep(c *policy.Case, tableRows *int64) (*journal.Step, re
 	if decision.Action == nil || f.ctx.Err() != nil {
 		return nil, reservation{}, decision.Objection
 	}
+	if o.mustGiveWay {
+		return nil, reservation{}, policy.GiveWayToStall
+	}
 	now := time.Now()
 	step := repair.NewStep(f.env.Options, *c, *decision.Action, now)
 	r := f.reserve(o.table, now)

@@ -86,6 +86,9 @@ func (e *Engine) takeAlerts(alerts []Alert) (taken takenAlerts, err error) {
 			continue
 		}
 		existing := f.open[alert.Table]
+		if existing != nil && existing.incident.Copies && !alert.Copies {
+			existing.mustGiveWay = existing.busy()
+		}
 		if _, isTaken := taken.incidents[existing]; isTaken || (existing != nil && !existing.takes(alert)) {
 			continue
 		}

@@ -20,6 +20,8 @@ type queueState struct {
 	severity policy.Severity
 	// hasPlace means that the attempt under way counts among the repairs, though it may still be looking.
 	hasPlace bool
+	// mustGiveWay means that a more urgent alert has come for a table whose copies are being repaired.
+	mustGiveWay bool
 }
 
 func (o *openIncident) takesRoom() bool { return o.hasPlace || o.phase == repairing }
@@ -30,7 +32,8 @@ func (o *openIncident) isInQueue(now time.Time) bool {
 
 // leaveOrJoinQueue ends an attempt's part in the queue, and gives its place away.
 func (f *fleet) leaveOrJoinQueue(o *openIncident, r result) {
-	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table)
+	o.queued = r.Refusal.Queues() && f.env.IsLive(o.table) && !o.mustGiveWay
+	o.mustGiveWay = false
 	o.hasPlace = false
 	f.fillPlaces()
 }

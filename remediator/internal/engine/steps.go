@@ -99,7 +99,7 @@ func (w *worker) failedBy(err error) result {
 	return failed(err.Error())
 }
 
-// finishStep ends a step that an earlier process began. Only a restart or a stand-down is followed by the rest of its cure.
+// finishStep ends a step that an earlier process began. Only a restart, a stand-down or a repair of copies is followed by the rest of its cure.
 func (w *worker) finishStep() {
 	step := *w.handle.Incident().Step
 	progress, err := w.repair.Finish(step)
@@ -109,7 +109,7 @@ func (w *worker) finishStep() {
 		r = result{outcome: journal.NotStalled, Objection: commitNeverSent}
 	case err != nil:
 		r = w.failedBy(err)
-	case progress.Healed && (step.Action.Restarts() || step.Action.StandsDown()):
+	case progress.Healed && (step.Action.Restarts() || step.Action.StandsDown() || len(step.Action.Copies) > 0):
 		r = w.goOnWithCure(progress)
 	case progress.Healed:
 		r = result{outcome: journal.Healed, proof: progress.Text}
@@ -123,7 +123,7 @@ func (w *worker) finishStep() {
 
 // goOnWithCure takes no action for a person's request, as the plan that was confirmed is gone, nor with the gates closed.
 func (w *worker) goOnWithCure(progress policy.Progress) result {
-	c := w.handle.withBrakes(w.handle.newCase(facts.Unread(w.table, time.Now()), policy.Stall, nil))
+	c := w.handle.withBrakes(w.handle.newCase(facts.Unread(w.table, time.Now()), w.handle.Incident().Symptom(), nil))
 	c.Tried = w.handle.Incident().Actions
 	last := len(c.PastRepairs) - 1
 	unattended := last >= 0 && c.PastRepairs[last].Ended.IsZero()
@@ -134,7 +134,7 @@ func (w *worker) goOnWithCure(progress policy.Progress) result {
 	switch {
 	case unattended && w.Env.IsGuardedLive(w.table) && !w.Env.Attended:
 		return w.takeSteps(c, len(c.Tried), progress)
-	case policy.Recovered(c.Verdict):
+	case c.Symptom.Over(c.Look):
 		return result{outcome: journal.Healed, proof: progress.Text}
 	}
 	return result{outcome: journal.Refused, Objection: policy.RepairCutShort(w.table), proof: progress.Text}
