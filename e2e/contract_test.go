@@ -59,6 +59,7 @@ func TestContract(t *testing.T) {
 	})
 	t.Run("a failed build", testFailedBuild)
 	t.Run("dates", testDates)
+	t.Run("digests", testDigests)
 }
 
 // From 1.0 to 1.4 the server says nothing of a dead thread, and only the broker still sees its segment.
