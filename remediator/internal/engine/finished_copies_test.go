@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -227,7 +228,11 @@ func TestCopyRefusals(t *testing.T) {
 		other := w.cluster.AddTable(spec{Name: "other", Rate: 100, Replicas: 1})
 		w.wait(time.Minute)
 		other.KillConsumers(0, 0)
+		var historyReads atomic.Int32
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/zkmetadata") {
+				historyReads.Add(1)
+			}
 			if strings.HasSuffix(r.URL.Path, "/reset") { // so that its repair lasts
 				return replyOf(http.StatusOK), nil
 			}
@@ -238,6 +243,9 @@ func TestCopyRefusals(t *testing.T) {
 		w.notifyOfCopies()
 		w.wait(30 * time.Second).refused(policy.TooManyRepairs).sent()
 		w.wait(time.Minute).notifyOfCopies()
+		if w.wait(10 * time.Second); historyReads.Load() != 1 {
+			w.Errorf("the history was read %d times while the table only waited", historyReads.Load())
+		}
 		w.settle().healed()
 	})
 	for name, table := range map[string]spec{"a filter": {KeepOneIn: 2}, "partial upsert": {Upsert: "PARTIAL"}, "dedup": {Dedup: true}} {
