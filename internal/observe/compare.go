@@ -83,7 +83,7 @@ func (c *Comparer) ask(ctx context.Context, segments []copies.Segment, q questio
 	}
 	segments = slices.Clone(segments)
 	for rest := segments; len(rest) > 0; {
-		batch, rows := firstBatch(rest)
+		batch, rows := firstBatch(rest, c.Shape.Summed.MostRows())
 		rest = rest[len(batch):]
 		query := pinot.DigestQuery{OnlyValid: q.onlyValid, FirstRows: q.firstRows}
 		if !q.onlyCount {
@@ -102,8 +102,8 @@ func (c *Comparer) ask(ctx context.Context, segments []copies.Segment, q questio
 }
 
 // firstBatch puts small segments together, and gives a large one a query of its own.
-func firstBatch(segments []copies.Segment) (batch []copies.Segment, rows int64) {
-	const mostSegments, mostRows = 50, 100_000
+func firstBatch(segments []copies.Segment, mostRows int64) (batch []copies.Segment, rows int64) {
+	const mostSegments = 50
 	n := 1
 	rows = segments[0].Rows
 	for n < min(len(segments), mostSegments) && rows+segments[n].Rows <= mostRows {

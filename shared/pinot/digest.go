@@ -33,6 +33,11 @@ func (c Columns) For(rows int64) Columns {
 	return c
 }
 
+// MostRows is how many rows one query can take with all the columns.
+func (c Columns) MostRows() int64 {
+	return min(mostNumbers/int64(max(1, len(c.Numbers))), mostTexts/int64(max(1, len(c.Texts))))
+}
+
 // A DigestQuery says which rows of which segments are added up.
 type DigestQuery struct {
 	Segments []string

@@ -27,7 +27,7 @@ const (
 	mostCaughtUp = 10
 )
 
-// A Watch is not safe for concurrent use. Its zero value has seen nothing.
+// A Watch is not safe for concurrent use. It starts with TakeHistory.
 type Watch struct {
 	// kept has the finished segments that are at fault or yet to be compared, and each partition's last if the table has keys.
 	kept map[string]*entry
@@ -58,18 +58,8 @@ func (w *Watch) NoteCommit(s copies.Segment, servers map[string]pinot.State) {
 		s.Ideal[server] = pinot.Online
 	}
 	s.External = s.Ideal
-	w.keep(s).due = time.Now().Add(compareAfter)
+	w.kept[s.Name] = &entry{Segment: s, due: time.Now().Add(compareAfter)}
 	w.taken[s.Partition] = s.Sequence
-}
-
-func (w *Watch) keep(s copies.Segment) *entry {
-	if w.kept == nil {
-		w.kept = map[string]*entry{}
-		w.taken = map[int]int{}
-	}
-	w.kept[s.Name] = cmp.Or(w.kept[s.Name], &entry{})
-	w.kept[s.Name].Segment = s
-	return w.kept[s.Name]
 }
 
 // TakeHistory takes the finished segments of a history that has just been read. A thorough read also has their rows totalled.
@@ -84,19 +74,20 @@ func (w *Watch) TakeHistory(ctx context.Context, c *observe.Comparer, finished [
 	}
 	before := w.kept
 	takenBefore := w.taken
-	w.kept = nil
+	w.kept = map[string]*entry{}
+	w.taken = map[int]int{}
 	for _, s := range finished {
 		known := cmp.Or(before[s.Name], &entry{})
 		s.Comparison = known.Comparison
-		e := w.keep(s)
-		e.due = known.due
-		e.tries = known.tries
+		e := &entry{Segment: s, due: known.due, tries: known.tries}
 		if w.isNewlyFinished(s, takenBefore) || slices.ContainsFunc(suspects, func(suspect copies.Segment) bool { return suspect.Name == s.Name }) {
 			e.due = time.Now()
 		}
+		if w.isWorthKeeping(e) { // a map that has held a whole history would never shrink
+			w.kept[s.Name] = e
+		}
 		w.taken[s.Partition] = s.Sequence
 	}
-	w.forgetTheWell()
 	return excusesErr
 }
 
@@ -121,7 +112,7 @@ func (w *Watch) Step(ctx context.Context, c *observe.Comparer) (hasChanged bool)
 	w.compareDue(ctx, c)
 	w.keys.step(ctx, c, w.lastFinished)
 	w.shape = c.Shape
-	w.forgetTheWell()
+	maps.DeleteFunc(w.kept, func(_ string, e *entry) bool { return !w.isWorthKeeping(e) })
 	before := w.faultCount
 	w.faultCount = len(w.Report().Faults)
 	return w.faultCount != before
@@ -208,11 +199,9 @@ func (w *Watch) reread(ctx context.Context, c *observe.Comparer, e *entry) error
 	return err
 }
 
-func (w *Watch) forgetTheWell() {
-	maps.DeleteFunc(w.kept, func(_ string, e *entry) bool {
-		isNeededForKeys := w.table.Config.Upsert && w.table.IsLastFinished(e.Segment)
-		return e.due.IsZero() && !isNeededForKeys && len(w.table.FaultsOf(e.Segment)) == 0
-	})
+func (w *Watch) isWorthKeeping(e *entry) bool {
+	isNeededForKeys := w.table.Config.Upsert && w.table.IsLastFinished(e.Segment)
+	return !e.due.IsZero() || isNeededForKeys || len(w.table.FaultsOf(e.Segment)) > 0
 }
 
 func (w *Watch) segments() []copies.Segment {
