@@ -114,7 +114,8 @@ func (h halves) lackingByHour(ctx context.Context, first, last int64) (map[int64
 	}
 	thinned := map[int64]bool{}
 	for hour := range lacking {
-		if lacking[hour] -= hybrid[hour]; lacking[hour] < 0 {
+		lacking[hour] -= hybrid[hour]
+		if lacking[hour] < 0 {
 			thinned[hour] = true
 			lacking[hour] = 0
 		}

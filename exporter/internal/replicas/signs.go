@@ -73,7 +73,8 @@ func (s *signs) readFailed(ctx context.Context, c *observe.Comparer) (hasChanged
 		s.hasNoRoute = errors.Is(err, pinot.ErrNoRoute)
 	}
 	if s.hasNoRoute {
-		if s.roundsLeft--; s.roundsLeft > 0 {
+		s.roundsLeft--
+		if s.roundsLeft > 0 {
 			return false, nil
 		}
 		s.roundsLeft = roundsPerView

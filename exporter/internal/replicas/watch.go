@@ -164,7 +164,8 @@ func (w *Watch) compareDue(ctx context.Context, c *observe.Comparer) {
 		}
 	}
 	compared, err := c.Finished(ctx, asked)
-	if w.failure = cmp.Or(w.failure, err); err != nil {
+	w.failure = cmp.Or(w.failure, err)
+	if err != nil {
 		return
 	}
 	for _, s := range asked {
