@@ -25,6 +25,10 @@ func TestRoutingToPagerDuty(t *testing.T) {
 	}
 	t.Cleanup(g.Stop)
 
+	// A page is sent once, and has the remediator's links only if that has been scraped.
+	if err := g.AwaitSeries(t.Context(), `pinot_guard:docs{url=%q}`, g.RemediatorURL+"/docs"); err != nil {
+		t.Fatal(err)
+	}
 	orders.KillConsumers(0)
 	awaitSlack(t, g, event, `"routing_key":"demo-routing-key"`, `"summary":"orders has a partition with no consuming replica`,
 		"Exception: IOException", `"href":"`+g.RemediatorURL+`/?table=orders"`, g.RemediatorURL+"/docs/runbooks.md#pinotpartitiondown")
