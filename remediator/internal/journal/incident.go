@@ -241,8 +241,8 @@ func (i Incident) RecoveryNote() string {
 // BrokenServerNote is for an incident that no repair has healed. A peer's commit ends the stall of a dead consumer, and mends nothing.
 func (i Incident) BrokenServerNote() string {
 	for _, p := range i.Partitions {
-		if p.Cause == health.ConsumerDead && p.Evidence != "" {
-			return " The server whose consumer died may still be broken, and fail its next build too (" + p.Evidence + "). " + p.Cause.Explain().NextStep
+		if p.DeadConsumer != "" {
+			return " The server whose consumer died may still be broken, and fail its next build too (" + p.DeadConsumer + "). " + health.ConsumerDead.Explain().NextStep
 		}
 	}
 	return ""

@@ -20,6 +20,8 @@ type Partition struct {
 	ExceptionSummary string `json:"exception_summary,omitempty"`
 	// LogSearch may say where to find an exception that Pinot has not kept. These three are limited as Evidence is.
 	LogSearch string `json:"log_search,omitempty"`
+	// DeadConsumer is the evidence of the last consumer that was seen dead. It stays when the cause changes, as it does after a peer's commit.
+	DeadConsumer string `json:"dead_consumer,omitempty"`
 	// Began is when its trouble began, as far as is known. Seen is when the remediator first saw that.
 	Began time.Time `json:"began"`
 	Seen  time.Time `json:"seen"`
@@ -55,6 +57,12 @@ func (i *Incident) SetPartition(p Partition) {
 		p.Exception = ""
 		p.ExceptionSummary = ""
 		p.LogSearch = ""
+	}
+	switch {
+	case p.Cause == health.ConsumerDead:
+		p.DeadConsumer = p.Evidence
+	case found:
+		p.DeadConsumer = i.Partitions[index].DeadConsumer
 	}
 	i.Partitions = slices.Clone(i.Partitions) // copies of the incident share the old ones
 	if found {
