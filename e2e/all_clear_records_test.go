@@ -280,12 +280,30 @@ func (h *headlined) lateRows() {
 	})
 	h.awaitRows(200)
 	h.isWell()
+	g := h.startGuard()
+	h.heartbeatHas(g, "")
 
 	late := h.produceAged(50, 71*time.Hour)
 	h.bothSay(2, "rows_hidden", "finds 50 fewer rows", "bufferTimePeriod")
+	h.heartbeatHas(g, "records_missing")
 	must(h, h.table.LoadOffline(h.Context(), late))
 	h.awaitRows(250)
 	h.isWell()
+	h.heartbeatHas(g, "")
+}
+
+func (h *headlined) startGuard() *stack.Guard {
+	return startGuard(h, stack.GuardSpec{Tables: h.table.Name, Kafka: true})
+}
+
+// heartbeatHas waits for a finding about the table, which takes the page's green away. With "", it waits for none.
+func (h *headlined) heartbeatHas(g *stack.Guard, finding string) {
+	h.Helper()
+	query := fmt.Sprintf(`pinot_guard:findings{finding=%q}`, finding)
+	if finding == "" {
+		query = `pinot_guard:findings{finding="watched"} unless on (table) pinot_guard:findings{kind!="note"}`
+	}
+	must(h, g.AwaitSeries(h.Context(), "%s", query))
 }
 
 // changeTopic names another topic at offset 500, and commits.
@@ -302,6 +320,7 @@ func (h *headlined) longerTopic() {
 	topic := h.changeTopic(2000)
 	h.awaitRows(2000)
 	h.bothSay(2, "topic_start_skipped", "0 to 499")
+	h.heartbeatHas(h.startGuard(), "records_missing") // though it has not seen the change
 	must(h, h.table.ProduceTo(h.Context(), topic, 500))
 	h.awaitRows(2500)
 	h.acceptsAndIsWell()

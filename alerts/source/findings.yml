@@ -29,6 +29,7 @@
     group by (${table}) (
       pinot_guard:missing
       or pinot_remediator_gaps{state="open"} > 0
+      or pinot_partition_finding_offsets{finding="rows_hidden"}
       or pinot_partition_missing_offsets{finding=~"gap|segments_unreachable"}
         unless on (${table}, partition, first) pinot_guard:settled_ranges
         unless on (${table}, partition, last) pinot_guard:settled_ranges

@@ -28,7 +28,7 @@ withOwner condition: |
     ${indent .condition}
   )
 
-# The findings of the account that have missing ranges, and those of records that were read and are not there exactly once.
+# The findings of the account that mean missing records, and those of records that were read and are not there exactly once.
 lacks: hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden
 flaws: overlap|rewind|rows_dropped
 

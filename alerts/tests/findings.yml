@@ -57,6 +57,7 @@ tests:
       - {series: 'pinot_partition_finding_offsets{table="repeating", partition="0", finding="overlap"}', values: 5x8}
       - {series: 'pinot_partition_finding_offsets{table="short", partition="0", finding="rows_short"}', values: 5x8}
       - {series: 'pinot_partition_finding_offsets{table="filled", partition="0", finding="gap"}', values: 5x8}
+      - {series: 'pinot_partition_finding_offsets{table="hybrid", partition="0", finding="rows_hidden"}', values: 0x8}
       - {series: 'pinot_remediator_gaps{table="backfilling", state="open"}', values: 1x8}
       - {series: 'pinot_table_backfill_stream{table="skipped"}', values: 1x8}
       - {series: 'pinot_partition_missing_offsets{table="skipped", partition="0", finding="gap", first="5", last="9", in_stream="yes"}', values: 5x8}
@@ -79,6 +80,7 @@ tests:
           - {labels: '{kind="fault", finding="faulty_segments", table="miscopied"}', value: 1}
           - {labels: '{kind="fault", finding="alert_firing", table="full", alert="PinotPausedByPinot"}', value: 1}
           - {labels: '{kind="fault", finding="records_missing", table="backfilling"}', value: 1}
+          - {labels: '{kind="fault", finding="records_missing", table="hybrid"}', value: 1}
           - {labels: '{kind="fault", finding="records_missing", table="skipped"}', value: 1}
           - {labels: '{kind="fault", finding="records_missing", table="holed"}', value: 1}
           - {labels: '{kind="fault", finding="records_flawed", table="repeating"}', value: 1}

@@ -59,10 +59,10 @@ type HiddenRows struct {
 // HiddenRows compares the real-time table with the hybrid one, from a time on. It scans the rows of the time that
 // both halves cover. Only a broker's own port gives the time boundary, but that is never after the newest offline event.
 func (c *Client) HiddenRows(ctx context.Context, table string, column TimeColumn, since time.Time) (HiddenRows, error) {
-	if column.Unit == 0 {
-		return HiddenRows{}, errors.New("the time column is not a number")
+	h, err := c.halvesOf(table, column)
+	if err != nil {
+		return HiddenRows{}, err
 	}
-	h := halves{client: c, table: table, column: quote(column.Name), unit: column.Unit, hour: max(1, int64(time.Hour/column.Unit))}
 	last, err := h.newestOffline(ctx)
 	if err != nil || last.IsZero() {
 		return HiddenRows{}, err
@@ -79,6 +79,35 @@ func (c *Client) HiddenRows(ctx context.Context, table string, column TimeColumn
 	return hidden, err
 }
 
+// An Overlap changes when a hybrid table's hidden rows may have: with a late row, or with a change of the offline half.
+type Overlap struct {
+	newestOffline int64
+	offlineRows   int64
+	// realtimeRows are those that are no newer than the offline half.
+	realtimeRows int64
+}
+
+// Overlap is cheap, as Pinot counts the segments that lie wholly on one side of a time by their metadata.
+func (c *Client) Overlap(ctx context.Context, table string, column TimeColumn) (Overlap, error) {
+	h, err := c.halvesOf(table, column)
+	if err != nil {
+		return Overlap{}, err
+	}
+	last, err := h.newestOffline(ctx)
+	if err != nil || last.IsZero() {
+		return Overlap{}, err
+	}
+	overlap := Overlap{newestOffline: h.valueOf(last)}
+	overlap.offlineRows, err = h.countUpTo(ctx, offlineSuffix, overlap.newestOffline)
+	if err != nil {
+		return Overlap{}, err
+	}
+	overlap.realtimeRows, err = h.countUpTo(ctx, realtimeSuffix, overlap.newestOffline)
+	return overlap, err
+}
+
+const offlineSuffix = "_OFFLINE"
+
 // halves counts the rows of a hybrid table by the time of their events.
 type halves struct {
 	client *Client
@@ -87,6 +116,13 @@ type halves struct {
 	unit   time.Duration
 	// hour is in the column's units, and is 1 if those are longer.
 	hour int64
+}
+
+func (c *Client) halvesOf(table string, column TimeColumn) (halves, error) {
+	if column.Unit == 0 {
+		return halves{}, errors.New("the time column is not a number")
+	}
+	return halves{client: c, table: table, column: quote(column.Name), unit: column.Unit, hour: max(1, int64(time.Hour/column.Unit))}, nil
 }
 
 func (h halves) valueOf(t time.Time) int64 {
@@ -163,6 +199,14 @@ func (h halves) count(ctx context.Context, suffix string, width int64, filter st
 	return counts, err
 }
 
+func (h halves) countUpTo(ctx context.Context, suffix string, last int64) (int64, error) {
+	rows, err := h.ask(ctx, 1, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE %s <= %d", quoteTyped(h.table, suffix), h.column, last))
+	if len(rows) == 0 {
+		return 0, err
+	}
+	return rows[0][0], nil
+}
+
 // ask is for a query whose cells are whole numbers, which Pinot may write as doubles.
 func (h halves) ask(ctx context.Context, columns int, sql string) ([][]int64, error) {
 	reply, err := h.client.query(ctx, h.table, sql, copyOptions)
@@ -185,7 +229,7 @@ func (h halves) ask(ctx context.Context, columns int, sql string) ([][]int64, er
 
 // newestOffline is zero for an offline table with no rows.
 func (h halves) newestOffline(ctx context.Context) (time.Time, error) {
-	reply, err := h.client.query(ctx, h.table, fmt.Sprintf("SELECT MAX(%s) FROM %s", h.column, quoteTyped(h.table, "_OFFLINE")), copyOptions)
+	reply, err := h.client.query(ctx, h.table, fmt.Sprintf("SELECT MAX(%s) FROM %s", h.column, quoteTyped(h.table, offlineSuffix)), copyOptions)
 	rows := reply.ResultTable.Rows
 	if err = cmp.Or(err, reply.failure(h.client.queryService().clip)); err != nil || len(rows) == 0 || len(rows[0]) == 0 {
 		return time.Time{}, err

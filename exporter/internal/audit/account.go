@@ -34,19 +34,21 @@ type PartitionAccount struct {
 	Diverged []Divergence
 }
 
-func (r *round) accountFor(ctx context.Context, id int) PartitionAccount {
+func (r *round) accountFor(ctx context.Context, id int, ofTable []account.Finding) PartitionAccount {
 	p := r.partitions[id]
+	p.TopicIsUnsure = r.topics.unsure[id]
 	maps.Copy(p.EventAt, r.trails[id].eventAt)
 	result := r.reconcile(ctx, id)
 	if len(p.EventAt) > 0 {
 		r.trails[id].eventAt = p.EventAt
 	}
 	r.noteConsumingCopies(id, result.Findings)
+	findings := slices.Concat(result.Findings, ofTable)
 	found := PartitionAccount{
 		ID:       id,
 		Dropped:  r.droppedShare(ctx, id),
-		Findings: result.Findings,
-		Accepted: acceptedKinds(r.tell(&id, result.Findings)),
+		Findings: findings,
+		Accepted: acceptedKinds(r.tell(&id, findings)),
 		Missing:  result.Missing(p.Held, r.acceptedIn(id)),
 	}
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {

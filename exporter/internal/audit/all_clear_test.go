@@ -225,6 +225,18 @@ func TestAChangeOfTopic(t *testing.T) {
 		f.misses(missing(account.TopicSkipped, 0, 500, 500))
 		f.pollFor(RereadHistoryEvery)
 		f.misses(missing(account.TopicSkipped, 0, 500, 500))
+		f.restart()
+		f.misses(missing(account.TopicSkipped, 0, 500, 500))
+		f.pollFor(RereadHistoryEvery)
+		f.misses(missing(account.TopicSkipped, 0, 500, 500))
+	})
+	follow(t, "whose records show nothing, in the exporter", spec, func(f *followed) {
+		f.changeTopic(2000)
+		f.Resume()
+		time.Sleep(2 * time.Minute)
+		f.record = nil
+		f.pollFor(3 * noticedWithin)
+		f.finds(account.TopicUnknown, true)
 	})
 }
 
@@ -240,6 +252,8 @@ func (s *site) addOfflineHalf(task, byHour, oldest string) {
 		sql, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(sql))
 		for from, rows := range map[string]string{
+			`SELECT COUNT(*) FROM \"orders_OFFLINE\"`:                                       "[900]",
+			`SELECT COUNT(*) FROM \"orders_REALTIME\" WHERE \"timestamp\" \u003c= 10800000`: fmt.Sprintf("[%d]", 100+s.lateRows),
 			`SELECT DISTINCT `: "[3600001.0], [3600002.0], [7200000.0]",
 			`FROM \"orders_REALTIME\" WHERE \"timestamp\" IN (3600001, 3600002) `:  "[3600001.0, 10], [3600002.0, 20]",
 			`FROM \"orders\" WHERE \"timestamp\" IN (3600001, 3600002) `:           oldest,
@@ -270,6 +284,44 @@ func TestTheTimeBoundary(t *testing.T) {
 		s.addOfflineHalf("{}", `["x"]`, oldest)
 		s.says(plain, s, 3, "cannot read the rows on each side of the time boundary")
 	})
+	follow(t, "in the exporter", pinottest.TableSpec{}, func(f *followed) {
+		const oldest = "[3600001.0, 15], [3600002.0, 20]"
+		const lookedWithin = roundsPerBoundary * noticedWithin
+		f.produce(100)
+		f.pollFor(noticedWithin)
+		f.addOfflineHalf("{}", "[1.0, 900], [2.0, 70]", oldest)
+		f.pollFor(2 * lookedWithin)
+		f.finds(account.RowsHidden, false)
+
+		f.addOfflineHalf("{}", `["a scan would fail"]`, oldest)
+		f.pollFor(2 * lookedWithin)
+		if len(f.account.Failures) > 0 {
+			f.Errorf("rows were scanned, though nothing has changed: %q", f.account.Failures)
+		}
+		f.lateRows = 50
+		f.pollFor(2 * lookedWithin)
+		if len(f.account.Failures) == 0 {
+			f.Error("a scan that fails gives an all-clear")
+		}
+
+		f.addOfflineHalf("{}", "[1.0, 900], [2.0, 20]", oldest)
+		f.pollFor(noticedWithin)
+		f.finds(account.RowsHidden, true)
+		f.restart()
+		f.pollFor(noticedWithin)
+		f.finds(account.RowsHidden, true)
+		f.addOfflineHalf("{}", "[1.0, 900], [2.0, 70]", oldest)
+		f.pollFor(lookedWithin)
+		f.finds(account.RowsHidden, false)
+	})
+}
+
+func (f *followed) finds(kind account.Kind, want bool) {
+	f.Helper()
+	have := slices.ContainsFunc(f.partition().Findings, func(found account.Finding) bool { return found.Kind == kind })
+	if have != want || len(f.account.Failures) > 0 {
+		f.Errorf("want %s to be %t, have %+v", kind, want, f.account)
+	}
 }
 
 func TestACommitIsNoDoubt(t *testing.T) {

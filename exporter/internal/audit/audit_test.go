@@ -43,6 +43,8 @@ type site struct {
 	// answer, if set, may give the body of a reply in place of Pinot.
 	answer   func(*http.Request) string
 	accepted config.AcceptedLosses
+	// lateRows are added to the real-time rows that are no newer than an offline half.
+	lateRows int
 	// requests counts those to Pinot, by the last part of their path.
 	requests map[string]int
 }

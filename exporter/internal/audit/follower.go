@@ -27,7 +27,7 @@ const (
 )
 
 // A Follower keeps one table's account from its polls. It is not safe for concurrent use.
-// A round costs a table that is well two requests, and reads its history only when its segments have changed.
+// A round costs a table that is well two or three requests, and reads its history only when its segments have changed.
 type Follower struct {
 	// TrustsConfig is as Scope.AcceptsConfigDrops.
 	TrustsConfig bool
@@ -58,9 +58,8 @@ type Follower struct {
 	copies       copyIndex
 	replicas     replicas.Watch
 	offlineHalf  offlineHalf
-	// topics are those of the last look. Once they have changed, each read of the history looks for where that was.
-	topics          []string
-	topicHasChanged bool
+	boundary     boundaryWatch
+	topics       topicWatch
 }
 
 // NewFollower returns a follower that has read nothing yet.
@@ -86,7 +85,7 @@ func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew
 	if !isUsable || look.Time.Before(f.historyRead) {
 		return Account{}, false
 	}
-	f.noteTopics(look.Config)
+	f.hasChanged = f.topics.note(look.Config) || f.hasChanged
 	r := f.newRound(look)
 	r.Pinot = r.Pinot.Routine()
 	r.keepUp(ctx)
@@ -110,19 +109,6 @@ func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew
 		f.pollsLeft = PollsPerRound
 	}
 	return result, true
-}
-
-func (f *Follower) noteTopics(config pinot.TableConfig) {
-	for i, s := range config.Streams {
-		switch {
-		case i == len(f.topics):
-			f.topics = append(f.topics, s.Topic)
-		case f.topics[i] != s.Topic:
-			f.topics[i] = s.Topic
-			f.topicHasChanged = true
-			f.hasChanged = true
-		}
-	}
 }
 
 // takeTurn returns the lane that the caller must leave, or nil.

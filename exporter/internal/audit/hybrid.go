@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
@@ -10,7 +11,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// An offlineHalf is read at most once for each read of a table's history.
+const boundaryRows = "the rows on each side of the time boundary"
+
+// An offlineHalf is read once by an audit, and by a Follower each time that it looks at the time boundary.
 type offlineHalf struct {
 	pinot.OfflineHalf
 	isRead bool
@@ -48,7 +51,7 @@ func (a *auditor) findHiddenRows(ctx context.Context) []account.Finding {
 		hidden, err = a.Pinot.HiddenRows(ctx, a.Table, column, since)
 	}
 	if err != nil {
-		a.goOnWithout("the rows on each side of the time boundary", err)
+		a.goOnWithout(boundaryRows, err)
 	}
 	if hidden.Rows == 0 {
 		return nil
@@ -61,4 +64,50 @@ func (a *auditor) findHiddenRows(ctx context.Context) []account.Finding {
 		finding.Evidence += ". A rollup or a batch job may explain that"
 	}
 	return []account.Finding{finding}
+}
+
+// roundsPerBoundary makes ten minutes with the default polls.
+const roundsPerBoundary = 3
+
+// A boundaryWatch keeps what a Follower has found behind a table's time boundary.
+type boundaryWatch struct {
+	roundsLeft int
+	findings   []account.Finding
+	// settled is the overlap for which the findings hold. It is zero until two comparisons in a row have agreed.
+	settled pinot.Overlap
+}
+
+// watchBoundary tries again in the next round if a read fails.
+func (r *round) watchBoundary(ctx context.Context) {
+	r.boundary.roundsLeft--
+	if r.boundary.roundsLeft > 0 {
+		return
+	}
+	known := len(r.failures)
+	r.offlineHalf = offlineHalf{}
+	overlap := r.readOverlap(ctx)
+	isSettled := overlap != pinot.Overlap{} && overlap == r.boundary.settled
+	findings := r.boundary.findings
+	if !isSettled && len(r.failures) == known {
+		findings = r.findHiddenRows(ctx)
+	}
+	if len(r.failures) > known {
+		return
+	}
+	before := r.boundary.findings
+	r.boundary = boundaryWatch{roundsLeft: roundsPerBoundary, findings: findings}
+	if slices.EqualFunc(findings, before, func(a, b account.Finding) bool { return a.Kind == b.Kind }) {
+		r.boundary.settled = overlap
+	}
+}
+
+func (a *auditor) readOverlap(ctx context.Context) pinot.Overlap {
+	if !a.readOfflineHalf(ctx).Exists || a.timeColumn(ctx).Unit == 0 {
+		return pinot.Overlap{}
+	}
+	overlap, err := a.Pinot.Overlap(ctx, a.Table, a.timeColumn(ctx))
+	if err != nil {
+		a.goOnWithout(boundaryRows, err)
+	}
+	return overlap
 }

@@ -12,7 +12,7 @@ func (r *round) refreshHistory(ctx context.Context) {
 	case r.trails != nil && (r.hasChanged || r.isLost):
 		r.waitsIn = &r.pace.changed
 		r.turn = r.takeTurn()
-	case r.isThoroughReadDue():
+	case r.isThoroughReadDue(), r.topics.isRetryDue():
 		r.waitsIn = &r.pace.routine
 		r.turn = r.takeTurn()
 	}
@@ -30,11 +30,7 @@ func (r *round) refreshHistory(ctx context.Context) {
 		return
 	}
 	r.historyRead = started
-	r.offlineHalf = offlineHalf{}
-	if r.topicHasChanged {
-		r.readTopics(ctx)
-		r.findTopicChanges(ctx, history, r.open)
-	}
+	r.searchTopics(ctx, history)
 	r.takeHistory(history)
 }
 

@@ -86,6 +86,7 @@ func (r *round) run(ctx context.Context) Account {
 	if r.trails == nil || r.isLost {
 		return Account{Failures: r.failures}
 	}
+	r.watchBoundary(ctx)
 	r.readHeld(ctx)
 	r.explainShortfalls(ctx)
 	r.handOverDivergences()
@@ -105,8 +106,10 @@ func (r *round) run(ctx context.Context) Account {
 	r.withoutCopies(examined.Err)
 
 	result := Account{Time: r.look.Time}
+	ofTable := r.boundary.findings
 	for _, id := range slices.Sorted(maps.Keys(r.trails)) {
-		found := r.accountFor(ctx, id)
+		found := r.accountFor(ctx, id, ofTable)
+		ofTable = nil // they stand at the first partition
 		found.Findings = append(found.Findings, examined.Findings(id)...)
 		result.Partitions = append(result.Partitions, found)
 	}
