@@ -1,5 +1,7 @@
 package account
 
+import "slices"
+
 // Compact returns the same history in fewer segments, for a caller that keeps it in memory. It joins each run of segments
 // that follow one another and that Reconcile would judge alike. The losses stay the same, and the other counts may not.
 //
@@ -18,7 +20,7 @@ func Compact(segments []Segment, rules Rules) []Segment {
 		kept[last].Rows += s.Rows
 		kept[last].joined += 1 + s.joined
 	}
-	return kept
+	return slices.Clone(kept) // which has no room to spare, as it is kept for each partition of a fleet
 }
 
 func (r Rules) areAlike(a, b Segment) bool {

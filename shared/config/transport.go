@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"time"
 
 	promconfig "github.com/prometheus/common/config"
 )
@@ -127,13 +128,16 @@ func transport(settings promconfig.HTTPClientConfig, name string, options ...pro
 	if v.err != nil {
 		return nil, fmt.Errorf("%s: %w", name, v.err)
 	}
-	options = append(options, promconfig.WithUserAgent(userAgent), promconfig.WithSecretManager(v))
+	options = append(options, promconfig.WithUserAgent(userAgent), promconfig.WithSecretManager(v), promconfig.WithIdleConnTimeout(keepIdleFor))
 	next, err := promconfig.NewRoundTripperFromConfig(settings, name, options...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &headerTransport{headers, next}, nil
 }
+
+// keepIdleFor outlasts the time between two polls. A burst's further connections, and their buffers, then go.
+const keepIdleFor = 30 * time.Second
 
 type fileHeader struct {
 	name  string
