@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/pinot-guard/pinot-guard/internal/untrusted"
@@ -61,7 +62,8 @@ func (h metricsHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		body = zipped
 	}
 
-	encoder := expfmt.NewEncoder(body, format)
+	// No name of ours needs escaping, and looking for one would copy each family.
+	encoder := expfmt.NewEncoder(body, format.WithEscapingScheme(model.NoEscaping))
 	names := r.URL.Query()["name[]"]
 	for _, families := range append([]Families{slices.Values(registered)}, h.more...) {
 		for family := range families {

@@ -22,7 +22,7 @@ func (s sink) table(r poll.Report) {
 			reasons[replica.Reason] = true
 		}
 		if p.Retention > 0 && (shortest == nil || p.Retention < *shortest) {
-			shortest = &p.Retention
+			shortest = new(p.Retention) // a pointer into p would put each partition on the heap
 		}
 	}
 	for reason := range reasons {
