@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -16,6 +17,7 @@ import (
 type Table struct {
 	Config pinot.TableConfig
 	Ideal  pinot.View
+	Time   time.Time
 	// Servers and Rebalancing need to be known only if NeedsExcuses says so.
 	Servers     map[string]health.ServerState
 	Rebalancing bool
@@ -70,7 +72,7 @@ func (t Table) NeedsExcuses(segments []Segment) bool {
 // CanCompare reports whether the replicas of a finished segment should hold the same rows.
 // With compaction at the commit, each leaves out the rows that had been replaced by the time of its own build.
 func (t Table) CanCompare(s Segment) bool {
-	return s.CanBeAsked() && len(s.Ideal) > 1 && !t.Config.CompactsAtCommit
+	return s.CanBeAsked() && !t.IsStillLoading(s) && len(s.Ideal) > 1 && !t.Config.CompactsAtCommit
 }
 
 // HasKeys reports whether a server decides which rows count, by the keys that it holds.
@@ -162,10 +164,16 @@ func replicaFailed(_ Table, s Segment) string {
 // A segment that no server has is a loss, which package account reports.
 func replicaMissing(t Table, s Segment) string {
 	missing := slices.DeleteFunc(s.Unloaded(), t.isExcused)
-	if len(missing) == 0 || t.Rebalancing || len(s.ServersWith(pinot.Online, pinot.Consuming)) == 0 {
+	if len(missing) == 0 || t.Rebalancing || t.IsStillLoading(s) || len(s.ServersWith(pinot.Online, pinot.Consuming)) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%s is not loaded on %s", s.Name, strings.Join(missing, " and "))
+}
+
+// IsStillLoading reports whether a segment is so young that a busy server may have yet to take it up. Its peer can fill and commit it meanwhile.
+func (t Table) IsStillLoading(s Segment) bool {
+	const takenUpWithin = 2 * time.Minute
+	return len(s.Unloaded()) > 0 && !s.Created.IsZero() && t.Time.Sub(s.Created) < takenUpWithin
 }
 
 // A server that starts loads its segments by itself. One that is down is a stall's cause if it should be consuming.

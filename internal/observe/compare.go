@@ -33,7 +33,7 @@ func (c *Cluster) NewComparer(look *facts.Look) *Comparer {
 
 // Table returns what the look knows of the table.
 func (c *Comparer) Table() copies.Table {
-	return copies.Table{Config: c.Look.Config, Ideal: c.Look.Ideal}
+	return copies.Table{Config: c.Look.Config, Ideal: c.Look.Ideal, Time: c.Look.Time}
 }
 
 // Finished returns some finished segments with their comparisons. It leaves out those that turn out to have been deleted.

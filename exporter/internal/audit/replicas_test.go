@@ -250,6 +250,15 @@ func TestAuditExaminesTheCopies(t *testing.T) {
 		}
 		s.says(Options{}, s, 3, "did not show which")
 	})
+	run(t, "a replica that a busy server has yet to take up", pinottest.TableSpec{}, func(s *site) {
+		s.produce(1000)
+		s.Produce(0, 2000)
+		time.Sleep(10 * time.Second)
+		s.LeaveUnloaded(0, 2)
+		s.says(deep, s, 0, "WELL")
+		time.Sleep(2 * time.Minute)
+		s.says(Options{}, s, 1, "replica_missing")
+	})
 	run(t, "a replica that is not loaded", pinottest.TableSpec{}, func(s *site) {
 		s.produce(2000)
 		s.LeaveUnloaded(0, 0)

@@ -106,6 +106,7 @@ func (w *Watch) HasTotalled() bool { return w.totalsErr == nil }
 // Step is for every poll. It reports whether the faults have changed, so that they should be published now.
 func (w *Watch) Step(ctx context.Context, c *observe.Comparer) (hasChanged bool) {
 	w.table.Config = c.Look.Config
+	w.table.Time = c.Look.Time
 	w.table.Ideal.Newest = c.Look.Ideal.Newest
 	w.signs.note(c.Look)
 	c.Shape = w.shape
@@ -154,7 +155,7 @@ func (w *Watch) compareDue(ctx context.Context, c *observe.Comparer) {
 			w.failure = cmp.Or(w.failure, w.reread(ctx, c, e))
 		}
 		switch {
-		case !copies.IsFinished(e.SegmentMetadata), e.IsSettling():
+		case !copies.IsFinished(e.SegmentMetadata), e.IsSettling(), w.table.IsStillLoading(e.Segment):
 			e.External = e.Ideal // the next try goes by the replicas' answers
 		case w.table.CanCompare(e.Segment):
 			asked = append(asked, e.Segment)
@@ -202,7 +203,7 @@ func (w *Watch) reread(ctx context.Context, c *observe.Comparer, e *entry) error
 
 func (w *Watch) isWorthKeeping(e *entry) bool {
 	isNeededForKeys := w.table.Config.Upsert && w.table.IsLastFinished(e.Segment)
-	return !e.due.IsZero() || isNeededForKeys || len(w.table.FaultsOf(e.Segment)) > 0
+	return !e.due.IsZero() || isNeededForKeys || w.table.IsStillLoading(e.Segment) || len(w.table.FaultsOf(e.Segment)) > 0
 }
 
 func (w *Watch) segments() []copies.Segment {
