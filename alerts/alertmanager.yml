@@ -13,7 +13,7 @@ route:
   routes:
     # Short timers: a repair starts only from a notification, so a refused one is tried again at the next repeat.
     - receiver: remediator
-      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat"']
+      matchers: ['alertname =~ "PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotAllRecordsDropped|PinotRowsDropped|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat"']
       group_by: [alertname, cluster, namespace, table, server]
       group_wait: 1s
       group_interval: 15s
@@ -28,10 +28,15 @@ route:
       matchers: ['alertname = "PinotGuardHeartbeat"']
     # Each table pages by itself. To page through PagerDuty, name that receiver here.
     - receiver: pager
-      matchers: ['alertname =~ "PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
+      matchers: ['alertname =~ "PinotPartitionDown|PinotAllRecordsDropped|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
       group_by: [alertname, cluster, namespace, table, scope]
       group_wait: 10s
       repeat_interval: 1h
+    # A table's dropped records do not wait behind another's.
+    - receiver: chat
+      matchers: ['alertname = "PinotRowsDropped"']
+      group_by: [alertname, cluster, namespace, table]
+      group_wait: 10s
     # Without this, an alert that matched the first route would go nowhere else.
     - receiver: chat
 

@@ -67,6 +67,7 @@ func builtInSource(t *testing.T, controller string) (commands []string) {
 		"Release":         func(...command.Flag) string { return command.Release(table) },
 		"Ack":             func(...command.Flag) string { return command.Ack(table) },
 		"Setup":           func(flags ...command.Flag) string { return command.Setup(table, flags...) },
+		"Recover":         func(...command.Flag) string { return command.Recover(table) },
 		"Gaps":            func(...command.Flag) string { return command.Gaps(table) },
 		"Backfill":        func(flags ...command.Flag) string { return command.Backfill(table, 1, flags...) },
 		"Dismiss":         func(...command.Flag) string { return command.Dismiss(table, 1) },

@@ -43,7 +43,7 @@ func TestRecordsStayPrivate(t *testing.T) {
 	check, _ := g.Command(t.Context(), "pinot-exporter", "check", table.Name, "--window=4s", "--pinot.controller-url="+cluster.ControllerURL).CombinedOutput()
 	t.Logf("%s", check)
 	if cluster.AtLeast(1, 5) {
-		wantText(t, metrics, `pinot_table_clue_info{exception="IllegalArgumentException"`)
+		wantText(t, metrics, `pinot_table_clue_info{exception="IllegalArgumentException, column date"`)
 		awaitSlack(t, g, table.Name, "Pinot's exception: IllegalArgumentException")
 		wantText(t, incident, "Invalid format", email)
 		wantText(t, string(check), `Invalid format: "`+email+`"`)

@@ -45,7 +45,7 @@
 
 - record: pinot_guard:findings
   labels: {kind: fault, finding: records_flawed}
-  expr: group by (${table}) (pinot_partition_finding_offsets{finding=~"${flaws}"} unless pinot_partition_finding_accepted)
+  expr: group by (${table}) (pinot_table_status{status="DROPPING_RECORDS"} or (pinot_partition_finding_offsets{finding=~"${flaws}"} unless pinot_partition_finding_accepted))
 
 - record: pinot_guard:findings
   labels: {kind: doubt, finding: exporter_blind}

@@ -27,7 +27,7 @@
       or on (${cluster}) label_replace(pinot_remediator_hold == 1, "mode", "on hold", "", "")
     ) * 0 + time()
 
-# The tables that have a partition with no consuming replica, for which no repair is coming.
+# The tables that have a partition with no consuming replica, for which no repair is coming. After a bad record, the peer only waits for its turn to fail.
 - record: pinot_guard:needs_page
   expr: |
     max by (${table}) (
@@ -38,6 +38,7 @@
         or last_over_time(pinot_remediator_table_dry_run[1m])
       )
       or time() - (pinot_guard:down_since > 0) > on (${table}) group_left () ${threshold "repair_seconds"}
+      or (pinot_guard:stalled_since > 0) and on (${table}, partition) last_over_time(pinot_partition_cause_seconds{cause="bad_record"}[1m])
       or pinot_table_pause_deadline_timestamp_seconds < time()
       or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
     )

@@ -88,6 +88,12 @@ causes label: >-
 clue: ${ofTable "topk(1, pinot_table_clue_info{%s})"}
 exception: '{{ range ${clue} }}{{ .Labels.exception }}{{ end }}'
 logSearch: '{{ range ${clue} }}{{ .Labels.search }}{{ end }}'
+dropClue: ${ofTable "topk(1, pinot_table_drop_clue_info{%s})"}
+dropException: '{{ range ${dropClue} }}{{ .Labels.exception }}{{ end }}'
+dropSearch: '{{ range ${dropClue} }}{{ .Labels.search }}{{ end }}'
+dropStep: >-
+  Compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table meanwhile.
+  Once its config reads the records, run pinot-remediator recover ${tableArgument}.
 
 brokerRows: '{{ range ${ofTable "max(pinot_table_rows{%s})"} }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
 

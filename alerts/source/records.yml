@@ -69,20 +69,71 @@
     {{- else }}The stream cannot bring these back. Load them from elsewhere, or accept the loss, as the runbook says.{{ end }}
   description: Some records of the stream are not in the table, so queries give wrong answers. Those that the stream still has can be brought back.
 
+- record: pinot_guard:when_all_dropped
+  expr: |
+    max by (${table}) (
+      pinot_table_status{status="DROPPING_RECORDS"}
+      or pinot_guard:held{alertname="PinotAllRecordsDropped"}
+    )
+
+- alert: PinotAllRecordsDropped
+  table_expr: pinot_guard:when_all_dropped
+  for: 1m
+  keep_firing_for: 2m
+  severity: critical
+  summary: "{{ $labels.table }} reads records, and makes no row of them"
+  partitions: ${partitionsOf "max by (partition) (pinot_partition_cause_seconds{cause='rows_dropped', %s})"}
+  exception: ${dropException}
+  log: ${dropSearch}
+  check: ${dropStep}
+  description: A partition has made no row of any of its latest records, and the table's config does not say why. Queries lack them all.
+
 - record: pinot_guard:when_rows_dropped
   expr: |
     max by (${table}) (
-      last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
-      or last_over_time(pinot_partition_dropped_ratio[1m]) > on (${table}) group_left () ${threshold "dropped_ratio"}
+      last_over_time(pinot_partition_dropped_ratio[1m]) > on (${table}) group_left () ${threshold "dropped_ratio"}
+      or last_over_time(pinot_partition_rows_fall_ratio[1m]) > on (${table}) group_left () ${threshold "rows_fall_ratio"}
     )
+    unless on (${table}) pinot_guard:when_all_dropped
 
 - alert: PinotRowsDropped
   table_expr: pinot_guard:when_rows_dropped
-  for: 15m
-  severity: info
+  for: 30s
+  keep_firing_for: 5m
+  severity: warning
   summary: >-
     {{ $labels.table }} reads records and indexes no row
     {{- range ${ofTable "topk(1, pinot_partition_dropped_ratio{%s})"} }}
     for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}
+    {{- range ${ofTable "topk(1, pinot_partition_rows_fall_ratio{%s})"} }}
+    for many: partition {{ .Labels.partition }} makes {{ humanizePercentage .Value }} fewer rows than is usual for it{{ end }}
+  exception: ${dropException}
+  log: ${dropSearch}
+  check: ${dropStep}
+  description: The table reads records that become no row, and more of them than its config explains.
+
+- record: pinot_guard:when_no_row
+  expr: |
+    max by (${table}) (last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m]))
+    unless on (${table}) (pinot_guard:when_all_dropped or pinot_guard:when_rows_dropped)
+
+- alert: PinotRowsDropped
+  table_expr: pinot_guard:when_no_row
+  for: 15m
+  severity: info
+  summary: "{{ $labels.table }} reads records and indexes no row"
   check: If that is not intended, check the table's filter and decoder against the producer's format.
   description: The table reads records that become no row, because of a filter or because they cannot be decoded.
+
+- alert: PinotDroppedRecordsExpiring
+  table_expr: |
+    min by (${table}) (last_over_time(pinot_remediator_dropped_expiry_timestamp_seconds[2m])) - time()
+      < on (${table}) min by (${table}) (
+        ${threshold "retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
+      )
+  severity: warning
+  summary: >-
+    Kafka may delete records that {{ $labels.table }} has dropped
+    {{- if gt $value 0.0 }}, in {{ humanizeDuration $value }}{{ else }}, at any moment{{ end }}
+  check: Raise the topic's retention now. Once the table's config reads the records, run pinot-remediator recover ${tableArgument}.
+  description: The table made no row of some records, and Kafka has the only copy. They can be brought back until it deletes them.

@@ -3,7 +3,7 @@
 - record: pinot_guard:settled
   expr: |
     max by (${table}) (
-      pinot_table_status{status=~"HEALTHY|PAUSED"}
+      pinot_table_status{status=~"HEALTHY|PAUSED|DROPPING_RECORDS"}
       or (
         pinot_table_unknown{reason="no_stream_offsets"}
         or pinot_table_unknown{reason="backlog_unconfirmed"} unless on (${cluster}) pinot_exporter_kafka_up

@@ -156,20 +156,82 @@ tests:
       - {series: 'pinot_table_status{table="few", status="HEALTHY"}', values: 1x70}
       - {series: 'pinot_partition_dropped_ratio{table="few", partition="0"}', values: 0.05x70}
       - {series: 'pinot_table_status{table="burst", status="HEALTHY"}', values: 1x70}
-      - {series: 'pinot_partition_dropped_ratio{table="burst", partition="0"}', values: 0.3x51 stale}
+      - {series: 'pinot_partition_dropped_ratio{table="burst", partition="0"}', values: 0.3x20 stale}
     alert_rule_test:
       - eval_time: 15m
         alertname: PinotRowsDropped
         exp_alerts:
-          - exp_labels: {table: t, severity: info}
+          - exp_labels: {table: t, severity: warning}
             exp_annotations:
               summary: t reads records and indexes no row for 30% of those in partition 3
-              check: If that is not intended, check the table's filter and decoder against the producer's format.
+              exception: ""
+              log: ""
+              check: &drop_step >-
+                Compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table meanwhile.
+                Once its config reads the records, run pinot-remediator recover t.
               runbook: docs/runbooks.md#pinotrowsdropped
               runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotrowsdropped
-              description: "The table reads records that become no row, because of a filter or because they cannot be decoded."
+              description: The table reads records that become no row, and more of them than its config explains.
               incident_url: ""
               dashboard_url: ""
+
+  - name: a table that makes no row pages after a minute, and says why
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="t", status="DROPPING_RECORDS"}', values: 1x8}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="2", cause="rows_dropped", kind="notice"}', values: 0x8}
+      - {series: 'pinot_table_drop_clue_info{table="t", exception="NumberFormatException", search="Search the log."}', values: 1x8}
+      - {series: 'pinot_table_status{table="burst", status="DROPPING_RECORDS"}', values: 1x2 stale}
+      - {series: 'pinot_table_status{table="burst", status="HEALTHY"}', values: _x3 1x5}
+    alert_rule_test:
+      - {eval_time: 45s, alertname: PinotAllRecordsDropped, exp_alerts: []}
+      - eval_time: 75s
+        alertname: PinotAllRecordsDropped
+        exp_alerts:
+          - exp_labels: {table: t, severity: critical}
+            exp_annotations:
+              summary: t reads records, and makes no row of them
+              partitions: "2"
+              exception: NumberFormatException
+              log: Search the log.
+              check: *drop_step
+              runbook: docs/runbooks.md#pinotallrecordsdropped
+              runbook_url: http://pinot-remediator:9781/docs/runbooks.md#pinotallrecordsdropped
+              description: A partition has made no row of any of its latest records, and the table's config does not say why. Queries lack them all.
+              incident_url: ""
+              dashboard_url: ""
+
+  - name: a fall in rows warns above its threshold, and dropped records warn before they expire
+    interval: 15s
+    input_series:
+      - {series: 'pinot_table_status{table="fallen", status="HEALTHY"}', values: 1x8}
+      - {series: 'pinot_partition_rows_fall_ratio{table="fallen", partition="0"}', values: 0.9x8}
+      - {series: 'pinot_table_status{table="wavering", status="HEALTHY"}', values: 1x8}
+      - {series: 'pinot_partition_rows_fall_ratio{table="wavering", partition="0"}', values: 0.6x8}
+      - {series: 'pinot_remediator_dropped_expiry_timestamp_seconds{table="fallen"}', values: 20000x8}
+      - {series: 'pinot_remediator_dropped_expiry_timestamp_seconds{table="wavering"}', values: 30000x8}
+    promql_expr_test:
+      - eval_time: 90s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname=~".*Dropped.*"})
+        exp_samples:
+          - {labels: '{alertname="PinotRowsDropped", table="fallen"}', value: 1}
+          - {labels: '{alertname="PinotDroppedRecordsExpiring", table="fallen"}', value: 1}
+
+  - name: a bad record pages at once, though a peer still waits to commit
+    interval: 15s
+    input_series:
+      - {series: 'pinot_remediator_live', values: 1x8}
+      - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: 1x8}
+      - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="bad_record", kind="dead"}', values: 0+15x8}
+      - {series: 'pinot_partition_replicas_consuming{table="t", partition="0"}', values: 1x8}
+      - {series: 'pinot_table_status{table="disk", status="STALLED_COMMIT"}', values: 1x8}
+      - {series: 'pinot_partition_cause_seconds{table="disk", partition="0", cause="consumer_dead", kind="dead"}', values: 0+15x8}
+      - {series: 'pinot_partition_replicas_consuming{table="disk", partition="0"}', values: 1x8}
+    promql_expr_test:
+      - eval_time: 45s
+        expr: count without (alertstate, severity) (ALERTS{alertstate="firing", alertname="PinotPartitionDown"})
+        exp_samples:
+          - {labels: '{alertname="PinotPartitionDown", table="t"}', value: 1}
 
   - name: an old range in the ledger hides no later loss of its partition
     interval: 15s

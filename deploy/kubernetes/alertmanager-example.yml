@@ -9,10 +9,15 @@ route:
       matchers: ['only_for="remediator"']
     # Each table pages by itself.
     - receiver: pagerduty
-      matchers: ['alertname=~"PinotPartitionDown|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
+      matchers: ['alertname=~"PinotPartitionDown|PinotAllRecordsDropped|PinotRepairLostRows|PinotServerNotBack|PinotReplicaStuck"']
       group_by: [alertname, cluster, namespace, table, scope]
       group_wait: 10s
       repeat_interval: 1h
+    # A table's dropped records do not wait behind another's.
+    - receiver: chat
+      matchers: ['alertname="PinotRowsDropped"']
+      group_by: [alertname, cluster, namespace, table]
+      group_wait: 10s
 
 receivers:
   - name: "null"

@@ -27,7 +27,7 @@ spec:
   route:
     receiver: remediator
     matchers:
-      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
+      - {name: alertname, matchType: "=~", value: PinotStalledCommit|PinotFreshnessBreached|PinotCriticalLag|PinotNoConsumingSegments|PinotRecordsMissing|PinotAllRecordsDropped|PinotRowsDropped|PinotReplicasDiverged|PinotCopiesMissing|PinotServerDown|PinotServerHung|PinotGuardHeartbeat}
       - {name: only_for, matchType: "=", value: remediator}
     groupBy: [alertname, cluster, namespace, table, server]
     groupWait: 1s

@@ -40,7 +40,7 @@ spec:
         - record: pinot_guard:default_threshold
           labels: {threshold: repair_seconds}
           expr: "900"
-        # How long before retention takes uncommitted records to warn. Half of the retention is used if that is less.
+        # How long before retention takes uncommitted or dropped records to warn. Half of the retention is used if that is less.
         - record: pinot_guard:default_threshold
           labels: {threshold: retention_seconds}
           expr: "21600"
@@ -72,6 +72,10 @@ spec:
         - record: pinot_guard:default_threshold
           labels: {threshold: dropped_ratio}
           expr: "0.05"
+        # What share of its usual rows a partition may lack, on a table with a filter, a rollup or an unnest.
+        - record: pinot_guard:default_threshold
+          labels: {threshold: rows_fall_ratio}
+          expr: "0.8"
         # How long a person's pause may last.
         - record: pinot_guard:default_threshold
           labels: {threshold: pause_seconds}
@@ -158,6 +162,9 @@ spec:
           labels: {threshold: dropped_ratio}
           expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="dropped_ratio"})
         - record: pinot_guard:table_default
+          labels: {threshold: rows_fall_ratio}
+          expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="rows_fall_ratio"})
+        - record: pinot_guard:table_default
           labels: {threshold: pause_seconds}
           expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="pause_seconds"})
         - record: pinot_guard:fleet_threshold
@@ -223,7 +230,7 @@ spec:
         - record: pinot_guard:settled
           expr: |-
             max by (cluster, namespace, table) (
-              pinot_table_status{status=~"HEALTHY|PAUSED"}
+              pinot_table_status{status=~"HEALTHY|PAUSED|DROPPING_RECORDS"}
               or (
                 pinot_table_unknown{reason="no_stream_offsets"}
                 or pinot_table_unknown{reason="backlog_unconfirmed"} unless on (cluster, namespace) pinot_exporter_kafka_up
@@ -311,6 +318,7 @@ spec:
                 or last_over_time(pinot_remediator_table_dry_run[1m])
               )
               or time() - (pinot_guard:down_since > 0) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="repair_seconds"}
+              or (pinot_guard:stalled_since > 0) and on (cluster, namespace, table, partition) last_over_time(pinot_partition_cause_seconds{cause="bad_record"}[1m])
               or pinot_table_pause_deadline_timestamp_seconds < time()
               or pinot_guard:held{alertname="PinotGuardPauseOverdue"}
             )
@@ -576,20 +584,74 @@ spec:
             runbook: docs/runbooks.md#pinotrecordsmissing
             runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrecordsmissing'
             summary: '{{ $labels.table }} lacks the records of {{ printf "%.0f" $value }} offsets'
+        - record: pinot_guard:when_all_dropped
+          expr: |-
+            max by (cluster, namespace, table) (
+              pinot_table_status{status="DROPPING_RECORDS"}
+              or pinot_guard:held{alertname="PinotAllRecordsDropped"}
+            )
+        - alert: PinotAllRecordsDropped
+          labels: {severity: critical}
+          expr: |-
+            (
+              pinot_guard:when_all_dropped
+            ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+            or on (cluster, namespace, table) (
+              pinot_guard:when_all_dropped
+            )
+          for: 1m
+          keep_firing_for: 2m
+          annotations:
+            check: Compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table meanwhile. Once its config reads the records, run pinot-remediator recover {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
+            dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+            description: A partition has made no row of any of its latest records, and the table's config does not say why. Queries lack them all.
+            exception: '{{ range printf "topk(1, pinot_table_drop_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
+            incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+            log: '{{ range printf "topk(1, pinot_table_drop_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
+            partitions: '{{ range $i, $p := printf "max by (partition) (pinot_partition_cause_seconds{cause=''rows_dropped'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "partition" }} {{- if lt $i 20 }}{{ if $i }}, {{ end }}{{ $p.Labels.partition }}{{ else if eq $i 20 }} and more{{ end }}{{ end }}'
+            runbook: docs/runbooks.md#pinotallrecordsdropped
+            runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotallrecordsdropped'
+            summary: '{{ $labels.table }} reads records, and makes no row of them'
         - record: pinot_guard:when_rows_dropped
           expr: |-
             max by (cluster, namespace, table) (
-              last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m])
-              or last_over_time(pinot_partition_dropped_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dropped_ratio"}
+              last_over_time(pinot_partition_dropped_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="dropped_ratio"}
+              or last_over_time(pinot_partition_rows_fall_ratio[1m]) > on (cluster, namespace, table) group_left () pinot_guard:threshold{threshold="rows_fall_ratio"}
             )
+            unless on (cluster, namespace, table) pinot_guard:when_all_dropped
         - alert: PinotRowsDropped
-          labels: {severity: info}
+          labels: {severity: warning}
           expr: |-
             (
               pinot_guard:when_rows_dropped
             ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
             or on (cluster, namespace, table) (
               pinot_guard:when_rows_dropped
+            )
+          for: 30s
+          keep_firing_for: 5m
+          annotations:
+            check: Compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table meanwhile. Once its config reads the records, run pinot-remediator recover {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
+            dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+            description: The table reads records that become no row, and more of them than its config explains.
+            exception: '{{ range printf "topk(1, pinot_table_drop_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.exception }}{{ end }}'
+            incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+            log: '{{ range printf "topk(1, pinot_table_drop_clue_info{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.search }}{{ end }}'
+            runbook: docs/runbooks.md#pinotrowsdropped
+            runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
+            summary: '{{ $labels.table }} reads records and indexes no row {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }} {{- range printf "topk(1, pinot_partition_rows_fall_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for many: partition {{ .Labels.partition }} makes {{ humanizePercentage .Value }} fewer rows than is usual for it{{ end }}'
+        - record: pinot_guard:when_no_row
+          expr: |-
+            max by (cluster, namespace, table) (last_over_time(pinot_partition_cause_seconds{cause="rows_dropped"}[2m]))
+            unless on (cluster, namespace, table) (pinot_guard:when_all_dropped or pinot_guard:when_rows_dropped)
+        - alert: PinotRowsDropped
+          labels: {severity: info}
+          expr: |-
+            (
+              pinot_guard:when_no_row
+            ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+            or on (cluster, namespace, table) (
+              pinot_guard:when_no_row
             )
           for: 15m
           annotations:
@@ -599,7 +661,30 @@ spec:
             incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
             runbook: docs/runbooks.md#pinotrowsdropped
             runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotrowsdropped'
-            summary: '{{ $labels.table }} reads records and indexes no row {{- range printf "topk(1, pinot_partition_dropped_ratio{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }} for {{ humanizePercentage .Value }} of those in partition {{ .Labels.partition }}{{ end }}'
+            summary: '{{ $labels.table }} reads records and indexes no row'
+        - alert: PinotDroppedRecordsExpiring
+          labels: {severity: warning}
+          expr: |-
+            (
+              min by (cluster, namespace, table) (last_over_time(pinot_remediator_dropped_expiry_timestamp_seconds[2m])) - time()
+                < on (cluster, namespace, table) min by (cluster, namespace, table) (
+                  pinot_guard:threshold{threshold="retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
+                )
+            ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+            or on (cluster, namespace, table) (
+              min by (cluster, namespace, table) (last_over_time(pinot_remediator_dropped_expiry_timestamp_seconds[2m])) - time()
+                < on (cluster, namespace, table) min by (cluster, namespace, table) (
+                  pinot_guard:threshold{threshold="retention_seconds"} or last_over_time(pinot_table_stream_retention_seconds[1m]) / 2
+                )
+            )
+          annotations:
+            check: Raise the topic's retention now. Once the table's config reads the records, run pinot-remediator recover {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}.
+            dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+            description: The table made no row of some records, and Kafka has the only copy. They can be brought back until it deletes them.
+            incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+            runbook: docs/runbooks.md#pinotdroppedrecordsexpiring
+            runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotdroppedrecordsexpiring'
+            summary: Kafka may delete records that {{ $labels.table }} has dropped {{- if gt $value 0.0 }}, in {{ humanizeDuration $value }}{{ else }}, at any moment{{ end }}
         - record: pinot_guard:diverged_rows
           expr: |-
             max by (cluster, namespace, table, partition, segment) (pinot_partition_diverged_rows)
@@ -1143,7 +1228,7 @@ spec:
           expr: group by (cluster, namespace, table) (pinot_partition_faulty_segments > 0)
         - record: pinot_guard:findings
           labels: {finding: records_flawed, kind: fault}
-          expr: group by (cluster, namespace, table) (pinot_partition_finding_offsets{finding=~"overlap|rewind|rows_dropped"} unless pinot_partition_finding_accepted)
+          expr: group by (cluster, namespace, table) (pinot_table_status{status="DROPPING_RECORDS"} or (pinot_partition_finding_offsets{finding=~"overlap|rewind|rows_dropped"} unless pinot_partition_finding_accepted))
         - record: pinot_guard:findings
           labels: {finding: exporter_blind, kind: doubt}
           expr: group by (cluster, namespace) (pinot_remediator_live or pinot_exporter_shards or pinot_guard:tables) unless pinot_guard:sighted
@@ -1232,6 +1317,16 @@ spec:
             description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
         - alert: PinotRecordsMissing
           expr: max without (alertstate) (ALERTS{alertname="PinotRecordsMissing", alertstate="firing", only_for=""})
+          labels: {only_for: remediator}
+          annotations:
+            description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+        - alert: PinotAllRecordsDropped
+          expr: max without (alertstate) (ALERTS{alertname="PinotAllRecordsDropped", alertstate="firing", only_for=""})
+          labels: {only_for: remediator}
+          annotations:
+            description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+        - alert: PinotRowsDropped
+          expr: max without (alertstate) (ALERTS{alertname="PinotRowsDropped", alertstate="firing", only_for=""})
           labels: {only_for: remediator}
           annotations:
             description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.

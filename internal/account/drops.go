@@ -2,9 +2,11 @@ package account
 
 const (
 	// A share is of the last so many counts,
-	countsPerWindow = 4
+	countsPerWindow = 2
 	// or of more, until they span this many offsets.
 	leastWindow = 100
+	// A drop is over once so many counts in a row have found no new offset.
+	mostIdleCounts = 3
 )
 
 // A DropWindow finds the share of a partition's recent offsets that became no row. Rows and offsets are read at
@@ -54,15 +56,22 @@ func (w *DropWindow) From() int64 {
 // Share takes the open segment's rows, and the offset of the replica furthest behind, read before they were counted.
 // It is 0 if too few offsets have been read, or none for a whole window.
 func (w *DropWindow) Share(offset, rows int64) float64 {
-	if len(w.marks) == 0 {
+	recent := w.Recent(offset, rows)
+	if recent.Offsets < leastWindow {
 		return 0
+	}
+	return min(1, max(0, float64(recent.Offsets-recent.Rows)/float64(recent.Offsets)))
+}
+
+// Recent takes what Share does, and returns what the window's offsets have become.
+func (w *DropWindow) Recent(offset, rows int64) Yield {
+	if len(w.marks) == 0 || w.hasIdled(offset) {
+		return Yield{}
 	}
 	first := w.marks[0]
-	read := offset - first.offset
-	isIdle := w.idleCounts >= countsPerWindow-1 && offset <= w.marks[len(w.marks)-1].offset
-	if read < leastWindow || isIdle {
-		return 0
-	}
-	dropped := read - (w.excused + rows - first.accounted)
-	return min(1, max(0, float64(dropped)/float64(read)))
+	return Yield{Rows: w.excused + rows - first.accounted, Offsets: offset - first.offset}
+}
+
+func (w *DropWindow) hasIdled(offset int64) bool {
+	return w.idleCounts >= mostIdleCounts && offset <= w.marks[len(w.marks)-1].offset
 }

@@ -88,16 +88,15 @@ func TestDropWindow(t *testing.T) {
 	}
 	count(50, 0, 0) // too few
 	count(950, 900, 0.1)
-	count(1_000_000, 1_000_000, 100.0/1_001_000)
-	count(1000, 1000, 100.0/1_002_000)
-	count(1000, 1000, 50.0/1_002_950)
+	count(1_000_000, 1_000_000, 50.0/1_000_950)
+	count(1000, 1000, 0)
 	w.Excuse(rows) // a commit
 	rows = 0
 	count(1000, 1000, 0)
-	count(1000, 700, 0.075) // the long clean past does not hide it
-	count(0, 0, 0.1)
-	count(0, 0, 0.1)
-	count(0, 0, 0.1)
+	count(1000, 700, 0.15) // the long clean past does not hide it
+	count(0, 0, 0.3)
+	count(0, 0, 0.3)
+	count(0, 0, 0.3)
 	count(0, 0, 0)
 }
 

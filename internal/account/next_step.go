@@ -36,7 +36,8 @@ func (k Kind) NextStep(table, controller string) string {
 	case PartitionUnread:
 		return "Pinot starts a new partition at its next validation. Run " + check + " for the call that does so now."
 	case RecordsUndecodable:
-		return "Mend the producer, or it will go on. Produce those records again as JSON, and then accept their old offsets."
+		return "Mend the producer, or it will go on. If another decoder can read those records, change the table's, and run " + command.Recover(table) + ". " +
+			"If none can, produce them again as JSON, and then accept their old offsets."
 	case RowsHidden:
 		return "Add the late rows to the offline table before retention takes them. It will happen again to any record that is later than the task's bufferTimePeriod, so raise that. " +
 			"To leave out older events, add --since."
@@ -55,7 +56,8 @@ func (k Kind) NextStep(table, controller string) string {
 	case Overlap:
 		return "Look for a resume from the smallest offset. If the topic was made again, audit from then on with --since."
 	case RowsDropped:
-		return `Check the decoder and the transforms against the producer's format. If the servers' logs have "Message loss detected", a consumer jumped.`
+		return `Check the decoder and the transforms against the producer's format. If the servers' logs have "Message loss detected", a consumer jumped. ` +
+			"Once the table's config reads the records, run " + command.Recover(table) + "."
 	case ReplicasDiverged:
 		return "Do not reset, commit or restart anything: only one replica may have some of the rows. Save them with a query."
 	case Rewind:

@@ -56,6 +56,9 @@ func HealDespiteHold(table, owner string) string {
 	return Heal(table, "--despite-hold", Flag("--by="+owner))
 }
 
+// Recover gets dropped records back.
+func Recover(table string) string { return line(remediator+" recover", nil, table) }
+
 // Explain shows a table's settings and forecasts.
 func Explain(table string) string { return line(remediator+" explain", nil, table) }
 

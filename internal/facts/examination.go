@@ -34,6 +34,8 @@ type Examination struct {
 	// With Kafka access: the partition's oldest record, the segment's first, and the last that each server has read.
 	OldestRecord, FirstRecord stream.Record
 	LastRecords               map[string]stream.Record
+	// EmptyShare is that of the last offsets which hold no record. It is read only if rows and offsets differ.
+	EmptyShare *float64
 	// RecordsDenied means that Kafka gives us its offsets, and refuses us its records.
 	RecordsDenied bool
 

@@ -1,13 +1,14 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
-	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 const (
@@ -20,11 +21,6 @@ const (
 type fault struct {
 	segment, server string
 	cause           health.Cause
-}
-
-type keptClue struct {
-	health.Clue
-	readsLeft int
 }
 
 // logWords are what a server logs beside the segment's name, for the causes that have an exception.
@@ -43,36 +39,43 @@ var inControllersLog = []health.Cause{
 // addClues says why each stalled partition has failed, or where to find out. A fault keeps its clue, so that an alert's text stands still.
 func (r *Reading) addClues(ctx context.Context) {
 	l := r.Look
-	if l.Failure != "" {
+	w := r.watch
+	if l.Failure != "" || len(l.Verdict.Partitions) == 0 {
 		return
 	}
-	// The route asks the segment's servers, so it would wait for one that hangs.
-	reads := mostExceptionsPerLook
-	if l.Unasked != "" || l.Consumers.Took >= quickReply {
-		reads = 0
+	// The route of the exceptions asks the segment's servers, so it would wait for one that hangs.
+	areServersQuick := l.Unasked == "" && l.Consumers.Took < quickReply
+	if areServersQuick {
+		r.readsLeft = mostExceptionsPerLook
 	}
-	var kept map[fault]keptClue
+	var searches map[fault]string
 	for i := range l.Verdict.Partitions {
 		p := &l.Verdict.Partitions[i]
 		if p.Status != health.StalledCommit {
 			continue
 		}
 		f := faultOf(*p)
-		clue, isKnown := r.watch.clues[f]
-		if !isKnown {
-			clue = newClue(f, l.Time.Add(-p.For))
+		if searches == nil {
+			searches = map[fault]string{}
 		}
-		if clue.readsLeft > 0 && reads > 0 {
-			reads--
-			clue.read(ctx, r.Pinot, r.watch.table, consumerOf(*p, f))
+		searches[f] = cmp.Or(w.searches[f], searchFor(f, l.Time.Add(-p.For)))
+		// A server answers only for a consumer that it still has, and the last error of one that lives may be of no account.
+		if f.cause == health.ConsumerDead {
+			r.inquire(ctx, p, f.segment, w.inquestOf(f.segment))
 		}
-		if kept == nil {
-			kept = map[fault]keptClue{}
+		if !p.Clue.HasException() {
+			p.Clue.Search = searches[f]
 		}
-		kept[f] = clue
-		p.Clue = clue.Clue
 	}
-	r.watch.clues = kept
+	w.searches = searches
+	maps.DeleteFunc(w.inquests, func(segment string, _ inquest) bool { return !isStillRead(l.Verdict, segment) })
+	r.markDrops(ctx, areServersQuick)
+	l.Verdict.SumUp(l.Pause)
+}
+
+func (r *Reading) takeRead() bool {
+	r.readsLeft--
+	return r.readsLeft >= 0
 }
 
 func faultOf(p health.Partition) fault {
@@ -92,38 +95,13 @@ func faultOf(p health.Partition) fault {
 	return f
 }
 
-func consumerOf(p health.Partition, f fault) pinot.Consumer {
-	for _, r := range p.Replicas {
-		if r.Server == f.server && r.Consumer != nil {
-			return *r.Consumer
-		}
-	}
-	return pinot.Consumer{Segment: f.segment, Server: f.server}
-}
-
-func newClue(f fault, seen time.Time) (clue keptClue) {
+func searchFor(f fault, seen time.Time) string {
 	before := seen.UTC().Add(time.Minute).Format("2006-01-02 15:04 UTC")
 	if words, isServers := logWords[f.cause]; isServers {
-		clue.Search = fmt.Sprintf("Search the log of %s, before %s, for %s and %q.", f.server, before, f.segment, words)
+		return fmt.Sprintf("Search the log of %s, before %s, for %s and %q.", f.server, before, f.segment, words)
 	}
 	if slices.Contains(inControllersLog, f.cause) {
-		clue.Search = fmt.Sprintf("Search the controllers' logs, from before %s until now, for %s.", before, f.segment)
+		return fmt.Sprintf("Search the controllers' logs, from before %s until now, for %s.", before, f.segment)
 	}
-	// A server answers only for a consumer that it still has, and the last error of one that lives may be of no account.
-	if f.cause == health.ConsumerDead {
-		clue.readsLeft = mostExceptionReads
-	}
-	return clue
-}
-
-// read is tried again after a failure. The route is optional, and the search stands in for it.
-func (c *keptClue) read(ctx context.Context, client *pinot.Client, table string, consumer pinot.Consumer) {
-	exception, err := client.ExceptionOf(ctx, table, consumer)
-	c.readsLeft--
-	if err == nil {
-		c.readsLeft = 0
-	}
-	if found := (health.Clue{Exception: exception}); found.HasException() {
-		c.Clue = found
-	}
+	return ""
 }

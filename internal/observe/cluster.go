@@ -18,6 +18,7 @@ import (
 type Kafka interface {
 	Topic(ctx context.Context, brokers, name string) (stream.Topic, error)
 	NextRecord(ctx context.Context, at stream.Position) (stream.Record, error)
+	stream.Reader
 }
 
 // Sources are what a look uses. A reload replaces them between looks.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
+	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -65,12 +66,36 @@ func (e examiner) readRecords(ctx context.Context, id int, x *facts.Examination)
 			x.LastRecords[consumer.Server] = read(offset - 1)
 		}
 	}
+	if failure == nil && !e.look.RowsMatchOffsets(id, *x) && !e.look.Config.DropsWhileConsuming() {
+		x.EmptyShare = e.emptyShare(ctx, id, offsets.Range{From: start, To: held.To}.Within(held))
+	}
 	index, _ := e.look.Config.Locate(id)
 	x.RecordsDenied = mayNotRead(failure) || e.look.DoneWithout[index] != nil
 	if mayNotRead(failure) {
 		return nil
 	}
 	return failure
+}
+
+// emptyShare is nil if Kafka does not say. The shortfall is then not put down to markers or tombstones.
+func (e examiner) emptyShare(ctx context.Context, id int, r offsets.Range) *float64 {
+	const mostOffsets = 10_000
+	var reached int64
+	for _, consumer := range e.look.ConsumersOf(id) {
+		offset, _ := consumer.Offset.Number()
+		reached = max(reached, offset)
+	}
+	sample := r.Within(offsets.Range{From: reached - mostOffsets, To: reached})
+	empty := sample.Size()
+	for record, err := range stream.Records(ctx, e.Kafka, stream.PositionOf(e.look.Config, id, sample.From), sample.To) {
+		if err != nil {
+			return nil
+		}
+		if !stream.IsTombstone(record) {
+			empty--
+		}
+	}
+	return new(float64(empty) / float64(max(1, sample.Size())))
 }
 
 func (e examiner) readRestarts(ctx context.Context, id int, x *facts.Examination) {

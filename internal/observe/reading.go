@@ -28,6 +28,7 @@ type Reading struct {
 	isRoutine   bool // nothing but time can have called for a read of the config
 	isInferred  bool // the ideal state has not been read
 	doubts      []int
+	readsLeft   int // of exceptions
 }
 
 // Begin starts a look. rereadEvery is usually RereadEvery.

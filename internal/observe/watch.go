@@ -39,7 +39,9 @@ type Watch struct {
 	looksUnseen map[pinot.Replica]int
 	committing  commitWatch
 	segments    map[string]pinot.SegmentMetadata
-	clues       map[fault]keptClue
+	searches    map[fault]string
+	inquests    map[string]inquest // by segment
+	drops       map[int]keptDrop   // by partition
 	records     map[health.Probe]stream.Record
 }
 

@@ -35,6 +35,11 @@ type Action struct {
 	// Copies has the finished segments of a reload or an upload. Partition is that of one of them.
 	Copies []FaultyCopy `json:"copies,omitempty"`
 
+	// Passage is set for a reset that gets past a bad record. If it has a patch, the table's config is changed first.
+	Passage *pinot.Passage `json:"passage,omitempty"`
+	// Seals is about how many dropped records the action puts behind a commit. Only a person can accept that.
+	Seals int64 `json:"seals,omitempty"`
+
 	// Losses is what the action may lose. Only a person can accept that.
 	Losses []Loss `json:"losses,omitempty"`
 	// Unproved is what keeps the action from being known to be safe. Only a person can go on without that.
@@ -79,7 +84,16 @@ func (a Action) LossOf(partition int) (Loss, bool) {
 // within reports whether the action is one that a person has confirmed, and loses no more than that one.
 func (a Action) within(confirmed Action) bool {
 	unseen := func(l Loss) bool { return !slices.ContainsFunc(confirmed.Losses, l.within) }
-	return a.same(confirmed) && a.FromOldest == confirmed.FromOldest && !slices.ContainsFunc(a.Losses, unseen)
+	isSetMeanwhile := a.Passage != nil && a.Passage.IsSet
+	patchWasSeen := a.patch() == confirmed.patch() || isSetMeanwhile
+	return a.same(confirmed) && patchWasSeen && a.FromOldest == confirmed.FromOldest && !slices.ContainsFunc(a.Losses, unseen)
+}
+
+func (a Action) patch() string {
+	if a.Passage == nil {
+		return ""
+	}
+	return a.Passage.Patch
 }
 
 func (a Action) definition() definition { return definitionOf(a.Remedy) }
@@ -102,6 +116,9 @@ func (a Action) String() string {
 	}
 	if a.Restarts() {
 		return fmt.Sprintf("%s of %s", a.Remedy, a.Server)
+	}
+	if a.patch() != "" {
+		return fmt.Sprintf("change of the table's config, and %s of %s on %s", a.Remedy, a.Segment, a.Server)
 	}
 	if a.Server != "" {
 		return fmt.Sprintf("%s of %s on %s", a.Remedy, a.Segment, a.Server)

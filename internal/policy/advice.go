@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -17,6 +18,8 @@ type Advice struct {
 	NextStep string
 	// Calls are the commands that send the cure to Pinot, if the next step is to do that by hand.
 	Calls []string
+	// Patch is the change of the table's config that gets past a bad record, as a JSON Patch.
+	Patch string
 	// Why is the guard's own words, if one is in the way of the usual cure.
 	Why string
 }
@@ -62,18 +65,24 @@ func sentences(first, second string) string { return strings.TrimSpace(first + "
 // AdviceOn is the next step for those who know only the cause, and not the table. The alerts add the command of check.
 func AdviceOn(cause health.Cause) string {
 	_, curable := cures[cause]
-	if curable || cause == health.ConsumerNotStarted || cause == health.BlockedByTransactions {
+	if curable && cause != health.BadRecord || cause == health.ConsumerNotStarted || cause == health.BlockedByTransactions {
 		return cause.Explain().NextStep + " Until check has named the cure that is safe, " + holdStill
 	}
 	return cause.Explain().NextStep
 }
 
 func (c Case) cureByHand(p health.Partition) Advice {
+	if p.Status == health.DroppingRecords {
+		return Advice{NextStep: "Once the table's config reads them, run " + command.Recover(c.Table) + "."}
+	}
 	if p.Status != health.StalledCommit {
 		return Advice{}
 	}
 	if objection := noTopicLeftBehind(c); objection != none {
 		return Advice{NextStep: waysOut[TopicRemoved], Why: objection.Detail}
+	}
+	if p.Cause == health.BadRecord {
+		return c.adviceOnBadRecord(p)
 	}
 	actions := c.firstCures(p)
 	if isBlockedByTransactions(p) {
@@ -104,6 +113,8 @@ func (c Case) adviceAround(objection Objection, action Action, p health.Partitio
 		return c.askHealForSuccessor(), none
 	case objection == replayIsProved(c, action):
 		return c.askHeal(), objection
+	case refusal == SealsDropped:
+		return "Do not commit yet: the segment has dropped records. Run " + c.heal() + ", which says how many, and asks.", objection
 	case refusal == ReplicaStuck:
 		return "Do not commit: a replica that is OFFLINE still has a consumer thread that does not end. " + c.adviceForStuck(p, ""), none
 	case refusal.isAboutLoss():
@@ -126,6 +137,8 @@ func isBlockedByTransactions(p health.Partition) bool { return p.Cause == health
 // adviceWithoutCure is for a stall that no remedy of ours can reach, or that all have been tried on.
 func (c Case) adviceWithoutCure(p health.Partition) string {
 	switch {
+	case p.Cause == health.BadRecord:
+		return c.adviceOnBadRecord(p).NextStep
 	case p.Cause == health.OffsetAheadOfStream:
 		return c.waitForRecord()
 	case p.Cause == health.OffsetBehindRetention:
@@ -139,7 +152,7 @@ func (c Case) adviceWithoutCure(p health.Partition) string {
 }
 
 func (c Case) mayNeedRestart(p health.Partition) bool {
-	return p.Status == health.StalledCommit && (cures[p.Cause].resets() || p.Cause == health.ConsumerNotStarted)
+	return p.Status == health.StalledCommit && p.Cause != health.BadRecord && (cures[p.Cause].resets() || p.Cause == health.ConsumerNotStarted)
 }
 
 // siblings returns the other partitions that hold rows on the servers of a partition's stalled replicas.
@@ -159,6 +172,10 @@ func (c Case) wouldLoseRows(p health.Partition) bool {
 
 // restartAdvice holds a restart to the guards of a replay, which it is. servers names them, or is empty.
 func (c Case) restartAdvice(p health.Partition, servers string) string {
+	return sentences(changeFirst(p), c.restartOrWhyNot(p, servers))
+}
+
+func (c Case) restartOrWhyNot(p health.Partition, servers string) string {
 	if slices.ContainsFunc(c.siblings(p), c.wouldLoseRows) {
 		return waitForSibling
 	}

@@ -26,6 +26,8 @@ type Baseline struct {
 	Behind []pinot.Copy `json:"behind,omitempty"`
 	// Spreads means that the copy is one that other replicas are to get, so they need not have it if the action fails.
 	Spreads bool `json:"spreads,omitempty"`
+	// MayGainRows means that dropped records may become rows among the old ones. The checksum then fails, though none is lost.
+	MayGainRows bool `json:"may_gain_rows,omitempty"`
 	// Jumps means that the action is a skip, so that the next segment does not go on where this one ends.
 	Jumps bool `json:"jumps,omitempty"`
 }
@@ -38,6 +40,7 @@ func Baselines(c Case, a Action, goals []Goal) []Baseline {
 		if p, found := find(c.touched(a), isOfGoal); found {
 			b := c.baseline(a, p, goal)
 			b.Checksum = c.evidenceOn(p).checksumOf(b.Rows)
+			b.MayGainRows = a.Passage != nil || (c.asksToReadAgain() && c.evidenceOn(p).dropped() > 0)
 			baselines = append(baselines, b)
 		}
 	}
@@ -49,7 +52,7 @@ func Baselines(c Case, a Action, goals []Goal) []Baseline {
 func (c Case) baseline(a Action, p health.Partition, goal Goal) Baseline {
 	e := c.evidenceOn(p)
 	b := Baseline{Partition: p.ID, Topic: c.Config.StreamOf(p.ID).Topic, Segment: p.Segment, Sequence: p.Sequence}
-	if _, accepted := a.LossOf(p.ID); accepted {
+	if _, accepted := a.LossOf(p.ID); accepted || (a.Passage != nil && a.Passage.DropsRows) {
 		return b
 	}
 	if a.Commits() {

@@ -22,6 +22,7 @@ type cure struct {
 func (c cure) resets() bool { return c.first == config.Reset }
 
 var cures = map[health.Cause]cure{
+	health.BadRecord:             {first: config.Reset},
 	health.ConsumerDead:          {first: config.Reset, cycle: true},
 	health.ReplicaError:          {first: config.Reset, cycle: true},
 	health.ConsumerFrozen:        {first: config.Reset, cycle: true},
@@ -102,6 +103,8 @@ func (c Case) whyNoCure(p health.Partition) Objection {
 		return NotApplicable.because("reopen gives the segment up, and can lose records. To accept that, run %s.", c.heal(command.Remedy(config.Reopen), command.AcceptLoss))
 	case c.Request.namesRemedy():
 		return NotApplicable.because("%s can do nothing for partition %d as it is now. %s", c.Request.Remedy, p.ID, c.insteadOfNamedRemedy(p))
+	case p.Cause == health.BadRecord:
+		return c.leftToAPerson(p)
 	case p.Status == health.Paused:
 		return PausedByOthers.because("The topic of partition %d is paused. Whoever paused it must resume it.", p.ID)
 	case curable && c.OnlyCycle:
@@ -136,6 +139,8 @@ func (c Case) losslessCures(p health.Partition) []Action {
 	switch {
 	case !found, remedy == config.Reopen, remedy == config.RestartServer:
 		return nil
+	case remedy == config.Reset && p.Cause == health.BadRecord && !c.Request.namesRemedy():
+		return c.passings(p)
 	case remedy == config.Reset:
 		if validation, isSafer := c.validationInsteadOfReset(p); isSafer {
 			return []Action{validation}
@@ -160,6 +165,8 @@ func (c Case) firstRemedy(p health.Partition) (config.Remedy, bool) {
 		return c.Request.Remedy, true
 	case p.Status == health.Paused:
 		return "", false
+	case p.Cause == health.BadRecord && (!passageOf(p).IsSet || !hasLiveReplica(p)): // a live peer with the old config would fail too
+		return config.Reset, canPass(p)
 	case p.Cause == health.ConsumerNotStarted && c.waitsForHelix(p) && !c.OnlyCycle:
 		return config.Resume, true
 	case p.Status == health.StalledCommit && !curable:

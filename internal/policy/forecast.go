@@ -67,6 +67,8 @@ func ForeseeTheRest(c Case) []Forecast {
 		_, curable := cures[cause]
 		restartCures := cause == health.ServerDown || cause == health.ConsumerNotStarted
 		switch {
+		case cause == health.BadRecord:
+			forecast.Objection = NeedsConfigChange.because("A person is paged, and heal offers the change of the config that gets past the record.")
 		case curable:
 			continue
 		case cause == health.Lagging:

@@ -172,8 +172,9 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 // With no peer that waits for a dead committer, there is no commit to wait for. The guards of the replay or of the commit decide.
 func (c Case) hasOnlyDeadCommitters(p health.Partition, a Action) bool {
 	peerWaits := slices.ContainsFunc(p.Replicas, func(r health.Replica) bool { return r.Consumer != nil && !r.Consumer.Dead })
+	willDieToo := p.Cause == health.BadRecord
 	startsAgain := a.Remedy == config.Reset || a.Restarts() || a.Remedy == config.Reopen
-	return c.committerHasDied(p) && !peerWaits && (startsAgain || canDrain(c, a) != none)
+	return c.committerHasDied(p) && (!peerWaits || willDieToo) && (startsAgain || canDrain(c, a) != none)
 }
 
 // peerWillTakeOver is false once the peer has waited for longer than a commit may take.

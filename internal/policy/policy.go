@@ -25,6 +25,7 @@ var tableGuards = []func(Case) Objection{
 func commonGuards() []guard {
 	return []guard{
 		noRestartInHand,
+		badRecordHasAPerson,
 		evidenceComplete,
 		noServerRestarting,
 		errorHasSettled,
@@ -36,6 +37,7 @@ func commonGuards() []guard {
 		noErrorSegmentsAtRisk,
 		streamStillHoldsRecords,
 		keepsTheFullestCopy,
+		sealsNothingUnasked,
 		copiesWereCompared,
 		noReplicaIsRicher,
 		deepStoreHasTheCopy,
@@ -230,7 +232,7 @@ func (c Case) whyNothingToRepair() Objection {
 	switch v := c.Verdict; v.Status {
 	case health.NoConsumingSegments:
 		return NoSafeCure.because("The table has no stream segments, so nothing says where it should start. Check its stream settings, then resume it.")
-	case health.Healthy:
+	case health.Healthy, health.DroppingRecords:
 		return CommitPending.because("A partition stands still, but for no longer yet than a commit may take. It is looked at again at the next notification.")
 	case health.Unknown:
 		return EvidenceIncomplete.because("The table cannot be judged: %s. %s", v.Explain().Summary, v.Explain().NextStep)

@@ -26,6 +26,8 @@ type Goal struct {
 	Jump bool `json:"jump,omitempty"`
 	// Rows is the count to pass within the segment of Sequence, where no offset is known.
 	Rows int64 `json:"rows,omitempty"`
+	// Blameless means that no record was blamed before the action. If one is afterwards, the second try has failed too.
+	Blameless bool `json:"blameless,omitempty"`
 	// Out means that the replica is not to consume, but to have left the segment of Sequence.
 	Out bool `json:"out,omitempty"`
 	// OrChildren marks the last shard of a Kinesis table. If it is closed, it gets no next segment, and shards with higher ids take over.
@@ -81,6 +83,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 	if a.Commits() || sealed || p.Cause == health.CommitHalfFinished {
 		g.Sequence = p.Sequence + 1
 	}
+	g.Blameless = p.Cause == health.ConsumerDead
 	g.OrChildren = p.Cause == health.NoSuccessor && c.Config.StreamOf(p.ID).Type == "kinesis"
 	for _, r := range a.targets(p) {
 		if r.Consumer == nil {
@@ -95,7 +98,7 @@ func (c Case) consumingAgain(a Action, p health.Partition) Goal {
 		}
 		g.mustPass(r)
 		// A thread that died at its flush threshold died building, and only a commit shows that it no longer does.
-		if r.Cause == health.ConsumerDead && c.IsAtFlushThreshold(p, r) {
+		if (r.Cause == health.ConsumerDead || a.Passage != nil) && c.IsAtFlushThreshold(p, r) {
 			g.Sequence = p.Sequence + 1
 		}
 	}
@@ -126,7 +129,7 @@ type Progress struct {
 	OnlyPrepared bool
 	// Advancing means that an unmet goal's replica is moving. It is not given up on, or escalated, meanwhile.
 	Advancing bool
-	// Relapsed means that a commit has gone through, and that a replica has stalled again after it. Waiting is of no use.
+	// Relapsed means that a replica has stalled again, after a commit or at a bad record. Waiting is of no use.
 	Relapsed bool
 	// Text is the proof, or what is still missing.
 	Text string
@@ -235,6 +238,9 @@ func (g *Goal) checkOut(look *facts.Look, p health.Partition) Progress {
 func (g *Goal) hasRelapsed(p health.Partition, r health.Replica) bool {
 	const longerThanAStart = 30 * time.Second
 	inNextSegment := g.Server == "" && p.Sequence >= g.Sequence && r.Consumer != nil && r.Consumer.Segment == p.Segment
+	if hasDiedAgain := p.Cause == health.BadRecord && g.Blameless; hasDiedAgain {
+		return true
+	}
 	return inNextSegment && r.Cause == health.ConsumerFrozen && r.For >= longerThanAStart && hasLiveReplica(p)
 }
 

@@ -38,6 +38,8 @@ const (
 	AwaitingPeer       Refusal = "awaiting_peer"
 	ReplicaShort       Refusal = "replica_short"
 	ReplicaStuck       Refusal = "replica_stuck"
+	NeedsConfigChange  Refusal = "needs_config_change"
+	SealsDropped       Refusal = "seals_dropped_records"
 )
 
 // The refusals of a skip.
@@ -91,7 +93,7 @@ func Refusals() []Refusal {
 		FreshnessOff, UpsertTable, DedupTable, PartitionedTable, PauselessTable, UnsupportedStream, NoKafkaAccess, ReleaseTooOld,
 		BackfillNotReady, AutoResetSet, TableStalled, RetentionTooShort,
 		OnlyReplica, OtherServerDown, OtherTableStopped, NoRestartTarget, DisruptionBudget, RestartDenied, RestartsStopped, SameServer,
-		CatchUpUnproven, TopicRemoved,
+		CatchUpUnproven, TopicRemoved, NeedsConfigChange, SealsDropped,
 	}, brakeRefusals...)
 }
 

@@ -88,7 +88,11 @@ func reset() definition {
 			segmentIsNotCommitting,
 		},
 		calls: func(a Action, table, _ string) []pinot.Change {
-			return []pinot.Change{pinot.ResetReplica(table, a.Segment, a.Server)}
+			reset := pinot.ResetReplica(table, a.Segment, a.Server)
+			if a.patch() != "" {
+				return []pinot.Change{a.Passage.Change(table), reset}
+			}
+			return []pinot.Change{reset}
 		},
 		goal: cureGoal,
 		advice: func(_ Case, a Action) string {

@@ -29,7 +29,7 @@ var replayChecks = []func(evidence) Objection{
 	lastRowIsInStream,
 	firstRowsAreInStream,
 	silentRowsAreInStream,
-	copiesAgree,
+	copiesAgreeOrGetDroppedRows,
 
 	// Does it still hold the segment's first record? Kafka says so,
 	startIsHeld,
@@ -209,7 +209,7 @@ func lastRowIsInStream(e evidence) Objection {
 		inStream := e.LastRecords[consumer.Server].Time
 		inPinot := streamTimeOfLastRow(consumer)
 		differs := later(inStream, inPinot) || later(inPinot, inStream)
-		if standing && everyRecord && differs && !e.Config.SplitsRecords {
+		if standing && everyRecord && differs && !e.Config.SplitsRecords && !e.isHalfRecovered() {
 			return e.changed("its record at offset %d has another time than the one that %s read there", offset-1, consumer.Server)
 		}
 	}
@@ -307,17 +307,14 @@ func recordsAreYoung(e evidence) Objection {
 // Offsets that became no row, with nothing to explain it, may be a jump over records that had expired.
 func offsetsBecameRows(e evidence) Objection {
 	configExplains := e.Config.DropsWhileConsuming() || e.Config.StreamOf(e.p.ID).ReadCommitted
-	if e.readsRecords() || configExplains || !e.countsAreComparable() || e.fullest().Rows == 0 {
+	// The servers' report of a jump stands in for Kafka, and the plan says what that leaves unproved.
+	recovers := e.asksToReadAgain() && e.p.Status != health.StalledCommit && e.JumpUnknown == nil
+	if e.readsRecords() || configExplains || recovers || !e.countsAreComparable() || e.fullest().Rows == 0 {
 		return none
 	}
 	offsets := e.highest - e.start
 	missing := max(offsets-e.fullest().Rows, e.lowest-e.start-e.poorest().Rows)
-	allowed := e.few()
-	if e.UsualRowsPerOffset > 0 {
-		const wavering = 1.5
-		allowed += int64(wavering * (1 - e.UsualRowsPerOffset) * float64(offsets))
-	}
-	if missing > allowed {
+	if e.unusualShortfall(missing, offsets) > 0 {
 		return ReplayUnproven.because("Of the %d offsets that partition %d has read into its segment, %d became no row, and the table's config does not say why. "+
 			"A replica may have jumped over records that had expired. %s", offsets, e.p.ID, missing, e.kafkaOrAcceptLoss())
 	}

@@ -52,6 +52,8 @@ func (s SupposedFault) canStrike(look *facts.Look, p health.Partition) bool {
 	}
 	isKafka := look.Config.StreamOf(p.ID).IsKafka()
 	switch s.Cause {
+	case health.BadRecord: // its cure depends on the exception
+		return false
 	case health.ConsumerFrozen, health.ReplicaError:
 		return true
 	case health.ConsumerDead, health.OffsetAheadOfStream, health.OffsetBehindRetention:

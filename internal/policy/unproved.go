@@ -130,7 +130,7 @@ func (c Case) unsafeResumes(a Action) []string {
 
 func noPeerCouldCommit(r replay) string {
 	mayBeWell := func(peer health.Replica) bool { return peer.Server != r.server && !r.stalled(peer.Finding) }
-	if !r.byRestart && slices.ContainsFunc(r.p.Replicas, mayBeWell) {
+	if !r.byRestart && r.p.Cause != health.BadRecord && slices.ContainsFunc(r.p.Replicas, mayBeWell) {
 		return "Another replica may be live, and its commit would keep the rows with no replay."
 	}
 	return ""

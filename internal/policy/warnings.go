@@ -45,6 +45,7 @@ func (c Case) partialAnswers(a Action) *Partial {
 func (c Case) withCosts(a Action) Action {
 	a.Unproved = c.unproved(a)
 	a.Partial = c.partialAnswers(a)
+	a.Seals = c.seals(a)
 	return a
 }
 
@@ -54,6 +55,13 @@ func Warnings(c Case, plan []Action) []string {
 	for _, a := range plan {
 		if warning := a.definition().warning; warning != "" {
 			warnings = append(warnings, warning)
+		}
+		if a.patch() != "" {
+			warnings = append(warnings, "The table's config is changed for good, to "+a.Passage.Setting+". "+a.Passage.Effect+
+				" If you keep the config elsewhere, make the change there too.")
+		}
+		if a.Seals > 0 {
+			warnings = append(warnings, c.sealWords(a.Seals))
 		}
 		for _, p := range c.touched(a) {
 			warnings = append(warnings, c.warningsOn(a, p)...)

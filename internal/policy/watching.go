@@ -13,6 +13,7 @@ const LooksPerWatch = 5
 // statedCauses are those that Pinot or the stream states outright, and that no routine event resembles.
 // A freeze, a commit and a missing successor are each told from a passing state only by time.
 var statedCauses = []health.Cause{
+	health.BadRecord,
 	health.ConsumerDead,
 	health.ReplicaError,
 	health.AllReplicasOffline,
@@ -44,14 +45,14 @@ func isPlain(look *facts.Look) bool {
 		return false
 	}
 	for _, p := range look.Verdict.Partitions {
-		onlyMoves := len(p.Replicas) > 0 && (p.Status == health.Healthy || p.Status == health.CriticalLag)
+		onlyMoves := len(p.Replicas) > 0 && (p.Status == health.Healthy || p.Status == health.CriticalLag || p.Status == health.DroppingRecords)
 		if p.Uneven || len(look.Committing[p.ID]) > 0 || (!onlyMoves && !isStated(p.Finding)) {
 			return false
 		}
 		for _, r := range p.Replicas {
 			moves := r.Activity == health.Moving && r.Status != health.Unknown
 			isFull := r.Consumer != nil && r.Consumer.Segment == p.Segment && look.IsAtFlushThreshold(p, r)
-			waitsForDeadPeer := p.Cause == health.ConsumerDead && r.Activity == health.Committing && r.Status == health.Healthy && isFull
+			waitsForDeadPeer := (p.Cause == health.ConsumerDead || p.Cause == health.BadRecord) && r.Activity == health.Committing && r.Status == health.Healthy && isFull
 			if r.Rows != nil || (!moves && !waitsForDeadPeer && !isStated(r.Finding)) {
 				return false
 			}

@@ -25,7 +25,7 @@ var OfTables = []Threshold{
 	{"dead_seconds", Dead.Seconds(), "How long a replica may be known to be dead."},
 	{"lag_records", LagRecords, "How many records the slowest replica may be behind."},
 	{"repair_seconds", 900, "How long the remediator has, before a partition with no consuming replica pages."},
-	{"retention_seconds", 21_600, "How long before retention takes uncommitted records to warn. Half of the retention is used if that is less."},
+	{"retention_seconds", 21_600, "How long before retention takes uncommitted or dropped records to warn. Half of the retention is used if that is less."},
 	{"freshness_seconds", 900, "How far behind in time a table with a backfill stream may be."},
 	{"freshness_records", 10_000_000, "How many records a table with a backfill stream may be behind."},
 	{"catch_up_seconds", 300, "How soon such a table must catch up by itself, to need no skip."},
@@ -33,6 +33,7 @@ var OfTables = []Threshold{
 	{"missing_offsets", 0, "How many offsets a table may lack."},
 	{"diverged_rows", 0, "By how many rows the replicas of a segment may differ."},
 	{"dropped_ratio", 0.05, "What share of a partition's records may become no row, where the table's config explains no drop."},
+	{"rows_fall_ratio", 0.8, "What share of its usual rows a partition may lack, on a table with a filter, a rollup or an unnest."},
 	{"pause_seconds", 43_200, "How long a person's pause may last."},
 }
 

@@ -10,12 +10,13 @@ const (
 	Paused              Status = "PAUSED"
 	StalledCommit       Status = "STALLED_COMMIT"
 	NoConsumingSegments Status = "NO_CONSUMING_SEGMENTS"
+	DroppingRecords     Status = "DROPPING_RECORDS"
 	CriticalLag         Status = "CRITICAL_LAG"
 	Unknown             Status = "UNKNOWN"
 	Healthy             Status = "HEALTHY"
 )
 
-var precedence = []Status{Paused, StalledCommit, NoConsumingSegments, CriticalLag, Unknown, Healthy}
+var precedence = []Status{Paused, StalledCommit, NoConsumingSegments, DroppingRecords, CriticalLag, Unknown, Healthy}
 
 func (s Status) before(other Status) bool {
 	return slices.Index(precedence, s) < slices.Index(precedence, other)
@@ -26,6 +27,7 @@ type Cause string
 
 // The causes.
 const (
+	BadRecord             Cause = "bad_record"
 	ConsumerDead          Cause = "consumer_dead"
 	ReplicaError          Cause = "replica_error"
 	AllReplicasOffline    Cause = "all_replicas_offline"
@@ -77,6 +79,8 @@ type explainedCause struct {
 var causes = []explainedCause{
 	{AllReplicasOffline, Explanation{Dead, "every replica gave up consuming, and Pinot took them OFFLINE",
 		"Find the exception in the servers' logs."}},
+	{BadRecord, Explanation{Dead, "a record makes the segment's build fail, on every replica and after every reset",
+		"Do not reset a replica or restart its server before the table's config has been changed, as it would fail again."}},
 	{ConsumerDead, Explanation{Dead, "the consumer thread has died, most often in a failed segment build",
 		"Check the server's disk and memory."}},
 	{ReplicaError, Explanation{Dead, "the replica is in ERROR, so its consumer never started",
@@ -117,7 +121,7 @@ var causes = []explainedCause{
 	{FaultyCopies, Explanation{Notice, "a finished segment lacks a copy, or its replicas differ",
 		"Leave its servers running, as one of them may have the only whole copy."}},
 	{RowsDropped, Explanation{Notice, "offsets move but no row is indexed: all records are filtered out or cannot be decoded",
-		"If that is not intended, check the table's filter and decoder against the producer's format."}},
+		"If that is not intended, compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table, as the records are easiest to get back before a commit."}},
 }
 
 // isFreeze reports whether the cause is a consumer that says that it is consuming, and stands before records.

@@ -71,7 +71,7 @@ type replicaTrack struct {
 	stoodAloneAt position
 	// endWhenStopped is where the stream ended when the replica was first seen to stand still with records waiting.
 	endWhenStopped *int64
-	dropping       int // reports in a row in which the offset moved and no row was indexed
+	barren         Barren
 }
 
 type position struct {

@@ -42,9 +42,9 @@ func TestNeverAStall(t *testing.T) {
 		withKafka(s)
 		s.neverStalls(time.Hour).is(health.Healthy)
 	})
-	tell(t, "rows that are all dropped get a notice", spec{Rate: 100, DropAllRows: true}, func(s *story) {
-		if s.neverStalls(time.Hour).is(health.Healthy).verdict.Cause != health.RowsDropped {
-			s.Errorf("no notice: %+v", s.verdict.Finding)
+	tell(t, "rows that are all dropped", spec{Rate: 100, DropAllRows: true}, func(s *story) {
+		if s.neverStalls(time.Hour).is(health.DroppingRecords).verdict.Cause != health.RowsDropped {
+			s.Errorf("no cause: %+v", s.verdict.Finding)
 		}
 	})
 	tell(t, "a rebalance", spec{}, func(s *story) {

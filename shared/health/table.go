@@ -59,7 +59,7 @@ func (h *History) Judge(o *Observation, limits Limits) Table {
 	}
 	t.Fresh = h.hasFreshFault
 	t.joinBlockedCommits()
-	t.sumUp(o.Pause)
+	t.SumUp(o.Pause)
 	return t
 }
 
@@ -105,7 +105,8 @@ func (t *Table) joinBlockedCommits() {
 	}
 }
 
-func (t *Table) sumUp(pause pinot.Pause) {
+// SumUp gives the table the gravest finding of its partitions.
+func (t *Table) SumUp(pause pinot.Pause) {
 	if pause.Active {
 		t.Finding = Finding{Status: Paused, Evidence: pause.Comment}
 		return

@@ -21,6 +21,7 @@ func (s subject) judge() Replica {
 	}
 	s.remember(r)
 	r.Waited = s.noteWaiting()
+	r.Barren = s.noteBarren()
 	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream
 	if s.counted() {
 		r.Rows = new(s.rows.least.Rows)
@@ -227,21 +228,11 @@ func (s subject) peerIsCurrent() bool {
 	return false
 }
 
-const droppingReports = 3
-
 func (s subject) notices(r *Replica) {
-	if r.Activity == Moving {
-		s.track.dropping++
-		was := find(s.track.consumers, s.consumer.Segment)
-		sameRow := was != nil && !s.consumer.LastRow.IsZero() && s.consumer.LastRow.Equal(was.LastRow)
-		if was == nil || !sameRow && !s.consumer.NoRowYet {
-			s.track.dropping = 0
-		}
-	}
 	switch {
 	case r.Activity == Moving && s.farBehind(*r):
 		r.Status, r.Cause = CriticalLag, Lagging
-	case s.track.dropping >= droppingReports && r.Activity == Moving:
+	case r.Barren.reports >= noticeReports && r.Activity == Moving:
 		r.Cause, r.Evidence = RowsDropped, s.consumer.Segment+" on "+s.server+" reads records and indexes no row"
 	}
 }

@@ -82,7 +82,7 @@ type Partition struct {
 	Segment  string
 	Sequence int
 	Replicas []Replica // by server
-	// Clue is not the judge's: whoever observes adds it to a stall.
+	// Clue is not the judge's: whoever observes adds it to a stall, or to dropped records.
 	Clue Clue
 
 	// Uneven means that one replica reads on and another stands still, and that nothing shows which is which.
@@ -102,11 +102,11 @@ type Partition struct {
 	Retention     time.Duration
 }
 
-// A Clue says what lies behind a stall. At most one field is set.
+// A Clue says what lies behind a stall, or behind dropped records.
 type Clue struct {
 	// Exception is the one that Pinot has kept.
 	Exception pinot.Exception
-	// Search is a sentence that says which log has it, and how to find it there.
+	// Search says which log has the exception, and how to find it there. For dropped records, it first says what their form shows.
 	Search string
 }
 
@@ -139,6 +139,8 @@ type Replica struct {
 	Standing time.Duration
 	// Waited is how long records have waited while the offset stood, whatever the verdict. It is nil until two reports show that.
 	Waited *time.Duration
+	// Barren is zero unless it has read offsets since its last row.
+	Barren Barren
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string
 }

@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,21 +56,37 @@ func streamPath(index int) string { return fmt.Sprint(streamIngestion, "/streamC
 func setting(op string, stream int, key, value string) edit {
 	e := edit{Op: op, Path: streamPath(stream) + "/" + pointerEscapes.Replace(key)}
 	if op != "remove" {
-		e.Value, _ = json.Marshal(value) // a string cannot fail
+		e.Value = jsonOf(value)
 	}
 	return e
 }
 
-func editConfig(table string, edits ...edit) Change {
+func editConfig(table string, edits ...edit) Change { return patchConfig(table, patchOf(edits...)) }
+
+func patchConfig(table, patch string) Change {
+	r := request{route: "update_table_config", method: http.MethodPut, path: tablePath(table, realtimeSuffix)}
+	return Change{request: r, table: table, patch: patch}
+}
+
+// patchOf gives each edit a line. With none, it is empty.
+func patchOf(edits ...edit) string {
+	if len(edits) == 0 {
+		return ""
+	}
 	lines := make([]string, len(edits))
 	for i, e := range edits {
-		line, _ := json.Marshal(e) // strings cannot fail
-		lines[i] = "  " + string(line)
+		lines[i] = "  " + string(jsonOf(e))
 	}
-	return Change{
-		request: request{route: "update_table_config", method: http.MethodPut, path: tablePath(table, realtimeSuffix)},
-		table:   table, patch: "[\n" + strings.Join(lines, ",\n") + "\n]",
-	}
+	return "[\n" + strings.Join(lines, ",\n") + "\n]"
+}
+
+// jsonOf is for values that cannot fail. People read the result, so it leaves < and > as they are.
+func jsonOf[T any](value T) json.RawMessage {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes())
 }
 
 // Patch returns the JSON Patch (RFC 6902) that the change makes to the table's config, or "" if it makes none.
@@ -151,7 +168,7 @@ func (c *Client) applyPatch(ctx context.Context, change Change) error {
 	options.AllowMissingPathOnRemove = true
 	body, err := patch.ApplyWithOptions(reply.Realtime, options)
 	if err != nil {
-		return errors.New("the table's stream settings have changed, and the edit no longer fits them")
+		return errors.New("the table's config has changed, and the edit no longer fits it")
 	}
 	r := change.request
 	r.body = string(body)

@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -18,7 +19,11 @@ const mostExceptionRunes = 2000
 type Exception struct {
 	class string
 	place
-	whole string
+	whole     string
+	signature string
+	blame     Blame
+	flaw      flaw
+	passage   Passage
 }
 
 // String gives the class and the place, which anyone may see.
@@ -26,6 +31,18 @@ func (e Exception) String() string { return e.class + e.place.String() }
 
 // Whole gives the messages on one line, the root cause first, with no secret. It is for check, and for readers who have a key.
 func (e Exception) Whole() string { return e.whole }
+
+// Blame says what lies behind it.
+func (e Exception) Blame() Blame { return e.blame }
+
+// Passage is zero unless a record is to blame, and a change of the config is known to get past it.
+func (e Exception) Passage() Passage { return e.passage }
+
+// IsLike reports whether both were thrown in the same place of Pinot's code.
+func (e Exception) IsLike(other Exception) bool { return e.signature == other.signature }
+
+// Offset is that of the record, if Pinot has dropped one for the exception.
+func (e Exception) Offset() (int64, bool) { return Offset(e.offset).Number() }
 
 // ExceptionOf reads a server's exception. With an error it may still return one, which lacks some of its place.
 func (c *Client) ExceptionOf(ctx context.Context, table string, consumer Consumer) (Exception, error) {
@@ -44,11 +61,28 @@ func (c *Client) ExceptionOf(ctx context.Context, table string, consumer Consume
 	}
 	mayQuoteUnknownSecret := slices.ContainsFunc(config.streams(), hasUnknownSecret) && !aboutRows.MatchString(failure.Message)
 	e := Exception{class: publicClass(chain), whole: c.controller.wholeMessage(chain, mayQuoteUnknownSecret)}
+	e.signature = signatureOf(failure, chain)
 	var columnErr, offsetErr error
 	e.index = indexIn(failure.StackTrace)
 	e.column, columnErr = c.columnIn(ctx, table, chain)
 	e.offset, offsetErr = c.offsetIn(ctx, table, consumer, failure.Message)
-	return e, errors.Join(columnErr, offsetErr)
+	e.blame, e.flaw = blameOf(failure, chain)
+	e, passageErr := c.WithPassage(ctx, table, e)
+	return e, errors.Join(columnErr, offsetErr, passageErr)
+}
+
+// WithPassage gives an exception the way past it that the table's present config has. After an error it is as it was.
+func (c *Client) WithPassage(ctx context.Context, table string, e Exception) (Exception, error) {
+	if e.flaw == otherFlaw {
+		return e, nil
+	}
+	columns, passage, err := c.passageOf(ctx, table, e.flaw)
+	if err != nil {
+		return e, err
+	}
+	e.column = cmp.Or(e.column, columns)
+	e.passage = passage
+	return e, nil
 }
 
 // aboutRows matches how a server introduces the failures of code that never sees the stream's settings.

@@ -25,10 +25,6 @@ type transformJSON struct {
 	Function string `json:"transformFunction"`
 }
 
-func (j rowSettingsJSON) dropsRecords() bool {
-	return j.Filter.Function != "" || len(j.Aggregations) > 0
-}
-
 func (j rowSettingsJSON) splitsRecords() bool {
 	makesSeveral := func(t transformJSON) bool { return t.Column == "$MULTIPLE_RECORDS_KEY$" }
 	return len(j.ComplexTypes.Unnest) > 0 || slices.ContainsFunc(j.Transforms, makesSeveral)

@@ -43,6 +43,8 @@ type TableConfig struct {
 	Layout            Layout
 	// DropsRecords means that by the config some records become no row: it has a filter or a rollup.
 	DropsRecords bool
+	// Filters and Rollup say which.
+	Filters, Rollup bool
 	// SplitsRecords means that by the config a record may become several rows.
 	SplitsRecords bool
 	// TimeFromClock means that the time column holds when a row was indexed, so it differs at each reading of a record.
@@ -84,8 +86,7 @@ type Stream struct {
 	ResetsToEarliest bool
 	FlushTime        time.Duration
 	RateLimit        RateLimit
-	// DecodesJSON means that its decoder is one of Pinot's own for plain JSON.
-	DecodesJSON bool
+	Decoder          Decoder
 	// FetchBytes is the most that a consumer asks Kafka for at once.
 	FetchBytes int
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
@@ -232,21 +233,18 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 	config.Tiered = len(j.Tiers) > 0
 	config.TasksRewriteSegments = j.Task.rewriteSegments()
 	config.Retention = j.Segments.period()
-	config.DropsRecords = j.Index.Rollup
+	config.Rollup = j.Index.Rollup
 	if j.Ingestion != nil {
-		config.DropsRecords = config.DropsRecords || j.Ingestion.dropsRecords()
+		config.Rollup = config.Rollup || len(j.Ingestion.Aggregations) > 0
+		config.Filters = j.Ingestion.Filter.Function != ""
 		config.SplitsRecords = j.Ingestion.splitsRecords()
 		config.TimeFromClock = j.Ingestion.takesFromClock(config.TimeColumn)
 	}
+	config.DropsRecords = config.Filters || config.Rollup
 	for _, settings := range j.streams() {
 		config.Streams = append(config.Streams, parseStream(settings))
 	}
 	return config, nil
-}
-
-var jsonDecoders = []string{
-	"org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder",
-	"org.apache.pinot.plugin.stream.kafka.KafkaJSONMessageDecoder",
 }
 
 // Where a placeholder hides a setting that a guard goes by, the more dangerous value is assumed.
@@ -269,7 +267,7 @@ func parseStream(settings streamSettings) Stream {
 		FlushTime:        parseFlushTime(settings.guess(flushTime)),
 		RateLimit:        parseRateLimit(settings),
 		FetchBytes:       parseFetchBytes(settings.guess(fetchBytesKey)),
-		DecodesJSON:      slices.Contains(jsonDecoders, own("decoder.class.name")) && !settings.isGuess(settings.ownKey("decoder.class.name")),
+		Decoder:          parseDecoder(settings),
 		FlushTimeIsGuess: settings.isGuess(flushTime),
 		Backfill:         strings.EqualFold(settings.guess(backfillKey), "true"),
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),

@@ -15,12 +15,14 @@ type revision struct {
 
 // A shape is how a consumer makes rows of records. It keeps the one that it started with.
 type shape struct {
-	keepOneIn  int64
-	filledTime time.Time // zero if the rows have their records' times
+	keepOneIn        int64
+	filledTime       time.Time // zero if the rows have their records' times
+	decoder          string
+	skipsInvalidJSON bool
 }
 
 func (t *Table) shapeNow() shape {
-	s := shape{keepOneIn: t.keepOneIn}
+	s := shape{keepOneIn: t.keepOneIn, decoder: t.decoder(), skipsInvalidJSON: t.skipsInvalidJSON}
 	if t.spec.TimeFromClock {
 		s.filledTime = t.clock
 	}
@@ -71,9 +73,9 @@ func (t *Table) configReply(*http.Request) any {
 		task = fmt.Sprintf(`{"taskTypeConfigsMap": {%q: {}}}`, t.spec.Task)
 	}
 	return fmt.Appendf(nil, `{"REALTIME": {"routing": {"segmentPrunerTypes": ["partition"]}, "task": %s, "segmentsConfig": {"timeColumnName": "timestamp"%s}, "upsertConfig": %s, "dedupConfig": {"dedupEnabled": %t},
-		"tableIndexConfig": {"sortedColumn": %s, "rangeIndexVersion": %d, "segmentPartitionConfig": %s}, "quota": {"maxQueriesPerSecond": "%d"},
+		"tableIndexConfig": {%s, "sortedColumn": %s, "rangeIndexVersion": %d, "segmentPartitionConfig": %s}, "quota": {"maxQueriesPerSecond": "%d"},
 		"ingestionConfig": {"filterConfig": %s, "streamIngestionConfig": {"streamConfigMaps": %s, "pauselessConsumptionEnabled": %t, "oomProtection": %q}}}}`,
-		task, t.retentionSettings(), upsert, t.spec.Dedup, sorted, t.indexes, partitioning, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))
+		task, t.retentionSettings(), upsert, t.spec.Dedup, t.jsonIndexSettings(), sorted, t.indexes, partitioning, t.spec.QueryQuota, filter, jsonText(t.streamSettings()), t.spec.Pauseless, cmp.Or(t.spec.Protection, "DEFAULT"))
 }
 
 func (t *Table) retentionSettings() string {

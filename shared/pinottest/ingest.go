@@ -35,7 +35,7 @@ func (t *Table) advanceTo(now time.Time) {
 func (t *Table) startConsumer(p *partition, server int) {
 	r := p.replicas[server]
 	if r.consumer == nil && !r.offline && !r.failed && !r.unassigned && t.cluster.servers[server].state == Up {
-		r.consumer = &consumer{offset: p.start, position: p.start, shape: t.shapeNow(), fetchesFar: t.fetchesFar()}
+		r.consumer = &consumer{offset: p.start, position: p.start, shape: t.shapeNow(), fetchesFar: t.fetchesFar(), started: t.clock}
 		p.wrongValues = p.wrongValues || (p.keysLost[server] && t.spec.Upsert == "PARTIAL")
 		if !p.log.holds(p.start) {
 			p.passedOver = append(p.passedOver, p.log.span(p.log.start, p.log.lastRecord))
@@ -89,7 +89,7 @@ func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
 	c.offset, c.position = next, next
 	if rows > 0 {
 		c.lastRow = t.clock.Add(skew).Truncate(time.Millisecond)
-		c.lastRowAge = c.lastRow.Sub(p.log.timeOf(next - 1).Truncate(time.Millisecond))
+		c.lastRowAge = c.lastRow.Sub(p.log.timeOf(t.lastRowOf(read)).Truncate(time.Millisecond))
 	}
 }
 
@@ -126,6 +126,9 @@ func (t *Table) commit(p *partition) {
 		winner.dead = true
 		return
 	}
+	if !t.survivesBuild(p, winner) {
+		return
+	}
 	if p.dueSince.IsZero() {
 		p.dueSince = t.clock
 	}
@@ -153,7 +156,8 @@ func (t *Table) winner(p *partition) (winner *consumer) {
 		if c == nil || (!t.timeIsUp(p, c) && t.fullness(c) < t.spec.FlushRows) {
 			continue
 		}
-		if winner == nil || cmp.Or(cmp.Compare(c.offset, winner.offset), cmp.Compare(winner.rows, c.rows)) > 0 {
+		isChosenAgain := p.fatal != nil && winner != nil && c.started.After(winner.started) // it was reset after it had died in its build
+		if winner == nil || isChosenAgain || cmp.Or(cmp.Compare(c.offset, winner.offset), cmp.Compare(winner.rows, c.rows)) > 0 {
 			winner = c
 		}
 	}

@@ -17,7 +17,8 @@ type log struct {
 	start, lastRecord, end int64
 	runs                   []run
 	holes                  []Span // offsets that hold no record
-	remakes                int64  // how often the topic has been made again
+	odd                    []oddRun
+	remakes                int64 // how often the topic has been made again
 }
 
 func (l log) holds(offset int64) bool { return l.start <= offset && offset <= l.end }

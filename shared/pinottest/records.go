@@ -117,7 +117,7 @@ func (t *Table) rowsBetween(s stretch, from, to int64) int64 {
 	for _, hole := range s.log.holes {
 		rows -= kept(max(from, hole.From), min(to, hole.To))
 	}
-	return rows
+	return s.decoded(from, to, rows)
 }
 
 // copyOf answers a query about a holding. firstRows and until are as in a pinot.CopyQuery.

@@ -278,7 +278,7 @@ func (t *Table) segmentDebugReply(r *http.Request) any {
 	for server, replica := range p.replicas {
 		c := replica.consumer
 		if sequence == p.sequence && c != nil && c.dead && !t.cluster.Before15 {
-			const trace = "java.lang.RuntimeException: the build failed\nCaused by: java.io.IOException: No space left on device\n"
+			trace := cmp.Or(c.trace, diskFull)
 			servers = append(servers, fmt.Sprintf(`%q:{"errorInfo":{"errorMessage":"Could not build segment","stackTrace":%s}}`, Server(server), jsonText(trace)))
 		}
 		if sequence < p.sequence || c == nil || c.dead || c.jump.to <= c.jump.from {

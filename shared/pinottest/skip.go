@@ -17,6 +17,9 @@ const (
 // updateConfigCall keeps the stream settings alone.
 func (t *Table) updateConfigCall(r *http.Request) any {
 	var config struct {
+		TableIndexConfig struct {
+			JSONIndexConfigs map[string]struct{ SkipInvalidJSON bool }
+		}
 		IngestionConfig struct {
 			StreamIngestionConfig struct{ StreamConfigMaps []map[string]string }
 		}
@@ -27,6 +30,7 @@ func (t *Table) updateConfigCall(r *http.Request) any {
 		return failure{http.StatusBadRequest, "Invalid table config"}
 	}
 	t.noteEdit()
+	t.skipsInvalidJSON = config.TableIndexConfig.JSONIndexConfigs["name"].SkipInvalidJSON
 	for t.streams = streams; t.spec.Topics < len(streams); t.spec.Topics++ {
 		p := t.addPartition(pinot.TableConfig{}.PartitionID(t.spec.Topics, 0))
 		p.log = log{runs: []run{{at: t.clock}}}

@@ -52,9 +52,10 @@ type Table struct {
 	streams    []map[string]string // nil until the config is changed
 	config     revision
 	// filter is one that has been set since, and keepOneIn is what it lets through. indexes counts the edits that change no row.
-	filter    string
-	keepOneIn int64
-	indexes   int
+	filter           string
+	keepOneIn        int64
+	indexes          int
+	skipsInvalidJSON bool
 
 	paused, disabled          bool
 	pauseReason, pauseComment string
@@ -88,6 +89,7 @@ type partition struct {
 	unloaded    []int // the sequences of finished segments that were reset, and that Helix has yet to load again
 	uploadStuck int   // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
+	fatal       *fatalRecord
 	aborted     Span // of records that a default fetch does not get past
 
 	older     map[int]olderSegment // by sequence
@@ -134,6 +136,8 @@ type consumer struct {
 	lastRowAge       time.Duration
 	dropsRecord      bool // when it is interrupted
 	dead, frozen     bool
+	trace            string // of its death, unless the disk was full
+	started          time.Time
 	building         bool
 	fetchesFar       bool // it was started with a larger fetch size
 }

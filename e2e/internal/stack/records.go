@@ -63,7 +63,13 @@ func (t *Table) nextRecords(partition, n int) []*kgo.Record {
 			more += `, "items": [{"n": 1}, {"n": 2}, {"n": 3}]`
 		}
 		value := fmt.Appendf(nil, `{"id": %d, "key": %d, "amount": 1%s}`, t.produced, key, more)
+		if t.format != nil {
+			value = t.format(t.produced, value)
+		}
 		records[i] = &kgo.Record{Topic: t.Name, Partition: int32(partition), Value: value, Timestamp: written}
+		if _, mayCompact := t.Topic["cleanup.policy"]; mayCompact {
+			records[i].Key = fmt.Append(nil, key)
+		}
 	}
 	return records
 }

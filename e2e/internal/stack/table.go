@@ -40,6 +40,8 @@ type TableSpec struct {
 	OldLayout   bool // the stream is in tableIndexConfig
 	// TextTime, if set, is the table's time column.
 	TextTime *TextTime
+	// Dimension, if set, is one more dimension of the schema, in JSON.
+	Dimension string
 	// Overlays are JSON objects, which are laid over the config one after another.
 	Overlays []string
 }
@@ -56,6 +58,7 @@ type Table struct {
 	cluster *Cluster
 
 	mu       sync.Mutex
+	format   Format
 	produced int         // records are numbered from 1
 	latest   map[int]int // the last record of each key
 	lost     [][2]int    // the first and the last number of each run of records that the table is not to have
@@ -95,7 +98,7 @@ type tableConfig struct {
 }
 
 const schemaFormat = `{"schemaName": %q, "primaryKeyColumns": ["key"],
-  "dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "key", "dataType": "LONG"}],
+  "dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "key", "dataType": "LONG"}%s],
   "metricFieldSpecs": [{"name": "amount", "dataType": "LONG"}],
   "dateTimeFieldSpecs": [{"name": "timestamp", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH", "granularity": "1:MILLISECONDS"}%s]}`
 
@@ -132,7 +135,11 @@ func (t *Table) schema() string {
 	if t.TextTime != nil {
 		date = fmt.Sprintf(`, {"name": "date", "dataType": %q, "format": %q, "granularity": "1:SECONDS"}`, t.TextTime.DataType, t.TextTime.Format)
 	}
-	return fmt.Sprintf(schemaFormat, t.Name, date)
+	var dimension string
+	if t.Dimension != "" {
+		dimension = ", " + t.Dimension
+	}
+	return fmt.Sprintf(schemaFormat, t.Name, dimension, date)
 }
 
 func (t *Table) createTopic(ctx context.Context) error {

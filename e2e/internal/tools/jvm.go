@@ -94,7 +94,7 @@ func mavenArguments(pinotVersion string) []string {
 	case before(5):
 		return []string{version, "-Dkafka.plugin=pinot-kafka-3.0"}
 	}
-	return []string{version, "-Dkafka.plugin=pinot-kafka-3.0", "-Pkinesis,minion"}
+	return []string{version, "-Dkafka.plugin=pinot-kafka-3.0", "-Pkinesis,minion,avro"}
 }
 
 func fromMaven(ctx context.Context, name, pom string, properties ...string) (string, error) {
@@ -116,7 +116,7 @@ func fromMaven(ctx context.Context, name, pom string, properties ...string) (str
 }
 
 func compileHelpers(ctx context.Context, classPath string) (string, error) {
-	sources := []string{"Launcher.java", "FaultyDecoder.java", "SlowBuilds.java"}
+	sources := []string{"Launcher.java", "FaultyDecoder.java", "PrefixedDecoder.java", "SlowBuilds.java"}
 	key := []byte(classPath)
 	for _, name := range append([]string{"log4j2.properties"}, sources...) {
 		text, err := javaFiles.ReadFile("java/" + name)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // An Account says what became of a table's offsets, as one round has found it.
@@ -25,7 +26,11 @@ type PartitionAccount struct {
 	// Offsets and Rows are those of the consuming segment. Offsets is 0 if they are not known.
 	Offsets, Rows int64
 	// Dropped is the share of the recent records that are proved to have become no row, though the config explains no drop.
-	Dropped  float64
+	Dropped float64
+	// Fall is the share of its usual rows that the recent records lack, on a table with a filter, a rollup or an unnest.
+	Fall float64
+	// Clue is set with Dropped, and with a Fall that is more than wavering.
+	Clue     health.Clue
 	Findings []account.Finding
 	// Accepted has the kinds of which a person has settled every finding.
 	Accepted []account.Kind
@@ -51,6 +56,9 @@ func (r *round) accountFor(ctx context.Context, id int, ofTable []account.Findin
 		Accepted: acceptedKinds(r.tell(&id, findings)),
 		Missing:  result.Missing(p.Held, r.acceptedIn(id)),
 	}
+	const wavering = 0.5
+	found.Fall = r.fall(id)
+	found.Clue = r.explainDrop(ctx, id, found.Dropped > 0 || found.Fall > wavering)
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
 		found.Rows = slices.Max(p.Open.Rows)
 		found.Offsets = max(0, result.ReadTo-r.trails[id].newest().From)

@@ -168,6 +168,7 @@ func (a *auditor) audit(ctx context.Context) (report, error) {
 		if a.isQuick {
 			result.Findings = append(result.Findings, a.sampleDrops(ctx, id, history[id], result)...)
 		}
+		a.explainFindings(ctx, id, result.Findings)
 		partitions = append(partitions, a.newPartitionReport(id, result))
 	}
 	return newReport(a.Options, partitions, a.tell(nil, ofTable), a.failures), nil

@@ -228,6 +228,17 @@ func TestAudit(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		s.counts(deep, s, 0, account.Classes{InPinot: 500})
 	})
+	run(t, "dropped records that were backfilled", pinottest.TableSpec{Topics: 2}, func(s *site) {
+		s.Configure(1, "realtime.segment.isBackfillTopic", "true")
+		s.produce(200)
+		s.PrefixRecords(0, 1)
+		s.produce(100)
+		s.says(deep, s, 1, "rows_dropped", "pinot-remediator recover orders")
+		s.copyFrom(200)
+		s.Produce(10000, 100)
+		time.Sleep(2 * time.Minute)
+		s.says(deep, s, 0, "WELL")
+	})
 	run(t, "a backfilled hole", pinottest.TableSpec{Topics: 2}, func(s *site) {
 		s.Configure(1, "realtime.segment.isBackfillTopic", "true")
 		s.produce(2500)

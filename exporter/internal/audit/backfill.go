@@ -128,8 +128,11 @@ func (a *auditor) lacksRecords() bool {
 	mayBeBackfilled := func(f account.Finding) bool {
 		return f.Kind == account.MaybeBackfilled || f.Kind.Explain().Weight == account.Lack
 	}
+	mayBeDropped := func(f account.Finding) bool { return f.Kind == account.RowsShort || f.Kind == account.ShortTransaction }
 	for _, p := range a.partitions {
-		if slices.ContainsFunc(account.Reconcile(*p).Findings, mayBeBackfilled) {
+		findings := account.Reconcile(*p).Findings
+		isSource := p.Backfill != nil
+		if slices.ContainsFunc(findings, mayBeBackfilled) || (isSource && slices.ContainsFunc(findings, mayBeDropped)) {
 			return true
 		}
 	}

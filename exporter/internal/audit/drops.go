@@ -82,7 +82,7 @@ func (r *round) serversShowNoEmptyOffset(ctx context.Context, id int) bool {
 		return false
 	}
 	t := r.trails[id]
-	wasAskedBefore := t.judged > t.drops.From()
+	wasAskedBefore := t.clue != nil
 	if !wasAskedBefore && t.drops.From() < t.newest().From { // a finished segment's reports are gone
 		return false
 	}

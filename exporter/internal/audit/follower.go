@@ -103,6 +103,8 @@ func (f *Follower) Step(ctx context.Context, look *facts.Look) (_ Account, isNew
 	switch {
 	case len(f.diverged) > knownToDiffer: // a second look confirms it, or ends it before it can alert
 		f.pollsLeft = 1
+	case r.hasOnset:
+		f.pollsLeft = pollsAfterOnset
 	case isFirst && f.trails != nil: // so that the tables do not go through their rounds together
 		f.pollsLeft = 1 + rand.N(PollsPerRound)
 	default:

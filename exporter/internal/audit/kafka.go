@@ -14,6 +14,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/account"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
 
@@ -96,7 +97,7 @@ func (a *auditor) probe(ctx context.Context, id int, ranges []offsets.Range) err
 }
 
 func (a *auditor) count(ctx context.Context, id int, ranges []offsets.Range) error {
-	decodesJSON := a.config.StreamOf(id).DecodesJSON
+	decodesJSON := a.config.StreamOf(id).Decoder.Expects == pinot.PlainJSON
 	for _, r := range ranges {
 		var count int64
 		var undecodable account.Scatter

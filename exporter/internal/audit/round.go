@@ -29,6 +29,8 @@ type round struct {
 	turn *lane
 	// isOdd means that the replicas' rows are worth comparing, and isUrgent that the round should not wait.
 	isOdd, isUrgent bool
+	// hasOnset means that a partition seems to have begun to drop records.
+	hasOnset bool
 
 	// brokerBalance is nil if the broker was not asked, or did not say.
 	brokerBalance *int
@@ -89,6 +91,7 @@ func (r *round) run(ctx context.Context) Account {
 	r.watchBoundary(ctx)
 	r.readHeld(ctx)
 	r.explainShortfalls(ctx)
+	r.markDrops(ctx)
 	r.handOverDivergences()
 	if r.isOdd || len(r.diverged) > 0 {
 		r.compareReplicas(ctx)

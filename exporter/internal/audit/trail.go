@@ -10,6 +10,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/copies"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -35,6 +36,13 @@ type trail struct {
 	drops account.DropWindow
 	// judged is how far the offsets with no record have been excused in drops.
 	judged int64
+	// isMarked means that this round's count has its mark in drops already.
+	isMarked bool
+	trend    dropTrend
+	// clue is set while records are dropped.
+	clue *health.Clue
+	// usual is the yield of the last finished segment that has rows.
+	usual account.Yield
 
 	// reached and streamEnd are the greatest that the polls have shown.
 	reached, streamEnd int64
@@ -46,9 +54,18 @@ type trail struct {
 
 func newTrail(c chain, rules account.Rules) *trail {
 	t := &trail{chain: c}
+	for _, s := range c.segments {
+		t.noteYield(s)
+	}
 	t.segments = account.Compact(c.segments, rules)
 	t.restartDrops()
 	return t
+}
+
+func (t *trail) noteYield(s account.Segment) {
+	if yield := s.Yield(); yield.Rows > 0 && yield.Offsets > 0 {
+		t.usual = yield
+	}
 }
 
 // restartDrops starts the window at the newest segment. If that is finished, its rows will not be counted, so the window waits for the next.
@@ -142,6 +159,7 @@ func (t *trail) finish(metadata pinot.SegmentMetadata) {
 	isComparable := !t.isOpen && !s.Uncounted && !s.Unplaced && s.From == old.From
 	if isComparable {
 		t.drops.Excuse(s.Rows)
+		t.noteYield(s)
 	} else {
 		t.drops = account.DropWindow{}
 	}
@@ -193,10 +211,11 @@ func (t *trail) noteOffsets(open openSegment, began time.Time, rules account.Rul
 	furthest := open.sighting.Most
 	if t.count != nil && !began.Before(t.countedAt) {
 		isOverfull = *t.count > furthest-t.newest().From && !rules.Splits
-		if open.sighting.AllHeard {
+		if open.sighting.AllHeard && !t.isMarked {
 			t.drops.Mark(furthest, *t.count)
 		}
 		t.count = nil
+		t.isMarked = false
 	}
 	t.noteRewind(furthest, open.upstream)
 	older := t.backlogs[0]

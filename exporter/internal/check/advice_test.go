@@ -74,6 +74,10 @@ var faults = []fault{
 		s.TakeOffline(0)
 		s.DeleteRecords(1, 200)
 	}},
+	{name: "a fatal record", cause: health.BadRecord, table: spec{FlushRows: 7000}, shows: func(s setting) bool { return !s.old }, make: func(s *site) {
+		s.ProduceFatal(0, pinottest.InvalidJSON)
+		time.Sleep(15 * time.Second)
+	}},
 	{name: "one in ERROR", cause: health.ReplicaError, make: func(s *site) { s.FailStart(0, 0) }},
 	{name: "all in ERROR", cause: health.ReplicaError, make: func(s *site) { s.FailStart(0) }},
 	{name: "sealed", cause: health.NoSuccessor, make: func(s *site) { s.Seal(0) }},

@@ -198,7 +198,7 @@ var worstFirst = []struct {
 	status health.Status
 	code   int
 }{
-	{health.StalledCommit, ExitStalled}, {health.NoConsumingSegments, ExitStalled}, {health.CriticalLag, ExitLag},
+	{health.StalledCommit, ExitStalled}, {health.NoConsumingSegments, ExitStalled}, {health.DroppingRecords, ExitStalled}, {health.CriticalLag, ExitLag},
 	{health.Unknown, ExitUnknown}, {health.Paused, 0}, {health.Healthy, 0},
 }
 

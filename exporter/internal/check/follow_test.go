@@ -30,7 +30,7 @@ func (s *site) follow(printed []string) {
 			s.Fatalf("partition %d: %+v\nafter: %s", partition, audit, advice)
 		}
 	}
-	isCure := len(changes) > 0 && !slices.Contains(changes, acceptLoss) && !slices.Contains(changes, healUnproved)
+	isCure := len(changes) > 0 && changes[len(changes)-1] != changeConfig && !slices.Contains(changes, acceptLoss) && !slices.Contains(changes, healUnproved)
 	if !isCure {
 		return
 	}
@@ -104,6 +104,8 @@ func (s *site) carryOut(advised change) {
 		for _, r := range stalledReplicas(p) {
 			s.restart(r.Server)
 		}
+	case changeConfig:
+		s.apply(p.Clue.Exception.Passage().Change("orders"))
 	case download:
 		s.apply(pinot.DownloadSegment("orders", s.committed.Segment))
 	case healAsPlanned:

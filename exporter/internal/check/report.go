@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"slices"
 	"time"
@@ -67,18 +68,19 @@ type replicaReport struct {
 }
 
 type finding struct {
-	Cause            health.Cause  `json:"cause,omitempty"`
-	OrCause          health.Cause  `json:"or_cause,omitempty"`
-	Reason           health.Reason `json:"reason,omitempty"`
-	Summary          string        `json:"summary,omitempty"`
-	Evidence         string        `json:"evidence,omitempty"`
-	Exception        string        `json:"exception,omitempty"`
-	ExceptionSummary string        `json:"exception_summary,omitempty"`
-	LogSearch        string        `json:"log_search,omitempty"`
-	NextStep         string        `json:"next_step,omitempty"`
-	Calls            []string      `json:"calls,omitempty"` // the commands that take the next step
-	Why              string        `json:"why,omitempty"`   // the usual cure is not the next step
-	StallSeconds     *float64      `json:"stall_seconds,omitempty"`
+	Cause            health.Cause    `json:"cause,omitempty"`
+	OrCause          health.Cause    `json:"or_cause,omitempty"`
+	Reason           health.Reason   `json:"reason,omitempty"`
+	Summary          string          `json:"summary,omitempty"`
+	Evidence         string          `json:"evidence,omitempty"`
+	Exception        string          `json:"exception,omitempty"`
+	ExceptionSummary string          `json:"exception_summary,omitempty"`
+	LogSearch        string          `json:"log_search,omitempty"`
+	NextStep         string          `json:"next_step,omitempty"`
+	Calls            []string        `json:"calls,omitempty"`        // the commands that take the next step
+	Patch            json.RawMessage `json:"config_patch,omitempty"` // gets past a bad record
+	Why              string          `json:"why,omitempty"`          // the usual cure is not the next step
+	StallSeconds     *float64        `json:"stall_seconds,omitempty"`
 }
 
 func seconds(d *time.Duration) *float64 {
@@ -105,6 +107,7 @@ func (f *finding) addClue(clue health.Clue) {
 func (f *finding) advise(advice policy.Advice) {
 	f.NextStep = advice.NextStep
 	f.Calls = advice.Calls
+	f.Patch = []byte(advice.Patch)
 	f.Why = advice.Why
 }
 
@@ -149,7 +152,8 @@ func newPartitionReport(p health.Partition, advice policy.Advice) partitionRepor
 	}
 	for _, r := range p.Replicas {
 		replica := replicaReport{Server: r.Server, Status: r.Status, finding: newFinding(r.Finding), Activity: r.Activity, LagRecords: r.Lag}
-		if r.Cause == p.Cause && r.Status == p.Status {
+		diedOfRecord := r.Cause == health.ConsumerDead && p.Cause == health.BadRecord
+		if (r.Cause == p.Cause && r.Status == p.Status) || diedOfRecord {
 			replica.advise(advice)
 		}
 		if r.Status == health.Healthy || r.Status == health.CriticalLag {

@@ -172,6 +172,9 @@ func (f finding) write(w io.Writer, subject string) {
 	if f.Evidence != "" {
 		fmt.Fprintf(w, "  Evidence: %s\n", oneLine(f.Evidence))
 	}
+	if f.Cause == health.BadRecord {
+		fmt.Fprintf(w, "  Where:    %s\n", oneLine(f.ExceptionSummary))
+	}
 	if f.Exception != "" {
 		fmt.Fprintf(w, "  Error:    %s\n", f.Exception)
 	}
@@ -189,6 +192,9 @@ func (f finding) write(w io.Writer, subject string) {
 	}
 	if f.Why != "" {
 		fmt.Fprintf(w, "  Why:      %s\n", oneLine(f.Why))
+	}
+	if len(f.Patch) > 0 {
+		fmt.Fprintf(w, "  Patch:    %s\n", oneLine(string(f.Patch)))
 	}
 }
 

@@ -26,11 +26,12 @@ const (
 	healUnproved     change = "heal, without the proof"
 	acceptLoss       change = "heal --accept-loss"
 	download         change = "reload"
+	changeConfig     change = "make the change that gets past a bad record"
 	noChange         change = ""
 )
 
 // mayAdviseChange finds the sentences that wordings must explain, so that new advice cannot pass unread.
-var mayAdviseChange = regexp.MustCompile(`(?i)\b(reset|force-commit|commit it|validat\w+|resume|pause|restart|start|heal|reload|delete|rebalance|disable)\b`)
+var mayAdviseChange = regexp.MustCompile(`(?i)\b(reset|force-commit|commit it|validat\w+|resume|pause|restart|start|heal|reload|delete|rebalance|disable|make the change)\b`)
 
 // The first wording that fits a sentence says what it advises.
 var wordings = []struct {
@@ -41,7 +42,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^If the partition stays missing, run pinot-remediator heal orders --remedy=fill-partition`), noChange},
 	{regexp.MustCompile(`[Rr]un pinot-remediator heal orders --accept-loss`), acceptLoss},
 	{regexp.MustCompile(`run pinot-remediator heal orders, which says what is unproved`), healUnproved},
-	{regexp.MustCompile(`^Run pinot-remediator heal orders, which starts a new segment`), healAsPlanned},
+	{regexp.MustCompile(`^Run pinot-remediator heal orders, which (starts a new segment|shows the change)`), healAsPlanned},
 	{regexp.MustCompile(`^Reset one (stalled replica|replica that is still in ERROR)`), resetStalled},
 	{regexp.MustCompile(`^Afterwards, reset the committed segment on the server where it is in ERROR`), resetCommitted},
 	{regexp.MustCompile(`^Reset that older segment, on that server only`), resetOlder},
@@ -52,6 +53,7 @@ var wordings = []struct {
 	{regexp.MustCompile(`^Resume the table, with no consumeFrom`), resume},
 	{regexp.MustCompile(`^(Restart|The cure is a restart of) (the partition's servers|the server of each stalled replica)`), restartStalled},
 	{regexp.MustCompile(`so restart its server after that commit`), restartReturned},
+	{regexp.MustCompile(`^First make the change to the table's config`), changeConfig},
 	{regexp.MustCompile(`^Start the server`), startServer},
 }
 

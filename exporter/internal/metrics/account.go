@@ -1,12 +1,14 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/exporter/internal/poll"
 	"github.com/pinot-guard/pinot-guard/internal/account"
+	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
 // mostRanges bounds the missing ranges of one partition that have series. The newest are kept.
@@ -30,6 +32,9 @@ func (s sink) account(r poll.Report) {
 		if p.Dropped > 0 {
 			s.gauge(droppedRatio, p.Dropped, r.Name, id)
 		}
+		if p.Fall > 0 {
+			s.gauge(rowsFall, p.Fall, r.Name, id)
+		}
 		s.findings(r.Name, id, p.Findings)
 		for _, kind := range p.Accepted {
 			s.gauge(findingAccepted, 1, r.Name, id, string(kind))
@@ -41,6 +46,21 @@ func (s sink) account(r poll.Report) {
 			s.diverged(r.Name, id, d)
 		}
 	}
+}
+
+// dropClueOf prefers that of a partition which makes no row at all.
+func dropClueOf(r poll.Report) (clue health.Clue) {
+	for _, p := range r.Verdict.Partitions {
+		if p.Cause == health.RowsDropped {
+			clue = cmp.Or(clue, p.Clue)
+		}
+	}
+	if r.Account != nil {
+		for _, p := range r.Account.Partitions {
+			clue = cmp.Or(clue, p.Clue)
+		}
+	}
+	return clue
 }
 
 func (s sink) diverged(table, id string, d audit.Divergence) {

@@ -36,6 +36,9 @@ func (s sink) table(r poll.Report) {
 	if clue := bestClue(r.Verdict); clue != (health.Clue{}) {
 		s.gauge(tableClue, 1, r.Name, clue.Exception.String(), clue.Search)
 	}
+	if clue := dropClueOf(r); clue != (health.Clue{}) {
+		s.gauge(dropClue, 1, r.Name, clue.Exception.String(), clue.Search)
+	}
 	if r.Owner.Team != "" || r.Owner.Tier != "" {
 		s.gauge(tableOwner, 1, r.Name, r.Owner.Team, r.Owner.Tier)
 	}
@@ -65,6 +68,9 @@ func (s sink) table(r poll.Report) {
 // bestClue prefers an exception.
 func bestClue(t health.Table) (best health.Clue) {
 	for _, p := range t.Partitions {
+		if p.Status != health.StalledCommit {
+			continue
+		}
 		if p.Clue.HasException() {
 			return p.Clue
 		}

@@ -2,6 +2,7 @@
 package app
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ type program struct {
 	listing historyOptions
 	fresh   freshnessOptions
 	control controlOptions
+	typed   *bufio.Reader // the answers to questions
 }
 
 // Run runs the remediator.
@@ -71,6 +73,10 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	heal.Flag("despite-hold", "Heal a table that you have put on hold, and keep the hold. --by must be the hold's owner.").BoolVar(&p.healing.despiteHold)
 	heal.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
 	p.addByFlag(heal)
+	recovery := p.Command("recover", "Get back the records that a table has dropped, once its config reads them. Shows each step, asks, and exits as heal does.")
+	recovery.Arg("table", "The table.").Required().StringVar(&p.table)
+	recovery.Flag("yes", "Do not ask.").Short('y').BoolVar(&p.healing.yes)
+	p.addByFlag(recovery)
 	status := p.Command("status", "Say whether all is well, and show the gates, holds, queue and open incidents. Exits 0 if all is clear, 1 on an error, 2 on a fault, 3 if it cannot tell.")
 	status.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	explain := p.Command("explain", "Show a table's settings and where they come from, and what would happen for each kind of fault. Changes nothing.")
@@ -84,7 +90,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended, and those whose server another incident dealt with.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
 	commands := p.addFreshnessCommands()
-	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "status": p.status, "history": p.history, "explain": p.explain})
+	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "recover": p.recoverDropped, "status": p.status, "history": p.history, "explain": p.explain})
 	maps.Copy(commands, p.addControlCommands())
 	p.abridgeHelp(slices.Collect(maps.Keys(commands)))
 

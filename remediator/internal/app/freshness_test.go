@@ -72,5 +72,5 @@ func TestAListSaysWhenItsSearchFailed(t *testing.T) {
 	t.Cleanup(controller.Close)
 	s.flags[1] = "--pinot.controller-url=" + controller.URL
 	s.serve().command("", "freshness gaps orders", 0, "No gaps are known.")
-	s.command("", "freshness gaps orders --output=json", 0, `"search_error":"the search for holes and jumps is incomplete`)
+	s.command("", "freshness gaps orders --output=json", 0, `"search_error":"the search for holes, jumps and dropped records is incomplete`)
 }

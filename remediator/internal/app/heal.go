@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -56,7 +57,7 @@ func (p *program) healWith(ctx context.Context, h backend) error {
 	}
 	p.printPlan(plan)
 	switch {
-	case plan.Refusal != "":
+	case plan.Refusal != "", len(plan.Actions) == 0 && plan.Status == health.DroppingRecords:
 		return notRepaired
 	case len(plan.Actions) == 0:
 		return nil
@@ -102,6 +103,8 @@ func (p *program) printPlan(plan planner.Plan) {
 		p.out.printf("\nRefused (%s). %s\n", plan.Refusal, plan.Detail)
 	case len(plan.Actions) == 0 && p.remedy == config.Skip:
 		p.out.printf("\nNo partition is far enough behind for a skip to gain anything.\n")
+	case len(plan.Actions) == 0 && plan.Status == health.DroppingRecords:
+		p.out.printf("\nNothing is stalled, but records become no rows. Correct the table's config, and then run %s.\n", command.Recover(plan.Table))
 	case len(plan.Actions) == 0:
 		p.out.printf("\nNothing needs healing. That says nothing of missing records, which the exporter looks for. " +
 			"To restart a partition all the same, name it with --partition.\n")
@@ -145,9 +148,12 @@ func (out printer) printCosts(plan planner.Plan) {
 
 func (p *program) confirm(ctx context.Context) bool {
 	p.out.printf("\nGo ahead? [y/N] ")
+	if p.typed == nil { // a reader takes more than one line from a pipe
+		p.typed = bufio.NewReader(p.IO.In)
+	}
 	answers := make(chan string, 1)
 	go func() {
-		answer, _ := bufio.NewReader(p.IO.In).ReadString('\n') // no answer is no
+		answer, _ := p.typed.ReadString('\n') // no answer is no
 		answers <- strings.ToLower(strings.TrimSpace(answer))
 	}()
 	select {

@@ -74,6 +74,8 @@ type world struct {
 	compactedBelow int64
 	// tombstonesBelow is the offset below which the source's records have no value.
 	tombstonesBelow int64
+	// hasStamps gives the source's records their times.
+	hasStamps bool
 	// kafkaLeftOut means that the config file leaves the table's Kafka cluster out.
 	kafkaLeftOut bool
 	// mishap is asked at each step that has an effect: before it, and after it.
@@ -351,6 +353,13 @@ func (p *process) Read(ctx context.Context, from stream.Position, to int64, most
 				continue
 			}
 			record := &kgo.Record{Offset: next}
+			if p.hasStamps {
+				stamped, err := p.cluster.NextRecord(ctx, stream.Position{Topic: from.Topic, Partition: from.Partition, Offset: next})
+				if err != nil {
+					return nil, from.Offset, err
+				}
+				record.Timestamp = stamped.Time
+			}
 			if next >= p.tombstonesBelow {
 				record.Value = fmt.Append(nil, from.Partition, "@", next)
 			}

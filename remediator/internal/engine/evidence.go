@@ -91,6 +91,9 @@ func (o *openIncident) noteFault(p health.Partition, now time.Time) (isNew bool)
 	case !isKnown || now.Sub(known.Recovered) >= echoTime:
 		o.partitionsUntold = true
 	}
+	if found.Cause == health.BadRecord { // it may show only after a reset
+		o.incident.Cause = found.Cause
+	}
 	o.incident.SetPartition(found)
 	return true
 }

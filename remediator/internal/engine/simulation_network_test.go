@@ -2,10 +2,13 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pinot-guard/pinot-guard/shared/stream"
 )
@@ -174,6 +177,13 @@ func (k unreliableKafka) fails(read string) bool {
 	k.c.note("%s fails", read)
 	k.c.score[failedKafkaReads]++
 	return true
+}
+
+func (k unreliableKafka) Read(ctx context.Context, from stream.Position, to int64, most int) ([]*kgo.Record, int64, error) {
+	if k.fails("a read of records") {
+		return nil, from.Offset, errors.New("kafka: unable to dial")
+	}
+	return k.c.cluster.Read(ctx, from, to, most)
 }
 
 func (k unreliableKafka) Topic(ctx context.Context, brokers, name string) (stream.Topic, error) {

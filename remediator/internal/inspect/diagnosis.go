@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/cli"
@@ -34,7 +35,7 @@ func Diagnose(look *facts.Look, symptom policy.Symptom) (health.Cause, []string)
 func faultLines(v health.Table) []string {
 	var lines []string
 	for _, p := range v.Partitions {
-		if p.Status == health.StalledCommit || p.Status == health.Unknown {
+		if p.Status == health.StalledCommit || p.Status == health.Unknown || p.Status == health.DroppingRecords {
 			lines = append(lines, faultLine(p))
 		}
 	}
@@ -77,6 +78,9 @@ func faultLine(p health.Partition) string {
 	}
 	if p.Clue.HasException() {
 		line += fmt.Sprintf(" Pinot's exception: %s. %s", p.Clue.Exception, untrusted.Quote(p.Clue.Exception.Whole()))
+	}
+	if passage := p.Clue.Exception.Passage(); passage.Patch != "" {
+		line += " This JSON Patch of the table's config gets past it: " + strings.Join(strings.Fields(passage.Patch), " ")
 	}
 	if p.Clue.Search != "" {
 		line += " " + p.Clue.Search

@@ -77,9 +77,9 @@ func (l Ledger) OffsetsToCopy() (n int64) {
 
 // EarliestCopy returns an offset below which a gap has no copy, for one that was found without the topic's end being known.
 // The segments are scanned just before a gap closes, so one that was found later did not exist then.
-// That does not hold for a hole, which can span an old gap that has been copied and has left the ledger.
+// That does not hold for a hole or a drop, which can span an old gap that has been copied and has left the ledger.
 func (l Ledger) EarliestCopy(g Gap, topic string) (offset int64) {
-	if g.Is(KindHole) {
+	if !g.Is(KindGap) && !g.Is(KindJump) {
 		return 0
 	}
 	for _, other := range l.Gaps {
@@ -107,9 +107,10 @@ type GapKind string
 
 // The kinds of gap.
 const (
-	KindGap  GapKind = "gap"  // a segment starts beyond the end of the one before it
-	KindHole GapKind = "hole" // the segments that held them have been deleted
-	KindJump GapKind = "jump" // a consumer passed over them inside its segment
+	KindGap     GapKind = "gap"     // a segment starts beyond the end of the one before it
+	KindHole    GapKind = "hole"    // the segments that held them have been deleted
+	KindJump    GapKind = "jump"    // a consumer passed over them inside its segment
+	KindDropped GapKind = "dropped" // a consumer read them, and made no row
 )
 
 // A Gap is some offsets of a partition that no segment holds. This is both the stored form and that of the JSON API.
@@ -124,6 +125,8 @@ type Gap struct {
 	offsets.Range
 	Kind GapKind `json:"kind,omitempty"` // absent for KindGap
 	GapPlace
+	// Drop is set for KindDropped.
+	Drop Drop `json:"drop,omitzero"`
 
 	// How it stands.
 	Found time.Time `json:"found"`
@@ -146,11 +149,29 @@ type Gap struct {
 	LossAccepted bool `json:"loss_accepted,omitempty"`
 }
 
+// A Drop is what the last search saw of some dropped records.
+type Drop struct {
+	// Records counts the offsets with no row, and Rows the rows of their segment.
+	Records int64 `json:"records"`
+	Rows    int64 `json:"rows"`
+	// Mixed means that good records lie among them. Such a gap is Unproved too.
+	Mixed bool `json:"mixed,omitempty"`
+	// Consuming means that the segment has not been committed.
+	Consuming bool `json:"consuming,omitempty"`
+	// Expires is when Kafka may delete the first of them.
+	Expires time.Time `json:"expires,omitzero"`
+	// Decoder stands for the decoder's settings when they were found.
+	Decoder uint32 `json:"decoder"`
+	// Misfit says why the present decoder cannot read them, if their form shows that. RowsMisfit means that it cannot read the segment's good records.
+	Misfit     string `json:"misfit,omitempty"`
+	RowsMisfit bool   `json:"rows_misfit,omitempty"`
+}
+
 // A GapPlace is where a gap lies among its partition's segments.
 type GapPlace struct {
 	// After is, for a hole, the last segment before those that were deleted.
 	After Mark `json:"after,omitzero"`
-	// Inside is, for a jump, its segment.
+	// Inside is, for a jump or for dropped records, their segment.
 	Inside Mark `json:"inside,omitzero"`
 	// Before is the segment that starts where the gap ends. For a jump, it has only the sequence that follows Inside.
 	Before Mark `json:"before"`
@@ -268,13 +289,18 @@ func (g *Gap) Advance(to int64, now time.Time) {
 // Is reports whether the gap is of a kind.
 func (g Gap) Is(kind GapKind) bool { return cmp.Or(g.Kind, KindGap) == kind }
 
-// Cause says how a hole or a jump came about. It is empty for a gap between two segments.
+// Cause says how the gap came about. It is empty for a gap between two segments.
 func (g Gap) Cause() string {
 	switch g.Kind {
 	case KindHole:
 		return fmt.Sprintf("Segments before %s were deleted.", g.Before.Segment)
 	case KindJump:
 		return fmt.Sprintf("A consumer jumped over them inside %s.", g.Inside.Segment)
+	case KindDropped:
+		if g.Drop.Mixed {
+			return fmt.Sprintf("%d of them became no row in %s.", g.Drop.Records, g.Inside.Segment)
+		}
+		return strings.TrimSpace(fmt.Sprintf("They became no row in %s. %s", g.Inside.Segment, g.Drop.Misfit))
 	}
 	return ""
 }

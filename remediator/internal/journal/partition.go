@@ -61,7 +61,7 @@ func (i *Incident) SetPartition(p Partition) {
 	switch {
 	case p.Cause == health.ConsumerDead:
 		p.DeadConsumer = p.Evidence
-	case found:
+	case found && p.Cause != health.BadRecord: // that is no fault of the server's
 		p.DeadConsumer = i.Partitions[index].DeadConsumer
 	}
 	i.Partitions = slices.Clone(i.Partitions) // copies of the incident share the old ones

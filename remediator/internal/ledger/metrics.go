@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -21,6 +22,7 @@ var (
 	missingDesc  = metric("gap_missing_offsets", "Offsets that Pinot lacks, by the state of their gap. Those that retention took, or whose loss a person accepted, count as lost.", "state")
 	acceptedDesc = metric("gap_accepted_offsets", "Of the lost offsets, those whose loss a person accepted. Absent if there are none.")
 	rangeDesc    = metric("gap_range_offsets", "The size of a range of offsets whose backfill is open or closed, or whose loss a person accepted.", "partition", "first", "last", "state")
+	expiryDesc   = metric("dropped_expiry_timestamp_seconds", "When Kafka may delete the first of the dropped records that can still be brought back.")
 	leftDesc     = metric("backfill_left_seconds", "Time until the open gaps close. Absent unless the copy is moving.")
 	progressDesc = metric("backfill_last_progress_timestamp_seconds", "When an open gap last came nearer to closing, or the oldest was opened.")
 )
@@ -50,6 +52,9 @@ func (k *Keeper) Collect(ch chan<- prometheus.Metric) {
 		}
 		for r := range decidedRanges(reports) {
 			gauge(rangeDesc, float64(r.Size()), strconv.Itoa(r.partition), strconv.FormatInt(r.From, 10), strconv.FormatInt(r.To-1, 10), r.state)
+		}
+		if !t.expires.IsZero() {
+			gauge(expiryDesc, float64(t.expires.Unix()))
 		}
 		if t.left != nil {
 			gauge(leftDesc, *t.left)
@@ -97,6 +102,7 @@ type totals struct {
 	accepted      float64
 	left          *float64
 	progressed    int64
+	expires       time.Time
 }
 
 // total takes the newest gap first.
@@ -105,7 +111,10 @@ func total(reports []Report) totals {
 	var oldestOpened int64
 	for _, r := range reports {
 		t.gaps[r.State]++
-		t.missing[r.State] += math.Round((1 - r.Done) * float64(r.Size()))
+		t.missing[r.State] += math.Round((1 - r.Done) * float64(cmp.Or(r.Drop.Records, r.Size())))
+		if r.mayExpire() && (t.expires.IsZero() || r.Drop.Expires.Before(t.expires)) {
+			t.expires = r.Drop.Expires
+		}
 		lost := droppedCopies(r.Gap, reports) + offsets.Total(r.Lost)
 		t.missing[journal.GapLost] += float64(lost)
 		if r.LossAccepted {

@@ -57,7 +57,7 @@ func (p patrol) scanForever(ctx context.Context, every time.Duration, scanTables
 func (p patrol) scanOptedIn(ctx context.Context, client *pinot.Client, tables []string) {
 	for _, table := range tables {
 		if p.world.optedIn(table) && p.world.Includes(table) {
-			p.logFailedSearch(ctx, table, p.keeper.search(ctx, client, table, p.keeper.stateOf(table).metadata))
+			p.logFailedSearch(ctx, table, p.keeper.search(ctx, client, table, p.keeper.stateOf(table).metadata, knownDrops))
 		}
 	}
 	for _, table := range p.keeper.Tables() {
@@ -79,6 +79,10 @@ func (p patrol) scanOthers(ctx context.Context, client *pinot.Client, tables []s
 		if p.world.optedIn(table) || !p.world.Includes(table) {
 			continue
 		}
+		if p.keeper.hasUndecidedDrop(table) {
+			p.logFailedSearch(ctx, table, p.keeper.search(ctx, client, table, p.keeper.stateOf(table).metadata, knownDrops))
+			continue
+		}
 		firstLook := p.keeper.Ledger(table).Seen == nil
 		p.logFailedSearch(ctx, table, p.keeper.scan(ctx, client, table))
 		p.logFailedSearch(ctx, table, p.refreshReadiness(ctx, client, table))
@@ -97,7 +101,7 @@ func (p patrol) logFailedSearch(ctx context.Context, table string, err error) {
 func (p patrol) followHint(ctx context.Context, table string) {
 	bounded, cancel := context.WithTimeout(ctx, hintTimeout)
 	defer cancel()
-	p.logFailedSearch(ctx, table, p.keeper.search(bounded, p.world.Clients().Pinot.Routine(), table, p.keeper.stateOf(table).metadata))
+	p.logFailedSearch(ctx, table, p.keeper.search(bounded, p.world.Clients().Pinot.Routine(), table, p.keeper.stateOf(table).metadata, newDrops))
 }
 
 // refreshReadiness is for a table whose config no search reads.

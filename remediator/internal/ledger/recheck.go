@@ -25,6 +25,8 @@ type recheck struct {
 	wanted offsets.Range
 	// jumped counts the offsets of all the ledger's jumps in the gap's segment.
 	jumped int64
+	// backfillIsStale means that the backfill stream's consumer is older than the table's config. It is read only for dropped records.
+	backfillIsStale bool
 }
 
 // A check says why a copy could repeat records, and what to do. It is empty if it sees no reason.
@@ -32,8 +34,8 @@ type check func(recheck) string
 
 // Checks run in order; the first refusal wins. A person's word, by --from, stands in only for the second list.
 var (
-	checksOfOffsets = []check{notConsuming, heldByNoSegment, passedByPinot}
-	checksOfRows    = []check{noTaskMovedRows, rowsFitJump}
+	checksOfOffsets = []check{notConsuming, heldByNoSegment, passedByPinot, copiesWillBeRead}
+	checksOfRows    = []check{noTaskMovedRows, rowsFitJump, rowsFitDrop}
 )
 
 // recheck refuses the copy of a hole or a jump, from an offset on, that Pinot may have or may yet read.
@@ -51,6 +53,11 @@ func (k *Keeper) recheck(ctx context.Context, config pinot.TableConfig, g journa
 	r.segments = slices.DeleteFunc(segments[g.Partition], func(s pinot.Segment) bool { return s.Sequence < first })
 	if err := reader.readMetadata(ctx, r.metadata, r.segments, noneSingly); err != nil {
 		return fmt.Errorf("check that Pinot still lacks gap %d: %w", g.ID, err)
+	}
+	if g.Is(journal.KindDropped) {
+		if r.backfillIsStale, err = k.isBackfillStale(ctx, g.Table); err != nil {
+			return fmt.Errorf("check that the backfill stream would read gap %d: %w", g.ID, err)
+		}
 	}
 	for _, other := range k.Ledger(g.Table).Gaps {
 		if other.Is(journal.KindJump) && other.Inside == g.Inside {
@@ -85,7 +92,7 @@ func heldByNoSegment(r recheck) string {
 	g := r.gap
 	for _, s := range r.segments {
 		read := r.read(s)
-		isLater := s.Sequence >= g.Before.Sequence || (g.Is(journal.KindJump) && s.Name != g.Inside.Segment)
+		isLater := s.Sequence >= g.Before.Sequence || (g.Inside.Segment != "" && s.Name != g.Inside.Segment)
 		wentBack := read.From < g.To || read.To < read.From
 		switch {
 		case s.Name == g.Inside.Segment:

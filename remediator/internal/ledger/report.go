@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/offsets"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
@@ -33,6 +34,8 @@ type Report struct {
 	// SecondsLeft counts the gaps before it too. It is absent unless the copy is moving, and Waiting then says why.
 	SecondsLeft *float64 `json:"seconds_left,omitempty"`
 	Waiting     string   `json:"waiting,omitempty"`
+	// Way is set for dropped records that wait for a person.
+	Way Way `json:"way_back,omitempty"`
 	// Steps settle a gap that waits for a person.
 	Steps []Step `json:"steps,omitempty"`
 }
@@ -42,6 +45,9 @@ func (r Report) NeedsPerson() bool { return r.State == journal.GapReported || r.
 
 // StandsStill reports whether the gap is open, and something keeps it from closing.
 func (r Report) StandsStill() bool { return r.IsOpen() && r.Waiting != "" }
+
+// mayExpire is for dropped records that can still be brought back.
+func (r Report) mayExpire() bool { return r.Way != "" && r.Way != NoWay && !r.Drop.Expires.IsZero() }
 
 // LostOffsets is how many of the gap's offsets are known to be lost. With CopySkipped, there are more.
 func (r Report) LostOffsets() int64 {
@@ -86,6 +92,9 @@ func (r Report) Note() string {
 	case r.State == journal.GapLost && len(notes) == 0:
 		notes = append(notes, "Pinot skipped part of the copy: see the gaps of the backfill stream.")
 	}
+	if r.mayExpire() {
+		notes = append(notes, "Kafka may delete the first of them in "+cli.Short(max(0, time.Until(r.Drop.Expires)))+".")
+	}
 	if r.LossAccepted {
 		notes = append(notes, "A person has accepted the loss.")
 	}
@@ -104,7 +113,7 @@ func (k *Keeper) Reports(table string) []Report {
 		k.withState(name, func(state *tableState) {
 			own := report(state.ledger.Gaps, state.copyStatus, float64(settings.BackfillRate))
 			for i := range own {
-				own[i].Steps = stepsFor(own[i].Gap, state.readiness, hasKafka, settings.Freshness)
+				own[i].Steps, own[i].Way = stepsFor(own[i].Gap, state.readiness, hasKafka, settings.Freshness)
 			}
 			slices.Reverse(own)
 			reports = append(reports, own...)

@@ -24,7 +24,7 @@ func TestWhatWasLostIsNotCountedAsBackfilled(t *testing.T) {
 
 func TestKafkaAccessComesBeforeTheSetup(t *testing.T) {
 	const hasKafka, optedIn = false, false
-	steps := stepsFor(journal.Gap{Table: "orders", ID: 1, State: journal.GapReported}, readiness{}, hasKafka, optedIn)
+	steps, _ := stepsFor(journal.Gap{Table: "orders", ID: 1, State: journal.GapReported}, readiness{}, hasKafka, optedIn)
 	if steps[0].Text != "To copy them, first start the remediator with --kafka.enabled." || steps[1].Command != "pinot-remediator freshness setup orders" {
 		t.Errorf("%q", steps)
 	}

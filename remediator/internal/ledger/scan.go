@@ -68,8 +68,8 @@ func (k *Keeper) scan(ctx context.Context, client *pinot.Client, table string) e
 		for _, s := range seams {
 			s.stopRereadGaps(l)
 		}
-		// Only a search for holes can tell whether one is still there.
-		k.world.Dropping(prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) }))
+		// Only a search can tell whether a hole or a drop is still there.
+		k.world.Dropping(prune(l, func(g journal.Gap) bool { return g.Is(journal.KindHole) || g.Is(journal.KindDropped) }))
 		return nil
 	})
 	if err != nil {

@@ -18,16 +18,16 @@ import (
 )
 
 // ErrIncomplete means that the gaps between segments are up to date, and that a hole or a jump may have been missed.
-var ErrIncomplete = errors.New("the search for holes and jumps is incomplete")
+var ErrIncomplete = errors.New("the search for holes, jumps and dropped records is incomplete")
 
 // Search is Scan for a person: it also looks for holes and jumps, and relies on no earlier read.
 func (k *Keeper) Search(ctx context.Context, table string) ([]journal.Gap, error) {
-	err := k.search(ctx, k.world.Clients().Pinot, table, metadataCache{})
+	err := k.search(ctx, k.world.Clients().Pinot, table, metadataCache{}, newDrops)
 	return k.Ledger(table).Gaps, err
 }
 
 // search scans first, so that the gaps between segments are in the ledger. What it finds is kept even if a later read fails.
-func (k *Keeper) search(ctx context.Context, client *pinot.Client, table string, cache metadataCache) error {
+func (k *Keeper) search(ctx context.Context, client *pinot.Client, table string, cache metadataCache, drops dropScope) error {
 	if err := k.scan(ctx, client, table); err != nil || !k.world.Includes(table) {
 		return err
 	}
@@ -37,7 +37,7 @@ func (k *Keeper) search(ctx context.Context, client *pinot.Client, table string,
 	}
 	defer searching.Release(1)
 	s := &search{tableReader: tableReader{world: k.world, client: client, table: table}, keeper: k, views: map[int]topics.View{}}
-	if err := s.run(ctx, cache); err != nil {
+	if err := s.run(ctx, cache, drops); err != nil {
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
 	return nil
@@ -54,7 +54,7 @@ type search struct {
 	views    map[int]topics.View // by position in config.Streams, if Kafka has answered
 }
 
-func (s *search) run(ctx context.Context, cache metadataCache) (err error) {
+func (s *search) run(ctx context.Context, cache metadataCache, scope dropScope) (err error) {
 	// This was read before the segments, and a jump has no copy while its segment is consuming.
 	backfillEnd := s.keeper.Ledger(s.table).BackfillEnd
 	s.config, err = s.client.TableConfig(ctx, s.table)
@@ -87,7 +87,15 @@ func (s *search) run(ctx context.Context, cache metadataCache) (err error) {
 	for i := range jumps {
 		jumps[i].Checked = backfillEnd
 	}
-	return errors.Join(topicsErr, jumpsErr, s.record(ctx, append(holes, jumps...)))
+	drops, dropsErr := s.findDrops(ctx, scope)
+	for _, gaps := range drops {
+		for i := range gaps {
+			if gaps[i].Drop.Consuming {
+				gaps[i].Checked = backfillEnd
+			}
+		}
+	}
+	return errors.Join(topicsErr, jumpsErr, dropsErr, s.record(ctx, append(holes, jumps...), drops))
 }
 
 func (s *search) readTopics(ctx context.Context) error {
@@ -198,20 +206,29 @@ func (s *search) hasRecord(ctx context.Context, id int, probe offsets.Range) (bo
 	return stream.HasRecord(ctx, kafka, stream.PositionOf(s.config, id, probe.From), probe.To)
 }
 
-// record writes what has been found to the ledger.
-func (s *search) record(ctx context.Context, found []journal.Gap) error {
+func (s *search) nameSource(found []journal.Gap) {
 	for i := range found {
 		position, _ := s.config.Locate(found[i].Partition)
 		found[i].Table = s.table
 		found[i].Topic = s.config.StreamOf(found[i].Partition).Topic
 		found[i].TopicID = s.views[position].ID
 	}
+}
+
+// record writes what has been found to the ledger. The drops are by segment.
+func (s *search) record(ctx context.Context, found []journal.Gap, drops map[string][]journal.Gap) error {
+	s.nameSource(found)
 	err := s.keeper.Update(ctx, s.table, func(l *journal.Ledger) error {
 		for _, g := range dropRefilled(l, s.segments) {
 			s.world.logGap("Segments of a hole are back, so it leaves the ledger", g)
 		}
 		for _, g := range found {
 			addMissing(l, g, time.Now())
+		}
+		for _, segment := range slices.Sorted(maps.Keys(drops)) {
+			s.nameSource(drops[segment])
+			setDrops(l, segment, drops[segment], time.Now())
+			found = append(found, drops[segment]...)
 		}
 		gone := prune(l, func(g journal.Gap) bool {
 			return slices.ContainsFunc(found, func(shown journal.Gap) bool { return sameRecords(g, shown) })

@@ -34,6 +34,8 @@ type readiness struct {
 	never policy.Refusal
 	// mend is what a person must correct first.
 	mend policy.Objection
+	// decoders has, by topic, what stands for the present settings of its decoder.
+	decoders map[string]uint32
 }
 
 func (k *Keeper) readinessOf(ctx context.Context, client *pinot.Client, table string, config pinot.TableConfig) (readiness, error) {
@@ -41,6 +43,10 @@ func (k *Keeper) readinessOf(ctx context.Context, client *pinot.Client, table st
 		hasStream: len(config.Streams) > 1,
 		never:     policy.Backfillable(config).Refusal,
 		mend:      topics.LeftOut(k.world.Clients().Kafka, config),
+	}
+	r.decoders = map[string]uint32{}
+	for _, s := range config.Streams {
+		r.decoders[s.Topic] = s.Decoder.Sum
 	}
 	if r.never != "" {
 		return r, nil
@@ -74,15 +80,19 @@ func (k *Keeper) noteReadiness(ctx context.Context, client *pinot.Client, table 
 }
 
 // stepsFor returns the ways to settle a gap, if it waits for a person.
-func stepsFor(g journal.Gap, r readiness, hasKafka, optedIn bool) []Step {
+func stepsFor(g journal.Gap, r readiness, hasKafka, optedIn bool) ([]Step, Way) {
 	dismiss := command.Dismiss(g.Table, g.ID)
+	toCopy := stepsToCopy(g, r, hasKafka, optedIn)
+	way := wayBack(g, r, toCopy)
 	switch {
+	case way != "":
+		return append(stepsBack(g, way, toCopy), Step{"To give them up", dismiss}), way
 	case g.State == journal.GapReported:
-		return append(stepsToCopy(g, r, hasKafka, optedIn), Step{"To give them up", dismiss})
+		return append(toCopy, Step{"To give them up", dismiss}), ""
 	case g.HasUnacceptedLoss():
-		return []Step{{"To accept the loss", dismiss}}
+		return []Step{{"To accept the loss", dismiss}}, ""
 	}
-	return nil
+	return nil, ""
 }
 
 // stepsToCopy are in the only order that works: a setup needs Kafka access, and so does a config that opts a table in.

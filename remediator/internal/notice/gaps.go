@@ -23,6 +23,10 @@ var headlinesByKind = map[journal.GapKind]map[journal.GapState]string{
 		journal.GapReported: "%s lacks the records of deleted segments",
 		journal.GapClosed:   "%s has the records of its deleted segments back",
 	},
+	journal.KindDropped: {
+		journal.GapReported: "%s has dropped records, which Kafka still has",
+		journal.GapClosed:   "%s has read its dropped records again",
+	},
 	journal.KindJump: {
 		journal.GapReported: "%s lacks records that a consumer jumped over",
 		journal.GapClosed:   "%s has the records back that a consumer jumped over",
@@ -62,6 +66,9 @@ func describeGap(g journal.Gap) string {
 		sentences = append(sentences, fmt.Sprintf("%d records were copied, but Pinot skipped some of them: see the gaps of the backfill stream.", g.Records))
 	case g.State == journal.GapClosed, g.State == journal.GapLost:
 		sentences = append(sentences, fmt.Sprintf("Pinot has consumed the %d records that were copied.", g.Records))
+	}
+	if g.State == journal.GapReported && !g.Drop.Expires.IsZero() {
+		sentences = append(sentences, "Kafka may delete them from "+g.Drop.Expires.Format("2006-01-02 15:04 UTC")+" on.")
 	}
 	for _, lost := range g.Lost {
 		sentences = append(sentences, "Lost: "+lost.Phrase()+".")

@@ -69,6 +69,9 @@ func (g gapCard) Headline() string {
 		return g.progress()
 	}
 	lacking := number(min(g.To-g.Next+g.LostOffsets(), g.Size()))
+	if g.Drop.Mixed {
+		lacking = number(g.Drop.Records)
+	}
 	if g.State == journal.GapDismissed {
 		return fmt.Sprintf("Gave up %s of %s records.", lacking, size)
 	}

@@ -62,7 +62,7 @@ func (p *Planner) Plan(ctx context.Context, table string, request policy.Request
 	}
 	plan := p.planOn(ctx, look, request, request.Symptom())
 	namesNothing := request.Remedy == "" && request.Partition == nil
-	if namesNothing && len(plan.Actions) == 0 && plan.Refusal == "" {
+	if namesNothing && len(plan.Actions) == 0 && plan.Refusal == "" && plan.Status != health.DroppingRecords {
 		plan = p.planOn(ctx, p.inspector.WithCopies(ctx, inspect.InTurn, look), request, policy.Copies)
 	}
 	return plan, nil

@@ -167,6 +167,10 @@ func compare(ctx context.Context, recount observe.Recount, t policy.Tally, look 
 		method = policy.ByChecksum
 		replaced = !t.ChecksumHolds()
 	}
+	if replaced && t.MayGainRows && t.IsWhole(look) {
+		method = policy.ByCount
+		replaced = false
+	}
 	if (method != policy.ByChecksum || replaced) && t.HasEventTimes() {
 		early, err := recount.Count(ctx, t.Segments, t.Newest)
 		if err != nil {

@@ -25,7 +25,7 @@ func FuzzWebhook(f *testing.F) {
 	}
 	for _, body := range []string{
 		string(sent), smallest, `{"alerts":[null]}`, strings.Repeat("[", 20_000),
-		strings.Replace(smallest, stallAlert, missingAlert, 1),
+		strings.Replace(smallest, stallAlert, lackAlerts[0], 1),
 		strings.Replace(smallest, "orders", ".._REALTIME_REALTIME", 1),
 		strings.Replace(smallest, `{"labels"`, `{"startsAt":"2020-01-01T00:00:00+24:00","labels"`, 1),
 	} {

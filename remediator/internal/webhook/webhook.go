@@ -36,13 +36,14 @@ const (
 
 	stallAlert     = "PinotStalledCommit"
 	freshnessAlert = "PinotFreshnessBreached"
-	missingAlert   = "PinotRecordsMissing"
 	divergedAlert  = "PinotReplicasDiverged"
 	copiesAlert    = "PinotCopiesMissing"
 	heartbeatAlert = "PinotGuardHeartbeat"
 	downAlert      = "PinotServerDown"
 	hungAlert      = "PinotServerHung"
 )
+
+var lackAlerts = []string{"PinotRecordsMissing", "PinotAllRecordsDropped", "PinotRowsDropped"}
 
 // A Receiver is told what the notifications say.
 type Receiver struct {
@@ -125,7 +126,8 @@ func parse(body []byte, cluster string) (notification, error) {
 		server := alert.Labels["server"]
 		text := strings.TrimSuffix(fmt.Sprintf("%s fired: %.500s", name, alert.Annotations["summary"]), ": ")
 		isOfCopies := name == copiesAlert || (name == divergedAlert && alert.Annotations["curable"] != "no")
-		ours := isOfServer || isOfCopies || slices.Contains([]string{stallAlert, freshnessAlert, missingAlert, heartbeatAlert}, name)
+		isOfLack := slices.Contains(lackAlerts, name)
+		ours := isOfServer || isOfCopies || isOfLack || slices.Contains([]string{stallAlert, freshnessAlert, heartbeatAlert}, name)
 		if name != "" && name != heartbeatAlert && !elsewhere {
 			n.list(alert, fires)
 		}
@@ -145,7 +147,7 @@ func parse(body []byte, cluster string) (notification, error) {
 			n.alerts = append(n.alerts, engine.Alert{Server: server, StartsAt: plausible(alert.StartsAt), Text: text})
 		case CheckTable(table) != nil:
 			n.unusable = fmt.Errorf("alerts[%d], label table: %w", i, CheckTable(table))
-		case name == missingAlert:
+		case isOfLack:
 			n.lacking = append(n.lacking, table)
 		default:
 			n.alerts = append(n.alerts, engine.Alert{Table: table, Freshness: name == freshnessAlert, Copies: isOfCopies, StartsAt: plausible(alert.StartsAt), Text: text})

@@ -28,6 +28,16 @@ groups:
         labels: {only_for: remediator}
         annotations:
           description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+      - alert: PinotAllRecordsDropped
+        expr: max without (alertstate) (ALERTS{alertname="PinotAllRecordsDropped", alertstate="firing", only_for=""})
+        labels: {only_for: remediator}
+        annotations:
+          description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
+      - alert: PinotRowsDropped
+        expr: max without (alertstate) (ALERTS{alertname="PinotRowsDropped", alertstate="firing", only_for=""})
+        labels: {only_for: remediator}
+        annotations:
+          description: This copy of an alert is for the remediator. To keep it from people, route only_for="remediator" to a receiver that sends nothing.
       - alert: PinotReplicasDiverged
         expr: max without (alertstate) (ALERTS{alertname="PinotReplicasDiverged", alertstate="firing", only_for=""})
         labels: {only_for: remediator}

@@ -36,5 +36,11 @@
         <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-minion-builtin-tasks</artifactId><version>${pinot.version}</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>avro</id>
+      <dependencies>
+        <dependency><groupId>org.apache.pinot</groupId><artifactId>pinot-avro</artifactId><version>${pinot.version}</version></dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
