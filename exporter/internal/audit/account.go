@@ -58,6 +58,7 @@ func (r *round) accountFor(ctx context.Context, id int, ofTable []account.Findin
 	}
 	const wavering = 0.5
 	found.Fall = r.fall(id)
+	r.trails[id].fall = found.Fall
 	found.Clue = r.explainDrop(ctx, id, found.Dropped > 0 || found.Fall > wavering)
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
 		found.Rows = slices.Max(p.Open.Rows)

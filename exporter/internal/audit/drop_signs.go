@@ -78,8 +78,11 @@ func (r *round) fall(id int) float64 {
 	p := r.partitions[id]
 	isCounted := p.Open != nil && !p.Unheard && p.Open.AllHeard && len(p.Open.Rows) > 0
 	mayVary := r.config.DropsRecords || p.Splits
-	if !mayVary || !isCounted || r.config.StreamOf(id).Backfill {
+	if !mayVary || r.config.StreamOf(id).Backfill {
 		return 0
+	}
+	if !isCounted { // as just after a commit: it proves no recovery
+		return t.fall
 	}
 	whole := account.Yield{Rows: slices.Max(p.Open.Rows), Offsets: p.Open.Least - t.newest().From}
 	recent := t.drops.Recent(p.Open.Least, whole.Rows)

@@ -41,7 +41,13 @@ func TestAFallOnATableWithAFilter(t *testing.T) {
 				}
 			}
 			f.PrefixRecords(0, 1)
-			f.pollFor(3 * noticedWithin)
+			// Three rounds measure the fall. One more may meet a commit, and count nothing.
+			for range 4 * noticedWithin / pollInterval {
+				before := f.partition().Fall
+				if f.poll(); before > 0.5 && f.partition().Fall <= 0.5 {
+					f.Fatalf("the fall is forgotten while it lasts: %+v", f.partition())
+				}
+			}
 			if p := f.partition(); p.Fall <= 0.8 || p.Dropped > 0 || !strings.Contains(p.Clue.Search, "five-byte prefix") {
 				f.Errorf("%+v", p)
 			}

@@ -43,6 +43,8 @@ type trail struct {
 	clue *health.Clue
 	// usual is the yield of the last finished segment that has rows.
 	usual account.Yield
+	// fall is the last that was measured.
+	fall float64
 
 	// reached and streamEnd are the greatest that the polls have shown.
 	reached, streamEnd int64
