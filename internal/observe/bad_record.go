@@ -21,6 +21,7 @@ type death struct {
 type inquest map[death]*finding
 
 type finding struct {
+	consumer  pinot.Consumer
 	exception pinot.Exception
 	readsLeft int
 }
@@ -37,41 +38,72 @@ func (w *Watch) inquestOf(segment string) inquest {
 
 // inquire reads why a partition's consumers have died, and marks the partition if a record has killed them.
 func (r *Reading) inquire(ctx context.Context, p *health.Partition, segment string, known inquest) {
-	var witness pinot.Consumer
+	var deaths []*finding
 	for _, replica := range p.Replicas {
 		consumer := consumerOf(replica, segment)
 		if replica.Cause != health.ConsumerDead || consumer.Segment != segment {
 			continue
 		}
-		d := death{server: consumer.Server, offset: consumer.Offset, lastRow: consumer.LastRow}
-		if known[d] == nil {
-			known[d] = &finding{readsLeft: mostExceptionReads}
+		found := known.of(consumer)
+		if isExplained := firstWithException(deaths).exception.Blame() != pinot.BlameUnknown; !isExplained {
+			found.update(ctx, r)
 		}
-		isExplained := p.Clue.Exception.Blame() != pinot.BlameUnknown
-		if known[d].readsLeft > 0 && !isExplained && r.takeRead() {
-			known[d].read(ctx, r, consumer)
-		} else if r.watch.Thorough && !isExplained { // a person may have changed the config since
-			var err error
-			known[d].exception, err = r.Pinot.WithPassage(ctx, r.watch.table, known[d].exception)
-			r.noteFailure(err)
-		}
-		if found := (health.Clue{Exception: known[d].exception}); found.HasException() && !p.Clue.HasException() {
-			p.Clue = found
-			witness = consumer
-		}
+		deaths = append(deaths, found)
 	}
-	exception := p.Clue.Exception
-	isRepeated := p.Clue.HasException() && exception.Blame() == pinot.BlameUnknown && known.count(exception, witness.Offset) > 1
-	if exception.Blame() == pinot.BlameRecord || isRepeated {
+	witness := firstWithException(deaths)
+	p.Clue = health.Clue{Exception: witness.exception}
+	if isBad, isOnlySuspected := known.blamesRecord(witness); isBad {
 		p.Cause = health.BadRecord
 		p.Also = ""
-		p.Evidence = r.whereRecordLies(witness, isRepeated)
+		p.Evidence = r.whereRecordLies(witness.consumer, isOnlySuspected)
+	}
+}
+
+func (i inquest) of(consumer pinot.Consumer) *finding {
+	d := death{server: consumer.Server, offset: consumer.Offset, lastRow: consumer.LastRow}
+	if i[d] == nil {
+		i[d] = &finding{consumer: consumer, readsLeft: mostExceptionReads}
+	}
+	return i[d]
+}
+
+func firstWithException(deaths []*finding) finding {
+	for _, found := range deaths {
+		if (health.Clue{Exception: found.exception}).HasException() {
+			return *found
+		}
+	}
+	return finding{}
+}
+
+// blamesRecord goes by the exception. If that blames nothing, the same one twice at the same offset makes a record suspect.
+func (i inquest) blamesRecord(witness finding) (isBad, isOnlySuspected bool) {
+	if blame := witness.exception.Blame(); blame != pinot.BlameUnknown || witness == (finding{}) {
+		return blame == pinot.BlameRecord, false
+	}
+	alike := 0
+	for _, found := range i {
+		if found.consumer.Offset == witness.consumer.Offset && found.exception.IsLike(witness.exception) {
+			alike++
+		}
+	}
+	return alike > 1, true
+}
+
+func (f *finding) update(ctx context.Context, r *Reading) {
+	switch {
+	case f.readsLeft > 0 && r.takeRead():
+		f.read(ctx, r)
+	case r.watch.Thorough: // a person may have changed the config since
+		var err error
+		f.exception, err = r.Pinot.WithPassage(ctx, r.watch.table, f.exception)
+		r.noteFailure(err)
 	}
 }
 
 // read is tried again after a failure. The route is optional, and a search of the log stands in for it.
-func (f *finding) read(ctx context.Context, r *Reading, consumer pinot.Consumer) {
-	exception, err := r.Pinot.ExceptionOf(ctx, r.watch.table, consumer)
+func (f *finding) read(ctx context.Context, r *Reading) {
+	exception, err := r.Pinot.ExceptionOf(ctx, r.watch.table, f.consumer)
 	f.readsLeft--
 	if err == nil {
 		f.readsLeft = 0
@@ -79,15 +111,6 @@ func (f *finding) read(ctx context.Context, r *Reading, consumer pinot.Consumer)
 	if exception != (pinot.Exception{}) {
 		f.exception = exception
 	}
-}
-
-func (i inquest) count(exception pinot.Exception, offset pinot.Offset) (deaths int) {
-	for d, found := range i {
-		if d.offset == offset && found.exception.IsLike(exception) {
-			deaths++
-		}
-	}
-	return deaths
 }
 
 // A build takes the whole segment, so its exception does not say which row it was.

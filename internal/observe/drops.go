@@ -65,5 +65,6 @@ func (r *Reading) markDrop(p *health.Partition, run health.Barren, drop Drop) {
 		p.MarkTombstones()
 	case run.GoesOn(r.Look.Time) && !mayBeEmpty:
 		p.MarkDropping(run, "; without Kafka access, tombstones would look the same")
+		p.Clue.Search += " If it has none, these are tombstones, which only Kafka access can tell from dropped records."
 	}
 }

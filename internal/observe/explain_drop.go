@@ -3,8 +3,6 @@ package observe
 import (
 	"context"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,6 +15,12 @@ import (
 
 // dropSample is how many offsets are read to see what they hold.
 const dropSample = 200
+
+// The words with which a server logs a dropped record. Pinot keeps the last error of a transform or an index, and only logs that of a decoder.
+const (
+	inDecoder    = `"Failed to decode StreamMessage"`
+	afterDecoder = `"Caught exception while"`
+)
 
 // A Drop is what is known of some offsets of which all or some became no row.
 type Drop struct {
@@ -54,22 +58,27 @@ func (q DropQuery) Explain(ctx context.Context, client *pinot.Client, kafka stre
 			form = stream.WhyUndecoded(q.Config.StreamOf(q.Consumer.Partition).Decoder.Expects, q.earlier(ctx, kafka), records)
 		}
 	}
-	// Pinot keeps the last error of a transform or an index, and only logs that of a decoder.
-	words := "Failed to decode StreamMessage"
-	var exception pinot.Exception
-	if !q.SparesServers {
-		readingOn := q.Consumer
-		readingOn.Offset = pinot.Offset(strconv.FormatInt(math.MaxInt64, 10)) // its last error may be newer than its report
-		exception, _ = client.ExceptionOf(ctx, q.Table, readingOn)
-	}
-	if offset, isOfRecord := exception.Offset(); isOfRecord && offset >= q.From {
+	exception, isHeard := q.lastException(ctx, client)
+	words := inDecoder
+	switch offset, isOfRecord := exception.Offset(); {
+	case isOfRecord && offset >= q.From:
 		drop.Exception = exception
 		drop.IsProved = drop.IsProved || offset >= q.To-1
-		words = "Caught exception while"
+		words = afterDecoder
 		form = ""
+	case !isHeard:
+		words = inDecoder + " and " + afterDecoder
 	}
-	drop.Search = strings.TrimSpace(fmt.Sprintf("%s Search the log of %s for %q.", form, q.Consumer.Server, words))
+	drop.Search = strings.TrimSpace(fmt.Sprintf("%s Search the log of %s for %s.", form, q.Consumer.Server, words))
 	return drop
+}
+
+func (q DropQuery) lastException(ctx context.Context, client *pinot.Client) (_ pinot.Exception, isHeard bool) {
+	if q.SparesServers {
+		return pinot.Exception{}, false
+	}
+	exception, err := client.ExceptionOf(ctx, q.Table, q.Consumer)
+	return exception, err == nil
 }
 
 // earlier is nil if Kafka has no record from shortly before the range.

@@ -30,13 +30,13 @@ func secretSettings(more string) string {
 		"sasl.jaas.config": "org.apache.kafka.PlainLoginModule required username=\"pinot\" password=\"c0rrect horse\";"}}}`, more, key)
 }
 
-// One reply stands for every route. The segment starts at offset 100, and its consumer has come to 200.
+// One reply stands for every route. The segment starts at offset 100, and its consumer has died at 200.
 func exceptionFrom(t *testing.T, message, stackTrace, moreSettings string) Exception {
 	t.Helper()
 	kept, _ := json.Marshal(segmentError{message, stackTrace})
 	reply := fmt.Sprintf(`{"serverState": {"a": {"errorInfo": %s}, "b": {"errorInfo": null}}, %s, "segment.realtime.startOffset": "100",
 		"dimensionFieldSpecs": [{"name": "email"}, {"name": "user.name"}], "metricFieldSpecs": [{"name": "amount"}]}`, kept, secretSettings(moreSettings))
-	exception, err := answering(t, reply).ExceptionOf(t.Context(), "orders", Consumer{Segment: "orders__0__0__x", Server: "a", Offset: "200"})
+	exception, err := answering(t, reply).ExceptionOf(t.Context(), "orders", Consumer{Segment: "orders__0__0__x", Server: "a", Offset: "200", Dead: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -88,7 +88,7 @@ func indexIn(stackTrace string) string {
 // recordOffset matches the words that a server puts before the record.
 var recordOffset = regexp.MustCompile(`^Caught exception while \w+ the record at offset: (\d+) `)
 
-// offsetIn returns an offset that the consumer has come to in its segment.
+// offsetIn returns an offset that the consumer can have come to in its segment. A live one's last error may be newer than its report.
 func (c *Client) offsetIn(ctx context.Context, table string, consumer Consumer, message string) (string, error) {
 	match := recordOffset.FindStringSubmatch(message)
 	if match == nil {
@@ -96,7 +96,7 @@ func (c *Client) offsetIn(ctx context.Context, table string, consumer Consumer, 
 	}
 	offset, isNumber := Offset(match[1]).Number()
 	reached, isKnown := consumer.Offset.Number()
-	if !isNumber || !isKnown || offset > reached {
+	if !isNumber || !isKnown || (consumer.Dead && offset > reached) {
 		return "", nil
 	}
 	segment, err := c.SegmentMetadata(ctx, table, consumer.Segment)

@@ -41,7 +41,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	a.Flag("metrics.per-replica", "Export a series for each replica. The alerts work without them.").Default("true").BoolVar(&exposing.PerReplica)
 	var historyPace uint
 	a.Flag("account.segments-per-second", "Cap on reading the tables' histories, to account for their records. 0 keeps no account.").Default("1500").UintVar(&historyPace)
-	trustsConfig := a.Flag("accept-config-drops", "Take the records that a filter, rollup, unnest, dedup or task may have dropped as meant.").Bool()
+	acceptsConfigDrops := a.Flag("accept-config-drops", "Take the records that a filter, rollup, unnest, dedup or task may have dropped as meant.").Bool()
 	a.Command("serve", "Serve metrics.").Default()
 
 	var checking check.Options
@@ -83,8 +83,8 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	}
 	if err == nil {
 		defer runtime.Close()
-		checking.AcceptsConfigDrops = *trustsConfig
-		auditing.AcceptsConfigDrops = *trustsConfig
+		checking.AcceptsConfigDrops = *acceptsConfigDrops
+		auditing.AcceptsConfigDrops = *acceptsConfigDrops
 		polling.Settings = func() config.Remediation { return runtime.Config().Remediation }
 		polling.Unmatched = runtime.Unmatched
 		polling.Owners = func() config.Owners { return runtime.Config().Owners }
@@ -93,7 +93,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 			sources := func() audit.Sources { return auditSources(runtime) }
 			polling.Follow = func(table string) *audit.Follower {
 				follower := audit.NewFollower(table, sources, pace)
-				follower.TrustsConfig = *trustsConfig
+				follower.AcceptsConfigDrops = *acceptsConfigDrops
 				return follower
 			}
 		}

@@ -57,8 +57,10 @@ func (r *round) accountFor(ctx context.Context, id int, ofTable []account.Findin
 		Missing:  result.Missing(p.Held, r.acceptedIn(id)),
 	}
 	const wavering = 0.5
-	found.Fall = r.fall(id)
-	r.trails[id].fall = found.Fall
+	if fall, isMeasured := r.fall(id); isMeasured {
+		r.trails[id].fall = fall
+	}
+	found.Fall = r.trails[id].fall
 	found.Clue = r.explainDrop(ctx, id, found.Dropped > 0 || found.Fall > wavering)
 	if p.Open != nil && !p.Unheard && len(p.Open.Rows) > 0 {
 		found.Rows = slices.Max(p.Open.Rows)

@@ -349,9 +349,9 @@ func (s *site) stamp(r *kgo.Record, at stream.Position) {
 func TestAFollowerSaysWhatHasBeenAccepted(t *testing.T) {
 	follow(t, "a filter's drops", pinottest.TableSpec{KeepOneIn: 10, FlushRows: 100}, func(f *followed) {
 		f.produce(2500)
-		for _, f.follower.TrustsConfig = range []bool{false, true} {
+		for _, f.follower.AcceptsConfigDrops = range []bool{false, true} {
 			f.pollFor(noticedWithin)
-			if p := f.partition(); slices.Contains(p.Accepted, account.MaybeDropped) != f.follower.TrustsConfig {
+			if p := f.partition(); slices.Contains(p.Accepted, account.MaybeDropped) != f.follower.AcceptsConfigDrops {
 				f.Errorf("%+v", p)
 			}
 		}

@@ -73,29 +73,29 @@ func (r *round) markDrops(ctx context.Context) {
 }
 
 // fall is for a table whose config lets a record become any number of rows. It compares a partition with its own past.
-func (r *round) fall(id int) float64 {
+func (r *round) fall(id int) (_ float64, isMeasured bool) {
 	t := r.trails[id]
 	p := r.partitions[id]
 	isCounted := p.Open != nil && !p.Unheard && p.Open.AllHeard && len(p.Open.Rows) > 0
 	mayVary := r.config.DropsRecords || p.Splits
 	if !mayVary || r.config.StreamOf(id).Backfill {
-		return 0
+		return 0, true
 	}
 	if !isCounted { // as just after a commit: it proves no recovery
-		return t.fall
+		return 0, false
 	}
 	whole := account.Yield{Rows: slices.Max(p.Open.Rows), Offsets: p.Open.Least - t.newest().From}
 	recent := t.drops.Recent(p.Open.Least, whole.Rows)
 	earlier := account.Yield{Rows: whole.Rows - recent.Rows, Offsets: whole.Offsets - recent.Offsets}
 	// A rollup makes ever fewer new rows as its segment fills, so only whole segments compare.
 	if r.config.Rollup {
-		return whole.FallFrom(t.usual)
+		return whole.FallFrom(t.usual), true
 	}
 	usual := cmp.Or(t.usual, earlier)
 	if fall := recent.FallFrom(usual); fall > 0 || recent.Rows > 0 {
-		return fall
+		return fall, true
 	}
-	return whole.FallFrom(t.usual) // a filter that lets little through needs a longer span
+	return whole.FallFrom(t.usual), true // a filter that lets little through needs a longer span
 }
 
 // explainDrop keeps its answer for as long as the drop lasts, so that an alert's text stands still.

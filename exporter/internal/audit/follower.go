@@ -29,8 +29,8 @@ const (
 // A Follower keeps one table's account from its polls. It is not safe for concurrent use.
 // A round costs a table that is well two or three requests, and reads its history only when its segments have changed.
 type Follower struct {
-	// TrustsConfig is as Scope.AcceptsConfigDrops.
-	TrustsConfig bool
+	// AcceptsConfigDrops is as in Scope.
+	AcceptsConfigDrops bool
 
 	table   string
 	sources func() Sources
@@ -124,7 +124,7 @@ func (f *Follower) takeTurn() *lane {
 }
 
 func (f *Follower) newRound(look *facts.Look) *round {
-	a := newAuditor(f.sources(), Options{Table: f.table, Scope: Scope{AcceptsConfigDrops: f.TrustsConfig}, MiBPerSecond: mibPerSecond}, io.Discard)
+	a := newAuditor(f.sources(), Options{Table: f.table, Scope: Scope{AcceptsConfigDrops: f.AcceptsConfigDrops}, MiBPerSecond: mibPerSecond}, io.Discard)
 	a.config = look.Config
 	a.offline = &f.offlineHalf
 	if len(look.LeftBehind()) > 0 { // another topic's offsets would be worse than none

@@ -40,7 +40,7 @@ func TestBadRecords(t *testing.T) {
 		"a total drop": {pinottest.TableSpec{Rate: 10}, true, prefixed, 2, []string{
 			"DROPPING_RECORDS", "five-byte prefix", "Failed to decode StreamMessage", "pinot-remediator recover orders", "!HEALTHY", "!secret", "!tombstones",
 		}},
-		"a total drop, without Kafka access":          {pinottest.TableSpec{Rate: 10}, false, prefixed, 2, []string{"DROPPING_RECORDS", "tombstones would look the same"}},
+		"a total drop, without Kafka access":          {pinottest.TableSpec{Rate: 10}, false, prefixed, 2, []string{"DROPPING_RECORDS", "tombstones would look the same", "If it has none, these are tombstones"}},
 		"tombstones":                                  {pinottest.TableSpec{}, true, tombstones, 0, []string{"HEALTHY", "!rows_dropped"}},
 		"a burst of tombstones, without Kafka access": {pinottest.TableSpec{}, false, func(orders table) { orders.ProduceTombstones(0, 100) }, 0, []string{"HEALTHY"}},
 		"tombstones of an upsert table":               {pinottest.TableSpec{Upsert: "FULL"}, false, tombstones, 0, []string{"!DROPPING_RECORDS"}},
