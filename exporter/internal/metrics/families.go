@@ -42,7 +42,11 @@ func newFamilies() *families {
 }
 
 func (f *families) add(desc *description, value float64, labels []string) {
-	f.samples[desc] = append(f.samples[desc], sample{f.labelSet(desc.labels, labels), value})
+	samples := f.samples[desc]
+	if len(samples) == cap(samples) { // append's own small steps would leave five times the garbage
+		samples = slices.Grow(samples, len(samples))
+	}
+	f.samples[desc] = append(samples, sample{f.labelSet(desc.labels, labels), value})
 }
 
 // Every label passes here. Metrics need no key, so they get no quotation.

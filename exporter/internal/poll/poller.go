@@ -87,12 +87,13 @@ func New(sources func() observe.Sources, options Options, logger log.Logger) *Po
 }
 
 // mostOpenAsks lets the cap be used in full while a reply takes up to a third of a second. With no cap there is no limit.
+// A high cap gets no more than most: when a server hangs, each open request keeps a thread of the controller, and a connection of ours.
 func mostOpenAsks(perSecond float64) int64 {
-	const least = 16
+	const least, most = 16, 128
 	if perSecond == 0 {
 		return math.MaxInt64
 	}
-	return max(least, int64(perSecond/3))
+	return min(max(least, int64(perSecond/3)), most)
 }
 
 // Run polls until ctx ends. Each table has a goroutine of its own, so one that hangs delays no other.
