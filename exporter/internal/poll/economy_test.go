@@ -185,6 +185,21 @@ func TestAHungServerIsOnlyProbed(t *testing.T) {
 	})
 }
 
+func TestAHighCapDoesNotFloodAControllerThatWaitsForAServer(t *testing.T) {
+	withSite(t, 400, pinottest.TableSpec{Partitions: 1, Rate: 1}, 5000, func(s *site) {
+		f := &sickFleet{site: s}
+		s.suffer(f.respond)
+		time.Sleep(30 * time.Second)
+		f.setServer(pinottest.Hung)
+		time.Sleep(25 * time.Second)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.mostOpen > 200 {
+			s.Errorf("%d requests waited at once", f.mostOpen)
+		}
+	})
+}
+
 func TestAStartWhileAServerHangs(t *testing.T) {
 	withSite(t, 200, steady, 50, func(s *site) {
 		f := &sickFleet{site: s}
