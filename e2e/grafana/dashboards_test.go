@@ -77,7 +77,7 @@ func fleetSaysWhatIsWrong(t *testing.T, all screens) {
 
 	wantAmong(t, "faults", stats(all.screen(t, "fleet: faults")), "Partitions down: 1 (red)", "Tables stalled: 2 (red)", "Tables paused: 1")
 	wantAmong(t, "faults", all.panel(t, "fleet: faults", "What is wrong now").lines(t, "severity", "table", "cause"),
-		"1 down | offline | all_replicas_offline", "2 stalled | frozen | consumer_frozen", "3 records missing | holed | hole")
+		"1 down | offline | all_replicas_offline", "2 stalled | frozen | consumer_frozen", "3 records missing | holed | hole", "1 down | dropping | rows_dropped")
 	wantAmong(t, "alerts", all.panel(t, "fleet: killed", "Firing alerts").lines(t, "alertname", "table", "server"),
 		"PinotPartitionDown | offline | "+dash, "PinotServerDown | "+dash+" | "+server1)
 }

@@ -67,7 +67,7 @@ var tables = []pinottest.TableSpec{
 
 func play(t *testing.T) []view {
 	s := newScene(t)
-	s.await(`count(pinot_table_status{status="HEALTHY"}) == %d`, len(tables))
+	s.await(`count(pinot_table_status{status="HEALTHY"}) == %d and on () pinot_table_status{table="dropping", status="DROPPING_RECORDS"}`, len(tables)-1)
 	s.await(`pinot_guard:sighted`)
 	s.await(`pinot_remediator_pinot_up == 1`)
 	s.await(`pinot_guard:findings{finding="watched", table="plain"} unless on (table) pinot_guard:findings{kind!="note"} unless on () pinot_guard:findings{kind!="note", table=""}`)
