@@ -76,7 +76,7 @@ alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
 scrape_configs: %s
 `
 
-// startMonitoring runs Prometheus and Alertmanager until the test ends.
+// startMonitoring runs Prometheus and Alertmanager until the test ends. It returns once the rules know the page's address, which the alerts link to.
 func startMonitoring(t *testing.T, rules, scrapeJobs, routes string) {
 	programs, err := stack.NewPrograms()
 	must(t, err)
@@ -97,5 +97,7 @@ func startMonitoring(t *testing.T, rules, scrapeJobs, routes string) {
 	alertmanager := stack.FreeAddress()
 	start("alertmanager", alertmanager, routes, "--storage.path=alerts", "--cluster.listen-address=")
 	config := fmt.Sprintf(prometheusConfig, writeTemp(t, rules), alertmanager, scrapeJobs)
-	start("prometheus", stack.FreeAddress(), config, "--storage.tsdb.path="+filepath.Join(programs.Dir(), "series"))
+	prometheus := stack.FreeAddress()
+	start("prometheus", prometheus, config, "--storage.tsdb.path="+filepath.Join(programs.Dir(), "series"))
+	must(t, (&stack.Guard{PrometheusURL: "http://" + prometheus}).AwaitSeries(t.Context(), "pinot_guard:page"))
 }
