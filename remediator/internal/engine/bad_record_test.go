@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -112,6 +113,17 @@ func TestDroppedRecordsAreNotSealedUnasked(t *testing.T) {
 		if r := w.Records(0); r.RowsInMemory[0] != r.InStream.To || r.RowsInMemory[1] != r.InStream.To {
 			w.Errorf("%+v", r)
 		}
+	}, withKafka)
+	run(t, "also if a record comes just before each look", busy, func(w *world) {
+		dropFor(w, 2)
+		w.SetDecoder(pinottest.AnyDecoder)
+		w.network = func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/consumingSegmentsInfo") {
+				w.Produce(0, 1)
+			}
+			return deliver(), nil
+		}
+		w.heal(policy.Request{Partition: new(0), Remedy: config.Reset}).healed().sent("/reset", "/reset")
 	}, withKafka)
 	run(t, "also when only one replica has been read again so far", busy, func(w *world) {
 		dropFor(w, 2)

@@ -80,7 +80,7 @@ func (w *worker) lookAgain(c *policy.Case) {
 	turn := w.handle.turn()
 	c.Surveys = nil
 	c.Look = w.watch.Look(w.ctx)
-	if c.Stalled() || c.Failure != "" || c.HasRestarted() || c.Symptom == policy.Copies {
+	if c.Stalled() || c.Failure != "" || c.HasRestarted() || c.Symptom == policy.Copies || c.MayHaveLookedTooSoon() {
 		c.Look = cmp.Or(w.Inspector.Observe(w.ctx, turn, w.watch, c.Symptom), c.Look)
 	}
 	w.handle.noteLaterLook(c.Look)
