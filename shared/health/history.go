@@ -33,8 +33,8 @@ type partitionTrack struct {
 	episode
 	committing   string // the pauseless segment that the episode is about
 	lastPause    time.Time
-	replicas     map[string]*replicaTrack
-	rows         rowCount // at the last look
+	replicas     []*replicaTrack // a map would take five times the memory
+	rows         rowCount        // at the last look
 	standingCopy standingCopy
 	ends         streamEnds
 	// The lag's growth is taken from the older of two samples, which take turns.
@@ -51,6 +51,7 @@ type lagSample struct {
 
 type replicaTrack struct {
 	episode
+	server      string
 	consumers   []pinot.Consumer // as last reported
 	silent      bool             // at the last look
 	silentSince time.Time
@@ -128,16 +129,26 @@ func (h *History) partition(id int) *partitionTrack {
 		h.partitions = map[int]*partitionTrack{}
 	}
 	if h.partitions[id] == nil {
-		h.partitions[id] = &partitionTrack{replicas: map[string]*replicaTrack{}}
+		h.partitions[id] = &partitionTrack{}
 	}
 	return h.partitions[id]
 }
 
-func (t *partitionTrack) replica(server string) *replicaTrack {
-	if t.replicas[server] == nil {
-		t.replicas[server] = &replicaTrack{}
+// known is nil if the server's replica has not been judged.
+func (t *partitionTrack) known(server string) *replicaTrack {
+	for _, replica := range t.replicas {
+		if replica.server == server {
+			return replica
+		}
 	}
-	return t.replicas[server]
+	return nil
+}
+
+func (t *partitionTrack) replica(server string) *replicaTrack {
+	if t.known(server) == nil {
+		t.replicas = append(t.replicas, &replicaTrack{server: server})
+	}
+	return t.known(server)
 }
 
 // lastSegment returns the newest segment that the server has reported.
@@ -149,8 +160,8 @@ func (t *replicaTrack) lastSegment() string {
 }
 
 func (h *History) reported(id int, server string) []pinot.Consumer {
-	if t := h.partitions[id]; t != nil && t.replicas[server] != nil {
-		return t.replicas[server].consumers
+	if t := h.partitions[id]; t != nil && t.known(server) != nil {
+		return t.known(server).consumers
 	}
 	return nil
 }

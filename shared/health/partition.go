@@ -24,7 +24,7 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 
 	stream, _ := o.Config.Locate(id)
 	if o.Pause.Active || o.PausedTopics[stream] {
-		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time, replicas: map[string]*replicaTrack{}}
+		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time}
 		p.Status = Paused
 		p.PausedBacklog = o.pausedBacklog(id)
 		return p
@@ -32,7 +32,7 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 	if present && segment.Count(pinot.Online) < len(segment.Replicas) {
 		h.judgeReplicas(o, limits, segment, &p)
 	} else {
-		clear(track.replicas)
+		track.replicas = nil
 		track.standingCopy = standingCopy{}
 	}
 	own := h.ownFinding(o, limits, id, missing)
@@ -114,7 +114,7 @@ func (h *History) ownFinding(o *Observation, limits Limits, id int, missing []in
 
 func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Segment, p *Partition) {
 	track := h.partition(p.ID)
-	maps.DeleteFunc(track.replicas, func(server string, _ *replicaTrack) bool { return segment.Replicas[server] == "" })
+	track.replicas = slices.DeleteFunc(track.replicas, func(r *replicaTrack) bool { return segment.Replicas[r.server] == "" })
 	track.rows = o.countOf(segment.Name).since(track.rows)
 	if !o.Config.StreamOf(p.ID).IsKafka() {
 		track.standingCopy = track.standingCopy.after(segment.Name, track.rows)
@@ -159,6 +159,7 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 			s.track.consumers = s.consumers
 		} else if !s.track.silent {
 			s.track.silentSince = o.Time
+			s.track.consumers = slices.Clone(s.track.consumers) // or the whole of that report would be kept
 		}
 		s.track.silent = s.consumer == nil
 	}

@@ -221,7 +221,7 @@ func (s subject) peerIsCurrent() bool {
 		if server == s.server || state != pinot.Consuming || peer.consumer == nil || peer.consumer.Dead {
 			continue
 		}
-		if t := s.history.partition(s.id).replicas[server]; peer.moved || !peer.work(s.Observation, s.limits) || t == nil || t.lasted < s.limits.CommitGrace {
+		if t := s.history.partition(s.id).known(server); peer.moved || !peer.work(s.Observation, s.limits) || t == nil || t.lasted < s.limits.CommitGrace {
 			return true
 		}
 	}

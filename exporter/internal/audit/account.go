@@ -30,7 +30,7 @@ type PartitionAccount struct {
 	// Fall is the share of its usual rows that the recent records lack, on a table with a filter, a rollup or an unnest.
 	Fall float64
 	// Clue is set with Dropped, and with a Fall that is more than wavering.
-	Clue     health.Clue
+	Clue     *health.Clue
 	Findings []account.Finding
 	// Accepted has the kinds of which a person has settled every finding.
 	Accepted []account.Kind

@@ -99,17 +99,16 @@ func (r *round) fall(id int) (_ float64, isMeasured bool) {
 }
 
 // explainDrop keeps its answer for as long as the drop lasts, so that an alert's text stands still.
-func (r *round) explainDrop(ctx context.Context, id int, isDropping bool) health.Clue {
+func (r *round) explainDrop(ctx context.Context, id int, isDropping bool) *health.Clue {
 	t := r.trails[id]
 	switch {
 	case !isDropping:
 		t.clue = nil
-		return health.Clue{}
 	case t.clue == nil:
 		recent := offsets.Range{From: t.drops.From(), To: r.partitions[id].Open.Least}
 		t.clue = new(r.whyDropped(ctx, r.look.ConsumersOf(id), recent))
 	}
-	return *t.clue
+	return t.clue
 }
 
 func (a *auditor) whyDropped(ctx context.Context, consumers []pinot.Consumer, dropped offsets.Range) health.Clue {

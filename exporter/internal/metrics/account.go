@@ -57,7 +57,9 @@ func dropClueOf(r poll.Report) (clue health.Clue) {
 	}
 	if r.Account != nil {
 		for _, p := range r.Account.Partitions {
-			clue = cmp.Or(clue, p.Clue)
+			if p.Clue != nil {
+				clue = cmp.Or(clue, *p.Clue)
+			}
 		}
 	}
 	return clue

@@ -61,7 +61,7 @@ func scrape(t *testing.T, snapshot poll.Snapshot, perReplica bool) string {
 }
 
 var lossy = audit.PartitionAccount{
-	ID: 2, Offsets: 1000, Rows: 700, Dropped: 0.3, Fall: 0.9, Clue: health.Clue{Search: "Records are not JSON."},
+	ID: 2, Offsets: 1000, Rows: 700, Dropped: 0.3, Fall: 0.9, Clue: &health.Clue{Search: "Records are not JSON."},
 	Findings: []account.Finding{
 		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 30, MissingRecoverable: 70}},
 		{Kind: account.Hole, Classes: account.Classes{MissingExpired: 5}},

@@ -73,10 +73,12 @@ func (f *families) labelSet(names, values []string) *labelSet {
 
 // each yields the families in order of name. They all use the same dto.Metrics in turn.
 func (f *families) each(yield func(*dto.MetricFamily) bool) {
+	f.pairs = nil // a slow scrape should hold only what it has yet to write
 	var metrics []*dto.Metric
 	byName := func(a, b *description) int { return cmp.Compare(a.name, b.name) }
 	for _, desc := range slices.SortedFunc(maps.Keys(f.samples), byName) {
 		samples := f.samples[desc]
+		metrics = slices.Grow(metrics, max(0, len(samples)-len(metrics)))
 		for len(metrics) < len(samples) {
 			metrics = append(metrics, &dto.Metric{Gauge: &dto.Gauge{}})
 		}
@@ -88,5 +90,6 @@ func (f *families) each(yield func(*dto.MetricFamily) bool) {
 		if !yield(family) {
 			return
 		}
+		delete(f.samples, desc)
 	}
 }

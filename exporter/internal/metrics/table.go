@@ -120,7 +120,6 @@ func (s sink) partition(table string, p health.Partition, perReplica bool) {
 	if left, ok := p.CatchUp(); ok {
 		s.seconds(partitionCatchUp, &left, table, id)
 	}
-	s.causes(table, id, p)
 
 	var offset, upstream *int64
 	for _, r := range p.Replicas {
@@ -138,23 +137,20 @@ func (s sink) partition(table string, p health.Partition, perReplica bool) {
 	}
 	s.count(partitionOffset, offset, table, id)
 	s.count(partitionUpstream, upstream, table, id)
+	s.causes(table, id, p) // last, as the series before it share their labels
 }
 
 // causes gives every replica's cause, since each kind has its own threshold.
 func (s sink) causes(table, id string, p health.Partition) {
 	stall, known := p.Stall()
-	var lasted map[health.Cause]time.Duration
+	lasted := map[health.Cause]time.Duration{} // made here, it stays on the stack
 	var proved time.Duration
 	note := func(f health.Finding) {
 		proved = max(proved, f.Proved)
 		for _, cause := range [...]health.Cause{f.Cause, f.Also} {
-			if cause == "" {
-				continue
+			if cause != "" {
+				lasted[cause] = max(lasted[cause], f.For)
 			}
-			if lasted == nil {
-				lasted = map[health.Cause]time.Duration{}
-			}
-			lasted[cause] = max(lasted[cause], f.For)
 		}
 		if d, ok := f.Stall(); ok {
 			stall = max(stall, d)
