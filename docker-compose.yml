@@ -68,6 +68,8 @@ services:
   prometheus:
     image: prom/prometheus:v2.53.0
     restart: unless-stopped
+    # The objectives look back 30 days.
+    command: [--config.file=/etc/prometheus/prometheus.yml, --storage.tsdb.path=/prometheus, --storage.tsdb.retention.time=31d]
     volumes: ["./alerts:/etc/prometheus:ro"]
     ports: ["127.0.0.1:9090:9090"]
 

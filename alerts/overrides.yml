@@ -12,3 +12,7 @@ groups:
       # - record: pinot_guard:override
       #   labels: {table: nightly_load, threshold: lag_records}
       #   expr: vector(5000000)
+      # A freshness objective: 99% of the time within objective_seconds, which is 60 unless you override that too.
+      # - record: pinot_guard:override
+      #   labels: {tier: gold, threshold: objective_ratio}
+      #   expr: vector(0.99)

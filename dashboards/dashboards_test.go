@@ -16,7 +16,7 @@ import (
 
 func TestStructure(t *testing.T) {
 	files, _ := filepath.Glob("*.json")
-	if len(files) != 4 {
+	if len(files) != 5 {
 		t.Fatalf("dashboards: %q", files)
 	}
 	for _, file := range files {
@@ -38,7 +38,7 @@ func TestStructure(t *testing.T) {
 }
 
 func hasVariable(d dashboard.Dashboard, name string) bool {
-	variables := []string{"__interval", "__rate_interval", "__range", "__value", "__all", "__url_time_range"} // Grafana's own
+	variables := []string{"__interval", "__rate_interval", "__range", "__value", "__data", "__all", "__url_time_range"} // Grafana's own
 	for _, v := range d.Templating.List {
 		variables = append(variables, v.Name)
 	}
@@ -75,6 +75,11 @@ func checkPanels(t *testing.T, file string, panels []dashboard.Panel) {
 	area := func(p dashboard.Panel) image.Rectangle {
 		return image.Rect(p.GridPos.X, p.GridPos.Y, p.GridPos.X+p.GridPos.W, p.GridPos.Y+p.GridPos.H)
 	}
+	showsSeveral := file == "fleet.json" || file == "freshness.json"
+	ofCluster := `cluster="$cluster"`
+	if showsSeveral {
+		ofCluster = `cluster=~"$cluster"`
+	}
 	for i, p := range panels {
 		if p.Description == "" || p.FieldConfig.Defaults.Unit == "" || len(p.Targets) == 0 || p.Datasource.UID != "${datasource}" || area(p).Empty() || area(p).Max.X > 24 {
 			t.Errorf("%s, %s: it lacks a description, a unit, a query, the data source or a place on the grid", file, p.Title)
@@ -89,9 +94,12 @@ func checkPanels(t *testing.T, file string, panels []dashboard.Panel) {
 		}
 		for _, query := range p.Targets {
 			for _, selector := range regexp.MustCompile(`(?:pinot_[\w:]+|ALERTS)(\{[^}]*\})?`).FindAllStringSubmatch(query.Expr, -1) {
-				if !strings.Contains(selector[1], `cluster="$cluster"`) {
+				if !strings.Contains(selector[1], ofCluster) {
 					t.Errorf("%s, %s: %s would mix clusters", file, p.Title, selector[0])
 				}
+			}
+			if merging := regexp.MustCompile(`\b(by|on) \(table`).FindString(query.Expr); showsSeveral && merging != "" {
+				t.Errorf("%s, %s: %s would mix the tables of several clusters", file, p.Title, merging)
 			}
 		}
 	}

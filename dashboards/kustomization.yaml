@@ -11,3 +11,4 @@ configMapGenerator:
       - pinot-guard-table.json=table.json
       - pinot-guard-servers.json=servers.json
       - pinot-guard-guard.json=guard.json
+      - pinot-guard-freshness.json=freshness.json

@@ -13,7 +13,7 @@
     lagging: partition {{ .Labels.partition }} is {{ printf "%.0f" .Value }} records behind, and
     {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}}
     will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}
-  check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
+  check: ${lateStep} No repair helps with lag.
   threshold: ${readThresholds}${showThreshold "lag_records"} records
   broker_rows: ${brokerRows}
   remediation: ${remediation}

@@ -28,8 +28,11 @@
   for: 2m
   severity: warning
   summary: "{{ $labels.server }} is connected to ZooKeeper, and answers for no table"
-  check: Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it.
-  description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream. Stalls of its tables show late.
+  check: >-
+    Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it.
+    {{- range ${ofCluster "count(max by (server) (pinot_server_admin_port_up{%s}) == 0)"} }}
+    The exporter cannot ask {{ .Value }} of the other servers on their admin ports, so their stalls show late.{{ end }}
+  description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream.
 
 - alert: PinotStreamUnreachable
   expr: max by (${cluster}, stream) (last_over_time(pinot_stream_up[1m])) == 0

@@ -32,6 +32,11 @@ withOwner condition: |
 lacks: hole|gap|jump|expired_unread|segments_unreachable|rows_far_short|oldest_deleted|retention_took_new|topic_start_skipped|partition_unread|records_undecodable|rows_hidden
 flaws: overlap|rewind|rows_dropped
 
+# The share of a window that a table was outside its objective, against the share that it may be. Each sample stands for 15 s.
+burnRate window seconds: |
+  (count_over_time(pinot_guard:objective_met[${.window}]) - sum_over_time(pinot_guard:objective_met[${.window}]))
+    * 15 / ${.seconds} / (1 - pinot_guard:objective)
+
 # The alerts that say that Pinot Guard cannot see, and not that something is at fault.
 alertsOfDoubt: PinotExporterDown|PinotRemediatorDown|PinotGuardBehind|PinotGuardImpaired|PinotKafkaAccessFailing|PinotControllerUnreachable|PinotServersNotAnswering|PinotIngestionUnknown
 
@@ -94,6 +99,24 @@ dropSearch: '{{ range ${dropClue} }}{{ .Labels.search }}{{ end }}'
 dropStep: >-
   Compare the producer's format with the table's decoder, schema, transforms and filter. Do not commit, pause or reload the table meanwhile.
   Once its config reads the records, run pinot-remediator recover ${tableArgument}.
+
+worstPartition: ${ofTable "topk(1, pinot_partition_staleness_seconds{bound!='upper', %s})"}
+# Of the partitions that have a reason, this is the one that is furthest behind. Its labels are in $late.
+latestPartition: >-
+  $late := ${ofTable "topk(1, pinot_partition_late_reason{%s} * on (${table}, partition) group_left () max by (${table}, partition) (pinot_partition_staleness_seconds))"}
+ofLate query: printf "${.query}" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query
+lateWords: printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query
+lateCause: >-
+  {{ range ${latestPartition} }}{{ .Labels.reason }} in partition {{ .Labels.partition }} on {{ .Labels.server }}: {{ range ${lateWords} }}{{ .Labels.summary }}{{ end }}.
+  Records a second: {{ range $i, $r := ${ofLate "max by (of) (pinot_partition_late_records_per_second{%s})"} | sortByLabel "of" }}
+  {{- if $i }}, {{ end }}{{ $r.Labels.of }} {{ printf "%.1f" $r.Value }}{{ end }}.
+  {{ range ${ofLate "max(pinot_partition_late_commit_ratio{%s})"} }}Commits take {{ humanizePercentage .Value }} of its time. {{ end }}
+  {{- range ${ofLate "max(pinot_partition_catch_up_seconds{%s})"} }}It will catch up in about {{ humanizeDuration .Value }}.{{ else }}It is not catching up.{{ end }}
+  {{- else }}{{ if ${ofTable "pinot_table_paused{%s} == 1"} }}The table is paused.{{ else }}${stallCause}{{ end }}{{ end }}
+lateStep: >-
+  {{ range ${latestPartition} }}{{ range ${lateWords} }}{{ .Labels.next_step }}{{ end }}{{ else }}Run ${checkCommand} for the next step.{{ end }}
+objective: >-
+  {{ range ${ofTable "max(pinot_guard:objective{%s})"} }}{{ humanizePercentage .Value }}{{ end }} of the time within ${readThresholds}${showThreshold "objective_seconds"} s
 
 brokerRows: '{{ range ${ofTable "max(pinot_table_rows{%s})"} }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
 

@@ -91,6 +91,7 @@
     (
       label_replace(pinot_guard:given_overrides unless on (threshold) pinot_guard:default_threshold, "why", "names no threshold that exists", "", "")
       or ignoring (why) label_replace(pinot_guard:given_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+      or ignoring (why) label_replace(pinot_guard:given_overrides{threshold="objective_ratio"} >= 1, "why", "must be less than 1, such as 0.99", "", "")
       or ignoring (why) label_replace(
         pinot_guard:given_overrides
         unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))

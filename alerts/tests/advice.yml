@@ -1,6 +1,6 @@
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: with no remediator, the page has the table's own next steps, and no other table's
     interval: 15s

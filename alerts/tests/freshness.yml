@@ -1,6 +1,6 @@
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: freshness is breached in seconds or in records, only with a backfill stream, and only if the table will not catch up in time
     interval: 15s

@@ -1,6 +1,6 @@
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: a page has its owner, its exception and its links, and keeps its labels while the exporter is down
     interval: 15s

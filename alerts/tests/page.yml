@@ -1,7 +1,7 @@
 # The rules take a time of 0 to mean "not stalled", so faults here begin at 15 s or later.
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: with repair off it pages at once, but only where no replica consumes
     interval: 15s

@@ -1,7 +1,7 @@
 # The parts that many alerts share: the owner's labels, the thresholds and the state of the remediator.
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: each alert of a table has its team and tier, and comes once
     interval: 15s
@@ -126,7 +126,7 @@ tests:
               threshold: 7 records
               summary: t is far behind its stream
               cause: "lagging: partition 0 is 20000000 records behind, and is not catching up"
-              check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
+              check: Run pinot-exporter check t for the next step. No repair helps with lag.
               description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
               broker_rows: unknown
               remediation: "off"

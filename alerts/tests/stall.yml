@@ -1,7 +1,7 @@
 # The rules take a time of 0 to mean "not stalled", so faults here begin at 15 s or later.
 rule_files: [../rules.yml]
 evaluation_interval: 15s
-group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard]
+group_eval_order: [pinot-guard-thresholds, pinot-guard-stalls, pinot-guard, pinot-guard-objectives]
 tests:
   - name: a stuck replica fires at 600 s, and an idle or briefly frozen one never
     interval: 15s

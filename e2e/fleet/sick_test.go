@@ -3,6 +3,7 @@ package fleet
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,23 +27,30 @@ var sicknesses = []sickness{
 }
 
 // BenchmarkFleetSick runs a test of the poller, which has the shipped intervals and cap in virtual time.
-// Each reply takes 20 ms, or 30 s if it waits for the hung server. A partition of each of 20 tables goes OFFLINE, once in the
-// first minute and once later, and shows when its cause has lasted 10 s. The requests leave out the first reads of the histories.
+// Each reply takes 20 ms, or 30 s if it waits for the hung server. Six tables each get an OFFLINE partition, a dead thread
+// or a freeze, once in the first minute and once later. Such a fault shows when it is known to have lasted 10 s.
+// The requests leave out the first reads of the histories.
 func BenchmarkFleetSick(b *testing.B) {
 	dir := b.TempDir()
 	input := fmt.Sprintf(`{"Tables": %d, "Partitions": %d, "Cap": %d}`, reference.Tables, reference.Partitions, shippedCap)
 	goTest(b, "./exporter/internal/poll", "TestASickFleet", "-fleet="+input, "-fleet-figures="+dir)
 	for _, s := range sicknesses {
 		f := readFigures[struct {
-			Shown, ShownAtOnset []time.Duration
+			Shown, ShownAtOnset map[string][]time.Duration
 			RequestsPerPoll     float64
 			MostOpen            int
 			Recovered           time.Duration
 		}](b, filepath.Join(dir, s.name))
-		slices.Sort(f.Shown)
-		worst := slices.Max(slices.Concat(f.Shown, f.ShownAtOnset))
-		report("One more dead partition shows, while "+s.words, "at most 90 s", worst <= 90*time.Second, "median %.0f s, worst %.0f s; in the first minute, worst %.0f s",
-			f.Shown[len(f.Shown)/2].Seconds(), slices.Max(f.Shown).Seconds(), slices.Max(f.ShownAtOnset).Seconds())
+		target := 90 * time.Second
+		if s.name == "hung" {
+			target = time.Minute
+		}
+		for _, kind := range slices.Sorted(maps.Keys(f.Shown)) {
+			later := slices.Sorted(slices.Values(f.Shown[kind]))
+			atOnset := slices.Max(f.ShownAtOnset[kind])
+			report("One more "+kind+" shows, while "+s.words, fmt.Sprintf("at most %.0f s", target.Seconds()), max(slices.Max(later), atOnset) <= target,
+				"median %.0f s, worst %.0f s; in the first minute, worst %.0f s", later[len(later)/2].Seconds(), slices.Max(later).Seconds(), atOnset.Seconds())
+		}
 		report("Requests per table per poll, while "+s.words, "at most 1.5", f.RequestsPerPoll <= 1.5,
 			"%.2f, and at most %d that wait for a server", f.RequestsPerPoll, f.MostOpen)
 		if s.name != "stalled" {

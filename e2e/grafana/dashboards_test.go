@@ -26,6 +26,7 @@ var checks = map[string]func(*testing.T, screens){
 	"a commit is no fault":                    commitIsNoFault,
 	"replicas stand side by side":             replicasStandSideBySide,
 	"rows are set against offsets":            rowsAreSetAgainstOffsets,
+	"a stall spends the freshness budget":     stallSpendsTheBudget,
 	"lost records show":                       lostRecordsShow,
 	"the first repair shows, and only once":   firstRepairShowsOnce,
 	"a hold of some tables shows":             partialHoldShows,
@@ -80,6 +81,17 @@ func fleetSaysWhatIsWrong(t *testing.T, all screens) {
 		"1 down | offline | all_replicas_offline", "2 stalled | frozen | consumer_frozen", "3 records missing | holed | hole", "1 down | dropping | rows_dropped")
 	wantAmong(t, "alerts", all.panel(t, "fleet: killed", "Firing alerts").lines(t, "alertname", "table", "server"),
 		"PinotPartitionDown | offline | "+dash, "PinotServerDown | "+dash+" | "+server1)
+}
+
+func stallSpendsTheBudget(t *testing.T, all screens) {
+	const objectives, spent = "Objectives, over 30 days", "What has spent the budget"
+	wantExactly(t, "calm", all.panel(t, "freshness: calm", objectives).lines(t, "table", "objective", "attainment", "budget left"), "frozen | 99.00% | 100.00% | 100.00%")
+	wantExactly(t, "calm", all.panel(t, "freshness: calm", spent).lines(t, "table"))
+	wantAmong(t, "frozen", all.panel(t, "freshness: killed", spent).lines(t, "table", "cause"), "frozen | consumer_frozen")
+	if left := all.panel(t, "freshness: killed", objectives).lines(t, "budget left"); len(left) != 1 || !strings.HasPrefix(left[0], "-") {
+		t.Errorf("after a stall of most of the time, the budget left is %q", left)
+	}
+	wantAmong(t, "OFFLINE", all.panel(t, "table: offline", "Staleness").current(), "partition 1, at least", "partition 0, at most")
 }
 
 func onlyACheckedTableGetsAnAllClear(t *testing.T, all screens) {

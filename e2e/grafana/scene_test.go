@@ -35,6 +35,18 @@ const standIns = `
       - record: pinot_partition_faulty_segments
         labels: {cluster: pinot, table: miscopied, partition: "0", finding: copies_differ}
         expr: vector(2)
+      - record: pinot_guard:override
+        labels: {table: frozen, threshold: objective_ratio}
+        expr: vector(0.99)
+      - record: pinot_guard:override
+        labels: {table: frozen, threshold: objective_seconds}
+        expr: vector(5)
+      - record: pinot_table_staleness_seconds
+        labels: {cluster: pinot, table: holed}
+        expr: vector(0)
+      - record: pinot_partition_staleness_seconds
+        labels: {cluster: pinot, table: holed, partition: "0"}
+        expr: vector(0)
       - record: pinot_exporter_kafka_up
         labels: {cluster: pinot}
         expr: vector(1)
@@ -71,7 +83,7 @@ func play(t *testing.T) []view {
 	s.await(`pinot_guard:sighted`)
 	s.await(`pinot_remediator_pinot_up == 1`)
 	s.await(`pinot_guard:findings{finding="watched", table="plain"} unless on (table) pinot_guard:findings{kind!="note"} unless on () pinot_guard:findings{kind!="note", table=""}`)
-	s.look("calm", "fleet", "guard", "servers")
+	s.look("calm", "freshness", "fleet", "guard", "servers")
 	for _, name := range []string{"plain", "miscopied", "kinesis"} {
 		s.lookAlso(name, "fleet", "table", name)
 	}
@@ -92,7 +104,7 @@ func play(t *testing.T) []view {
 
 	s.pinot.setServer(1, pinottest.Killed)
 	s.await(`(pinot_server_up == 0) and on () ALERTS{alertname="PinotServerDown", alertstate="firing"}`)
-	s.look("killed", "fleet", "servers")
+	s.look("killed", "freshness", "fleet", "servers")
 
 	s.guard.Exporter.Stop(syscall.SIGKILL)
 	s.await(`absent(pinot_up) and absent(pinot_guard:sighted)`)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/pinot-guard/pinot-guard/e2e/internal/past"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -33,12 +34,12 @@ func TestPageEmpty(t *testing.T) {
 	b.screen("empty-history", "/history", "The journal has no incident")
 	b.screen("empty-gaps", "/gaps", "has none")
 	b.screen("empty-table", "/?table=orders_REALTIME", "No incident is open for this table", "pinot-exporter check orders")
-	b.screen("markup-table", "/?table="+url.QueryEscape(markup), markup)
+	b.screen("markup-table", "/?table="+url.QueryEscape(past.Markup), past.Markup)
 	b.screen("missing", "/incidents/999", "No such incident")
 
 	const lag = `{"alerts": [{"status": %q, "labels": {"alertname": "PinotCriticalLag", "table": "orders"}, "annotations": {"summary": %q}}]}`
-	s.call(http.MethodPost, "/webhook", fmt.Sprintf(lag, "firing", markup))
-	b.screen("alert", "/", "At fault: 1 alert is firing", "PinotCriticalLag orders", markup)
+	s.call(http.MethodPost, "/webhook", fmt.Sprintf(lag, "firing", past.Markup))
+	b.screen("alert", "/", "At fault: 1 alert is firing", "PinotCriticalLag orders", past.Markup)
 	b.screen("alert-table", "/?table=orders", "PinotCriticalLag is firing")
 	s.call(http.MethodPost, "/webhook", fmt.Sprintf(lag, "resolved", ""))
 
@@ -67,12 +68,12 @@ func TestPageDryRun(t *testing.T) {
 func TestPageWith5000Incidents(t *testing.T) {
 	const total, storm, single = 5000, 200, 4
 	s := newSite(t)
-	s.writeJournal(total - storm - single)
+	must(t, past.Write(s.dir, total-storm-single))
 	s.pinot.AddTable(pinottest.TableSpec{Name: "metrics"})
 	orders := s.pinot.AddTable(pinottest.TableSpec{Name: "orders", Rate: 100})
 	payments := s.pinot.AddTable(pinottest.TableSpec{Name: "payments", Rate: 100, Upsert: "PARTIAL"})
 	logins := s.pinot.AddTable(pinottest.TableSpec{Name: "logins", Rate: 100})
-	s.pinot.AddTable(pinottest.TableSpec{Name: "clicks"}).Pause("ADMINISTRATIVE", exception)
+	s.pinot.AddTable(pinottest.TableSpec{Name: "clicks"}).Pause("ADMINISTRATIVE", past.Exception)
 	s.start("remediation: {max_replay_age: 1h}", append(live, "--verify.timeout=5s", "--drain.timeout=5s", "--cluster=production")...)
 	s.heartbeat(5)
 	b := newBrowser(t, s.URL).logIn()
@@ -107,7 +108,7 @@ func TestPageWith5000Incidents(t *testing.T) {
 	s.alert("clicks")
 	paused := s.awaitIncident("clicks", "paused_by_others")
 	b.screen("paused", paused, "paused_by_others")
-	b.expect(markup)
+	b.expect(past.Markup)
 
 	b.screen("lost", "/incidents/1", "Over, but records were lost", "Lost 13,922 of 18,422 records")
 	b.expect("!100%")
@@ -115,7 +116,7 @@ func TestPageWith5000Incidents(t *testing.T) {
 		t.Errorf("an incident that lost records shows %q in green", green)
 	}
 	b.screen("exception", "/incidents/2", "not seen to recover")
-	b.expect(exception)
+	b.expect(past.Exception)
 	b.screen("closed-refusal", "/incidents/5", "Over: the table was consuming again")
 	b.expectIn(result(b, chromedp.Text(chromedp.CSS(".verdict"))), []string{"!Restart"})
 	b.screen("table", "/?table=events_007", "No incident is open for this table", "History")

@@ -30,6 +30,8 @@ type Look struct {
 	DoneWithout map[int]error
 	// Hung has the table's servers that keep the controller waiting. Only the exporter's polls know of them.
 	Hung []string
+	// OutOfReach has the other servers, if they then cannot be asked themselves.
+	OutOfReach []string
 	// Dropped has the replicas that a reset has taken from their server and never finished with. External has them OFFLINE.
 	Dropped []pinot.Replica
 	// Reused means that the reports were as before, so that the config and the details are those of an earlier look.

@@ -33,10 +33,14 @@ type Sources struct {
 // A Cluster holds what the looks at its tables share.
 type Cluster struct {
 	Sources func() Sources
+	// ReadsOn gives how many records a second all watched tables read on a server. Without it, each table counts only its own.
+	ReadsOn func(server string) float64
 
 	live       sharedRead[[]string]
 	restarting sharedRead[bool]
+	adminPorts sharedRead[pinot.AdminPort]
 	protection protectionReads
+	limits     limitReads
 	failures   topicFailures
 	shapes     knownShapes
 	startups   startupMemory
@@ -71,4 +75,11 @@ func (c *Cluster) ServerStates(ctx context.Context, servers []string, keep time.
 		}
 	}
 	return states, failure
+}
+
+// AdminPortOf shares its answer for a minute.
+func (c *Cluster) AdminPortOf(ctx context.Context, server string) (pinot.AdminPort, error) {
+	return c.adminPorts.get(ctx, server, time.Minute, func(ctx context.Context) (pinot.AdminPort, error) {
+		return c.Sources().Pinot.AdminPortOf(ctx, server)
+	})
 }

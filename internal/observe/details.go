@@ -146,7 +146,7 @@ func (r *Reading) OwnDoubts(away map[string]bool) []int {
 	for id, segment := range o.Ideal.Newest {
 		segment.Replicas = maps.Clone(segment.Replicas)
 		maps.DeleteFunc(segment.Replicas, func(server string, state pinot.State) bool {
-			isOnlyUnasked := o.Unasked != "" && o.ExternalState(id, server) == pinot.Consuming
+			isOnlyUnasked := o.Unasked != "" && len(o.Consumers.Of(id, server)) == 0 && o.ExternalState(id, server) == pinot.Consuming
 			return state == pinot.Consuming && (away[server] || o.Servers[server].Down || isOnlyUnasked)
 		})
 		o.Ideal.Newest[id] = segment

@@ -12,7 +12,7 @@ import (
 const (
 	shareReleaseFor = 10 * time.Minute
 	// A change of the cluster's config takes effect at once.
-	shareProtectionFor = 15 * time.Second
+	shareClusterConfigFor = 15 * time.Second
 	// A firewall that drops our packets to a server's admin port must not hold a look up.
 	adminPortPatience = 2 * time.Second
 )
@@ -31,9 +31,9 @@ type protectionAnswer struct {
 }
 
 // readProtection says, for each server on which a consumer stands still, whether Pinot may have parked it.
-func (r *Reading) readProtection(ctx context.Context) {
+func (r *Reading) readProtection(ctx context.Context, servers []string) {
 	l := r.Look
-	for _, server := range r.watch.history.StandingOn(&l.Observation, r.Limits) {
+	for _, server := range servers {
 		if l.Protection == nil {
 			l.Protection = map[string]health.Protection{}
 		}
@@ -68,7 +68,7 @@ func (r *protectionReads) modeOf(ctx context.Context, client *pinot.Client, tabl
 }
 
 func shareAnswer(ctx context.Context, shared *sharedRead[protectionAnswer], key string, read func(context.Context) (pinot.Protection, error)) protectionAnswer {
-	answer, err := shared.get(ctx, key, shareProtectionFor, func(ctx context.Context) (protectionAnswer, error) {
+	answer, err := shared.get(ctx, key, shareClusterConfigFor, func(ctx context.Context) (protectionAnswer, error) {
 		mode, err := read(ctx)
 		return protectionAnswer{mode, err}, nil
 	})

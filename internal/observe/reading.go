@@ -127,9 +127,15 @@ func (r *Reading) Judge(ctx context.Context, err error) *facts.Look {
 	look := r.Look
 	look.Controller = r.Pinot.Address()
 	if w.inDoubt {
-		r.readProtection(ctx)
+		standingOn := w.history.StandingOn(&look.Observation, r.Limits)
+		r.readProtection(ctx, standingOn)
+		r.readLimits(ctx, standingOn)
+	}
+	if err == nil && look.Servers == nil {
+		r.readStarting(ctx)
 	}
 	look.Verdict = w.history.Judge(&look.Observation, r.Limits)
+	r.explainLateness(ctx)
 	r.addClues(ctx)
 	if len(look.LeftBehind()) > 0 { // to see the topic come back
 		w.ForgetConfig()

@@ -9,6 +9,7 @@ const (
 	Proved     = 40 * time.Second
 	Dead       = 10 * time.Second
 	LagRecords = 50_000
+	Stale      = 10 * time.Minute
 )
 
 // A Threshold is a number in the alert rules that a user may change.
@@ -24,6 +25,9 @@ var OfTables = []Threshold{
 	{"proved_seconds", Proved.Seconds(), "How long a stall may last once nothing routine can explain it. An override of stall_seconds sets this too."},
 	{"dead_seconds", Dead.Seconds(), "How long a replica may be known to be dead."},
 	{"lag_records", LagRecords, "How many records the slowest replica may be behind."},
+	{"stale_seconds", Stale.Seconds(), "How long the oldest record that a query may lack may have waited."},
+	{"objective_ratio", 0, "The share of the time for which a table should be within objective_seconds, such as 0.99. With 0 it has no objective."},
+	{"objective_seconds", 60, "How stale a table may be, and still meet its objective."},
 	{"repair_seconds", 900, "How long the remediator has, before a partition with no consuming replica pages."},
 	{"retention_seconds", 21_600, "How long before retention takes uncommitted or dropped records to warn. Half of the retention is used if that is less."},
 	{"freshness_seconds", 900, "How far behind in time a table with a backfill stream may be."},

@@ -116,7 +116,7 @@ var causes = []explainedCause{
 		"Check that the table is meant to read that partition."}},
 	{ServerDown, Explanation{Outage, "the replica's server is down",
 		"Start the server."}},
-	{Lagging, Explanation{Notice, "the consumer is moving, but is far behind",
+	{Lagging, Explanation{Notice, "the partition is not stalled, but is far behind",
 		"If it is not catching up, check the rate limit and the server's load, or add partitions."}},
 	{FaultyCopies, Explanation{Notice, "a finished segment lacks a copy, or its replicas differ",
 		"Leave its servers running, as one of them may have the only whole copy."}},

@@ -37,16 +37,12 @@ type partitionTrack struct {
 	rows         rowCount        // at the last look
 	standingCopy standingCopy
 	ends         streamEnds
-	// The lag's growth is taken from the older of two samples, which take turns.
-	older, newer lagSample
-	// A burst would hide, for minutes, that the lag has fallen ever since. So the current fall is timed too.
-	peak, last lagSample
-	falls      int
-}
-
-type lagSample struct {
-	at  time.Time
-	lag int64
+	// served is the offset up to which queries were last known to get every record.
+	served int64
+	flow   flowMeter
+	// share is that of the topic's rate limit when the segment began. A consumer keeps the one with which it started.
+	share   float64
+	commits commitClock
 }
 
 type replicaTrack struct {
@@ -61,6 +57,8 @@ type replicaTrack struct {
 	waitingSince time.Time
 	// looksLeftBehind counts the looks at which it stood there, and a peer read on.
 	looksLeftBehind int
+	// looksMoved counts the last looks in a row at which it had read on.
+	looksMoved int
 	// reportedFault is what was wrong when the replica was last reported, if anything. Silence does not end it.
 	reportedFault *Replica
 	// hadWork means that the replica was moving, with a backlog, at the last look.
@@ -237,29 +235,4 @@ func (h *History) noteClocks(o *Observation) {
 			h.clocks[c.Server] = c.LastRow
 		}
 	}
-}
-
-const (
-	lagSampleEvery = 150 * time.Second
-	fallsToBelieve = 3
-)
-
-func (t *partitionTrack) lagGrowth(now time.Time, lag int64) *float64 {
-	if t.newer.at.IsZero() || now.Sub(t.newer.at) > 2*lagSampleEvery {
-		t.older, t.newer = lagSample{now, lag}, lagSample{now, lag}
-	} else if now.Sub(t.newer.at) >= lagSampleEvery {
-		t.older, t.newer = t.newer, lagSample{now, lag}
-	}
-	if t.falls++; lag >= t.last.lag {
-		t.peak, t.falls = lagSample{now, lag}, 0
-	}
-	t.last = lagSample{now, lag}
-	from := t.older
-	if t.falls >= fallsToBelieve && t.peak.at.After(from.at) && lag >= from.lag {
-		from = t.peak
-	}
-	if !now.After(from.at) {
-		return nil
-	}
-	return new(float64(lag-from.lag) / now.Sub(from.at).Seconds())
 }

@@ -23,7 +23,7 @@ type Observation struct {
 	Ideal      pinot.View
 	Consumers  pinot.Consumers
 	Committing map[int][]string // on pauseless tables; nil is unknown
-	// Unasked says why Consumers is empty, if Pinot was not asked for them.
+	// Unasked says why the controller was not asked for Consumers. They are then those of the servers that have answered themselves.
 	Unasked string
 
 	// The details are read only when History.Doubts names a partition.
@@ -46,6 +46,8 @@ type Observation struct {
 	PausedTopics map[int]bool
 	// Protection has, of the servers that History.StandingOn named, those that may park the table's consumers.
 	Protection map[string]Protection
+	// ServerLimits has the rate limits of those servers.
+	ServerLimits map[string]pinot.ServerLimit
 
 	// With Kafka access, Topics has an entry for each of Config.Streams.
 	Topics []Topic
@@ -79,7 +81,7 @@ type ServerState struct {
 	Restarting bool
 }
 
-// Limits are the judge's allowances. The exporter leaves MaxStall and MaxLag at 0, as those thresholds are the alert rules'.
+// Limits are the judge's allowances. The exporter leaves MaxStall, MaxLag and MaxStaleness at 0, as those thresholds are the alert rules'.
 type Limits struct {
 	CommitGrace  time.Duration // how long a commit may take
 	RestartGrace time.Duration // how long a restarting server is excused while a peer is current
@@ -89,6 +91,8 @@ type Limits struct {
 	// MaxProvedStall takes the place of MaxStall for a cause that is Proved, unless it is 0.
 	MaxProvedStall time.Duration
 	MaxLag         int64 // more than this is CRITICAL_LAG; 0 is no limit
+	// MaxStaleness is the same for how long a record is known to have waited.
+	MaxStaleness time.Duration
 	// MaxIdle is the longest that a user says a partition may get no record. It matters only where the stream's end is unknown. 0 is no limit.
 	MaxIdle time.Duration
 	// Backdate dates a freeze that began before the first observation from Pinot's timestamps. It is for short looks.

@@ -24,9 +24,10 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 
 	stream, _ := o.Config.Locate(id)
 	if o.Pause.Active || o.PausedTopics[stream] {
-		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time}
+		*track = partitionTrack{episode: episode{wasClear: true}, lastPause: o.Time, ends: track.ends, served: track.served}
 		p.Status = Paused
 		p.PausedBacklog = o.pausedBacklog(id)
+		p.Staleness = h.judgeStaleness(o, limits, &p)
 		return p
 	}
 	if present && segment.Count(pinot.Online) < len(segment.Replicas) {
@@ -45,13 +46,63 @@ func (h *History) judgePartition(o *Observation, limits Limits, id int, missing 
 	if len(p.Replicas) == 0 && own.Status == StalledCommit {
 		p.Consuming = new(0)
 	}
-	if p.Lag != nil {
-		p.LagGrowth = track.lagGrowth(o.Time, *p.Lag)
+	h.judgePace(o, limits, &p)
+	return p
+}
+
+// judgePace says how far behind a partition is, and how fast it goes.
+func (h *History) judgePace(o *Observation, limits Limits, p *Partition) {
+	track := h.partition(p.ID)
+	slowest, isRead := p.slowest()
+	if isRead {
+		if slowest.Consumer.Segment != track.commits.segment {
+			track.share = o.shareOfLimit(p.ID)
+		}
+		p.Flow = track.flow.measure(flowSample{at: o.Time, lag: *slowest.Lag, end: *slowest.Upstream})
+		p.Flow.evenOut(track.share, o.Config.StreamOf(p.ID).RateLimit)
+		track.commits.note(o, slowest, h.sinceLastLook(o))
+	}
+	p.LastCommit = track.commits.last
+	p.Staleness = h.judgeStaleness(o, limits, p)
+	if isRead && p.Flow.keepsUp(*p.Lag, limits) && p.Staleness.AtLeast < lateFrom {
+		track.flow.noteKeptUp(p.Flow)
+		track.commits.noteKeptUp()
+	}
+	if limits.MaxStaleness > 0 && p.Staleness.AtLeast > limits.MaxStaleness && p.Status == Healthy {
+		p.Finding = Finding{Status: CriticalLag, Cause: Lagging}
+	}
+	isLate := p.Staleness.AtLeast >= lateFrom || p.Cause == Lagging
+	if isLate && p.Flow != nil && (p.Status == Healthy || p.Status == CriticalLag) {
+		p.Late = &Lateness{
+			Server:       slowest.Server,
+			CommitShare:  track.commits.share(slowest, *p.Flow),
+			hasCommitted: track.commits.hasFinished,
+			isSteady:     h.readsSteadily(slowest.Server),
+			share:        track.share,
+			usual:        track.flow.usual,
+		}
 	}
 	if p.Cause == Lagging {
-		p.Evidence = p.lagEvidence()
+		p.Evidence = p.LateEvidence()
 	}
-	return p
+}
+
+// slowest returns the replica whose lag is the partition's.
+func (p *Partition) slowest() (_ Replica, isRead bool) {
+	for _, r := range p.Replicas {
+		if p.Lag != nil && r.Lag != nil && *r.Lag == *p.Lag {
+			return r, true
+		}
+	}
+	return Replica{}, false
+}
+
+// sinceLastLook is 0 at the first.
+func (h *History) sinceLastLook(o *Observation) time.Duration {
+	if h.previous.IsZero() {
+		return 0
+	}
+	return o.Time.Sub(h.previous)
 }
 
 // ownFinding looks for the faults that are no one replica's.
@@ -144,9 +195,11 @@ func (h *History) judgeReplicas(o *Observation, limits Limits, segment pinot.Seg
 	if consuming > 0 || !uncertain {
 		p.Consuming = &consuming
 	}
-	track.noteStreamEnd(o.Time, subjects)
 	// Only now, since each replica was compared with its peers' previous reports.
 	for _, s := range subjects {
+		if s.track.looksMoved++; !s.moved {
+			s.track.looksMoved = 0
+		}
 		s.track.hadWork = s.moved && !s.consumer.Dead && s.work(o, limits)
 		switch {
 		case s.counted() && !s.rows.grew:
@@ -187,12 +240,4 @@ func (o *Observation) retentionLeft(id int, limits Limits) *time.Duration {
 		return new(max(0, record.KeptFrom().Add(retention).Sub(o.Time)))
 	}
 	return nil
-}
-
-func (p Partition) lagEvidence() string {
-	behind := fmt.Sprintf("partition %d is %d records behind", p.ID, *p.Lag)
-	if left, ok := p.CatchUp(); ok {
-		return fmt.Sprintf("%s, and will catch up in about %s", behind, left.Round(time.Second))
-	}
-	return behind + ", and is not catching up"
 }

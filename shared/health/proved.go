@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/threshold"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 // A freeze is proved once nothing routine can explain it. The alert rules then wait for less time.
@@ -13,6 +14,8 @@ const (
 	leastLooksLeftBehind = 2
 	// A consumer under a rate limit may stand still for this many of its sleeps.
 	sleepsAllowed = 2
+	// A server's limit never hides a freeze for longer than any stall may take to show.
+	longestServerSleep = threshold.Stall / sleepsAllowed
 	// A server goes by its own clock when it commits for the flush time.
 	mostClockSkew = 5 * time.Minute
 
@@ -66,16 +69,56 @@ func (s subject) mayBeAsleep(r Replica) bool {
 	return isKnown && r.For < sleepsAllowed*sleep && s.isPlainFreeze(r)
 }
 
-// longestSleep is the time that a consumer waits after a full batch, under its share of the topic's rate limit.
+// longestSleep is the time that a consumer waits after a full batch, under its share of the topic's rate limit and of its server's.
+// Other tables may take the server's too, and make the sleep longer.
 func (s subject) longestSleep() (_ time.Duration, isKnown bool) {
-	const mostSeconds = 24 * 3600
 	limit := s.Config.StreamOf(s.id).RateLimit
-	if limit.PerSecond == 0 {
-		return 0, !limit.IsGuess
+	sleep := s.topicSleep(s.id)
+	if perSecond := s.ServerLimits[s.server].PerSecond; perSecond > 0 && !s.history.readsSteadily(s.server) {
+		seconds := float64(limit.BatchOrDefault()*s.consumersOn(s.server)) / perSecond
+		sleep += time.Duration(min(seconds, longestServerSleep.Seconds()) * float64(time.Second))
 	}
-	stream, _ := s.Config.Locate(s.id)
-	seconds := float64(limit.Batch) * float64(s.partitionCount(stream)) / limit.PerSecond
-	return time.Duration(min(seconds, mostSeconds) * float64(time.Second)), !limit.IsGuess
+	return sleep, !limit.IsGuess
+}
+
+func (o *Observation) topicSleep(id int) time.Duration {
+	const mostSeconds = 24 * 3600
+	share := o.shareOfLimit(id)
+	if share == 0 {
+		return 0
+	}
+	return time.Duration(min(float64(o.Config.StreamOf(id).RateLimit.Batch)/share, mostSeconds) * float64(time.Second))
+}
+
+// shareOfLimit is how many records a second the topic's rate limit leaves a partition, or 0 if there is none.
+func (o *Observation) shareOfLimit(id int) float64 {
+	perSecond := o.Config.StreamOf(id).RateLimit.PerSecond
+	if perSecond == 0 {
+		return 0
+	}
+	stream, _ := o.Config.Locate(id)
+	return perSecond / float64(max(1, o.partitionCount(stream)))
+}
+
+// readsSteadily reports whether some consumer of a server has read on at several looks in a row.
+// A server's limit lets its consumers go in turn, so none has then slept for longer than between two looks.
+func (h *History) readsSteadily(server string) bool {
+	const steadyLooks = 2
+	for _, track := range h.partitions {
+		if replica := track.known(server); replica != nil && replica.looksMoved >= steadyLooks {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Observation) consumersOn(server string) (n int) {
+	for _, segment := range o.Ideal.Newest {
+		if segment.Replicas[server] == pinot.Consuming {
+			n++
+		}
+	}
+	return n
 }
 
 // noteDead takes a finding that no grace holds back.

@@ -20,6 +20,7 @@ func (s subject) judge() Replica {
 		s.explainFreeze(&r.Finding)
 	}
 	s.remember(r)
+	r.isDue = r.Cause == CommitFailing || r.Cause == CommitHalfFinished
 	r.Waited = s.noteWaiting()
 	r.Barren = s.noteBarren()
 	r.Server, r.Consumer, r.Upstream = s.server, s.consumer, s.upstream

@@ -95,8 +95,11 @@ type Partition struct {
 	LagTime *time.Duration
 	// PausedBacklog is how many offsets have come since a pause. It needs Kafka access.
 	PausedBacklog *int64
-	// LagGrowth is in records a second over the last few minutes, and negative while catching up.
-	LagGrowth *float64
+	Flow          *Flow
+	Staleness     Staleness
+	// Late is set if records wait long, though the partition is not stalled, and a reason shows.
+	Late       *Lateness
+	LastCommit Commit
 	// RetentionLeft is the time until the stream deletes the oldest record that Pinot has not committed.
 	RetentionLeft *time.Duration
 	Retention     time.Duration
@@ -113,14 +116,29 @@ type Clue struct {
 // HasException reports whether Pinot has kept one.
 func (c Clue) HasException() bool { return c.Exception != pinot.Exception{} }
 
-// CatchUp returns how long the lag will take to clear, if it is shrinking.
-func (p Partition) CatchUp() (time.Duration, bool) {
-	const year = 365 * 24 * 3600
-	if p.Lag == nil || p.LagGrowth == nil || *p.LagGrowth >= 0 {
-		return 0, false
+// replicaOn is zero if the server has no replica that was judged.
+func (p *Partition) replicaOn(server string) Replica {
+	for i := range p.Replicas {
+		if p.Replicas[i].Server == server {
+			return p.Replicas[i]
+		}
 	}
-	seconds := float64(*p.Lag) / -*p.LagGrowth
-	return time.Duration(seconds * float64(time.Second)), seconds < year
+	return Replica{}
+}
+
+// ReadsOn estimates how many records a second the table reads on a server.
+func (t Table) ReadsOn(server string) (reads float64) {
+	for i := range t.Partitions {
+		p := &t.Partitions[i]
+		switch r := p.replicaOn(server); {
+		case p.Flow == nil || r.Lag == nil:
+		case *r.Lag*farMore >= *p.Lag:
+			reads += p.Flow.Reads
+		default:
+			reads += p.Flow.Arrives
+		}
+	}
+	return reads
 }
 
 // A Replica is the verdict on one server's part in a partition. A nil field is unknown.
@@ -143,4 +161,6 @@ type Replica struct {
 	Barren Barren
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string
+	// isDue means that it stands because its segment should commit.
+	isDue bool
 }

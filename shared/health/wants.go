@@ -1,39 +1,64 @@
 package health
 
 import (
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// Probes names the positions whose next record would help: where a replica stands still
-// before a backlog, and where the records that Pinot has not committed begin.
+// Probes names the positions whose next record would help: where a replica stands still before a backlog,
+// where the records that Pinot has not committed begin, and where those begin that came after we began to watch.
 func (h *History) Probes(o *Observation, limits Limits) []Probe {
-	var probes []Probe
-	add := func(p Probe) {
-		if !slices.Contains(probes, p) {
-			probes = append(probes, p)
-		}
-	}
-	for id, segment := range o.Ideal.Newest {
+	var forVerdict, forStaleness []Probe
+	for _, id := range slices.AppendSeq(o.missing(), maps.Keys(o.Ideal.Newest)) {
 		held, ok := o.Held(id)
 		if !ok {
 			continue
 		}
-		if from, ok := o.uncommitted(id); ok && o.topic(id).Retention > 0 && held.From <= from && from < held.To {
-			add(Probe{id, from})
+		add := func(to *[]Probe, offset int64) {
+			if p := (Probe{id, offset}); held.Has(offset) && !slices.Contains(forVerdict, p) && !slices.Contains(*to, p) {
+				*to = append(*to, p)
+			}
 		}
-		for server := range segment.Replicas {
+		if from, ok := o.uncommitted(id); ok && o.topic(id).Retention > 0 {
+			add(&forVerdict, from)
+		}
+		slowest := int64(math.MaxInt64)
+		for server := range o.Ideal.Newest[id].Replicas {
 			r := h.read(o, id, server)
-			if r.lag == nil || *r.lag <= 0 || r.offset < held.From {
+			if r.lag == nil {
 				continue
 			}
-			if !r.moved || r.consumer.AvailabilityLag == nil && *r.lag > limits.MarkerLag {
-				add(Probe{id, r.offset})
+			slowest = min(slowest, r.offset)
+			if *r.lag > 0 && (!r.moved || r.consumer.AvailabilityLag == nil && *r.lag > limits.MarkerLag) {
+				add(&forVerdict, r.offset)
+			}
+		}
+		if from, ok := o.firstUnserved(id); ok && slowest == math.MaxInt64 {
+			slowest = from
+			add(&forStaleness, from)
+		}
+		if track := h.partitions[id]; track != nil {
+			if witness, isNeeded := track.ends.witness(slowest); isNeeded {
+				add(&forStaleness, witness.offset)
 			}
 		}
 	}
-	return probes
+	return append(forVerdict, forStaleness...) // the reads end at the first that fails
+}
+
+// FarBehindOn names the servers on which a replica reads old records that a peer has read. They may be starting, and out of routing.
+func (h *History) FarBehindOn(o *Observation, limits Limits) (servers []string) {
+	for i := range o.Consumers.List {
+		c := &o.Consumers.List[i]
+		readsOld := c.AvailabilityLag != nil && *c.AvailabilityLag >= lateFrom
+		if readsOld && !slices.Contains(servers, c.Server) && h.read(o, c.Partition, c.Server).behindPeer > limits.MarkerLag {
+			servers = append(servers, c.Server)
+		}
+	}
+	return servers
 }
 
 // Doubts names the partitions that cannot be judged without the details. For a healthy table there are none.

@@ -65,14 +65,16 @@ func SortConsumers(list []Consumer) {
 type consumerJSON struct {
 	ServerName string `json:"serverName"`
 	// Neither this nor the time stamp tells stuck from idle: a frozen consumer says CONSUMING, and a dead partition is not in the reply.
-	ConsumerState         string    `json:"consumerState"`
-	LastConsumedTimestamp int64     `json:"lastConsumedTimestamp"`
-	PartitionToOffsetMap  onlyValue `json:"partitionToOffsetMap"`
-	PartitionOffsetInfo   *struct {
-		Current         onlyValue `json:"currentOffsetsMap"`
-		Upstream        onlyValue `json:"latestUpstreamOffsetMap"`
-		AvailabilityLag onlyValue `json:"availabilityLagMsMap"`
-	} `json:"partitionOffsetInfo"`
+	ConsumerState         string          `json:"consumerState"`
+	LastConsumedTimestamp int64           `json:"lastConsumedTimestamp"`
+	PartitionToOffsetMap  onlyValue       `json:"partitionToOffsetMap"`
+	PartitionOffsetInfo   *offsetInfoJSON `json:"partitionOffsetInfo"`
+}
+
+type offsetInfoJSON struct {
+	Current         onlyValue `json:"currentOffsetsMap"`
+	Upstream        onlyValue `json:"latestUpstreamOffsetMap"`
+	AvailabilityLag onlyValue `json:"availabilityLagMsMap"`
 }
 
 // An onlyValue is the text in a map from a partition id, which has one entry. It is empty if Pinot does not know.
@@ -91,11 +93,15 @@ func (v *onlyValue) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		case value.Kind() != '"':
 			return fmt.Errorf("found %s where a string should be", value.Kind())
 		}
-		if text := value.String(); text != "UNKNOWN" && text != "NOT_CALCULATED" {
-			*v = onlyValue(unbroken(text))
-		}
+		v.set(value.String())
 		return nil
 	})
+}
+
+func (v *onlyValue) set(text string) {
+	if text != "UNKNOWN" && text != "NOT_CALCULATED" {
+		*v = onlyValue(unbroken(text))
+	}
 }
 
 // Consumers asks the table's servers what they are reading. Each call makes every server ask the stream once per replica.
@@ -160,15 +166,15 @@ func (c *Consumers) decodeSegment(d *jsontext.Decoder, segment string) error {
 		if err := json.UnmarshalDecode(d, &replica); err != nil {
 			return err
 		}
-		consumer := replica.consumer()
-		consumer.Segment, consumer.Partition, consumer.Sequence = segment, partition, sequence
-		c.List = append(c.List, consumer)
+		c.List = append(c.List, replica.consumer(segment, partition, sequence))
 		return nil
 	})
 }
 
-func (j consumerJSON) consumer() Consumer {
-	c := Consumer{Server: unbroken(j.ServerName), Dead: j.ConsumerState == "NOT_CONSUMING", Offset: Offset(j.PartitionToOffsetMap)}
+func (j consumerJSON) consumer(segment string, partition, sequence int) Consumer {
+	c := Consumer{Segment: segment, Partition: partition, Sequence: sequence, Server: unbroken(j.ServerName)}
+	c.Dead = j.ConsumerState == "NOT_CONSUMING"
+	c.Offset = Offset(j.PartitionToOffsetMap)
 	info := j.PartitionOffsetInfo
 	if info == nil {
 		// The releases that lack this block also send the time of a log line as lastConsumedTimestamp.

@@ -1,6 +1,7 @@
 package pinot
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -15,6 +16,9 @@ type RateLimit struct {
 	// IsGuess means that a placeholder, or text that is no number, hides one of the two, or that the limit is of another kind.
 	IsGuess bool
 }
+
+// BatchOrDefault is for a server's limit, which applies to a topic that has none of its own too.
+func (l RateLimit) BatchOrDefault() int { return cmp.Or(l.Batch, defaultBatch) }
 
 func parseRateLimit(settings streamSettings) RateLimit {
 	if settings["partition.consumption.rate.limit"] != "" { // no release that we have run has it

@@ -2,13 +2,6 @@ package pinot
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -29,11 +22,6 @@ const (
 const (
 	defaultStartupTimeout = 10 * time.Minute
 	defaultMinFreshness   = 10 * time.Second
-)
-
-const (
-	serverTimeout       = 10 * time.Second
-	maxServerReplyBytes = 4 << 20
 )
 
 // Startup is how long a starting server keeps queries away.
@@ -75,65 +63,6 @@ func (c *Client) StartupOf(ctx context.Context, server string) (Startup, error) 
 		return Startup{}, err
 	}
 	return settings.startup(), nil
-}
-
-// settingsOf asks a server's admin port for the settings that its process began with. The user has not named that
-// address, so it gets no credentials. The reply has the server's secrets, so no error quotes any of it.
-func settingsOf[T any](ctx context.Context, c *Client, server string) (none T, _ error) {
-	address, err := c.adminAddress(ctx, server)
-	if err != nil {
-		return none, err
-	}
-	settings, err := readSettings[T](ctx, c.serverTransport, address)
-	if err != nil {
-		return none, fmt.Errorf("GET %s: %w", address, err)
-	}
-	return settings, nil
-}
-
-func (c *Client) adminAddress(ctx context.Context, server string) (string, error) {
-	var reply struct {
-		Host string `json:"hostName"`
-		Port int    `json:"adminPort"`
-	}
-	if err := c.readJSON(ctx, get("instance", "/instances/"+url.PathEscape(server)), &reply); err != nil {
-		return "", err
-	}
-	host := strings.TrimPrefix(reply.Host, "Server_") // an instance that an old release registered has the prefix here too
-	if host == "" || reply.Port <= 0 {
-		return "", errors.New("the controller knows of no admin port on which it speaks plain HTTP")
-	}
-	address := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(reply.Port)), Path: "/appconfigs"}
-	return address.String(), nil
-}
-
-var errNotSettings = errors.New("the reply is not a Pinot server's settings")
-
-func readSettings[T any](ctx context.Context, transport http.RoundTripper, address string) (none T, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return none, errors.New("that is no address")
-	}
-	resp, err := transport.RoundTrip(req) // which follows no redirect
-	if e, ok := errors.AsType[*net.OpError](err); ok {
-		return none, e
-	}
-	if err != nil { // net/http quotes a reply that is not HTTP
-		return none, fmt.Errorf("no HTTP reply within %s", serverTimeout)
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return none, fmt.Errorf("the server answered %d", resp.StatusCode)
-	}
-	var reply struct {
-		Settings *T `json:"pinotConfig"`
-	}
-	if json.NewDecoder(io.LimitReader(resp.Body, maxServerReplyBytes)).Decode(&reply) != nil || reply.Settings == nil {
-		return none, errNotSettings
-	}
-	return *reply.Settings, nil
 }
 
 // A server gives its keys in lower case, with the cluster's config merged in, and leaves out those that are not set.

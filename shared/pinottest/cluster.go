@@ -34,6 +34,7 @@ type Cluster struct {
 	servers   [2]server
 	streamCut bool
 	heap      heapProtection
+	configs   map[string]string
 	changes   []string
 }
 
@@ -66,7 +67,7 @@ func Server(i int) string { return fmt.Sprintf("Server_pinot-%d_8098", i) }
 
 // New returns a cluster with no tables.
 func New() *Cluster {
-	c := &Cluster{tables: map[string]*Table{}}
+	c := &Cluster{tables: map[string]*Table{}, configs: map[string]string{}}
 	for i := range c.servers {
 		c.servers[i].settings = waitingSettings()
 	}

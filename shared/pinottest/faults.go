@@ -277,3 +277,14 @@ func (t *Table) Disable() { t.change(func() { t.disabled = true }) }
 
 // Rebalance starts or ends a rebalance job.
 func (t *Table) Rebalance(running bool) { t.change(func() { t.rebalancing = running }) }
+
+// Mend ends the faults of a partition's consumers, and starts it again if it is OFFLINE.
+func (t *Table) Mend(partition int) {
+	t.onReplicas(partition, nil, func(r *replica) {
+		if r.consumer != nil {
+			r.consumer.dead = false
+			r.consumer.frozen = false
+		}
+	})
+	t.Resume()
+}

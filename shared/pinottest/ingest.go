@@ -56,18 +56,18 @@ func (t *Table) consume(p *partition) {
 	for server := range p.replicas {
 		t.startConsumer(p, server)
 		if c := t.running(p, server); c != nil && !t.cluster.streamCut && p.status == pinot.InProgress && !t.isParked(server) {
-			t.read(p, c, t.cluster.servers[server].skew)
+			t.read(p, c, server)
 		}
 	}
 }
 
-func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
+func (t *Table) read(p *partition, c *consumer, server int) {
 	// Kafka's client answers an offset that is out of range by going to the end. Pinot shows the old one until a record comes.
 	if !p.log.holds(c.position) {
 		c.position = p.log.end
 	}
 	room := (t.spec.FlushRows - t.fullness(c)) * c.shape.keepOneIn
-	next := min(c.position+t.spec.Speed, p.log.lastRecord, c.position+room)
+	next := min(c.position+t.speedOf(c, server), p.log.lastRecord, c.position+room)
 	if t.timeIsUp(p, c) { // it only catches up with the furthest replica
 		next = min(next, t.furthest(p))
 	}
@@ -83,12 +83,13 @@ func (t *Table) read(p *partition, c *consumer, skew time.Duration) {
 	}
 	read := stretch{c.position, next, p.log, c.shape}
 	c.held.add(read)
+	t.payFor(c, next-c.position)
 	p.noteRead(p.log.span(c.position, next))
 	rows := t.rowsBetween(read, c.position, next)
 	c.rows += rows
 	c.offset, c.position = next, next
 	if rows > 0 {
-		c.lastRow = t.clock.Add(skew).Truncate(time.Millisecond)
+		c.lastRow = t.clock.Add(t.cluster.servers[server].skew).Truncate(time.Millisecond)
 		c.lastRowAge = c.lastRow.Sub(p.log.timeOf(t.lastRowOf(read)).Truncate(time.Millisecond))
 	}
 }

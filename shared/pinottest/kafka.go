@@ -45,6 +45,16 @@ func (l *log) append(n int64) {
 	}
 }
 
+// recordFrom passes over the offsets that hold no record.
+func (l *log) recordFrom(offset int64) int64 {
+	for _, hole := range l.holes {
+		if hole.From <= offset && offset < hole.To {
+			offset = hole.To
+		}
+	}
+	return offset
+}
+
 func (l *log) timeOf(offset int64) time.Time {
 	for _, r := range slices.Backward(l.runs) {
 		if r.from <= offset && r.rate > 0 {
@@ -99,7 +109,8 @@ func (c *Cluster) NextRecord(_ context.Context, at stream.Position) (stream.Reco
 	}
 	p := t.partition(index*10000 + at.Partition)
 	if l := p.log; at.Offset < l.lastRecord {
-		return stream.Record{Found: true, Time: l.timeOf(at.Offset).Truncate(time.Millisecond), Reach: p.reachFrom(at.Offset)}, nil
+		next := l.recordFrom(at.Offset)
+		return stream.Record{Found: true, Offset: next, Time: l.timeOf(next).Truncate(time.Millisecond), Reach: p.reachFrom(at.Offset)}, nil
 	}
 	return stream.Record{}, nil
 }

@@ -2,6 +2,7 @@ package pinottest
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
@@ -54,9 +55,9 @@ func (c *Cluster) version(*http.Request) any {
 }
 
 func (c *Cluster) clusterConfigs(*http.Request) any {
-	configs := map[string]pinot.Protection{}
+	configs := maps.Clone(c.configs)
 	if c.heap.clusterMode != pinot.ProtectionUnset {
-		configs[ProtectionKey] = c.heap.clusterMode
+		configs[ProtectionKey] = string(c.heap.clusterMode)
 	}
 	return configs
 }

@@ -87,7 +87,10 @@ func (t *Table) builds(server int) bool {
 }
 
 // The two large replies are written by hand, so that a benchmark's time is not spent here.
-func (t *Table) consumersReply(*http.Request) any {
+func (t *Table) consumersReply(r *http.Request) any {
+	if isForServer := strings.HasSuffix(r.PathValue("table"), "_REALTIME"); isForServer {
+		return t.ownConsumersReply(askedServer(r))
+	}
 	var b bytes.Buffer
 	b.WriteString("{")
 	answers := [...]bool{t.answers(0), t.answers(1)}
@@ -108,7 +111,7 @@ func (t *Table) consumersReply(*http.Request) any {
 		fmt.Fprintf(&b, `%s:[`, jsonText(t.segmentName(p, p.sequence)))
 		for server, r := range p.replicas {
 			if r.consumer != nil && answers[server] && !t.disabled {
-				t.writeConsumer(&b, p, server, r.consumer)
+				t.writeConsumer(&b, p, r.consumer, `"serverName":"`+Server(server)+`"`, relayedOffsets)
 			}
 		}
 		closeList(&b, "],")
@@ -117,12 +120,34 @@ func (t *Table) consumersReply(*http.Request) any {
 	return b.Bytes()
 }
 
+func (t *Table) ownConsumersReply(server int) any {
+	if !t.answers(server) {
+		return failure{http.StatusInternalServerError, "Caught exception when getting consumer info for table"}
+	}
+	b := bytes.NewBufferString("[")
+	for _, p := range t.partitions {
+		if r := p.replica(server); p.consuming() && r != nil && r.consumer != nil {
+			t.writeConsumer(b, p, r.consumer, `"segmentName":`+jsonText(t.segmentName(p, p.sequence)), ownOffsets)
+		}
+	}
+	closeList(b, "]")
+	return b.Bytes()
+}
+
+// A server and the controller give the same offsets under different names.
+const (
+	ownOffsets = `,"partitionOffsetInfo":{"currentOffsets":{"%[1]d":"%[2]d"},"latestUpstreamOffsets":{"%[1]d":"%[3]d"},` +
+		`"recordsLag":{"%[1]d":"%[4]d"},"availabilityLagMs":{"%[1]d":%[5]q}}`
+	relayedOffsets = `,"partitionOffsetInfo":{"currentOffsetsMap":{"%[1]d":"%[2]d"},"latestUpstreamOffsetMap":{"%[1]d":"%[3]d"},` +
+		`"recordsLagMap":{"%[1]d":"%[4]d"},"availabilityLagMsMap":{"%[1]d":%[5]q}}`
+)
+
 func closeList(b *bytes.Buffer, closing string) {
 	b.Truncate(len(bytes.TrimSuffix(b.Bytes(), []byte(","))))
 	b.WriteString(closing)
 }
 
-func (t *Table) writeConsumer(b *bytes.Buffer, p *partition, server int, c *consumer) {
+func (t *Table) writeConsumer(b *bytes.Buffer, p *partition, c *consumer, name, offsets string) {
 	state, lastRow, age := "CONSUMING", int64(-1), "UNKNOWN"
 	if c.dead {
 		state = "NOT_CONSUMING"
@@ -132,10 +157,9 @@ func (t *Table) writeConsumer(b *bytes.Buffer, p *partition, server int, c *cons
 	} else if !c.lastRow.IsZero() {
 		lastRow, age = c.lastRow.UnixMilli(), strconv.FormatInt(c.lastRowAge.Milliseconds(), 10)
 	}
-	fmt.Fprintf(b, `{"serverName":%q,"consumerState":%q,"lastConsumedTimestamp":%d,"partitionToOffsetMap":{"%d":"%d"}`, Server(server), state, lastRow, p.id, c.offset)
+	fmt.Fprintf(b, `{%s,"consumerState":%q,"lastConsumedTimestamp":%d,"partitionToOffsetMap":{"%d":"%d"}`, name, state, lastRow, p.id, c.offset)
 	if !t.cluster.Old {
-		fmt.Fprintf(b, `,"partitionOffsetInfo":{"currentOffsetsMap":{"%[1]d":"%[2]d"},"latestUpstreamOffsetMap":{"%[1]d":"%[3]d"},`+
-			`"recordsLagMap":{"%[1]d":"%[4]d"},"availabilityLagMsMap":{"%[1]d":%[5]q}}`, p.id, c.offset, p.log.end, p.log.end-c.offset, age)
+		fmt.Fprintf(b, offsets, p.id, c.offset, p.log.end, p.log.end-c.offset, age)
 	}
 	b.WriteString("},")
 }

@@ -30,12 +30,16 @@ func adminAddress(i int, r *http.Request) (host string, port int) {
 	return serverHost(i), adminPort
 }
 
-// appConfigs answers for the server that the request names, or else for server 0.
-func (c *Cluster) appConfigs(r *http.Request) any {
-	s := c.servers[0]
+// askedServer is the one that a request to an admin port names, or else server 0.
+func askedServer(r *http.Request) int {
 	if r.URL.Hostname() == serverHost(1) {
-		s = c.servers[1]
+		return 1
 	}
+	return 0
+}
+
+func (c *Cluster) appConfigs(r *http.Request) any {
+	s := c.servers[askedServer(r)]
 	if !s.live() || s.state == Hung {
 		return failure{http.StatusServiceUnavailable, "the server does not answer"}
 	}

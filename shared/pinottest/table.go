@@ -67,8 +67,10 @@ type Table struct {
 	queries                   int
 	queryTimes                []time.Time // of the last second
 	unrouted                  int
-	blocked                   [2]bool // by server
-	oldSegmentError           [2]bool // by server, of partition 0's first segment
+	throttle                  float64
+	speeds                    [2]int64 // by server
+	blocked                   [2]bool  // by server
+	oldSegmentError           [2]bool  // by server, of partition 0's first segment
 }
 
 type partition struct {
@@ -137,7 +139,7 @@ type consumer struct {
 	dropsRecord      bool // when it is interrupted
 	dead, frozen     bool
 	trace            string // of its death, unless the disk was full
-	started          time.Time
+	started, wakes   time.Time
 	building         bool
 	fetchesFar       bool // it was started with a larger fetch size
 }

@@ -42,7 +42,7 @@ type Record struct {
 	Newest time.Time
 	// Reach is a fetch size, in bytes, that gets from the position to the record in one go. It is 0 if a small fetch does.
 	Reach int
-	// Offset is set with Reach.
+	// Offset is beyond the position if markers or compaction have left a gap.
 	Offset int64
 }
 
@@ -72,8 +72,8 @@ func (p *Pool) NextRecord(ctx context.Context, at Position) (Record, error) {
 			return Record{}, err
 		case len(records) > 0:
 			record := firstOf(records)
+			record.Offset = records[0].Offset
 			if search != at {
-				record.Offset = records[0].Offset
 				record.Reach, err = p.reach(ctx, at)
 			}
 			return record, err

@@ -69,8 +69,9 @@ func TestOffsetsRetentionAndRecords(t *testing.T) {
 		t.Errorf("a compacted topic's records do not expire: %+v, %v", topic, err)
 	}
 	found := Record{Found: true, Time: written, Newest: written}
+	afterMarker := Record{Found: true, Time: written, Newest: written, Offset: 2}
 	for at, want := range map[Position]Record{
-		{Offset: 0, ReadCommitted: true}: found, {Offset: 1, ReadCommitted: true}: {}, {Offset: 1}: found, {Offset: 3}: {}, {Offset: 4}: {},
+		{Offset: 0, ReadCommitted: true}: found, {Offset: 1, ReadCommitted: true}: {}, {Offset: 1}: afterMarker, {Offset: 3}: {}, {Offset: 4}: {},
 	} {
 		at.Brokers, at.Topic = brokers, "orders"
 		if got, err := p.NextRecord(ctx, at); err != nil || !cmp.Equal(got, want) {

@@ -27,7 +27,8 @@ function interpolator(values) {
     text.replace(/\$([a-z_]+)|\$\{([a-z_.]+)(?::(\w+))?\}/g, (whole, bare, braced, format = 'plain') => {
       const name = bare ?? braced;
       const cell = scoped?.__dataContext?.value;
-      const value = name === '__value.raw' ? cell?.field.values[cell.rowIndex] : values[name];
+      const field = name === '__value.raw' ? cell?.field : cell?.frame.fields.find((f) => name === `__data.fields.${f.name}`);
+      const value = field ? field.values[cell.rowIndex] : values[name];
       if (value === undefined || !formats[format]) {
         throw new Error(`${whole} has no value in ${text}`);
       }

@@ -61,6 +61,11 @@ func (t *Table) HangConsumers(servers ...*Server) (Undo, error) {
 	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".hang") })
 }
 
+// SlowConsumers makes each record take a tenth of a second on those servers, until the Undo.
+func (t *Table) SlowConsumers(servers ...*Server) (Undo, error) {
+	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".slow") })
+}
+
 // SlowBuilds holds the segment builds on those servers up until the Undo.
 func (t *Table) SlowBuilds(servers ...*Server) (Undo, error) {
 	return obstruct(servers, func(s *Server) string { return filepath.Join(s.dir, "faults", t.Name+".slow-build") })

@@ -48,11 +48,14 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	checkCommand := a.Command("check", "Watch for a moment, account for the records, and report. Exits 0 if all is well, "+
 		"1 on lag or flawed records, 2 on a stall or missing records, 3 if it cannot tell.")
 	checkCommand.Arg("table", "Only these tables: names, lists or patterns.").StringsVar(&checking.Tables)
-	cli.Duration(checkCommand.Flag("window", "How long to watch."), 20*time.Second, &checking.Window)
+	var hasWindow bool
+	window := checkCommand.Flag("window", "How long to watch. Unless this is given, a table that leaves no doubt is watched for a moment only.")
+	cli.Duration(window.IsSetByUser(&hasWindow), 20*time.Second, &checking.Window)
 	var hasMaxStall bool
 	maxStall := checkCommand.Flag("max-stall", "How long a replica may stand still before a backlog. Unless this is given, a proved freeze is a stall after "+cli.Short(threshold.Proved)+".")
 	cli.Duration(maxStall.IsSetByUser(&hasMaxStall), threshold.Stall, &checking.MaxStall)
 	checkCommand.Flag("max-lag", "How many records a replica may be behind; 0 is no limit.").Default(strconv.Itoa(threshold.LagRecords)).Int64Var(&checking.MaxLag)
+	cli.Duration(checkCommand.Flag("max-stale", "How long a record may wait to reach queries."), threshold.Stale, &checking.MaxStaleness)
 	var consumingOnly bool
 	checkCommand.Flag("consuming-only", "Ask only whether the tables are consuming, and check no records.").BoolVar(&consumingOnly)
 	addSinceFlag(checkCommand, &checking.Scope)
@@ -99,6 +102,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 		}
 		switch command {
 		case checkCommand.FullCommand():
+			checking.EndsEarly = !hasWindow
 			checking.Includes = polling.Includes
 			checking.Unmatched = runtime.Unmatched
 			if !hasMaxStall {

@@ -67,7 +67,7 @@ func TestSeriesOfAHealthyTable(t *testing.T) {
 	orders.Advance(time.Second)
 	for flag, perReplica := range map[string]int{"--metrics.per-replica": 7, "--no-metrics.per-replica": 0} {
 		text := exporter.Serve(t, quickly, uncapped, flag, controller(t, cluster)).AwaitMetrics(t, "pinot_table_rows{", "pinot_table_poll_period_seconds{", "pinot_table_account_timestamp_seconds{")
-		for prefix, want := range map[string]int{"segment": perReplica * partitions * replicas, "partition": 8 * partitions, "table": 11} {
+		for prefix, want := range map[string]int{"segment": perReplica * partitions * replicas, "partition": 9 * partitions, "table": 12} {
 			if have := strings.Count(text, "\npinot_"+prefix+"_"); have != want {
 				t.Errorf("%s: %d series of %ss, want %d", flag, have, prefix, want)
 			}

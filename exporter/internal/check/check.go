@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/observe"
-	"github.com/pinot-guard/pinot-guard/internal/policy"
-	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/internal/suggest"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 	"github.com/pinot-guard/pinot-guard/shared/health"
@@ -34,10 +30,13 @@ type Options struct {
 	// Unmatched gives the patterns that do nothing. Nil is none.
 	Unmatched func(tables []string) []config.Unmatched
 	Window    time.Duration
+	// EndsEarly lets the watch of a table end once it leaves no doubt.
+	EndsEarly bool
 	MaxStall  time.Duration
 	// MaxProvedStall is as in health.Limits.
 	MaxProvedStall time.Duration
 	MaxLag         int64
+	MaxStaleness   time.Duration
 	Output         string
 	// Settings are those that the advice goes by.
 	Settings config.Remediation
@@ -45,14 +44,6 @@ type Options struct {
 	Account *audit.Sources
 	audit.Scope
 }
-
-// A fault needs two sightings, and telling a frozen replica from a moving one needs a look before those.
-const (
-	leastLooks   = 3
-	longestPause = 15 * time.Second
-	// moreLooks are for a verdict that may pass.
-	moreLooks = 2
-)
 
 // Run watches the tables, prints the report, and returns a cli.Exit unless all is well.
 func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO) error {
@@ -74,16 +65,19 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	}
 	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
 	sources.Limits.MaxProvedStall = o.MaxProvedStall
-	stop := showProgress(streams.Err, len(names), o.Window)
-	cases := watch(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o)
+	sources.Limits.MaxStaleness = o.MaxStaleness
+	oneDone, stop := showProgress(streams.Err, "Watching", len(names))
+	cases := watchAll(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o, oneDone)
+	stop()
 	r := newReport(names, cases)
 	r.tablesAreNamed = len(o.Tables) > 0
 	r.ConsumingOnly = o.Account == nil
 	if !r.ConsumingOnly {
-		r.addAccounts(ctx, o)
+		oneDone, stop := showProgress(streams.Err, "Counting the records of", len(r.Tables))
+		r.addAccounts(ctx, o, oneDone)
+		stop()
 	}
 	r.judge(o.Scope, sources.Kafka != nil)
-	stop()
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -137,60 +131,6 @@ func matching(text string, all []string) ([]string, error) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !tables.Match(name) }), nil
-}
-
-func watch(ctx context.Context, cluster *observe.Cluster, names []string, o Options) []policy.Case {
-	pauses := max(leastLooks-1, int((o.Window+longestPause-1)/longestPause))
-	cases := make([]policy.Case, len(names))
-	var watching sync.WaitGroup
-	for i, name := range names {
-		watching.Go(func() {
-			w := cluster.Watch(name)
-			look := w.Look(ctx)
-			for n := 0; n < pauses && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
-				look = w.Look(ctx)
-			}
-			for n := 0; n < moreLooks && mayPass(look.Verdict.Reason) && sleep.For(ctx, o.Window/time.Duration(pauses)); n++ {
-				look = w.Look(ctx)
-			}
-			c := policy.ForAdvice(look, o.Settings.For(name))
-			for ids := policy.ToExamine(c); len(ids) > 0; ids = policy.ToExamine(c) {
-				c.Look = cluster.Examine(ctx, c.Look, ids)
-			}
-			cases[i] = c
-		})
-	}
-	watching.Wait()
-	return cases
-}
-
-// mayPass reports whether a commit can give that reason for a moment.
-func mayPass(reason health.Reason) bool {
-	return reason == health.ServersNotAnswering || reason == health.TooEarly
-}
-
-func showProgress(w io.Writer, tables int, window time.Duration) (stop func()) {
-	if !cli.IsTerminal(w) {
-		return func() {}
-	}
-	const clearLine = "\r\x1b[K"
-	done := make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		defer fmt.Fprint(w, clearLine)
-		for started := time.Now(); ; {
-			fmt.Fprintf(w, "%sWatching %s: %s of %s", clearLine, plural(tables, "table"), cli.Short(time.Since(started).Truncate(time.Second)), cli.Short(window))
-			select {
-			case <-done:
-				return
-			case <-time.After(time.Second):
-			}
-		}
-	})
-	return func() {
-		close(done)
-		showing.Wait()
-	}
 }
 
 // worstFirst is the order of the report, with each status's exit code.

@@ -61,7 +61,7 @@ type recordFinding struct {
 	Accepted  bool         `json:"accepted,omitempty"`
 }
 
-func (r report) addAccounts(ctx context.Context, o Options) {
+func (r report) addAccounts(ctx context.Context, o Options, oneDone func()) {
 	started := time.Now()
 	var accounts errgroup.Group
 	accounts.SetLimit(accountsAtOnce)
@@ -76,6 +76,7 @@ func (r report) addAccounts(ctx context.Context, o Options) {
 			accounts.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, accountTimeout)
 				defer cancel()
+				defer oneDone()
 				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope, HasKnownFault: t.onConsumption().code != 0}))
 				return nil
 			})

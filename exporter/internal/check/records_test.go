@@ -71,7 +71,7 @@ func TestRecordsDecideTheResult(t *testing.T) {
 			}
 		}
 		says(2, "text", nil,
-			"holed     AT FAULT     CONSUMING  1           2/2        0    hole",
+			"holed     AT FAULT     CONSUMING  1           2/2        0    0s     hole",
 			"!HEALTHY",
 			"holed, partition 0: the segments that held these offsets have been deleted.\n  Evidence: 1000 of the offsets 1000 to 1999",
 			"Evidence: offsets 0 to 499; at least 30.0% of the consuming segment's records",

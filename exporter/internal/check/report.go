@@ -30,6 +30,7 @@ type tableReport struct {
 	Headline   string            `json:"headline"`
 	Partitions []partitionReport `json:"partitions"`
 	finding
+	staleness
 	// PauseReason is Pinot's word for why the table is paused.
 	PauseReason string `json:"pause_reason,omitempty"`
 	Notes       []note `json:"notes,omitempty"`
@@ -47,6 +48,7 @@ type partitionReport struct {
 	Partition int           `json:"partition"`
 	Status    health.Status `json:"status"`
 	finding
+	staleness
 	Segment           string          `json:"segment,omitempty"`
 	ReplicasExpected  int             `json:"replicas_expected"`
 	ReplicasConsuming *int            `json:"replicas_consuming,omitempty"`
@@ -70,6 +72,7 @@ type replicaReport struct {
 type finding struct {
 	Cause            health.Cause    `json:"cause,omitempty"`
 	OrCause          health.Cause    `json:"or_cause,omitempty"`
+	Late             health.Delay    `json:"late_reason,omitempty"`
 	Reason           health.Reason   `json:"reason,omitempty"`
 	Summary          string          `json:"summary,omitempty"`
 	Evidence         string          `json:"evidence,omitempty"`
@@ -81,6 +84,26 @@ type finding struct {
 	Patch            json.RawMessage `json:"config_patch,omitempty"` // gets past a bad record
 	Why              string          `json:"why,omitempty"`          // the usual cure is not the next step
 	StallSeconds     *float64        `json:"stall_seconds,omitempty"`
+}
+
+// A staleness has either its exact figure or its bounds.
+type staleness struct {
+	Exact   *float64 `json:"staleness_seconds,omitempty"`
+	AtLeast *float64 `json:"staleness_at_least_seconds,omitempty"`
+	AtMost  *float64 `json:"staleness_at_most_seconds,omitempty"`
+}
+
+func newStaleness(s health.Staleness) (report staleness) {
+	if s.IsExact {
+		return staleness{Exact: seconds(&s.AtMost)}
+	}
+	if s.AtLeast > 0 {
+		report.AtLeast = seconds(&s.AtLeast)
+	}
+	if s.HasMost {
+		report.AtMost = seconds(&s.AtMost)
+	}
+	return report
 }
 
 func seconds(d *time.Duration) *float64 {
@@ -96,6 +119,14 @@ func newFinding(f health.Finding) finding {
 		result.StallSeconds = seconds(&stall)
 	}
 	return result
+}
+
+func (f *finding) addLateness(p health.Partition) {
+	if p.IsOnlyLate() {
+		f.Late = p.Late.Delay
+		f.Summary = p.Explain().Summary
+		f.Evidence = p.LateEvidence()
+	}
 }
 
 func (f *finding) addClue(clue health.Clue) {
@@ -122,14 +153,16 @@ func newReport(names []string, cases []policy.Case) report {
 			t.PauseReason = c.Pause.Reason
 		}
 		t.controller = c.Controller
+		t.staleness = newStaleness(c.Verdict.StalenessAfter(0))
 		t.Notes = notesOn(c.Observation)
 		t.cannotBeAccounted = omissionOf(c)
 		for _, p := range c.Verdict.Partitions {
 			advice := policy.Advise(c, p)
 			t.Partitions = append(t.Partitions, newPartitionReport(p, advice))
-			if p.Finding == c.Verdict.Finding {
+			if p.Finding == c.Verdict.Finding && (p.Finding != health.Finding{Status: health.Healthy} || p.IsOnlyLate()) {
 				t.advise(advice)
 				t.addClue(p.Clue)
+				t.addLateness(p)
 			}
 		}
 		r.Tables = append(r.Tables, t)
@@ -147,6 +180,8 @@ func newPartitionReport(p health.Partition, advice policy.Advice) partitionRepor
 	}
 	report.advise(advice)
 	report.addClue(p.Clue)
+	report.addLateness(p)
+	report.staleness = newStaleness(p.Staleness)
 	if left, ok := p.CatchUp(); ok {
 		report.CatchUpSeconds = seconds(&left)
 	}

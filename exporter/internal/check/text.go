@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,9 +28,10 @@ func (r report) writeText(w io.Writer) error {
 		text.WriteString("Pinot has no real-time tables.\n")
 	} else {
 		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(columns, "TABLE\tRESULT\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tCAUSE")
+		fmt.Fprintln(columns, "TABLE\tRESULT\tSTATUS\tPARTITIONS\tCONSUMING\tLAG\tSTALE\tCAUSE")
 		for _, t := range r.Tables {
-			fmt.Fprintf(columns, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", oneLine(t.Table), t.Result.Words(), t.status(), len(t.Partitions), t.consuming(), t.lag(), cmp.Or(t.name(), t.worstRecords(), "-"))
+			fmt.Fprintf(columns, "%s\t%s\t%s\t%d\t%s\t%s\t%s\t%s\n",
+				oneLine(t.Table), t.Result.Words(), t.status(), len(t.Partitions), t.consuming(), t.lag(), t.waited(), cmp.Or(t.name(), t.worstRecords(), "-"))
 		}
 		_ = columns.Flush() // a Builder takes everything
 	}
@@ -78,7 +80,7 @@ func (f finding) name() string {
 	if f.OrCause != "" {
 		return string(f.Cause) + " or " + string(f.OrCause)
 	}
-	return string(f.Cause) + string(f.Reason)
+	return cmp.Or(string(f.Cause)+string(f.Reason), string(f.Late))
 }
 
 // group is the same for the partitions that one paragraph can speak for.
@@ -114,6 +116,20 @@ func (t tableReport) lag() string {
 	return strconv.FormatInt(worst, 10) + orMore
 }
 
+func (s staleness) waited() string {
+	switch {
+	case s.Exact != nil:
+		return short(math.Round(*s.Exact))
+	case s.AtLeast != nil:
+		return ">=" + short(math.Floor(*s.AtLeast))
+	case s.AtMost != nil && *s.AtMost == 0:
+		return "0s"
+	case s.AtMost != nil:
+		return "<=" + short(math.Ceil(*s.AtMost))
+	}
+	return "-"
+}
+
 // writeProblems gives each cause and its next step once, with the partitions that have it.
 func (t tableReport) writeProblems(w io.Writer) {
 	if t.Status == health.NoConsumingSegments {
@@ -141,7 +157,7 @@ func (t tableReport) writeProblems(w io.Writer) {
 		}
 	}
 	for _, p := range partitions {
-		if p.StandingSeconds >= 1 && p.Status != health.StalledCommit {
+		if p.StandingSeconds >= 1 && p.Status != health.StalledCommit && p.Late == "" {
 			fmt.Fprintf(w, "\n%s, partition %d has stood still for %s with work to do, which is not yet a stall.\n", oneLine(t.Table), p.Partition, short(p.StandingSeconds))
 		}
 		if p.RetentionLeft != nil && *p.RetentionLeft < retentionWarning.Seconds() && p.Status != health.Healthy {

@@ -20,9 +20,13 @@ func (s sink) servers(reports []poll.Report) {
 		}
 	}
 	hung := map[string]bool{}
+	outOfReach := map[string]bool{}
 	for _, r := range reports {
 		for _, server := range r.Hung {
 			hung[server] = true
+		}
+		for _, server := range r.OutOfReach {
+			outOfReach[server] = true
 		}
 		for _, consumer := range r.Consumers.List {
 			hear(consumer.Server, word{true, r.Time})
@@ -33,6 +37,9 @@ func (s sink) servers(reports []poll.Report) {
 	}
 	for server := range hung {
 		s.flag(serverAnswering, false, server)
+	}
+	for server := range outOfReach {
+		s.flag(adminPortUp, false, server)
 	}
 	for server, w := range latest {
 		s.flag(serverUp, w.up, server)

@@ -51,6 +51,9 @@ func (c *Collector) collect() *families {
 	for _, reason := range health.Reasons() {
 		out.gauge(reasonInfo, 1, string(reason), reason.Explain().Summary, reason.Explain().NextStep)
 	}
+	for _, delay := range health.Delays() {
+		out.gauge(delayInfo, 1, string(delay), delay.Explain().Summary, delay.Explain().NextStep)
+	}
 	for _, unmatched := range s.Unmatched {
 		out.gauge(unmatchedPattern, 1, unmatched.Setting, unmatched.Pattern)
 	}
@@ -60,6 +63,7 @@ func (c *Collector) collect() *families {
 	for _, report := range s.Tables {
 		out.table(report)
 		out.account(report)
+		out.lateness(report)
 		for _, partition := range report.Verdict.Partitions {
 			out.partition(report.Name, partition, c.options.PerReplica)
 		}

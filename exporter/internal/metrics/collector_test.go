@@ -85,12 +85,13 @@ func TestWholeOutput(t *testing.T) {
 		skipping := cluster.AddTable(pinottest.TableSpec{Name: "skipping", Partitions: 1, Topics: 2})
 		skipping.Configure(0, "pinot.guard.skip", "pinot-guard installation=a token=b deadline=2000-01-01T00:04:00Z")
 		skipping.Configure(1, "realtime.segment.isBackfillTopic", "true")
+		cluster.AddTable(pinottest.TableSpec{Name: "slow", Partitions: 1, Rate: 100, Speed: 150, FlushRows: 1500, CommitTime: 18 * time.Second})
 		time.Sleep(time.Minute)
 		orders.TakeOffline(0)
 		orders.Freeze(1, 0)
 
 		snapshot := poll.Snapshot{Up: new(true)}
-		for _, name := range []string{"full", "ours", "kinesis", "orders", "skipping"} {
+		for _, name := range []string{"full", "ours", "kinesis", "orders", "skipping", "slow"} {
 			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(name)
 			report := poll.Report{Name: name, Polled: true, Period: 15 * time.Second, Queried: true}
 			for range 3 {
@@ -100,6 +101,7 @@ func TestWholeOutput(t *testing.T) {
 			if name == "orders" {
 				report.Owner = config.Owner{Team: "checkout", Tier: "gold"}
 				report.Hung = []string{"Server_hung_8098"}
+				report.OutOfReach = []string{"Server_hidden_8098"}
 				report.NextSteps = []poll.NextStep{{Cause: health.AllReplicasOffline, Text: "Run Pinot's validation for the table."}}
 				report.Account = &audit.Account{Time: time.Now(), Partitions: []audit.PartitionAccount{lossy}}
 			} else {

@@ -106,10 +106,12 @@ func (w *watch) enterGate(ctx context.Context, r *observe.Reading) (*semaphore.W
 			return nil, err
 		}
 	}
-	if gate.probes.TryAcquire(1) {
+	if w.canAskServers() {
+		w.probeAside(ctx, r)
+	} else if gate.probes.TryAcquire(1) {
 		return gate.probes, nil
 	}
-	r.Look.Unasked = "the table's consumers were not asked for, to spare the controller: " + w.expectedDelay()
+	r.Look.Unasked = "the controller was not asked for the table's consumers, to spare it: " + w.expectedDelay()
 	return nil, nil
 }
 
@@ -147,6 +149,7 @@ func (w *watch) askThroughGate(ctx context.Context, r *observe.Reading) error {
 	gate.note(reply, absent)
 	waitedInVain := reply.Took >= heldUpAfter && (reply.ServersFailing > 0 || len(absent) > 0)
 	w.wasHeldUp = waitedInVain && len(gate.hungAmong(absent)) == 0
+	w.askedInVain = w.askedInVain && len(absent) > 0
 	r.Look.Consumers = reply
 	return nil
 }

@@ -45,6 +45,8 @@ type Poller struct {
 	// queries bounds the open row counts, which wait for a server that hangs.
 	queries *semaphore.Weighted
 	gate    *askGate
+	ports   adminPorts
+	running sync.WaitGroup
 	// inDoubt counts the tables whose last look left a doubt.
 	inDoubt atomic.Int64
 	// freshFaults counts the tables that are getting quick looks.
@@ -76,14 +78,24 @@ func New(sources func() observe.Sources, options Options, logger log.Logger) *Po
 		options.Owners = func() config.Owners { return nil }
 	}
 	asks := mostOpenAsks(sources().Pinot.MaxRequestsPerSecond())
-	return &Poller{
+	p := &Poller{
 		options: options,
 		cluster: &observe.Cluster{Sources: sources},
 		logger:  logger,
 		queries: semaphore.NewWeighted(asks / 2),
 		gate:    newAskGate(asks),
+		ports:   adminPorts{answered: map[string]time.Time{}, closed: map[string]closedPort{}},
 		tables:  map[string]*table{},
 	}
+	p.cluster.ReadsOn = p.readsOn
+	return p
+}
+
+func (p *Poller) readsOn(server string) (reads float64) {
+	for _, report := range p.Snapshot().Tables {
+		reads += report.Verdict.ReadsOn(server)
+	}
+	return reads
 }
 
 // mostOpenAsks lets the cap be used in full while a reply takes up to a third of a second. With no cap there is no limit.
@@ -98,14 +110,13 @@ func mostOpenAsks(perSecond float64) int64 {
 
 // Run polls until ctx ends. Each table has a goroutine of its own, so one that hangs delays no other.
 func (p *Poller) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
+	defer p.running.Wait()
 	for tick := time.Tick(p.options.Interval); ; {
 		names, err := p.cluster.Sources().Pinot.Tables(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		p.follow(ctx, &running, names, err)
+		p.follow(ctx, names, err)
 		select {
 		case <-ctx.Done():
 			return
@@ -114,7 +125,7 @@ func (p *Poller) Run(ctx context.Context) {
 	}
 }
 
-func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []string, err error) {
+func (p *Poller) follow(ctx context.Context, names []string, err error) {
 	var unmatched []config.Unmatched
 	if err == nil && p.options.Unmatched != nil { // it holds every pattern against every table, so no scrape may wait for it
 		unmatched = p.options.Unmatched(names)
@@ -144,9 +155,9 @@ func (p *Poller) follow(ctx context.Context, running *sync.WaitGroup, names []st
 			t := newTable(name, p)
 			ctx, stop := context.WithCancel(ctx)
 			t.stop, p.tables[name] = stop, t
-			running.Go(func() { t.poll(ctx) })
-			running.Go(func() { t.query(ctx) })
-			running.Go(func() { t.account(ctx) })
+			p.running.Go(func() { t.poll(ctx) })
+			p.running.Go(func() { t.query(ctx) })
+			p.running.Go(func() { t.account(ctx) })
 		}
 	}
 	if first && err == nil && len(p.tables) == 0 {

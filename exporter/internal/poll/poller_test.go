@@ -51,6 +51,8 @@ type site struct {
 	lock    sync.Mutex
 	calls   []call
 	trouble trouble
+	// atPorts answers in the place of the servers' admin ports.
+	atPorts trouble
 	asking  map[string]bool // the tables that have a poll's request open
 }
 
@@ -73,7 +75,7 @@ func withOptions(t *testing.T, tables int, spec pinottest.TableSpec, perSecond f
 			s.tables = append(s.tables, s.pinot.AddTable(spec))
 		}
 		client, err := pinot.NewClient(pinot.Options{
-			Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: s, MaxRequestsPerSecond: perSecond,
+			Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: s, ServerTransport: adminPort{s}, MaxRequestsPerSecond: perSecond,
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -91,14 +93,14 @@ func withOptions(t *testing.T, tables int, spec pinottest.TableSpec, perSecond f
 	})
 }
 
-// RoundTrip also holds every test to the rule that two polls of a table never overlap.
+// RoundTrip also holds every test to the rule that two polls of a table never overlap. A probe of a hung server runs beside them.
 func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 	c := call{time.Now(), tableName.FindString(r.URL.Path), path.Base(r.URL.Path)}
 	s.lock.Lock()
 	s.calls = append(s.calls, c)
 	trouble := s.trouble
 	isPoll := c.route == polling || !s.accounts // an account reads the other routes beside the polls
-	if c.table != "" && c.route != "schema" && isPoll {
+	if c.table != "" && c.route != "schema" && isPoll && !s.gate.someHang() {
 		if s.asking[c.table] {
 			s.Errorf("two polls of %s at once", c.table)
 		}
@@ -116,6 +118,26 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 	}
 	return s.pinot.RoundTrip(r)
+}
+
+type adminPort struct{ *site }
+
+func (a adminPort) RoundTrip(r *http.Request) (*http.Response, error) {
+	a.lock.Lock()
+	trouble := a.atPorts
+	a.lock.Unlock()
+	if trouble != nil {
+		if resp, err := trouble(call{}, r); resp != nil || err != nil {
+			return resp, err
+		}
+	}
+	return a.pinot.RoundTrip(r)
+}
+
+func (s *site) sufferAtPorts(t trouble) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.atPorts = t
 }
 
 func (s *site) suffer(t trouble) {

@@ -3,6 +3,7 @@ package poll
 import (
 	"encoding/json"
 	"flag"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,8 +37,8 @@ type sickFleet struct {
 }
 
 type sickFigures struct {
-	// Shown has the times until one more dead partition showed, and ShownAtOnset those of the faults that came with the sickness.
-	Shown, ShownAtOnset []time.Duration
+	// Shown has, by kind, the times until one more fault showed, and ShownAtOnset those of the faults that came with the sickness.
+	Shown, ShownAtOnset map[string][]time.Duration
 	RequestsPerPoll     float64
 	MostOpen            int
 	// Recovered is the time from a server's return until every table was HEALTHY.
@@ -78,7 +79,7 @@ func TestASickFleet(t *testing.T) {
 				if err := os.WriteFile(filepath.Join(*sickOutput, sickness), text, 0o600); err != nil {
 					t.Fatal(err)
 				}
-			} else if slices.Max(have.Shown) > 90*time.Second || have.Recovered > 2*time.Minute || have.MostOpen > 40 {
+			} else if slices.Max(slices.Concat(slices.Collect(maps.Values(have.Shown))...)) > 90*time.Second || have.Recovered > 2*time.Minute || have.MostOpen > 40 {
 				t.Errorf("%+v", have)
 			}
 		})
@@ -99,9 +100,9 @@ func (f *sickFleet) play(begin func(*sickFleet)) (figures sickFigures) {
 	time.Sleep(4 * time.Minute)
 	f.allHealthy(0)
 	begin(f)
-	figures.ShownAtOnset = f.timeDeadPartitions(f.Tables * 4 / 10)
+	figures.ShownAtOnset = f.timeNewFaults(f.Tables * 4 / 10)
 	time.Sleep(2 * time.Minute)
-	figures.Shown = f.timeDeadPartitions(f.Tables * 7 / 10)
+	figures.Shown = f.timeNewFaults(f.Tables * 7 / 10)
 
 	if isBenchmark() {
 		time.Sleep(2 * time.Minute)
@@ -165,31 +166,60 @@ func (f *sickFleet) requestsPerPoll() float64 {
 	return float64(requests) / float64(polls)
 }
 
-// timeDeadPartitions takes a partition of several tables OFFLINE, in turn. It times each until the rules' dead_seconds are reached.
-func (f *sickFleet) timeDeadPartitions(first int) []time.Duration {
+// A newFault is one that comes beside the sickness, on the server that is well.
+type newFault struct {
+	strike func(*pinottest.Table)
+	shows  func(health.Partition) bool
+}
+
+const faultyPartition, showsAfter = 3, 10 * time.Second // the rules' dead_seconds
+
+var newFaults = map[string]newFault{
+	"OFFLINE partition": {
+		func(t *pinottest.Table) { t.TakeOffline(faultyPartition) },
+		func(p health.Partition) bool { return p.Cause == health.AllReplicasOffline && p.For >= showsAfter },
+	},
+	"dead thread": {
+		func(t *pinottest.Table) { t.KillConsumers(faultyPartition, 0) },
+		func(p health.Partition) bool { return p.Cause == health.ConsumerDead && p.For >= showsAfter },
+	},
+	// With no peer that reads on, a freeze is a stall only after minutes. It shows as a standstill before records.
+	"freeze": {
+		func(t *pinottest.Table) { t.Freeze(faultyPartition, 0) },
+		func(p health.Partition) bool { return p.Staleness.AtLeast >= showsAfter && p.Staleness.Grows },
+	},
+}
+
+// timeNewFaults strikes several tables with each kind, in turn within a minute.
+func (f *sickFleet) timeNewFaults(first int) map[string][]time.Duration {
 	const apart, giveUp = time.Minute, 30 * time.Minute
-	took := make([]time.Duration, max(5, f.Tables/50))
+	each := max(3, f.Tables/150)
+	took := map[string][]time.Duration{}
 	var timing sync.WaitGroup
-	for i := range took {
-		timing.Go(func() {
-			time.Sleep(apart * time.Duration(i) / time.Duration(len(took)))
-			table := f.tables[first+i]
-			table.TakeOffline(3)
-			began := time.Now()
-			for !f.showsDead(first+i) && time.Since(began) < giveUp {
-				time.Sleep(time.Second)
-			}
-			took[i] = time.Since(began)
-			table.Resume()
-		})
+	for kind, name := range slices.Sorted(maps.Keys(newFaults)) {
+		times := make([]time.Duration, each)
+		took[name] = times
+		for i := range each {
+			timing.Go(func() {
+				time.Sleep(apart * time.Duration(i) / time.Duration(each))
+				table := first + kind*each + i
+				newFaults[name].strike(f.tables[table])
+				began := time.Now()
+				for !f.shows(table, newFaults[name]) && time.Since(began) < giveUp {
+					time.Sleep(time.Second)
+				}
+				times[i] = time.Since(began)
+				f.tables[table].Mend(faultyPartition)
+			})
+		}
 	}
 	timing.Wait()
 	return took
 }
 
-func (f *sickFleet) showsDead(i int) bool {
+func (f *sickFleet) shows(i int, fault newFault) bool {
 	f.Poller.mu.Lock()
 	defer f.Poller.mu.Unlock()
-	verdict := f.Poller.tables[name(i)].report().Verdict
-	return verdict.Cause == health.AllReplicasOffline && verdict.For >= 10*time.Second
+	partitions := f.Poller.tables[name(i)].report().Verdict.Partitions
+	return len(partitions) > faultyPartition && fault.shows(partitions[faultyPartition])
 }

@@ -30,7 +30,9 @@ type watch struct {
 	hasOwnFault bool
 	// wasHeldUp means that the last request for the consumers waited in vain, though no server is known to hang.
 	wasHeldUp bool
-	kept      keptDetails
+	// askedInVain means that some server did not answer when it was last asked itself.
+	askedInVain bool
+	kept        keptDetails
 }
 
 // Look observes the table and judges it. A failure is part of the verdict.
@@ -123,9 +125,13 @@ func (w *watch) readReports(ctx context.Context, r *observe.Reading) (reports []
 		l.Hung = w.hungServers()
 	}
 	if l.Unasked != "" {
-		err = r.ReadExternalView(ctx, r.Lane)
-		reports = reportsFromView(l.External, l.Hung)
-		return reports, w.awayServers(ctx, l, reports), err
+		if err := r.ReadExternalView(ctx, r.Lane); err != nil {
+			return nil, nil, err
+		}
+		heard := w.askServers(ctx, r)
+		reports = append(reportsFromView(l.External, slices.Concat(l.Hung, heard)), l.Consumers.List...)
+		pinot.SortConsumers(reports)
+		return reports, w.awayServers(ctx, l, reports), nil
 	}
 	away = w.awayServers(ctx, l, l.Consumers.List)
 	r.AskAgain(ctx, len(away))
@@ -156,15 +162,14 @@ func (w *watch) awayServers(ctx context.Context, l *facts.Look, reports []pinot.
 	return away
 }
 
-// reportsFromView stands in for the consumers of a table that was not asked. It shows no offset and no dead thread.
-func reportsFromView(external pinot.View, hung []string) (reports []pinot.Consumer) {
+// reportsFromView stands in for the consumers of the servers that were not asked. It shows no offset and no dead thread.
+func reportsFromView(external pinot.View, leftOut []string) (reports []pinot.Consumer) {
 	for id, segment := range external.Newest {
 		for server, state := range segment.Replicas {
-			if state == pinot.Consuming && !slices.Contains(hung, server) {
+			if state == pinot.Consuming && !slices.Contains(leftOut, server) {
 				reports = append(reports, pinot.Consumer{Segment: segment.Name, Partition: id, Sequence: segment.Sequence, Server: server})
 			}
 		}
 	}
-	pinot.SortConsumers(reports)
 	return reports
 }

@@ -161,6 +161,7 @@ func (p *program) gaps(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.saySearching()
 	answer, err := service.Gaps(ctx, p.table)
 	ifNone := "No gaps."
 	if answer.SearchError != "" {
@@ -232,4 +233,11 @@ func (p *program) decideGap(ctx context.Context, decision, warning string) error
 	}
 	p.out.printf("Gap %d of %s (%s) %s.\n", gap.ID, gap.Table, gap.Words(), outcome)
 	return nil
+}
+
+// saySearching is for a person, since a long history takes seconds to read.
+func (p *program) saySearching() {
+	if cli.IsTerminal(p.IO.Err) {
+		fmt.Fprintln(p.IO.Err, "Searching for gaps...")
+	}
 }

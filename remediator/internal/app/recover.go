@@ -43,6 +43,7 @@ func (p *program) droppedGaps(ctx context.Context) ([]ledger.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.saySearching()
 	answer, err := service.Gaps(ctx, p.table)
 	if err != nil {
 		return nil, err

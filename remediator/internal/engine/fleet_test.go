@@ -95,7 +95,7 @@ func (s *fleetStorm) countNotice() (string, error) {
 
 func (s *fleetStorm) start(ctx context.Context, t *testing.T, slack *notice.Slack) *service.Service {
 	client, err := pinot.NewClient(pinot.Options{
-		Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: s, MaxRequestsPerSecond: shippedCap,
+		Controllers: []*url.URL{{Scheme: "http", Host: "controller.test"}}, ControllerTransport: s, ServerTransport: s, MaxRequestsPerSecond: shippedCap,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -19,6 +19,18 @@ groups:
       - record: pinot_guard:default_threshold
         labels: {threshold: lag_records}
         expr: "50000"
+      # How long the oldest record that a query may lack may have waited.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: stale_seconds}
+        expr: "600"
+      # The share of the time for which a table should be within objective_seconds, such as 0.99. With 0 it has no objective.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: objective_ratio}
+        expr: "0"
+      # How stale a table may be, and still meet its objective.
+      - record: pinot_guard:default_threshold
+        labels: {threshold: objective_seconds}
+        expr: "60"
       # How long the remediator has, before a partition with no consuming replica pages.
       - record: pinot_guard:default_threshold
         labels: {threshold: repair_seconds}
@@ -118,6 +130,15 @@ groups:
         labels: {threshold: lag_records}
         expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="lag_records"})
       - record: pinot_guard:table_default
+        labels: {threshold: stale_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="stale_seconds"})
+      - record: pinot_guard:table_default
+        labels: {threshold: objective_ratio}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="objective_ratio"})
+      - record: pinot_guard:table_default
+        labels: {threshold: objective_seconds}
+        expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="objective_seconds"})
+      - record: pinot_guard:table_default
         labels: {threshold: repair_seconds}
         expr: pinot_guard:tables * 0 + scalar(pinot_guard:default_threshold{threshold="repair_seconds"})
       - record: pinot_guard:table_default
@@ -184,6 +205,7 @@ groups:
           (
             label_replace(pinot_guard:given_overrides unless on (threshold) pinot_guard:default_threshold, "why", "names no threshold that exists", "", "")
             or ignoring (why) label_replace(pinot_guard:given_overrides{table="", team="", tier=""}, "why", "has no table, team or tier", "", "")
+            or ignoring (why) label_replace(pinot_guard:given_overrides{threshold="objective_ratio"} >= 1, "why", "must be less than 1, such as 0.99", "", "")
             or ignoring (why) label_replace(
               pinot_guard:given_overrides
               unless on (cluster, table) (max by (cluster, table) (pinot_guard:tables) or max by (table) (pinot_guard:tables))
@@ -392,7 +414,7 @@ groups:
         annotations:
           broker_rows: '{{ range printf "max(pinot_table_rows{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}'
           cause: '{{ range printf "topk(1, pinot_partition_lag_records{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query -}} lagging: partition {{ .Labels.partition }} is {{ printf "%.0f" .Value }} records behind, and {{ range printf "max(pinot_partition_catch_up_seconds{cluster=%q, namespace=%q, table=%q, partition=%q})" $labels.cluster $labels.namespace $labels.table .Labels.partition | query -}} will catch up in about {{ humanizeDuration .Value }}{{ else }}is not catching up{{ end }}{{ else }}cannot be seen just now{{ end }}'
-          check: If it is not catching up, check the rate limit and the servers' load, or add partitions. No repair helps with lag.
+          check: '{{ range $late := printf "topk(1, pinot_partition_late_reason{cluster=%q, namespace=%q, table=%q} * on (cluster, namespace, table, partition) group_left () max by (cluster, namespace, table, partition) (pinot_partition_staleness_seconds))" $labels.cluster $labels.namespace $labels.table | query }}{{ range printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query }}{{ .Labels.next_step }}{{ end }}{{ else }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }} No repair helps with lag.'
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
           description: The table reads its stream, but a partition is further behind than its threshold. Queries lack the newest records.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
@@ -506,6 +528,57 @@ groups:
           runbook: docs/runbooks.md#pinotretentionatrisk
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotretentionatrisk'
           summary: Kafka may delete records that {{ $labels.table }} has not committed {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
+      - record: pinot_guard:when_table_stale
+        expr: |-
+          max by (cluster, namespace, table) (last_over_time(pinot_table_staleness_seconds{bound!="upper"}[30s])) > on (cluster, namespace, table) pinot_guard:threshold{threshold="stale_seconds"}
+          or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotTableStale"})
+      - alert: PinotTableStale
+        labels: {severity: warning}
+        expr: |-
+          (
+            pinot_guard:when_table_stale
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_table_stale
+          )
+        for: 2m
+        annotations:
+          cause: '{{ range $late := printf "topk(1, pinot_partition_late_reason{cluster=%q, namespace=%q, table=%q} * on (cluster, namespace, table, partition) group_left () max by (cluster, namespace, table, partition) (pinot_partition_staleness_seconds))" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.reason }} in partition {{ .Labels.partition }} on {{ .Labels.server }}: {{ range printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query }}{{ .Labels.summary }}{{ end }}. Records a second: {{ range $i, $r := printf "max by (of) (pinot_partition_late_records_per_second{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query | sortByLabel "of" }} {{- if $i }}, {{ end }}{{ $r.Labels.of }} {{ printf "%.1f" $r.Value }}{{ end }}. {{ range printf "max(pinot_partition_late_commit_ratio{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query }}Commits take {{ humanizePercentage .Value }} of its time. {{ end }} {{- range printf "max(pinot_partition_catch_up_seconds{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query }}It will catch up in about {{ humanizeDuration .Value }}.{{ else }}It is not catching up.{{ end }} {{- else }}{{ if printf "pinot_table_paused{cluster=%q, namespace=%q, table=%q} == 1" $labels.cluster $labels.namespace $labels.table | query }}The table is paused.{{ else }}{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}{{ end }}{{ end }}'
+          check: '{{ range $late := printf "topk(1, pinot_partition_late_reason{cluster=%q, namespace=%q, table=%q} * on (cluster, namespace, table, partition) group_left () max by (cluster, namespace, table, partition) (pinot_partition_staleness_seconds))" $labels.cluster $labels.namespace $labels.table | query }}{{ range printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query }}{{ .Labels.next_step }}{{ end }}{{ else }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: A record has waited longer than the table's threshold, and queries may still lack it.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinottablestale
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinottablestale'
+          summary: '{{ $labels.table }} is stale{{ range printf "topk(1, pinot_partition_staleness_seconds{bound!=''upper'', cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}: a record has waited {{ if .Labels.bound }}at least {{ end }}{{ humanizeDuration .Value }}{{ end }}'
+          threshold: '{{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "stale_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s'
+      - record: pinot_guard:objective
+        expr: max by (cluster, namespace, table) (pinot_guard:threshold{threshold="objective_ratio"} > 0 < 1)
+      - record: pinot_guard:objective_met
+        expr: |-
+          (
+            (max by (cluster, namespace, table) (pinot_table_staleness_seconds{bound!="upper"}) > on (cluster, namespace, table) pinot_guard:threshold{threshold="objective_seconds"}) * 0
+            or (max by (cluster, namespace, table) (pinot_table_staleness_seconds{bound!="lower"}) <= on (cluster, namespace, table) pinot_guard:threshold{threshold="objective_seconds"}) ^ 0
+          )
+          and pinot_guard:objective
+      - record: pinot_guard:objective_missed_since
+        expr: |-
+          (
+            (last_over_time(pinot_guard:objective_missed_since[1h]) > 0)
+            and pinot_guard:objective unless pinot_guard:objective_met == 1
+          )
+          or (pinot_guard:objective_met == 0) + time()
+          or (last_over_time(pinot_guard:objective_missed_since[1h]) > 0) * 0
+      - record: pinot_guard:objective_spent
+        expr: |-
+          (pinot_guard:objective_missed_since and pinot_guard:objective_met == 0)
+          * on (cluster, namespace, table) group_left (since) count_values by (cluster, namespace, table) ("since", pinot_guard:objective_missed_since)
+          * on (cluster, namespace, table) group_left (cause) (
+            topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, cause) (pinot_partition_cause_seconds{kind!="notice"})) ^ 0
+            or on (cluster, namespace, table) label_replace(max by (cluster, namespace, table) (pinot_table_paused == 1), "cause", "paused", "", "")
+            or on (cluster, namespace, table) topk by (cluster, namespace, table) (1, max by (cluster, namespace, table, cause) (label_replace(pinot_partition_late_reason, "cause", "$1", "reason", "(.+)")))
+            or on (cluster, namespace, table) label_replace(pinot_guard:objective ^ 0, "cause", "not known yet", "", "")
+          )
       - record: pinot_guard:unaccounted
         expr: |-
           pinot_guard:tables
@@ -855,9 +928,9 @@ groups:
           unless on (cluster, namespace) last_over_time(pinot_stream_up[1m]) == 0
         for: 2m
         annotations:
-          check: Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it.
+          check: Check the server's way to the stream, and take a thread dump. Read the runbook before you restart it. {{- range printf "count(max by (server) (pinot_server_admin_port_up{cluster=%q, namespace=%q}) == 0)" $labels.cluster $labels.namespace | query }} The exporter cannot ask {{ .Value }} of the other servers on their admin ports, so their stalls show late.{{ end }}
           dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
-          description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream. Stalls of its tables show late.
+          description: A server has kept the controller waiting for five minutes. It hangs, or cannot reach the stream.
           incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
           runbook: docs/runbooks.md#pinotserverhung
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotserverhung'
@@ -1275,3 +1348,59 @@ groups:
           runbook: docs/runbooks.md#pinotguardheartbeat
           runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotguardheartbeat'
           summary: Proves the chain from the exporter through Prometheus and Alertmanager to the remediator
+  - name: pinot-guard-objectives
+    interval: 1m
+    rules:
+      - record: pinot_guard:when_budget_burning
+        expr: |-
+          (count_over_time(pinot_guard:objective_met[1h]) - sum_over_time(pinot_guard:objective_met[1h]))
+            * 15 / 3600 / (1 - pinot_guard:objective) > 14.4 and (count_over_time(pinot_guard:objective_met[5m]) - sum_over_time(pinot_guard:objective_met[5m]))
+            * 15 / 300 / (1 - pinot_guard:objective) > 14.4
+          or (count_over_time(pinot_guard:objective_met[6h]) - sum_over_time(pinot_guard:objective_met[6h]))
+            * 15 / 21600 / (1 - pinot_guard:objective) > 6 and (count_over_time(pinot_guard:objective_met[30m]) - sum_over_time(pinot_guard:objective_met[30m]))
+            * 15 / 1800 / (1 - pinot_guard:objective) > 6
+      - alert: PinotFreshnessBudgetBurning
+        labels: {severity: warning}
+        expr: |-
+          (
+            pinot_guard:when_budget_burning
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_budget_burning
+          )
+        keep_firing_for: 2m
+        annotations:
+          cause: '{{ range $late := printf "topk(1, pinot_partition_late_reason{cluster=%q, namespace=%q, table=%q} * on (cluster, namespace, table, partition) group_left () max by (cluster, namespace, table, partition) (pinot_partition_staleness_seconds))" $labels.cluster $labels.namespace $labels.table | query }}{{ .Labels.reason }} in partition {{ .Labels.partition }} on {{ .Labels.server }}: {{ range printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query }}{{ .Labels.summary }}{{ end }}. Records a second: {{ range $i, $r := printf "max by (of) (pinot_partition_late_records_per_second{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query | sortByLabel "of" }} {{- if $i }}, {{ end }}{{ $r.Labels.of }} {{ printf "%.1f" $r.Value }}{{ end }}. {{ range printf "max(pinot_partition_late_commit_ratio{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query }}Commits take {{ humanizePercentage .Value }} of its time. {{ end }} {{- range printf "max(pinot_partition_catch_up_seconds{%s})" (printf "cluster=%q, namespace=%q, table=%q, partition=%q" $labels.cluster $labels.namespace $labels.table $late.Labels.partition) | query }}It will catch up in about {{ humanizeDuration .Value }}.{{ else }}It is not catching up.{{ end }} {{- else }}{{ if printf "pinot_table_paused{cluster=%q, namespace=%q, table=%q} == 1" $labels.cluster $labels.namespace $labels.table | query }}The table is paused.{{ else }}{{ range $i, $c := printf "max by (cause, summary) (pinot_cause_info) and on (cause) pinot_partition_cause_seconds{kind!=''notice'', cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query | sortByLabel "cause" }} {{- if $i }}; {{ end }}{{ $c.Labels.cause }}: {{ $c.Labels.summary }}{{ else }}cannot be seen just now{{ end }}{{ end }}{{ end }}'
+          check: '{{ range $late := printf "topk(1, pinot_partition_late_reason{cluster=%q, namespace=%q, table=%q} * on (cluster, namespace, table, partition) group_left () max by (cluster, namespace, table, partition) (pinot_partition_staleness_seconds))" $labels.cluster $labels.namespace $labels.table | query }}{{ range printf "topk(1, pinot_late_reason_info{reason=%q})" $late.Labels.reason | query }}{{ .Labels.next_step }}{{ end }}{{ else }}Run pinot-exporter check {{ reReplaceAll `[^\w.-]` `\$0` $labels.table }}{{ range printf "topk(1, pinot_controller_info{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }} --pinot.controller-url={{ .Labels.url }}{{ end }} for the next step.{{ end }}'
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: At this pace the table will have used up the budget of 30 days within five.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinotfreshnessbudgetburning
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbudgetburning'
+          summary: '{{ $labels.table }} spends its freshness budget {{ printf "%.0f" $value }} times too fast'
+          threshold: '{{ range printf "max(pinot_guard:objective{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ humanizePercentage .Value }}{{ end }} of the time within {{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "objective_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s'
+      - record: pinot_guard:when_budget_leaking
+        expr: |-
+          (count_over_time(pinot_guard:objective_met[3d]) - sum_over_time(pinot_guard:objective_met[3d]))
+            * 15 / 259200 / (1 - pinot_guard:objective) > 1 and (count_over_time(pinot_guard:objective_met[6h]) - sum_over_time(pinot_guard:objective_met[6h]))
+            * 15 / 21600 / (1 - pinot_guard:objective) > 1 unless pinot_guard:when_budget_burning
+      - alert: PinotFreshnessBudgetLeaking
+        labels: {severity: warning}
+        expr: |-
+          (
+            pinot_guard:when_budget_leaking
+          ) * on (cluster, namespace, table) group_left (team, tier) topk by (cluster, namespace, table) (1, pinot_guard:owner) ^ 0
+          or on (cluster, namespace, table) (
+            pinot_guard:when_budget_leaking
+          )
+        for: 15m
+        keep_firing_for: 15m
+        annotations:
+          check: The Freshness dashboard lists what has spent the budget.
+          dashboard_url: '{{ range query "topk(1, pinot_guard:grafana)" }}{{ .Labels.url }}/d/pinot-guard-{{ with $labels.table }}table?var-table={{ urlquery . }}&{{ else }}fleet?{{ end }}var-cluster={{ urlquery $labels.cluster }}{{ end }}'
+          description: At this pace the table will miss its objective over 30 days.
+          incident_url: '{{ range printf "topk(1, pinot_guard:page{cluster=%q, namespace=%q})" $labels.cluster $labels.namespace | query }}{{ .Labels.url }}/{{ with $labels.table }}?table={{ urlquery . }}{{ end }}{{ end }}'
+          runbook: docs/runbooks.md#pinotfreshnessbudgetleaking
+          runbook_url: '{{ range query "topk(1, pinot_guard:docs)" }}{{ .Labels.url }}{{ end }}/runbooks.md#pinotfreshnessbudgetleaking'
+          summary: '{{ $labels.table }} has missed its freshness objective over the last three days'
+          threshold: '{{ range printf "max(pinot_guard:objective{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ humanizePercentage .Value }}{{ end }} of the time within {{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "objective_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s'

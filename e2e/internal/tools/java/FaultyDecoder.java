@@ -5,13 +5,14 @@ import org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder;
 import org.apache.pinot.spi.data.readers.GenericRow;
 
 /**
- * Pinot's JSON decoder, with three faults that a test switches on by making a file in the server's
- * fault folder: TOPIC.fail-init, TOPIC.block (while the file is there) and TOPIC.hang (until interrupted).
+ * Pinot's JSON decoder, with four faults that a test switches on by making a file in the server's
+ * fault folder: TOPIC.fail-init, TOPIC.slow and TOPIC.block (while the file is there), and TOPIC.hang (until interrupted).
  */
 public final class FaultyDecoder extends JSONMessageDecoder {
   private static final String FOLDER = System.getProperty("faults.dir");
   private File _block;
   private File _hang;
+  private File _slow;
 
   @Override
   public void init(Map<String, String> props, Set<String> fields, String topic) throws Exception {
@@ -20,6 +21,7 @@ public final class FaultyDecoder extends JSONMessageDecoder {
     }
     _block = new File(FOLDER, topic + ".block");
     _hang = new File(FOLDER, topic + ".hang");
+    _slow = new File(FOLDER, topic + ".slow");
     super.init(props, fields, topic);
   }
 
@@ -37,7 +39,7 @@ public final class FaultyDecoder extends JSONMessageDecoder {
 
   private void waitWhileBlocked() {
     boolean hung = _hang.exists();
-    while (hung || _block.exists()) {
+    for (boolean slow = _slow.exists(); slow || hung || _block.exists(); slow = false) {
       try {
         Thread.sleep(100);
       } catch (InterruptedException e) {

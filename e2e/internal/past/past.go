@@ -1,6 +1,5 @@
-//go:build e2e
-
-package page
+// Package past gives a remediator a journal full of old incidents.
+package past
 
 import (
 	"encoding/binary"
@@ -14,10 +13,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-const markup = `<img src=x onerror="document.title='run'"><b>bold</b>`
+// Markup would run if a page did not escape it.
+const Markup = `<img src=x onerror="document.title='run'"><b>bold</b>`
 
-// exception is 300 characters from Pinot, most of them with no place to break a line.
-var exception = (markup + " java.lang.IllegalStateException: Cannot create output dir: /" + strings.Repeat("var_pinot_server_index_", 12))[:300]
+// Exception is 300 characters from Pinot, most of them with no place to break a line.
+var Exception = (Markup + " java.lang.IllegalStateException: Cannot create output dir: /" + strings.Repeat("var_pinot_server_index_", 12))[:300]
 
 // The endings of the old incidents, in turn. They have only the fields of the first release.
 var endings = []string{
@@ -38,7 +38,7 @@ func oldIncident(id int, opened time.Time) string {
 		ending = `"recovered": true, "freshness": true, "outcome": "healed", "cause": "lagging", "actions": [{"remedy": "skip", "partition": 0}]`
 	case 2:
 		table = "warehouse." + strings.Repeat("a_very_long_name_", 5)
-		ending += fmt.Sprintf(`, "partitions": [{"partition": 3, "cause": "consumer_frozen", "evidence": %q, "began": %[2]q, "seen": %[2]q}]`, exception, stamp(0))
+		ending += fmt.Sprintf(`, "partitions": [{"partition": 3, "cause": "consumer_frozen", "evidence": %q, "began": %[2]q, "seen": %[2]q}]`, Exception, stamp(0))
 	}
 	return fmt.Sprintf(`{"id": %d, "table": %q, "began": %q, "opened": %q, "closed": %q, "notifications": 1, %s,
 		"timeline": [{"seq": 1, "time": %[4]q, "kind": "alert", "text": "PinotStalledCommit fired"}]}`,
@@ -53,15 +53,19 @@ func oldLedger(found time.Time) string {
 		found.Format(time.RFC3339), found.Add(time.Hour).Format(time.RFC3339))
 }
 
-// writeJournal gives the remediator a past of closed incidents, one every 20 minutes, and a ledger for the table metrics.
-func (s *site) writeJournal(incidents int) {
+// Write gives the remediator that will run in dir a past of closed incidents, one every 20 minutes, and a ledger for the table metrics.
+func Write(dir string, incidents int) error {
 	const apart = 20 * time.Minute
 	opened := func(id int) time.Time { return time.Now().Add(-time.Duration(incidents+1-id) * apart) }
-	must(s.T, os.Mkdir(filepath.Join(s.dir, "data"), 0o700))
-	db, err := bolt.Open(filepath.Join(s.dir, "data", "journal.db"), 0o600, nil)
-	must(s.T, err)
+	if err := os.Mkdir(filepath.Join(dir, "data"), 0o700); err != nil {
+		return err
+	}
+	db, err := bolt.Open(filepath.Join(dir, "data", "journal.db"), 0o600, nil)
+	if err != nil {
+		return err
+	}
 	defer db.Close()
-	must(s.T, db.Update(func(tx *bolt.Tx) error {
+	return db.Update(func(tx *bolt.Tx) error {
 		put := func(name string, key []byte, value string) error {
 			bucket, err := tx.CreateBucketIfNotExists([]byte(name))
 			if err != nil {
@@ -74,5 +78,5 @@ func (s *site) writeJournal(incidents int) {
 			err = put("incidents", binary.BigEndian.AppendUint64(nil, uint64(id)), oldIncident(id, opened(id)))
 		}
 		return err
-	}))
+	})
 }
