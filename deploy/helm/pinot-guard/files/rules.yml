@@ -530,7 +530,7 @@ groups:
           summary: Kafka may delete records that {{ $labels.table }} has not committed {{- range printf "min(pinot_partition_retention_left_seconds{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}, in {{ humanizeDuration .Value }}{{ end }}
       - record: pinot_guard:when_table_stale
         expr: |-
-          max by (cluster, namespace, table) (last_over_time(pinot_table_staleness_seconds{bound!="upper"}[30s])) > on (cluster, namespace, table) pinot_guard:threshold{threshold="stale_seconds"}
+          max by (cluster, namespace, table) (last_over_time(pinot_table_staleness_seconds{bound!="upper"}[45s])) > on (cluster, namespace, table) pinot_guard:threshold{threshold="stale_seconds"}
           or max by (cluster, namespace, table) (pinot_guard:held{alertname="PinotTableStale"})
       - alert: PinotTableStale
         labels: {severity: warning}
