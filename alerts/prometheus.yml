@@ -14,6 +14,8 @@ alerting:
 # The cluster label ties an exporter to its remediator, and keeps several Pinot clusters apart.
 scrape_configs:
   - job_name: pinot-exporter
+    # A stall may wait this long for its repair. A scrape sends nothing to Pinot.
+    scrape_interval: 10s
     static_configs:
       - targets: [pinot-exporter:9780]
         labels: {cluster: pinot}

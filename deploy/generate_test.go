@@ -106,7 +106,7 @@ func copyRules(t *testing.T) string {
 	if route == nil {
 		t.Fatal("alerts/alertmanager.yml has no route to the remediator")
 	}
-	file := "groups:\n  - name: pinot-guard-copies\n    interval: 5s\n    rules:\n"
+	file := "groups:\n  - name: pinot-guard-copies\n    interval: 2s\n    rules:\n"
 	for alert := range strings.SplitSeq(route[1], "|") {
 		if alert != "PinotGuardHeartbeat" {
 			file += fmt.Sprintf(copyRule, alert)

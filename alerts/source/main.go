@@ -44,7 +44,7 @@ var layout = []struct {
 }{
 	{"pinot-guard-thresholds", "15s", []string{"thresholds.yml"}},
 	// Only this group is on the way to a repair, so only it runs often.
-	{"pinot-guard-stalls", "5s", []string{"stalls.yml"}},
+	{"pinot-guard-stalls", "2s", []string{"stalls.yml"}},
 	{"pinot-guard", "15s", []string{"paging.yml", "ingestion.yml", "staleness.yml", "records.yml", "copies.yml", "pauses.yml", "outages.yml", "guard.yml", "repairs.yml", "findings.yml"}},
 	// This group reads days of samples, so it runs seldom.
 	{"pinot-guard-objectives", "1m", []string{"objectives.yml"}},

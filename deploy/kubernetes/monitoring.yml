@@ -7,12 +7,12 @@ spec:
     matchLabels: {app.kubernetes.io/name: pinot-guard}
   endpoints:
     - port: exporter
-      interval: 15s
+      interval: 10s
       relabelings:
         - {action: replace, targetLabel: job, replacement: pinot-exporter}
         - {action: replace, targetLabel: cluster, replacement: PINOT_CLUSTER}
     - port: remediator
-      interval: 15s
+      interval: 10s
       relabelings:
         - {action: replace, targetLabel: job, replacement: pinot-remediator}
         - {action: replace, targetLabel: cluster, replacement: PINOT_CLUSTER}

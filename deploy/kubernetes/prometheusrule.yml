@@ -31,11 +31,11 @@ spec:
         # How long a stall may last once nothing routine can explain it. An override of stall_seconds sets this too.
         - record: pinot_guard:default_threshold
           labels: {threshold: proved_seconds}
-          expr: "40"
+          expr: "30"
         # How long a replica may be known to be dead.
         - record: pinot_guard:default_threshold
           labels: {threshold: dead_seconds}
-          expr: "10"
+          expr: "5"
         # How many records the slowest replica may be behind.
         - record: pinot_guard:default_threshold
           labels: {threshold: lag_records}
@@ -251,7 +251,7 @@ spec:
             or on () topk(1, max by (url) (label_replace(pinot_guard:page, "url", "$1/docs", "url", "(.*)")))
             or on () label_replace(vector(time()), "url", "http://pinot-remediator:9781/docs", "", "")
     - name: pinot-guard-stalls
-      interval: 5s
+      interval: 2s
       rules:
         - record: pinot_guard:settled
           expr: |-
@@ -1426,7 +1426,7 @@ spec:
             summary: '{{ $labels.table }} has missed its freshness objective over the last three days'
             threshold: '{{ range printf "max(pinot_guard:objective{cluster=%q, namespace=%q, table=%q})" $labels.cluster $labels.namespace $labels.table | query }}{{ humanizePercentage .Value }}{{ end }} of the time within {{ $thresholds := printf "pinot_guard:threshold{cluster=%q, namespace=%q, table=%q}" $labels.cluster $labels.namespace $labels.table | query }}{{ range $thresholds }}{{ if eq .Labels.threshold "objective_seconds" }}{{ printf "%.0f" .Value }}{{ end }}{{ end }} s'
     - name: pinot-guard-copies
-      interval: 5s
+      interval: 2s
       rules:
         - alert: PinotStalledCommit
           expr: max without (alertstate) (ALERTS{alertname="PinotStalledCommit", alertstate="firing", only_for=""})

@@ -28,7 +28,7 @@ var sicknesses = []sickness{
 
 // BenchmarkFleetSick runs a test of the poller, which has the shipped intervals and cap in virtual time.
 // Each reply takes 20 ms, or 30 s if it waits for the hung server. Six tables each get an OFFLINE partition, a dead thread
-// or a freeze, once in the first minute and once later. Such a fault shows when it is known to have lasted 10 s.
+// or a freeze, once in the first minute and once later. Such a fault shows when it is known to have lasted for dead_seconds.
 // The requests leave out the first reads of the histories.
 func BenchmarkFleetSick(b *testing.B) {
 	dir := b.TempDir()

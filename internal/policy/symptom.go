@@ -85,14 +85,6 @@ func (c Case) Stalled() bool {
 	return slices.ContainsFunc(c.Verdict.Partitions, func(p health.Partition) bool { return c.stalled(p.Finding) })
 }
 
-// MayHaveLookedTooSoon is for a look right after a proof's. A busy replica has had no time to read on, and seems to be committing,
-// which would end a person's plan half way.
-func (c Case) MayHaveLookedTooSoon() bool {
-	stands := func(r health.Replica) bool { return r.Activity == health.Committing }
-	hasOne := func(p health.Partition) bool { return slices.ContainsFunc(p.Replicas, stands) }
-	return c.Request != nil && slices.ContainsFunc(c.Verdict.Partitions, hasOne)
-}
-
 // Troubled returns the partitions that are stalled, and for a complaint of lag also those that are far behind.
 func Troubled(look *facts.Look, symptom Symptom, window time.Duration) []health.Partition {
 	if symptom == Copies {

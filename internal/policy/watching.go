@@ -2,16 +2,28 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
-// LooksPerWatch is how many looks a whole observation window has.
-const LooksPerWatch = 5
+// watchTimes says at what percent of the window each look is taken. The first are close, as a plain stall needs no more.
+var watchTimes = []time.Duration{0, 10, 20, 50, 75, 100}
+
+// leastLooks lets two looks in a row show movement, and gives the stream's latency a median.
+const leastLooks = 3
+
+// PauseAfterLook returns the time until the next look of a watch that has had so many. hasNext is false once the window is over.
+func PauseAfterLook(looks int, window time.Duration) (pause time.Duration, hasNext bool) {
+	if looks >= len(watchTimes) {
+		return 0, false
+	}
+	return window * (watchTimes[looks] - watchTimes[looks-1]) / 100, true
+}
 
 // statedCauses are those that Pinot or the stream states outright, and that no routine event resembles.
-// A freeze, a commit and a missing successor are each told from a passing state only by time.
+// A commit and a missing successor are each told from a passing state only by time.
 var statedCauses = []health.Cause{
 	health.BadRecord,
 	health.ConsumerDead,
@@ -22,14 +34,19 @@ var statedCauses = []health.Cause{
 }
 
 // WatchedEnough reports whether the looks so far leave no question about a stall that the rest of the window could answer.
-func WatchedEnough(looks []*facts.Look) bool {
-	// The stream's latency is the median of a whole window's, which most of its looks settle.
-	if len(looks) <= LooksPerWatch/2 || slices.ContainsFunc(looks, isFlawed) {
+func WatchedEnough(looks []*facts.Look, window time.Duration) bool {
+	if len(looks) < leastLooks || slices.ContainsFunc(looks, isFlawed) {
 		return false
 	}
 	last := looks[len(looks)-1]
 	before := looks[len(looks)-2]
-	return isPlain(before) && isPlain(last) && SameFaults(before, last) && !HasFreshError(last.Verdict)
+	return isPlain(before) && isPlain(last) && SameFaults(before, last) && !HasFreshError(last.Verdict) && freezesAreProved(last, window)
+}
+
+// Pinot's time of the last row dates a freeze, so one that has lasted for a window need not be watched for another.
+func freezesAreProved(look *facts.Look, window time.Duration) bool {
+	isUnproved := func(r health.Replica) bool { return r.Cause == health.ConsumerFrozen && r.Proved < window }
+	return !slices.ContainsFunc(look.Verdict.Partitions, func(p health.Partition) bool { return slices.ContainsFunc(p.Replicas, isUnproved) })
 }
 
 func isFlawed(look *facts.Look) bool {
@@ -37,7 +54,7 @@ func isFlawed(look *facts.Look) bool {
 	return readFailed || look.Consumers.ServersFailing > 0 || look.StreamLatency > slowStream
 }
 
-// isPlain reports whether a table is stalled, and each of its replicas either has a stated fault or is seen to move.
+// isPlain reports whether a table is stalled, and each of its replicas either has a plain fault or is seen to move.
 // One that is idle or committing may prove to be stuck, which the guards must know. But the peer of a thread that has died
 // in its build can only wait for it, so more looks would show nothing new.
 func isPlain(look *facts.Look) bool {
@@ -46,14 +63,13 @@ func isPlain(look *facts.Look) bool {
 	}
 	for _, p := range look.Verdict.Partitions {
 		onlyMoves := len(p.Replicas) > 0 && (p.Status == health.Healthy || p.Status == health.CriticalLag || p.Status == health.DroppingRecords)
-		if p.Uneven || len(look.Committing[p.ID]) > 0 || (!onlyMoves && !isStated(p.Finding)) {
+		if p.Uneven || len(look.Committing[p.ID]) > 0 || (!onlyMoves && !isPlainFault(p.Finding, p)) {
 			return false
 		}
 		for _, r := range p.Replicas {
-			moves := r.Activity == health.Moving && r.Status != health.Unknown
 			isFull := r.Consumer != nil && r.Consumer.Segment == p.Segment && look.IsAtFlushThreshold(p, r)
 			waitsForDeadPeer := (p.Cause == health.ConsumerDead || p.Cause == health.BadRecord) && r.Activity == health.Committing && r.Status == health.Healthy && isFull
-			if r.Rows != nil || (!moves && !waitsForDeadPeer && !isStated(r.Finding)) {
+			if r.Rows != nil || (!moves(r) && !waitsForDeadPeer && !isPlainFault(r.Finding, p)) {
 				return false
 			}
 		}
@@ -61,6 +77,9 @@ func isPlain(look *facts.Look) bool {
 	return true
 }
 
-func isStated(f health.Finding) bool {
-	return f.Status == health.StalledCommit && f.Also == "" && slices.Contains(statedCauses, f.Cause)
+func moves(r health.Replica) bool { return r.Activity == health.Moving && r.Status != health.Unknown }
+
+func isPlainFault(f health.Finding, p health.Partition) bool {
+	isLeftBehind := f.Cause == health.ConsumerFrozen && slices.ContainsFunc(p.Replicas, moves)
+	return f.Status == health.StalledCommit && f.Also == "" && (isLeftBehind || slices.Contains(statedCauses, f.Cause))
 }

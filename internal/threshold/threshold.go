@@ -6,8 +6,8 @@ import "time"
 // The defaults that the programs use too, so that they agree with the alerts.
 const (
 	Stall      = 10 * time.Minute
-	Proved     = 40 * time.Second
-	Dead       = 10 * time.Second
+	Proved     = 30 * time.Second
+	Dead       = 5 * time.Second
 	LagRecords = 50_000
 	Stale      = 10 * time.Minute
 )

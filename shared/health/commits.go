@@ -2,6 +2,7 @@ package health
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -106,4 +107,9 @@ func (c *commitClock) noteKeptUp() {
 	c.inCommits = 0
 	c.watched = 0
 	c.hasFinished = false
+}
+
+// IsCommittingOn reports whether some replica on a server stands still for what may be a commit.
+func (t Table) IsCommittingOn(server string) bool {
+	return slices.ContainsFunc(t.Partitions, func(p Partition) bool { return p.replicaOn(server).Activity == Committing })
 }

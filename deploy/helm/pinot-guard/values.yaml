@@ -88,6 +88,8 @@ monitoring:
     release: kube-prometheus-stack
   serviceMonitor:
     enabled: true
+    # A stall may wait this long for its repair. The rules need 30 or less.
+    intervalSeconds: 10
   # The rules and the dashboards cover every Pinot cluster that a Prometheus sees. Enable them in one release only.
   rules:
     enabled: true

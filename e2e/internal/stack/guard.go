@@ -21,16 +21,15 @@ const Key = "demo-key"
 const ReadKey = "demo-read-key"
 
 // Shortened says what a Guard without Shipped does to the shipped settings.
-const Shortened = "polls, scrapes and rules every 2 s (shipped: 15 s); dead after 4 s (10 s); stuck after 30 s (600 s); observation for 6 s (20 s)"
+const Shortened = "polls, scrapes and rules every 2 s (shipped: up to 15 s); stuck after 30 s (600 s); observation for 6 s (20 s)"
 
 // shortenings are replacements in the files of alerts/.
 var shortenings = []string{
 	"interval: 15s", "interval: 2s",
 	"interval: 5s", "interval: 2s",
-	`expr: "40"`, `expr: "30"`,
-	`expr: "5"`, `expr: "50"`, // many tables fail side by side, and each is to page
+	"scrape_interval: 10s", "scrape_interval: 2s",
+	"storm_tables}\n        expr: \"5", "storm_tables}\n        expr: \"50", // many tables fail side by side, and each is to page
 	`expr: "600"`, `expr: "30"`,
-	`expr: "10"`, `expr: "4"`,
 	`expr: "50000"`, `expr: "5000"`,
 	`expr: "1200"`, `expr: "30"`,
 	" for: 2m", " for: 6s",

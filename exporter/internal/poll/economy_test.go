@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -43,11 +44,11 @@ func TestAFreshFaultIsLookedAtAgainWithinSeconds(t *testing.T) {
 		s.tables[0].KillConsumers(0, 0)
 		s.tables[1].Freeze(0, 0)
 		s.until(0, func(t health.Table) bool { return t.Fresh })
-		if took := s.until(0, func(t health.Table) bool { return t.For >= 10*time.Second }); took > 11*time.Second {
+		if took := s.until(0, func(t health.Table) bool { return t.For >= threshold.Dead }); took > threshold.Dead+time.Second {
 			s.Errorf("a dead thread was borne out after %s", took)
 		}
-		s.until(1, func(t health.Table) bool { return t.Proved >= 40*time.Second })
-		if proved := s.report(1).Verdict.Proved; proved > 46*time.Second {
+		s.until(1, func(t health.Table) bool { return t.Proved >= threshold.Proved })
+		if proved := s.report(1).Verdict.Proved; proved > threshold.Proved+6*time.Second {
 			s.Errorf("a freeze was first seen to be proved at %s", proved)
 		}
 		if polls := len(only(s.during(5*time.Minute), "", polling)); polls > 42 {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
+	"github.com/pinot-guard/pinot-guard/internal/threshold"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
@@ -172,7 +173,7 @@ type newFault struct {
 	shows  func(health.Partition) bool
 }
 
-const faultyPartition, showsAfter = 3, 10 * time.Second // the rules' dead_seconds
+const faultyPartition, showsAfter = 3, threshold.Dead
 
 var newFaults = map[string]newFault{
 	"OFFLINE partition": {

@@ -77,7 +77,7 @@ func TestSilenceHidesNoSignOfAnUnsafeReplay(t *testing.T) {
 	run(t, "a replica that goes silent is not reset", oneReplica, func(w *world) {
 		rewindThenDie(w)
 		w.notify("orders")
-		w.wait(8 * time.Second)
+		w.wait(3 * time.Second) // before the last look
 		silent.Store(true)
 		w.settle().refused(policy.EvidenceIncomplete).says("does not report its offset").sent()
 	}, before15, func(w *world) { w.cluster.LosesReply = silent.Load })

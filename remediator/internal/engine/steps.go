@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
+	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/repair"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/restart"
@@ -79,8 +80,9 @@ func (w *worker) take(step journal.Step, c policy.Case) (policy.Progress, error)
 func (w *worker) lookAgain(c *policy.Case) {
 	turn := w.handle.turn()
 	c.Surveys = nil
+	sleep.For(w.ctx, w.Env.LookInterval()) // right after the proof's last look, a busy replica would seem to stand
 	c.Look = w.watch.Look(w.ctx)
-	if c.Stalled() || c.Failure != "" || c.HasRestarted() || c.Symptom == policy.Copies || c.MayHaveLookedTooSoon() {
+	if c.Stalled() || c.Failure != "" || c.HasRestarted() || c.Symptom == policy.Copies {
 		c.Look = cmp.Or(w.Inspector.Observe(w.ctx, turn, w.watch, c.Symptom), c.Look)
 	}
 	w.handle.noteLaterLook(c.Look)

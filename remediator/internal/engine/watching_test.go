@@ -9,7 +9,7 @@ import (
 )
 
 func TestHowLongATableIsWatched(t *testing.T) {
-	const half, whole = 10 * time.Second, 20 * time.Second
+	const short, whole = 4 * time.Second, 20 * time.Second
 	dead := func(w *world) { w.KillConsumers(0, 0) }
 	for _, c := range []struct {
 		name  string
@@ -17,16 +17,21 @@ func TestHowLongATableIsWatched(t *testing.T) {
 		fault func(*world)
 		want  time.Duration
 	}{
-		{"a dead thread", busy, dead, half},
-		{"all replicas OFFLINE", busy, func(w *world) { w.TakeOffline(0) }, half},
-		{"one replica OFFLINE", busy, func(w *world) { w.TakeOffline(0, 0) }, half},
+		{"a dead thread", busy, dead, short},
+		{"all replicas OFFLINE", busy, func(w *world) { w.TakeOffline(0) }, short},
+		{"one replica OFFLINE", busy, func(w *world) { w.TakeOffline(0, 0) }, short},
 		{"a new partition", busy, func(w *world) {
 			w.AddPartition()
 			w.wait(time.Minute)
-		}, half},
+		}, short},
 		{"no fault", busy, func(*world) {}, whole},
-		{"a freeze", busy, func(w *world) {
+		{"a freeze beside a peer that reads on", busy, func(w *world) {
 			w.Freeze(0, 0)
+			w.wait(30 * time.Second)
+		}, short},
+		{"the same, which began with the watch", busy, func(w *world) { w.Freeze(0, 0) }, whole},
+		{"a freeze of every replica", busy, func(w *world) {
+			w.Freeze(0)
 			w.wait(10 * time.Minute)
 		}, whole},
 		{"no successor", busy, func(w *world) { w.Seal(0) }, whole},
@@ -34,13 +39,13 @@ func TestHowLongATableIsWatched(t *testing.T) {
 		{"a replica that has long been in ERROR", busy, func(w *world) {
 			w.FailStart(0, 0)
 			w.wait(time.Minute)
-		}, half},
+		}, short},
 		{"a dead thread, whose peer waits to commit", spec{Partitions: 1, FlushRows: 1000}, func(w *world) {
 			w.BreakDeepStore(true) // which keeps both at the threshold
 			w.Produce(0, 1100)
 			w.wait(30 * time.Second)
 			dead(w)
-		}, half},
+		}, short},
 		{"a dead thread, with idle peers", spec{}, dead, whole},
 		{"a dead thread, and another partition that stands", busy, func(w *world) {
 			dead(w)
@@ -48,8 +53,8 @@ func TestHowLongATableIsWatched(t *testing.T) {
 		}, whole},
 		{"a second fault that comes meanwhile", busy, func(w *world) {
 			dead(w)
-			time.AfterFunc(7*time.Second, func() { w.KillConsumers(1, 0) })
-		}, whole},
+			time.AfterFunc(3*time.Second, func() { w.KillConsumers(1, 0) })
+		}, 15 * time.Second}, // until two looks in a row have confirmed both
 		{"a read that fails once", busy, func(w *world) {
 			dead(w)
 			w.once("/externalview", func(func() *http.Response) (*http.Response, error) { return replyOf(http.StatusForbidden), nil })

@@ -38,7 +38,7 @@ func TestAWriteThatHangs(t *testing.T) {
 	run(t, "starts no repair", busy, func(w *world) {
 		w.TakeOffline(0)
 		w.notify("orders")
-		w.wait(5 * time.Second).disk.hangFor.Store(int64(hang))
+		w.wait(3 * time.Second).disk.hangFor.Store(int64(hang))
 		w.wait(2*hang).ends(journal.Failed, "").says("the disk has not answered").sent()
 		w.alert().healed()
 	})

@@ -35,8 +35,8 @@ type Options struct {
 // Live reports whether both gates are open.
 func (o Options) Live() bool { return o.AutoRemediate && !o.DryRun }
 
-// LookInterval is the time between two looks at a table that is being watched.
-func (o Options) LookInterval() time.Duration { return o.Window / (policy.LooksPerWatch - 1) }
+// LookInterval is the usual time between two looks at a table.
+func (o Options) LookInterval() time.Duration { return o.Window / 4 }
 
 // A Notifier tells people. It must not block.
 type Notifier interface {

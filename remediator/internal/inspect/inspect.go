@@ -107,13 +107,16 @@ func (in *Inspector) Observe(ctx context.Context, turn Turn, watch *observe.Watc
 			return look
 		}
 		looks = append(looks, look)
-		settling := policy.HasFreshError(look.Verdict) && time.Now().Before(giveUp)
-		windowIsOver := len(looks) >= policy.LooksPerWatch && !settling
-		if windowIsOver || (symptom == policy.Stall && policy.WatchedEnough(looks)) {
+		pause, goesOn := policy.PauseAfterLook(len(looks), in.env.Window)
+		if !goesOn {
+			pause = in.env.LookInterval()
+			goesOn = policy.HasFreshError(look.Verdict) && time.Now().Before(giveUp)
+		}
+		if !goesOn || (symptom == policy.Stall && policy.WatchedEnough(looks, in.env.Window)) {
 			look.StreamLatency = usualLatency(looks)
 			return look
 		}
-		if !sleep.For(ctx, in.env.LookInterval()) {
+		if !sleep.For(ctx, pause) {
 			return nil
 		}
 	}

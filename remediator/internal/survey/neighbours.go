@@ -19,7 +19,7 @@ import (
 )
 
 // mostLooks at one table take a whole window, with the one that began its watch.
-const mostLooks = policy.LooksPerWatch - 1
+const mostLooks = 4
 
 // A tour is one survey's visit to every table on its server.
 type tour struct {
@@ -118,7 +118,8 @@ func (t *tour) judge(ctx context.Context, table pinot.TypedTable) error {
 			t.note(n)
 			return nil
 		}
-		if !objection.Refusal.MayBeFleeting() || looks == mostLooks || !t.pause(ctx) {
+		mayPass := objection.Refusal.MayBeFleeting() || n.Verdict.IsCommittingOn(n.Server)
+		if !mayPass || looks == mostLooks || !t.pause(ctx) {
 			return harm{objection}
 		}
 		if share, err := t.env.Client().ShareOf(ctx, table, n.Server); err == nil { // otherwise the last one stands

@@ -10,11 +10,11 @@ groups:
       # How long a stall may last once nothing routine can explain it. An override of stall_seconds sets this too.
       - record: pinot_guard:default_threshold
         labels: {threshold: proved_seconds}
-        expr: "40"
+        expr: "30"
       # How long a replica may be known to be dead.
       - record: pinot_guard:default_threshold
         labels: {threshold: dead_seconds}
-        expr: "10"
+        expr: "5"
       # How many records the slowest replica may be behind.
       - record: pinot_guard:default_threshold
         labels: {threshold: lag_records}
@@ -230,7 +230,7 @@ groups:
           or on () topk(1, max by (url) (label_replace(pinot_guard:page, "url", "$1/docs", "url", "(.*)")))
           or on () label_replace(vector(time()), "url", "http://pinot-remediator:9781/docs", "", "")
   - name: pinot-guard-stalls
-    interval: 5s
+    interval: 2s
     rules:
       - record: pinot_guard:settled
         expr: |-

@@ -8,7 +8,7 @@ spec:
   endpoints:
     {{- range list "exporter" "remediator" }}
     - port: {{ . }}
-      interval: 15s
+      interval: {{ $.Values.monitoring.serviceMonitor.intervalSeconds | default 10 }}s
       relabelings:
         - {action: replace, targetLabel: job, replacement: pinot-{{ . }}}
         {{- /* Prometheus expands $NAME in a replacement, and reads $$ as $. */}}
