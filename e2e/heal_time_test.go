@@ -3,10 +3,14 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"text/tabwriter"
@@ -36,12 +40,12 @@ func timedFaults() []timedFault {
 	return []timedFault{
 		// It is reset only while its server is seen to read another partition.
 		{"hung_only_replica", 6 * time.Minute, stack.TableSpec{Partitions: 4, Replicas: 1}, hangAndFeed},
-		{"hung_beside_peer", 100 * time.Second, stack.TableSpec{Partitions: 1}, hangAndFeed},
+		{"hung_beside_peer", time.Minute, stack.TableSpec{Partitions: 1}, hangAndFeed},
 		{"new_partition", 2 * time.Minute, pair, addPartition},
 		{"dead_committer", 150 * time.Second, pair, killThread},
-		{"dead_only_replica", time.Minute, single, killThread},
-		{"error_at_start", time.Minute, pair, failStart},
-		{"all_offline", time.Minute, pair, takeAllOffline},
+		{"dead_only_replica", 35 * time.Second, single, killThread},
+		{"error_at_start", 35 * time.Second, pair, failStart},
+		{"all_offline", 35 * time.Second, pair, takeAllOffline},
 	}
 }
 
@@ -57,8 +61,10 @@ func hangAndFeed(t testing.TB, table *stack.Table) {
 
 // A trial is one fault in one table.
 type trial struct {
-	table                *stack.Table
-	alert, jmx, recovery time.Duration
+	table   *stack.Table
+	started time.Time
+	// seen is when the exporter first gave the cause.
+	seen, alert, jmx, recovery time.Duration
 }
 
 // BenchmarkTimeToHeal gives the same faults to the guard and to Pinot alone. Rules, intervals and the cap are the shipped ones.
@@ -73,7 +79,7 @@ func BenchmarkTimeToHeal(b *testing.B) {
 		f.table.Name = name
 		table := newTable(b, f.table)
 		produced(b, table, 10)
-		return &trial{table: table, alert: never, jmx: never, recovery: never}
+		return &trial{table: table, seen: never, alert: never, jmx: never, recovery: never}
 	}
 	for i, f := range faults {
 		for n := range trialsPerFault {
@@ -89,9 +95,9 @@ func BenchmarkTimeToHeal(b *testing.B) {
 	var running sync.WaitGroup
 	begin := func(f timedFault, t *trial) {
 		f.inject(b, t.table)
-		started := time.Now()
+		t.started = time.Now()
 		must(b, t.table.Produce(b.Context(), 0, 20))
-		running.Go(func() { t.time(b, started, g, jmx) })
+		running.Go(func() { t.time(b, g, jmx) })
 	}
 	for i, f := range faults { // these take longest
 		begin(f, alone[i])
@@ -113,13 +119,38 @@ func BenchmarkTimeToHeal(b *testing.B) {
 			shown(rows[trialsPerFault/2]), against(slices.Max(rows), f.target), f.target.Seconds(), shown(alone[i].recovery), shown(alone[i].jmx))
 	}
 	must(b, out.Flush())
+	fmt.Fprintln(out, "\nWhere the time of each worst trial goes\nFAULT\tPOLLS\tTHRESHOLD, SCRAPE, RULES\tALERTMANAGER\tOUR OWN WATCH\tCURE")
 	for i, f := range faults {
-		for _, t := range guarded[i] {
-			if t.recovery > f.target {
-				b.Logf("%s alerted after %s: %+v", t.table.Name, shown(t.alert), got(g.Incidents(b.Context(), t.table.Name))(b))
-			}
+		worst := slices.MaxFunc(guarded[i], func(a, b *trial) int { return cmp.Compare(a.recovery, b.recovery) })
+		incidents := got(g.Incidents(b.Context(), worst.table.Name))(b)
+		fmt.Fprintf(out, "%s\t%s\n", f.name, strings.Join(worst.stages(incidents), "\t"))
+		if worst.recovery > f.target {
+			b.Logf("%s: %+v", worst.table.Name, incidents)
 		}
 	}
+	must(b, out.Flush())
+}
+
+// stages has a dash for each that was not reached.
+func (t *trial) stages(incidents []stack.Incident) (stages []string) {
+	firstEvent := func(kind string) time.Duration {
+		for _, incident := range slices.Backward(incidents) {
+			if i := slices.IndexFunc(incident.Timeline, func(e stack.Event) bool { return e.Kind == kind }); i >= 0 {
+				return incident.Timeline[i].Time.Sub(t.started)
+			}
+		}
+		return never
+	}
+	var last time.Duration
+	for _, end := range []time.Duration{t.seen, t.alert, firstEvent("alert"), firstEvent("call"), t.recovery} {
+		if end == never {
+			stages = append(stages, "-")
+			continue
+		}
+		stages = append(stages, shown(max(0, end-last)))
+		last = max(last, end)
+	}
+	return stages
 }
 
 func sortedTimes(trials []*trial, of func(*trial) time.Duration) (times []time.Duration) {
@@ -132,10 +163,11 @@ func sortedTimes(trials []*trial, of func(*trial) time.Duration) (times []time.D
 
 // time ends when every answer of the broker has the records that waited behind the fault. Other queries take their turns
 // at the replicas too, so it takes many answers in a row to reach each.
-func (t *trial) time(b *testing.B, started time.Time, g *stack.Guard, jmx *jmxRules) {
+func (t *trial) time(b *testing.B, g *stack.Guard, jmx *jmxRules) {
 	const answersInARow = 20
 	waiting := t.table.Produced()
 	count := fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE id <= %d", t.table.Name, waiting)
+	cause := regexp.MustCompile(fmt.Sprintf(`(?m)^pinot_partition_cause_seconds\{.*table=%q`, t.table.Name))
 	hasThem := func() bool {
 		for range answersInARow {
 			if rows, err := cluster.Query(b.Context(), count); err != nil || int(rows[0][0]) < waiting {
@@ -144,17 +176,22 @@ func (t *trial) time(b *testing.B, started time.Time, g *stack.Guard, jmx *jmxRu
 		}
 		return true
 	}
-	for ; time.Since(started) < giveUpAfter; time.Sleep(time.Second) {
+	for ; time.Since(t.started) < giveUpAfter; time.Sleep(time.Second) {
+		if t.seen == never {
+			if scrape, _ := stack.Call(b.Context(), http.MethodGet, g.ExporterURL+"/metrics", ""); cause.Match(scrape) {
+				t.seen = time.Since(t.started)
+			}
+		}
 		if t.alert == never {
 			if alerts, _ := g.Series(b.Context(), fmt.Sprintf(`ALERTS{alertname="PinotStalledCommit", table=%q}`, t.table.Name)); len(alerts) > 0 {
-				t.alert = time.Since(started)
+				t.alert = time.Since(t.started)
 			}
 		}
 		if t.jmx == never && jmx.fireFor(t.table.Name) {
-			t.jmx = time.Since(started)
+			t.jmx = time.Since(t.started)
 		}
 		if hasThem() {
-			t.recovery = time.Since(started)
+			t.recovery = time.Since(t.started)
 			return
 		}
 	}

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"math"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -27,7 +29,7 @@ func TestStaleness(t *testing.T) {
 	blind := startGuard(t, spec)
 	spec.Kafka = true
 	spec.Live = true
-	spec.Config += "\nremediation: {tables: [{match: stale_offline, dry_run: true}]}"
+	spec.Config += "\nremediation: {tables: [{match: stale_offline|stale_hung_server, dry_run: true}]}"
 	guard := startGuard(t, spec)
 	begin := func(t *testing.T, name string, table stack.TableSpec) *onCall {
 		table.Name = "stale_" + name
@@ -58,7 +60,7 @@ func TestStaleness(t *testing.T) {
 		o.catchesUp()
 	})
 	t.Run("hung_server", func(t *testing.T) {
-		testSightBesideHungServer(begin(t, "hung_server", stack.TableSpec{Partitions: 1, FlushRows: 1000}))
+		testSightBesideHungServer(begin(t, "hung_server", stack.TableSpec{Partitions: 2, FlushRows: 1000}))
 	})
 }
 
@@ -114,9 +116,11 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 		}},
 		{"capped", capped, func(o *onCall) {
 			o.wantsLate(o.holdsToProbe(o.produces(8), blind, "lower", watched))
-			o.isLateFor(blind, "topic_rate_limit", "is capped at 2", "not catching up", "--remedy=force-commit")
+			o.isLateFor(blind, "topic_rate_limit", "is capped at 2", "not catching up", "--partition=0 --remedy=force-commit")
 			must(o, o.table.EditConfig(o.Context(), `rate.limit":"2"`, `rate.limit":"1000"`))
-			o.startsNextSegments()
+			o.runs("", "pinot-remediator heal TABLE --partition=0 --remedy=force-commit --yes", 0, "Healed")
+			o.catchesUp()
+			neverFired(o, o.guard, "PinotStalledCommit", o.table.Name)
 		}},
 		{"slow_reading", long, func(o *onCall) {
 			o.slows(cluster.Servers...)
@@ -222,12 +226,6 @@ func (o *onCall) isLateFor(blind *stack.Guard, reason string, words ...string) {
 	sent(o, o.guard, o.table)
 }
 
-// startsNextSegments takes the step that check prints.
-func (o *onCall) startsNextSegments() {
-	o.runs("", "pinot-remediator heal TABLE --remedy=force-commit --yes", 0, "Healed")
-	o.catchesUp()
-}
-
 func (o *onCall) catchesUp() {
 	o.Helper()
 	must(o, stack.Await(o.Context(), 10*time.Minute, func() error {
@@ -251,6 +249,15 @@ func testSightBesideHungServer(o *onCall) {
 	struck := time.Now()
 	must(o, o.guard.AwaitSeries(o.Context(), "pinot_segment_current_offset{table=%q, server=%q} == 17", o.table.Name, cluster.Servers[0].Instance))
 	o.Logf("The other server's offset showed after %s.", time.Since(struck).Round(time.Second))
+
+	undoLater(o.T, got(o.table.BreakBuilds(cluster.Servers...))(o))
+	fill(o, o.table, 1)
+	eventually(o, func() error {
+		return same("a failed build", strings.Contains(cluster.Servers[0].Log(math.MaxInt), "Could not build segment for "+o.table.Name), true)
+	})
+	struck = time.Now()
+	must(o, o.guard.AwaitSeries(o.Context(), `pinot_partition_cause_seconds{table=%q, partition="1", cause="consumer_dead"}`, o.table.Name))
+	o.Logf("Its dead thread showed after %s.", time.Since(struck).Round(time.Second))
 	if series := got(o.guard.Series(o.Context(), "pinot_server_admin_port_up"))(o); len(series) > 0 {
 		o.Errorf("%v could not be asked", series)
 	}

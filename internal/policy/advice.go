@@ -75,8 +75,8 @@ func (c Case) cureByHand(p health.Partition) Advice {
 	if p.Status == health.DroppingRecords {
 		return Advice{NextStep: "Once the table's config reads them, run " + command.Recover(c.Table) + "."}
 	}
-	if p.IsOnlyLate() && (p.Late.Delay == health.TopicRateLimit || p.Late.Delay == health.SlowCommits) {
-		return Advice{NextStep: "To start the next segments now, run " + command.Heal(c.Table, command.Remedy(config.ForceCommit)) + " after the change."}
+	if p.IsOnlyLate() && p.Late.Delay == health.TopicRateLimit {
+		return Advice{NextStep: "To start this one's now, run " + c.healPartition(p.ID, command.Remedy(config.ForceCommit)) + " after the change."}
 	}
 	if p.Status != health.StalledCommit {
 		return Advice{}

@@ -139,7 +139,7 @@ func noCommitPending(c Case, a Action) Objection {
 			}
 			continue
 		}
-		if !c.waitsToCommit(p, a) || c.hasOnlyDeadCommitters(p, a) {
+		if !c.waitsToCommit(p, a) || c.hasOnlyDeadCommitters(p, a) || c.maySleepUnderOldLimit(p, a) {
 			continue
 		}
 		if c.peerWillTakeOver(p) {
@@ -167,6 +167,15 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 		failing := r.Cause == health.CommitFailing || r.Also == health.CommitFailing
 		return inTheWay || failing || r.Cause == health.CommitHalfFinished
 	})
+}
+
+// A consumer keeps its rate limit until its segment ends, and Pinot shows only the new one. So a person who has raised it
+// may force that commit, though the config no longer explains the sleep.
+func (c Case) maySleepUnderOldLimit(p health.Partition, a Action) bool {
+	isAskedFor := c.Request.namesPartition() && a.Remedy == config.ForceCommit && a.Cause == ""
+	isLimited := c.Config.StreamOf(p.ID).RateLimit.PerSecond > 0
+	hasOtherReason := func(r health.Replica) bool { return !isLive(r) && !r.IsMidway }
+	return isAskedFor && isLimited && p.Status != health.StalledCommit && len(p.Replicas) > 0 && !slices.ContainsFunc(p.Replicas, hasOtherReason)
 }
 
 // With no peer that waits for a dead committer, there is no commit to wait for. The guards of the replay or of the commit decide.
@@ -274,7 +283,7 @@ func repeatsNothing(c Case, a Action) Objection {
 func canDrain(c Case, a Action) Objection {
 	for _, p := range c.committed(a) {
 		_, accepted := a.LossOf(p.ID) // a consumer behind retention stands still, alive or not, and only a pause can tell
-		if !hasLiveReplica(p) && !isBlockedByTransactions(p) && !accepted {
+		if !hasLiveReplica(p) && !isBlockedByTransactions(p) && !c.maySleepUnderOldLimit(p, a) && !accepted {
 			return CannotDrain.because("Partition %d has no replica that is known to be alive, so it would never commit. %s", p.ID, c.insteadOfCommit(p))
 		}
 	}

@@ -73,7 +73,7 @@ func (s subject) mayBeAsleep(r Replica) bool {
 // Other tables may take the server's too, and make the sleep longer.
 func (s subject) longestSleep() (_ time.Duration, isKnown bool) {
 	limit := s.Config.StreamOf(s.id).RateLimit
-	sleep := s.topicSleep(s.id)
+	sleep := s.history.topicSleep(s.Observation, s.id)
 	if perSecond := s.ServerLimits[s.server].PerSecond; perSecond > 0 && !s.history.readsSteadily(s.server) {
 		seconds := float64(limit.BatchOrDefault()*s.consumersOn(s.server)) / perSecond
 		sleep += time.Duration(min(seconds, longestServerSleep.Seconds()) * float64(time.Second))
@@ -81,13 +81,17 @@ func (s subject) longestSleep() (_ time.Duration, isKnown bool) {
 	return sleep, !limit.IsGuess
 }
 
-func (o *Observation) topicSleep(id int) time.Duration {
+// A consumer keeps the limit with which it started, though the config has been raised since.
+func (h *History) topicSleep(o *Observation, id int) time.Duration {
 	const mostSeconds = 24 * 3600
 	share := o.shareOfLimit(id)
+	if atStart := h.partition(id).share; atStart > 0 && (share == 0 || atStart < share) {
+		share = atStart
+	}
 	if share == 0 {
 		return 0
 	}
-	return time.Duration(min(float64(o.Config.StreamOf(id).RateLimit.Batch)/share, mostSeconds) * float64(time.Second))
+	return time.Duration(min(float64(o.Config.StreamOf(id).RateLimit.BatchOrDefault())/share, mostSeconds) * float64(time.Second))
 }
 
 // shareOfLimit is how many records a second the topic's rate limit leaves a partition, or 0 if there is none.

@@ -87,7 +87,7 @@ func (h *History) frontOf(o *Observation, id int, server string, r Replica) (f f
 	f.offset, isKnown = f.consumer.Offset.Number()
 	f.moved = r.Activity == Moving
 	f.isFirst = h.previous.IsZero()
-	f.mayBeAsleep = r.Waited != nil && *r.Waited < sleepsAllowed*o.topicSleep(id)
+	f.mayBeAsleep = r.Waited != nil && *r.Waited < sleepsAllowed*h.topicSleep(o, id)
 	return f, isKnown
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/shared/health"
 )
 
@@ -48,5 +49,13 @@ func TestASleepUnderTheRateLimitIsNoCommit(t *testing.T) {
 	tell(t, "and a stop at a full segment is", spec{Rate: 100, FlushRows: 15_000}, func(s *story) {
 		s.limitRate("20").BreakDeepStore(true)
 		s.after(4 * poll).replicaIs(health.Committing)
+	})
+}
+
+func TestARaisedLimitHoldsUntilTheNextSegment(t *testing.T) {
+	tell(t, "so the sleep is still no stall", large, func(s *story) {
+		s.limitRate("20").Configure(0, "topic.consumption.rate.limit", "10000")
+		s.after(observe.RereadEvery).Freeze(0, 0)
+		s.neverStalls(5 * poll).replicaIs(health.Throttled)
 	})
 }

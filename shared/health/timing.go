@@ -135,6 +135,7 @@ func (s subject) time(r *Replica) {
 		return
 	}
 	if s.isPlainFreeze(*r) {
+		r.IsMidway = true
 		r.Proved = s.proveFreeze(r.For)
 	}
 	grace := s.graceFor(*r)

@@ -161,6 +161,8 @@ type Replica struct {
 	Barren Barren
 	// ErrorSegment is the older segment behind BlockedByErrorSegment.
 	ErrorSegment string
+	// IsMidway means that it stands in the middle of its segment, with no reason for a commit in sight.
+	IsMidway bool
 	// isDue means that it stands because its segment should commit.
 	isDue bool
 }

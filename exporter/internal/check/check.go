@@ -66,6 +66,7 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	sources.Limits.MaxStall, sources.Limits.MaxLag, sources.Limits.Backdate = o.MaxStall, o.MaxLag, true
 	sources.Limits.MaxProvedStall = o.MaxProvedStall
 	sources.Limits.MaxStaleness = o.MaxStaleness
+	windowEnd := time.Now().Add(o.Window)
 	oneDone, stop := showProgress(streams.Err, "Watching", len(names))
 	cases := watchAll(ctx, &observe.Cluster{Sources: func() observe.Sources { return sources }}, names, o, oneDone)
 	stop()
@@ -74,7 +75,7 @@ func Run(ctx context.Context, sources observe.Sources, o Options, streams cli.IO
 	r.ConsumingOnly = o.Account == nil
 	if !r.ConsumingOnly {
 		oneDone, stop := showProgress(streams.Err, "Counting the records of", len(r.Tables))
-		r.addAccounts(ctx, o, oneDone)
+		r.addAccounts(ctx, o, windowEnd, oneDone)
 		stop()
 	}
 	r.judge(o.Scope, sources.Kafka != nil)

@@ -23,7 +23,7 @@ func TestACheckThatEndsEarlyStillFindsWhatIsLate(t *testing.T) {
 		orders.SetPartitionRate(1, 0)
 		orders.SetPartitionRate(2, 0)
 	}
-	capWords := []string{"CRITICAL_LAG", "it gets 8 records a second, and is capped at 1", "not catching up", "Raise topic.consumption.rate.limit", "pinot-remediator heal orders --remedy=force-commit", "!HEALTHY"}
+	capWords := []string{"CRITICAL_LAG", "it gets 8 records a second, and is capped at 1", "not catching up", "Raise topic.consumption.rate.limit", "pinot-remediator heal orders --partition=0 --remedy=force-commit", "!HEALTHY"}
 	for name, c := range map[string]struct {
 		hasKafka bool
 		strike   func(table)

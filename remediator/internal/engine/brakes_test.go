@@ -205,3 +205,22 @@ func TestHealOnRequest(t *testing.T) {
 		}
 	})
 }
+
+func TestACommitThatAppliesARaisedRateLimit(t *testing.T) {
+	commit := policy.Request{Partition: new(0), Remedy: config.ForceCommit}
+	asleep := func(w *world) {
+		w.Throttle(5)
+		w.wait(10 * time.Second)
+	}
+	run(t, "is sent to consumers that sleep under the old one", busy, func(w *world) {
+		w.Configure(0, "topic.consumption.rate.limit", "1000")
+		asleep(w)
+		w.heal(commit).healed().sent(forceCommit)
+	}, withKafka)
+	run(t, "but not where no limit accounts for the stop", busy, func(w *world) {
+		asleep(w)
+		if plan := w.plan(commit); plan.Refusal != policy.CommitPending {
+			w.Errorf("%+v", plan)
+		}
+	}, withKafka)
+}
