@@ -12,7 +12,7 @@ import (
 
 // TestTrust has a live guard with the shipped settings watch what looks like a stall, and is none.
 func TestTrust(t *testing.T) {
-	const buildTime, serverStop = 3 * time.Minute, 30 * time.Second
+	const buildTime, serverStop, hiccup = 3 * time.Minute, 30 * time.Second, 25 * time.Second
 	g := startGuard(t, stack.GuardSpec{Tables: "trust_.*", Live: true, Shipped: true, Kafka: true})
 	busy := newTable(t, stack.TableSpec{Name: "trust_busy", FlushRows: 2000})
 	steady := newTable(t, stack.TableSpec{Name: "trust_steady"})
@@ -46,6 +46,16 @@ func TestTrust(t *testing.T) {
 	}
 	must(t, endBuild())
 	awaitSequence(t, building, 1)
+
+	// One replica falls behind its peer for a while, and a person pauses a table between two polls.
+	letGo := undoLater(t, got(steady.BlockConsumers(cluster.Servers[0]))(t))
+	time.Sleep(hiccup)
+	must(t, letGo())
+	for range 3 {
+		must(t, busy.PauseAndDrain(t.Context()))
+		must(t, busy.Post(t.Context(), "resumeConsumption"))
+		time.Sleep(10 * time.Second)
+	}
 
 	cluster.Servers[1].Signal(syscall.SIGSTOP)
 	time.Sleep(serverStop)

@@ -52,7 +52,7 @@ tests:
               exception: ""
               log: ""
               summary: t has stopped ingesting on some replica or partition
-              threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
+              threshold: 600 s without progress, 30 s if that is proved, or 5 s if known to be dead
       # Once the table's own are gone, it has that of the cause.
       - eval_time: 7m
         alertname: PinotPartitionDown

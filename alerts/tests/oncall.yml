@@ -71,7 +71,7 @@ tests:
           - {labels: '{table="team"}', value: 6}
           - {labels: '{table="tier"}', value: 8}
           - {labels: '{table="cluster"}', value: 10}
-          - {labels: '{table="none"}', value: 640}
+          - {labels: '{table="none"}', value: 630}
 
   - name: a storm is one alert from its first page on, and none while repairs are coming
     interval: 15s

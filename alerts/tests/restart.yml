@@ -8,7 +8,7 @@ tests:
     input_series:
       - {series: 'pinot_table_status{table="t", status="STALLED_COMMIT"}', values: 1x6}
       - {series: 'pinot_partition_cause_seconds{table="t", partition="0", cause="consumer_dead", kind="dead"}', values: _x6 15}
-      - {series: 'pinot_guard:threshold{table="t", threshold="dead_seconds"}', values: _x6 10}
+      - {series: 'pinot_guard:threshold{table="t", threshold="dead_seconds"}', values: _x6 5}
     promql_expr_test:
       - eval_time: 2h
         expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})

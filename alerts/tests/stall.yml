@@ -157,7 +157,7 @@ tests:
               partitions: 0, 3
               cause: "consumer_dead: it died"
               check: Reset it. Run pinot-exporter check t for the next step.
-              threshold: 600 s without progress, 40 s if that is proved, or 10 s if known to be dead
+              threshold: 600 s without progress, 30 s if that is proved, or 5 s if known to be dead
               broker_rows: "12345678"
               remediation: dry run
               runbook: docs/runbooks.md#pinotstalledcommit
@@ -184,7 +184,7 @@ tests:
         expr: count(ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples: []
 
-  - name: a proved stall fires at 40 s, unless the table has a wait of its own
+  - name: a proved stall fires at 30 s, unless the table has a wait of its own
     interval: 15s
     input_series:
       - {series: 'pinot_table_status{table="proved", status="STALLED_COMMIT"}', values: 1x80}
@@ -197,10 +197,10 @@ tests:
       - {series: 'pinot_guard:override{table="both", threshold="stall_seconds"}', values: 900x80}
       - {series: 'pinot_guard:override{table="both", threshold="proved_seconds"}', values: 120x80}
     promql_expr_test:
-      - eval_time: 30s
+      - eval_time: 15s
         expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples: []
-      - eval_time: 45s
+      - eval_time: 30s
         expr: count by (table) (ALERTS{alertstate="firing", alertname="PinotStalledCommit"})
         exp_samples:
           - {labels: '{table="proved"}', value: 1}
