@@ -55,7 +55,7 @@ func TestStaleness(t *testing.T) {
 		}()
 		o := begin(t, "server_limit", stack.TableSpec{Partitions: 1, FlushRows: 100_000})
 		o.produces(20)
-		o.isLateFor(blind, "server_rate_limit", "is capped at 5 for all its tables", "Do not remove it")
+		o.isLateFor(blind, "server_rate_limit", "is capped at 5 for all its tables", "not catching up", "Do not remove it")
 		must(t, cluster.SetConfig(t.Context(), serverLimit, "1000"))
 		o.catchesUp()
 	})

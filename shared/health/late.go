@@ -127,6 +127,9 @@ func (t *Table) ExplainLateness(o *Observation, loadOf func(server string) Serve
 			p.Late = nil
 			continue
 		}
+		if p.Late.Delay == ServerRateLimit { // one batch in a short window looks like a pace above the limit
+			p.Flow.Reads *= c.load.Limit.PerSecond / max(c.load.Reads, c.load.Limit.PerSecond)
+		}
 		isCapped := p.Late.Delay == TopicRateLimit || p.Late.Delay == ServerRateLimit
 		p.Late.MayBeLimited = !isCapped && c.load.Limit != pinot.ServerLimit{}
 		if p.Cause == Lagging {

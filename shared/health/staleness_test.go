@@ -219,6 +219,14 @@ func TestWhyAPartitionIsLate(t *testing.T) {
 			s.after(3*time.Minute).staysLateFor(health.ServerRateLimit, "is capped at 12 for all its tables")
 		})
 	}
+	tell(t, "a batch in a short look promises no end under the server's limit", spec{Partitions: 1, Rate: 8}, func(s *story) {
+		s.cluster.SetClusterConfig(pinot.ServerLimitKey, "5")
+		s.Throttle(5)
+		s.after(10 * time.Minute)
+		for range 10 {
+			s.check().isLateFor(health.ServerRateLimit, never)
+		}
+	})
 	tell(t, "commits", spec{Rate: 100, Speed: 150, FlushRows: 9000, CommitTime: 70 * time.Second}, func(s *story) {
 		s.after(10*time.Minute).staysLateFor(health.SlowCommits, "commits take")
 		if took := s.verdict.LastCommit(); (took.Took-70*time.Second).Abs() > poll || took.IsBound {
