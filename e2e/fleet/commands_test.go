@@ -16,6 +16,9 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/command"
 )
 
+// longestCommand ends one that watches every table, such as heal --all.
+const longestCommand = time.Minute
+
 // A timing is that of a command on a terminal.
 type timing struct {
 	firstOutput, whole time.Duration
@@ -26,7 +29,7 @@ type timing struct {
 func onTerminal(b *testing.B, program string, args ...string) *timing {
 	bin, err := stack.Binaries()
 	must(b, err)
-	line := command.Join(append([]string{filepath.Join(bin, program)}, args...)...) + " </dev/null"
+	line := fmt.Sprintf("timeout --foreground %.0f %s </dev/null", longestCommand.Seconds(), command.Join(append([]string{filepath.Join(bin, program)}, args...)...))
 	cmd := exec.CommandContext(b.Context(), "script", "--quiet", "--command", line, os.DevNull)
 	cmd.Env = append(os.Environ(), "PINOT_GUARD_WEBHOOK_KEY="+stack.Key)
 	out, err := cmd.StdoutPipe()
@@ -42,6 +45,13 @@ func onTerminal(b *testing.B, program string, args ...string) *timing {
 	must(b, cmd.Wait())
 	t.whole = time.Since(started)
 	return t
+}
+
+func (t *timing) String() string {
+	if t.whole >= longestCommand {
+		return fmt.Sprintf("over %.0f s, with output after %.2f s", longestCommand.Seconds(), t.firstOutput.Seconds())
+	}
+	return fmt.Sprintf("%.2f s, with output after %.2f s", t.whole.Seconds(), t.firstOutput.Seconds())
 }
 
 func (t *timing) wants(b *testing.B, text string) *timing {
@@ -86,8 +96,7 @@ func BenchmarkFleetCommands(b *testing.B) {
 		must(b, past.Write(dir, incidents))
 		remediator := startProgram(b, dir, "pinot-remediator", pinot)
 		show := func(what string, t *timing) {
-			report(fmt.Sprintf("%s, with %d tables", what, tables), "under 1 s, or progress within 1 s", t.firstOutput < time.Second,
-				"%.2f s, with output after %.2f s", t.whole.Seconds(), t.firstOutput.Seconds())
+			report(fmt.Sprintf("%s, with %d tables", what, tables), "under 1 s, or progress within 1 s", t.firstOutput < time.Second, "%s", t)
 		}
 		for _, c := range commands {
 			show(c.line, onTerminal(b, "pinot-remediator", append(strings.Fields(c.line), "--remediator.url="+remediator.URL)...).wants(b, c.want))

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// exactWithin is how close the bounds of an exact Staleness are.
+	// exactWithin is how close to the truth the Figure of an exact Staleness is.
 	exactWithin = 20 * time.Second
 	// nextLookWithin allows for the first polls, which are up to one and a half intervals apart.
 	nextLookWithin = 25 * time.Second
@@ -19,17 +19,20 @@ type Staleness struct {
 	// AtLeast is 0 unless a record is shown to wait. AtMost is void unless HasMost.
 	AtLeast, AtMost time.Duration
 	HasMost         bool
-	// IsExact means that Kafka has been asked, and that AtMost is within exactWithin of the truth.
+	// IsExact means that Kafka has been asked, and that the bounds are close enough for a Figure.
 	IsExact bool
 	// Grows means that nobody is seen to read on.
 	Grows bool
 }
 
+// Figure is for one that is exact. It errs on the high side, as far as it may.
+func (s Staleness) Figure() time.Duration { return min(s.AtMost, s.AtLeast+exactWithin) }
+
 // String gives what is best known of one that is not 0.
 func (s Staleness) String() string {
 	switch {
 	case s.IsExact:
-		return s.AtMost.Round(time.Second).String()
+		return s.Figure().Round(time.Second).String()
 	case s.AtLeast > 0 || !s.HasMost:
 		return "at least " + s.AtLeast.Truncate(time.Second).String()
 	}
@@ -45,7 +48,7 @@ func (s Staleness) After(elapsed time.Duration) Staleness {
 	if s.Grows && s.AtLeast > 0 {
 		s.AtLeast += min(elapsed, nextLookWithin)
 	}
-	s.IsExact = s.IsExact && !isOverdue
+	s.IsExact = s.IsExact && !isOverdue && s.hasFigure()
 	return s
 }
 
@@ -62,9 +65,11 @@ func (t Table) StalenessAfter(elapsed time.Duration) Staleness {
 			someIsExact = someIsExact || s.IsExact
 		}
 	}
-	worst.IsExact = someIsExact && worst.isNarrow()
+	worst.IsExact = someIsExact && worst.hasFigure()
 	return worst
 }
+
+func (s Staleness) hasFigure() bool { return s.HasMost && s.AtMost-s.AtLeast <= 2*exactWithin }
 
 func (s Staleness) isNarrow() bool { return s.HasMost && s.AtMost-s.AtLeast <= exactWithin }
 
@@ -188,7 +193,8 @@ func (h *History) judgeStaleness(o *Observation, limits Limits, p *Partition) (s
 	}
 	s.HasMost = s.HasMost && !f.someIsUnseen
 	_, asksKafka := o.Held(p.ID)
-	s.IsExact = asksKafka && s.isNarrow()
+	isSureEnough := s.isNarrow() || !f.hasDoubtful // a silent replica may be current, and is not shown as late on a guess
+	s.IsExact = asksKafka && s.hasFigure() && isSureEnough
 	return s
 }
 

@@ -31,7 +31,7 @@ func (s *story) holdsFor(d time.Duration, want knowledge) *story {
 		var holds bool
 		switch want {
 		case exactly:
-			holds = have.IsExact && (have.AtMost-truth).Abs() <= 20*time.Second
+			holds = have.IsExact && (have.Figure()-truth).Abs() <= 20*time.Second
 		case bothBounds:
 			holds = isTrue && isClose && have.HasMost && !have.IsExact
 		case onlyAtLeast:
@@ -121,6 +121,11 @@ func TestStalenessInSpecialCases(t *testing.T) {
 			s.after(poll).holdsFor(5*time.Minute, onlyAtLeast)
 		}, stamped(eventTimes{allAreLateBy: lateBy}))
 	}
+	tell(t, "needs no stamp when the first polls are far apart", flowing, func(s *story) {
+		s.after(poll).Freeze(0)
+		time.Sleep(poll / 2)
+		s.holdsFor(5*time.Minute, exactly)
+	}, stamped(eventTimes{allAreLateBy: day}))
 	tell(t, "is not exact by a stamp alone, at a first look", flowing, func(s *story) {
 		s.Freeze(0)
 		s.after(poll).restartExporter()

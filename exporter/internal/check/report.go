@@ -95,7 +95,7 @@ type staleness struct {
 
 func newStaleness(s health.Staleness) (report staleness) {
 	if s.IsExact {
-		return staleness{Exact: seconds(&s.AtMost)}
+		return staleness{Exact: seconds(new(s.Figure()))}
 	}
 	if s.AtLeast > 0 {
 		report.AtLeast = seconds(&s.AtLeast)

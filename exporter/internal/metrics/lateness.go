@@ -46,7 +46,7 @@ func (s sink) lateness(r poll.Report) {
 
 func (s sink) staleness(desc *description, staleness health.Staleness, labels ...string) {
 	if staleness.IsExact {
-		s.gauge(desc, staleness.AtMost.Seconds(), append(labels, exact)...)
+		s.gauge(desc, staleness.Figure().Seconds(), append(labels, exact)...)
 		return
 	}
 	if staleness.AtLeast > 0 {
