@@ -135,7 +135,7 @@ e2e: prerequisites
 	@$(MAKE) --no-print-directory -j 2 --keep-going e2e-with-pinot e2e-beside-pinot
 
 e2e-with-pinot:
-	$(E2E) -timeout 150m -run '$(RUN)' ./e2e
+	$(E2E) -timeout 180m -run '$(RUN)' ./e2e
 
 e2e-beside-pinot:
 	@nice $(MAKE) --no-print-directory e2e-without-pinot

@@ -88,8 +88,9 @@ func (o *onCall) figures(g *stack.Guard) map[string]time.Duration {
 
 // holdsToProbe compares both guards with the probe for a while, and returns the probe's last delay.
 // The truth can jump, and a figure is as old as its poll. So it is held against all that the probe has measured since then.
-func (o *onCall) holdsToProbe(p *producer, blind *stack.Guard, blindBound string, span time.Duration) (last time.Duration) {
-	const within, every, pollInProbes = 20 * time.Second, 3 * time.Second, 7
+func (o *onCall) holdsToProbe(p *producer, blind *stack.Guard, blindBound string) (last time.Duration) {
+	const span, within = 3 * time.Minute, 20 * time.Second
+	const every, pollInProbes = 3 * time.Second, 7
 	var delays []time.Duration
 	var worst time.Duration
 	for began := time.Now(); time.Since(began) < span; time.Sleep(every) {

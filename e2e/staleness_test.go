@@ -71,7 +71,6 @@ type stalenessCase struct {
 }
 
 func stalenessCases(blind *stack.Guard) []stalenessCase {
-	const watched = 3 * time.Minute
 	one := stack.TableSpec{Partitions: 1, FlushRows: 1000}
 	long := stack.TableSpec{Partitions: 1, FlushRows: 100_000}
 	three := stack.TableSpec{Partitions: 3, FlushRows: 100_000}
@@ -84,14 +83,14 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 			p := o.produces(5)
 			time.Sleep(10 * time.Second)
 			p.setRates()
-			o.holdsToProbe(p, blind, "upper", watched)
+			o.holdsToProbe(p, blind, "upper")
 			must(o, same("the idle figures", fmt.Sprint(o.figures(o.guard), o.figures(blind)), "map[:0s] map[upper:0s]"))
 			started := time.Now()
 			o.runs("", "pinot-exporter check TABLE --kafka.enabled", 0, "HEALTHY")
 			o.Logf("check took %s.", time.Since(started).Round(100*time.Millisecond))
 		}},
 		{"busy", one, func(o *onCall) {
-			o.holdsToProbe(o.produces(20), blind, "upper", watched)
+			o.holdsToProbe(o.produces(20), blind, "upper")
 			must(o, o.guard.AwaitSeries(o.Context(), "pinot_table_commit_seconds{table=%q} < 30", o.table.Name))
 			neverFired(o, o.guard, "Pinot.*", o.table.Name)
 		}},
@@ -100,13 +99,13 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 			awaitSequence(o, o.table, 1)
 			time.Sleep(20 * time.Second)
 			must(o, o.table.TakeOffline(o.Context(), 0, cluster.Servers...))
-			o.wantsLate(o.holdsToProbe(p, blind, "lower", watched))
+			o.wantsLate(o.holdsToProbe(p, blind, "lower"))
 		}},
 		{"paused", one, func(o *onCall) {
 			p := o.produces(5)
 			time.Sleep(30 * time.Second)
 			must(o, o.table.PauseAndDrain(o.Context()))
-			o.wantsLate(o.holdsToProbe(p, blind, "upper", watched))
+			o.wantsLate(o.holdsToProbe(p, blind, "upper"))
 			got(o.guard.AwaitAlert(o.Context(), "PinotTableStale", o.table.Name, "The table is paused"))(o)
 			neverFired(o, blind, "PinotTableStale", o.table.Name)
 			o.slows(cluster.Servers...)
@@ -115,7 +114,7 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 			o.catchesUp()
 		}},
 		{"capped", capped, func(o *onCall) {
-			o.wantsLate(o.holdsToProbe(o.produces(8), blind, "lower", watched))
+			o.wantsLate(o.holdsToProbe(o.produces(8), blind, "lower"))
 			o.isLateFor(blind, "topic_rate_limit", "is capped at 2", "not catching up", "--partition=0 --remedy=force-commit")
 			must(o, o.table.EditConfig(o.Context(), `rate.limit":"2"`, `rate.limit":"1000"`))
 			o.runs("", "pinot-remediator heal TABLE --partition=0 --remedy=force-commit --yes", 0, "Healed")
@@ -125,7 +124,7 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 		{"slow_reading", long, func(o *onCall) {
 			o.slows(cluster.Servers...)
 			p := o.produces(18)
-			o.wantsLate(o.holdsToProbe(p, blind, "lower", watched))
+			o.wantsLate(o.holdsToProbe(p, blind, "lower"))
 			o.isLateFor(blind, "slow_reading", "Add partitions")
 			must(o, o.table.AddPartitions(o.Context(), 8))
 			must(o, o.table.RunValidation(o.Context()))
@@ -134,12 +133,12 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 		}},
 		{"event_time", oldStamps, func(o *onCall) {
 			o.slows(cluster.Servers...)
-			o.wantsLate(o.holdsToProbe(o.produces(18), blind, "lower", watched))
+			o.wantsLate(o.holdsToProbe(o.produces(18), blind, "lower"))
 		}},
 		{"hot", three, func(o *onCall) {
 			o.slows(cluster.Servers...)
 			p := o.produces(18, 0, 0)
-			o.wantsLate(o.holdsToProbe(p, blind, "lower", watched))
+			o.wantsLate(o.holdsToProbe(p, blind, "lower"))
 			o.isLateFor(blind, "hot_partition", "spread its keys")
 			p.setRates(2, 8, 8)
 			o.catchesUp()

@@ -179,7 +179,7 @@ func TestStalenessInSpecialCases(t *testing.T) {
 	})
 }
 
-func (s *story) isLateFor(delay health.Delay, words ...string) *story {
+func (s *story) isLateFor(delay health.Delay, words ...string) {
 	s.Helper()
 	p := s.verdict.Partitions[0]
 	if p.Late == nil || p.Late.Delay != delay {
@@ -190,7 +190,6 @@ func (s *story) isLateFor(delay health.Delay, words ...string) *story {
 			s.Fatalf("want %q in %q", want, p.LateEvidence())
 		}
 	}
-	return s
 }
 
 func (s *story) staysLateFor(delay health.Delay, words ...string) {
