@@ -103,7 +103,12 @@ properties:
     required: [serviceMonitor, rules, alertmanagerConfig, dashboards]
     properties:
       labels: {$ref: "#/definitions/pairs"}
-      serviceMonitor: {$ref: "#/definitions/switch"}
+      serviceMonitor:
+        type: object
+        additionalProperties: false
+        properties:
+          enabled: {type: boolean}
+          intervalSeconds: {type: integer, minimum: 1, maximum: 30}
       rules: {$ref: "#/definitions/switch"}
       alertmanagerConfig: {$ref: "#/definitions/switch"}
       dashboards:
