@@ -97,6 +97,10 @@ func (w *watch) canAskServers() bool {
 // askServers gives the look the consumers of the healthy servers that answer, and returns those servers.
 func (w *watch) askServers(ctx context.Context, r *observe.Reading) (heard []string) {
 	l := r.Look
+	if w.poller.gate.direct.Acquire(ctx, 1) != nil {
+		return nil
+	}
+	defer w.poller.gate.direct.Release(1)
 	servers := w.healthyServers()
 	lists := make([][]pinot.Consumer, len(servers))
 	errs := make([]error, len(servers))

@@ -25,6 +25,8 @@ const (
 // An askGate bounds the polls' open requests for consumers, and knows which servers hang.
 type askGate struct {
 	routine, urgent, probes *semaphore.Weighted
+	// direct bounds the tables whose servers are being asked themselves.
+	direct *semaphore.Weighted
 
 	mu    sync.Mutex
 	heard map[string]time.Time // by server
@@ -36,6 +38,7 @@ func newAskGate(n int64) *askGate {
 	return &askGate{
 		routine: semaphore.NewWeighted(n),
 		urgent:  semaphore.NewWeighted(n),
+		direct:  semaphore.NewWeighted(n),
 		probes:  semaphore.NewWeighted(mostProbes),
 		heard:   map[string]time.Time{},
 		hung:    map[string]bool{},
