@@ -17,11 +17,13 @@ import (
 )
 
 const (
-	// An account reads a table's history. So a check of all tables starts none once its window has been over for this long.
-	// Where many tables have made the watch longer, those at fault still get that time after it.
-	accountsStartWithin = 7 * time.Second
-	accountTimeout      = time.Minute
-	accountsAtOnce      = 4
+	// An account reads a table's history, so a check of all tables starts none after this time.
+	accountsStartWithin = 10 * time.Second
+	// Where many tables have used up the window already, most will go without an account anyway.
+	manyTables, accountsOfManyStartWithin = 100, 3 * time.Second
+
+	accountTimeout = time.Minute
+	accountsAtOnce = 4
 	// mostRecordFindings is how many of one table are written. The JSON has all.
 	mostRecordFindings = 10
 )
@@ -63,24 +65,25 @@ type recordFinding struct {
 }
 
 func (r report) addAccounts(ctx context.Context, o Options, windowEnd time.Time, oneDone func()) {
-	watchEnd := time.Now()
+	lastStart := time.Now().Add(accountsStartWithin)
+	if len(r.Tables) > manyTables && time.Now().After(windowEnd) {
+		lastStart = time.Now().Add(accountsOfManyStartWithin)
+	}
 	var accounts errgroup.Group
 	accounts.SetLimit(accountsAtOnce)
 	for i := range r.Tables {
 		t := &r.Tables[i]
-		hasFault := t.onConsumption().code != 0
-		hasTime := time.Since(windowEnd) <= accountsStartWithin || (hasFault && time.Since(watchEnd) <= accountsStartWithin)
 		switch {
 		case t.cannotBeAccounted != omission{}:
 			t.omission = t.cannotBeAccounted
-		case len(o.Tables) == 0 && !hasTime:
+		case len(o.Tables) == 0 && time.Now().After(lastStart):
 			t.omission = noTime
 		default:
 			accounts.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, accountTimeout)
 				defer cancel()
 				defer oneDone()
-				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope, HasKnownFault: hasFault}))
+				t.addAccount(audit.Once(ctx, *o.Account, audit.Options{Table: t.Table, Scope: o.Scope, HasKnownFault: t.onConsumption().code != 0}))
 				return nil
 			})
 		}
