@@ -174,8 +174,10 @@ func (c Case) waitsToCommit(p health.Partition, a Action) bool {
 func (c Case) maySleepUnderOldLimit(p health.Partition, a Action) bool {
 	isAskedFor := c.Request.namesPartition() && a.Remedy == config.ForceCommit && a.Cause == ""
 	isLimited := c.Config.StreamOf(p.ID).RateLimit.PerSecond > 0
+	isMidway := func(r health.Replica) bool { return r.IsMidway }
 	hasOtherReason := func(r health.Replica) bool { return !isLive(r) && !r.IsMidway }
-	return isAskedFor && isLimited && p.Status != health.StalledCommit && len(p.Replicas) > 0 && !slices.ContainsFunc(p.Replicas, hasOtherReason)
+	onlySleeps := slices.ContainsFunc(p.Replicas, isMidway) && !slices.ContainsFunc(p.Replicas, hasOtherReason)
+	return isAskedFor && isLimited && onlySleeps && p.Status != health.StalledCommit && len(c.Committing[p.ID]) == 0
 }
 
 // With no peer that waits for a dead committer, there is no commit to wait for. The guards of the replay or of the commit decide.

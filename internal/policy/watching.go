@@ -43,10 +43,25 @@ func WatchedEnough(looks []*facts.Look, window time.Duration) bool {
 	return isPlain(before) && isPlain(last) && SameFaults(before, last) && !HasFreshError(last.Verdict) && freezesAreProved(last, window)
 }
 
-// Pinot's time of the last row dates a freeze, so one that has lasted for a window need not be watched for another.
+// A freeze that has lasted for a window need not be watched for another. The time of the last row does not show that by itself,
+// as the stream may have been idle since. So Kafka must have dated the record that waits.
 func freezesAreProved(look *facts.Look, window time.Duration) bool {
-	isUnproved := func(r health.Replica) bool { return r.Cause == health.ConsumerFrozen && r.Proved < window }
-	return !slices.ContainsFunc(look.Verdict.Partitions, func(p health.Partition) bool { return slices.ContainsFunc(p.Replicas, isUnproved) })
+	for _, p := range look.Verdict.Partitions {
+		for _, r := range p.Replicas {
+			if r.Cause == health.ConsumerFrozen && (r.Proved < window || !isDatedByKafka(look, p, r)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isDatedByKafka(look *facts.Look, p health.Partition, r health.Replica) bool {
+	if r.Consumer == nil {
+		return false
+	}
+	offset, isNumber := r.Consumer.Offset.Number()
+	return isNumber && !look.Records[health.Probe{Partition: p.ID, Offset: offset}].Time.IsZero()
 }
 
 func isFlawed(look *facts.Look) bool {

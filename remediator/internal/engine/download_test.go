@@ -20,7 +20,7 @@ func TestACommitEndsWithTheSameCopyEverywhere(t *testing.T) {
 	run(t, "if the download does nothing, that is no cure", upsert, func(w *world) {
 		w.setNetwork(ignoring("/reload"))
 		w.FreezeInDecoder(0, 0)
-		if detail := w.wait(time.Minute).alert().ends(journal.Failed, policy.RowsLost).latest().Detail; !strings.Contains(detail, "held 12400 rows. Afterwards a replica held 12399") {
+		if detail := w.wait(time.Minute).alert().ends(journal.Failed, policy.RowsLost).latest().Detail; !strings.Contains(detail, "held 14000 rows. Afterwards a replica held 13999") {
 			w.Error(detail)
 		}
 	}, onlyCommits)

@@ -71,4 +71,10 @@ func TestHowLongATableIsWatched(t *testing.T) {
 			}
 		}, withKafka, func(w *world) { w.options.DryRun = true })
 	}
+	run(t, "a freeze that only its last row dates", busy, func(w *world) {
+		w.Freeze(0, 0)
+		if i := w.wait(time.Minute).alert().latest(); i.Decided.Sub(i.Opened) != whole {
+			w.Errorf("%s after %s", i.Outcome, i.Decided.Sub(i.Opened))
+		}
+	}, func(w *world) { w.options.DryRun = true })
 }
