@@ -14,6 +14,7 @@ const (
 	// slowPace is a time between polls from which the routine reads come half as often, or they would take an ever larger share of the cap.
 	slowPace               = 25 * time.Second
 	shareServersInCrowdFor = 10 * time.Second
+	stragglesAfter         = 2 * time.Second
 )
 
 // A watch follows a table that is one of many. It takes the steps of observe's own look, and spares Pinot where it can.
@@ -26,8 +27,9 @@ type watch struct {
 	// isUrgent lets the next look go before the routine ones.
 	isUrgent bool
 	// isCounted means that the table is among the poller's inDoubt.
-	isCounted   bool
-	hasOwnFault bool
+	isCounted    bool
+	hasOwnFault  bool
+	hasStraggler bool
 	// wasHeldUp means that the last request for the consumers waited in vain, though no server is known to hang.
 	wasHeldUp bool
 	// askedInVain means that some server did not answer when it was last asked itself.
@@ -56,8 +58,26 @@ func (w *watch) Look(ctx context.Context) *facts.Look {
 		w.ForgetConfig()
 	}
 	w.hasOwnFault = look.HasOwnFault()
-	w.isUrgent = look.Verdict.Fresh || (w.InDoubt() && !w.isCrowded())
+	hadStraggler := w.hasStraggler
+	w.hasStraggler = hasStraggler(look.Consumers.List)
+	w.isUrgent = look.Verdict.Fresh || (w.InDoubt() && !w.isCrowded()) || (w.hasStraggler && !hadStraggler)
 	return look
+}
+
+// hasStraggler reports whether a consumer has records waiting, and has made no row for a while in which others have.
+// It takes a second look to show a freeze, and at the cap that would come a whole round later.
+func hasStraggler(consumers []pinot.Consumer) bool {
+	var newest time.Time
+	for _, c := range consumers {
+		if c.LastRow.After(newest) {
+			newest = c.LastRow
+		}
+	}
+	return slices.ContainsFunc(consumers, func(c pinot.Consumer) bool {
+		offset, _ := c.Offset.Number()
+		end, _ := c.Upstream.Number()
+		return offset < end && !c.LastRow.IsZero() && newest.Sub(c.LastRow) >= stragglesAfter
+	})
 }
 
 func (w *watch) read(ctx context.Context, r *observe.Reading) error {
