@@ -86,12 +86,13 @@ func TestWholeOutput(t *testing.T) {
 		skipping.Configure(0, "pinot.guard.skip", "pinot-guard installation=a token=b deadline=2000-01-01T00:04:00Z")
 		skipping.Configure(1, "realtime.segment.isBackfillTopic", "true")
 		cluster.AddTable(pinottest.TableSpec{Name: "slow", Partitions: 1, Rate: 100, Speed: 150, FlushRows: 1500, CommitTime: 18 * time.Second})
+		cluster.AddTable(pinottest.TableSpec{Name: "swift", Partitions: 1, Rate: 100, FlushRows: 1000})
 		time.Sleep(time.Minute)
 		orders.TakeOffline(0)
 		orders.Freeze(1, 0)
 
 		snapshot := poll.Snapshot{Up: new(true)}
-		for _, name := range []string{"full", "ours", "kinesis", "orders", "skipping", "slow"} {
+		for _, name := range []string{"full", "ours", "kinesis", "orders", "skipping", "slow", "swift"} {
 			watch := (&observe.Cluster{Sources: func() observe.Sources { return sources }}).Watch(name)
 			report := poll.Report{Name: name, Polled: true, Period: 15 * time.Second, Queried: true}
 			for range 3 {
