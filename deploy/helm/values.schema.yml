@@ -3,7 +3,7 @@
 $schema: http://json-schema.org/draft-07/schema#
 type: object
 additionalProperties: false
-required: [image, cluster, pinot, config, exporter, remediator, restarts, links, monitoring, ingress, networkPolicy, pods]
+required: [image, cluster, pinot, config, exporter, remediator, restarts, evictions, links, monitoring, ingress, networkPolicy, pods]
 properties:
   global: {type: object} # Helm adds it to a subchart's values
   image:
@@ -66,6 +66,7 @@ properties:
       enabled: {type: boolean}
       selector: {type: string}
       pods: {$ref: "#/definitions/texts"}
+  evictions: {$ref: "#/definitions/switch"}
   thresholds:
     type: object
     propertyNames: {$ref: "#/definitions/threshold"}

@@ -84,9 +84,13 @@ func (n namespace) replaceOnceEvicted(ctx context.Context, simulator *pinottest.
 	return nil
 }
 
+func (n namespace) terminatingPods() string {
+	return n.kubectl("get", "pods", "--output=jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.name}")
+}
+
 func (n namespace) wantNoPodEvicted() {
 	n.t.Helper()
-	if names := n.kubectl("get", "pods", "--output=jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.name}"); names != "" {
+	if names := n.terminatingPods(); names != "" {
 		n.t.Errorf("these pods are terminating: %s", names)
 	}
 }

@@ -78,6 +78,20 @@ func BenchmarkFleetCheck(b *testing.B) {
 	}
 }
 
+// BenchmarkFleetCanRestart has no Kafka access, so each table that holds rows ends in "cannot tell", after every other check.
+func BenchmarkFleetCanRestart(b *testing.B) {
+	for _, tables := range []int{10, 50, reference.Tables} {
+		f := reference
+		f.Tables = tables
+		for _, flag := range []string{"--no-caught-up", "--caught-up"} {
+			pinot := startController(b, f)
+			t := onTerminal(b, "pinot-remediator", "can-restart", "pinot-0", flag, "--pinot.controller-url="+pinot.URL, "--web.listen-address=127.0.0.1:1")
+			report(fmt.Sprintf("can-restart %s, with %d tables", flag, tables), "at most 60 s", t.whole < longestCommand, "%s, and %d requests", t, pinot.traffic().Requests)
+			pinot.kill()
+		}
+	}
+}
+
 // BenchmarkFleetCommands times every other command that needs no Kafka, and every page, beside a long history.
 func BenchmarkFleetCommands(b *testing.B) {
 	const incidents = 5000

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
@@ -62,6 +63,18 @@ func (r *Runtime) Serve(ctx context.Context, handler http.Handler) error {
 			return server.Close()
 		}
 	}
+}
+
+// ServeTLS serves a further port, with the same limits, until ctx ends.
+func ServeTLS(ctx context.Context, address string, settings *tls.Config, handler http.Handler) error {
+	server := newServer(handler, maxConnections)
+	server.Addr = address
+	server.TLSConfig = settings
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.ListenAndServeTLS("", ""); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
 }
 
 func (r *Runtime) reload() {

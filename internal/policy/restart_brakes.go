@@ -113,7 +113,7 @@ func noRestartInHand(c Case, a Action) Objection {
 		case c.Request == nil && c.showsFaultOn(lead.Server):
 			return lead.objection()
 		case a.Restarts() || slices.Contains(c.Ideal.Servers, lead.Server):
-			return ServerRestarting.because("Incident %d is restarting %s. Wait until it is back.", lead.Incident, lead.Server)
+			return lead.awaited()
 		}
 	}
 	return none
@@ -151,6 +151,10 @@ func ToLead(c Case) Lead {
 		}
 	}
 	return Lead{}
+}
+
+func (l Lead) awaited() Objection {
+	return ServerRestarting.because("Incident %d is restarting %s. Wait until it is back.", l.Incident, l.Server)
 }
 
 func (l Lead) objection() Objection {

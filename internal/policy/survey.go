@@ -186,7 +186,7 @@ type Neighbour struct {
 	Table  pinot.TypedTable
 	Server string
 	Share  pinot.Share
-	// For is the table that the restart is for. Unless ForIsLive, the restart is only rehearsed.
+	// For is the table that the restart is for, and is empty for a restart that a person makes. Unless ForIsLive, the restart is only rehearsed.
 	For       string
 	ForIsLive bool
 	// InHand marks that table.
@@ -253,7 +253,7 @@ func neighbourWasRead(n Neighbour) Objection {
 func (n Neighbour) isWhatTheRestartIsFor(p health.Partition) bool {
 	curable := func(r health.Replica) bool { return r.Server == n.Server && curedByRestart(r) }
 	takesRestart := n.InHand || n.needsItsKeysBack(p) || slices.ContainsFunc(p.Replicas, curable)
-	return takesRestart && slices.Contains(n.StalledThere(), p.ID) && !hasLiveReplica(p)
+	return n.For != "" && takesRestart && slices.Contains(n.StalledThere(), p.ID) && !hasLiveReplica(p)
 }
 
 func anotherReplicaServes(n Neighbour) Objection {
@@ -270,13 +270,21 @@ func anotherReplicaServes(n Neighbour) Objection {
 func anotherReplicaIsCurrent(n Neighbour) Objection {
 	for _, p := range n.replayed() {
 		own, peers, reported := consumersOn(n.Server, p.ID, n.Consumers.List)
-		isCurrent := func(peer pinot.Consumer) bool { return !peer.Dead && isNear(peer, own) }
+		isCurrent := func(peer pinot.Consumer) bool { return !peer.Dead && isNear(peer, own) && !standsBehind(p, peer, own) }
 		if reported && !n.isWhatTheRestartIsFor(p) && !slices.ContainsFunc(peers, isCurrent) {
 			return OnlyReplica.because("No other replica of partition %d is consuming and up to date, so queries would lack its newest rows meanwhile. "+
 				"Wait until that replica has caught up, or first run %s.", p.ID, command.Heal(n.Table.Name))
 		}
 	}
 	return none
+}
+
+// On a slow stream, a consumer that hangs stays near its peer for long.
+func standsBehind(p health.Partition, peer, own pinot.Consumer) bool {
+	stands := func(r health.Replica) bool { return r.Server == peer.Server && r.Standing > 0 }
+	reached, _ := peer.Offset.Number()
+	wanted, _ := own.Offset.Number()
+	return reached < wanted && slices.ContainsFunc(p.Replicas, stands)
 }
 
 var commitTroubles = []health.Cause{health.CommitsBlocked, health.CommitHalfFinished, health.PauselessCommitStuck, health.CommitFailing}
@@ -326,8 +334,13 @@ func (n Neighbour) Unproved() []string {
 }
 
 func replaysAreProved(n Neighbour) Objection {
-	if gaps := n.Unproved(); len(gaps) > 0 && !n.Asked.isAttended() {
-		return ReplayUnproven.because("Nothing proves that its rows there would come back as they are. %s %s", strings.Join(gaps, " "), goOnUnproved(command.Heal(n.For)))
+	gaps := n.Unproved()
+	if len(gaps) == 0 || n.Asked.isAttended() {
+		return none
 	}
-	return none
+	wayOut := goOnUnproved(command.Heal(n.For))
+	if n.For == "" {
+		wayOut = "Supply the proof, or pause the table so that it commits its rows."
+	}
+	return ReplayUnproven.because("Nothing proves that its rows there would come back as they are. %s %s", strings.Join(gaps, " "), wayOut)
 }

@@ -63,6 +63,16 @@ func (c *Client) tablesIn(ctx context.Context, database string, kind TableType) 
 	return names, nil
 }
 
+// Servers lists the servers that have joined the cluster, live or not, in order.
+func (c *Client) Servers(ctx context.Context) ([]string, error) {
+	var reply struct {
+		Instances []string `json:"instances"`
+	}
+	err := c.readJSON(ctx, get("instances", "/instances"), &reply)
+	slices.Sort(reply.Instances)
+	return slices.DeleteFunc(reply.Instances, isOtherThanServer), err
+}
+
 // LiveInstances lists the instances that are connected to ZooKeeper.
 func (c *Client) LiveInstances(ctx context.Context) ([]string, error) {
 	var reply struct {

@@ -2,6 +2,7 @@ package pinot
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,17 +44,16 @@ type Startup struct {
 // MayEndWaitEarly reports whether a check of the consumers can end the wait.
 func (s Startup) MayEndWaitEarly() bool { return s.ChecksOffsets || s.ChecksFreshness }
 
-// LiveServers lists the live instances that are servers. Pinot takes any name without another role's prefix for a server's.
+// LiveServers lists the live instances that are servers.
 func (c *Client) LiveServers(ctx context.Context) ([]string, error) {
 	instances, err := c.LiveInstances(ctx)
-	var servers []string
-	for _, name := range instances {
-		role, _, _ := strings.Cut(name, "_")
-		if role != "Controller" && role != "Broker" && role != "Minion" {
-			servers = append(servers, name)
-		}
-	}
-	return servers, err
+	return slices.DeleteFunc(instances, isOtherThanServer), err
+}
+
+// Pinot takes any name without another role's prefix for a server's.
+func isOtherThanServer(instance string) bool {
+	role, _, _ := strings.Cut(instance, "_")
+	return role == "Controller" || role == "Broker" || role == "Minion"
 }
 
 // StartupOf reads how a server starts.

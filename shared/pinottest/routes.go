@@ -61,6 +61,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	route("GET /databases", c.databases)
 	route("GET /tables", c.tableList)
 	route("GET /liveinstances", c.liveInstances)
+	route("GET /instances", c.instances)
 	route("GET /instances/{name}", c.instance)
 	route("GET /appconfigs", c.appConfigs)
 	route("GET /cluster/info", func(*http.Request) any { return map[string]string{"clusterName": "sim"} })
@@ -154,6 +155,14 @@ func (c *Cluster) liveInstances(*http.Request) any {
 		return noRoute
 	}
 	return map[string][]string{"instances": c.liveServers()}
+}
+
+func (c *Cluster) instances(*http.Request) any {
+	names := []string{"Controller_pinot_9000", "Broker_pinot_8099"}
+	for i := range c.servers {
+		names = append(names, Server(i))
+	}
+	return map[string][]string{"instances": names}
 }
 
 type instanceJSON struct {

@@ -71,6 +71,11 @@ restarts:
   # If you name the servers' pods, Kubernetes lets the remediator evict no others.
   pods: []
 
+# Holds back the eviction of a server's pod, as by kubectl drain, until its restart is safe (docs/restart.md).
+# It lets the remediator list the pods of Pinot's namespace, and goes by restarts.selector.
+evictions:
+  enabled: false
+
 # Thresholds for all tables (docs/alerts.md), such as {lag_records: 100000}.
 thresholds: {}
 # Thresholds of a table, a team or a tier, such as [{table: orders, threshold: stall_seconds, value: 900}].

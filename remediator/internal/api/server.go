@@ -48,6 +48,7 @@ func Register(handle func(pattern string, h http.Handler), s *service.Service, r
 	registerHistory(handle, s)
 	registerControls(handle, s.Controls)
 	registerHealAll(handle, s)
+	registerClearances(handle, s.Clearances)
 	handle("POST "+root+"/plan", onTable(func(r *http.Request, t tableRequest) (planner.Plan, error) {
 		return s.Planner.Plan(r.Context(), t.Table, t.Request)
 	}))

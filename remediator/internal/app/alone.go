@@ -61,6 +61,7 @@ func (p *program) ownBackend(runtime *cli.Runtime, s *service.Service) backend {
 		Setup:         installer(runtime, s).Setup,
 		Status:        func(context.Context) (status.Status, error) { return s.Controls.Status(), nil },
 		Explain:       p.explainer(runtime, s.Planner),
+		Ask:           s.Clearances.Ask,
 		gatesAreOpen:  p.options.Live(),
 		gatesClosed:   "This was a dry run. Add --auto-remediate and --no-dry-run to change Pinot.",
 		ifInterrupted: "any pause of ours is lifted first",

@@ -36,12 +36,14 @@ type program struct {
 	externalURL string
 	serviceURL  string
 
-	table   string
-	healing healOptions
-	listing historyOptions
-	fresh   freshnessOptions
-	control controlOptions
-	typed   *bufio.Reader // the answers to questions
+	table     string
+	healing   healOptions
+	listing   historyOptions
+	fresh     freshnessOptions
+	control   controlOptions
+	clearing  clearanceOptions
+	evictions evictionOptions
+	typed     *bufio.Reader // the answers to questions
 }
 
 // Run runs the remediator.
@@ -62,6 +64,7 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	p.Flag("cluster", "Ignore alerts whose cluster label has another value.").StringVar(&p.cluster)
 	p.Flag("web.external-url", "Where people reach the incident page, for the links in notices.").PlaceHolder("URL").StringVar(&p.externalURL)
 	p.Flag("remediator.url", "Where the other commands find the running service. By default, at --web.listen-address on this host.").PlaceHolder("URL").StringVar(&p.serviceURL)
+	p.addEvictionFlags()
 
 	p.Command("serve", "Take notifications.").Default()
 	heal := p.Command("heal", "Show the diagnosis and a plan, ask, and repair a table, or all that are stalled. Exits 0 if healed or healthy, 1 on an error, 2 if not repaired.")
@@ -89,7 +92,9 @@ func Run(ctx context.Context, args []string, streams cli.IO) error {
 	history.Flag("limit", "At most this many incidents.").Default("50").IntVar(&p.listing.limit)
 	history.Flag("late-alerts", "Also list the incidents of alerts that came just after their stall had ended, and those whose server another incident dealt with.").BoolVar(&p.listing.lateAlerts)
 	history.Flag("output", "text or json.").Default("text").EnumVar(&p.listing.output, "text", "json")
+	p.addCanRestart()
 	commands := p.addFreshnessCommands()
+	commands["can-restart"] = p.canRestart
 	maps.Copy(commands, map[string]func(context.Context) error{"serve": p.serve, "heal": p.heal, "recover": p.recoverDropped, "status": p.status, "history": p.history, "explain": p.explain})
 	maps.Copy(commands, p.addControlCommands())
 	p.abridgeHelp(slices.Collect(maps.Keys(commands)))

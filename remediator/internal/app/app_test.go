@@ -114,7 +114,7 @@ func TestEverythingButMetricsAndHealthNeedsTheKey(t *testing.T) {
 		"POST /webhook", "GET /", "GET /history", "GET /gaps", "GET /incidents/1", "GET /api/v1/status", "GET /api/v1/incidents", "GET /api/v1/incidents/1", "GET /api/v1/summary",
 		"POST /api/v1/hold", "POST /api/v1/release", "POST /api/v1/ack", "POST /api/v1/plan", "POST /api/v1/heal",
 		"POST /api/v1/release/tables", "POST /api/v1/release/storm", "POST /api/v1/plan/all", "POST /api/v1/heal/all", "GET /api/v1/heal/all",
-		"GET /api/v1/explain", "GET /api/v1/gaps", "POST /api/v1/gaps/backfill", "POST /api/v1/gaps/dismiss", "POST /api/v1/setup",
+		"GET /api/v1/can-restart", "GET /api/v1/caught-up", "GET /api/v1/explain", "GET /api/v1/gaps", "POST /api/v1/gaps/backfill", "POST /api/v1/gaps/dismiss", "POST /api/v1/setup",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for header, passes := range map[string]bool{"": false, "Bearer ": false, "Bearer wrong": false, basic(key + ":"): false, "bearer " + key: true, basic("anyone:" + key): true} {

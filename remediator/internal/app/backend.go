@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/remediator/internal/api"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/backfill"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/clearance"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/planner"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
@@ -40,6 +41,7 @@ type backend struct {
 	Setup   func(context.Context, backfill.SetupRequest) (backfill.SetupPlan, error)
 	Status  func(context.Context) (status.Status, error)
 	Explain api.Explainer
+	Ask     func(context.Context, clearance.Question, string) (clearance.Reply, error)
 
 	gatesAreOpen               bool
 	gatesClosed, ifInterrupted string
@@ -49,6 +51,11 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 	if err := webhook.CheckTable(p.table); err != nil && !p.healing.all {
 		return err
 	}
+	return p.withAnyBackend(ctx, use)
+}
+
+// withAnyBackend is for a command that names no table.
+func (p *program) withAnyBackend(ctx context.Context, use func(backend) error) error {
 	service, err := p.service()
 	if err != nil {
 		return err
@@ -74,6 +81,7 @@ func (p *program) withBackend(ctx context.Context, use func(backend) error) erro
 		Setup:         service.Setup,
 		Status:        service.Status,
 		Explain:       service.Explain,
+		Ask:           service.Ask,
 		gatesAreOpen:  status.Live,
 		gatesClosed:   "The service is in dry run. Start it with --auto-remediate and --no-dry-run to let it change Pinot.",
 		ifInterrupted: "the service goes on with what was confirmed, unless pinot-remediator hold stops it",

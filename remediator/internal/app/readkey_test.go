@@ -39,7 +39,7 @@ func (s *site) callToRead(method, path, body string) (int, string) {
 func guardedRoutes() []string {
 	routes := []string{"POST /webhook", "GET /", "GET /history", "GET /gaps", "GET /incidents/1"}
 	note := func(pattern string, _ http.Handler) {
-		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1"))
+		routes = append(routes, strings.ReplaceAll(pattern, "{id}", "1")+"?server=pinot-0")
 	}
 	api.Register(note, &service.Service{}, nil)
 	api.RegisterFreshness(note, nil, nil, backfill.Installer{})

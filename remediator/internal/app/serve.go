@@ -159,7 +159,7 @@ func (p *program) serve(ctx context.Context) error {
 		api.RegisterFreshness(handle, s.Parts.Inspector, keeper, installer(runtime, s))
 		page.Site{Engine: s.Engine, Report: report, Gaps: keeper.Reports, Includes: p.Includes, Cluster: p.cluster}.Register(handle)
 		page.RegisterManual(mux.Handle) // it holds nothing of the user's, so it needs no key
-		return runtime.Serve(ctx, mux)
+		return p.serveBoth(ctx, runtime, s, mux)
 	})
 }
 

@@ -71,6 +71,13 @@ func (e *Engine) WithBrakes(c policy.Case) policy.Case {
 	return f.withBrakes(c)
 }
 
+// Fleet returns the brakes and the work in hand, as someone sees them who has no table.
+func (e *Engine) Fleet() policy.Fleet {
+	f := e.fleet.lock()
+	defer f.unlock()
+	return f.brakesFor("", nil)
+}
+
 // Incidents returns a table's incidents, or with "" those of all, newest first.
 func (e *Engine) Incidents(table string) []journal.Incident {
 	f := e.fleet.lock()

@@ -23,6 +23,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/observe"
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/clearance"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
@@ -127,6 +128,7 @@ type process struct {
 	*control.Controls
 	*planner.Planner
 	*batch.Runner
+	desk      *clearance.Desk
 	counters  *metrics.Counters
 	world     *world
 	killed    atomic.Bool
@@ -156,6 +158,7 @@ func (w *world) start() {
 	}, stored, store.NewWriter(p, log.NewNopLogger(), p.Trouble))
 	p.Engine, p.Controls, p.Planner, p.Runner = s.Engine, s.Controls, s.Planner, s.Batches
 	p.counters = s.Parts.Counters
+	p.desk = s.Clearances
 	p.terminate = sync.OnceFunc(func() {
 		cancel()
 		s.Wait()

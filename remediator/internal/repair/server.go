@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/journal"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/survey"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
@@ -86,7 +87,8 @@ const unconfirmed = "it has not been seen to stay up"
 func (c *serverCheck) checkPending(ctx context.Context) (missing string, err error) {
 	missing = unconfirmed
 	err = observe.EachTable(ctx, slices.Clone(c.pending), func(ctx context.Context, table pinot.TypedTable) error {
-		lacks, err := c.lacksOf(ctx, table)
+		reached, err := survey.ReturnOf(ctx, c.client(), c.ServerGoal, table)
+		lacks := reached.Lacks
 		isDeleted := c.client().TableIsGone(ctx, table, err)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -105,35 +107,4 @@ func (c *serverCheck) checkPending(ctx context.Context) (missing string, err err
 		return nil
 	})
 	return missing, err
-}
-
-func (c *serverCheck) lacksOf(ctx context.Context, table pinot.TypedTable) (string, error) {
-	share, err := c.client().ShareOf(ctx, table, c.Server)
-	if err != nil || !slices.Contains(share.Servers, c.Server) {
-		return "", err
-	}
-	lacks := c.CheckSegments(table, share)
-	if table.Type != pinot.RealtimeTable {
-		return lacks, nil
-	}
-	pause, err := c.client().Pause(ctx, table.Name)
-	if err != nil || pause.Disabled {
-		return "", err
-	}
-	if lacks != "" {
-		return lacks, nil
-	}
-	ideal, err := c.client().IdealState(ctx, table.Name)
-	if err != nil {
-		return "", err
-	}
-	config, err := c.client().TableConfig(ctx, table.Name)
-	if err != nil {
-		return "", err
-	}
-	consumers, err := c.client().Consumers(ctx, table.Name)
-	if err != nil {
-		return "", err
-	}
-	return c.CheckRecords(table, config, ideal, consumers.List), nil
 }

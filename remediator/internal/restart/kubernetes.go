@@ -118,7 +118,7 @@ func podNames(pods []corev1.Pod) string {
 
 func (k kubernetes) evict(ctx context.Context, target Target, dryRun []string) error {
 	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: k.namespace, Name: target.Pod},
+		ObjectMeta:    metav1.ObjectMeta{Namespace: k.namespace, Name: target.Pod, Annotations: map[string]string{OwnEviction: "true"}},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(target.UID), DryRun: dryRun},
 	}
 	// By default client-go sends a request ten more times while the reply has Retry-After, as a disruption budget's may.

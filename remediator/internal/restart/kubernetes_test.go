@@ -65,7 +65,7 @@ func TestLocateOnlyRehearsesAndRestartEvictsThatVeryPod(t *testing.T) {
 	}
 	must(t, way.Restart(t.Context(), target, Cause{}))
 
-	const eviction = `{"kind":"Eviction","apiVersion":"policy/v1","metadata":{"name":"server-1","namespace":"pinot"},"deleteOptions":{"preconditions":{"uid":"uid-of-the-pod"}`
+	const eviction = `{"kind":"Eviction","apiVersion":"policy/v1","metadata":{"name":"server-1","namespace":"pinot","annotations":{"pinot-guard/checked":"true"}},"deleteOptions":{"preconditions":{"uid":"uid-of-the-pod"}`
 	want := []call{
 		{"GET", "/api/v1/namespaces/pinot/pods?labelSelector=app%3Dpinot&timeout=30s", ""},
 		{"POST", "/api/v1/namespaces/pinot/pods/server-1/eviction?dryRun=All&timeout=30s", eviction + `,"dryRun":["All"]}}` + "\n"},

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pinot-guard/pinot-guard/remediator/internal/batch"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/clearance"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/control"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/engine"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/env"
@@ -21,11 +22,12 @@ import (
 
 // A Service is a remediator without its listener. Each part uses only those above it.
 type Service struct {
-	Parts    engine.Parts
-	Engine   *engine.Engine
-	Batches  *batch.Runner
-	Controls *control.Controls
-	Planner  *planner.Planner
+	Parts      engine.Parts
+	Engine     *engine.Engine
+	Batches    *batch.Runner
+	Controls   *control.Controls
+	Planner    *planner.Planner
+	Clearances *clearance.Desk
 
 	ctx    context.Context
 	chores sync.WaitGroup
@@ -39,6 +41,7 @@ func assemble(ctx context.Context, env *env.Env, writer *store.Writer) *Service 
 	s.Batches = batch.NewRunner(ctx, env, s.Engine)
 	s.Controls = control.New(parts, s.Engine, s.Batches)
 	s.Planner = planner.New(parts, s.Engine, s.Controls)
+	s.Clearances = clearance.NewDesk(ctx, env, parts.Surveyor, s.Engine.Fleet)
 	return s
 }
 
@@ -66,6 +69,7 @@ func Start(ctx context.Context, env *env.Env, stored journal.State, writer *stor
 func (s *Service) Wait() {
 	<-s.ctx.Done()
 	s.chores.Wait()
+	s.Clearances.Wait()
 	s.Batches.Wait()
 	s.Engine.Wait()
 }

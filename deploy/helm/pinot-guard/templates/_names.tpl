@@ -48,6 +48,11 @@ http://{{ $prefix }}-controller.{{ include "guard.pinotNamespace" . }}.svc:9000
 {{ .Values.restarts.selector | default (printf "app=pinot,release=%s,component=server" .Values.pinot.release) }}
 {{- end }}
 
+{{/* Empty unless the remediator needs a login to Kubernetes. */}}
+{{- define "guard.listsPods" -}}
+{{ if or .Values.restarts.enabled .Values.evictions.enabled }}true{{ end }}
+{{- end }}
+
 {{- define "guard.externalURL" -}}
 {{- if .Values.remediator.externalURL -}}
 {{ .Values.remediator.externalURL }}

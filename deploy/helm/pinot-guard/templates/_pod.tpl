@@ -3,6 +3,7 @@
 {{- $values := .root.Values -}}
 {{- $own := get $values .component -}}
 {{- $labels := merge (include "guard.componentSelector" . | fromYaml) (.labels | default dict) ($values.pods.labels | default dict) -}}
+{{- $takesEvictions := and $values.evictions.enabled (eq .component "remediator") -}}
 {{- $checksum := dict "checksum/config" (include "guard.config" .root | sha256sum) -}}
 metadata:
   labels: {{- toYaml $labels | nindent 4 }}
@@ -39,6 +40,9 @@ spec:
       {{- end }}
       ports:
         - {name: {{ .component }}, containerPort: {{ .port }}}
+        {{- if $takesEvictions }}
+        - {name: evictions, containerPort: 9782}
+        {{- end }}
       livenessProbe:
         httpGet: {path: /-/healthy, port: {{ .component }}}
         timeoutSeconds: 5
@@ -58,9 +62,18 @@ spec:
         {{- if eq .component "remediator" }}
         - {name: journal, mountPath: /var/lib/pinot-guard/data}
         {{- end }}
+        {{- if $takesEvictions }}
+        - {name: evictions, mountPath: /etc/pinot-guard-evictions, readOnly: true}
+        {{- end }}
   volumes:
     - name: config
       configMap: {name: {{ include "guard.name" .root }}-config}
+    {{- if $takesEvictions }}
+    - name: evictions
+      projected:
+        sources:
+          - secret: {name: {{ include "guard.name" .root }}-evictions}
+    {{- end }}
     {{- with $own.fileSecrets }}
     - name: secrets
       projected:

@@ -13,6 +13,10 @@ spec:
   ingress:
     - from: {{- toYaml $policy.monitoringFrom | nindent 8 }}
       ports: [{port: 9780}, {port: 9781}]
+    {{- if .Values.evictions.enabled }}
+    # No selector can name the API server. This port needs a token.
+    - ports: [{port: 9782}]
+    {{- end }}
     {{- with $policy.pageFrom }}
     - from: {{- toYaml . | nindent 8 }}
       ports: [{port: 9781}]

@@ -1,4 +1,4 @@
-{{- if .Values.restarts.enabled }}
+{{- if include "guard.listsPods" . }}
 {{- /* Releases of one name, in two namespaces, may guard Pinot clusters that share a namespace. */}}
 {{- $name := printf "%s-restarts-from-%s" (include "guard.name" .) .Release.Namespace }}
 {{- $metadata := include "guard.metadata" (dict "root" . "name" $name "namespace" (include "guard.pinotNamespace" .)) }}
@@ -9,12 +9,14 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  {{- if .Values.restarts.enabled }}
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
     {{- with .Values.restarts.pods }}
     resourceNames: {{ toJson . }}
     {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -7,7 +7,10 @@
   (ternary "--auto-remediate" "--no-auto-remediate" $own.autoRemediate)
   (ternary "--dry-run" "--no-dry-run" $own.dryRun)
 }}
-{{- $token := .Values.restarts.enabled | default false }}
+{{- if .Values.evictions.enabled }}
+{{- $flags = concat $flags (list "--eviction.listen-address=:9782" "--eviction.secrets-path=/etc/pinot-guard-evictions") }}
+{{- end }}
+{{- $token := not (empty (include "guard.listsPods" .)) }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {{- include "guard.metadata" $remediator | nindent 2 }}

@@ -8,4 +8,7 @@ spec:
   selector: {{- include "guard.componentSelector" $program | nindent 4 }}
   ports:
     - {name: {{ $component }}, port: {{ $port }}}
+    {{- if and $.Values.evictions.enabled (eq $component "remediator") }}
+    - {name: evictions, port: 9782}
+    {{- end }}
 {{- end }}
