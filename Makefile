@@ -4,11 +4,12 @@ export PINOT_VERSION PINOT_CLASSPATH
 RUN ?= .
 PREFIX ?= /usr/local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+VULNDB ?= https://vuln.go.dev
 
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/cli/version.go)
 PROGRAMS := ./exporter/cmd/pinot-exporter ./remediator/cmd/pinot-remediator
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/prometheus/common/version.Version=$(VERSION)'
-SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md CHANGELOG.md alerts dashboards deploy docs
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w'
+SHARED := tar -cf - --exclude '*.go' --exclude tests LICENSE README.md CHANGELOG.md SECURITY.md alerts dashboards deploy docs
 comma := ,
 TOOL := go run ./e2e/cmd/tool
 # lint runs all of go vet. go test would run a part of it again, on every dependency.
@@ -32,7 +33,7 @@ simulate = if echo TestSimulation | grep -Eq -- '$(RUN)'; then \
 	log=$$($(TEST) -v -count=1 -timeout 90m ./remediator/internal/$(1) -run TestSimulation -runs $(2)); \
 	status=$$?; echo "$$log" | grep -Ev '^ *(=== (RUN|NAME)|--- PASS: TestSimulation[A-Za-z]*/)'; exit $$status; fi
 
-.PHONY: build install dist generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e e2e-with-pinot e2e-beside-pinot e2e-without-pinot bench prerequisites
+.PHONY: build install dist vuln generate demo test test-short test-rules test-routing test-monitoring test-guards snapshot lint e2e e2e-with-pinot e2e-beside-pinot e2e-without-pinot bench prerequisites
 .PHONY: compile fetch test-in-foreground test-in-background test-pure test-race test-heavy-race
 
 build:
@@ -48,10 +49,15 @@ dist:
 	@set -e; for platform in $(subst $(comma), ,$(PLATFORMS)); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=pinot-guard-$(VERSION).$$os-$$arch; echo "dist/$$name.tar.gz"; \
 		GOOS=$$os GOARCH=$$arch $(BUILD) -o "dist/$$name/" $(PROGRAMS); \
+		for program in $(notdir $(PROGRAMS)); do \
+			$(TOOL) cyclonedx-gomod bin -json -std -version v$(VERSION) -output "dist/$$name/$$program.cdx.json" "dist/$$name/$$program"; done; \
 		$(SHARED) | tar -xof - -C "dist/$$name"; \
 		tar -czf "dist/$$name.tar.gz" -C dist $$name; rm -r "dist/$$name"; \
 	done
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > sha256sums.txt
+
+vuln:
+	$(TOOL) govulncheck -db $(VULNDB) $(PROGRAMS)
 
 generate:
 	go run ./alerts/source
@@ -135,7 +141,7 @@ e2e: prerequisites
 	@$(MAKE) --no-print-directory -j 2 --keep-going e2e-with-pinot e2e-beside-pinot
 
 e2e-with-pinot:
-	$(E2E) -timeout 180m -run '$(RUN)' ./e2e
+	$(E2E) -timeout 210m -run '$(RUN)' ./e2e
 
 e2e-beside-pinot:
 	@nice $(MAKE) --no-print-directory e2e-without-pinot

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/shared/config"
 )
 
@@ -63,6 +64,9 @@ func generate(t *testing.T) map[string]string {
 	}
 	for _, path := range glob(t, "../dashboards/*.json") {
 		files[chartFiles+"dashboards/pinot-guard-"+filepath.Base(path)] = read(t, path)
+	}
+	for _, path := range []string{"../Dockerfile", "helm/pinot-guard/Chart.yaml"} {
+		files[path] = regexp.MustCompile(`(?m)^((?:version|appVersion): |.*image\.version=)".*"`).ReplaceAllString(read(t, path), `$1"`+cli.Version+`"`)
 	}
 	return files
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/e2e/internal/stack"
+	"github.com/pinot-guard/pinot-guard/internal/cli"
 	"github.com/pinot-guard/pinot-guard/internal/clitest"
 )
 
@@ -39,13 +40,14 @@ const healAlone = " --yes --new-journal --auto-remediate --no-dry-run --observe.
 func TestInstall(t *testing.T) {
 	dir := t.TempDir()
 	shell(t, dir, `git clone -q "file://$ROOT" clone && make -s -C clone install PREFIX="$PWD/prefix" && make -s -C clone dist PLATFORMS=`+runtime.GOOS+"/"+runtime.GOARCH+`
-		(cd clone/dist && sha256sum -c sha256sums.txt) && mkdir archive && tar -xzf clone/dist/*.tar.gz --strip-components 1 -C archive && rm -rf clone`, "OK", "exit 0")
+		(cd clone/dist && sha256sum -c sha256sums.txt) && mkdir archive && tar -xzf clone/dist/*.tar.gz --strip-components 1 -C archive && rm -rf clone
+		grep -l franz-go archive/*.cdx.json`, cli.Version, "OK", "pinot-exporter.cdx.json", "pinot-remediator.cdx.json", "exit 0")
 	for name, place := range map[string]struct{ bin, share string }{"clone": {"prefix/bin", "prefix/share/pinot-guard"}, "archive": {"archive", "archive"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			table, work, bin, share := newTable(t, stack.TableSpec{Name: "install_" + name}), t.TempDir(), filepath.Join(dir, place.bin), filepath.Join(dir, place.share)
-			shell(t, share, "ls alerts/rules.yml dashboards/fleet.json deploy/systemd docs/runbooks.md LICENSE && "+bin+"/pinot-exporter --version && "+
-				bin+"/pinot-remediator --config.check --config.file=deploy/guard.yml", "exit 0", "!version  (")
+			shell(t, share, "ls alerts/rules.yml dashboards/fleet.json deploy/systemd docs/runbooks.md LICENSE SECURITY.md && test -x deploy/rolling-restart.sh && "+bin+"/pinot-exporter --version && "+
+				bin+"/pinot-remediator --config.check --config.file=deploy/guard.yml", "exit 0", "version "+cli.Version)
 			must(t, table.Produce(t.Context(), 0, 50))
 			takeAllOffline(t, table)
 			shell(t, work, bin+"/pinot-exporter check --window=4s"+pinotFlags(table), "all_replicas_offline", "exit 2")

@@ -1,4 +1,4 @@
-// Command tool runs promtool, amtool, golangci-lint, kustomize, kubectl or helm, from PATH or else from the cache:
+// Command tool runs a program that package tools knows, from PATH or else from the cache:
 //
 //	go run ./e2e/cmd/tool promtool check rules alerts/rules.yml
 //

@@ -57,6 +57,7 @@ type GuardSpec struct {
 	Config    string // more of the config file
 	Overrides string // more rules for overrides.yml
 	Args      []string
+	Image     *Image // run both programs from it
 }
 
 // A Guard is the exporter, Prometheus, Alertmanager and the remediator, with the config files of alerts/ and a stand-in for Slack.
@@ -190,8 +191,11 @@ func (g *Guard) env() []string { return environment(g.Slack.server.URL) }
 
 func (g *Guard) startOurs(controllerURL string, spec GuardSpec) (err error) {
 	command := func(name, controller, listen string) []string {
-		args := []string{filepath.Join(g.bin, name), "--pinot.controller-url=" + controller, "--web.listen-address=" + host(listen),
-			"--config.file=guard.yml", "--pinot.table-include=" + spec.Tables}
+		args := []string{filepath.Join(g.bin, name)}
+		if spec.Image != nil {
+			args = spec.Image.Command(name, filepath.Join(g.dir, "guard.yml"), g.env())
+		}
+		args = append(args, "--pinot.controller-url="+controller, "--web.listen-address="+host(listen), "--config.file=guard.yml", "--pinot.table-include="+spec.Tables)
 		if spec.Kafka {
 			args = append(args, "--kafka.enabled")
 		}

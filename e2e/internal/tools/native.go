@@ -15,8 +15,10 @@ var linter = condaPackage{"golangci-lint", "2.12.2"}
 
 // goPrograms are built from source, outside our go.mod.
 var goPrograms = map[string]string{
-	"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v" + linter.version,
-	"kustomize":     "sigs.k8s.io/kustomize/kustomize/v5@v5.8.2",
+	"golangci-lint":   "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v" + linter.version,
+	"cyclonedx-gomod": "github.com/CycloneDX/cyclonedx-gomod/cmd/cyclonedx-gomod@v1.10.0",
+	"govulncheck":     "golang.org/x/vuln/cmd/govulncheck@v1.10.0",
+	"kustomize":       "sigs.k8s.io/kustomize/kustomize/v5@v5.8.2",
 }
 
 // debianProgram says where Debian keeps a program.
@@ -29,7 +31,7 @@ var debianPrograms = map[string]debianProgram{
 	"amtool":       {"prometheus-alertmanager", "amtool"},
 }
 
-// Program returns the path of prometheus, promtool, alertmanager, amtool, golangci-lint, kustomize,
+// Program returns the path of prometheus, promtool, alertmanager, amtool, one of goPrograms,
 // etcd, kube-apiserver, kubectl or helm.
 func Program(ctx context.Context, name string) (string, error) {
 	if release, ok := newestReleases[name]; ok {

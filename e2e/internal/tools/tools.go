@@ -14,6 +14,7 @@ import (
 
 // prerequisites are the programs that we cannot fetch, with what provides them.
 var prerequisites = map[string]string{
+	"podman":   "podman and runc",
 	"go":       "Go",
 	"java":     "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
 	"javac":    "a JDK, version 17 (Debian: openjdk-17-jdk-headless)",
