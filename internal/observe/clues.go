@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
 const (
@@ -58,7 +59,7 @@ func (r *Reading) addClues(ctx context.Context) {
 		if searches == nil {
 			searches = map[fault]string{}
 		}
-		searches[f] = cmp.Or(w.searches[f], searchFor(f, l.Time.Add(-p.For)))
+		searches[f] = cmp.Or(w.searches[f], searchFor(f, l.Config.StreamOf(p.ID), l.Time.Add(-p.For)))
 		// A server answers only for a consumer that it still has, and the last error of one that lives may be of no account.
 		if f.cause == health.ConsumerDead {
 			r.inquire(ctx, p, f.segment, w.inquestOf(f.segment))
@@ -95,10 +96,18 @@ func faultOf(p health.Partition) fault {
 	return f
 }
 
-func searchFor(f fault, seen time.Time) string {
+// Pinot gives no exception for a replica that is OFFLINE, so only the log tells this from a stream that was down.
+const afterDecodeError = ` If it has "Stopping consumption due to decode error", every repair stops at the same record, since the table has stopOnDecodeError.` +
+	" Correct the decoder, or set that to false to drop such records."
+
+func searchFor(f fault, stream pinot.Stream, seen time.Time) string {
 	before := seen.UTC().Add(time.Minute).Format("2006-01-02 15:04 UTC")
 	if words, isServers := logWords[f.cause]; isServers {
-		return fmt.Sprintf("Search the log of %s, before %s, for %s and %q.", f.server, before, f.segment, words)
+		search := fmt.Sprintf("Search the log of %s, before %s, for %s and %q.", f.server, before, f.segment, words)
+		if f.cause == health.AllReplicasOffline && stream.StopsAtUndecodable {
+			search += afterDecodeError
+		}
+		return search
 	}
 	if slices.Contains(inControllersLog, f.cause) {
 		return fmt.Sprintf("Search the controllers' logs, from before %s until now, for %s.", before, f.segment)

@@ -39,11 +39,17 @@ type Cluster struct {
 	live       sharedRead[[]string]
 	restarting sharedRead[bool]
 	adminPorts sharedRead[pinot.AdminPort]
+	isFrom16   sharedRead[bool]
 	protection protectionReads
 	limits     limitReads
 	failures   topicFailures
 	shapes     knownShapes
 	startups   startupMemory
+}
+
+func (c *Cluster) isAtLeast16(ctx context.Context, client *pinot.Client) (bool, error) {
+	const shareReleaseFor = 10 * time.Minute
+	return c.isFrom16.get(ctx, "", shareReleaseFor, client.IsAtLeast16)
 }
 
 // ShareServerStateFor is the usual time to share what is known of a server. When one fails, every table asks about it at once.

@@ -74,9 +74,13 @@ func unlessNotFound(err error) error {
 	return err
 }
 
-// readPausedTopics returns nil, which is unknown, if the /zk routes fail.
+// readPausedTopics returns nil, which is unknown, if it needs the /zk routes and they fail.
 func (r *Reading) readPausedTopics(ctx context.Context) map[int]bool {
-	topics, err := r.Pinot.PausedTopics(ctx, r.watch.table)
+	topics := r.Look.Pause.Topics
+	areListed, err := r.watch.cluster.isAtLeast16(ctx, r.Pinot)
+	if err != nil || !areListed {
+		topics, err = r.Pinot.PausedTopics(ctx, r.watch.table)
+	}
 	if err != nil {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	shareReleaseFor = 10 * time.Minute
 	// A change of the cluster's config takes effect at once.
 	shareClusterConfigFor = 15 * time.Second
 	// A firewall that drops our packets to a server's admin port must not hold a look up.
@@ -19,7 +18,6 @@ const (
 
 // protectionReads are shared by all tables, as a full heap stops them together.
 type protectionReads struct {
-	exists  sharedRead[bool]
 	cluster sharedRead[protectionAnswer]
 	servers sharedRead[protectionAnswer]
 }
@@ -37,7 +35,7 @@ func (r *Reading) readProtection(ctx context.Context, servers []string) {
 		if l.Protection == nil {
 			l.Protection = map[string]health.Protection{}
 		}
-		answer := r.watch.cluster.protection.modeOf(ctx, r.Pinot, l.Config, server)
+		answer := r.watch.cluster.protectionOf(ctx, r.Pinot, l.Config, server)
 		switch {
 		case answer.err != nil:
 			l.Protection[server] = health.ProtectionUnknown
@@ -47,20 +45,20 @@ func (r *Reading) readProtection(ctx context.Context, servers []string) {
 	}
 }
 
-// modeOf returns the first mode that is set: the table's, the cluster's or the server's.
-func (r *protectionReads) modeOf(ctx context.Context, client *pinot.Client, table pinot.TableConfig, server string) protectionAnswer {
+// protectionOf returns the first mode that is set: the table's, the cluster's or the server's.
+func (c *Cluster) protectionOf(ctx context.Context, client *pinot.Client, table pinot.TableConfig, server string) protectionAnswer {
 	if table.Protection != pinot.ProtectionUnset {
 		return protectionAnswer{mode: table.Protection}
 	}
-	exists, err := r.exists.get(ctx, "", shareReleaseFor, client.HasProtection)
+	exists, err := c.isAtLeast16(ctx, client)
 	if err == nil && !exists {
 		return protectionAnswer{mode: pinot.ProtectNothing}
 	}
-	answer := shareAnswer(ctx, &r.cluster, "", client.ClusterProtection)
+	answer := shareAnswer(ctx, &c.protection.cluster, "", client.ClusterProtection)
 	if answer.err != nil || answer.mode != pinot.ProtectionUnset {
 		return answer
 	}
-	return shareAnswer(ctx, &r.servers, server, func(ctx context.Context) (pinot.Protection, error) {
+	return shareAnswer(ctx, &c.protection.servers, server, func(ctx context.Context) (pinot.Protection, error) {
 		ctx, cancel := context.WithTimeout(ctx, adminPortPatience)
 		defer cancel()
 		return client.ServerProtection(ctx, server)

@@ -34,8 +34,8 @@ func (c Case) partialAnswers(a Action) *Partial {
 	}
 	e := c.evidenceOn(replayed[0])
 	perSecond := float64(replayedPerSecond)
-	if limit := c.Config.StreamOf(a.Partition).RateLimit.PerSecond; limit > 0 {
-		perSecond = min(perSecond, limit/float64(len(c.Verdict.Partitions)))
+	if share := c.Config.StreamOf(a.Partition).RateLimit.Share(len(c.Verdict.Partitions)); share > 0 {
+		perSecond = min(perSecond, share)
 	}
 	records := max(e.highest-e.start, e.fullest().Rows)
 	return &Partial{Rows: e.fullest().Rows, Seconds: int64(replayStart.Seconds() + float64(records)/perSecond)}

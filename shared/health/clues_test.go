@@ -32,7 +32,16 @@ func TestAStallSaysWhy(t *testing.T) {
 		s.KillConsumers(0, 1)
 		searches(s, `Search the log of Server_pinot-1_8098, before 2000-01-01 00:02 UTC, for orders__0__0__20260101T0000Z and "Could not build segment".`)
 	})
-	tell(t, "so does a replica that is OFFLINE", large, func(s *story) {
+	tell(t, "a table that stops at a record which it cannot decode is told so", large, func(s *story) {
+		s.cluster.UpgradeTo16("")
+		s.Configure(0, "stopOnDecodeError", "true")
+		s.restartExporter()
+		s.TakeOffline(0)
+		if search := s.after(2 * poll).verdict.Partitions[0].Clue.Search; !strings.Contains(search, "since the table has stopOnDecodeError") {
+			s.Error(search)
+		}
+	})
+	tell(t, "a replica that is OFFLINE names the log too", large, func(s *story) {
 		s.TakeOffline(0, 1)
 		searches(s, `Search the log of Server_pinot-1_8098, before 2000-01-01 00:02 UTC, for orders__0__0__20260101T0000Z and "Exception".`)
 	})

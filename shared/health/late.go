@@ -74,7 +74,7 @@ var delays = []struct {
 	Explanation
 }{
 	{TopicRateLimit, lateCase.meetsTopicLimit, Explanation{Notice, "its share of the topic's rate limit caps it",
-		"Raise topic.consumption.rate.limit in the table's config. Pinot shares it evenly among the partitions, and applies it from each one's next segment."}},
+		"Raise topic.consumption.rate.limit in the table's config, which the partitions share evenly, or partition.consumption.rate.limit if it has that. Pinot applies the change from each partition's next segment."}},
 	{ServerRateLimit, lateCase.meetsServerLimit, Explanation{Notice, "its server's rate limit, which all tables there share, caps it",
 		"Raise " + pinot.ServerLimitKey + " in the cluster's config, which applies at once. Do not remove it, as the consumers would stay throttled."}},
 	{SlowCommits, lateCase.commitsMuch, Explanation{Notice, "it reads nothing during its commits, and they take a large share of its time",

@@ -76,6 +76,13 @@ func TestNeverAStall(t *testing.T) {
 		s.neverStalls(time.Hour).is(health.Healthy).refuse, s.refuseStatus = "/zk/", http.StatusForbidden
 		s.neverStalls(time.Hour).unknownFor(health.ReadFailed)
 	})
+	tell(t, "one topic of two paused, on 1.6 without /zk", spec{Rate: 100, Topics: 2}, func(s *story) {
+		s.cluster.UpgradeTo16("")
+		s.refuse = "/zk/"
+		s.refuseStatus = http.StatusForbidden
+		s.PauseTopic(1)
+		s.neverStalls(time.Hour).is(health.Healthy)
+	})
 	tell(t, "the only topic paused", busy, func(s *story) {
 		s.PauseTopic(0)
 		s.neverStalls(time.Hour).is(health.Paused)

@@ -96,12 +96,12 @@ func (h *History) topicSleep(o *Observation, id int) time.Duration {
 
 // shareOfLimit is how many records a second the topic's rate limit leaves a partition, or 0 if there is none.
 func (o *Observation) shareOfLimit(id int) float64 {
-	perSecond := o.Config.StreamOf(id).RateLimit.PerSecond
-	if perSecond == 0 {
+	limit := o.Config.StreamOf(id).RateLimit
+	if limit.PerSecond == 0 {
 		return 0
 	}
 	stream, _ := o.Config.Locate(id)
-	return perSecond / float64(max(1, o.partitionCount(stream)))
+	return limit.Share(o.partitionCount(stream))
 }
 
 // readsSteadily reports whether some consumer of a server has read on at several looks in a row.

@@ -133,17 +133,8 @@ func AutoResetOff(table string) Change {
 	return editConfig(table, setting("remove", 0, autoResetKey, ""), setting("remove", 0, autoResetLagKey, ""), setting("remove", 0, autoResetNoteKey, ""))
 }
 
-// IsAtLeast15 reports whether this Pinot knows AutoResetOn and UploadSegments. An older one would accept those settings and
-// ignore them, so the sign is the route that pauses one topic, which came in the same release. It takes only a POST.
-func (c *Client) IsAtLeast15(ctx context.Context, table string) (bool, error) {
-	err := c.readJSON(ctx, get("features", tablePath(table, "/pauseTopicConsumption")), &struct{}{})
-	if has := hasStatus(err, http.StatusMethodNotAllowed); has || errors.Is(err, ErrNoRoute) {
-		return has, nil
-	}
-	return false, err
-}
-
-var masked = regexp.MustCompile(`(?i):\s*"(\*{3,}|[<\[]?(redacted|hidden)[>\]]?)"`)
+// A mask may stand for a whole value, or for the password within a JAAS line or a URL.
+var masked = regexp.MustCompile(`(?i)\*{3}|[<\[](redacted|hidden|masked)[>\]]|:\s*"(redacted|hidden|masked)"`)
 
 // applyPatch reads the config just before it writes it. Pinot has no compare-and-set, so an edit of a person's in between is lost.
 func (c *Client) applyPatch(ctx context.Context, change Change) error {

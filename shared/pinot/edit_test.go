@@ -61,8 +61,10 @@ func TestEditsKeepSecrets(t *testing.T) {
 			t.Errorf("%d: %v", status, err)
 		}
 	}
-	client, put := editing(t, strings.Replace(config, "hunter2", "*****", 1), http.StatusOK, "{}")
-	if err := client.Apply(t.Context(), AutoResetOn("t", 1, "note")); err == nil || *put != "" {
-		t.Errorf("a masked password was written back: %s", *put)
+	for _, mask := range []string{"*****", "REDACTED", `Module required password=\"*****\";`, "https://user:<redacted>@registry"} {
+		client, put := editing(t, strings.Replace(config, "hunter2", mask, 1), http.StatusOK, "{}")
+		if err := client.Apply(t.Context(), AutoResetOn("t", 1, "note")); err == nil || *put != "" {
+			t.Errorf("a masked password was written back: %s", *put)
+		}
 	}
 }

@@ -3,8 +3,6 @@ package pinot
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -30,23 +28,6 @@ func tableProtection(text string) Protection {
 		return ProtectionUnset
 	}
 	return Protection(strings.ToUpper(text))
-}
-
-// HasProtection reports whether the controller's release has OOM protection.
-func (c *Client) HasProtection(ctx context.Context) (bool, error) {
-	var reply struct {
-		Controller string `json:"pinot-controller"`
-		// Pinot's own distribution is one jar, which has only this name.
-		Distribution string `json:"pinot-distribution"`
-	}
-	if err := c.readJSON(ctx, get("version", "/version"), &reply); err != nil {
-		return false, err
-	}
-	var major, minor int
-	if _, err := fmt.Sscanf(cmp.Or(reply.Controller, reply.Distribution), "%d.%d", &major, &minor); err != nil {
-		return false, errors.New("the controller does not give its version")
-	}
-	return major > 1 || (major == 1 && minor >= 6), nil
 }
 
 type protectionJSON struct {

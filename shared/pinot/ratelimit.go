@@ -9,22 +9,44 @@ import (
 // Kafka's client gives at most this many records at once, unless max.poll.records says otherwise.
 const defaultBatch = 500
 
+const (
+	topicLimitKey     = "topic.consumption.rate.limit"
+	partitionLimitKey = "partition.consumption.rate.limit"
+)
+
 // A RateLimit makes a consumer sleep after each batch, until its partition's share of the rate has paid for that batch.
 type RateLimit struct {
-	PerSecond float64 // for the whole topic; 0 is no limit
-	Batch     int
-	// IsGuess means that a placeholder, or text that is no number, hides one of the two, or that the limit is of another kind.
+	PerSecond float64 // 0 is no limit
+	// IsPerPartition means that each partition has all of PerSecond. Otherwise the topic's partitions share it.
+	IsPerPartition bool
+	Batch          int
+	// IsGuess means that a placeholder, or text that is no number, hides the rate or the batch, or that Pinot may ignore the limit.
 	IsGuess bool
 }
 
 // BatchOrDefault is for a server's limit, which applies to a topic that has none of its own too.
 func (l RateLimit) BatchOrDefault() int { return cmp.Or(l.Batch, defaultBatch) }
 
-func parseRateLimit(settings streamSettings) RateLimit {
-	if settings["partition.consumption.rate.limit"] != "" { // no release that we have run has it
-		return RateLimit{IsGuess: true}
+// Share is how many records a second the limit leaves each partition of a topic, or 0 if there is none.
+func (l RateLimit) Share(partitions int) float64 {
+	if l.IsPerPartition {
+		return l.PerSecond
 	}
-	rate := strings.TrimSpace(settings["topic.consumption.rate.limit"])
+	return l.PerSecond / float64(max(1, partitions))
+}
+
+// A partition's limit outranks the topic's.
+func parseRateLimit(settings streamSettings) RateLimit {
+	limit := parseLimitAt(partitionLimitKey, settings)
+	if limit == (RateLimit{}) {
+		return parseLimitAt(topicLimitKey, settings)
+	}
+	limit.IsPerPartition = true
+	return limit
+}
+
+func parseLimitAt(key string, settings streamSettings) RateLimit {
+	rate := strings.TrimSpace(settings[key])
 	if rate == "" {
 		return RateLimit{}
 	}

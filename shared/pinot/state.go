@@ -27,6 +27,8 @@ type Pause struct {
 	KeepsComments bool
 	// Consuming lists the segments that the ideal state still has consuming. A pause has drained when there are none.
 	Consuming []string
+	// Topics is what PausedTopics returns, from Pinot 1.6.
+	Topics []int
 }
 
 // Pause reads the table's pause status.
@@ -36,6 +38,7 @@ func (c *Client) Pause(ctx context.Context, table string) (Pause, error) {
 		ConsumingSegments []string `json:"consumingSegments"`
 		ReasonCode        string   `json:"reasonCode"`
 		Comment           string   `json:"comment"`
+		Topics            []int    `json:"indexOfInactiveTopics"`
 	}
 	err := c.readJSON(ctx, get("pause_status", tablePath(table, "/pauseStatus")), &reply)
 	if hasStatus(err, http.StatusBadRequest) {
@@ -52,7 +55,7 @@ func (c *Client) Pause(ctx context.Context, table string) (Pause, error) {
 	if reply.PauseFlag == nil {
 		return Pause{}, errors.New("the pause status has no pauseFlag")
 	}
-	pause := Pause{Active: *reply.PauseFlag, KeepsComments: reply.ReasonCode != "", Consuming: reply.ConsumingSegments}
+	pause := Pause{Active: *reply.PauseFlag, KeepsComments: reply.ReasonCode != "", Consuming: reply.ConsumingSegments, Topics: reply.Topics}
 	if pause.Active { // a running table has a reason and a comment too
 		pause.Reason = untrusted.Line(reply.ReasonCode)
 		pause.Comment = untrusted.Line(reply.Comment)

@@ -41,9 +41,8 @@ type TableConfig struct {
 	// PrunesByPartition means that the broker does leave them out.
 	PrunesByPartition bool
 	Layout            Layout
-	// DropsRecords means that by the config some records become no row: it has a filter or a rollup.
-	DropsRecords bool
-	// Filters and Rollup say which.
+	// DropsRecords means that by the config some records become no row: it has a filter, a rollup or dropRecordOnPartitionMismatch.
+	DropsRecords    bool
 	Filters, Rollup bool
 	// SplitsRecords means that by the config a record may become several rows.
 	SplitsRecords bool
@@ -87,6 +86,8 @@ type Stream struct {
 	FlushTime        time.Duration
 	RateLimit        RateLimit
 	Decoder          Decoder
+	// StopsAtUndecodable means that a record which cannot be decoded may take every replica OFFLINE, each time that it is read.
+	StopsAtUndecodable bool
 	// FetchBytes is the most that a consumer asks Kafka for at once.
 	FetchBytes int
 	// Each of these marks a setting that is a placeholder, so that the servers' value is not known. FlushTime and Partitions have its default.
@@ -150,6 +151,8 @@ type tableConfigJSON struct {
 			Maps       []map[string]string `json:"streamConfigMaps"`
 			Pauseless  bool                `json:"pauselessConsumptionEnabled"`
 			Protection string              `json:"oomProtection"`
+			// Releases before 1.6 leave this out of their replies.
+			DropsMismatched bool `json:"dropRecordOnPartitionMismatch"`
 		} `json:"streamIngestionConfig"`
 	} `json:"ingestionConfig"`
 	Upsert *struct {
@@ -225,6 +228,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
 	if j.layout() <= NoStreamList {
 		config.Protection = tableProtection(j.Ingestion.Stream.Protection)
+		config.DropsRecords = config.Partitioned && j.Ingestion.Stream.DropsMismatched
 	}
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
@@ -240,11 +244,30 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		config.SplitsRecords = j.Ingestion.splitsRecords()
 		config.TimeFromClock = j.Ingestion.takesFromClock(config.TimeColumn)
 	}
-	config.DropsRecords = config.Filters || config.Rollup
+	config.DropsRecords = config.DropsRecords || config.Filters || config.Rollup
 	for _, settings := range j.streams() {
-		config.Streams = append(config.Streams, parseStream(settings))
+		config.Streams = append(config.Streams, c.streamOfRelease(ctx, settings))
 	}
 	return config, nil
+}
+
+const stopOnDecodeErrorKey = "stopOnDecodeError"
+
+// streamOfRelease allows for the settings that came in 1.6. An older release keeps them, and ignores them.
+func (c *Client) streamOfRelease(ctx context.Context, settings streamSettings) Stream {
+	if settings[partitionLimitKey] == "" && settings[stopOnDecodeErrorKey] == "" {
+		return parseStream(settings)
+	}
+	areKnown, err := c.IsAtLeast16(ctx)
+	if err == nil && !areKnown {
+		delete(settings, partitionLimitKey)
+		delete(settings, stopOnDecodeErrorKey)
+	}
+	s := parseStream(settings)
+	if err != nil && s.RateLimit.IsPerPartition {
+		s.RateLimit = RateLimit{IsGuess: true}
+	}
+	return s
 }
 
 // Where a placeholder hides a setting that a guard goes by, the more dangerous value is assumed.
@@ -273,6 +296,7 @@ func parseStream(settings streamSettings) Stream {
 		AutoReset:        strings.EqualFold(settings[autoResetKey], "true") || settings.isGuess(autoResetKey),
 		AutoResetNote:    untrusted.Line(settings[autoResetNoteKey]),
 	}
+	s.StopsAtUndecodable = strings.EqualFold(settings[stopOnDecodeErrorKey], "true") || settings.isGuess(stopOnDecodeErrorKey)
 	for key := range settings {
 		s.AutoResetSet = s.AutoResetSet || strings.HasPrefix(key, autoResetPrefix)
 		if notForBackfill.MatchString(key) {

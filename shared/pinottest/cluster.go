@@ -33,6 +33,7 @@ type Cluster struct {
 	tables    map[string]*Table
 	servers   [2]server
 	streamCut bool
+	is16      bool
 	heap      heapProtection
 	configs   map[string]string
 	changes   []string

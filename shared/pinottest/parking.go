@@ -13,15 +13,14 @@ const ProtectionKey = "pinot.server.instance.ingestion.oom.protection.mode"
 
 // heapProtection is what Pinot 1.6 adds to a cluster.
 type heapProtection struct {
-	exists      bool
 	clusterMode pinot.Protection
 	isFull      [2]bool // by server
 }
 
-// UpgradeTo16 gives the cluster OOM protection, with a mode in the cluster's config unless that is unset.
+// UpgradeTo16 makes the cluster answer as Pinot 1.6 does, with a mode of OOM protection in the cluster's config unless that is unset.
 func (c *Cluster) UpgradeTo16(clusterMode pinot.Protection) {
 	c.change(func() {
-		c.heap.exists = true
+		c.is16 = true
 		c.heap.clusterMode = clusterMode
 	})
 }
@@ -33,7 +32,7 @@ func (c *Cluster) FillHeap(server int, isFull bool) {
 
 func (t *Table) isParked(server int) bool {
 	c := t.cluster
-	if !c.heap.exists || !c.heap.isFull[server] {
+	if !c.is16 || !c.heap.isFull[server] {
 		return false
 	}
 	mode := cmp.Or(t.spec.Protection, c.heap.clusterMode, pinot.Protection(c.servers[server].settings[ProtectionKey]))
@@ -44,7 +43,7 @@ func (t *Table) isParked(server int) bool {
 func (c *Cluster) version(*http.Request) any {
 	version := "1.5.1"
 	switch {
-	case c.heap.exists:
+	case c.is16:
 		version = "1.6.0-SNAPSHOT"
 	case c.Old:
 		version = "0.11.0"

@@ -54,7 +54,11 @@ func (t *Table) pauseReply(*http.Request) any {
 		Consuming []string `json:"consumingSegments"`
 		Reason    string   `json:"reasonCode,omitempty"`
 		Comment   string   `json:"comment,omitempty"`
+		Topics    []int    `json:"indexOfInactiveTopics,omitempty"`
 	}{PauseFlag: t.paused, Consuming: []string{}}
+	if t.cluster.is16 {
+		reply.Topics = t.pausedTopics
+	}
 	for _, p := range t.partitions {
 		if p.consuming() {
 			reply.Consuming = append(reply.Consuming, t.segmentName(p, p.sequence))

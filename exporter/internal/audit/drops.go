@@ -73,9 +73,9 @@ func (r *round) emptyOffsets(ctx context.Context, id int, fresh offsets.Range) (
 	return empty, true
 }
 
-// serversShowNoEmptyOffset is for when Kafka cannot be asked. A server reports "Message loss" when a batch starts after
-// a marker or after what compaction has removed. It reports nothing on a read_committed table, nor for a tombstone,
-// which upsert topics are apt to have.
+// serversShowNoEmptyOffset is for when Kafka cannot be asked. From 1.3 to 1.5, a server reports "Message loss" when a batch
+// starts after a marker or after what compaction has removed. It reports nothing on a read_committed table, nor for a
+// tombstone, which upsert topics are apt to have.
 func (r *round) serversShowNoEmptyOffset(ctx context.Context, id int) bool {
 	isFrom13 := r.look.Pause.KeepsComments
 	if !isFrom13 || r.config.Upsert || r.partitions[id].ReadCommitted {
@@ -84,6 +84,10 @@ func (r *round) serversShowNoEmptyOffset(ctx context.Context, id int) bool {
 	t := r.trails[id]
 	wasAskedBefore := t.clue != nil
 	if !wasAskedBefore && t.drops.From() < t.newest().From { // a finished segment's reports are gone
+		return false
+	}
+	if isFrom16, err := r.Pinot.IsAtLeast16(ctx); err != nil || isFrom16 {
+		r.sparseRounds = mostRoundsToWait
 		return false
 	}
 	jumps, err := r.Pinot.ReportedJumps(ctx, r.table, t.newest().Name)

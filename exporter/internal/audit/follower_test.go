@@ -357,6 +357,11 @@ func TestFollowerRaisesNoFalseAlarm(t *testing.T) {
 			})
 		})
 	}
+	follow(t, "markers without Kafka, on 1.6, which reports none", pinottest.TableSpec{Rate: 70, FlushRows: neverCommits}, func(f *followed) {
+		f.UpgradeTo16("")
+		f.sources.Kafka = nil
+		f.staysQuiet(time.Hour, func() { f.ProduceInvisible(0, 450) })
+	})
 	for name, spec := range map[string]pinottest.TableSpec{"read_committed": {ReadCommitted: true}, "upsert": {Upsert: "FULL"}} {
 		spec.Rate = 70
 		spec.FlushRows = neverCommits
