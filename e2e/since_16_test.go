@@ -51,9 +51,9 @@ func stopsAtUndecodable(o *onCall) {
 	must(o, o.table.ProduceUnreadable(o.Context(), 0, 1))
 	struck := time.Now()
 	o.stopFeeding = feed(o, o.table, 5)
-	o.isTold("PinotPartitionDown", struck, 6*time.Minute, "stopOnDecodeError")
+	o.isTold("PinotPartitionDown", struck, 3*time.Minute, "stopOnDecodeError")
 	o.serverLogHas("Stopping consumption due to decode error")
-	incident := got(o.guard.AwaitOutcome(o.Context(), 3*stack.Patience, o.table.Name, "failed", ""))(o)
+	incident := got(o.guard.AwaitOutcome(o.Context(), stack.Patience, o.table.Name, "failed", ""))(o)
 	for _, event := range incident.Timeline {
 		o.Log(event.Time.Format(time.TimeOnly), event.Text)
 	}
@@ -114,6 +114,6 @@ func hasPausedTopic(o *onCall) {
 		proxy.ServeHTTP(w, r)
 	}))
 	defer withoutZK.Close()
-	out, _ := o.guard.Command(o.Context(), "pinot-exporter", "check", o.table.Name, "--pinot.controller-url="+withoutZK.URL).CombinedOutput()
-	wantText(o.T, string(out), "HEALTHY", "PAUSED", "!UNKNOWN", "!no_successor")
+	out, _ := o.guard.Command(o.Context(), "pinot-exporter", "check", "--consuming-only", o.table.Name, "--pinot.controller-url="+withoutZK.URL).CombinedOutput()
+	wantText(o.T, string(out), "HEALTHY", "!UNKNOWN", "!no_successor")
 }

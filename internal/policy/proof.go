@@ -198,6 +198,10 @@ func (g *Goal) check(look *facts.Look) Progress {
 			return Progress{Text: subject + "has " + segment + " in the deep store, but its servers have not loaded it"}
 		}
 	}
+	isOfflineAgain := p.Cause == health.AllReplicasOffline && p.Sequence >= g.Sequence
+	if isOfflineAgain && look.Config.StreamOf(p.ID).StopsAtUndecodable {
+		return Progress{Relapsed: true, Text: subject + "is OFFLINE again, as after a record that cannot be decoded under stopOnDecodeError"}
+	}
 	if p.Uneven && p.Status != health.StalledCommit { // the next looks show whether the other replica needs a cure too
 		return Progress{Text: subject + "has a replica that has yet to follow its peer"}
 	}

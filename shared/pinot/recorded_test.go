@@ -33,6 +33,9 @@ func replay(t *testing.T, file string) *Client {
 
 func TestRecordedReplies(t *testing.T) {
 	for file, want := range map[string]string{
+		"1.6.0/consuming":  `4 consumers [25 of "25"]; 2 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [dates_0 dates_1 dates_2 digests orders]`,
+		"1.6.0/offline":    `2 consumers [0 of "0"]; 0 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [orders]`,
+		"1.6.0/paused":     `0 consumers []; 0 CONSUMING; DONE 25-25; paused true "a & b", comments true; [orders]`,
 		"1.5.1/consuming":  `4 consumers [25 of "25"]; 2 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [orders]`,
 		"1.5.1/offline":    `2 consumers [0 of "0"]; 0 CONSUMING; IN_PROGRESS 0-; paused false "", comments true; [orders]`,
 		"1.5.1/paused":     `0 consumers []; 0 CONSUMING; DONE 25-25; paused true "a & b", comments true; [orders]`,

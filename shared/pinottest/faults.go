@@ -139,6 +139,15 @@ func (t *Table) Wedge(partition, server int) {
 // Block holds every consumer of the table on a server, also a new one, as a schema registry that does not answer would.
 func (t *Table) Block(server int, blocked bool) { t.change(func() { t.blocked[server] = blocked }) }
 
+// ProduceUndecodable adds a record that becomes no row. From 1.6, under stopOnDecodeError, it takes each replica that reaches it OFFLINE.
+func (t *Table) ProduceUndecodable(partition int) {
+	t.change(func() {
+		p := t.partition(partition)
+		p.undecodable = append(p.undecodable, p.log.end)
+	})
+	t.ProduceInvisible(partition, 1)
+}
+
 // Poison makes the partition's next record freeze every consumer that reaches it, now or after a repair.
 func (t *Table) Poison(partition int) {
 	t.change(func() { t.partition(partition).poison = t.partition(partition).log.end })

@@ -75,6 +75,11 @@ func (t *Table) read(p *partition, c *consumer, server int) {
 	if c.position <= p.poison && next > p.poison {
 		next, c.frozen = p.poison, true
 	}
+	isInBatch := func(offset int64) bool { return c.position <= offset && offset < next }
+	if slices.ContainsFunc(p.undecodable, isInBatch) && t.cluster.is16 && t.streamSettings()[p.topic()]["stopOnDecodeError"] == "true" {
+		*p.replicas[server] = replica{offline: true}
+		return
+	}
 	if next <= c.position {
 		return
 	}

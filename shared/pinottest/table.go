@@ -91,6 +91,7 @@ type partition struct {
 	unloaded    []int // the sequences of finished segments that were reset, and that Helix has yet to load again
 	uploadStuck int   // the sequence of a pauseless segment that is COMMITTING, or -1
 	poison      int64
+	undecodable []int64 // offsets
 	fatal       *fatalRecord
 	aborted     Span // of records that a default fetch does not get past
 

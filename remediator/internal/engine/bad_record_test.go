@@ -171,3 +171,17 @@ func TestAReplayOfDroppedRecords(t *testing.T) {
 		w.heal(readAgain).ends(journal.Failed, policy.RowsLost)
 	}, withKafka)
 }
+
+func TestARecordThatCannotBeDecoded(t *testing.T) {
+	run(t, "fails each cure at once under stopOnDecodeError", spec{Partitions: 1, Rate: 10}, func(w *world) {
+		w.cluster.UpgradeTo16("")
+		w.Configure(0, "stopOnDecodeError", "true")
+		w.ProduceUndecodable(0)
+		w.wait(15*time.Second).alert().ends(journal.Failed, policy.NoCureLeft).says("stopOnDecodeError")
+		if events := w.latest().Timeline; events[len(events)-1].Time.Sub(events[0].Time) > time.Minute {
+			w.Errorf("nobody is told for too long: %+v", events)
+		}
+		w.Configure(0, "stopOnDecodeError", "false")
+		w.heal(policy.Request{}).healed()
+	}, withKafka)
+}
