@@ -51,12 +51,12 @@ func stopsAtUndecodable(o *onCall) {
 	must(o, o.table.ProduceUnreadable(o.Context(), 0, 1))
 	struck := time.Now()
 	o.stopFeeding = feed(o, o.table, 5)
-	o.isTold("PinotPartitionDown", struck, 3*time.Minute, "stopOnDecodeError")
-	o.serverLogHas("Stopping consumption due to decode error")
-	incident := got(o.guard.AwaitOutcome(o.Context(), stack.Patience, o.table.Name, "failed", ""))(o)
+	incident := got(o.guard.AwaitOutcome(o.Context(), stack.Patience, o.table.Name, "failed", "no_cure_left"))(o)
 	for _, event := range incident.Timeline {
 		o.Log(event.Time.Format(time.TimeOnly), event.Text)
 	}
+	o.isTold("PinotPartitionDown", struck, 3*time.Minute, "stopOnDecodeError")
+	o.serverLogHas("Stopping consumption due to decode error")
 	must(o, same("incidents", len(got(o.guard.Incidents(o.Context(), o.table.Name))(o)), 1))
 	must(o, o.table.EditConfig(o.Context(), `"stopOnDecodeError":"true"`, `"stopOnDecodeError":"false"`))
 	o.runs("", "pinot-remediator heal TABLE --yes", 0, "Healed")
