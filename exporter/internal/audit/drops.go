@@ -86,7 +86,11 @@ func (r *round) serversShowNoEmptyOffset(ctx context.Context, id int) bool {
 	if !wasAskedBefore && t.drops.From() < t.newest().From { // a finished segment's reports are gone
 		return false
 	}
-	if isFrom16, err := r.Pinot.IsAtLeast16(ctx); err != nil || isFrom16 {
+	isFrom16, err := r.Pinot.IsAtLeast16(ctx)
+	if err != nil {
+		r.goOnWithout("Pinot's version", err)
+	}
+	if err != nil || isFrom16 {
 		r.sparseRounds = mostRoundsToWait
 		return false
 	}
