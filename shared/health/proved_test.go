@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -74,7 +75,6 @@ func TestWhatMayBeRoutineIsNotProved(t *testing.T) {
 	const stallAfter = 10 * time.Minute
 	for name, settings := range map[string][2]string{
 		"a rate limit that is a placeholder": {"topic.consumption.rate.limit", "${RATE}"},
-		"a rate limit of another kind":       {"partition.consumption.rate.limit", "5"},
 		"a very low rate limit":              {"topic.consumption.rate.limit", "1"},
 		"the flush time has come":            {"realtime.segment.flush.threshold.time", "2m"},
 		"the flush time is a placeholder":    {"realtime.segment.flush.threshold.time", "${FLUSH:6h}"},
@@ -86,6 +86,14 @@ func TestWhatMayBeRoutineIsNotProved(t *testing.T) {
 			s.staysUnproved(stallAfter)
 		})
 	}
+	tell(t, "a partition's rate limit, on a release that cannot be read", large, func(s *story) {
+		s.refuse = "/version"
+		s.refuseStatus = http.StatusForbidden
+		s.Configure(0, "partition.consumption.rate.limit", "5")
+		s.restartExporter()
+		s.after(2*poll).Freeze(0, 0)
+		s.staysUnproved(stallAfter)
+	})
 	tell(t, "a commit that fails", spec{Rate: 100, FlushRows: 10_000}, func(s *story) {
 		s.BreakDeepStore(true)
 		s.staysUnproved(stallAfter).is(health.StalledCommit)
