@@ -26,7 +26,7 @@ func TestRoutingToPagerDuty(t *testing.T) {
 	t.Cleanup(g.Stop)
 
 	// A page is sent once, and has the remediator's links only if that has been scraped.
-	if err := g.AwaitSeries(t.Context(), `pinot_guard:docs{url=%q}`, g.RemediatorURL+"/docs"); err != nil {
+	if err := g.AwaitSeries(t.Context(), `pinot_guard:page{url=%q}`, g.RemediatorURL); err != nil {
 		t.Fatal(err)
 	}
 	orders.KillConsumers(0)
