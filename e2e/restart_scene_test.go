@@ -153,10 +153,15 @@ func takeOfflineWithBacklog(t *testing.T, table *stack.Table) {
 func awaitHealed(t *testing.T, g *stack.Guard, table *stack.Table) stack.Incident {
 	t.Helper()
 	incident := got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t)
+	logTimeline(t, incident)
+	return incident
+}
+
+func logTimeline(t *testing.T, incident stack.Incident) {
+	t.Helper()
 	for _, event := range incident.Timeline {
 		t.Log(event.Time.Format(time.TimeOnly), event.Text)
 	}
-	return incident
 }
 
 // awaitNewProcess waits until a server has been restarted and has finished its start.

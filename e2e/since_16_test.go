@@ -51,10 +51,7 @@ func stopsAtUndecodable(o *onCall) {
 	must(o, o.table.ProduceUnreadable(o.Context(), 0, 1))
 	struck := time.Now()
 	o.stopFeeding = feed(o, o.table, 5)
-	incident := got(o.guard.AwaitOutcome(o.Context(), stack.Patience, o.table.Name, "failed", "no_cure_left"))(o)
-	for _, event := range incident.Timeline {
-		o.Log(event.Time.Format(time.TimeOnly), event.Text)
-	}
+	logTimeline(o.T, got(o.guard.AwaitOutcome(o.Context(), stack.Patience, o.table.Name, "failed", "no_cure_left"))(o))
 	o.isTold("PinotPartitionDown", struck, 3*time.Minute, "stopOnDecodeError")
 	o.serverLogHas("Stopping consumption due to decode error")
 	must(o, same("incidents", len(got(o.guard.Incidents(o.Context(), o.table.Name))(o)), 1))

@@ -8,7 +8,8 @@ func TestWhichConfigExplainsDroppedRows(t *testing.T) {
 		whileConsuming, byCommit bool
 	}{
 		"a plain table":             {TableConfig{}, false, false},
-		"a filter or a rollup":      {TableConfig{DropsRecords: true}, true, true},
+		"a filter":                  {TableConfig{Filters: true}, true, true},
+		"a rollup":                  {TableConfig{Rollup: true}, true, true},
 		"dedup":                     {TableConfig{Dedup: true}, true, true},
 		"a full upsert":             {TableConfig{Upsert: true}, false, false},
 		"a partial upsert":          {TableConfig{Upsert: true, OrderSensitive: true}, false, false},

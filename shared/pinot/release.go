@@ -34,3 +34,22 @@ func (c *Client) IsAtLeast16(ctx context.Context) (bool, error) {
 	}
 	return major > 1 || (major == 1 && minor >= 6), nil
 }
+
+const stopOnDecodeErrorKey = "stopOnDecodeError"
+
+// streamOfRelease allows for the settings that came in 1.6. An older release keeps them, and ignores them.
+func (c *Client) streamOfRelease(ctx context.Context, settings streamSettings) Stream {
+	if settings[partitionLimitKey] == "" && settings[stopOnDecodeErrorKey] == "" {
+		return parseStream(settings)
+	}
+	areKnown, err := c.IsAtLeast16(ctx)
+	if err == nil && !areKnown {
+		delete(settings, partitionLimitKey)
+		delete(settings, stopOnDecodeErrorKey)
+	}
+	s := parseStream(settings)
+	if err != nil && s.RateLimit.IsPerPartition {
+		s.RateLimit = RateLimit{IsGuess: true}
+	}
+	return s
+}

@@ -88,7 +88,7 @@ func TestWhichRowsARecordBecomes(t *testing.T) {
 		{transform("indexed", "now()"), settings{}},
 	} {
 		config, err := answering(t, `{"REALTIME": {"segmentsConfig": {"timeColumnName": "at"}, `+c.config+`}}`).TableConfig(t.Context(), "t")
-		if got := (settings{config.DropsRecords, config.SplitsRecords, config.TimeFromClock}); got != c.want || err != nil {
+		if got := (settings{config.DropsRecords(), config.SplitsRecords, config.TimeFromClock}); got != c.want || err != nil {
 			t.Errorf("%s: %+v, %v", c.config, got, err)
 		}
 	}

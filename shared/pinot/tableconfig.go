@@ -41,9 +41,9 @@ type TableConfig struct {
 	// PrunesByPartition means that the broker does leave them out.
 	PrunesByPartition bool
 	Layout            Layout
-	// DropsRecords means that by the config some records become no row: it has a filter, a rollup or dropRecordOnPartitionMismatch.
-	DropsRecords    bool
-	Filters, Rollup bool
+	Filters, Rollup   bool
+	// DropsMismatched means that a record whose key belongs to another partition becomes no row.
+	DropsMismatched bool
 	// SplitsRecords means that by the config a record may become several rows.
 	SplitsRecords bool
 	// TimeFromClock means that the time column holds when a row was indexed, so it differs at each reading of a record.
@@ -228,7 +228,7 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		(strings.EqualFold(j.Upsert.Mode, "PARTIAL") || j.Upsert.DropOutOfOrder || j.Upsert.OutOfOrderColumn != "")
 	if j.layout() <= NoStreamList {
 		config.Protection = tableProtection(j.Ingestion.Stream.Protection)
-		config.DropsRecords = config.Partitioned && j.Ingestion.Stream.DropsMismatched
+		config.DropsMismatched = config.Partitioned && j.Ingestion.Stream.DropsMismatched
 	}
 	config.CompactsAtCommit = config.Upsert && j.Upsert.CompactsAtCommit
 	config.DropsOutOfOrder = config.Upsert && j.Upsert.DropOutOfOrder
@@ -244,30 +244,10 @@ func (c *Client) TableConfig(ctx context.Context, table string) (TableConfig, er
 		config.SplitsRecords = j.Ingestion.splitsRecords()
 		config.TimeFromClock = j.Ingestion.takesFromClock(config.TimeColumn)
 	}
-	config.DropsRecords = config.DropsRecords || config.Filters || config.Rollup
 	for _, settings := range j.streams() {
 		config.Streams = append(config.Streams, c.streamOfRelease(ctx, settings))
 	}
 	return config, nil
-}
-
-const stopOnDecodeErrorKey = "stopOnDecodeError"
-
-// streamOfRelease allows for the settings that came in 1.6. An older release keeps them, and ignores them.
-func (c *Client) streamOfRelease(ctx context.Context, settings streamSettings) Stream {
-	if settings[partitionLimitKey] == "" && settings[stopOnDecodeErrorKey] == "" {
-		return parseStream(settings)
-	}
-	areKnown, err := c.IsAtLeast16(ctx)
-	if err == nil && !areKnown {
-		delete(settings, partitionLimitKey)
-		delete(settings, stopOnDecodeErrorKey)
-	}
-	s := parseStream(settings)
-	if err != nil && s.RateLimit.IsPerPartition {
-		s.RateLimit = RateLimit{IsGuess: true}
-	}
-	return s
 }
 
 // Where a placeholder hides a setting that a guard goes by, the more dangerous value is assumed.

@@ -77,7 +77,7 @@ func (r *round) fall(id int) (_ float64, isMeasured bool) {
 	t := r.trails[id]
 	p := r.partitions[id]
 	isCounted := p.Open != nil && !p.Unheard && p.Open.AllHeard && len(p.Open.Rows) > 0
-	mayVary := r.config.DropsRecords || p.Splits
+	mayVary := r.config.DropsRecords() || p.Splits
 	if !mayVary || r.config.StreamOf(id).Backfill {
 		return 0, true
 	}
