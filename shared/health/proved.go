@@ -84,19 +84,23 @@ func (s subject) longestSleep() (_ time.Duration, isKnown bool) {
 // A consumer keeps the limit with which it started, though the config has been raised since.
 func (h *History) topicSleep(o *Observation, id int) time.Duration {
 	const mostSeconds = 24 * 3600
-	share := o.shareOfLimit(id)
-	if atStart := h.partition(id).share; atStart > 0 && (share == 0 || atStart < share) {
-		share = atStart
+	limit := o.Config.StreamOf(id).RateLimit
+	onOlderServer := o.shareOf(pinot.RateLimit{PerSecond: limit.Outranked}, id)
+	var seconds float64
+	for _, share := range []float64{o.shareOfLimit(id), h.partition(id).share, onOlderServer} {
+		if share > 0 {
+			seconds = max(seconds, float64(limit.BatchOrDefault())/share)
+		}
 	}
-	if share == 0 {
-		return 0
-	}
-	return time.Duration(min(float64(o.Config.StreamOf(id).RateLimit.BatchOrDefault())/share, mostSeconds) * float64(time.Second))
+	return time.Duration(min(seconds, mostSeconds) * float64(time.Second))
 }
 
 // shareOfLimit is how many records a second the topic's rate limit leaves a partition, or 0 if there is none.
 func (o *Observation) shareOfLimit(id int) float64 {
-	limit := o.Config.StreamOf(id).RateLimit
+	return o.shareOf(o.Config.StreamOf(id).RateLimit, id)
+}
+
+func (o *Observation) shareOf(limit pinot.RateLimit, id int) float64 {
 	if limit.PerSecond == 0 {
 		return 0
 	}

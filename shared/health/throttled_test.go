@@ -40,6 +40,13 @@ func TestASleepUnderTheRateLimitIsNoCommit(t *testing.T) {
 		s.neverStalls(7 * poll).replicaIs(health.Throttled)
 		s.after(poll).stalledBy(health.ConsumerFrozen).lasting(7 * poll)
 	})
+	tell(t, "on a server that has yet to be upgraded, and so obeys the topic's", large, func(s *story) {
+		s.cluster.UpgradeTo16("")
+		s.Configure(0, "partition.consumption.rate.limit", "10000")
+		s.limitRate("20").Freeze(0, 0)
+		s.neverStalls(7 * poll).replicaIs(health.Throttled)
+		s.after(poll).stalledBy(health.ConsumerFrozen)
+	})
 	tell(t, "in a short look", large, func(s *story) {
 		s.limitRate("20").Freeze(0)
 		s.check().is(health.Healthy).replicaIs(health.Throttled)

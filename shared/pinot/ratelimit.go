@@ -19,7 +19,9 @@ type RateLimit struct {
 	PerSecond float64 // 0 is no limit
 	// IsPerPartition means that each partition has all of PerSecond. Otherwise the topic's partitions share it.
 	IsPerPartition bool
-	Batch          int
+	// Outranked is the topic's limit beside a partition's. A server that has yet to be upgraded to 1.6 still obeys it.
+	Outranked float64
+	Batch     int
 	// IsGuess means that a placeholder, or text that is no number, hides the rate or the batch, or that Pinot may ignore the limit.
 	IsGuess bool
 }
@@ -37,11 +39,14 @@ func (l RateLimit) Share(partitions int) float64 {
 
 // A partition's limit outranks the topic's.
 func parseRateLimit(settings streamSettings) RateLimit {
+	ofTopic := parseLimitAt(topicLimitKey, settings)
 	limit := parseLimitAt(partitionLimitKey, settings)
 	if limit == (RateLimit{}) {
-		return parseLimitAt(topicLimitKey, settings)
+		return ofTopic
 	}
 	limit.IsPerPartition = true
+	limit.Outranked = ofTopic.PerSecond
+	limit.IsGuess = limit.IsGuess || ofTopic.IsGuess
 	return limit
 }
 
