@@ -279,6 +279,15 @@ func anotherReplicaIsCurrent(n Neighbour) Objection {
 	return none
 }
 
+// PeersAreCurrent puts that question again, to consumers that were read after the look.
+func (n Neighbour) PeersAreCurrent(consumers pinot.Consumers) bool {
+	look := *n.Look
+	look.Consumers = consumers
+	n.Look = &look
+	isOwn := func(c pinot.Consumer) bool { return c.Server == n.Server }
+	return slices.ContainsFunc(consumers.List, isOwn) && anotherReplicaIsCurrent(n) == none
+}
+
 // On a slow stream, a consumer that hangs stays near its peer for long.
 func standsBehind(p health.Partition, peer, own pinot.Consumer) bool {
 	stands := func(r health.Replica) bool { return r.Server == peer.Server && r.Standing > 0 }

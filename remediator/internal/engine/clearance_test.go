@@ -102,6 +102,38 @@ func TestMayAPersonRestartAServer(t *testing.T) {
 	}, withKafka)
 }
 
+// whileAnotherTableIsSlow has a survey go on for minutes after its look at orders, and lets something happen meanwhile.
+func (w *world) whileAnotherTableIsSlow(happen func()) {
+	w.addTable("slow", busy)
+	w.wait(time.Minute)
+	w.once("/slow/schema", func(deliver func() *http.Response) (*http.Response, error) {
+		time.Sleep(5 * time.Second)
+		happen()
+		time.Sleep(40 * time.Second)
+		return deliver(), nil
+	})
+}
+
+func TestALongSurveyEndsOnFreshEvidence(t *testing.T) {
+	run(t, "nothing changes", busy, func(w *world) {
+		w.whileAnotherTableIsSlow(func() {})
+		w.answers(clearance.CanRestart, policy.Yes)
+	}, withKafka)
+	for name, fault := range map[string]func(*world){
+		"a peer's thread dies": func(w *world) { w.KillConsumers(0, 1) },
+		"a peer hangs":         func(w *world) { w.Freeze(0, 1) },
+	} {
+		run(t, name, busy, func(w *world) {
+			w.whileAnotherTableIsSlow(func() { fault(w) })
+			w.answers(clearance.CanRestart, policy.No, "orders (only_replica)")
+		}, withKafka)
+	}
+	run(t, "the consumers can no longer be read", busy, func(w *world) {
+		w.whileAnotherTableIsSlow(func() { w.answering("/orders/consumingSegmentsInfo", http.StatusInternalServerError) })
+		w.answers(clearance.CanRestart, policy.CannotTell, "orders (evidence_incomplete)")
+	}, withKafka)
+}
+
 func TestIsAServerBack(t *testing.T) {
 	run(t, "through a restart", slowToReplay, func(w *world) {
 		w.wait(30*time.Minute).answers(clearance.CaughtUp, policy.Yes)

@@ -27,14 +27,13 @@ func (s *Surveyor) MayRestart(ctx context.Context, server string, fleet func() p
 	layout := s.inspector.Cluster.LayoutOf(ctx, server)
 	// While a server is away, each table would only say so again.
 	if layout.Err == nil && len(layout.Away) == 0 && !layout.State.Restarting {
-		t := &tour{env: s.env, inspector: s.inspector, layout: layout}
-		t.conclude = func(n policy.Neighbour) error {
+		t := s.newTour(layout, nil, func(n policy.Neighbour) error {
 			if reason := n.Reason(); reason.Refusal != "" {
 				reasons = append(reasons, reason)
 			}
 			return nil
-		}
-		layout.Err = cmp.Or(t.visit(ctx, slices.Collect(maps.Keys(layout.Shares))), ctx.Err())
+		})
+		layout.Err = cmp.Or(t.visit(ctx, slices.Collect(maps.Keys(layout.Shares))), t.confirm(ctx), ctx.Err())
 		s.inspector.Cluster.RereadServers(ctx, &layout)
 	}
 	return policy.MayRestart(server, append(reasons, policy.ReasonsOfLayout(layout, fleet())...), time.Now())

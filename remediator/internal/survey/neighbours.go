@@ -18,8 +18,7 @@ func (h harm) Error() string { return h.Detail }
 
 // visitNeighbours completes a survey that has its layout, or notes the harm that the restart could do.
 func (s *Surveyor) visitNeighbours(ctx context.Context, c policy.Case, survey *policy.Survey) {
-	t := &tour{env: s.env, inspector: s.inspector, layout: survey.Layout, own: &c}
-	t.conclude = func(n policy.Neighbour) error { return note(survey, n) }
+	t := s.newTour(survey.Layout, &c, func(n policy.Neighbour) error { return note(survey, n) })
 	survey.Stalled = map[string][]int{}
 	survey.Shares = maps.Clone(survey.Shares) // note writes to it while the tour reads its own
 	var likelyToRefuse, others []pinot.TypedTable
@@ -34,6 +33,10 @@ func (s *Surveyor) visitNeighbours(ctx context.Context, c policy.Case, survey *p
 	if err == nil {
 		err = t.visit(ctx, others)
 	}
+	if err == nil {
+		err = t.confirm(ctx)
+	}
+	survey.Unproved = slices.Compact(slices.Sorted(slices.Values(survey.Unproved))) // a table may have been judged twice
 	if found, isHarm := errors.AsType[harm](err); isHarm {
 		survey.Harm = found.Objection
 	}

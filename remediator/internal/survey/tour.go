@@ -2,6 +2,8 @@ package survey
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,8 +16,12 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-// mostLooks at one table take a whole window, with the one that began its watch.
-const mostLooks = 4
+const (
+	// mostLooks at one table take a whole window, with the one that began its watch.
+	mostLooks = 4
+	// A look that is older than this when a tour ends no longer shows that a peer is current.
+	lookShelfLife = 30 * time.Second
+)
 
 // A tour is a visit to the tables on a server.
 type tour struct {
@@ -30,8 +36,17 @@ type tour struct {
 	// mu guards the rest, as several tables are visited at a time.
 	mu      sync.Mutex
 	watches map[pinot.TypedTable]*observe.Watch
+	// passed has the last look at each table that stood in nobody's way.
+	passed map[pinot.TypedTable]policy.Neighbour
 	// hasObjection means that some table's has stood, so that no other is worth waiting out.
 	hasObjection bool
+}
+
+func (s *Surveyor) newTour(layout facts.Layout, own *policy.Case, conclude func(policy.Neighbour) error) *tour {
+	return &tour{
+		env: s.env, inspector: s.inspector, layout: layout, own: own, conclude: conclude,
+		watches: map[pinot.TypedTable]*observe.Watch{}, passed: map[pinot.TypedTable]policy.Neighbour{},
+	}
 }
 
 // visit looks at each table twice, as one look cannot tell a consumer that moves from one that does not.
@@ -39,7 +54,6 @@ func (t *tour) visit(ctx context.Context, tables []pinot.TypedTable) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	t.watches = map[pinot.TypedTable]*observe.Watch{}
 	if err := observe.EachTable(ctx, tables, t.startWatching); err != nil {
 		return err
 	}
@@ -49,14 +63,33 @@ func (t *tour) visit(ctx context.Context, tables []pinot.TypedTable) error {
 	return observe.EachTable(ctx, tables, t.judge)
 }
 
+// confirm ends a tour. That of a full server takes minutes, in which a peer on one of its first tables may have stopped.
+func (t *tour) confirm(ctx context.Context) error {
+	if t.isDecided() {
+		return nil
+	}
+	passed := maps.Clone(t.passed)
+	return observe.EachTable(ctx, slices.Collect(maps.Keys(passed)), func(ctx context.Context, table pinot.TypedTable) error {
+		n := passed[table]
+		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Look.Time) < lookShelfLife { // a repair looks at its own table again
+			return nil
+		}
+		if consumers, err := t.env.Client().Consumers(ctx, table.Name); err == nil && n.PeersAreCurrent(consumers) {
+			return nil
+		}
+		return t.judge(ctx, table)
+	})
+}
+
 func (t *tour) pause(ctx context.Context) bool { return sleep.For(ctx, t.env.LookInterval()) }
 
 func (t *tour) startWatching(ctx context.Context, table pinot.TypedTable) error {
 	if table.Type != pinot.RealtimeTable {
 		return nil
 	}
-	watch := t.inspector.Watch(table.Name)
-	watch.Look(ctx)
+	watch := t.inspector.Cluster.Watch(table.Name)
+	watch.Look(ctx) // only for the offsets
+	watch.Thorough = true
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.watches[table] = watch
@@ -112,5 +145,8 @@ func (t *tour) finish(n policy.Neighbour, objects bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.hasObjection = t.hasObjection || objects
+	if !objects {
+		t.passed[n.Table] = n
+	}
 	return t.conclude(n)
 }
