@@ -79,14 +79,17 @@ func BenchmarkFleetCheck(b *testing.B) {
 }
 
 // BenchmarkFleetCanRestart has no Kafka access, so each table that holds rows ends in "cannot tell", after every other check.
+// The shipped cap is 50.
 func BenchmarkFleetCanRestart(b *testing.B) {
-	for _, tables := range []int{10, 50, reference.Tables} {
+	for _, c := range []struct{ tables, requestCap int }{{10, 50}, {50, 50}, {reference.Tables, 50}, {reference.Tables, 5000}} {
 		f := reference
-		f.Tables = tables
+		f.Tables = c.tables
 		for _, flag := range []string{"--no-caught-up", "--caught-up"} {
 			pinot := startController(b, f)
-			t := onTerminal(b, "pinot-remediator", "can-restart", "pinot-0", flag, "--pinot.controller-url="+pinot.URL, "--web.listen-address=127.0.0.1:1")
-			report(fmt.Sprintf("can-restart %s, with %d tables", flag, tables), "at most 60 s", t.whole < longestCommand, "%s, and %d requests", t, pinot.traffic().Requests)
+			t := onTerminal(b, "pinot-remediator", "can-restart", "pinot-0", flag, "--pinot.controller-url="+pinot.URL, "--web.listen-address=127.0.0.1:1",
+				fmt.Sprint("--pinot.max-requests-per-second=", c.requestCap))
+			what := fmt.Sprintf("can-restart %s, with %d tables and a cap of %d", flag, c.tables, c.requestCap)
+			report(what, "at most 60 s", t.whole < longestCommand, "%s, and %d requests", t, pinot.traffic().Requests)
 			pinot.kill()
 		}
 	}
