@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -92,6 +93,7 @@ func TestFault(t *testing.T) {
 		}
 		if !testing.Short() {
 			t.Run("lag", func(t *testing.T) { t.Parallel(); testLag(t, g) })
+			t.Run("slow_commit", func(t *testing.T) { t.Parallel(); testSlowCommit(t, g) })
 			t.Run("retention", func(t *testing.T) { t.Parallel(); testRetention(t, g) })
 		}
 	})
@@ -180,6 +182,22 @@ func testRestarts(t *testing.T, g *stack.Guard) {
 	if resolved := g.Slack.Messages("Resolved: " + table.Name); len(resolved) > 0 {
 		t.Errorf("Slack was told: %s", resolved)
 	}
+}
+
+// A server that goes silent during a build leaves only a bound.
+func testSlowCommit(t *testing.T, g *stack.Guard) {
+	table := newTable(t, stack.TableSpec{Name: "fault_slow_commit", Partitions: 1, FlushRows: 300})
+	awaitHealthy(t, g, table)
+	undo := undoLater(t, got(table.SlowBuilds(cluster.Servers...))(t))
+	produced(t, table, 200)
+	must(t, table.Produce(t.Context(), 0, 150))
+	time.Sleep(15 * time.Second)
+	must(t, undo())
+	bound := ""
+	if goesSilent() {
+		bound = "upper"
+	}
+	must(t, g.AwaitSeries(t.Context(), `pinot_table_commit_seconds{table=%q, bound=%q} > 10 < 60`, table.Name, bound))
 }
 
 func testCommitsBlocked(t *testing.T, g *stack.Guard) {

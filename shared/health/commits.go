@@ -11,7 +11,7 @@ import (
 // A Commit is for how long a partition's last commit kept it from reading, to within the time between two looks.
 type Commit struct {
 	Took time.Duration // 0 until there has been one
-	// IsBound means that it fell between two looks, and so took less than that.
+	// IsBound means that no look saw all of it, and that it took no longer.
 	IsBound bool
 }
 
@@ -30,6 +30,8 @@ func (t Table) LastCommit() (longest Commit) {
 // A commitClock times one partition's commits.
 type commitClock struct {
 	segment string
+	// noted is when a replica was last read.
+	noted time.Time
 	// wasFirst means that the last look was the first, which cannot tell for how long a consumer has stood.
 	wasFirst bool
 	// stood is how long the slowest replica had stood before records at the last look, which may turn out to be a commit.
@@ -54,8 +56,9 @@ func (c *commitClock) note(o *Observation, r Replica, elapsed time.Duration) {
 	c.watched = time.Duration(fade*float64(c.watched)) + elapsed
 	c.inCommits = time.Duration(fade * float64(c.inCommits))
 	if isNext := c.segment != "" && r.Consumer.Segment != c.segment; isNext {
-		c.finish(o.Time.Sub(o.Segments[r.Consumer.Segment].Created), elapsed)
+		c.finish(o.Time.Sub(o.Segments[r.Consumer.Segment].Created), elapsed, o.Time.Sub(c.noted))
 	}
+	c.noted = o.Time
 	c.wasFirst = elapsed == 0
 	hasMoved := r.Activity == Moving
 	c.segment = r.Consumer.Segment
@@ -75,13 +78,14 @@ func (c *commitClock) note(o *Observation, r Replica, elapsed time.Duration) {
 }
 
 // finish takes the age of the next segment, which is far too great if its metadata has not been read.
-func (c *commitClock) finish(nextAge, elapsed time.Duration) {
+// unseen is longer than elapsed if some looks read no replica, as while a server before Pinot 1.5 builds.
+func (c *commitClock) finish(nextAge, elapsed, unseen time.Duration) {
 	c.inCommits += c.sampled
 	c.hasFinished = true
 	switch {
 	case c.wasFirst:
-	case c.stood == 0:
-		c.last = Commit{Took: elapsed, IsBound: true}
+	case c.stood == 0 || unseen > elapsed:
+		c.last = Commit{Took: c.stood + unseen, IsBound: true}
 	case nextAge >= 0 && nextAge <= elapsed:
 		c.last = Commit{Took: c.stood + elapsed - nextAge}
 	default:

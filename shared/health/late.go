@@ -197,24 +197,23 @@ func (c lateCase) commitsMuch() (Comparison, bool) {
 	return Comparison{}, c.Late.hasCommitted && c.Late.CommitShare >= largeCommitShare
 }
 
-// isOnSlowServer looks for a replica that gets about as many records, and keeps up. There must be one elsewhere, and none here.
+// isOnSlowServer looks for a replica that gets about as many records, and keeps up.
+// There must be one elsewhere, and none here, unless that one reads the very same records.
 func (c lateCase) isOnSlowServer() (Comparison, bool) {
+	keepsUp := func(r Replica) bool { return r.Lag != nil && *r.Lag*farMore*farMore < *c.Lag }
 	var fastest float64
+	var someKeepsUpHere bool
 	for _, other := range c.table.Partitions {
 		if other.Flow == nil || other.Flow.Arrives < nearly*c.Flow.Arrives {
 			continue
 		}
-		for _, r := range other.Replicas {
-			keepsUp := r.Lag != nil && *r.Lag*farMore*farMore < *c.Lag
-			if keepsUp && r.Server == c.Late.Server {
-				return Comparison{}, false
-			}
-			if keepsUp {
-				fastest = max(fastest, other.Flow.Arrives)
-			}
+		someKeepsUpHere = someKeepsUpHere || keepsUp(other.replicaOn(c.Late.Server))
+		if slices.ContainsFunc(other.Replicas, keepsUp) {
+			fastest = max(fastest, other.Flow.Arrives)
 		}
 	}
-	return Comparison{Others, fastest}, c.fallsBehind() && fastest > 0
+	isAloneBehind := slices.ContainsFunc(c.Replicas, keepsUp) || !someKeepsUpHere
+	return Comparison{Others, fastest}, c.fallsBehind() && fastest > 0 && isAloneBehind
 }
 
 func (c lateCase) isHot() (Comparison, bool) {

@@ -237,6 +237,13 @@ func TestWhyAPartitionIsLate(t *testing.T) {
 			s.Errorf("%+v", took)
 		}
 	})
+	tell(t, "a commit during which nothing can be read", spec{Partitions: 1, Rate: 100, FlushRows: 9000, CommitTime: 70 * time.Second}, func(s *story) {
+		s.after(75 * time.Second).cluster.CutStream(true)
+		s.after(2 * time.Minute).cluster.CutStream(false)
+		if took := s.after(30 * time.Second).verdict.LastCommit(); took.Took < 70*time.Second || !took.IsBound {
+			s.Errorf("%+v", took)
+		}
+	})
 	for phase := range 6 {
 		tell(t, "commits, in a short look", spec{Rate: 100, Speed: 150, FlushRows: 600, CommitTime: 19 * time.Second}, func(s *story) {
 			time.Sleep(10*time.Minute + time.Duration(phase)*4*time.Second)
@@ -249,6 +256,11 @@ func TestWhyAPartitionIsLate(t *testing.T) {
 	tell(t, "a slow server", three, func(s *story) {
 		s.SetSpeed(1, 4)
 		s.after(2*time.Minute).staysLateFor(health.SlowServer, "pinot-1_8098 reads 4 while another server keeps up with 10", never)
+	})
+	tell(t, "a server that is too slow for a batch that its peer has read", three, func(s *story) {
+		s.SetSpeed(1, 10)
+		s.after(time.Minute).Produce(0, 900)
+		s.after(5*time.Minute).staysLateFor(health.SlowServer, "pinot-1_8098 reads 10", never)
 	})
 	tell(t, "a slow server, with one replica", spec{Partitions: 4, Replicas: 1, Rate: 10}, func(s *story) {
 		s.SetSpeed(0, 4)
