@@ -85,6 +85,7 @@ func TestChartHoldsAnEvictionUntilItIsSafe(t *testing.T) {
 	t.Log("A dead server passes, and its peer does not.")
 	simulator.SetServer(1, pinottest.Killed)
 	pinot.awaitHeld("pinot-0", dryRun, "Server_pinot-1_8098 is down")
+	time.Sleep(6 * time.Second) // the webhook reads the live servers every 3 s, and the first try after that must pass
 	must(t, pinot.evict("pinot-1", ""))
 }
 
