@@ -3,7 +3,7 @@
 #
 #   rolling-restart.sh 'ssh "$1" sudo systemctl restart pinot-server' pinot-0 pinot-1
 #
-# The first argument is a shell command. It gets each server as $1, and must not return before the old process has stopped.
+# The first argument is a shell command. It gets each server as $1.
 # CAN_RESTART_FLAGS has any flags for pinot-remediator, such as --remediator.url=URL.
 set -euf
 
@@ -19,15 +19,32 @@ ask() {
 	pinot-remediator can-restart ${CAN_RESTART_FLAGS:-} "$@"
 }
 
-# A mistyped name should stop the script before any server has gone.
+fail() {
+	echo "$1" >&2
+	exit 1
+}
+
+# A restart gives a server a new session.
+session_in() {
+	printf '%s\n' "$1" | sed -n 's/.*"session": *"\([^"]*\)".*/\1/p'
+}
+
+# A mistyped name, or a server whose return could not be seen, should stop the script before any server has gone.
 for server; do
-	ask --caught-up "$server" >/dev/null || [ $? -gt 1 ]
+	answer=$(ask --caught-up "$server") || [ $? -eq 2 ] || fail "${answer:+$answer
+}No server has been restarted."
 done
 
 for server; do
-	ask --wait "$server"
+	before=$(ask --wait --output=json "$server")
 	echo "Restarting $server."
-	sh -c "$restart" restart "$server"
-	ask --wait --caught-up "$server"
+	sh -c "$restart" restart "$server" || fail "The command has failed for $server, and no later server has been restarted."
+	while :; do
+		after=$(ask --wait --caught-up --output=json "$server")
+		[ "$(session_in "$after")" = "$(session_in "$before")" ] || break
+		echo "Waiting: $server still has its old process."
+		sleep 2
+	done
+	echo "$server is back."
 done
 echo "Every server has been restarted."

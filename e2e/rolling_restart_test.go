@@ -59,8 +59,11 @@ func TestRollingRestart(t *testing.T) {
 		witnesses := []*witness{startWitness(t, table), startWitnessOf(t, upsert, "SELECT COUNT(*), SUM(id) FROM rolled_upsert")}
 		stopFeeding := feed(t, table, 20)
 		pids := []int{first.PID(), second.PID()}
-		script := fmt.Sprintf(`timeout 10m %s 'curl -fsS %s/"$1"' `, filepath.Join(stack.Root(), "deploy", "rolling-restart.sh"), restartService(t))
+		path := filepath.Join(stack.Root(), "deploy", "rolling-restart.sh")
+		script := fmt.Sprintf(`timeout 10m %s 'curl -fsS %s/"$1"' `, path, restartService(t))
 		shell(t, t.TempDir(), script+first.Instance+" mistyped", "not found", "!Restarting", "exit 1")
+		shell(t, t.TempDir(), "CAN_RESTART_FLAGS='--web.listen-address=127.0.0.1:1 --pinot.controller-url=http://127.0.0.1:1' "+script+first.Instance, "Cannot tell", "!Restarting", "exit 1")
+		shell(t, t.TempDir(), "timeout 60 "+path+" true "+first.Instance+" "+second.Instance, "still has its old process", "!is back", "exit 124")
 		shell(t, t.TempDir(), script+first.Instance+" "+second.Instance, "Waiting: It is", "Every server has been restarted", "exit 0")
 		if slices.Contains(pids, first.PID()) || slices.Contains(pids, second.PID()) {
 			t.Error("a server has its old process")

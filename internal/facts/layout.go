@@ -16,6 +16,8 @@ type Layout struct {
 	Rebalancing []pinot.TypedTable
 	// Others are the other servers that have a part in any table. Away has those of them that take no queries now.
 	Others, Away []string
+	// PeerErr means that a server which shares a table with this one does not answer on its admin port.
+	PeerErr error
 	// State and Session are the server's own. A server that is down has no session.
 	State   health.ServerState
 	Session string

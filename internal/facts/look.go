@@ -22,6 +22,8 @@ type Look struct {
 	Verdict health.Table
 	Began   time.Time // before any of its reads
 	Gone    bool      // the table does not exist
+	// Earlier has the consumers as a look found them some seconds before, if there was one.
+	Earlier []pinot.Consumer
 	// FailedRead is the failure of a read that the verdict can do without, but a repair cannot.
 	FailedRead error
 	// ProbeError is the failure of a read of one of Kafka's records.

@@ -131,6 +131,7 @@ func readServers(ctx context.Context, l *facts.Layout, client *pinot.Client) err
 			l.Away = append(l.Away, server)
 		}
 	}
+	l.PeerErr = askPeers(ctx, l, client)
 	l.State.Down = !slices.Contains(live, l.Server)
 	l.State.Restarting, err = client.Restarting(ctx, l.Server)
 	if err != nil {
@@ -142,6 +143,25 @@ func readServers(ctx context.Context, l *facts.Layout, client *pinot.Client) err
 	}
 	l.Closed = !takesQueries
 	return readSession(ctx, l, client, live)
+}
+
+// askPeers takes any reply of a server's own as its sign of life.
+func askPeers(ctx context.Context, l *facts.Layout, client *pinot.Client) error {
+	peers := map[string]bool{}
+	for _, share := range l.Shares {
+		for _, server := range share.Servers {
+			peers[server] = true
+		}
+	}
+	for _, server := range l.Others {
+		if !peers[server] || slices.Contains(l.Away, server) {
+			continue
+		}
+		if _, err := client.StartupOf(ctx, server); err != nil {
+			return fmt.Errorf("%s does not answer on its admin port: %w", server, err)
+		}
+	}
+	return nil
 }
 
 // readSession asks about any live instance if the server is down, to learn whether its return could be proved.

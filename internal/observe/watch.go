@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pinot-guard/pinot-guard/internal/facts"
@@ -13,6 +14,9 @@ import (
 // RereadEvery is how often a healthy table's config, pause status and ideal state are read.
 const RereadEvery = 10 * time.Minute
 
+// Recent is how old an offset may be that a replica must have reached to count as current.
+const Recent = 30 * time.Second
+
 // A Watch follows one table. It is not safe for concurrent use, so two looks at a table never overlap.
 type Watch struct {
 	// Thorough reads everything at every look. Otherwise a healthy table costs about one request.
@@ -23,6 +27,7 @@ type Watch struct {
 	cluster *Cluster
 	table   string
 	history health.History
+	recent  []sighting // oldest first
 
 	config     pinot.TableConfig
 	configRead time.Time
@@ -54,11 +59,25 @@ func (c *Cluster) Watch(table string) *Watch {
 func (w *Watch) Look(ctx context.Context) *facts.Look {
 	r := w.Begin(RereadEvery, w.isUrgent || w.Thorough)
 	look := r.Judge(ctx, w.read(ctx, r))
+	look.Earlier = w.remember(sighting{look.Time, look.Consumers.List})
 	if look.HasOwnFault() { // the advice on a stall goes by the table's config, so that must be current
 		w.ForgetConfig()
 	}
 	w.isUrgent = look.Verdict.Fresh || w.inDoubt
 	return look
+}
+
+// A sighting is the consumers of one look.
+type sighting struct {
+	at        time.Time
+	consumers []pinot.Consumer
+}
+
+// remember returns the oldest consumers that are still recent.
+func (w *Watch) remember(now sighting) []pinot.Consumer {
+	isOfNoUse := func(s sighting) bool { return len(s.consumers) == 0 || now.at.Sub(s.at) > Recent }
+	w.recent = append(slices.DeleteFunc(w.recent, isOfNoUse), now)
+	return w.recent[0].consumers
 }
 
 func (w *Watch) read(ctx context.Context, r *Reading) (err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinot-guard/pinot-guard/internal/command"
 	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -29,6 +30,8 @@ type Clearance struct {
 	Summary string    `json:"summary"`
 	Reasons []Reason  `json:"reasons"`
 	Checked time.Time `json:"checked,omitzero"`
+	// Session is the server's with ZooKeeper, if it has one. A restart changes it.
+	Session string `json:"session,omitempty"`
 }
 
 // A Reason stands against a yes. Its table is empty if it is about the server or the cluster.
@@ -82,7 +85,7 @@ func AlreadyDown(server string, now time.Time) Clearance {
 // IsBack takes all that a server lacks after its start.
 func IsBack(server string, reasons []Reason, now time.Time) Clearance {
 	return newClearance(server, reasons, now, map[Answer]string{
-		Yes:        "Yes: " + server + " has loaded its segments, has caught up and takes queries.",
+		Yes:        "Yes: " + server + " has loaded its segments, keeps up with its peers and takes queries.",
 		No:         "No: " + server + " has not caught up.",
 		CannotTell: "Cannot tell whether " + server + " has caught up.",
 	})
@@ -104,6 +107,7 @@ var clearanceChecks = []func(Case, Survey) Objection{
 	consumersCatchUpFirst,
 	noOtherServerAway,
 	noOtherServerSuspect,
+	peersAnswer,
 	noRebalanceAnywhere,
 	noTableLostRows,
 	remediatorIsIdle,
@@ -152,19 +156,21 @@ func (n Neighbour) Reason() Reason {
 	return Reason{n.Table.String(), firstOf(neighbourChecks, n)}
 }
 
-// LoneLag is for the partitions that CheckRecords passes over: those with no peer, and those of a stream other than Kafka.
-// Its Detail is empty if the server has reached the end of each.
-func LoneLag(server string, table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) Reason {
+// BeyondGoal is for the partitions that CheckRecords passes over: those that are OFFLINE there, those with no peer,
+// and those of a stream other than Kafka. Its Detail is empty if the server has reached the end of each.
+func BeyondGoal(server string, table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, readings Readings) Reason {
 	for _, id := range slices.Sorted(maps.Keys(ideal.Newest)) {
 		segment := ideal.Newest[id]
-		own, _, _ := consumersOn(server, id, consumers)
+		own, _, _ := consumersOn(server, id, readings.Now)
 		_, knowsEnd := own.Upstream.Number()
 		isAlone := segment.Count(pinot.Consuming) == 1
 		switch {
+		case segment.Replicas[server] == pinot.Offline:
+			return Lacking(table.String(), fmt.Sprintf("its replica of partition %d is OFFLINE. Run %s", id, command.Heal(table.Name)))
 		case segment.Replicas[server] != pinot.Consuming:
 		case !config.StreamOf(id).IsKafka() || (isAlone && !knowsEnd):
 			return Reason{table.String(), EvidenceIncomplete.because("Pinot does not say how far partition %d is behind. Look at the table's newest rows yourself.", id)}
-		case isAlone && !isNearOffset(own.Offset, own.Upstream):
+		case isAlone && !readings.keepsUpWithStream(own):
 			return Lacking(table.String(), fmt.Sprintf("it has only reached offset %s of %s in partition %d", own.Offset, own.Upstream, id))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
@@ -65,65 +64,30 @@ func (g ServerGoal) CheckProcess(session pinot.Session, restarting bool) string 
 // CheckSegments is empty if the server serves as much of a table as before.
 func (g ServerGoal) CheckSegments(table pinot.TypedTable, share pinot.Share) string {
 	if share.Unloaded > g.excuseFor(table).Unloaded {
-		return fmt.Sprintf("it has not loaded %d segments of %s", share.Unloaded, table)
+		return fmt.Sprintf("it has not loaded %d of its segments of %s", share.Unloaded, table)
 	}
 	return ""
 }
 
 // CheckRecords is empty if the server has caught up in every partition of a table. The text changes as the server reads on.
 // Of a stream whose consumers Pinot never reports, it asks nothing.
-func (g ServerGoal) CheckRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, consumers []pinot.Consumer) string {
+func (g ServerGoal) CheckRecords(table pinot.TypedTable, config pinot.TableConfig, ideal pinot.View, readings Readings) string {
 	for _, id := range slices.Sorted(maps.Keys(ideal.Newest)) {
 		segment := ideal.Newest[id]
 		excused := slices.Contains(g.excuseFor(table).Stalled, id) || !config.StreamOf(id).IsKafka()
 		if excused || segment.Replicas[g.Server] != pinot.Consuming {
 			continue
 		}
-		own, peers, reported := consumersOn(g.Server, id, consumers)
+		own, peers, reported := consumersOn(g.Server, id, readings.Now)
 		if !reported || own.Dead {
 			return fmt.Sprintf("it is not reading partition %d of %s", id, table)
 		}
 		hasPeer := segment.Count(pinot.Consuming) > 1
-		isAhead := func(peer pinot.Consumer) bool { return !isNear(own, peer) }
+		isAhead := func(peer pinot.Consumer) bool { return !readings.keepsUp(own, peer) }
 		keepsUp := len(peers) > 0 && !slices.ContainsFunc(peers, isAhead)
-		if hasPeer && !keepsUp && !isNearOffset(own.Offset, own.Upstream) {
+		if hasPeer && !keepsUp && !readings.keepsUpWithStream(own) {
 			return fmt.Sprintf("it has only reached offset %s in partition %d of %s", own.Offset, id, table)
 		}
 	}
 	return ""
-}
-
-// Replicas are read at different moments, so two that are level can differ by this much.
-const (
-	nearOffsets = 1000
-	nearTime    = 30 * time.Second
-)
-
-// isNear reports whether a consumer is ahead of another, or hardly behind it.
-func isNear(consumer, other pinot.Consumer) bool {
-	reached := streamTimeOfLastRow(consumer)
-	otherReached := streamTimeOfLastRow(other)
-	nearInTime := !reached.IsZero() && !otherReached.IsZero() && otherReached.Sub(reached).Abs() <= nearTime
-	return nearInTime || isNearOffset(consumer.Offset, other.Offset)
-}
-
-func isNearOffset(offset, mark pinot.Offset) bool {
-	reached, isNumber := offset.Number()
-	wanted, markIsNumber := mark.Number()
-	return isNumber && markIsNumber && wanted-reached <= nearOffsets
-}
-
-// consumersOn splits a partition's consumers into a server's own newest one, and those of the other servers.
-func consumersOn(server string, partition int, consumers []pinot.Consumer) (own pinot.Consumer, peers []pinot.Consumer, reported bool) {
-	for _, consumer := range consumers {
-		switch {
-		case consumer.Partition != partition:
-		case consumer.Server == server:
-			own = consumer
-			reported = true
-		default:
-			peers = append(peers, consumer)
-		}
-	}
-	return own, peers, reported
 }

@@ -53,7 +53,7 @@ func (c Case) peersCanServeAll(p health.Partition, server string) bool {
 	for _, other := range c.Verdict.Partitions {
 		own, _, reported := consumersOn(server, other.ID, c.Consumers.List)
 		isCurrent := func(r health.Replica) bool {
-			return r.Server != server && r.Status != health.StalledCommit && r.Consumer != nil && isNear(*r.Consumer, own)
+			return r.Server != server && r.Status != health.StalledCommit && r.Consumer != nil && c.readings().keepsUp(*r.Consumer, own)
 		}
 		if other.ID != p.ID && reported && !slices.ContainsFunc(other.Replicas, isCurrent) {
 			return false

@@ -36,6 +36,7 @@ var surveyChecks = []func(Case, Survey) Objection{
 	catchesUpBeforeServing,
 	noOtherServerAway,
 	noOtherServerSuspect,
+	peersAnswer,
 	noRebalanceAnywhere,
 	noTableOnHold,
 	noTableLostRows,
@@ -135,6 +136,14 @@ func noOtherServerSuspect(c Case, s Survey) Objection {
 		if slices.Contains(s.Others, server) {
 			return OtherServerDown.because("An alert says that %s is down or hangs, so %s is not restarted. Bring it back first.", server, s.Server)
 		}
+	}
+	return none
+}
+
+// Pinot does not notice a hang, and neither does a look at a table that is paused or offline.
+func peersAnswer(_ Case, s Survey) Objection {
+	if s.PeerErr != nil {
+		return EvidenceIncomplete.because("A server that would answer in place of %s may hang: %v. Bring it back first, or let the remediator reach that port.", s.Server, s.PeerErr)
 	}
 	return none
 }
@@ -260,32 +269,33 @@ func anotherReplicaServes(n Neighbour) Objection {
 	for id, segment := range n.Share.Sole {
 		if p, _ := n.Partition(id); !n.isWhatTheRestartIsFor(p) {
 			return OnlyReplica.because("No other server serves %s, so queries would lack its rows meanwhile. "+
-				"Give it another replica, or restart the server yourself when that is acceptable.", segment)
+				"Bring its other replica back or give it one, or restart the server yourself when that is acceptable.", segment)
 		}
 	}
 	return none
 }
 
+func anotherReplicaIsCurrent(n Neighbour) Objection { return n.lacksCurrentPeer(n.readings()) }
+
+// PeersAreCurrent puts that question again, to consumers that were read after the look.
+func (n Neighbour) PeersAreCurrent(readings Readings) bool {
+	isOwn := func(c pinot.Consumer) bool { return c.Server == n.Server }
+	return slices.ContainsFunc(readings.Now, isOwn) && n.lacksCurrentPeer(readings) == none
+}
+
 // Pinot sends queries to a replica whose thread has died, hangs or is still reading its segment again.
-func anotherReplicaIsCurrent(n Neighbour) Objection {
+func (n Neighbour) lacksCurrentPeer(readings Readings) Objection {
 	for _, p := range n.replayed() {
-		own, peers, reported := consumersOn(n.Server, p.ID, n.Consumers.List)
-		isCurrent := func(peer pinot.Consumer) bool { return !peer.Dead && isNear(peer, own) && !standsBehind(p, peer, own) }
+		own, peers, reported := consumersOn(n.Server, p.ID, readings.Now)
+		isCurrent := func(peer pinot.Consumer) bool {
+			return !peer.Dead && readings.keepsUp(peer, own) && !standsBehind(p, peer, own)
+		}
 		if reported && !n.isWhatTheRestartIsFor(p) && !slices.ContainsFunc(peers, isCurrent) {
 			return OnlyReplica.because("No other replica of partition %d is consuming and up to date, so queries would lack its newest rows meanwhile. "+
 				"Wait until that replica has caught up, or first run %s.", p.ID, command.Heal(n.Table.Name))
 		}
 	}
 	return none
-}
-
-// PeersAreCurrent puts that question again, to consumers that were read after the look.
-func (n Neighbour) PeersAreCurrent(consumers pinot.Consumers) bool {
-	look := *n.Look
-	look.Consumers = consumers
-	n.Look = &look
-	isOwn := func(c pinot.Consumer) bool { return c.Server == n.Server }
-	return slices.ContainsFunc(consumers.List, isOwn) && anotherReplicaIsCurrent(n) == none
 }
 
 // On a slow stream, a consumer that hangs stays near its peer for long.

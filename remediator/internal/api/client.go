@@ -57,7 +57,7 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 	var f failure
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized:
-		return answer, fmt.Errorf("the remediator at %s wants its key: set PINOT_GUARD_WEBHOOK_KEY, or webhook.key_file in the config file, to the one that it runs with", c.URL)
+		return answer, fmt.Errorf("the remediator at %s wants its key: set PINOT_GUARD_WEBHOOK_KEY, or webhook.key_file in the config file, to the one that it runs with. To only read, PINOT_GUARD_READ_KEY is enough", c.URL)
 	case resp.StatusCode == http.StatusOK && json.NewDecoder(resp.Body).Decode(&answer) == nil:
 		return answer, nil
 	case json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes)).Decode(&f) == nil && f.Error != "":

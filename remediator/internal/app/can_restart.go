@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -49,6 +50,8 @@ func (p *program) canRestart(ctx context.Context) error {
 			found, err = p.awaitYes(ctx, b, found)
 		}
 		switch {
+		case ctx.Err() != nil:
+			return errors.New("interrupted before there was an answer")
 		case err != nil:
 			return err
 		case p.listing.output == "json":
@@ -73,7 +76,7 @@ func (p *program) askOnce(ctx context.Context, b backend) (policy.Clearance, err
 // awaitYes goes on after an error, since whatever restarts servers may restart the service too.
 func (p *program) awaitYes(ctx context.Context, b backend, found policy.Clearance) (policy.Clearance, error) {
 	var err error
-	for err != nil || found.Answer != policy.Yes {
+	for ctx.Err() == nil && (err != nil || found.Answer != policy.Yes) {
 		if err != nil {
 			p.remark("Waiting: " + err.Error())
 		} else {

@@ -28,6 +28,19 @@ func (w *world) answers(question clearance.Question, want policy.Answer, signs .
 	return w
 }
 
+// leaveBehind has one server read a batch of a new table at a speed, and the other at once.
+func (w *world) leaveBehind(server int, s spec, speed, batch int64) {
+	clicks := w.addTable("clicks", s)
+	clicks.SetSpeed(server, speed)
+	clicks.Produce(0, batch)
+	w.wait(10 * time.Minute)
+}
+
+func (w *world) hangWhilePaused(server int) {
+	w.Pause("ADMINISTRATIVE", "")
+	w.wait(time.Minute).cluster.SetServer(server, pinottest.Hung)
+}
+
 func TestMayAPersonRestartAServer(t *testing.T) {
 	for _, c := range []struct {
 		name    string
@@ -68,6 +81,9 @@ func TestMayAPersonRestartAServer(t *testing.T) {
 			w.addTable("clicks", slowToReplay)
 			w.wait(30 * time.Minute).restartServers(1)
 		}, policy.No, []string{"clicks (only_replica)"}},
+		{"its peer has read little of a burst", func(w *world) { w.leaveBehind(1, spec{}, 100, 500_000) }, policy.No, []string{"clicks (only_replica)"}},
+		{"its peer is a few records and many minutes behind", func(w *world) { w.leaveBehind(1, spec{Rate: 1}, 1, 900) }, policy.No, []string{"clicks (only_replica)"}},
+		{"its peer hangs while nothing is read", func(w *world) { w.hangWhilePaused(1) }, policy.CannotTell, []string{"Server_pinot-1_8098 does not answer"}},
 		{"its peer is down", func(w *world) { w.cluster.SetServer(1, pinottest.Killed) }, policy.No, []string{"server_down:", "!orders"}},
 		{"a rebalance", func(w *world) { w.Rebalance(true) }, policy.No, []string{"rebalancing:"}},
 		{"a table has lost rows", func(w *world) {
@@ -154,7 +170,25 @@ func TestIsAServerBack(t *testing.T) {
 	}, onOldPinot)
 	run(t, "a replica is in ERROR", busy, func(w *world) {
 		w.FailStart(1, 0)
-		w.answers(clearance.CaughtUp, policy.No, "has not loaded 1 segments")
+		w.answers(clearance.CaughtUp, policy.No, "has not loaded 1 of its segments")
+	})
+	run(t, "it has read little of a burst", busy, func(w *world) {
+		w.leaveBehind(0, spec{}, 100, 500_000)
+		w.answers(clearance.CaughtUp, policy.No, "clicks: It has only reached offset")
+	})
+	for replicas := 1; replicas <= 2; replicas++ {
+		run(t, fmt.Sprint("it is a few records and many minutes behind, with replicas: ", replicas), busy, func(w *world) {
+			w.leaveBehind(0, spec{Rate: 1, Replicas: replicas}, 1, 900)
+			w.answers(clearance.CaughtUp, policy.No, "clicks: It has only reached offset")
+		})
+	}
+	run(t, "a replica is OFFLINE", busy, func(w *world) {
+		w.TakeOffline(1, 0)
+		w.answers(clearance.CaughtUp, policy.No, "partition 1 is OFFLINE", "heal orders")
+	})
+	run(t, "it hangs while nothing is read", busy, func(w *world) {
+		w.hangWhilePaused(0)
+		w.answers(clearance.CaughtUp, policy.CannotTell, "/appconfigs")
 	})
 	run(t, "it is closed to queries", busy, func(w *world) {
 		w.describeInstance(func() string { return `{"enabled": true, "queriesDisabled": "true", "shutdownInProgress": false}` })

@@ -50,7 +50,7 @@ func TestAServerThatDoesNotComeBackIsRefusedItsProof(t *testing.T) {
 			w.cluster.SetServer(server, pinottest.Up)
 			clicks.FailOldSegment(server)
 		}
-		w.deadUpsertReplica().alert().restartsAreStopped("has not loaded 1 segments of clicks")
+		w.deadUpsertReplica().alert().restartsAreStopped("has not loaded 1 of its segments of clicks")
 	}, withRestarts, vouching)
 	run(t, "it does not catch up on another table", partialUpsert, func(w *world) {
 		clicks := w.addTable("clicks", busy)

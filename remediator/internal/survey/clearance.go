@@ -26,7 +26,7 @@ func (s *Surveyor) MayRestart(ctx context.Context, server string, fleet func() p
 	var reasons []policy.Reason
 	layout := s.inspector.Cluster.LayoutOf(ctx, server)
 	// While a server is away, each table would only say so again.
-	if layout.Err == nil && len(layout.Away) == 0 && !layout.State.Restarting {
+	if layout.Err == nil && layout.PeerErr == nil && len(layout.Away) == 0 && !layout.State.Restarting {
 		t := s.newTour(layout, nil, func(n policy.Neighbour) error {
 			if reason := n.Reason(); reason.Refusal != "" {
 				reasons = append(reasons, reason)
@@ -36,38 +36,51 @@ func (s *Surveyor) MayRestart(ctx context.Context, server string, fleet func() p
 		layout.Err = cmp.Or(t.visit(ctx, slices.Collect(maps.Keys(layout.Shares))), t.confirm(ctx), ctx.Err())
 		s.inspector.Cluster.RereadServers(ctx, &layout)
 	}
-	return policy.MayRestart(server, append(reasons, policy.ReasonsOfLayout(layout, fleet())...), time.Now())
+	answer := policy.MayRestart(server, append(reasons, policy.ReasonsOfLayout(layout, fleet())...), time.Now())
+	answer.Session = layout.Session
+	return answer
 }
 
 // IsBack says whether a server has loaded its segments, has caught up, and takes queries.
 func (s *Surveyor) IsBack(ctx context.Context, server string) policy.Clearance {
-	reasons := s.notServing(ctx, server)
+	session, reasons := s.serving(ctx, server)
 	if len(reasons) == 0 {
 		reasons = s.lacks(ctx, server)
 	}
 	if len(reasons) == 0 { // it may have gone meanwhile
-		reasons = s.notServing(ctx, server)
+		before := session
+		session, reasons = s.serving(ctx, server)
+		if len(reasons) == 0 && session != before {
+			reasons = []policy.Reason{policy.Lacking("", "it has started again during the check")}
+		}
 	}
-	return policy.IsBack(server, reasons, time.Now())
+	answer := policy.IsBack(server, reasons, time.Now())
+	answer.Session = session
+	return answer
 }
 
-// notServing goes by the flags by which brokers leave a server out.
-func (s *Surveyor) notServing(ctx context.Context, server string) []policy.Reason {
+// serving returns the session of a server that takes queries, or else why it takes none. Brokers go by these flags.
+func (s *Surveyor) serving(ctx context.Context, server string) (string, []policy.Reason) {
 	client := s.env.Client()
 	live, liveErr := client.LiveInstances(ctx)
 	restarting, restartingErr := client.Restarting(ctx, server)
 	takesQueries, queriesErr := client.TakesQueries(ctx, server)
 	switch err := cmp.Or(liveErr, restartingErr, queriesErr); {
 	case err != nil:
-		return []policy.Reason{policy.Unread("", err)}
+		return "", []policy.Reason{policy.Unread("", err)}
 	case !slices.Contains(live, server):
-		return []policy.Reason{policy.Lacking("", "it is not running")}
+		return "", []policy.Reason{policy.Lacking("", "it is not running")}
 	case restarting:
-		return []policy.Reason{policy.Lacking("", "it is stopping, or has not finished its start")}
+		return "", []policy.Reason{policy.Lacking("", "it is stopping, or has not finished its start")}
 	case !takesQueries:
-		return []policy.Reason{policy.Lacking("", "someone has disabled it, or closed it to queries")}
+		return "", []policy.Reason{policy.Lacking("", "someone has disabled it, or closed it to queries")}
 	}
-	return nil
+	session, sessionErr := client.SessionOf(ctx, server)
+	_, answerErr := client.StartupOf(ctx, server) // one that hangs keeps its flags
+	if err := cmp.Or(sessionErr, answerErr); err != nil {
+		return "", []policy.Reason{policy.Unread("", err)}
+	}
+	return session.ID, nil
 }
 
 // lacks asks twice about a table that lacks something, as each commit makes it look so for a moment.
@@ -101,8 +114,8 @@ func (s *Surveyor) lacksOf(ctx context.Context, server string, tables []pinot.Ty
 			found[table] = policy.Unread(table.String(), err)
 		case reached.Lacks != "":
 			found[table] = policy.Lacking(table.String(), reached.Lacks)
-		case reached.LoneLag.Detail != "":
-			found[table] = reached.LoneLag
+		case reached.BeyondGoal.Detail != "":
+			found[table] = reached.BeyondGoal
 		}
 		return nil
 	})

@@ -12,8 +12,8 @@ import (
 type Return struct {
 	// Lacks is empty if it has met its goal there.
 	Lacks string
-	// LoneLag is what the goal does not ask.
-	LoneLag policy.Reason
+	// BeyondGoal is what the goal does not ask.
+	BeyondGoal policy.Reason
 }
 
 // ReturnOf asks nothing of a table that is disabled, or in which the server has no part.
@@ -41,11 +41,13 @@ func ReturnOf(ctx context.Context, client *pinot.Client, goal policy.ServerGoal,
 	if err != nil {
 		return Return{}, err
 	}
-	consumers, err := client.Consumers(ctx, table.Name)
+	judge := func(readings policy.Readings) Return {
+		return Return{goal.CheckRecords(table, config, ideal, readings), policy.BeyondGoal(goal.Server, table, config, ideal, readings)}
+	}
+	isSettled := func(readings policy.Readings) bool { return len(readings.Now) == 0 || judge(readings) == Return{} }
+	readings, err := readConsumers(ctx, client, table.Name, isSettled)
 	if err != nil {
 		return Return{}, err
 	}
-	found.Lacks = goal.CheckRecords(table, config, ideal, consumers.List)
-	found.LoneLag = policy.LoneLag(goal.Server, table, config, ideal, consumers.List)
-	return found, nil
+	return judge(readings), nil
 }

@@ -16,12 +16,8 @@ import (
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
 
-const (
-	// mostLooks at one table take a whole window, with the one that began its watch.
-	mostLooks = 4
-	// A look that is older than this when a tour ends no longer shows that a peer is current.
-	lookShelfLife = 30 * time.Second
-)
+// mostLooks at one table take a whole window, with the one that began its watch.
+const mostLooks = 4
 
 // A tour is a visit to the tables on a server.
 type tour struct {
@@ -71,10 +67,10 @@ func (t *tour) confirm(ctx context.Context) error {
 	passed := maps.Clone(t.passed)
 	return observe.EachTable(ctx, slices.Collect(maps.Keys(passed)), func(ctx context.Context, table pinot.TypedTable) error {
 		n := passed[table]
-		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Look.Time) < lookShelfLife { // a repair looks at its own table again
+		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Look.Time) < observe.Recent { // a repair looks at its own table again
 			return nil
 		}
-		if consumers, err := t.env.Client().Consumers(ctx, table.Name); err == nil && n.PeersAreCurrent(consumers) {
+		if readings, err := readConsumers(ctx, t.env.Client(), table.Name, n.PeersAreCurrent); err == nil && n.PeersAreCurrent(readings) {
 			return nil
 		}
 		return t.judge(ctx, table)
