@@ -147,6 +147,12 @@ func TestARestartIsRefused(t *testing.T) {
 		w.TakeOffline(0)
 		w.serverAlert(1).alert().refused(policy.OtherServerDown).says("An alert says").restarted()
 	}, withRestarts, withKafka)
+	run(t, "no alert says so", soleUpsert, func(w *world) {
+		w.addOfflineTable(`"Server_pinot-0_8098": "ONLINE", "Server_pinot-1_8098": "ONLINE"`)
+		w.cluster.SetServer(1, pinottest.Hung)
+		w.TakeOffline(0)
+		w.alert().refused(policy.EvidenceIncomplete).says("Server_pinot-1_8098 does not answer").restarted()
+	}, withRestarts, withKafka)
 	run(t, "nothing shows whether the servers have been restarted already", partialUpsert, func(w *world) {
 		w.rollOver().TakeOffline(0)
 		w.restartServers(0, 1).answering("/zk/get", http.StatusInternalServerError)

@@ -67,7 +67,7 @@ func (t *tour) confirm(ctx context.Context) error {
 	passed := maps.Clone(t.passed)
 	return observe.EachTable(ctx, slices.Collect(maps.Keys(passed)), func(ctx context.Context, table pinot.TypedTable) error {
 		n := passed[table]
-		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Look.Time) < observe.Recent { // a repair looks at its own table again
+		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Time) < observe.Recent { // a repair looks at its own table again
 			return nil
 		}
 		if readings, err := readConsumers(ctx, t.env.Client(), table.Name, n.PeersAreCurrent); err == nil && n.PeersAreCurrent(readings) {
