@@ -114,7 +114,7 @@ func (c Case) examinationOf(p health.Partition) Objection {
 		return EvidenceIncomplete.because("The broker never asked a replica of partition %d, so nothing shows which rows that one holds. "+
 			"It may prefer one server, as with adaptive server selection. %s can go ahead without that count.", p.ID, c.heal())
 	case !c.Unqueried && c.Config.StreamOf(p.ID).IsKafka() && slices.ContainsFunc(p.Replicas, mayYetReport):
-		return EvidenceIncomplete.because("A server of partition %d does not report its offset just now. Try again in a moment.", p.ID)
+		return EvidenceIncomplete.because("A server of partition %d does not report its offset just now. Try again in a moment. If this lasts, check that it can reach the stream.", p.ID)
 	}
 	return none
 }
