@@ -84,6 +84,7 @@ func TestMayAPersonRestartAServer(t *testing.T) {
 		{"its peer has read little of a burst", func(w *world) { w.leaveBehind(1, spec{}, 100, 500_000) }, policy.No, []string{"clicks (only_replica)"}},
 		{"its peer is a few records and many minutes behind", func(w *world) { w.leaveBehind(1, spec{Rate: 1}, 1, 900) }, policy.No, []string{"clicks (only_replica)"}},
 		{"its peer hangs while nothing is read", func(w *world) { w.hangWhilePaused(1) }, policy.CannotTell, []string{"Server_pinot-1_8098 does not answer"}},
+		{"it is starting", func(w *world) { w.cluster.SetServer(0, pinottest.Starting) }, policy.No, []string{"server_restarting:"}},
 		{"its peer is down", func(w *world) { w.cluster.SetServer(1, pinottest.Killed) }, policy.No, []string{"server_down:", "!orders"}},
 		{"a rebalance", func(w *world) { w.Rebalance(true) }, policy.No, []string{"rebalancing:"}},
 		{"a table has lost rows", func(w *world) {
@@ -105,6 +106,25 @@ func TestMayAPersonRestartAServer(t *testing.T) {
 		w.Pause("ADMINISTRATIVE", "")
 		w.wait(time.Minute).answers(clearance.CanRestart, policy.Yes)
 	})
+	run(t, "an alert says that its peer hangs", busy, func(w *world) {
+		w.hangWhilePaused(1)
+		w.serverAlert(1).answers(clearance.CanRestart, policy.No, "server_down: An alert says")
+	}, withRestarts, withKafka)
+	run(t, "the remediator is about to restart its peer", partialUpsert, func(w *world) {
+		w.kubelet.onCall = func(int) error {
+			time.Sleep(3 * time.Minute)
+			return nil
+		}
+		w.KillConsumers(0, 1)
+		w.wait(time.Minute).notify("orders")
+		w.wait(time.Minute).answers(clearance.CanRestart, policy.No, "is restarting Server_pinot-1_8098").settle()
+	}, withRestarts, withKafka)
+	run(t, "a repair is changing a table", busy, func(w *world) {
+		w.TakeOffline(0)
+		w.after("/periodictask/run", func() { time.Sleep(2 * time.Minute) })
+		w.wait(time.Minute).notify("orders")
+		w.wait(30*time.Second).answers(clearance.CanRestart, policy.No, "are being repaired (1)").settle()
+	}, withKafka)
 	run(t, "its peer goes down during the check", busy, func(w *world) {
 		w.setNetwork(func(r *http.Request, deliver func() *http.Response) (*http.Response, error) {
 			defer func() {
