@@ -28,8 +28,10 @@ func testRestartRefusals(t *testing.T, api *kube.Server) {
 	t.Run("not_named", func(t *testing.T) { testRestartNotNamed(t, newScene(t, api), table) })
 	t.Run("dry_run", func(t *testing.T) { testRestartInDryRun(t, newScene(t, api), table) })
 	for _, o := range []obstacle{
-		{name: "only_replica", arrange: addTableWithOneReplica, refusal: "only_replica", sign: "beside_alone__"},
-		{name: "records_expired", arrange: addTableWithExpiredRecords, refusal: "records_expired", sign: "would touch beside_expired"},
+		{name: "only_replica", arrange: func(t *testing.T, _ *kube.Server) { addTableWithOneReplica(t, "beside_alone") },
+			refusal: "only_replica", sign: "beside_alone__"},
+		{name: "records_expired", arrange: func(t *testing.T, _ *kube.Server) { addTableWithExpiredRecords(t, "beside_expired") },
+			refusal: "records_expired", sign: "would touch beside_expired"},
 		{name: "disruption_budget", arrange: addSpentBudget, refusal: "disruption_budget", sign: "keep-both"},
 		{name: "ambiguous_pod", arrange: addTwinPod, refusal: "no_restart_target", sign: "pinot-server-0, twin"},
 		{name: "peer_shut_down", arrange: shutSecondServerDown, refusal: "server_restarting", sign: cluster.Servers[1].Instance + " is down"},
@@ -93,13 +95,13 @@ func testRestartInDryRun(t *testing.T, s *scene, table *stack.Table) {
 	sent(t, g, table)
 }
 
-func addTableWithOneReplica(t *testing.T, _ *kube.Server) {
-	produced(t, newTable(t, stack.TableSpec{Name: "beside_alone", Replicas: 1}), 100)
+func addTableWithOneReplica(t *testing.T, name string) {
+	produced(t, newTable(t, stack.TableSpec{Name: name, Replicas: 1}), 100)
 }
 
 // The servers' memory is then the only copy of these rows.
-func addTableWithExpiredRecords(t *testing.T, _ *kube.Server) {
-	table := newTable(t, stack.TableSpec{Name: "beside_expired", Partitions: 1})
+func addTableWithExpiredRecords(t *testing.T, name string) {
+	table := newTable(t, stack.TableSpec{Name: name, Partitions: 1})
 	produced(t, table, 500)
 	must(t, table.DeleteRecords(t.Context(), 0, 400))
 }

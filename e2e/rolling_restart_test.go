@@ -36,13 +36,16 @@ func TestRollingRestart(t *testing.T) {
 	ask(t, "--caught-up --wait", "takes queries", "exit 0")
 
 	t.Run("refused", func(t *testing.T) {
-		addTableWithOneReplica(t, nil)
-		addTableWithExpiredRecords(t, nil)
-		behind := newTable(t, stack.TableSpec{Name: "beside_behind", Partitions: 1})
+		addTableWithOneReplica(t, "gate_alone")
+		addTableWithExpiredRecords(t, "gate_expired")
+		behind := newTable(t, stack.TableSpec{Name: "gate_behind", Partitions: 1})
 		produced(t, behind, 100)
 		undoLater(t, got(behind.HangConsumers(second))(t))
 		feed(t, behind, 5)
-		ask(t, "", "beside_alone (only_replica)", "beside_expired (records_expired)", "beside_behind (only_replica)", "!rolled", "exit 2")
+		slow := newTable(t, stack.TableSpec{Name: "gate_slow", Partitions: 1})
+		undoLater(t, got(slow.SlowConsumers(second))(t))
+		must(t, slow.Produce(t.Context(), 0, 900)) // one burst, which that peer takes 90 s to read
+		ask(t, "", "gate_alone (only_replica)", "gate_expired (records_expired)", "gate_behind (only_replica)", "gate_slow (only_replica)", "!rolled", "exit 2")
 	})
 
 	t.Run("without_kafka_access", func(t *testing.T) {
