@@ -163,7 +163,7 @@ func stalenessCases(blind *stack.Guard) []stalenessCase {
 		}},
 		{"slow_commits", stack.TableSpec{Partitions: 1, FlushRows: 100}, func(o *onCall) {
 			o.buildsTake(20 * time.Second)
-			o.produces(10)
+			o.produces(30) // on a fast machine, two builds get through between two holds
 			o.isLateFor(blind, "slow_commits", "commits take", "flush threshold")
 			must(o, o.guard.AwaitSeries(o.Context(), `pinot_table_commit_seconds{table=%q, bound=""} > 10 < 40`, o.table.Name))
 			must(o, o.table.EditConfig(o.Context(), `threshold.rows":"100"`, `threshold.rows":"100000"`))
