@@ -1,9 +1,13 @@
 package policy
 
 import (
-	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/internal/facts"
 	"github.com/pinot-guard/pinot-guard/shared/pinot"
 )
+
+// slack is how many offsets short of a mark a consumer may stand, as the last ones may be transaction markers.
+// It is not the setting marker_lag, which people raise to quieten an alert, and which must not loosen a guard.
+const slack = 10
 
 // Readings are two reads of a table's consumers, some seconds apart. Without the earlier one, a consumer must be level at this moment.
 //
@@ -35,18 +39,16 @@ func (r Readings) earlierOf(consumer pinot.Consumer) pinot.Consumer {
 func hasReached(consumer pinot.Consumer, mark pinot.Offset) bool {
 	reached, isNumber := consumer.Offset.Number()
 	wanted, markIsNumber := mark.Number()
-	return isNumber && markIsNumber && wanted-reached <= health.DefaultLimits().MarkerLag
+	return isNumber && markIsNumber && wanted-reached <= slack
 }
 
 // consumersOn splits a partition's consumers into a server's own newest one, and those of the other servers.
 func consumersOn(server string, partition int, consumers []pinot.Consumer) (own pinot.Consumer, peers []pinot.Consumer, reported bool) {
-	for _, consumer := range consumers {
-		switch {
-		case consumer.Partition != partition:
-		case consumer.Server == server:
+	for _, consumer := range facts.OfPartition(pinot.Consumers{List: consumers}, partition) {
+		if consumer.Server == server {
 			own = consumer
 			reported = true
-		default:
+		} else {
 			peers = append(peers, consumer)
 		}
 	}

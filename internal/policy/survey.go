@@ -277,10 +277,10 @@ func anotherReplicaServes(n Neighbour) Objection {
 
 func anotherReplicaIsCurrent(n Neighbour) Objection { return n.lacksCurrentPeer(n.readings()) }
 
-// PeersAreCurrent puts that question again, to consumers that were read after the look.
-func (n Neighbour) PeersAreCurrent(readings Readings) bool {
+// DoubtsPeers puts that question again, to consumers that were read after the look.
+func (n Neighbour) DoubtsPeers(readings Readings) bool {
 	isOwn := func(c pinot.Consumer) bool { return c.Server == n.Server }
-	return slices.ContainsFunc(readings.Now, isOwn) && n.lacksCurrentPeer(readings) == none
+	return !slices.ContainsFunc(readings.Now, isOwn) || n.lacksCurrentPeer(readings) != none
 }
 
 // Pinot sends queries to a replica whose thread has died, hangs or is still reading its segment again.

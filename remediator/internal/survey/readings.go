@@ -12,16 +12,21 @@ import (
 // A consumer that keeps up gets to where another is within this time.
 const readAgainAfter = 2 * time.Second
 
-// readConsumers takes a second reading unless the first shows all that is asked.
-func readConsumers(ctx context.Context, client *pinot.Client, table string, isShown func(policy.Readings) bool) (policy.Readings, error) {
+// judgeConsumers returns what a judge finds wanting, which is the zero value if nothing is. A finding gets a second reading.
+func judgeConsumers[Finding comparable](ctx context.Context, client *pinot.Client, table string, judge func(policy.Readings) Finding) (none Finding, _ error) {
 	first, err := client.Consumers(ctx, table)
-	readings := policy.Readings{Now: first.List}
-	if err != nil || isShown(readings) {
-		return readings, err
+	if err != nil {
+		return none, err
+	}
+	if found := judge(policy.Readings{Now: first.List}); found == none || len(first.List) == 0 {
+		return found, nil
 	}
 	if !sleep.For(ctx, readAgainAfter) {
-		return readings, ctx.Err()
+		return none, ctx.Err()
 	}
 	second, err := client.Consumers(ctx, table)
-	return policy.Readings{Earlier: first.List, Now: second.List}, err
+	if err != nil {
+		return none, err
+	}
+	return judge(policy.Readings{Earlier: first.List, Now: second.List}), nil
 }

@@ -41,13 +41,7 @@ func ReturnOf(ctx context.Context, client *pinot.Client, goal policy.ServerGoal,
 	if err != nil {
 		return Return{}, err
 	}
-	judge := func(readings policy.Readings) Return {
+	return judgeConsumers(ctx, client, table.Name, func(readings policy.Readings) Return {
 		return Return{goal.CheckRecords(table, config, ideal, readings), policy.BeyondGoal(goal.Server, table, config, ideal, readings)}
-	}
-	isSettled := func(readings policy.Readings) bool { return len(readings.Now) == 0 || judge(readings) == Return{} }
-	readings, err := readConsumers(ctx, client, table.Name, isSettled)
-	if err != nil {
-		return Return{}, err
-	}
-	return judge(readings), nil
+	})
 }

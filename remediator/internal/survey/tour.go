@@ -70,7 +70,7 @@ func (t *tour) confirm(ctx context.Context) error {
 		if len(n.Consumers.List) == 0 || n.InHand || time.Since(n.Time) < observe.Recent { // a repair looks at its own table again
 			return nil
 		}
-		if readings, err := readConsumers(ctx, t.env.Client(), table.Name, n.PeersAreCurrent); err == nil && n.PeersAreCurrent(readings) {
+		if isInDoubt, err := judgeConsumers(ctx, t.env.Client(), table.Name, n.DoubtsPeers); err == nil && !isInDoubt {
 			return nil
 		}
 		return t.judge(ctx, table)
