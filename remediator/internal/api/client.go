@@ -54,16 +54,32 @@ func call[Answer any](ctx context.Context, c Client, method, path string, reques
 		return answer, secrets.Error(err)
 	}
 	defer resp.Body.Close()
-	var f failure
 	switch {
 	case resp.StatusCode == http.StatusUnauthorized:
 		return answer, fmt.Errorf("the remediator at %s wants its key: set PINOT_GUARD_WEBHOOK_KEY, or webhook.key_file in the config file, to the one that it runs with. To only read, PINOT_GUARD_READ_KEY is enough", c.URL)
 	case resp.StatusCode == http.StatusOK && json.NewDecoder(resp.Body).Decode(&answer) == nil:
 		return answer, nil
-	case json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes)).Decode(&f) == nil && f.Error != "":
-		return answer, errors.New(secrets.Hide(f.Error))
+	}
+	var f failure
+	decoder := json.NewDecoder(io.LimitReader(resp.Body, maxBodyBytes))
+	decoder.DisallowUnknownFields() // Pinot's and Prometheus's failures have an "error" too
+	if decoder.Decode(&f) == nil && f.Error != "" {
+		return answer, remoteError{secrets.Hide(f.Error), resp.StatusCode}
 	}
 	return answer, fmt.Errorf("%s answered %s, and not as a remediator does: check --remediator.url", c.URL, secrets.Hide(resp.Status))
+}
+
+// A remoteError is a remediator's own failure.
+type remoteError struct {
+	text string
+	code int
+}
+
+func (e remoteError) Error() string { return e.text }
+
+// Is lets a caller treat what a service has turned down as it treats the same in its own process.
+func (e remoteError) Is(target error) bool {
+	return (target == status.ErrNotFound || target == status.ErrRefused) && e.code == statusOf(target)
 }
 
 // Report reads the status, with its headline.

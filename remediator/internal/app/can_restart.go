@@ -11,6 +11,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/internal/policy"
 	"github.com/pinot-guard/pinot-guard/internal/sleep"
 	"github.com/pinot-guard/pinot-guard/remediator/internal/clearance"
+	"github.com/pinot-guard/pinot-guard/remediator/internal/status"
 )
 
 // askAgainAfter is the pause between two rounds of --wait.
@@ -77,9 +78,12 @@ func (p *program) askOnce(ctx context.Context, b backend) (policy.Clearance, err
 func (p *program) awaitYes(ctx context.Context, b backend, found policy.Clearance) (policy.Clearance, error) {
 	var err error
 	for ctx.Err() == nil && (err != nil || found.Answer != policy.Yes) {
-		if err != nil {
+		switch {
+		case errors.Is(err, status.ErrNotFound), errors.Is(err, status.ErrRefused): // the name fits no server, or several
+			return found, err
+		case err != nil:
 			p.remark("Waiting: " + err.Error())
-		} else {
+		default:
 			p.remark(waitingLine(found.Reasons))
 		}
 		if !sleep.For(ctx, askAgainAfter) {

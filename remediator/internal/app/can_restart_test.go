@@ -3,6 +3,8 @@ package app
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,6 +57,34 @@ func TestCanRestartWaitsForAYes(t *testing.T) {
 	if !isBack.Load() {
 		t.Error("it did not wait for the peer")
 	}
+}
+
+func TestCanRestartStopsWaitingWhenTheNameTurnsOutUnknown(t *testing.T) {
+	s := newSite(t)
+	var isDown atomic.Bool
+	controller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/instances" && isDown.Swap(false) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		s.cluster.ServeHTTP(w, r)
+	}))
+	t.Cleanup(controller.Close)
+	s.flags = slices.DeleteFunc(s.flags, func(flag string) bool { return strings.HasPrefix(flag, "--pinot.controller-url") })
+	s.flags = append(s.flags, "--pinot.controller-url="+controller.URL)
+	s.serve()
+	isDown.Store(true)
+	s.command("", "can-restart pinot-9 --wait", 1, `server "pinot-9" not found`)
+	if isDown.Load() {
+		t.Error("it never met the outage")
+	}
+}
+
+func TestAControllerIsNotTakenForARemediator(t *testing.T) {
+	s := newSite(t)
+	controller := httptest.NewServer(s.cluster)
+	t.Cleanup(controller.Close)
+	s.exactly("", []string{"status", s.config, "--remediator.url=" + controller.URL}, 1, "404", "check --remediator.url")
 }
 
 func TestTheEvictionWebhookNamesWhatItLacks(t *testing.T) {
