@@ -27,16 +27,18 @@ const (
 func TestAllClearCopies(t *testing.T) {
 	t.Parallel()
 	g := startGuard(t, stack.GuardSpec{Tables: "copies_.*", Live: true, Shipped: true, Kafka: true})
+	// From 1.6 a replica throws away a copy of its own that differs from the committed one, unless the table is pauseless.
+	pauseless := cluster.AtLeast(1, 6)
 	for name, c := range map[string]struct {
 		spec  stack.TableSpec
 		story func(copied)
 	}{
-		"short":          {stack.TableSpec{}, copied.shortCopy},
-		"short_upsert":   {stack.TableSpec{Upsert: "FULL"}, copied.shortUpsertCopy},
+		"short":          {stack.TableSpec{Pauseless: pauseless}, copied.shortCopy},
+		"short_upsert":   {stack.TableSpec{Pauseless: pauseless, Upsert: "FULL"}, copied.shortUpsertCopy},
 		"failed":         {stack.TableSpec{}, copied.failedDownload},
 		"not_uploaded":   {stack.TableSpec{Overlays: []string{peerDownload}}, copied.lostUpload},
 		"store_down":     {stack.TableSpec{Overlays: []string{peerDownload}}, copied.deepStoreStaysDown},
-		"short_no_store": {stack.TableSpec{Overlays: []string{peerDownload}}, copied.shortCopyAndLostUpload},
+		"short_no_store": {stack.TableSpec{Pauseless: pauseless, Overlays: []string{peerDownload}}, copied.shortCopyAndLostUpload},
 		"scattered":      {stack.TableSpec{Upsert: "FULL", Replicas: 1}, copied.scatteredPartition},
 		"mispartitioned": {stack.TableSpec{Partitions: 2, Partitioned: true, Overlays: []string{`{"routing": {"segmentPrunerTypes": ["partition"]}}`}}, copied.wrongPartition},
 	} {
