@@ -283,4 +283,5 @@ func (p pinotUnderTest) checkCommitAndPause() {
 	p.apply(pinot.ResumeTable(contractTable))
 	p.consumersAre(fmt.Sprintf("[0/3@30 0/3@30 1/%d@0 1/%[1]d@0]", other+1))
 	must(p, same("paused", got(p.client.Pause(ctx, contractTable))(p).Active, false))
+	must(p, same("segments made", got(p.client.SegmentsMade(ctx))(p)[contractTable], 4+other+2))
 }

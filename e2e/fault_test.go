@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os/exec"
@@ -96,6 +97,9 @@ func TestFault(t *testing.T) {
 			t.Run("slow_commit", func(t *testing.T) { t.Parallel(); testSlowCommit(t, g) })
 			t.Run("retention", func(t *testing.T) { t.Parallel(); testRetention(t, g) })
 		}
+		if !testing.Short() && cluster.AtLeast(1, 5) {
+			t.Run("topic_never_starts", func(t *testing.T) { t.Parallel(); testTopicNeverStarts(t, g) })
+		}
 	})
 	must(t, g.AwaitSeries(t.Context(), `count(count_over_time(pinot_segment_stall_seconds{table="fault_odd_commits"}[1h])) > 4`))
 	must(t, g.AwaitSeries(t.Context(), `count(pinot_segment_stall_seconds{table="fault_odd_commits"}) == 2`))
@@ -124,6 +128,17 @@ func (f fault) start(t *testing.T, g *stack.Guard, prefix string) (table *stack.
 	}
 	awaitHealthy(t, g, table)
 	return table, stopFeed
+}
+
+// No server ever reports a consumer of the new topic, and the exporter's copy of the config does not have it.
+func testTopicNeverStarts(t *testing.T, g *stack.Guard) {
+	table := newTable(t, stack.TableSpec{Name: "fault_topic_never_starts", Partitions: 1})
+	awaitHealthy(t, g, table)
+	undoLater(t, got(table.BreakDecoder(cluster.Servers...))(t))
+	must(t, table.AddTopic(t.Context(), table.Name+"-next"))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	must(t, g.AwaitSeries(ctx, `pinot_table_status{table=%q, status="STALLED_COMMIT"}`, table.Name))
 }
 
 func testFault(t *testing.T, g *stack.Guard, f fault) {

@@ -48,8 +48,6 @@ func (s topics) read(count int) (names []string) {
 		names = append(names, name)
 	}
 	must(s, s.table.AwaitExactlyOnce(s.Context()))
-	// Without Kafka access, a partition that stops before any poll has seen it waits for the next read of the ideal state.
-	must(s, s.guard.AwaitSeries(s.Context(), `count(pinot_partition_replicas_expected{table=%q}) == %d`, s.table.Name, count))
 	return names
 }
 

@@ -36,15 +36,16 @@ type Cluster struct {
 	// ReadsOn gives how many records a second all watched tables read on a server. Without it, each table counts only its own.
 	ReadsOn func(server string) float64
 
-	live       sharedRead[[]string]
-	restarting sharedRead[bool]
-	adminPorts sharedRead[pinot.AdminPort]
-	isFrom16   sharedRead[bool]
-	protection protectionReads
-	limits     limitReads
-	failures   topicFailures
-	shapes     knownShapes
-	startups   startupMemory
+	live         sharedRead[[]string]
+	restarting   sharedRead[bool]
+	adminPorts   sharedRead[pinot.AdminPort]
+	isFrom16     sharedRead[bool]
+	segmentsMade sharedRead[map[string]int]
+	protection   protectionReads
+	limits       limitReads
+	failures     topicFailures
+	shapes       knownShapes
+	startups     startupMemory
 }
 
 func (c *Cluster) isAtLeast16(ctx context.Context, client *pinot.Client) (bool, error) {

@@ -36,7 +36,7 @@ func (r *Reading) InferIdealState(reports []pinot.Consumer, away map[string]bool
 		}
 		newest[c.Partition] = pinot.Segment{Name: c.Segment, Sequence: c.Sequence, Replicas: segment.Replicas}
 	}
-	if !slices.Equal(Unreported(newest, reports, away), unreportedThen) {
+	if r.surplus(newest) > w.surplus || !slices.Equal(Unreported(newest, reports, away), unreportedThen) {
 		return false
 	}
 	w.ideal.Newest = newest
@@ -78,6 +78,7 @@ func (r *Reading) readIdealState(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	r.noteSurplus()
 	w.ideal = l.Ideal
 	w.knowsIdeal = true
 	w.pause = l.Pause

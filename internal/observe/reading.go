@@ -23,12 +23,13 @@ type Reading struct {
 	// ConfigIsFresh means that ReadConfig has asked Pinot.
 	ConfigIsFresh bool
 
-	watch       *Watch
-	rereadEvery time.Duration
-	isRoutine   bool // nothing but time can have called for a read of the config
-	isInferred  bool // the ideal state has not been read
-	doubts      []int
-	readsLeft   int // of exceptions
+	watch        *Watch
+	rereadEvery  time.Duration
+	isRoutine    bool           // nothing but time can have called for a read of the config
+	isInferred   bool           // the ideal state has not been read
+	segmentsMade map[string]int // by table
+	doubts       []int
+	readsLeft    int // of exceptions
 }
 
 // Begin starts a look. rereadEvery is usually RereadEvery.
@@ -53,9 +54,12 @@ func (r *Reading) isDue(read time.Time) bool {
 	return !period(time.Now()).Equal(period(read))
 }
 
-// ReadConfig gives the look the table's config, and reads that only if it is due.
+// ReadConfig is the first step. It gives the look the table's config, and reads that only if it is due.
 func (r *Reading) ReadConfig(ctx context.Context) error {
 	w := r.watch
+	if !w.Thorough {
+		r.readSegmentsMade(ctx)
+	}
 	_, skipping := pausenote.OfSkip(w.config)
 	r.isRoutine = !w.Thorough && !w.configRead.IsZero()
 	r.ConfigIsFresh = skipping || w.Thorough || r.isDue(w.configRead)

@@ -38,6 +38,8 @@ type Watch struct {
 	calm       bool
 	inDoubt    bool
 	isUrgent   bool
+	// surplus is the largest that a read of the ideal state has shown to hide no partition.
+	surplus int
 	// futileLooks counts the looks in a row at which asking a silent server again brought nothing.
 	futileLooks int
 	// looksUnseen has the replicas that are dropped, and for how many looks no query has shown that.

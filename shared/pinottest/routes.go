@@ -68,6 +68,7 @@ func (c *Cluster) routes() *http.ServeMux {
 	route("GET /cluster/configs", c.clusterConfigs)
 	route("GET /version", c.version)
 	route("GET /zk/ls", func(*http.Request) any { return c.liveServers() })
+	route("GET /zk/lsl", c.segmentFolders)
 	route("GET /zk/get", c.znode)
 	route("GET /zk/stat", c.znodeStat)
 	route("GET /segmentStoppedConsuming", c.stoppedConsumingCall)

@@ -64,7 +64,7 @@ type Table struct {
 	rebalancing               bool
 	deepStoreBroken, locked   bool
 	buildsBroken, quiet       bool
-	queries                   int
+	queries, segmentsMade     int
 	queryTimes                []time.Time // of the last second
 	unrouted                  int
 	throttle                  float64
@@ -158,6 +158,7 @@ func (c *Cluster) AddTable(spec TableSpec) *Table {
 		for i := range spec.Partitions {
 			if p := t.addPartition(pinot.TableConfig{}.PartitionID(topic, i)); t.reads(p) {
 				p.sequence = spec.History - 1
+				t.segmentsMade += spec.History
 				t.openSegment(p, 0)
 			}
 		}
@@ -209,6 +210,7 @@ func (t *Table) openSegment(p *partition, start int64) {
 		p.older[p.sequence] = olderSegment{start: p.start, end: p.end, created: p.created, abandoned: !p.sealed}
 	}
 	p.sequence++
+	t.segmentsMade++
 	p.start, p.created, p.status = start, t.clock, pinot.InProgress
 	p.sealed, p.forced, p.dueSince = false, false, time.Time{}
 	p.replicas = map[int]*replica{}

@@ -67,6 +67,15 @@ func (c *Cluster) znodeStat(r *http.Request) any {
 	return map[string]int{"ctime": c.servers[i].session, "ephemeralOwner": c.servers[i].session}
 }
 
+// segmentFolders takes it that no segment has been deleted.
+func (c *Cluster) segmentFolders(*http.Request) any {
+	stats := map[string]map[string]int{}
+	for name, t := range c.tables {
+		stats[pinot.TypedName(name)] = map[string]int{"cversion": t.segmentsMade, "numChildren": t.segmentsMade}
+	}
+	return stats
+}
+
 func serverIndex(name string) int {
 	for i := range 2 {
 		if Server(i) == name {

@@ -167,10 +167,11 @@ func TestPolling(t *testing.T) {
 		}
 		shows("orders__0__0__", `pinot_table_rows{table="orders"} 0`) // with no time passed
 
-		const polls, toListTables = 240, 2
+		const polls = 240
+		const toListTables, toCountSegments = 2, 0.5 // whatever the number of tables
 		time.Sleep(polls * 15 * time.Second)
 		shows("orders__0__3__", "!orders__0__2__", `status="HEALTHY"`)
-		if perPoll := float64(cluster.requests.Load())/polls - toListTables; perPoll > 1.5 {
+		if perPoll := float64(cluster.requests.Load())/polls - toListTables - toCountSegments; perPoll > 1.5 {
 			t.Errorf("a healthy table costs %.2f requests a poll", perPoll)
 		}
 

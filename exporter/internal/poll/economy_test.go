@@ -10,6 +10,7 @@ import (
 	"github.com/pinot-guard/pinot-guard/exporter/internal/audit"
 	"github.com/pinot-guard/pinot-guard/internal/threshold"
 	"github.com/pinot-guard/pinot-guard/shared/health"
+	"github.com/pinot-guard/pinot-guard/shared/pinot"
 	"github.com/pinot-guard/pinot-guard/shared/pinottest"
 )
 
@@ -68,9 +69,8 @@ func TestRowCountsGiveWayToManyFreshFaults(t *testing.T) {
 			for _, table := range s.tables[:c.faults] {
 				table.Freeze(0, 0)
 			}
-			for i := range c.faults {
-				s.until(i, func(t health.Table) bool { return t.Fresh || t.Proved > 0 })
-			}
+			// The faults are seen over a whole interval. By the time of the last, the first are no longer fresh.
+			s.until(0, func(health.Table) bool { return s.freshFaults.Load() >= int64(min(c.faults, manyFreshFaults)) })
 			counts := len(only(s.during(10*time.Second), "", "sql"))
 			if gaveWay := counts == 0; gaveWay != c.givesWay {
 				s.Errorf("%d row counts beside %d fresh faults", counts, c.faults)
@@ -251,6 +251,23 @@ func TestAnOldVerdictIsNotHealthy(t *testing.T) {
 		}
 		if r := s.report(1); r.Verdict.Cause != health.AllReplicasOffline {
 			s.Errorf("the stall is now %+v", r.Verdict.Finding)
+		}
+	})
+}
+
+func TestAPartitionThatStopsBeforeAnyPollSawItShowsSoon(t *testing.T) {
+	const tables = 8
+	withSite(t, tables, busy, 50, func(s *site) {
+		for i, table := range s.tables {
+			time.Sleep(100 * time.Second)
+			table.AddPartition()
+			if err := pinottest.NewClient(s.pinot).Apply(s.Context(), pinot.RunValidation(name(i), false)); err != nil {
+				s.Fatal(err)
+			}
+			table.TakeOffline(2)
+			if took := s.until(i, has(health.AllReplicasOffline)); took > 2*time.Minute+interval {
+				s.Errorf("table %d showed it after %s", i, took)
+			}
 		}
 	})
 }
