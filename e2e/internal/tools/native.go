@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -51,7 +52,8 @@ func Program(ctx context.Context, name string) (string, error) {
 	}
 	if pkg, ok := goPrograms[name]; ok {
 		_, version, _ := strings.Cut(pkg, "@")
-		dir, err := cached(name+"@"+version, func(dir string) error {
+		// A program that reads Go source fails on a standard library that is newer than its own.
+		dir, err := cached(name+"@"+version+"-"+runtime.Version(), func(dir string) error {
 			return run(ctx, dir, []string{"GOBIN=" + dir}, "go", "install", pkg)
 		})
 		return filepath.Join(dir, name), err
