@@ -109,7 +109,7 @@ func TestFault(t *testing.T) {
 	if !testing.Short() {
 		stopCommits() // a server that is killed half-way through a commit does stall its table
 		t.Run("restarts", func(t *testing.T) { testRestarts(t, g) })
-		if cluster.AtLeast(1, 5) { // on 0.11.0 the same slow stream holds the commits up for only seconds
+		if slowStreamBlocksCommits() {
 			t.Run("commits_blocked", func(t *testing.T) { testCommitsBlocked(t, g) })
 		}
 		t.Run("stream_unreachable", func(t *testing.T) { testStreamUnreachable(t, g) })

@@ -187,6 +187,13 @@ func heal(t *testing.T, g *stack.Guard, args ...string) {
 func testFillPartition(t *testing.T, g *stack.Guard) {
 	table, stop := fault{name: "middle_partition_missing", table: stack.TableSpec{Partitions: 3}}.start(t, g, "heal_")
 	removeMiddlePartition(t, table)
+	if cluster.AtLeast(1, 6) {
+		got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "healed", ""))(t)
+		stop()
+		must(t, table.AwaitExactlyOnce(t.Context()))
+		sent(t, g, table, validation)
+		return
+	}
 	// Validation is tried, and misses a hole in the middle.
 	got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "failed", "no_cure_left"))(t)
 	sent(t, g, table, validation)

@@ -105,6 +105,10 @@ func removeSuccessor(t testing.TB, table *stack.Table) {
 
 // removeMiddlePartition needs three partitions.
 func removeMiddlePartition(t testing.TB, table *stack.Table) {
+	if cluster.AtLeast(1, 6) { // a resume would bring it back
+		must(t, table.DeleteSegments(t.Context(), 1, 0))
+		return
+	}
 	must(t, table.PauseAndDrain(t.Context()))
 	must(t, table.DeleteSegments(t.Context(), 1, 0))
 	must(t, table.Post(t.Context(), "resumeConsumption"))
@@ -163,6 +167,9 @@ func halfFinishCommit(t testing.TB, table *stack.Table) {
 	must(t, cluster.AwaitController(t.Context()))
 	must(t, table.Produce(t.Context(), 0, 50))
 }
+
+// slowStreamBlocksCommits is where validation asks the stream about each partition in turn, and holds the commits up for minutes.
+func slowStreamBlocksCommits() bool { return cluster.AtLeast(1, 5) && !cluster.AtLeast(1, 6) }
 
 // blockCommits makes a table whose commits queue behind a validation run that waits for a slow stream.
 func blockCommits(t testing.TB, g *stack.Guard, name string) *stack.Table {

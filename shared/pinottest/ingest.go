@@ -210,7 +210,7 @@ func (t *Table) validate(afterResume, fromSmallest bool) {
 		switch {
 		case !t.reads(p) || p.closed || slices.Contains(t.pausedTopics, p.topic()):
 			continue
-		case p.sequence < 0 && (p.id >= present || fromSmallest): // a hole among the ids is missed otherwise
+		case p.sequence < 0 && (p.id >= present || fromSmallest || t.cluster.is16): // a hole among the ids is missed otherwise
 		case p.sequence < 0:
 			continue
 		case p.consuming() && p.status == pinot.Done && t.clock.Sub(p.halfSince) >= maxCompletionTime:

@@ -100,6 +100,11 @@ func TestSmallestCure(t *testing.T) {
 			w.Errorf("no advice in %q", detail)
 		}
 	})
+	run(t, "from Pinot 1.6, validation fills that hole", spec{Rate: 100, Partitions: 3}, func(w *world) {
+		w.cluster.UpgradeTo16("")
+		w.DeleteSegments(1)
+		w.alert().healed().sent(validation)
+	})
 }
 
 func ignoring(text string) func(*http.Request, func() *http.Response) (*http.Response, error) {
