@@ -255,7 +255,7 @@ func testRollingRestart(t *testing.T) {
 	neverFired(t, g, "PinotPartitionDown|PinotStalledCommit", ".*")
 }
 
-// Helix leaves a replica that is in ERROR out of its assignments at any change in the cluster, such as a new table.
+// Before Pinot 1.6, Helix leaves a replica that is in ERROR out of its assignments at any change in the cluster, such as a new table.
 // After that, nothing happens here but the repairs, and those go one at a time.
 func testQuietCluster(t *testing.T, withKafka bool) {
 	var tables []*stack.Table
@@ -269,10 +269,13 @@ func testQuietCluster(t *testing.T, withKafka bool) {
 	for _, table := range tables {
 		got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "healed", ""))(t)
 		must(t, table.AwaitExactlyOnce(t.Context()))
-		if withKafka {
-			sent(t, g, table, reset, resume)
-		} else {
+		switch {
+		case !withKafka:
 			sent(t, g, table, standDown, reset, validation)
+		case cluster.AtLeast(1, 6):
+			sent(t, g, table, reset)
+		default:
+			sent(t, g, table, reset, resume)
 		}
 	}
 }

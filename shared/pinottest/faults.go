@@ -185,7 +185,7 @@ func (t *Table) reassign() {
 		p.unloaded = nil
 		p.loadAll()
 		for _, r := range p.replicas {
-			r.unassigned = t.quiet && r.failed
+			r.unassigned = t.quiet && r.failed && !t.cluster.is16
 		}
 	}
 }

@@ -160,6 +160,11 @@ func TestAResetOnAQuietCluster(t *testing.T) {
 			w.Errorf("the resume came %s after the reset, and not at the next look", waited)
 		}
 	}, withKafka)
+	run(t, "needs none from Pinot 1.6", busy, func(w *world) {
+		w.cluster.UpgradeTo16("")
+		inError(w)
+		w.alert().healed().sent(reset0, standDown1, reset1, forceCommit).holdsEveryRecord()
+	}, withKafka)
 	run(t, "is followed by a resume if it was of an older segment", spec{Rate: 100, Partitions: 1, Replicas: 1, Upsert: "PARTIAL", History: 2}, func(w *world) {
 		w.FailOldSegment(0)
 		w.QuietenCluster()
