@@ -78,7 +78,7 @@ func (r *Reading) readIdealState(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.noteSurplus()
+	w.surplus = max(w.surplus, r.surplus(l.Ideal.Newest))
 	w.ideal = l.Ideal
 	w.knowsIdeal = true
 	w.pause = l.Pause

@@ -40,12 +40,3 @@ func (r *Reading) surplus(newest map[int]pinot.Segment) int {
 	}
 	return surplus
 }
-
-// noteSurplus follows a read of the ideal state. A fault can lower the surplus, so only a calm table keeps its highest.
-func (r *Reading) noteSurplus() {
-	w := r.watch
-	if !w.calm {
-		w.surplus = unknownSurplus
-	}
-	w.surplus = max(w.surplus, r.surplus(r.Look.Ideal.Newest))
-}

@@ -54,7 +54,7 @@ type Watch struct {
 
 // Watch starts following a table.
 func (c *Cluster) Watch(table string) *Watch {
-	return &Watch{cluster: c, table: table}
+	return &Watch{cluster: c, table: table, surplus: unknownSurplus}
 }
 
 // Look observes the table and judges it. A failure is part of the verdict.
