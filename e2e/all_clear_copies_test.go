@@ -23,12 +23,14 @@ const (
 	peerDownload = `{"segmentsConfig": {"peerSegmentDownloadScheme": "http"}}`
 )
 
+// From 1.6 a replica mostly throws away a copy of its own that differs from the committed one, unless the table is pauseless.
+func onlyPauselessKeepsOwnCopies() bool { return cluster.AtLeast(1, 6) }
+
 // TestAllClearCopies has a live guard with the shipped settings watch tables whose copies go wrong.
 func TestAllClearCopies(t *testing.T) {
 	t.Parallel()
 	g := startGuard(t, stack.GuardSpec{Tables: "copies_.*", Live: true, Shipped: true, Kafka: true})
-	// From 1.6 a replica throws away a copy of its own that differs from the committed one, unless the table is pauseless.
-	pauseless := cluster.AtLeast(1, 6)
+	pauseless := onlyPauselessKeepsOwnCopies()
 	for name, c := range map[string]struct {
 		spec  stack.TableSpec
 		story func(copied)
@@ -307,15 +309,16 @@ func (c copied) wrongPartition() {
 // TestAllClearValues restarts the servers, so it runs alone.
 func TestAllClearValues(t *testing.T) {
 	g := startGuard(t, stack.GuardSpec{Tables: "values_.*", Live: true, Shipped: true, Kafka: true})
-	spoil := func(name string) copied {
-		c := copied{audited{T: t, watchers: watchers{guard: g}, table: newTable(t, stack.TableSpec{Name: name, Partitions: 1, FlushRows: 500, Upsert: "PARTIAL"})}}
+	spoil := func(name string, pauseless bool) copied {
+		spec := stack.TableSpec{Name: name, Partitions: 1, FlushRows: 500, Upsert: "PARTIAL", Pauseless: pauseless}
+		c := copied{audited{T: t, watchers: watchers{guard: g}, table: newTable(t, spec)}}
 		c.send(700)
 		awaitSequence(t, c.table, 1)
 		c.answersAre(sumOfAmounts, 700)
 		return c
 	}
-	idle := spoil("values_idle")
-	committed := spoil("values_committed")
+	idle := spoil("values_idle", false)
+	committed := spoil("values_committed", onlyPauselessKeepsOwnCopies())
 	idle.bothSay(0)
 	for _, c := range []copied{idle, committed} {
 		must(t, g.AwaitSeries(t.Context(), `pinot_table_account_success{table=%q} == 1`, c.table.Name))
