@@ -177,8 +177,10 @@ func (a audited) undecodable() {
 	})
 	a.alerts(a.guard, rowsDropped)
 	must(a, a.guard.AwaitSeries(a.Context(), `0.27 < pinot_partition_dropped_ratio{table=%q} < 0.32`, a.table.Name))
-	if cluster.AtLeast(1, 3) {
+	if serversReportMarkers := cluster.AtLeast(1, 3) && !cluster.AtLeast(1, 6); serversReportMarkers {
 		a.alerts(a.withoutKafka, rowsDropped)
+	} else {
+		neverFired(a, a.withoutKafka, rowsDropped, a.table.Name)
 	}
 	seconds := int64(stop())
 	a.is(deep, 1, account.Classes{InPinot: 14 * seconds, DroppedOtherwise: 6 * seconds}, account.RowsDropped)
