@@ -134,8 +134,9 @@ func (f fault) start(t *testing.T, g *stack.Guard, prefix string) (table *stack.
 func testTopicNeverStarts(t *testing.T, g *stack.Guard) {
 	table := newTable(t, stack.TableSpec{Name: "fault_topic_never_starts", Partitions: 1})
 	awaitHealthy(t, g, table)
-	undoLater(t, got(table.BreakDecoder(cluster.Servers...))(t))
-	must(t, table.AddTopic(t.Context(), table.Name+"-next"))
+	topic := &stack.Table{TableSpec: stack.TableSpec{Name: table.Name + "-next"}} // the decoder's faults go by the topic
+	undoLater(t, got(topic.BreakDecoder(cluster.Servers...))(t))
+	must(t, table.AddTopic(t.Context(), topic.Name))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	must(t, g.AwaitSeries(ctx, `pinot_table_status{table=%q, status="STALLED_COMMIT"}`, table.Name))
