@@ -152,9 +152,12 @@ func TestKeptDetailsHideNoChange(t *testing.T) {
 			{func(t *pinottest.Table) { t.Pause("ADMINISTRATIVE", "") }, is(health.Paused)},
 			{func(t *pinottest.Table) { t.Resume() }, is(health.Healthy)},
 		} {
+			changed := time.Now()
 			change.make(s.tables[i])
-			if took := s.until(i, change.wanted); took > 2*interval {
-				s.Errorf("change %d showed after %s", i, took)
+			s.until(i, change.wanted)
+			// A freeze takes two looks, and the second may begin at the very end of two intervals.
+			if after := s.report(i).Began.Sub(changed); after > 2*interval {
+				s.Errorf("change %d showed in a look that began after %s", i, after)
 			}
 		}
 		if r := s.report(20); len(r.NextSteps) != 1 {
