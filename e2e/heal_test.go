@@ -79,6 +79,7 @@ func TestHeal(t *testing.T) {
 		}
 		if !testing.Short() {
 			t.Run("middle_partition_missing", func(t *testing.T) { t.Parallel(); testFillPartition(t, g) })
+			t.Run("middle_partition_uploaded", func(t *testing.T) { t.Parallel(); testRefillBesideAnUpload(t, g) })
 			t.Run("commit_failing", func(t *testing.T) { t.Parallel(); testFailingDeepStore(t, g) })
 			t.Run("by_hand", func(t *testing.T) { t.Parallel(); testHealByHand(t, g) })
 			t.Run("escalation", func(t *testing.T) { t.Parallel(); testEscalation(t) })
@@ -203,6 +204,33 @@ func testFillPartition(t *testing.T, g *stack.Guard) {
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	sent(t, g, table, validation, resume+"?consumeFrom=smallest")
+}
+
+func testRefillBesideAnUpload(t *testing.T, g *stack.Guard) {
+	if !cluster.AtLeast(1, 6) {
+		t.Skip("validation fills a missing partition in the middle only from Pinot 1.6")
+	}
+	table := newTable(t, stack.TableSpec{Name: "heal_uploaded", Partitions: 3})
+	record := fmt.Sprintf(`{"id": 7, "key": 1, "amount": 1, "timestamp": %d}`, time.Now().UnixMilli())
+	hasRows := func(want int) {
+		eventually(t, func() error {
+			if rows, err := table.Rows(t.Context()); err != nil || rows != want {
+				return fmt.Errorf("want %d rows, have %d: %w", want, rows, err)
+			}
+			return nil
+		})
+	}
+	must(t, table.ProduceText(t.Context(), 1, record))
+	must(t, table.UploadRecord(t.Context(), record))
+	hasRows(2)
+	removeMiddlePartition(t, table)
+	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", "may_repeat_records"))(t)
+	sent(t, g, table)
+	hasRows(1)
+	eventually(t, func() error { // it is busy for a moment at each notification
+		return g.Command(t.Context(), "pinot-remediator", "heal", table.Name, "--remedy=fill-partition", "--yes").Run()
+	})
+	hasRows(2) // the record is there twice, as the refusal said
 }
 
 func testHealByHand(t *testing.T, g *stack.Guard) {

@@ -38,7 +38,8 @@ func (k Kind) nextStepForCopies(table, controller string) string {
 	case CopiesDiffer, ReplicaFailed, NotInDeepStore:
 		return "Run " + command.Heal(table) + ", which repairs that or says how to."
 	case ValuesDiffer:
-		return "Save each server's values with a query that groups by $hostName. Then restart the servers one at a time, before the next commit if you can. That makes them agree. " +
+		return "Save each server's values with a query that groups by $hostName. Then restart the servers one at a time, which makes them agree. " +
+			"Do that before the next commit if you can: from Pinot 1.6, a commit can give the wrong values to every replica. " +
 			"Send the right values again for the keys that are still wrong."
 	case Scattered:
 		rebalance := controller + "/tables/" + table + "/rebalance?type=REALTIME&includeConsuming=true&dryRun=false"

@@ -38,6 +38,8 @@ type Look struct {
 	Dropped []pinot.Replica
 	// Reused means that the reports were as before, so that the config and the details are those of an earlier look.
 	Reused bool
+	// IsBefore16 means that Pinot is known to be older than 1.6. That is asked only if Ideal.HasUploads.
+	IsBefore16 bool
 	// StreamLatency is how long the reads that reach the stream took.
 	StreamLatency time.Duration
 	// Examined has, by id, the partitions that have been examined.

@@ -55,6 +55,10 @@ func (r *Reading) ReadDetails(ctx context.Context, away map[string]bool, keep ti
 		r.readSegments(ctx, onlyDoubted, slices.DeleteFunc(r.OwnDoubts(away), isSettled))
 		r.readWitness(ctx)
 	}
+	if l.Ideal.HasUploads {
+		isFrom16, err := w.cluster.isAtLeast16(ctx, r.Pinot)
+		l.IsBefore16 = err == nil && !isFrom16
+	}
 	if sealed && !l.Pause.Active {
 		l.PausedTopics = r.readPausedTopics(ctx)
 	}

@@ -46,6 +46,7 @@ var waysOut = map[Refusal]string{
 	ErrorSegments:    "First reset the replica of the finished segment that is in ERROR, on that server only. Then check the table again.",
 	MaySkipRecords:   "Do not validate, resume or commit yet: the table's stream settings would make Pinot jump over records. Turn its offset auto reset off, or with several topics set auto.offset.reset to smallest on the first.",
 	AwaitingPeer:     "Change nothing: a live replica will hold every row in a moment, and Pinot lets it commit. Check the table again in three minutes.",
+	MayRepeatRecords: "Do not validate or resume yet: that would read a deleted partition again, and could repeat records.",
 	CannotDrain:      "Change nothing yet: a commit would reach a partition that has no live replica. Cure that one first.",
 }
 

@@ -34,6 +34,7 @@ func commonGuards() []guard {
 		streamIsQuick,
 		validationHasEveryTopic,
 		skipsNothing,
+		refillsNothingUnasked,
 		noErrorSegmentsAtRisk,
 		streamStillHoldsRecords,
 		keepsTheFullestCopy,

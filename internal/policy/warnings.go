@@ -56,6 +56,9 @@ func Warnings(c Case, plan []Action) []string {
 		if warning := a.definition().warning; warning != "" {
 			warnings = append(warnings, warning)
 		}
+		if warning := c.refillWarning(a); warning != "" {
+			warnings = append(warnings, warning)
+		}
 		if a.patch() != "" {
 			warnings = append(warnings, "The table's config is changed for good, to "+a.Passage.Setting+". "+a.Passage.Effect+
 				" If you keep the config elsewhere, make the change there too.")

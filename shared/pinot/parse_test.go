@@ -118,7 +118,12 @@ func TestUnknownValuesStayUnknown(t *testing.T) {
 
 func TestViewKeepsTheNewestByNumber(t *testing.T) {
 	got, err := answering(t, `{"OFFLINE": null, "REALTIME": {"t__0__10__x": {"a": "CONSUMING"}, "t__0__9__x": {"a": "ERROR"}, "uploaded": {"a": "ONLINE"}}}`).IdealState(t.Context(), "t")
-	want := View{map[int]Segment{0: {"t__0__10__x", 10, map[string]State{"a": Consuming}}}, []Segment{{"t__0__9__x", 9, map[string]State{"a": Error}}}, []string{"a"}, nil}
+	want := View{
+		Newest:     map[int]Segment{0: {"t__0__10__x", 10, map[string]State{"a": Consuming}}},
+		Errors:     []Segment{{"t__0__9__x", 9, map[string]State{"a": Error}}},
+		Servers:    []string{"a"},
+		HasUploads: true,
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

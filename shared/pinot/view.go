@@ -49,6 +49,8 @@ type View struct {
 	Servers []string
 	// Scattered has, for each partition whose segments do not all lie on the same servers, the names of two that differ.
 	Scattered map[int][2]string
+	// HasUploads means that some segment's name gives no partition, as after a merge or an upload.
+	HasUploads bool
 }
 
 const (
@@ -166,6 +168,7 @@ type viewBuilder struct {
 	placements map[string]string
 	homes      map[int]home // by partition
 	scattered  map[int][2]string
+	hasUploads bool
 }
 
 // A home is the servers of a partition's first segment.
@@ -214,6 +217,7 @@ func (b *viewBuilder) add(name string, replicas []byte) error {
 		return err
 	}
 	partition, sequence, fromStream := parseSegmentName(name)
+	b.hasUploads = b.hasUploads || !fromStream
 	if fromStream && servers != "" {
 		b.noteHome(partition, home{name, servers})
 	}
@@ -245,7 +249,13 @@ func (b *viewBuilder) add(name string, replicas []byte) error {
 }
 
 func (b *viewBuilder) view() (View, error) {
-	view := View{Newest: make(map[int]Segment, len(b.newest)), Errors: b.errors, Servers: slices.Sorted(maps.Keys(b.servers)), Scattered: b.scattered}
+	view := View{
+		Newest:     make(map[int]Segment, len(b.newest)),
+		Errors:     b.errors,
+		Servers:    slices.Sorted(maps.Keys(b.servers)),
+		Scattered:  b.scattered,
+		HasUploads: b.hasUploads,
+	}
 	replicas := 0
 	for partition, raw := range b.newest {
 		segment, err := raw.decode()

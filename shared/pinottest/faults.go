@@ -209,6 +209,9 @@ func (t *Table) Seal(partition int) {
 	})
 }
 
+// UploadSegment adds an empty segment that belongs to no partition. Only the ideal state and the external view show it.
+func (t *Table) UploadSegment() { t.change(func() { t.hasUpload = true }) }
+
 // DeleteSegments removes a partition from Pinot.
 func (t *Table) DeleteSegments(partition int) {
 	t.change(func() {

@@ -190,6 +190,9 @@ func (t *Table) segments(external bool) []byte {
 			closeList(&b, "},")
 		}
 	}
+	if t.hasUpload {
+		b.WriteString(`"uploaded":{` + servers[0] + `ONLINE"},`)
+	}
 	closeList(&b, "}")
 	return b.Bytes()
 }

@@ -64,6 +64,7 @@ type Table struct {
 	rebalancing               bool
 	deepStoreBroken, locked   bool
 	buildsBroken, quiet       bool
+	hasUpload                 bool
 	queries, segmentsMade     int
 	queryTimes                []time.Time // of the last second
 	unrouted                  int

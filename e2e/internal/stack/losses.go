@@ -79,6 +79,18 @@ func (t *Table) LoadOffline(ctx context.Context, records []string) error {
 	return t.postFile(ctx, "/ingestFromFile?"+query.Encode(), "records.json", []byte(strings.Join(records, "\n")))
 }
 
+// UploadRecord adds a segment that belongs to no partition. The controller builds segments only for an offline table, so it makes one for a moment.
+func (t *Table) UploadRecord(ctx context.Context, record string) error {
+	dropOffline, err := t.MakeHybrid(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(t.LoadOffline(ctx, []string{record}), dropOffline()); err != nil {
+		return err
+	}
+	return t.UploadDeleted(ctx, t.Name+"_")
+}
+
 func (t *Table) postFile(ctx context.Context, path, name string, content []byte) error {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
