@@ -11,7 +11,7 @@ FROM scratch
 LABEL org.opencontainers.image.title="Pinot Guard" \
       org.opencontainers.image.description="A Prometheus exporter and a remediator for Apache Pinot's real-time ingestion" \
       org.opencontainers.image.licenses="Apache-2.0" \
-      org.opencontainers.image.version="1.0.0-rc.1"
+      org.opencontainers.image.version="1.0.0"
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/bin/pinot-exporter /src/bin/pinot-remediator /bin/
 # The remediator keeps its journal in /var/lib/pinot-guard/data. Mount a volume there.
