@@ -49,10 +49,6 @@ func testDashboards(t *testing.T, g *stack.Guard, names ...string) {
 			queries = slices.Concat(queries, d.Annotations.List, table.Annotations.List)
 		}
 		for _, query := range queries {
-			isTimedCommit := strings.Contains(query.Expr, "pinot_table_commit_seconds") && strings.Contains(query.Expr, `bound=""`)
-			if isTimedCommit && goesSilent() {
-				continue
-			}
 			if !slices.ContainsFunc(tables, func(labels map[string]string) bool {
 				expr := strings.NewReplacer("$cluster", "pinot", "$table", labels["table"], "$server", ".+",
 					"$__interval", "10s", "$__rate_interval", "20s", "$__range", "1h").Replace(query.Expr)

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"errors"
 	"os/exec"
 	"syscall"
@@ -94,7 +95,8 @@ func TestFault(t *testing.T) {
 		}
 		if !testing.Short() {
 			t.Run("lag", func(t *testing.T) { t.Parallel(); testLag(t, g) })
-			t.Run("slow_commit", func(t *testing.T) { t.Parallel(); testSlowCommit(t, g) })
+			t.Run("slow_commit", func(t *testing.T) { t.Parallel(); testSlowCommit(t, g, 2) })
+			t.Run("slow_commit_alone", func(t *testing.T) { t.Parallel(); testSlowCommit(t, g, 1) })
 			t.Run("retention", func(t *testing.T) { t.Parallel(); testRetention(t, g) })
 		}
 		if !testing.Short() && cluster.AtLeast(1, 5) {
@@ -181,7 +183,9 @@ func testRetention(t *testing.T, g *stack.Guard) {
 }
 
 func testRestarts(t *testing.T, g *stack.Guard) {
-	table, _ := fault{name: "restarts", table: small}.start(t, g, "fault_")
+	oldStamps := small
+	oldStamps.RecordAge = 24 * time.Hour
+	table, _ := fault{name: "restarts", table: oldStamps}.start(t, g, "fault_")
 	failCommits(t, table)
 	got(g.AwaitAlert(t.Context(), "PinotStalledCommit", table.Name, "commit_failing"))(t)
 	for _, p := range []*stack.Process{g.Exporter, g.Prometheus} {
@@ -198,11 +202,13 @@ func testRestarts(t *testing.T, g *stack.Guard) {
 	if resolved := g.Slack.Messages("Resolved: " + table.Name); len(resolved) > 0 {
 		t.Errorf("Slack was told: %s", resolved)
 	}
+	// The new exporter has not seen the first waiting record come, and its stamp says nothing of that.
+	must(t, g.AwaitSeries(t.Context(), `pinot_partition_staleness_seconds{table=%q, bound="lower"} > 30 < 3600`, table.Name))
 }
 
-// A server that goes silent during a build leaves only a bound.
-func testSlowCommit(t *testing.T, g *stack.Guard) {
-	table := newTable(t, stack.TableSpec{Name: "fault_slow_commit", Partitions: 1, FlushRows: 300})
+// A server that goes silent during a build leaves only a bound, unless a peer shows how long it waits.
+func testSlowCommit(t *testing.T, g *stack.Guard, replicas int) {
+	table := newTable(t, stack.TableSpec{Name: fmt.Sprint("fault_slow_commit", replicas), Partitions: 1, Replicas: replicas, FlushRows: 300})
 	awaitHealthy(t, g, table)
 	undo := undoLater(t, got(table.SlowBuilds(cluster.Servers...))(t))
 	produced(t, table, 200)
@@ -210,10 +216,13 @@ func testSlowCommit(t *testing.T, g *stack.Guard) {
 	time.Sleep(15 * time.Second)
 	must(t, undo())
 	bound := ""
-	if goesSilent() {
+	if goesSilent() && replicas == 1 {
 		bound = "upper"
 	}
-	must(t, g.AwaitSeries(t.Context(), `pinot_table_commit_seconds{table=%q, bound=%q} > 10 < 60`, table.Name, bound))
+	must(t, g.AwaitSeries(t.Context(), `pinot_table_commit_seconds{table=%q} > 10 < 60`, table.Name))
+	if series := got(g.Series(t.Context(), fmt.Sprintf(`pinot_table_commit_seconds{table=%q}`, table.Name)))(t); series[0]["bound"] != bound {
+		t.Errorf("want the bound %q, have %v", bound, series)
+	}
 }
 
 func testCommitsBlocked(t *testing.T, g *stack.Guard) {
