@@ -66,9 +66,9 @@ func startOddTables(t *testing.T, g *stack.Guard) (stopCommits func()) {
 	feed(t, filtered, 20)
 	commits := newTable(t, stack.TableSpec{Name: "fault_odd_commits", Partitions: 1, FlushRows: 200})
 	stopCommits = feed(t, commits, 20)
-	paused := newTable(t, stack.TableSpec{Name: "fault_odd_paused", Partitions: 1})
+	paused := newTable(t, stack.TableSpec{Name: "fault_odd_paused", Partitions: 1, RecordAge: 24 * time.Hour})
 	must(t, paused.PauseAndDrain(ctx))
-	must(t, paused.Produce(ctx, 0, 100))
+	feed(t, paused, 1)
 	for _, table := range []*stack.Table{idle, markers, filtered, commits} {
 		awaitHealthy(t, g, table)
 	}
@@ -183,9 +183,7 @@ func testRetention(t *testing.T, g *stack.Guard) {
 }
 
 func testRestarts(t *testing.T, g *stack.Guard) {
-	oldStamps := small
-	oldStamps.RecordAge = 24 * time.Hour
-	table, _ := fault{name: "restarts", table: oldStamps}.start(t, g, "fault_")
+	table, _ := fault{name: "restarts", table: small}.start(t, g, "fault_")
 	failCommits(t, table)
 	got(g.AwaitAlert(t.Context(), "PinotStalledCommit", table.Name, "commit_failing"))(t)
 	for _, p := range []*stack.Process{g.Exporter, g.Prometheus} {
@@ -202,8 +200,8 @@ func testRestarts(t *testing.T, g *stack.Guard) {
 	if resolved := g.Slack.Messages("Resolved: " + table.Name); len(resolved) > 0 {
 		t.Errorf("Slack was told: %s", resolved)
 	}
-	// The new exporter has not seen the first waiting record come, and its stamp says nothing of that.
-	must(t, g.AwaitSeries(t.Context(), `pinot_partition_staleness_seconds{table=%q, bound="lower"} > 30 < 3600`, table.Name))
+	// The new exporter has not seen the paused table's first record come, and its stamp says nothing of that.
+	must(t, g.AwaitSeries(t.Context(), `pinot_partition_staleness_seconds{table="fault_odd_paused", bound="lower"} > 30 < 3600`))
 }
 
 // A server that goes silent during a build leaves only a bound, unless a peer shows how long it waits.
@@ -212,6 +210,8 @@ func testSlowCommit(t *testing.T, g *stack.Guard, replicas int) {
 	awaitHealthy(t, g, table)
 	undo := undoLater(t, got(table.SlowBuilds(cluster.Servers...))(t))
 	produced(t, table, 200)
+	// A commit is timed only after two polls.
+	must(t, g.AwaitSeries(t.Context(), `pinot_segment_current_offset{table=%q} == 200`, table.Name))
 	must(t, table.Produce(t.Context(), 0, 150))
 	time.Sleep(15 * time.Second)
 	must(t, undo())
@@ -219,10 +219,8 @@ func testSlowCommit(t *testing.T, g *stack.Guard, replicas int) {
 	if goesSilent() && replicas == 1 {
 		bound = "upper"
 	}
-	must(t, g.AwaitSeries(t.Context(), `pinot_table_commit_seconds{table=%q} > 10 < 60`, table.Name))
-	if series := got(g.Series(t.Context(), fmt.Sprintf(`pinot_table_commit_seconds{table=%q}`, table.Name)))(t); series[0]["bound"] != bound {
-		t.Errorf("want the bound %q, have %v", bound, series)
-	}
+	// The series must last for longer than a step of the dashboards' queries.
+	must(t, g.AwaitSeries(t.Context(), `pinot_table_commit_seconds{table=%q, bound=%q} offset 15s > 10 < 60`, table.Name, bound))
 }
 
 func testCommitsBlocked(t *testing.T, g *stack.Guard) {
