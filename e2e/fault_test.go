@@ -5,8 +5,8 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"errors"
+	"fmt"
 	"os/exec"
 	"syscall"
 	"testing"
