@@ -139,10 +139,7 @@ func (h *headlined) fill(records int) map[int]string {
 
 func (h *headlined) awaitRows(want int) {
 	h.Helper()
-	eventually(h, func() error {
-		rows, err := h.table.Rows(h.Context())
-		return errors.Join(err, same("rows", rows, want))
-	})
+	awaitRows(h, h.table, want)
 }
 
 // A segment commits every four seconds, and no run gets a second try.

@@ -198,9 +198,7 @@ func testFillPartition(t *testing.T, g *stack.Guard) {
 	// Validation is tried, and misses a hole in the middle.
 	got(g.AwaitOutcome(t.Context(), 2*stack.Patience, table.Name, "failed", "no_cure_left"))(t)
 	sent(t, g, table, validation)
-	eventually(t, func() error { // it is busy for a moment at each notification
-		return g.Command(t.Context(), "pinot-remediator", "heal", table.Name, "--remedy=fill-partition", "--yes").Run()
-	})
+	healWith(t, g, table.Name+" --remedy=fill-partition --yes", "", "exit 0")
 	stop()
 	must(t, table.AwaitExactlyOnce(t.Context()))
 	sent(t, g, table, validation, resume+"?consumeFrom=smallest")
@@ -212,25 +210,15 @@ func testRefillBesideAnUpload(t *testing.T, g *stack.Guard) {
 	}
 	table := newTable(t, stack.TableSpec{Name: "heal_uploaded", Partitions: 3})
 	record := fmt.Sprintf(`{"id": 7, "key": 1, "amount": 1, "timestamp": %d}`, time.Now().UnixMilli())
-	hasRows := func(want int) {
-		eventually(t, func() error {
-			if rows, err := table.Rows(t.Context()); err != nil || rows != want {
-				return fmt.Errorf("want %d rows, have %d: %w", want, rows, err)
-			}
-			return nil
-		})
-	}
 	must(t, table.ProduceText(t.Context(), 1, record))
 	must(t, table.UploadRecord(t.Context(), record))
-	hasRows(2)
+	awaitRows(t, table, 2)
 	removeMiddlePartition(t, table)
 	got(g.AwaitOutcome(t.Context(), stack.Patience, table.Name, "refused", "may_repeat_records"))(t)
 	sent(t, g, table)
-	hasRows(1)
-	eventually(t, func() error { // it is busy for a moment at each notification
-		return g.Command(t.Context(), "pinot-remediator", "heal", table.Name, "--remedy=fill-partition", "--yes").Run()
-	})
-	hasRows(2) // the record is there twice, as the refusal said
+	awaitRows(t, table, 1)
+	healWith(t, g, table.Name+" --remedy=fill-partition --yes", "", "exit 0")
+	awaitRows(t, table, 2) // the record is there twice, as the refusal said
 }
 
 func testHealByHand(t *testing.T, g *stack.Guard) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -189,4 +190,12 @@ func blockCommits(t testing.TB, g *stack.Guard, name string) *stack.Table {
 		fill(t, table, partition)
 	}
 	return table
+}
+
+func awaitRows(t testing.TB, table *stack.Table, want int) {
+	t.Helper()
+	eventually(t, func() error {
+		rows, err := table.Rows(t.Context())
+		return errors.Join(err, same("rows", rows, want))
+	})
 }
