@@ -156,8 +156,9 @@ func TestKeptDetailsHideNoChange(t *testing.T) {
 			change.make(s.tables[i])
 			s.until(i, change.wanted)
 			// A freeze takes two looks, and the second may begin at the very end of two intervals.
-			if after := s.report(i).Began.Sub(changed); after > 2*interval {
-				s.Errorf("change %d showed in a look that began after %s", i, after)
+			r := s.report(i)
+			if after := r.Began.Sub(changed); after > 2*interval || r.Took > 2*time.Second {
+				s.Errorf("change %d showed in a look that began after %s, and took %s", i, after, r.Took)
 			}
 		}
 		if r := s.report(20); len(r.NextSteps) != 1 {
